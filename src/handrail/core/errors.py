@@ -1,0 +1,41 @@
+"""What can go wrong, sorted by whose fault it is."""
+
+
+class ToolError(Exception):
+    """Raised by a tool to say "this failed and changed nothing". The model reads the text."""
+
+
+class HandrailError(Exception):
+    """The base of Handrail's own errors. The text names the cause and the remedy."""
+
+
+class UsageError(HandrailError, ValueError):
+    """The program or the command asked for something that cannot be done."""
+
+
+class NotFoundError(HandrailError, LookupError):
+    """The journal has no run or call with this id."""
+
+
+class DecisionError(HandrailError):
+    """The call cannot take this decision, usually because an earlier one stands."""
+
+
+class JournalError(HandrailError):
+    """The journal cannot be read or written. What it had recorded is intact."""
+
+
+class ModelError(HandrailError):
+    """The model or its provider failed. The loop turns this into a run that can be resumed."""
+
+
+class ContextOverflow(ModelError):
+    """The conversation is longer than the model can read."""
+
+
+class ChoiceRefused(ModelError):
+    """The model or its server does not take this `tool_choice`, so it must be asked in words."""
+
+
+class TransitionError(HandrailError):
+    """An event does not follow from those before it: a fault in Handrail, or an edited journal."""

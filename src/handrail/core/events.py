@@ -1,0 +1,194 @@
+"""Everything that can happen in a run. A run is its events; all else is read from them.
+
+The journal stores these by class name and field name. Renaming one, or adding a field with no
+default, needs a journal migration.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from handrail.core.messages import Reply
+from handrail.core.values import Declaration, Lease, Principal, ToolSpec
+
+Refusal = Literal["invalid", "denied", "rejected", "expired", "changed", "limit", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Event:
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The run that this one continues, as it stood after its first `events` events."""
+
+    run_id: str
+    events: int
+
+
+@dataclass(frozen=True)
+class RunStarted(Event):
+    run_id: str
+    prompt: str
+    agent: str
+    model: str
+    instructions: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    principal: Principal | None = None
+    continues: Earlier | None = None
+    origin: str = ""
+    """The `--agent` that started the run. It is shown as a hint, and never imported."""
+
+
+@dataclass(frozen=True)
+class RunResumed(Event):
+    model: str
+
+
+@dataclass(frozen=True)
+class RunFinished(Event):
+    text: str
+
+
+@dataclass(frozen=True)
+class RunFailed(Event):
+    error: str
+
+
+@dataclass(frozen=True)
+class RunCancelled(Event):
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class ModelReplied(Event):
+    reply: Reply
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class ModelReminded(Event):
+    """The reply was of no use, and the model is told why."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class CallEvent(Event):
+    call_id: str
+
+
+@dataclass(frozen=True)
+class CallRequested(CallEvent):
+    name: str
+    arguments: str
+    wire_id: str
+
+
+@dataclass(frozen=True)
+class CallValidated(CallEvent):
+    """The arguments as the tool will get them, and the tool as it was defined then."""
+
+    arguments: str
+    fingerprint: str
+    declaration: Declaration
+
+
+@dataclass(frozen=True)
+class CallAllowed(CallEvent):
+    reason: str
+
+
+@dataclass(frozen=True)
+class CallHeld(CallEvent):
+    reason: str
+    expires: datetime
+
+
+@dataclass(frozen=True)
+class CallApproved(CallEvent):
+    by: str
+    binding: str
+    """A digest of exactly what was approved."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class CallRefused(CallEvent):
+    cause: Refusal
+    result: str
+    by: str | None = None
+    traceback: str | None = None
+
+
+@dataclass(frozen=True)
+class CallStarted(CallEvent):
+    lease: Lease
+
+
+@dataclass(frozen=True)
+class CallEnded(CallEvent):
+    result: str
+    """What the model is shown."""
+    seconds: float = 0
+    whole: str | None = None
+    """The full result, when `result` is cut."""
+    traceback: str | None = None
+    by: str | None = None
+    """Who settled the call, when a person did."""
+
+
+@dataclass(frozen=True)
+class CallSucceeded(CallEnded):
+    pass
+
+
+@dataclass(frozen=True)
+class CallFailed(CallEnded):
+    pass
+
+
+@dataclass(frozen=True)
+class CallLost(CallEvent):
+    """Nobody knows whether the call took effect."""
+
+    reason: str
+    seconds: float = 0
+    traceback: str | None = None
+
+
+@dataclass(frozen=True)
+class RetryOrdered(CallEvent):
+    by: str | None = None
+    """None when the tool is a read or idempotent, so that no person had to say so."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class LateOutcome(CallEvent):
+    """An attempt ended after its call had been decided otherwise. It changes nothing."""
+
+    outcome: Literal["succeeded", "failed", "unknown"]
+    detail: str
+    traceback: str | None = None
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    """A piece of the model's text. Streamed, never stored."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a download or a tool has got. Streamed, never stored."""
+
+    label: str
+    done: float | None = None
+    total: float | None = None
+    call_id: str | None = None
+
+
+Update = Event | TextDelta | Progress

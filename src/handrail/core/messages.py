@@ -1,0 +1,77 @@
+"""A conversation as every model sees it. `formats` turns these into each wire shape."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from handrail.core.values import Attachment, ToolSpec, Usage
+
+Stop = Literal[
+    "complete",
+    "truncated",  # cut off by a token limit
+    "declined",  # refused by the model or a content filter
+    "malformed",  # the provider could not read the model's call
+    "paused",  # the provider wants the reply sent back so that the model can go on
+]
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A request for a tool, as the model wrote it. Nothing about it has been checked."""
+
+    name: str
+    arguments: str = "{}"
+    wire_id: str = ""
+    """Pairs the call with its result on the wire, and serves no other purpose."""
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Parts of a reply that only its provider understands, such as signed reasoning."""
+
+    provider: str
+    json: str
+    is_stale: bool = False
+    """What came before it in the conversation has changed since."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    stop: Stop = "complete"
+    usage: Usage = Usage()  # noqa: RUF009  (immutable)
+    opaque: Opaque | None = None
+    model: str = ""
+    """Which model answered, when a fallback did."""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    wire_id: str
+    name: str
+    text: str
+    is_error: bool = False
+    attachments: tuple[Attachment, ...] = ()
+
+
+Message = UserMessage | Reply | ToolResult
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that a model is shown for one step."""
+
+    instructions: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    tool_choice: str = "auto"
+    """`auto`, `any`, `none` or a tool's name."""
+
+    @property
+    def is_forced(self) -> bool:
+        return self.tool_choice not in ("auto", "none")

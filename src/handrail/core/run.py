@@ -1,0 +1,129 @@
+"""A run and its calls, as the fold leaves them."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from handrail.core import exact_json
+from handrail.core.errors import NotFoundError
+from handrail.core.events import CallApproved, CallStarted, Event, Refusal, RunStarted
+from handrail.core.transitions import FINAL, CallStatus
+from handrail.core.values import Declaration, Principal, Usage
+
+RunStatus = Literal["running", "waiting", "done", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request for a tool, and what became of it."""
+
+    id: str
+    """Handrail's own id, which is also the tool's idempotency key."""
+    name: str
+    arguments_json: str
+    """The validated arguments; for an invalid call, whatever the model wrote."""
+    status: CallStatus = "requested"
+    reason: str = ""
+    """Why the call was allowed, waits, or has an unknown outcome."""
+    result: str | None = None
+    """What the model is shown, once the call has succeeded, failed or been refused."""
+    refusal: Refusal | None = None
+    expires: datetime | None = field(default=None, repr=False)
+    """When the request for approval, and the approval, lapse."""
+    approval: CallApproved | None = field(default=None, repr=False)
+    attempt: CallStarted | None = field(default=None, repr=False)
+    """The latest start."""
+    retry_ordered: bool = field(default=False, repr=False)
+    declaration: Declaration = field(default_factory=Declaration, repr=False)
+    fingerprint: str = field(default="", repr=False)
+    wire_id: str = field(default="", repr=False)
+    step: int = field(default=0, repr=False)
+    """Which of the model's replies asked for it, counting from 1."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """A fresh copy of the arguments; empty when the model's JSON was unreadable."""
+        return exact_json.plain_object(self.arguments_json) or {}
+
+    @property
+    def run_id(self) -> str:
+        return run_id_of(self.id)
+
+    @property
+    def is_final(self) -> bool:
+        return self.status in FINAL
+
+    @property
+    def needs_person(self) -> bool:
+        return self.status == "waiting" or (self.status == "unknown" and not self.retry_ordered)
+
+    @property
+    def may_start(self) -> bool:
+        return self.status == "ready" or (self.status == "unknown" and self.retry_ordered)
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires is not None and now >= self.expires
+
+
+@dataclass(frozen=True)
+class Run:
+    """One prompt and all that followed from it. Immutable: ask the agent for a newer one."""
+
+    id: str
+    start: RunStarted = field(repr=False)
+    model: str = field(repr=False)
+    """The model that the run last used."""
+    status: RunStatus = "running"
+    text: str = ""
+    """The answer. Empty until the run is done."""
+    error: str | None = None
+    """Why the run failed, and what to do about it."""
+    calls: tuple[Call, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    events: tuple[Event, ...] = field(default=(), repr=False)
+    steps: int = field(default=0, repr=False)
+    """Replies from the model so far."""
+    wasted_steps: int = field(default=0, repr=False)
+    """Replies in a row that held neither an answer nor an acceptable call."""
+    seconds: float = field(default=0, repr=False)
+    """Time spent on the model and on tools."""
+    busy_until: datetime | None = field(default=None, repr=False)
+
+    @property
+    def pending(self) -> tuple[Call, ...]:
+        """The calls that need a person: to approve or reject, or to settle if `unknown`."""
+        return tuple(call for call in self.calls if call.needs_person)
+
+    @property
+    def open_calls(self) -> tuple[Call, ...]:
+        return tuple(call for call in self.calls if not call.is_final)
+
+    @property
+    def principal(self) -> Principal | None:
+        return self.start.principal
+
+    @property
+    def is_over(self) -> bool:
+        """A failed run is not over: it can be resumed."""
+        return self.status in ("done", "cancelled")
+
+    def call(self, call_id: str) -> Call:
+        for call in reversed(self.calls):
+            if call.id == call_id:
+                return call
+        raise NotFoundError(f"Run {self.id} has no call {call_id}.")
+
+    def next_call_id(self) -> str:
+        return f"{self.id}-{len(self.calls) + 1}"
+
+    def binding(self, call: Call) -> str:
+        """A digest of all that an approval of `call` covers."""
+        covered = [call.id, call.name, call.arguments_json, call.fingerprint, str(call.expires)]
+        who = [self.principal.id, *self.principal.roles] if self.principal else []
+        return hashlib.sha256(json.dumps([covered, who]).encode()).hexdigest()
+
+
+def run_id_of(call_id: str) -> str:
+    return call_id.rpartition("-")[0]

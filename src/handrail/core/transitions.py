@@ -1,0 +1,46 @@
+"""The life of a call. An event that is not in this table cannot be recorded."""
+
+from typing import Literal
+
+from handrail.core import events as e
+
+CallStatus = Literal[
+    "requested", "waiting", "ready", "started", "succeeded", "failed", "refused", "unknown"
+]
+
+TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
+    "requested": {
+        e.CallValidated: "requested",
+        e.CallAllowed: "ready",
+        e.CallHeld: "waiting",
+        e.CallRefused: "refused",
+    },
+    "waiting": {
+        e.CallApproved: "ready",
+        e.CallRefused: "refused",
+    },
+    "ready": {
+        e.CallStarted: "started",
+        e.CallHeld: "waiting",  # today's policy asks where the earlier one did not
+        e.CallRefused: "refused",
+    },
+    "started": {
+        e.CallSucceeded: "succeeded",
+        e.CallFailed: "failed",
+        e.CallLost: "unknown",
+        e.LateOutcome: "started",  # of an earlier attempt
+    },
+    "unknown": {
+        e.CallSucceeded: "succeeded",  # a late result, or a person's finding
+        e.CallFailed: "failed",
+        e.RetryOrdered: "unknown",
+        e.CallStarted: "started",  # the fold also requires a RetryOrdered
+        e.CallLost: "unknown",  # withdraws a retry that can no longer be made
+        e.LateOutcome: "unknown",
+    },
+    "succeeded": {e.LateOutcome: "succeeded"},
+    "failed": {e.LateOutcome: "failed"},
+    "refused": {},
+}
+
+FINAL: frozenset[CallStatus] = frozenset({"succeeded", "failed", "refused"})

@@ -1,0 +1,119 @@
+"""Small immutable values that every layer shares."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from handrail.core.errors import UsageError
+
+Effect = Literal["read", "write", "irreversible"]
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Principal:
+    """On whose behalf a run acts. Handrail records it; the application authenticates it."""
+
+    id: str
+    roles: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str) or not self.id or isinstance(self.roles, str):
+            raise UsageError('Write a principal as Principal("alice", roles=["support"]).')
+        object.__setattr__(self, "roles", tuple(sorted(set(self.roles))))
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much one run may use. At a limit it fails, and can be resumed under a higher one."""
+
+    steps: int = 25
+    """Requests to the model."""
+    calls: int = 100
+    """Tool calls requested, refused ones included."""
+    tokens: int = 1_000_000
+    """Input and output tokens over all requests, checked before each request."""
+    seconds: float = 600
+    """Time spent on the model and on tools. Waiting for a person does not count."""
+    result_bytes: int = 32_000
+    """How much of one result the model sees. The journal keeps the whole."""
+
+    def __post_init__(self) -> None:
+        for limit in fields(self):
+            value = getattr(self, limit.name)
+            if not isinstance(value, int | float) or not 0 < value < math.inf:
+                raise UsageError(f"Limits.{limit.name} must be finite and above 0, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens as the provider counted them."""
+
+    input_tokens: int = 0
+    """All input, cached or not."""
+    output_tokens: int = 0
+    """All output, reasoning included."""
+    cached_tokens: int = 0
+    """The part of the input that was read from a cache."""
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """What a model is told about a tool."""
+
+    name: str
+    description: str
+    input_schema: Schema
+    output_schema: Schema = field(default_factory=dict)
+    """The shape of the result, for models that are told about their tools in the prompt."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a tool's author says it does. The policy decides on this, never on a name."""
+
+    effect: Effect = "irreversible"
+    trusted: bool = False
+    outbound: bool = False
+    targets: tuple[str, ...] = ()
+    idempotent: bool = False
+    assumed: bool = False
+    """The author named no effect, so the worst is assumed."""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An image or a PDF in a result, as it is stored and sent."""
+
+    name: str
+    media_type: str
+    base64: str = field(repr=False)
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass(frozen=True)
+class Lease:
+    """Which process runs a call, and until when. It only tells "running elsewhere" from "died"."""
+
+    host: str
+    pid: int
+    token: str
+    seconds: float
