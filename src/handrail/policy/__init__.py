@@ -1,0 +1,1 @@
+"""Whether a valid call runs, waits for a person or is refused."""

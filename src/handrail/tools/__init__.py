@@ -1,0 +1,1 @@
+"""Defining tools, checking their arguments and rendering their results."""

@@ -1,0 +1,183 @@
+"""From a model's text to arguments that fit the tool's schema, or every reason why not."""
+
+import math
+from collections.abc import Callable, Iterable
+from datetime import datetime, time
+from decimal import Decimal
+from typing import Any
+
+import jsonschema_rs
+
+from handrail.core import exact_json, notices
+from handrail.core.exact_json import Ambiguous, Number
+from handrail.core.text import clean, is_unicode, shorten
+from handrail.core.values import Schema
+from handrail.tools.schemas import Shape, json_type
+
+MAX_CHARACTERS = 1_000_000
+MAX_DEPTH = 64
+MAX_DIGITS = 100
+_MAX_PROBLEMS = 20
+
+Path = tuple[str | int, ...]
+
+
+class InvalidArguments(Exception):
+    """Its text is for the model, and names every bad field."""
+
+    def __init__(self, problems: dict[Path, str]) -> None:
+        self.problems = problems
+        lines = [
+            clean(f"{shorten('.'.join(map(str, path)), 100)}: {problem}" if path else problem)
+            for path, problem in list(problems.items())[:_MAX_PROBLEMS]
+        ]
+        if len(problems) > _MAX_PROBLEMS:
+            lines.append(notices.more_problems(len(problems) - _MAX_PROBLEMS))
+        super().__init__(notices.invalid_arguments(lines))
+
+
+def parse(text: str) -> dict[str, Any]:
+    """Broken JSON is never completed or guessed at: a cut `12` may have been `1200`."""
+    if len(text) > MAX_CHARACTERS:
+        raise InvalidArguments({(): notices.too_large(MAX_CHARACTERS)})
+    try:
+        value = exact_json.loads(text) if text.strip() else None
+        if isinstance(value, str):  # some servers encode the object twice
+            value = exact_json.loads(value) if value.strip() else None
+    except ValueError as error:
+        raise InvalidArguments({(): notices.not_json(shorten(str(error), 100))}) from None
+    if value is not None and not isinstance(value, dict):
+        raise InvalidArguments({(): notices.NOT_AN_OBJECT})
+    return {} if value is None else value
+
+
+class Checker:
+    """Holds arguments to one schema."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._shape = Shape(schema, [schema])
+        self._validator = jsonschema_rs.validator_for(
+            schema,
+            offline=True,  # a schema must not make us fetch a URL or read a file
+            validate_formats=True,
+            # RFC 3339 insists on an offset, which people and models leave out of local times.
+            formats={
+                "date-time": _reads(datetime.fromisoformat),
+                "time": _reads(time.fromisoformat),
+            },
+        )
+
+    def check(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[Path, str]]:
+        """The arguments after lossless repairs, and what is still wrong with them."""
+        problems: dict[Path, str] = {}
+        arguments = _conform(given, self._shape, (), problems)
+        for error in self._validator.iter_errors(_with_decimals(arguments)):
+            path: Path = tuple(error.instance_path)
+            if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
+                problems.setdefault((*path, error.kind.property), notices.MISSING)
+            else:
+                problems.setdefault(path, _describe(error))
+        return arguments, problems
+
+
+def _conform(value: Any, shape: Shape, path: Path, problems: dict[Path, str]) -> Any:
+    """Repair what loses nothing. A value with a problem becomes None, for the validator's sake."""
+    if isinstance(value, str) and not shape.takes_text(value):
+        value = _unquoted(value, shape.types())
+    if problem := _problem_with(value, len(path)):
+        problems[path] = problem
+        return None
+    if (
+        isinstance(value, Number)
+        and "integer" in (types := shape.types())
+        and "number" not in types
+    ):
+        exact = Decimal(value.text)
+        return int(exact) if exact == exact.to_integral_value() else value
+    if isinstance(value, list):
+        return [
+            _conform(item, shape.at_index(index), (*path, index), problems)
+            for index, item in enumerate(value)
+        ]
+    if isinstance(value, dict):
+        return dict(_conform_pairs(value, shape, path, problems))
+    return value
+
+
+def _conform_pairs(
+    value: dict[str, Any], shape: Shape, path: Path, problems: dict[Path, str]
+) -> Iterable[tuple[str, Any]]:
+    declared = shape.declared_keys()
+    for key in value.repeated if isinstance(value, Ambiguous) else ():
+        problems[(*path, key)] = notices.GIVEN_TWICE
+    for key, item in value.items():
+        if not is_unicode(key):
+            problems[(*path, key)] = notices.NOT_UNICODE
+        elif declared is not None and key not in declared:
+            problems[(*path, key)] = notices.undeclared(declared)
+        else:
+            yield key, _conform(item, shape.at_key(key), (*path, key), problems)
+
+
+def _unquoted(text: str, wanted: set[str]) -> Any:
+    """The value that `text` spells in JSON, if the schema wants that type; else `text`."""
+    try:
+        value = exact_json.loads(text)
+    except ValueError:
+        return text
+    found = json_type(value)
+    fits = {"integer", "number"} if found in ("integer", "number") else {found} - {"string"}
+    return value if fits & wanted else text
+
+
+def _problem_with(value: Any, depth: int) -> str | None:
+    if depth > MAX_DEPTH:
+        return notices.too_deep(MAX_DEPTH)
+    if isinstance(value, str) and not is_unicode(value):
+        return notices.NOT_UNICODE
+    if isinstance(value, int) and abs(value) >= 10**MAX_DIGITS:
+        return notices.NOT_FINITE
+    if isinstance(value, Number):
+        # A huge negative exponent is finite too, and takes minutes to compare exactly.
+        exponent = value.text.lower().partition("e")[2]
+        if (
+            not math.isfinite(value)
+            or len(value.text) > MAX_DIGITS
+            or abs(int(exponent or 0)) > 308
+        ):
+            return notices.NOT_FINITE
+    return None
+
+
+def _with_decimals(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_decimals(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_decimals(item) for item in value]
+    return Decimal(value.text) if isinstance(value, Number) else value
+
+
+def _describe(error: jsonschema_rs.ValidationError) -> str:
+    """For a union, say why each alternative failed, since "none matched" cannot be acted on."""
+    kinds = jsonschema_rs.ValidationErrorKind
+    if isinstance(error.kind, kinds.AnyOf | kinds.OneOfNotValid):
+        inner = len(error.instance_path)
+        reasons = [
+            "".join(f"{step}: " for step in cause.instance_path[inner:]) + _describe(cause)
+            for alternative in error.kind.context
+            for cause in alternative[:3]
+        ]
+        return shorten("; ".join(dict.fromkeys(reasons)), 600)
+    message = error.message  # starts with the value, which may be long; the reason is at its end
+    return message if len(message) <= 300 else f"{message[:100]}…{message[-200:]}"
+
+
+def _reads(reader: Callable[[str], object]) -> Callable[[str], bool]:
+    def is_readable(text: str) -> bool:
+        try:
+            reader(text)
+        except ValueError:
+            return False
+        return not text.isdigit()  # pydantic would take bare digits for a Unix time
+
+    return is_readable

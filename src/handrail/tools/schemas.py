@@ -1,0 +1,93 @@
+"""Questions about a JSON Schema that its validator does not answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from handrail.core.values import Schema
+
+_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
+
+
+def json_type(value: Any) -> str:
+    if value is None:
+        return "null"
+    return next((name for kind, name in _TYPES.items() if isinstance(value, kind)), "object")
+
+
+class Shape:
+    """Every subschema that may describe one value, with references and unions laid flat.
+
+    It only guides lossless repairs and finds undeclared keys. The validator has the last word.
+    """
+
+    def __init__(self, root: Schema, schemas: list[Any]) -> None:
+        self._root = root
+        seen: set[int] = set()
+        self._parts = [part for schema in schemas for part in self._flatten(schema, seen)]
+
+    def types(self) -> set[str]:
+        """The JSON types that the schema names; empty when it names none."""
+        return {name for part in self._parts for name in _types_of(part)}
+
+    def takes_text(self, text: str) -> bool:
+        return not self.types() or any(
+            not part or ("string" in _types_of(part) and text in (_choices(part) or [text]))
+            for part in self._parts
+        )
+
+    def declared_keys(self) -> list[str] | None:
+        """The keys that an object may have, or None when the schema leaves them open."""
+        listing = [part["properties"] for part in self._parts if "properties" in part]
+        if not listing or any(map(_is_open, self._parts)):
+            return None
+        required = [part.get("required", ()) for part in self._parts]
+        return list(dict.fromkeys(key for keys in (*listing, *required) for key in keys))
+
+    def at_key(self, key: str) -> "Shape":
+        found = [
+            part.get("properties", {}).get(key, part.get("additionalProperties"))
+            for part in self._parts
+        ]
+        return Shape(self._root, found)
+
+    def at_index(self, index: int) -> "Shape":
+        found = []
+        for part in self._parts:
+            items = part.get("items")
+            fixed = items if isinstance(items, list) else part.get("prefixItems", [])
+            found.append(fixed[index] if index < len(fixed) else items)
+        return Shape(self._root, found)
+
+    def _flatten(self, schema: Any, seen: set[int]) -> Iterator[Schema]:
+        if not isinstance(schema, dict) or id(schema) in seen:
+            return
+        seen.add(id(schema))
+        yield schema
+        branches = [branch for key in ("anyOf", "oneOf", "allOf") for branch in schema.get(key, ())]
+        branches += [schema.get("then"), schema.get("else"), self._resolve(schema.get("$ref", ""))]
+        branches += schema.get("dependentSchemas", {}).values()
+        for branch in branches:
+            yield from self._flatten(branch, seen)
+
+    def _resolve(self, reference: str) -> Any:
+        if not reference.startswith("#"):
+            return None
+        target: Any = self._root
+        for step in reference.split("/")[1:]:
+            key = step.replace("~1", "/").replace("~0", "~")
+            target = target.get(key) if isinstance(target, dict) else None
+        return target
+
+
+def _choices(part: Schema) -> list[Any]:
+    return [part["const"]] if "const" in part else list(part.get("enum", ()))
+
+
+def _types_of(part: Schema) -> list[str]:
+    named = part.get("type", [json_type(choice) for choice in _choices(part)])
+    return [named] if isinstance(named, str) else list(named)
+
+
+def _is_open(part: Schema) -> bool:
+    extra = (part.get(key, False) for key in ("additionalProperties", "unevaluatedProperties"))
+    return "patternProperties" in part or any(rule is not False for rule in extra)

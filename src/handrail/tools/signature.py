@@ -1,0 +1,150 @@
+"""Reading a typed function: its schema, its description, and how to call it."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from inspect import Parameter
+from types import SimpleNamespace, UnionType
+from typing import Annotated, Any
+
+import docstring_parser
+import pydantic
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
+
+from handrail.core import notices
+from handrail.core.errors import ToolError, UsageError
+from handrail.core.values import Schema
+from handrail.tools.arguments import InvalidArguments, Path
+from handrail.tools.context import Context
+
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Signature:
+    """The parameters of `function`, as a schema for the model and a validator for us."""
+
+    def __init__(
+        self, function: Callable[..., Any], scope: Mapping[str, Any], is_method: bool
+    ) -> None:
+        source = _source(function)
+        self._name = getattr(source, "__qualname__", repr(source))
+        self._scope = {**getattr(source, "__globals__", {}), **scope}
+        if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
+            raise UsageError(f"Tool {self._name} yields. Return one result instead.")
+        signature = inspect.signature(function)
+        # What a partial has fixed is not the model's to see or change.
+        fixed = function.keywords if isinstance(function, functools.partial) else {}
+        self._parameters = [p for p in signature.parameters.values() if p.name not in fixed]
+        del self._parameters[: int(is_method)]
+        types = {parameter.name: self._type_of(parameter) for parameter in self._parameters}
+        self._injected = {name for name, annotation in types.items() if _is_context(annotation)}
+        self._offered = [p for p in self._parameters if p.name not in self._injected]
+
+        docstring = docstring_parser.parse(inspect.getdoc(source) or "")
+        self.description = (docstring.description or "").strip()
+        if docstring.returns and docstring.returns.description:
+            self.description += f"\n{notices.ENGLISH.returns}: {docstring.returns.description}"
+        self._model, self.schema = self._build(types)
+        for documented in docstring.params:
+            described = self.schema["properties"].get(documented.arg_name)
+            if described is not None and documented.description:
+                described.setdefault("description", " ".join(documented.description.split()))
+        self.output_schema = self._output_schema(signature.return_annotation)
+
+    def defaults(self) -> dict[str, Any]:
+        properties = self.schema["properties"]
+        return {name: part["default"] for name, part in properties.items() if "default" in part}
+
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as Python values. Raises InvalidArguments."""
+        try:
+            checked = self._model.model_validate(arguments, strict=False)
+        except pydantic.ValidationError as error:
+            problems: dict[Path, str] = {found["loc"]: found["msg"] for found in error.errors()}
+            raise InvalidArguments(problems) from None
+        except ToolError as error:
+            raise InvalidArguments({(): str(error)}) from None
+        return {p.name: getattr(checked, f"p{index}") for index, p in enumerate(self._offered)}
+
+    def call(self, function: Callable[..., Any], values: dict[str, Any], context: Context) -> Any:
+        values = values | dict.fromkeys(self._injected, context)
+        positional = [values.pop(p.name) for p in self._parameters if p.kind is p.POSITIONAL_ONLY]
+        return function(*positional, **values)
+
+    def _type_of(self, parameter: Parameter) -> Any:
+        where = f"Parameter {parameter.name} of tool {self._name}"
+        if parameter.kind in _VARIADIC:
+            raise UsageError(f"{where} takes any arguments. Name each, or use Tool.from_schema.")
+        if parameter.annotation is Parameter.empty:
+            raise UsageError(f"{where} has no type. Annotate it, as in `{parameter.name}: str`.")
+        try:
+            return self._resolve(parameter.annotation)
+        except NameError as error:
+            raise UsageError(f"{where}: {error}. Define or import it before the tool.") from None
+
+    def _resolve(self, annotation: Any) -> Any:
+        holder = SimpleNamespace(__annotations__={"it": annotation})
+        return typing.get_type_hints(holder, self._scope, include_extras=True)["it"]
+
+    def _build(self, types: dict[str, Any]) -> tuple[type[pydantic.BaseModel], Schema]:
+        # Fields are numbered and aliased, so that a name like `schema` or `_id` is not special.
+        fields: dict[str, Any] = {}
+        for index, parameter in enumerate(self._offered):
+            annotation, default = types[parameter.name], parameter.default
+            if isinstance(default, FieldInfo):
+                annotation, default = Annotated[annotation, default], Parameter.empty
+            aliased = Annotated[annotation, pydantic.Field(alias=parameter.name)]  # type: ignore[valid-type]
+            fields[f"p{index}"] = aliased if default is Parameter.empty else (aliased, default)
+        try:
+            model = pydantic.create_model("Arguments", **fields)
+            return model, model.model_json_schema(schema_generator=_ForModels)
+        except pydantic.PydanticUserError as error:
+            raise UsageError(
+                f"Tool {self._name} has a parameter that JSON cannot express: "
+                f"{error.message.splitlines()[0].split('. ')[0]}. "
+                "Pass such objects through Context.deps."
+            ) from None
+
+    def _output_schema(self, annotation: Any) -> Schema:
+        try:
+            adapter = pydantic.TypeAdapter(self._resolve(annotation))
+            return adapter.json_schema(mode="serialization")
+        except (NameError, pydantic.PydanticUserError):
+            return {}  # only a hint for the model; results are not checked against it
+
+
+class _ForModels(GenerateJsonSchema):
+    """Schemas with no titles, which only cost tokens, and no room for undeclared keys."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> Schema:
+        number: Schema = super().decimal_schema(schema)["anyOf"][0]  # our parser keeps every digit
+        return number
+
+    def sort(self, value: Schema, parent_key: str | None = None) -> Schema:
+        for part in (value, *value.get("$defs", {}).values()):
+            part.pop("title", None)
+            if "properties" in part:
+                part.setdefault("additionalProperties", False)
+        return value
+
+
+def _source(function: Callable[..., Any]) -> Any:
+    """The function whose docstring and globals describe `function`."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    return inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
+
+
+def _is_context(annotation: Any) -> bool:
+    origin = typing.get_origin(annotation)
+    if origin in (Annotated, typing.Union, UnionType):
+        return any(map(_is_context, typing.get_args(annotation)))
+    return (origin or annotation) is Context
