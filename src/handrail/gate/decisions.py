@@ -1,0 +1,146 @@
+"""What people, and the passing of time, decide about calls. Nothing here runs a tool."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from handrail.core import events as e
+from handrail.core import notices
+from handrail.core.errors import DecisionError, NotFoundError, UsageError
+from handrail.core.run import Call, Run, run_id_of
+from handrail.core.text import clean
+from handrail.gate import leases
+from handrail.gate.ledger import Draft, Ledger
+from handrail.journal import Journal
+
+Finding = Literal["succeeded", "failed"]
+
+
+def approve(journal: Journal, call_id: str, *, by: str, note: str = "") -> Run:
+    def decide(draft: Draft, call: Call) -> None:
+        if call.status == "waiting":
+            binding = draft.run.binding(call)
+            draft.add(e.CallApproved(draft.now, call.id, clean(by), binding, clean(note)))
+        elif call.approval is None or call.status in ("unknown", "refused"):
+            raise _cannot("approve", call, draft.run)
+
+    return _decide(journal, call_id, by, decide)
+
+
+def reject(journal: Journal, call_id: str, *, by: str, note: str = "") -> Run:
+    def decide(draft: Draft, call: Call) -> None:
+        if call.status == "waiting":
+            notice = notices.rejected(clean(note))
+            draft.add(e.CallRefused(draft.now, call.id, "rejected", notice, clean(by)))
+        elif call.refusal != "rejected":
+            raise _cannot("reject", call, draft.run)
+
+    return _decide(journal, call_id, by, decide)
+
+
+def settle(
+    journal: Journal,
+    call_id: str,
+    *,
+    by: str,
+    outcome: Finding | None = None,
+    retry: bool = False,
+    note: str = "",
+) -> Run:
+    if outcome not in ((None,) if retry else ("succeeded", "failed")):
+        raise UsageError('Settle with one of outcome="succeeded", outcome="failed" and retry=True.')
+    seen: list[e.CallStarted | None] = []
+
+    def decide(draft: Draft, call: Call) -> None:
+        seen.append(call.attempt)  # an order given for one attempt must not pass to the next
+        if call.status != "unknown" or call.attempt != seen[0]:
+            if call.status != outcome:
+                raise _cannot("settle", call, draft.run)
+        elif outcome:
+            kind = e.CallSucceeded if outcome == "succeeded" else e.CallFailed
+            draft.add(kind(draft.now, call.id, notices.settled(outcome, clean(note)), by=clean(by)))
+        elif draft.run.is_over:
+            raise DecisionError(f"Cannot retry {call.id}: its run was cancelled. Give its outcome.")
+        elif not call.retry_ordered:
+            draft.add(e.RetryOrdered(draft.now, call.id, clean(by), clean(note)))
+
+    return _decide(journal, call_id, by, decide)
+
+
+def cancel(journal: Journal, run_id: str, *, by: str | None = None) -> Run:
+    """Refuse what has not started. What has started is left to finish, and is recorded."""
+
+    def decide(draft: Draft) -> None:
+        if draft.run.is_over:
+            return
+        notice_lapses(draft)
+        for call in draft.run.open_calls:
+            if call.status in ("waiting", "ready"):
+                draft.add(e.CallRefused(draft.now, call.id, "cancelled", notices.CANCELLED, by))
+            elif call.status == "unknown" and call.declaration.effect == "read":
+                draft.add(e.CallFailed(draft.now, call.id, notices.INTERRUPTED))
+            elif call.retry_ordered:
+                draft.add(e.CallLost(draft.now, call.id, call.reason))
+        draft.add(e.RunCancelled(draft.now, by))
+
+    ledger = Ledger(journal, journal.run(run_id))
+    ledger.record(decide)
+    return ledger.run
+
+
+def notice_lapses(draft: Draft) -> None:
+    """Record approvals that have expired, and calls whose process has died."""
+    for call in draft.run.open_calls:
+        if call.status in ("waiting", "ready") and call.has_expired(draft.now):
+            draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
+        elif (
+            call.status == "started"
+            and call.attempt
+            and not leases.is_alive(call.attempt, draft.now)
+        ):
+            draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
+
+
+def retry_what_is_safe(draft: Draft) -> None:
+    for call in draft.run.pending:
+        is_safe = call.declaration.effect == "read" or call.declaration.idempotent
+        if call.status == "unknown" and is_safe and not call.has_expired(draft.now):
+            draft.add(e.RetryOrdered(draft.now, call.id))
+
+
+def inbox(journal: Journal) -> list[Call]:
+    """Every call that needs a person now, oldest first. Records nothing."""
+    pending: list[Call] = []
+    for run_id in reversed(journal.run_ids(open_calls=True)):
+        draft = Draft(journal.run(run_id))
+        notice_lapses(draft)
+        pending += draft.run.pending
+    return pending
+
+
+def _decide(journal: Journal, call_id: str, by: str, decide: Callable[[Draft, Call], None]) -> Run:
+    if not isinstance(by, str) or not by.strip():
+        raise UsageError('Say who decides, as in by="alice".')
+    try:
+        ledger = Ledger(journal, journal.run(run_id_of(call_id)))
+    except NotFoundError:
+        raise NotFoundError(
+            f"There is no call {call_id} in the journal {journal.location}."
+        ) from None
+    ledger.record(notice_lapses)
+    ledger.record(lambda draft: decide(draft, draft.run.call(call_id)))
+    return ledger.run
+
+
+def _cannot(verb: str, call: Call, run: Run) -> DecisionError:
+    state = f"its status is {call.status}"
+    if call.status == "unknown":
+        state = "it has started, and its outcome is unknown. Find out what happened, then settle it"
+    elif call.status == "waiting":
+        state = "it has not started. Approve or reject it"
+    elif call.refusal:
+        refusals = (event for event in run.events if isinstance(event, e.CallRefused))
+        by = next(event.by for event in refusals if event.call_id == call.id)
+        state = f"it was refused ({call.refusal}{f' by {by}' if by else ''}), and that stands"
+    elif call.approval and verb == "reject":
+        state = f"{call.approval.by} has approved it, and that stands"
+    return DecisionError(f"Cannot {verb} {call.id}: {state}.")

@@ -1,0 +1,49 @@
+"""Telling a call that runs elsewhere from one whose process died.
+
+A wrong guess is safe either way: the call becomes `unknown`, never started again unasked, and
+its result is still recorded if it comes.
+"""
+
+import contextlib
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from datetime import datetime
+
+from handrail.core.events import CallStarted
+from handrail.core.values import Lease
+
+_GRACE_SECONDS = 5  # for the holder to record its own timeout
+_held: set[str] = set()
+
+
+@contextlib.contextmanager
+def hold(seconds: float) -> Iterator[Lease]:
+    lease = Lease(socket.gethostname(), os.getpid(), secrets.token_hex(8), seconds)
+    _held.add(lease.token)
+    try:
+        yield lease
+    finally:
+        _held.discard(lease.token)
+
+
+def is_alive(attempt: CallStarted, now: datetime) -> bool:
+    lease = attempt.lease
+    if (now - attempt.at).total_seconds() > lease.seconds + _GRACE_SECONDS:
+        return False
+    if lease.host != socket.gethostname():
+        return True
+    if lease.pid == os.getpid():
+        return lease.token in _held
+    return _process_exists(lease.pid)
+
+
+def _process_exists(pid: int) -> bool:
+    if os.name != "posix":  # on Windows, signal 0 is Ctrl-C
+        return True
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

@@ -1,0 +1,137 @@
+"""One SQLite database, shared safely between threads and processes."""
+
+import contextlib
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from handrail.core.errors import JournalError
+from handrail.journal import tables
+
+_BUSY_SECONDS = 30
+_ELSEWHERE = "or choose another place with --journal, journal= or HANDRAIL_JOURNAL"
+_REMEDIES = {
+    "SQLITE_FULL": "Free some disk space and try again",
+    "SQLITE_IOERR": "The disk may be full. Free some space and try again",
+    "SQLITE_BUSY": "Another program holds it locked. Close that program and try again",
+    "SQLITE_NOTADB": f"Move that file away, {_ELSEWHERE}",
+    "SQLITE_CORRUPT": "Restore it from a backup",
+}
+
+
+class Database:
+    """Opens on first use. A `path` of None is in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._connection: sa.Connection | None = None
+        self._engine = sa.create_engine(
+            "sqlite://", creator=self._connect, poolclass=sa.NullPool, hide_parameters=True
+        )
+        if path:
+            _files.add(self)
+
+    def exists(self) -> bool:
+        with self._explained("read"):
+            return self._connection is not None or (self.path is not None and self.path.exists())
+
+    @contextlib.contextmanager
+    def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
+        with self._lock, self._explained("write to" if write else "read"):
+            self._connection = self._connection or self._open()
+            with _begun(self._connection, write):
+                yield self._connection
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
+
+    def _open(self) -> sa.Connection:
+        with contextlib.ExitStack() as on_failure:
+            connection = on_failure.enter_context(self._engine.connect())
+            with _begun(connection, write=False):
+                is_current = tables.is_current(connection)
+            if not is_current:
+                with _begun(connection, write=True):
+                    tables.migrate(connection)
+            on_failure.pop_all()
+        return connection
+
+    def _connect(self) -> sqlite3.Connection:
+        if self.path:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Only when new: closing any descriptor of the file drops this process's locks on it.
+            with contextlib.suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+        connection = sqlite3.connect(
+            self.path or ":memory:", _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        _use_wal(connection)
+        # A commit must be on the disk before the effect that it announces. macOS needs both.
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON")
+        return connection
+
+    @contextlib.contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, OSError) as error:
+            cause = getattr(error, "orig", error)
+            code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
+            remedy = _REMEDIES.get(code, f"Check the path and its permissions, {_ELSEWHERE}")
+            reason = getattr(cause, "strerror", None) or cause
+            raise JournalError(
+                f"Cannot {action} the journal {self.path or ':memory:'}: {reason}. {remedy}."
+            ) from None
+
+
+@contextlib.contextmanager
+def _begun(connection: sa.Connection, write: bool) -> Iterator[None]:
+    with connection.begin():
+        # A writer takes its lock at once: upgrading a read lock fails instead of waiting.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+        yield
+
+
+def _use_wal(connection: sqlite3.Connection) -> None:
+    """When processes switch a new file to WAL together, SQLite answers "busy" without waiting."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL").close()
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+# A connection carried across fork() can corrupt the file, so none is open at that moment.
+_files: weakref.WeakSet[Database] = weakref.WeakSet()
+_during_fork = threading.local()
+
+
+def _before_fork() -> None:
+    _during_fork.locks = locks = contextlib.ExitStack()
+    for database in sorted(_files, key=id):
+        locks.enter_context(database._lock)
+        database.close()
+
+
+def _after_fork() -> None:
+    _during_fork.locks.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )
