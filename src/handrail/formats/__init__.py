@@ -1,0 +1,1 @@
+"""Pure codecs between `core.messages` and each wire shape."""

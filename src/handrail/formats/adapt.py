@@ -1,0 +1,124 @@
+"""Names and schemas as a provider will take them. The gate validates against the originals."""
+
+import hashlib
+import re
+from dataclasses import replace
+from typing import Any
+
+from handrail.core.messages import Message, Reply, Request, ToolResult
+from handrail.core.values import Schema, ToolSpec
+from handrail.formats.wire import Dialect
+
+_PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_UNIONS = ("anyOf", "oneOf", "allOf")
+_SUBSCHEMAS = (*_UNIONS, "prefixItems", "items", "additionalProperties", "not", "then", "else")
+_SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
+_MAX_INLINED = 200  # references to references can multiply without end
+
+
+def outgoing(request: Request, dialect: Dialect) -> Request:
+    tools = tuple(
+        ToolSpec(wire_name(spec.name), spec.description, adapted(spec.input_schema, dialect))
+        for spec in request.tools
+    )
+    messages = tuple(map(_renamed, request.messages))
+    return Request(request.instructions, messages, tools, wire_name(request.tool_choice))
+
+
+def incoming(reply: Reply, request: Request) -> Reply:
+    """The reply with the tools' own names. A name is matched exactly, or left for the gate."""
+    if not reply.calls:
+        return reply
+    names = {wire_name(spec.name): spec.name for spec in request.tools}
+    calls = []
+    for call in reply.calls:
+        name = call.name.partition("<|")[0].strip()  # gpt-oss leaks its control tokens into names
+        calls.append(replace(call, name=names.get(name, name)))
+    return replace(reply, calls=tuple(calls))
+
+
+def wire_name(name: str) -> str:
+    """A name that every provider takes. It depends on nothing else, so it is stable."""
+    if _PORTABLE_NAME.fullmatch(name):
+        return name
+    readable = re.sub(r"^(?![A-Za-z])|[^A-Za-z0-9_-]", "_", name)[:55]
+    return f"{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def adapted(schema: Schema, dialect: Dialect) -> Schema:
+    """A schema that accepts at least what `schema` does."""
+    adapter = _Adapter(schema, dialect)
+    result: Schema = adapter.visit(_as_one_object(schema, schema), ())
+    return result
+
+
+def resolved(schema: Any, root: Schema) -> Schema:
+    """`schema` with its own `$ref`, if that is local, replaced by what it points to."""
+    if not isinstance(schema, dict):
+        return {}
+    reference = schema.get("$ref")
+    if not isinstance(reference, str) or not reference.startswith("#"):
+        return schema
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        target = target.get(key) if isinstance(target, dict) else None
+    siblings = {key: value for key, value in schema.items() if key != "$ref"}
+    return (target if isinstance(target, dict) else {}) | siblings
+
+
+def _renamed(message: Message) -> Message:
+    if isinstance(message, ToolResult) and wire_name(message.name) != message.name:
+        return replace(message, name=wire_name(message.name))
+    if isinstance(message, Reply) and any(wire_name(c.name) != c.name for c in message.calls):
+        calls = tuple(replace(call, name=wire_name(call.name)) for call in message.calls)
+        return replace(message, calls=calls)
+    return message
+
+
+def _as_one_object(schema: Any, root: Schema, depth: int = 0) -> Schema:
+    """Providers refuse a union at the top, so its branches' properties are offered side by side."""
+    schema = resolved(schema, root)
+    flat = {key: value for key, value in schema.items() if key not in (*_UNIONS, "enum", "not")}
+    options = {name: [part] for name, part in schema.get("properties", {}).items()}
+    required = list(schema.get("required", ()))
+    for key in _UNIONS if depth < 4 else ():
+        for branch in (_as_one_object(each, root, depth + 1) for each in schema.get(key, ())):
+            for name, part in branch["properties"].items():
+                options[name] = [*(seen for seen in options.get(name, ()) if seen != part), part]
+            required += branch.get("required", ()) if key == "allOf" else ()
+    flat["type"] = "object"
+    flat["properties"] = {
+        name: parts[0] if len(parts) == 1 else {"anyOf": parts} for name, parts in options.items()
+    }
+    return flat | ({"required": list(dict.fromkeys(required))} if required else {})
+
+
+class _Adapter:
+    def __init__(self, root: Schema, dialect: Dialect) -> None:
+        self._root, self._dialect, self._inlined = root, dialect, 0
+        self._dropped = dialect.dropped_keywords | {"$schema"}
+        if dialect.inlines_references:
+            self._dropped |= {"$defs", "definitions"}
+
+    def visit(self, node: Any, inside: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [self.visit(item, inside) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node and self._dialect.inlines_references:
+            self._inlined += 1
+            if node["$ref"] in inside or self._inlined > _MAX_INLINED:
+                return {"type": resolved(node, self._root).get("type", "object")}
+            return self.visit(resolved(node, self._root), (*inside, node["$ref"]))
+        result = {key: value for key, value in node.items() if key not in self._dropped}
+        for key in result:
+            if key in _SUBSCHEMAS:
+                result[key] = self.visit(result[key], inside)
+            elif key in _SCHEMA_MAPS:
+                result[key] = {name: self.visit(part, inside) for name, part in result[key].items()}
+        if "const" in node and "const" in self._dropped:
+            result["enum"] = [node["const"]]
+        if result.get("type") == "array":
+            result.setdefault("items", {})  # OpenAI refuses an array without
+        return result

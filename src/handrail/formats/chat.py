@@ -1,0 +1,162 @@
+"""OpenAI's Chat Completions, which most servers speak."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from handrail.core import exact_json, notices
+from handrail.core.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from handrail.core.values import Attachment, Usage
+from handrail.formats.chat_stream import Stream as Stream
+from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
+
+NAME = "Chat Completions"
+PATH = "/chat/completions"
+
+_KEPT = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_STOPS: dict[str, Stop] = {
+    "length": "truncated",
+    "model_length": "truncated",
+    "content_filter": "declined",
+}
+_BROKEN_OFF = ("error", "aborted", "insufficient_system_resource")
+
+
+def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
+    messages = [{"role": "system", "content": request.instructions}] if request.instructions else []
+    body: Json = {"messages": [*messages, *_messages(request, dialect)]}
+    if request.tools:
+        body["tools"] = [
+            {
+                "type": "function",
+                "function": {
+                    "name": spec.name,
+                    "description": spec.description,
+                    "parameters": spec.input_schema,
+                },
+            }
+            for spec in request.tools
+        ]
+        if request.tool_choice != "auto":
+            named = {"type": "function", "function": {"name": request.tool_choice}}
+            body["tool_choice"] = {"any": dialect.any_choice, "none": "none"}.get(
+                request.tool_choice, named
+            )
+    if stream:
+        body["stream"] = True
+        if dialect.asks_stream_usage:
+            body["stream_options"] = {"include_usage": True}
+    return body
+
+
+def _messages(request: Request, dialect: Dialect) -> list[Json]:
+    messages: list[Json] = []
+
+    def add_user(content: Any) -> None:
+        last = messages[-1] if messages else {"role": None}
+        if last["role"] == "user":  # many chat templates refuse two in a row
+            last["content"] = _joined(last["content"], content)
+            return
+        if last["role"] == "tool" and dialect.bridges_results:
+            messages.append({"role": "assistant", "content": notices.BRIDGE})
+        messages.append({"role": "user", "content": content})
+
+    for _, group in itertools.groupby(request.messages, type):
+        files: list[Json] = []
+        for message in group:
+            if isinstance(message, UserMessage):
+                add_user(message.text)
+            elif isinstance(message, Reply):
+                messages.append(_assistant(message, dialect))
+            else:
+                wire_id = dialect.wire_id(message.wire_id)
+                messages.append(
+                    {"role": "tool", "tool_call_id": wire_id, "content": labelled(message)}
+                )
+                files += _files(message, dialect)
+        if files:  # a result holds text only, and nothing may come between results
+            add_user(files)
+    return messages
+
+
+def _joined(first: Any, second: Any) -> Any:
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    return [p for c in (first, second) for p in ([_text(c)] if isinstance(c, str) else c)]
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _files(result: ToolResult, dialect: Dialect) -> Iterator[Json]:
+    if result.attachments:
+        yield _text(notices.files_of(result.name))
+        yield from (_file(attachment, dialect) for attachment in result.attachments)
+
+
+def _file(attachment: Attachment, dialect: Dialect) -> Json:
+    if attachment.is_image:
+        return {"type": "image_url", "image_url": {"url": attachment.data_url}}
+    if not dialect.takes_pdf:
+        return _text(notices.unseen_file(attachment.name))
+    return {"type": "file", "file": {"filename": attachment.name, "file_data": attachment.data_url}}
+
+
+def _assistant(reply: Reply, dialect: Dialect) -> Json:
+    kept = dialect.kept(reply) or {}
+    extras = kept.pop("calls", [])
+    message: Json = {"role": "assistant", "content": reply.text or None, **kept}
+    if dialect.always_reasoning:
+        message.setdefault("reasoning_content", "")
+    for call, extra in itertools.zip_longest(reply.calls, extras):
+        function = {"name": call.name, "arguments": replayable(call)}
+        written = {"id": dialect.wire_id(call.wire_id), "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(
+            written | ({"extra_content": extra} if extra else {})
+        )
+    return message
+
+
+def decode(body: Json, dialect: Dialect) -> Reply:
+    if body.get("error"):
+        raise Reported(body)
+    choice = body["choices"][0]
+    message, finish = choice["message"], choice.get("finish_reason")
+    if choice.get("error") or finish in _BROKEN_OFF:
+        raise Reported(choice.get("error") or f"the reply was broken off ({finish})")
+    written = message.get("tool_calls") or []
+    calls = tuple(
+        ToolCall(
+            str(call["function"].get("name") or ""),
+            arguments_text(call["function"].get("arguments")),
+            str(call.get("id") or ""),
+        )
+        for call in written
+    )
+    kept = {key: message[key] for key in _KEPT if message.get(key)}
+    if any(extras := [call.get("extra_content") for call in written]):
+        kept["calls"] = extras
+    if isinstance(message.get("content"), list):  # Mistral puts its thinking among the text
+        kept["content"] = message["content"]
+    stop = "declined" if message.get("refusal") else _STOPS.get(finish, "complete")
+    if stop == "complete" and calls and exact_json.is_cut_short(calls[-1].arguments):
+        stop = "truncated"  # whatever the server calls it
+    text = _text_of(message.get("content")) or message.get("refusal") or ""
+    return Reply(
+        text, calls, stop, _usage(body.get("usage") or {}), dialect.keep(kept) if kept else None
+    )
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return "" if content is None else str(content)
+
+
+def _usage(usage: Json) -> Usage:
+    sent = int(usage.get("prompt_tokens") or 0)
+    # Gemini counts thinking in the total only.
+    made = max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - sent)
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    return Usage(sent, made, int(cached or usage.get("prompt_cache_hit_tokens") or 0))

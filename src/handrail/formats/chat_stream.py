@@ -1,0 +1,106 @@
+"""Putting a streamed Chat Completions reply together, however its server numbers the pieces."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from handrail.core import exact_json
+from handrail.formats.wire import Json, arguments_text
+
+_TEXTS = ("reasoning_content", "reasoning", "refusal")
+
+
+@dataclass
+class _Call:
+    index: int | None
+    id: str = ""
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)
+    extra: Any = None
+
+    def is_complete(self) -> bool:
+        text = "".join(self.pieces)
+        return text.rstrip().endswith("}") and not exact_json.is_cut_short(text)
+
+
+class Stream:
+    def __init__(self) -> None:
+        self._texts: defaultdict[str, list[str]] = defaultdict(list)
+        self._parts: list[Json] = []
+        self._details: list[Json] = []
+        self._calls: list[_Call] = []
+        self._named_again = False
+        self._choice: Json = {}
+        self._extra: Any = None
+        self._usage: Json | None = None
+
+    def add(self, event: Json) -> str:
+        self._usage = event.get("usage") or (event.get("x_groq") or {}).get("usage") or self._usage
+        choice = (event.get("choices") or [{}])[0]
+        self._choice |= {key: choice[key] for key in ("finish_reason", "error") if choice.get(key)}
+        delta = choice.get("delta") or {}
+        self._extra = delta.get("extra_content") or self._extra
+        for key in _TEXTS:
+            self._texts[key].append(delta.get(key) or "")
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
+        for fragment in delta.get("tool_calls") or ():
+            self._add_fragment(fragment)
+        content = delta.get("content") or ""
+        parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        self._parts += [part for part in parts if part.get("type") != "text"]
+        text = "".join(part["text"] for part in parts if part.get("type") == "text")
+        self._texts["content"].append(text)
+        return text
+
+    def body(self) -> Json | None:
+        if not self._choice:
+            return None
+        message: Json = {key: "".join(pieces) for key, pieces in self._texts.items()}
+        if self._parts:
+            text = [{"type": "text", "text": message["content"]}] if message["content"] else []
+            message["content"] = [*self._parts, *text]
+        message |= {"reasoning_details": self._details, "extra_content": self._extra}
+        message["tool_calls"] = [
+            {
+                "id": call.id,
+                "function": {"name": call.name, "arguments": "".join(call.pieces) or "{}"},
+                "extra_content": call.extra,
+            }
+            for call in self._calls
+        ]
+        return {"choices": [{"message": message, **self._choice}], "usage": self._usage}
+
+    def _add_fragment(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        given_id, name = fragment.get("id") or "", function.get("name") or ""
+        piece = "" if function.get("arguments") is None else arguments_text(function["arguments"])
+        call = self._owner(fragment.get("index"), given_id, name, piece)
+        if call is None:
+            self._calls.append(call := _Call(fragment.get("index")))
+        self._named_again = bool(name and call.name and not piece)
+        call.id, call.name = call.id or given_id, call.name or name
+        call.extra = fragment.get("extra_content") or call.extra
+        call.pieces.append(piece)
+
+    def _owner(self, index: int | None, given_id: str, name: str, piece: str) -> _Call | None:
+        """The call that a fragment continues, or None if it begins one."""
+        numbered = [call for call in self._calls if index is None or call.index == index]
+        same = [call for call in numbered if not given_id or call.id in ("", given_id)]
+        # With no name a fragment cannot begin a call, whatever id it bears.
+        call = next(reversed(same or ([] if name else numbered)), None)
+        if call is None or (name and call.name and name != call.name):
+            return None
+        # Some servers repeat the name on every piece, so the same name alone proves nothing.
+        begins_again = (name or self._named_again) and piece.lstrip().startswith("{")
+        return None if begins_again and call.is_complete() else call
+
+    def _add_detail(self, detail: Json) -> None:
+        """OpenRouter streams each signed reasoning block in pieces, and wants it back whole."""
+        last = self._details[-1] if self._details else {}
+        key = next((key for key in ("text", "summary") if key in last), None)
+        if key is None or any(detail.get(same) != last.get(same) for same in ("type", "index")):
+            self._details.append(dict(detail))
+            return
+        whole = (last[key] or "") + (detail.get(key) or "")
+        last.update({name: value for name, value in detail.items() if value}, **{key: whole})

@@ -1,0 +1,166 @@
+"""Anthropic's Messages API."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+from handrail.core import exact_json, notices
+from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from handrail.core.values import Attachment, Usage
+from handrail.formats.wire import Dialect, Json, Reported, arguments_text, replayable
+
+NAME = "Anthropic Messages"
+PATH = "/v1/messages"
+
+_MAX_TOKENS = 32_000  # required, and includes thinking
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+_THINKING = ("thinking", "redacted_thinking")
+_STOPS: dict[str, Stop] = {
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "refusal": "declined",
+    "pause_turn": "paused",
+}
+_DELTA_FIELDS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+
+
+def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
+    messages: list[Json] = []
+    for message in request.messages:
+        role = "assistant" if isinstance(message, Reply) else "user"
+        blocks = _blocks(message, dialect)
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += blocks
+        elif blocks:
+            messages.append({"role": role, "content": blocks})
+    body: Json = {"max_tokens": _MAX_TOKENS, "messages": messages}
+    if request.instructions.strip():
+        body["system"] = [_text(request.instructions)]
+    if request.tools:
+        body["tools"] = [
+            {"name": spec.name, "description": spec.description, "input_schema": spec.input_schema}
+            for spec in request.tools
+        ]
+        if request.tool_choice in ("any", "none"):
+            body["tool_choice"] = {"type": request.tool_choice}
+        elif request.is_forced:
+            body["tool_choice"] = {"type": "tool", "name": request.tool_choice}
+    # Two cache points: what every run shares, and this conversation so far. They go on blocks,
+    # which Bedrock and Vertex take too.
+    newest = next(each["content"] for each in reversed(messages) if each["role"] == "user")
+    for blocks in filter(None, [body.get("system") or body.get("tools"), newest]):
+        blocks[-1] |= _CACHED
+    return body | ({"stream": True} if stream else {})
+
+
+def _blocks(message: Message, dialect: Dialect) -> list[Json]:
+    if isinstance(message, UserMessage):
+        return [_text(message.text)]
+    if isinstance(message, ToolResult):
+        text = message.text if message.text.strip() else notices.EMPTY_RESULT
+        files = [_file(attachment) for attachment in message.attachments]
+        content = [_text(text), *files] if files else text
+        result = {"type": "tool_result", "tool_use_id": message.wire_id, "content": content}
+        return [result | ({"is_error": True} if message.is_error else {})]
+    blocks = dialect.kept(message) or [
+        _text(message.text),
+        *({"type": "tool_use"} for _ in message.calls),
+    ]
+    uses = (block for block in blocks if block["type"] == "tool_use")
+    for block, call in zip(uses, message.calls, strict=True):
+        block |= {"id": call.wire_id, "name": call.name, "input": json.loads(replayable(call))}
+    # Thinking is bound to all that came before it, and is refused once any of that has changed.
+    dropped = _THINKING if message.opaque and message.opaque.is_stale else ()
+    return [
+        block
+        for block in blocks
+        if block["type"] not in dropped and (block["type"] != "text" or block["text"].strip())
+    ]
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _file(attachment: Attachment) -> Json:
+    source = {"type": "base64", "media_type": attachment.media_type, "data": attachment.base64}
+    return {"type": "image" if attachment.is_image else "document", "source": source}
+
+
+def decode(body: Json, dialect: Dialect) -> Reply:
+    if body.get("type") == "error":
+        raise Reported(body)
+    blocks, reason = body["content"], body.get("stop_reason") or ""
+    usage = _usage(body.get("usage") or {})
+    if reason == "schema_enforcement_failed":
+        return Reply(notices.SCHEMA_NOT_MET, (), "malformed", usage)
+    uses = [block for block in blocks if block["type"] == "tool_use"]
+    calls = tuple(
+        ToolCall(str(use["name"]), arguments_text(use.get("input")), str(use.get("id") or ""))
+        for use in uses
+    )
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    stop = _STOPS.get(reason, "complete")
+    if stop == "declined":
+        text = text or (body.get("stop_details") or {}).get("explanation") or ""
+    if stop == "complete" and calls and exact_json.is_cut_short(calls[-1].arguments):
+        stop = "truncated"
+    # The blocks are kept whole, in order. A call's input comes back from the call itself.
+    kept = [block | {"input": {}} if block["type"] == "tool_use" else block for block in blocks]
+    return Reply(text, calls, stop, usage, dialect.keep(kept))
+
+
+def _usage(usage: Json) -> Usage:
+    fresh, written, read, made = (
+        int(usage.get(f"{kind}_tokens") or 0)
+        for kind in ("input", "cache_creation_input", "cache_read_input", "output")
+    )
+    return Usage(fresh + written + read, made, read)
+
+
+class Stream:
+    def __init__(self) -> None:
+        self._message: Json = {"usage": {}}
+        self._blocks: dict[int, Json] = {}
+        self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def add(self, event: Json) -> str:
+        delta = event.get("delta") or {}
+        match event.get("type"):
+            case "message_start":
+                self._message["usage"] = event["message"].get("usage") or {}
+            case "content_block_start":
+                self._blocks[event["index"]] = event["content_block"]
+                return str(event["content_block"].get("text") or "")
+            case "content_block_delta" if field := _DELTA_FIELDS.get(delta["type"]):
+                self._pieces[event["index"], field].append(delta[field])
+                return str(delta.get("text") or "")
+            case "content_block_delta" if delta["type"] == "citations_delta":
+                block = self._blocks[event["index"]]
+                block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+            case "message_delta":
+                self._message |= delta
+                counts = (event.get("usage") or {}).items()
+                self._message["usage"] |= {key: count for key, count in counts if count is not None}
+        return ""
+
+    def body(self) -> Json | None:
+        if not self._message.get("stop_reason"):
+            return None
+        for (index, field), pieces in self._pieces.items():
+            block, whole = self._blocks[index], "".join(pieces)
+            if field != "partial_json":
+                block[field] = (block.get(field) or "") + whole
+            elif whole:
+                block["input"] = _input(block, whole)
+        return self._message | {"content": list(self._blocks.values())}
+
+
+def _input(block: Json, text: str) -> Any:
+    """Our own calls stay text, for the gate to parse strictly."""
+    return text if block["type"] == "tool_use" else exact_json.plain_object(text) or {}

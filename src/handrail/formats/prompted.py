@@ -1,0 +1,97 @@
+"""Tools described in the prompt, for models that have no native ones."""
+
+import re
+from string import Template
+from typing import Any
+
+from handrail.core import exact_json, notices
+from handrail.core.messages import Message, Reply, Request, ToolCall, ToolResult, UserMessage
+from handrail.core.notices import Wording
+from handrail.core.values import Schema, ToolSpec
+from handrail.formats.adapt import resolved
+from handrail.formats.wire import replayable
+
+# Markers that chat templates use for roles and turns. A server reads them as such wherever they
+# stand, so a result could otherwise speak as the system or the user.
+_MARKER = re.compile(
+    r"<(?=[|｜])"
+    r"|<(?=/?(?:s|bos|eos|think|tool_call|tool_response|start_of_turn|end_of_turn|<SYS>)>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
+)
+_BOUNDS = ("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+
+
+def encode(request: Request, wording: Wording) -> Request:
+    """The same request, in plain messages alone."""
+    system = [request.instructions]
+    if request.tools:
+        listing = "\n\n".join(_described(spec, wording) for spec in request.tools)
+        system.append(Template(wording.system).safe_substitute(tools=defused(listing)))
+    messages = tuple(_plain(message, wording) for message in request.messages)
+    return Request("\n\n".join(filter(None, system)), messages)
+
+
+def call_prefix(name: str) -> str:
+    """A call, up to its arguments. `CALL_SUFFIX` follows them."""
+    return f'{{"tool_call": {{"name": {exact_json.dumps(name)}, "arguments": '
+
+
+CALL_SUFFIX = "}}"
+
+
+def defused(text: str) -> str:
+    return _MARKER.sub(r"\g<0> ", text)
+
+
+def _plain(message: Message, wording: Wording) -> Message:
+    if isinstance(message, UserMessage):
+        return UserMessage(defused(message.text))
+    if isinstance(message, ToolResult):
+        label = f"{wording.error}: " if message.is_error else ""
+        files = [notices.unseen_file(file.name) for file in message.attachments]
+        result = "\n".join([label + message.text, *files])
+        text = Template(wording.result).safe_substitute(name=message.name, result=result)
+        return UserMessage(defused(text))
+    return Reply(defused("\n".join(filter(None, [message.text, *map(_written, message.calls)]))))
+
+
+def _written(call: ToolCall) -> str:
+    return call_prefix(call.name) + replayable(call) + CALL_SUFFIX
+
+
+def _described(spec: ToolSpec, wording: Wording) -> str:
+    schema = resolved(spec.input_schema, spec.input_schema)
+    lines = [f"{spec.name}: {' '.join(spec.description.split())}"]
+    for name, part in schema.get("properties", {}).items():
+        notes = [_outline(part, spec.input_schema)]
+        notes += [] if name in schema.get("required", ()) else [wording.optional]
+        description = resolved(part, spec.input_schema).get("description")
+        lines.append(f"- {name} ({', '.join(notes)})" + (f": {description}" if description else ""))
+    if any(key in schema for key in ("anyOf", "oneOf", "allOf")):
+        lines.append(f"- {_outline(schema, spec.input_schema)}")
+    if spec.output_schema:
+        lines.append(f"{wording.returns}: {_outline(spec.output_schema, spec.output_schema)}")
+    return "\n".join(lines)
+
+
+def _outline(schema: Any, root: Schema, depth: int = 0) -> str:
+    """A type in a few words. A schema in full costs a small model seconds to read."""
+    schema = resolved(schema, root)
+    if "enum" in schema or "const" in schema:
+        return " | ".join(map(exact_json.dumps, schema.get("enum", [schema.get("const")])))
+    if depth < 6:
+        for key, joint in (("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")):
+            if key in schema:
+                return joint.join(_outline(part, root, depth + 1) for part in schema[key])
+        if schema.get("properties"):
+            required = schema.get("required", ())
+            fields = (
+                f"{name}{'' if name in required else '?'}: {_outline(part, root, depth + 1)}"
+                for name, part in schema["properties"].items()
+            )
+            return "{" + ", ".join(fields) + "}"
+        if schema.get("items"):
+            return f"[{_outline(schema['items'], root, depth + 1)}]"
+    named = schema.get("type", "any")
+    kind = named if isinstance(named, str) else " | ".join(named)
+    return " ".join([kind, *(f"{key}={schema[key]}" for key in _BOUNDS if key in schema)])

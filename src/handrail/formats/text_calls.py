@@ -1,0 +1,103 @@
+"""Calls that a model wrote as text. A call that is only quoted in prose stays text."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+from handrail.core import exact_json
+from handrail.core.messages import Reply, ToolCall
+from handrail.formats.wire import arguments_text
+
+_THINKING = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+_OPENERS = ("```json", "```", "<tool_call>", "[TOOL_CALLS]", "<|python_tag|>")
+_WRAPPING = re.compile(rf"(?:\s|</tool_call>|{'|'.join(map(re.escape, _OPENERS))})*")
+_ASKED_FORM = re.compile(r'\{\s*"tool_call"')
+_KEYS = {"name", "arguments", "parameters", "id", "type"}
+
+
+def without_thinking(text: str) -> str:
+    thinking = _THINKING.match(text)
+    return text[thinking.end() :] if thinking else text
+
+
+def from_native(reply: Reply, names: Collection[str]) -> Reply:
+    """On a server with native tools: recognise a reply that is nothing but calls of `names`."""
+    reply = replace(reply, text=without_thinking(reply.text))
+    if reply.calls or not names:
+        return reply
+    calls: list[ToolCall | None] = []
+    rest = _unwrapped(reply.text)
+    while rest:
+        try:
+            value, rest = exact_json.loads_prefix(rest)
+        except ValueError:
+            return reply
+        calls += map(_as_call, value if isinstance(value, list) else [value])
+        rest = _unwrapped(rest)
+    known = tuple(call for call in calls if call and call.name in names)
+    if not known or len(known) < len(calls):
+        return reply
+    return replace(reply, text="", calls=known, opaque=None)
+
+
+def from_prompted(reply: Reply, names: Collection[str]) -> Reply:
+    """Read the form that the prompt asked for. Only the first call counts.
+
+    What follows a call is dropped: it is the model's guess at the result.
+    """
+    reply = replace(reply, text=without_thinking(reply.text), calls=(), opaque=None)
+    text = _unwrapped(reply.text)
+    if not _ASKED_FORM.match(text):
+        native = from_native(reply, names)
+        return replace(native, calls=native.calls[:1])
+    try:
+        call = _as_call(exact_json.loads_prefix(text)[0])
+    except ValueError:
+        call = None
+    if call is None:  # sent through the gate as it is, which records it and says what is wrong
+        named = re.search(r'"name"\s*:\s*"([^"]*)"', text)
+        call = ToolCall(named[1] if named else "", text)
+    return replace(reply, text="", calls=(call,))
+
+
+class HeldText:
+    """Passes streamed text on, but for thinking and for what may turn out to be a call."""
+
+    def __init__(self, emit: Callable[[str], None]) -> None:
+        self._emit = emit
+        self._held: str | None = ""
+
+    def add(self, piece: str) -> None:
+        if self._held is None:
+            return self._emit(piece)
+        self._held += piece
+        text = without_thinking(self._held)
+        start = _unwrapped(text)
+        may_be_call = start.startswith(("{", "[{", "[ ", "[\n"))
+        if not may_be_call and not any(
+            mark.startswith(start) for mark in (*_OPENERS, "json", "<think>")
+        ):
+            self._held = None
+            self._emit(text)
+
+    def finish(self, reply: Reply) -> None:
+        if self._held is not None and reply.stop != "malformed":
+            self._emit(reply.text)
+
+
+def _unwrapped(text: str) -> str:
+    wrapping = _WRAPPING.match(text)
+    return text[wrapping.end() :] if wrapping else text
+
+
+def _as_call(value: Any) -> ToolCall | None:
+    if type(value) is dict and value.keys() == {"tool_call"}:
+        value = value["tool_call"]
+    elif type(value) is dict and not value.keys() & {"arguments", "parameters"}:
+        return None
+    if type(value) is not dict or not isinstance(value.get("name"), str):
+        return None
+    if value.keys() - _KEYS or {"arguments", "parameters"} <= value.keys():
+        return None
+    return ToolCall(value["name"], arguments_text(value.get("arguments", value.get("parameters"))))

@@ -1,0 +1,100 @@
+"""What the wire formats have in common, and the ways in which their servers differ."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from handrail.core import exact_json, notices
+from handrail.core.messages import Opaque, Reply, Request, ToolCall, ToolResult
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """One provider's differences from the format that it speaks."""
+
+    provider: str
+    """Opaque parts of a reply go back only to the provider of the same name."""
+    takes_choice: bool = True
+    """Whether `tool_choice` is understood at all."""
+    unforceable: str | None = None
+    """A pattern for the names of the models that refuse a forced tool."""
+    any_choice: str = "required"
+    short_ids: bool = False
+    """Call ids must be nine letters or digits."""
+    always_reasoning: bool = False
+    """Every assistant message must have `reasoning_content`, if only an empty one."""
+    bridges_results: bool = False
+    """A user message may not follow a result directly."""
+    asks_stream_usage: bool = True
+    takes_pdf: bool = True
+    inlines_references: bool = False
+    dropped_keywords: frozenset[str] = frozenset()
+
+    def takes(self, request: Request, model: str) -> bool:
+        if request.tool_choice == "auto" or not request.tools:
+            return True
+        refuses = request.is_forced and self.unforceable and re.search(self.unforceable, model)
+        return self.takes_choice and not refuses
+
+    def wire_id(self, given: str) -> str:
+        fits = not self.short_ids or (len(given) == 9 and given.isalnum())
+        return given if fits else hashlib.sha256(given.encode()).hexdigest()[:9]
+
+    def keep(self, parts: Any) -> Opaque:
+        return Opaque(self.provider, json.dumps(parts, ensure_ascii=False))
+
+    def kept(self, reply: Reply) -> Any:
+        """A fresh copy of what `keep` stored, or None if it is another provider's."""
+        is_ours = reply.opaque and reply.opaque.provider == self.provider
+        return json.loads(reply.opaque.json) if reply.opaque and is_ours else None
+
+
+class Stream(Protocol):
+    """Puts a streamed reply together."""
+
+    def add(self, event: Json) -> str:
+        """Take one event, and return the text that it adds."""
+
+    def body(self) -> Json | None:
+        """The reply as if it had not been streamed, or None if the stream broke off."""
+
+
+class Format(Protocol):
+    """What each of `chat`, `messages` and `responses` offers."""
+
+    NAME: str
+    PATH: str
+
+    @property
+    def Stream(self) -> Callable[[], Stream]: ...
+
+    def encode(self, request: Request, dialect: Dialect, stream: bool) -> Json: ...
+
+    def decode(self, body: Json, dialect: Dialect) -> Reply: ...
+
+
+class Reported(Exception):
+    """The provider reported a failure inside a reply with status 200."""
+
+    def __init__(self, body: Any) -> None:
+        self.body = body
+
+
+def arguments_text(given: Any) -> str:
+    """Servers send arguments as JSON text, as an object, as null or not at all."""
+    return given if isinstance(given, str) else exact_json.dumps({} if given is None else given)
+
+
+def replayable(call: ToolCall) -> str:
+    """Servers refuse a history with unreadable arguments. The result says what was wrong."""
+    return "{}" if exact_json.plain_object(call.arguments) is None else call.arguments
+
+
+def labelled(result: ToolResult) -> str:
+    """For formats that have no error flag."""
+    return (notices.ERROR_LABEL if result.is_error else "") + (result.text or notices.EMPTY_RESULT)

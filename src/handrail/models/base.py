@@ -1,0 +1,30 @@
+"""What the loop needs of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from handrail.core.events import Progress
+from handrail.core.messages import Reply, Request
+
+OnText = Callable[[str], None] | None
+Report = Callable[[Progress], None]
+
+
+class Model(ABC):
+    """Subclass this to add a model. It only ever proposes: it has no way to run a tool."""
+
+    name: str = "custom"
+    """Recorded with each run. It must hold no secret."""
+
+    async def prepare(self, report: Report) -> None:  # noqa: B027  (optional)
+        """Called before each request, outside the run's time limit: for downloads and loading."""
+
+    @abstractmethod
+    async def reply(self, request: Request, on_text: OnText = None) -> Reply:
+        """Answer one request. With `on_text`, stream, and pass it each piece of text.
+
+        Raises ModelError, or ContextOverflow or ChoiceRefused, which the loop can work around.
+        """
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"

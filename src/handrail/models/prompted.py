@@ -1,0 +1,60 @@
+"""`prompted:MODEL`: tools for a model that has no native ones."""
+
+import os
+from dataclasses import replace
+from string import Template
+
+from handrail.core import notices
+from handrail.core.errors import ChoiceRefused, UsageError
+from handrail.core.messages import Reply, Request
+from handrail.formats import prompted, text_calls
+from handrail.models.base import Model, OnText, Report
+
+
+class PromptedModel(Model):
+    """Describes the tools in the system prompt of `inner`, and reads calls from its text.
+
+    `language` is `en` or `fr`; the default is `HANDRAIL_LANGUAGE`, else English.
+    `system_template` takes `$tools`, and `result_template` takes `$name` and `$result`.
+    """
+
+    def __init__(
+        self,
+        inner: Model,
+        *,
+        language: str | None = None,
+        system_template: str | None = None,
+        result_template: str | None = None,
+    ) -> None:
+        self.name = f"prompted:{inner.name}"
+        self._inner = inner
+        self._wording = choose_wording(language, system_template, result_template)
+
+    async def prepare(self, report: Report) -> None:
+        await self._inner.prepare(report)
+
+    async def reply(self, request: Request, on_text: OnText = None) -> Reply:
+        if request.tool_choice != "auto":
+            raise ChoiceRefused(f"{self.name} can only be asked in words.")
+        held = text_calls.HeldText(on_text) if on_text else None
+        plain = prompted.encode(request, self._wording)
+        reply = await self._inner.reply(plain, held.add if held else None)
+        reply = text_calls.from_prompted(reply, [spec.name for spec in request.tools])
+        if held:
+            held.finish(reply)
+        return reply
+
+
+def choose_wording(language: str | None, system: str | None, result: str | None) -> notices.Wording:
+    language = language or os.environ.get("HANDRAIL_LANGUAGE") or "en"
+    if language not in notices.WORDINGS:
+        raise UsageError(f"There is no wording in {language!r}. Use en or fr, or give templates.")
+    wording = notices.WORDINGS[language]
+    wording = replace(wording, system=system or wording.system, result=result or wording.result)
+    for name, template, place in (
+        ("system", wording.system, "tools"),
+        ("result", wording.result, "result"),
+    ):
+        if place not in Template(template).get_identifiers():
+            raise UsageError(f"The {name} template needs ${place}, to mark where that goes.")
+    return wording

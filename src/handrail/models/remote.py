@@ -1,0 +1,185 @@
+"""Asking a provider through its SDK. The SDK does the retries, and nothing here adds any."""
+
+import asyncio
+import importlib
+import inspect
+import os
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from types import ModuleType
+from typing import Any, ClassVar
+
+from handrail.core import exact_json
+from handrail.core.errors import ChoiceRefused, ContextOverflow, ModelError, UsageError
+from handrail.core.history import with_stale_reasoning
+from handrail.core.messages import Reply, Request
+from handrail.formats import adapt, failures, text_calls
+from handrail.formats.wire import Dialect, Format, Json, Reported
+from handrail.models import connections
+from handrail.models.base import Model, OnText, Report
+from handrail.threads import in_thread
+
+
+class _StaleThinking(ModelError):
+    pass
+
+
+class RemoteModel(Model):
+    sdk_name: ClassVar[str]
+    format: Format
+
+    def __init__(
+        self,
+        model: str,
+        dialect: Dialect,
+        key_variable: str,
+        client: Any,
+        settings: Mapping[str, Any] | None,
+    ) -> None:
+        if not model.strip():
+            raise UsageError(f"Name the model, as in {dialect.provider}:NAME.")
+        if client is not None and not inspect.iscoroutinefunction(getattr(client, "post", None)):
+            raise UsageError(
+                f"Pass the SDK's async client, such as Async{type(client).__name__}. "
+                "It serves blocking calls too."
+            )
+        self.name = f"{dialect.provider}:{model}"
+        self.model, self.dialect, self.key_variable = model, dialect, key_variable
+        self._given_client = client
+        self._settings = dict(settings or {})
+        self._clients: dict[asyncio.AbstractEventLoop, Any] = {}
+        self._sdk: ModuleType | None = None
+
+    @abstractmethod
+    def _connect(self, sdk: ModuleType, http_client: Any) -> Any:
+        """The SDK's client. Raises ModelError when a key is missing."""
+
+    def _options(self, sdk: ModuleType) -> Json:
+        return {}
+
+    async def prepare(self, report: Report) -> None:
+        await self._imported_sdk()
+
+    async def reply(self, request: Request, on_text: OnText = None) -> Reply:
+        if not self.dialect.takes(request, self.model):
+            raise ChoiceRefused(f"{self.name} does not take this tool_choice.")
+        held = text_calls.HeldText(on_text) if on_text else None
+        sent = adapt.outgoing(request, self.dialect)
+        try:
+            reply = await self._ask(sent, held.add if held else None)
+        except _StaleThinking:  # a different request, without the blocks that were refused
+            sent = replace(sent, messages=tuple(with_stale_reasoning(sent.messages)))
+            reply = await self._ask(sent, held.add if held else None)
+        if reply.stop != "malformed":
+            reply = text_calls.from_native(reply, [spec.name for spec in sent.tools])
+        if held:
+            held.finish(reply)
+        return adapt.incoming(reply, request)
+
+    async def _ask(self, request: Request, on_text: OnText) -> Reply:
+        import httpx2  # comes with the SDKs, and is as slow to import
+
+        sdk = await self._imported_sdk()
+        client = await self._client(sdk)
+        body = self.format.encode(request, self.dialect, on_text is not None)
+        body = {"model": self.model, **body, **self._settings}
+        where = client.base_url.copy_with(userinfo=b"", query=None)
+        try:
+            if on_text is None:
+                response = await client.post(
+                    self.format.PATH, cast_to=httpx2.Response, body=body, options=self._options(sdk)
+                )
+                return self.format.decode(exact_json.loads(response.text), self.dialect)
+            return self.format.decode(await self._stream(sdk, client, body, on_text), self.dialect)
+        except (sdk.APIConnectionError, httpx2.TransportError, EOFError) as error:
+            raise ModelError(
+                f"Cannot reach {self.name} at {where}: {_root_cause(error)}. "
+                "Check the address and that the server is running, then resume."
+            ) from None
+        except (sdk.APIError, Reported) as error:
+            status = getattr(error, "status_code", 200)
+            return self._failed(error.body, None if status == 200 else status, request, client)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise ModelError(
+                f"The server at {where} did not answer in the {self.format.NAME} format. "
+                "Check the address: it often ends in /v1."
+            ) from error
+        except Exception as error:  # the SDKs' own, and those of the clouds' credential libraries
+            raise ModelError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+
+    async def _stream(self, sdk: ModuleType, client: Any, body: Json, on_text: Any) -> Json:
+        stream = self.format.Stream()
+        events = await client.post(
+            self.format.PATH,
+            cast_to=object,
+            body=body,
+            options=self._options(sdk),
+            stream=True,
+            stream_cls=sdk.AsyncStream[object],
+        )
+        async with events:
+            async for event in events:
+                on_text(stream.add(event))
+        if (whole := stream.body()) is None:
+            raise EOFError("the stream ended before the reply did")
+        return whole
+
+    def _failed(self, body: Any, status: int | None, request: Request, client: Any) -> Reply:
+        failure = failures.read(body, status)
+        message = failure.message.rstrip(".")
+        if key := getattr(client, "api_key", None):
+            message = message.replace(key, "[the key]") if len(key) > 7 else message
+        said = f"{self.name} answered {f'{status}: ' if status else 'with an error: '}{message}."
+        if failure.kind == "bad_call":
+            return Reply(failure.message, stop="malformed")
+        if failure.kind == "overflow":
+            raise ContextOverflow(said)
+        if failure.kind == "stale_thinking":
+            raise _StaleThinking(said)
+        if failure.kind == "choice" and request.tool_choice != "auto":
+            raise ChoiceRefused(said)
+        remedy = "Resume when that is put right."
+        if status in (401, 403):
+            remedy = f"Check the key in {self.key_variable}."
+        elif status == 404 or failure.kind == "unknown_model":
+            remedy = "Check the model's name and the server's address."
+        elif status and 300 <= status < 400:
+            remedy = "Redirects are not followed: give the final address."
+        elif status is None or status == 429 or status >= 500:
+            remedy = "Wait a little, then resume."
+        raise ModelError(f"{said} {remedy}")
+
+    def _missing_key(self) -> ModelError:
+        return ModelError(f"{self.name} needs a key. Set {self.key_variable}, then resume.")
+
+    def _key(self) -> str:
+        key = os.environ.get(self.key_variable, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(
+                f"{self.key_variable} holds characters that no key has. Copy it again."
+            )
+        return key
+
+    async def _imported_sdk(self) -> ModuleType:
+        # The import takes a second, which would stall every other task on the loop.
+        self._sdk = self._sdk or await in_thread(lambda: importlib.import_module(self.sdk_name))
+        return self._sdk
+
+    async def _client(self, sdk: ModuleType) -> Any:
+        if self._given_client is not None:
+            return self._given_client
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            for closed in [other for other in list(self._clients) if other.is_closed()]:
+                self._clients.pop(closed, None)
+            self._clients[loop] = self._connect(sdk, await connections.http_client(sdk))
+        return self._clients[loop]
+
+
+def _root_cause(error: BaseException) -> str:
+    while error.__cause__ is not None:
+        error = error.__cause__
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno).lower()
+    return str(error).rstrip(".") or type(error).__name__
