@@ -1,0 +1,53 @@
+"""Handrail: a model only ever asks. The gate validates, authorises, records and runs."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from handrail.core import events
+
+if TYPE_CHECKING:
+    from handrail.agent import Agent
+    from handrail.core.errors import DecisionError, HandrailError, ToolError
+    from handrail.core.run import Call, Run
+    from handrail.core.values import Limits, Principal
+    from handrail.journal import Journal
+    from handrail.tools.context import Context
+    from handrail.tools.tool import Tool, tool
+
+__all__ = [
+    "Agent",
+    "Call",
+    "Context",
+    "DecisionError",
+    "HandrailError",
+    "Journal",
+    "Limits",
+    "Principal",
+    "Run",
+    "Tool",
+    "ToolError",
+    "events",
+    "tool",
+]
+
+# Each name loads on first use, so that a module of tools does not pay for the database layer.
+_HOMES = {
+    "agent": ["Agent"],
+    "core.errors": ["DecisionError", "HandrailError", "ToolError"],
+    "core.run": ["Call", "Run"],
+    "core.values": ["Limits", "Principal"],
+    "journal": ["Journal"],
+    "tools.context": ["Context"],
+    "tools.tool": ["Tool", "tool"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"handrail.{home}"), name)
+    raise AttributeError(f"module 'handrail' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,55 @@
+"""What follows from one reply of the model. All of it lands in one commit."""
+
+import hashlib
+import re
+from dataclasses import replace
+
+from handrail.core import events as e
+from handrail.core import notices
+from handrail.core.messages import Reply, ToolCall
+from handrail.core.run import Run
+from handrail.core.text import clean, shorten
+from handrail.gate.assess import Assessor
+from handrail.gate.ledger import Draft
+
+MAX_CALLS_PER_REPLY = 1000
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+
+
+def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor) -> None:
+    """Calls are found by their presence: providers' stop reasons are often wrong about them."""
+    reply = _normalised(reply, (*assessor.earlier, draft.run))
+    draft.add(e.ModelReplied(draft.now, reply, seconds))
+    for call in reply.calls:
+        assessor.request(draft, call, reply_is_whole=reply.stop in ("complete", "paused"))
+    if reply.stop == "declined":
+        said = f": {shorten(reply.text, 500)}" if reply.text.strip() else "."
+        draft.add(e.RunFailed(draft.now, f"The model or its provider declined to answer{said}"))
+    elif reply.calls or reply.stop == "paused":
+        return
+    elif reply.stop == "truncated":
+        error = "The model's answer was cut off at its token limit. Ask for a shorter one."
+        draft.add(e.RunFailed(draft.now, error))
+    elif reply.stop == "malformed":
+        draft.add(e.ModelReminded(draft.now, notices.malformed_call(shorten(reply.text, 2000))))
+    elif reply.text.strip():
+        draft.add(e.RunFinished(draft.now, reply.text))
+    else:
+        draft.add(e.ModelReminded(draft.now, notices.EMPTY_REPLY))
+
+
+def _normalised(reply: Reply, conversation: tuple[Run, ...]) -> Reply:
+    """Text that can be stored, and ids that pair each call with its own result on any provider."""
+    if len(reply.calls) > MAX_CALLS_PER_REPLY:
+        return Reply(notices.too_many_calls(MAX_CALLS_PER_REPLY), (), "malformed", reply.usage)
+    used = {call.wire_id for run in conversation for call in run.calls}
+    calls = []
+    for call in reply.calls:
+        wire_id = call.wire_id
+        while wire_id in used or not _PORTABLE_ID.fullmatch(wire_id):
+            wire_id = hashlib.sha256(f"{len(used)}:{wire_id!a}".encode()).hexdigest()[:9]
+        used.add(wire_id)
+        # Escaped, not replaced: the gate must judge what the model really wrote.
+        arguments = call.arguments.encode(errors="backslashreplace").decode()
+        calls.append(ToolCall(clean(call.name), arguments, wire_id))
+    return replace(reply, text=clean(reply.text), calls=tuple(calls))

@@ -1,0 +1,114 @@
+"""Events and calls as lines for people, and runs as JSON for programs."""
+
+import json
+import re
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+import click
+
+from handrail.cli import escape
+from handrail.core import events as e
+from handrail.core import exact_json
+from handrail.core.run import Call, Run
+from handrail.core.text import shorten
+
+_COLOURS = {
+    "green": ("allowed", "approved", "result", "answer"),
+    "yellow": ("waiting", "unknown", "retry", "late"),
+    "red": ("refused", "error", "failed", "cancelled"),
+}
+
+
+def line(event: e.Event, width: int | None = 300) -> str | None:
+    """One step, or None for an event that says nothing new."""
+    if (parts := _parts(event)) is None:
+        return None
+    label, text = parts
+    colour = next((colour for colour, labels in _COLOURS.items() if label in labels), "cyan")
+    number = f"[{event.call_id.rpartition('-')[2]}] " if isinstance(event, e.CallEvent) else ""
+    shown = escape.exact(shorten(text, width) if width else text)
+    return f"{click.style(f'{label:>9}', fg=colour)}  {number}{shown}"
+
+
+def _parts(event: e.Event) -> tuple[str, str] | None:
+    by = f" by {who}" if (who := getattr(event, "by", None)) else ""
+    match event:
+        case e.RunStarted():
+            return "run", f"{event.run_id} on {event.model}: {event.prompt}"
+        case e.RunResumed():
+            return "resumed", f"on {event.model}"
+        case e.ModelReplied(reply=reply) if reply.calls and reply.text.strip():
+            return "model", reply.text
+        case e.ModelReminded():
+            return "reminder", event.text
+        case e.CallRequested():
+            return "request", f"{event.name} {event.arguments}"
+        case e.CallAllowed():
+            return "allowed", event.reason
+        case e.CallHeld():
+            return "waiting", event.reason
+        case e.CallApproved():
+            return "approved", f"by {event.by}" + (f": {event.note}" if event.note else "")
+        case e.CallRefused():
+            return "refused", f"{event.cause}{by}: {event.result}"
+        case e.CallEnded():
+            label = "result" if isinstance(event, e.CallSucceeded) else "error"
+            return label, (f"settled{by}: " if by else "") + (event.whole or event.result)
+        case e.CallLost():
+            return "unknown", event.reason
+        case e.RetryOrdered():
+            return "retry", f"ordered{by}" if by else "it is safe to start again"
+        case e.LateOutcome():
+            return "late", f"an earlier attempt ended ({event.outcome}): {event.detail}"
+        case e.RunFinished():
+            return "answer", event.text
+        case e.RunFailed():
+            return "failed", event.error
+        case e.RunCancelled():
+            return "cancelled", by.strip()
+    return None
+
+
+def card(call: Call) -> str:
+    """All that a person needs in order to decide. No argument is ever shortened."""
+    title = "has an unknown outcome" if call.status == "unknown" else "needs approval"
+    lines = [click.style(f"{escape.exact(call.name)} {title}", bold=True) + f" (call {call.id})"]
+    for name, value in call.arguments.items():
+        if isinstance(value, str) and "\n" in value:
+            # The bar keeps a line of the value from passing for another argument.
+            lines.append(f"  {escape.exact(name)}:")
+            lines += (f"    | {escape.exact(part)}" for part in value.split("\n"))
+        else:
+            lines.append(f"  {escape.exact(name)}: {escape.exact(exact_json.dumps(value))}")
+    lines.append(f"Why: {escape.exact(call.reason)}.")
+    if call.status == "waiting" and call.expires:
+        lines[-1] += f" The request expires on {moment(call.expires)}."
+    return "\n".join(lines)
+
+
+def moment(at: datetime) -> str:
+    return f"{at.astimezone():%Y-%m-%d %H:%M}"
+
+
+def call_data(call: Call) -> dict[str, Any]:
+    keys = ("id", "name", "arguments", "status", "reason", "result", "run_id")
+    return {key: getattr(call, key) for key in keys}
+
+
+def run_data(run: Run) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "status": run.status,
+        "text": run.text,
+        "calls": [call_data(call) for call in run.calls],
+        "pending": [call_data(call) for call in run.pending],
+        "usage": asdict(run.usage),
+        "error": run.error,
+    }
+
+
+def as_json(data: Any) -> str:
+    """Numbers keep all their digits, and nothing but ASCII is printed."""
+    return re.sub(r"[^ -~]", lambda found: json.dumps(found[0])[1:-1], exact_json.dumps(data))

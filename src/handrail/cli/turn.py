@@ -1,0 +1,116 @@
+"""Taking one run as far as it will go, asking the person at the terminal where there is one."""
+
+import getpass
+import sys
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import click
+
+from handrail.cli import describe, escape
+from handrail.cli.live import LiveView
+from handrail.cli.options import Options
+from handrail.core.errors import DecisionError
+from handrail.core.events import Update
+from handrail.core.run import Call, Run
+from handrail.core.values import Principal
+
+if TYPE_CHECKING:
+    from handrail import Agent, Journal
+
+EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "waiting": 3, "running": 3}
+
+
+class Turn:
+    def __init__(self, agent: "Agent", options: Options) -> None:
+        self._agent, self._options = agent, options
+        self._view = LiveView()
+        self._deltas = sys.stdout.isatty() and not options.json
+
+    @property
+    def run_id(self) -> str | None:
+        return self._view.run_id
+
+    def ask(self, prompt: str, continuing: str | None) -> Run:
+        who = Principal(getpass.getuser())
+        return self._see_through(
+            self._agent.stream(prompt, continuing=continuing, principal=who, deltas=self._deltas)
+        )
+
+    def resume(self, run_id: str) -> Run:
+        self._view.run_id = run_id
+        return self._see_through(self._agent.stream(resuming=run_id, deltas=self._deltas))
+
+    def _see_through(self, updates: Generator[Update | Run, None, None]) -> Run:
+        run = self._follow(updates)
+        can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not self._options.json
+        deferred: set[str] = set()
+        while can_ask and (
+            calls := [c for c in run.pending if c.status == "waiting" and c.id not in deferred]
+        ):
+            deferred |= {call.id for call in calls if not self._decide(call)}
+            run = self._follow(self._agent.stream(resuming=run.id, deltas=self._deltas))
+        if self._options.json:
+            click.echo(describe.as_json(describe.run_data(run)))
+        elif run.status == "done" and run.text.strip() != self._view.streamed.strip():
+            click.echo(escape.prose(run.text))
+        explain(run, self._agent.journal, self._options)
+        return run
+
+    def _follow(self, updates: Generator[Update | Run, None, None]) -> Run:
+        try:
+            for update in updates:
+                if isinstance(update, Run):
+                    return update
+                self._view.show(update)
+        finally:
+            updates.close()
+            self._view.pause()
+        raise AssertionError("a stream ends with its run")
+
+    def _decide(self, call: Call) -> bool:
+        click.echo(f"\n{describe.card(call)}", err=True)
+        _discard_type_ahead()
+        answers = click.Choice(["y", "yes", "n", "no", "later"], case_sensitive=False)
+        question = "Run it? [y]es, [n]o or later"
+        answer = click.prompt(question, "later", type=answers, show_choices=False, err=True)
+        try:
+            if answer.startswith("y"):
+                self._agent.approve(call.id, by=getpass.getuser())
+            elif answer.startswith("n"):
+                self._agent.reject(call.id, by=getpass.getuser())
+        except DecisionError as error:
+            click.echo(escape.exact(str(error)), err=True)
+        return bool(answer != "later")
+
+
+def explain(run: Run, journal: "Journal", options: Options) -> None:
+    """Say why a run has stopped short, and print the commands that take it further."""
+    if run.error:
+        click.echo(f"Error: {escape.prose(run.error)}", err=True)
+    if run.status == "cancelled":
+        click.echo("The run was cancelled.", err=True)
+    if options.json:
+        return
+    for call in run.pending:
+        click.echo(f"\n{describe.card(call)}\n{choices(call, journal, options)}")
+    if any(call.status == "started" for call in run.calls):
+        click.echo("A call is still running in another process.", err=True)
+    if not run.is_over:
+        then = "Then continue with" if run.pending else "Continue with"
+        click.echo(f"{then}: {options.resume_command(journal, run)}", err=run.status == "failed")
+
+
+def choices(call: Call, journal: "Journal", options: Options) -> str:
+    ways = [("approve", call.id), ("reject", call.id)]
+    settlements = [("settle", call.id, flag) for flag in ("--succeeded", "--failed", "--retry")]
+    commands = settlements if call.status == "unknown" else ways
+    return "\n".join(f"  {options.command(journal, *words)}" for words in commands)
+
+
+def _discard_type_ahead() -> None:
+    """Keys pressed before the question was shown are not an answer to it."""
+    if sys.platform != "win32":
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)

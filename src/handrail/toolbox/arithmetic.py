@@ -1,0 +1,139 @@
+"""A calculator on exact decimals. It has its own small parser, so nothing is ever evaluated."""
+
+import decimal
+import re
+from collections import deque
+from decimal import Decimal
+
+from handrail.core.errors import ToolError
+from handrail.tools.tool import tool
+
+_MAX_LENGTH = 1000
+_MAX_NESTING = 50
+_SHOWN_DIGITS = 28  # of a result that has no exact decimal form
+_CONTEXT = decimal.Context(
+    prec=200,
+    Emax=100,
+    Emin=-100,
+    traps=[decimal.Overflow, decimal.Subnormal, decimal.DivisionByZero, decimal.InvalidOperation],
+)
+_SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "\u00a0": " ", "\u202f": " "})
+_CURRENCIES = {"€": "€", "eur": "€", "$": "$", "usd": "$", "£": "£", "gbp": "£"}
+_CURRENCY = re.compile(r"[€$£]|(?<![a-z])(?:eur|usd|gbp)(?![a-z])")
+_TOKEN = re.compile(r"(?:\d|[.,]\d)(?:\d|[.,]\d| \d{3}(?!\d))*(?:e[-+]?\d+)?|\*\*|[a-z]+|\S")
+_TIMES = ("*", "x", "of", "de")
+
+
+@tool(effect="read", trusted=True)
+def calculator(expression: str) -> str:
+    """Compute arithmetic exactly. Use it for every sum or percentage.
+
+    Args:
+        expression: Numbers with + - * / ** ( ) and %.
+    """
+    if len(expression) > _MAX_LENGTH:
+        raise ToolError(f"The expression is longer than {_MAX_LENGTH} characters.")
+    text = expression.translate(_SIGNS).lower()
+    if len({_CURRENCIES[mark] for mark in _CURRENCY.findall(text)}) > 1:
+        raise ToolError("The expression mixes currencies. Convert them to one first.")
+    tokens = _TOKEN.findall(_CURRENCY.sub("\t", text).rstrip("= \t"))
+    try:
+        with decimal.localcontext(_CONTEXT) as context:
+            value = _Parser(tokens).whole()
+            if context.flags[decimal.Inexact]:
+                context.prec = max(_SHOWN_DIGITS, value.adjusted() + 3)
+            return f"{(value + 0).normalize():f}"
+    except (decimal.Overflow, decimal.Subnormal):
+        raise ToolError(
+            "A number is too large or too small: the range is 1e-100 to 1e100."
+        ) from None
+    except ZeroDivisionError:
+        raise ToolError("Division by zero.") from None
+    except decimal.InvalidOperation:
+        raise ToolError("The result is not defined.") from None
+
+
+class _Parser:
+    def __init__(self, tokens: list[str]) -> None:
+        self._tokens = deque(tokens)
+        self._depth = 0
+        self._was_percentage = False
+        numbers = [token for token in tokens if token[-1].isdigit()]
+        self._has_decimal_comma = any(re.fullmatch(r"[\d. ]*,(\d{1,2}|\d{4,})", n) for n in numbers)
+
+    def whole(self) -> Decimal:
+        value = self._sum()
+        if self._tokens:
+            raise _unexpected(self._tokens[0])
+        return value
+
+    def _sum(self) -> Decimal:
+        value = self._product()
+        is_percentage = self._was_percentage
+        while sign := self._take("+", "-"):
+            term = self._product()
+            if self._was_percentage and not is_percentage:  # 200 + 10% is 220, as at a till
+                term *= value
+            value = value + term if sign == "+" else value - term
+        self._was_percentage &= is_percentage
+        return value
+
+    def _product(self) -> Decimal:
+        value = self._signed()
+        while sign := self._take(*_TIMES, "/"):
+            value = value / self._signed() if sign == "/" else value * self._signed()
+            self._was_percentage = False
+        return value
+
+    def _signed(self) -> Decimal:
+        self._depth += 1
+        if self._depth > _MAX_NESTING:
+            raise ToolError(f"The expression is nested more than {_MAX_NESTING} levels deep.")
+        if sign := self._take("+", "-"):
+            value = self._signed() if sign == "+" else -self._signed()
+        else:
+            value = self._operand()
+            if self._take("**", "^"):
+                value **= self._signed()
+                self._was_percentage = False
+        self._depth -= 1
+        if not value.is_finite():
+            raise ZeroDivisionError
+        return value
+
+    def _operand(self) -> Decimal:
+        token = self._tokens.popleft() if self._tokens else ""
+        if token == "(":
+            value = self._sum()
+            if not self._take(")"):
+                raise _unexpected(self._tokens[0]) if self._tokens else ToolError("A ) is missing.")
+        elif token[-1:].isdecimal():
+            value, self._was_percentage = +Decimal(self._plain(token)), False
+        else:
+            raise _unexpected(token)
+        if self._take("%"):
+            value, self._was_percentage = value / 100, True
+        return value
+
+    def _plain(self, number: str) -> str:
+        """The number with a decimal point and no grouping."""
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number) and self._has_decimal_comma:
+            raise ToolError(
+                f"{number} is ambiguous beside a decimal comma. Use points, and no grouping."
+            )
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number) and self._tokens and self._tokens[0] == "%":
+            raise ToolError(f"{number}% is ambiguous. Use a decimal point, and no grouping.")
+        if re.fullmatch(r"(\d*|[1-9]\d{0,2}(([, ])\d{3})(\3\d{3})*)(\.\d+)?(e[-+]?\d+)?", number):
+            return re.sub("[, ]", "", number)
+        if re.fullmatch(r"(\d*|[1-9]\d{0,2}(([. ])\d{3})(\3\d{3})*)(,\d+)?", number):
+            return re.sub("[. ]", "", number).replace(",", ".")
+        raise ToolError(f"{number} is not a number. Use a decimal point, and no grouping.")
+
+    def _take(self, *wanted: str) -> str | None:
+        return self._tokens.popleft() if self._tokens and self._tokens[0] in wanted else None
+
+
+def _unexpected(token: str) -> ToolError:
+    # The calculator is trusted, so its errors repeat too little of the input to carry a message.
+    found = f'"{token[:12]}" is not understood there' if token else "The expression ends too early"
+    return ToolError(f"{found}. Use only numbers with + - * / ** ( ) and %.")
