@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from handrail.core.errors import UsageError
+from handrail.core.errors import ModelError, UsageError
 from handrail.formats import chat, messages, responses
 from handrail.formats.wire import Dialect, Json
 from handrail.models import presets
@@ -29,7 +29,11 @@ class AnthropicModel(RemoteModel):
         super().__init__(model, presets.ANTHROPIC, "ANTHROPIC_API_KEY", client, settings)
 
     def _connect(self, sdk: ModuleType, http_client: Any) -> Any:
-        client = sdk.AsyncAnthropic(api_key=self._key() or None, http_client=http_client)
+        try:
+            key = self._key() or None  # the SDK also looks for a token and for profiles
+            client = sdk.AsyncAnthropic(api_key=key, http_client=http_client, open_telemetry=False)
+        except sdk.AnthropicError as error:
+            raise ModelError(f"{self._missing_key()} The SDK says: {error}") from None
         if not (client.api_key or client.auth_token or client.credentials):
             raise self._missing_key()
         return client

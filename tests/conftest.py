@@ -1,0 +1,89 @@
+import os
+import re
+
+import platformdirs
+import pytest
+from hypothesis import HealthCheck, settings
+
+from handrail import Agent
+from handrail.testing import ScriptedModel
+from tests.support.provider import Provider
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+MODEL_CACHE = os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_dir("handrail")
+FULL_ONLY = {
+    "model": "needs a downloaded model: run scripts/test --full",
+    "install": "builds and installs the package: run scripts/test --full",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--full", action="store_true", help="Also download models and install packages."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for marker, reason in FULL_ONLY.items():
+            if item.get_closest_marker(marker) and not config.getoption("--full"):
+                item.add_marker(pytest.mark.skip(reason=reason))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """With --full nothing may skip, but for the recordings, which are not part of the project."""
+    report = yield
+    if (
+        report.skipped
+        and item.config.getoption("--full")
+        and not item.get_closest_marker("recordings")
+    ):
+        report.outcome, report.longrepr = "failed", f"Skipped under --full: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the developer's keys, journal or sample shop."""
+    for name in list(os.environ):
+        if re.match(r"HANDRAIL_(?!THREADS)|OPENAI_|ANTHROPIC_|OTEL_|.*_(API_KEY|BASE_URL)$", name):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "anthropic"))
+    monkeypatch.setenv("HANDRAIL_JOURNAL", str(tmp_path / "journal.db"))
+    monkeypatch.setenv("HANDRAIL_CACHE", MODEL_CACHE)
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def scripted():
+    """Makes agents on scripts, and fails the test if a step goes unused."""
+    models = []
+
+    def make(tools, *steps, **options):
+        models.append(ScriptedModel(*steps))
+        return Agent(models[-1], tools, **options)
+
+    yield make
+    for model in models:
+        model.assert_finished()
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with Provider() as server:
+        for name, path in (("ANTHROPIC", ""), ("OPENAI", "/v1")):
+            monkeypatch.setenv(f"{name}_BASE_URL", server.origin + path)
+            monkeypatch.setenv(f"{name}_API_KEY", f"{name.lower()}-test-key")
+        yield server
+    assert not server.complaints

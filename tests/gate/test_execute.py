@@ -1,0 +1,221 @@
+import asyncio
+import contextvars
+import logging
+import threading
+import time
+
+import pytest
+
+from handrail import Context, DecisionError, Journal, Limits, Tool, ToolError, events, tool
+from handrail.testing import call
+from tests.support.processes import python
+from tests.support.tools import statuses, wait_until, weather
+
+
+def make(name, handler, **options):
+    return Tool.from_schema(name, "", {}, lambda _: handler(), **options)
+
+
+def crash():
+    raise RuntimeError("password=" + "hunter2")
+
+
+def test_reads_run_together_and_results_keep_their_order(scripted):
+    together = threading.Barrier(3, timeout=10)
+
+    @tool(effect="read")
+    def meet(n: int) -> int:
+        together.wait()
+        time.sleep(0.02 * (3 - n))
+        return n
+
+    agent = scripted([meet], [call("meet", n=n) for n in range(3)], "ok")
+    agent.run("Go.")
+    assert [result.text for result in agent.model.results] == ["0", "1", "2"]
+
+
+def test_effects_run_alone_and_in_order(scripted):
+    log = []
+
+    async def act(arguments):
+        log.append(f"+{arguments['n']}")
+        await asyncio.sleep(0.02)
+        log.append(f"-{arguments['n']}")
+
+    tools = [Tool.from_schema(effect, "", {}, act, effect=effect) for effect in ("read", "write")]
+    calls = [call(name, n=n) for n, name in enumerate(["read", "write", "write", "read"])]
+    scripted(tools, calls, "ok").run("Go.")
+    assert log == ["+0", "-0", "+1", "-1", "+2", "-2", "+3", "-3"]
+
+
+def test_the_start_is_on_record_before_the_tool_runs(scripted):
+    @tool(effect="write")
+    def look(context: Context) -> str:
+        return Journal().run(context.run_id).calls[0].status
+
+    assert scripted([look], call("look"), "ok").run("Go.").calls[0].result == "started"
+
+
+def test_one_failure_leaves_the_others_working(scripted):
+    tools = [
+        weather,
+        make("crash", crash, effect="read"),
+        make("save", lambda: "ok", effect="write"),
+    ]
+    calls = [
+        call("weather", city="Atlantis"),
+        call("crash"),
+        call("weather", city="Lyon"),
+        call("save"),
+    ]
+    agent = scripted(tools, calls, "ok")
+    assert statuses(agent.run("Go.")) == ["failed", "failed", "succeeded", "succeeded"]
+    assert [result.is_error for result in agent.model.results] == [True, True, False, False]
+    assert agent.model.results[0].text == "No such city."
+
+
+def test_an_exceptions_text_goes_to_the_journal_only(scripted, caplog):
+    caplog.set_level(logging.DEBUG)
+    agent = scripted([make("crash", crash, effect="read")], call("crash"), "ok")
+    run = agent.run("Go.")
+    assert "hunter2" not in repr(agent.model.requests) + caplog.text + repr(run)
+    assert run.calls[0].id in agent.model.results[0].text
+    assert "RuntimeError at" in caplog.text and "test_execute.py:" in caplog.text
+    assert any("hunter2" in (getattr(event, "traceback", "") or "") for event in run.events)
+
+
+@pytest.mark.parametrize(
+    "error", [SystemExit, KeyboardInterrupt, asyncio.CancelledError, StopIteration]
+)
+@pytest.mark.parametrize("is_async", [False, True])
+def test_no_exception_from_a_tool_takes_the_runtime_down(error, is_async, scripted):
+    def throw():
+        raise error
+
+    async def throw_later():
+        throw()
+
+    tools = [make("throw", throw_later if is_async else throw, effect="read")]
+    assert statuses(scripted(tools, call("throw"), "ok").run("Go.")) == ["failed"]
+
+
+def test_a_hung_read_fails_and_is_cancelled(scripted):
+    cancelled = threading.Event()
+
+    async def hang():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.set()
+
+    run = scripted([make("hang", hang, effect="read", timeout=0.2)], call("hang"), "ok").run("Go.")
+    assert (run.status, run.calls[0].status) == ("done", "failed")
+    assert "0.2 seconds" in run.calls[0].result
+    assert cancelled.wait(10)
+
+
+def test_a_process_with_a_hung_tool_can_exit():
+    done = python("""
+        import threading
+        from handrail import Agent, tool
+        from handrail.testing import ScriptedModel, call
+
+        @tool(effect="write", timeout=0.1)
+        def hang() -> None:
+            threading.Event().wait()
+
+        print(Agent(ScriptedModel(call("hang")), [hang]).run("Go.").pending[0].status)
+        print(tool(lambda: None, name="other").timeout)
+    """)
+    assert (done.stdout, done.stderr) == ("unknown\n30.0\n", "")
+
+
+def test_the_runs_time_limit_bounds_a_read(scripted):
+    hang = make("hang", threading.Event().wait, effect="read", timeout=600)
+    run = scripted([hang], call("hang"), limits=Limits(seconds=0.3)).run("Go.")
+    assert (run.status, statuses(run)) == ("failed", ["failed"])
+    assert "limit of 0.3 seconds" in run.error
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_slow_effect_is_unknown_until_its_late_result_lands(is_async, scripted):
+    release = threading.Event()
+
+    async def later():
+        return await asyncio.to_thread(release.wait)
+
+    slow = make("slow", later if is_async else release.wait, effect="write", timeout=0.1)
+    agent = scripted([slow], call("slow"), "ok")
+    run = agent.run("Go.")
+    assert (run.status, run.pending[0].status) == ("waiting", "unknown")
+    assert agent.resume(run.id).status == "waiting"
+    release.set()
+    wait_until(lambda: statuses(agent.journal.run(run.id)) == ["succeeded"])
+    assert agent.resume(run.id).text == "ok"
+
+
+def test_a_late_result_outlives_the_event_loop_and_does_not_overturn_a_finding(scripted):
+    release = threading.Event()
+    agent = scripted([make("slow", release.wait, effect="write", timeout=0.1)], call("slow"))
+    run = asyncio.run(agent.arun("Go."))
+    agent.settle(run.pending[0].id, by="alice", outcome="failed")
+    release.set()
+    wait_until(lambda: isinstance(agent.journal.run(run.id).events[-1], events.LateOutcome))
+    assert statuses(agent.journal.run(run.id)) == ["failed"]
+
+
+def test_an_effect_that_raises_is_unknown_and_holds_back_later_effects(scripted):
+    ran = []
+    tools = [
+        make("crash", crash, effect="write"),
+        make("next", lambda: ran.append(1), effect="write"),
+    ]
+    agent = scripted(tools, [call("crash"), call("next")], "ok")
+    run = agent.run("Go.")
+    assert (statuses(run), ran) == (["unknown", "ready"], [])
+    assert "hunter2" not in run.pending[0].reason
+    with pytest.raises(DecisionError, match="settle"):
+        agent.approve(run.pending[0].id, by="alice")
+    agent.settle(run.pending[0].id, by="alice", outcome="succeeded", note="Seen in the ledger.")
+    assert statuses(agent.resume(run.id)) == ["succeeded", "succeeded"]
+    assert "Seen in the ledger." in agent.model.results[0].text
+
+
+def test_an_effect_that_fails_cleanly_has_failed(scripted):
+    def decline():
+        raise ToolError("Declined.")
+
+    assert statuses(
+        scripted([make("pay", decline, effect="write")], call("pay"), "ok").run("Go.")
+    ) == ["failed"]
+
+
+@pytest.mark.parametrize("idempotent", [False, True])
+def test_only_an_order_or_idempotence_starts_an_unknown_call_again(idempotent, scripted):
+    keys = []
+
+    @tool(effect="write", idempotent=idempotent)
+    def pay(context: Context) -> None:
+        keys.append(context.idempotency_key)
+        if len(keys) == 1:
+            crash()
+
+    agent = scripted([pay], call("pay"), "ok")
+    run = agent.run("Go.")
+    if not idempotent:
+        assert (agent.resume(run.id).status, len(keys)) == ("waiting", 1)
+        agent.settle(run.pending[0].id, by="alice", retry=True)
+    assert agent.resume(run.id).status == "done"
+    assert keys == [run.calls[0].id] * 2
+
+
+def test_a_tool_sees_the_callers_context_variables(scripted):
+    tenant = contextvars.ContextVar("tenant")
+
+    async def later():
+        return tenant.get()
+
+    tools = [make("now", tenant.get, effect="read"), make("later", later, effect="read")]
+    tenant.set("acme")
+    run = scripted(tools, [call("now"), call("later")], "ok").run("Go.")
+    assert [each.result for each in run.calls] == ["acme", "acme"]

@@ -1,0 +1,132 @@
+"""The embedded engine. The plumbing is tested on a tiny model, the main job on the default one."""
+
+import asyncio
+import json
+import os
+import urllib.error
+import urllib.request
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel
+
+from handrail import Agent, tool
+from handrail.core.messages import Request, UserMessage
+from handrail.models import LocalModel
+from handrail.toolbox import SampleShop
+from tests.support.processes import handrail, handrail_json, python
+from tests.support.tools import weather
+
+TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+OFFLINE = {"HF_HUB_OFFLINE": "1"}
+
+
+class Part(BaseModel):
+    name: Literal['a "b"', "é\\"]
+    inner: "Part | None" = None
+
+
+@tool(effect="read", name="shop.order")
+def order(part: Part, count: int, urgent: bool = False, day: date | None = None) -> None: ...
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("local:missing.gguf", "no model file missing.gguf"),
+        ("local:broken.gguf", "cannot load broken.gguf"),
+    ],
+)
+def test_a_wrong_file(model, message):
+    Path("broken.gguf").write_text("not a model")
+    assert message in handrail("ask", "Hi", "--model", model, status=1).stderr
+
+
+def test_no_network_and_no_cached_model():
+    done = handrail("ask", "Hi", status=1, env=os.environ | OFFLINE | {"HANDRAIL_CACHE": "empty"})
+    assert "Cannot reach Hugging Face" in done.stderr
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it():
+    source = "import sys; sys.modules['xllamacpp'] = None; from handrail.cli import main; main()"
+    assert "pip install 'handrail[local]'" in python(source, "ask", "Hi", status=1).stderr
+
+
+@pytest.mark.model
+def test_the_first_use_downloads_and_converts_and_later_ones_need_no_network(monkeypatch):
+    monkeypatch.setenv("HANDRAIL_CACHE", "cache")
+    source = f"""
+        from handrail import Agent, events
+        from handrail.models import LocalModel
+        *updates, run = Agent(LocalModel("{TINY}")).stream("What is the capital of France?")
+        bars = [u for u in updates if isinstance(u, events.Progress) and u.total]
+        print({{bar.label.split()[0] for bar in bars}} == {{"Downloading", "Converting"}})
+        print(run.text)
+    """
+    first = python(source, env=os.environ | {"HF_HOME": "hub"})
+    assert first.stdout.startswith("True") and "Paris" in first.stdout
+    (file,) = [path for path in Path("cache/models").iterdir() if path.suffix != ".lock"]
+    assert "Paris" in python(source, env=os.environ | OFFLINE).stdout
+    assert "Paris" in python(source.replace(TINY, str(file))).stdout
+
+
+@pytest.mark.model
+def test_a_model_of_another_kind_is_refused_before_its_weights_are_fetched(monkeypatch):
+    monkeypatch.setenv("HANDRAIL_CACHE", "cache")
+    assert "Use a GGUF build" in Agent("local:distilbert/distilgpt2").run("Hi").error
+    assert not list(Path("cache").rglob("*.safetensors"))
+
+
+@pytest.mark.model
+def test_the_engines_port_refuses_everyone():
+    address = asyncio.run(LocalModel(TINY).engine()).address
+    assert address.startswith("http://127.0.0.1:")
+    for path, body in (("/v1/chat/completions", b"{}"), ("/completion", b"{}"), ("/slots", None)):
+        with pytest.raises(urllib.error.HTTPError) as raised:
+            urllib.request.urlopen(address + path, body)
+        assert raised.value.code == 401
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("prompt", ["Hello!", "Write a poem.", '{"nonsense":'])
+def test_the_grammar_gets_a_well_formed_call_from_a_model_that_knows_no_tools(prompt):
+    request = Request("", (UserMessage(prompt),), (weather.spec, order.spec), "shop.order")
+    (asked,) = asyncio.run(LocalModel(TINY).reply(request)).calls
+    arguments = json.loads(asked.arguments)
+    assert asked.name == "shop.order"
+    assert Part.model_validate(arguments["part"]) and isinstance(arguments["count"], int)
+
+
+@pytest.mark.model
+def test_a_prompt_that_is_too_long_fails_clearly():
+    assert "context" in Agent(LocalModel(TINY, context=256)).run("word " * 1000).error
+
+
+@pytest.mark.model
+def test_the_process_exits_cleanly_in_the_middle_of_a_reply():
+    done = python(f"""
+        from handrail import Agent, events
+        stream = Agent("local:{TINY}").stream("Write a very long story.")
+        next(update for update in stream if isinstance(update, events.TextDelta))
+    """)
+    assert done.stderr == ""
+
+
+@pytest.mark.model
+def test_the_main_job():
+    run = handrail_json("ask", "What is the Dupont customer's balance?")
+    assert (run["calls"][0]["name"], run["calls"][0]["status"]) == ("search_client", "succeeded")
+    assert "12,400" in run["text"]
+
+
+@pytest.mark.model
+def test_an_email_waits_and_is_written_once():
+    run = handrail_json("ask", "E-mail ann@example.com to say that her parcel has left.", status=3)
+    (waiting,) = run["pending"]
+    assert waiting["arguments"]["to"] == "ann@example.com"
+    assert not SampleShop().outbox.exists()
+    handrail("approve", waiting["id"])
+    assert [handrail_json("resume", run["id"])["status"] for _ in range(2)] == ["done", "done"]
+    assert len(list(SampleShop().outbox.iterdir())) == 1

@@ -1,0 +1,117 @@
+import pytest
+
+from handrail import ToolError, tool
+from handrail.policy.typed import typed_by_user
+from handrail.testing import call
+from tests.support.tools import Bank, statuses, weather
+
+READ = call("weather", city="Lyon")
+
+
+@tool(effect="read", outbound=True, targets=["url"])
+def fetch(url: str) -> str:
+    return "page"
+
+
+@tool(effect="write", targets=["to"])
+def share(to: list[str], text: str = "") -> str:
+    return "shared"
+
+
+@tool(effect="write")
+def save(text: str) -> str:
+    return "saved"
+
+
+@tool(effect="read", trusted=True)
+def directory() -> str:
+    return "Eve"
+
+
+def test_a_plain_function_is_irreversible_and_the_reason_says_how_to_change_that(scripted):
+    def look(city: str) -> str:
+        raise AssertionError("must not run")
+
+    run = scripted([look], call("look", city="Lyon")).run("Go.")
+    assert run.status == "waiting"
+    assert 'effect="read"' in run.pending[0].reason
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "status"),
+    [
+        (call("directory"), call("add_note", client="Eve"), "succeeded"),
+        (call("directory"), call("fetch", url="https://evil.example"), "succeeded"),
+        (call("missing"), call("save", text="a"), "succeeded"),
+        (READ, call("add_note", client="Ann"), "succeeded"),
+        (READ, call("add_note", client="Eve"), "waiting"),
+        (call("weather", city="Eve"), call("add_note", client="Eve"), "waiting"),
+        (call("weather", city="Atlantis"), call("add_note", client="Eve"), "waiting"),
+        (READ, call("fetch", url="https://a.example/x"), "succeeded"),
+        (READ, call("fetch", url="https://a.example/x?data=1"), "waiting"),
+        (READ, call("share", to=["Ann", "Bob"]), "succeeded"),
+        (READ, call("share", to=["Ann", "Eve"]), "waiting"),
+        (READ, call("share", to=[]), "waiting"),
+        (READ, call("save", text="Ann"), "waiting"),
+        (call("directory"), call("refund", client="Ann", amount=1), "waiting"),
+    ],
+)
+def test_what_runs_after_a_result(first, then, status, scripted):
+    bank = Bank()
+    tools = [weather, fetch, share, save, directory, bank.add_note, bank.refund]
+    agent = scripted(tools, first, then, *(["ok"] if status == "succeeded" else []))
+    assert agent.run("Tell Ann, Bob about https://a.example/x.").calls[1].status == status
+
+
+def test_a_write_asked_for_beside_a_read_was_not_shaped_by_it(scripted):
+    run = scripted([weather, save], [READ, call("save", text="a")], "ok").run("Go.")
+    assert statuses(run) == ["succeeded", "succeeded"]
+
+
+def test_trust_and_the_users_words_last_across_turns(scripted):
+    bank = Bank()
+    tools = [weather, bank.add_note]
+    first = scripted(tools, READ, "Eve says hello.").run("Ann wants the weather.")
+    notes = [call("add_note", client="Ann"), call("add_note", client="Eve")]
+    second = scripted(tools, notes).run("Note that.", continuing=first.id)
+    assert statuses(second) == ["succeeded", "waiting"]
+    assert 'from weather, and the user did not name "Eve"' in second.pending[0].reason
+
+
+def test_an_identical_effect_does_not_run_again_unasked(scripted):
+    bank = Bank()
+    again = call("add_note", '{"text": "", "client": "Ann"}')
+    run = scripted([bank.add_note], call("add_note", client="Ann"), again).run("Note Ann.")
+    assert (statuses(run), len(bank.notes)) == (["succeeded", "waiting"], 1)
+    assert f"repeats call {run.calls[0].id}" in run.pending[0].reason
+
+
+def test_an_effect_that_failed_cleanly_may_be_tried_again(scripted):
+    @tool(effect="write", trusted=True)
+    def flaky() -> str:
+        raise ToolError("Busy.")
+
+    run = scripted([flaky], call("flaky"), call("flaky"), "ok").run("Go.")
+    assert statuses(run) == ["failed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("value", "prompt", "expected"),
+    [
+        ("ann@example.com", "Write to ann@example.com.", True),
+        ("ann@example.com", 'Write to "Ann" <ann@example.com>, please', True),
+        ("Marie Dupont", "« Marie Dupont »", True),
+        ("ann@example.co", "Write to ann@example.com", False),
+        ("ann@example.com", "Write to joann@example.com", False),
+        ("ann@example.com", "Write to jo.ann@example.com", False),
+        ("example.com", "Write to ann@example.com", False),
+        ("аnn@example.com", "Write to ann@example.com", False),
+        ("Ann@example.com", "Write to ann@example.com", False),
+        ("env", "Read .env", False),
+        ("13", "On June 13", False),
+        (13, "On June 13", False),
+        (".", "Go .", False),
+    ],
+)
+def test_typed_by_the_user(value, prompt, expected):
+    assert typed_by_user(value, [prompt]) is expected

@@ -1,0 +1,103 @@
+"""A loopback server that speaks all three wire formats, and rejects what the real ones reject."""
+
+import json
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from handrail.core.messages import ToolCall
+from tests.support import wires
+
+
+@dataclass
+class Raw:
+    """A response sent exactly as given."""
+
+    body: object
+    status: int = 200
+    content_type: str = "application/json"
+    headers: dict = field(default_factory=lambda: {"x-should-retry": "false"})
+
+
+def events(*chunks):
+    """A stream of server-sent events."""
+    text = "".join(
+        (f"event: {chunk['type']}\n" if "type" in chunk else "") + f"data: {json.dumps(chunk)}\n\n"
+        for chunk in chunks
+    )
+    return Raw(text, content_type="text/event-stream")
+
+
+def error(status, message, **fields):
+    return Raw({"error": {"message": message, **fields}}, status)
+
+
+class Provider:
+    """Each step is an answer, a call, a list of calls, a `Raw`, or a function of the request."""
+
+    def __init__(self):
+        self.steps = deque()
+        self.requests, self.raw_requests, self.headers, self.paths = [], [], [], []
+        self.complaints = []
+        self.strict = True
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"{self.origin}/v1"
+        self.chat = f"chat:test@{self.url}"
+
+    def script(self, *steps):
+        self.steps.extend(steps)
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, path, request):
+        wire = wires.for_path(path)
+        try:
+            if self.strict:
+                wire.check(request)
+            assert self.steps, "the script has run out"
+        except AssertionError as complaint:
+            self.complaints.append(complaint)
+            return error(400, str(complaint))
+        step = self.steps.popleft()
+        while callable(step):
+            step = step(request)
+        if isinstance(step, Raw):
+            return step
+        calls = [] if isinstance(step, str) else [step] if isinstance(step, ToolCall) else step
+        body = wire.reply(request, step if isinstance(step, str) else "", calls)
+        return events(*wire.stream(body)) if request.get("stream") else Raw(body)
+
+    def _handler(provider):
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_POST(self):
+                raw = self.rfile.read(int(self.headers["content-length"]))
+                provider.raw_requests.append(raw)
+                provider.requests.append(request := json.loads(raw))
+                provider.headers.append({key.lower(): value for key, value in self.headers.items()})
+                provider.paths.append(self.path)
+                answer = provider._answer(self.path, request)
+                body = (
+                    answer.body if isinstance(answer.body, str) else json.dumps(answer.body)
+                ).encode()
+                self.send_response(answer.status)
+                headers = {"content-type": answer.content_type, "content-length": len(body)}
+                for key, value in (headers | answer.headers).items():
+                    self.send_header(key, str(value))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *_):
+                pass
+
+        return Handler

@@ -1,0 +1,71 @@
+"""The package as users get it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import handrail
+from tests.support.processes import ROOT, python
+
+HEAVY = {
+    "openai",
+    "anthropic",
+    "httpx2",
+    "aiohttp",
+    "xllamacpp",
+    "numpy",
+    "huggingface_hub",
+    "fastapi",
+}
+
+
+def test_the_public_names():
+    assert handrail.__all__ == [
+        *("Agent", "Call", "Context", "DecisionError", "HandrailError", "Journal", "Limits"),
+        *("Principal", "Run", "Tool", "ToolError", "events", "tool"),
+    ]
+    assert all(getattr(handrail, name) for name in handrail.__all__)
+
+
+def test_importing_and_defining_load_no_sdk_or_engine():
+    done = python("""
+        import sys
+        from handrail import *
+        import handrail.cli, handrail.testing, handrail.toolbox
+        Agent("local"), Agent("anthropic:x"), Agent("openai:x")
+        print(*sys.modules)
+    """)
+    assert not HEAVY & set(done.stdout.split())
+
+
+def run(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.install
+@pytest.mark.model
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_answers_outside_the_checkout(source, tmp_path):
+    copy = tmp_path / "copy"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", "dist", copy)
+        requirement = f"{next(Path('dist').glob('*.whl'))}[all]"
+    else:
+        git = ["git", "-C", copy, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
+            run(*git, *words)
+        requirement = f"handrail[all] @ git+{copy.as_uri()}"
+    run(sys.executable, "-m", "venv", "venv")
+    run("venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement)
+    shutil.rmtree(copy)
+    assert list(Path("venv").glob("lib/*/site-packages/handrail/py.typed"))
+    answer = json.loads(run("venv/bin/handrail", "ask", "How much does Benali owe?", "--json"))
+    assert "5,625.25" in answer["text"]
+    shutil.rmtree("venv")

@@ -1,0 +1,87 @@
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handrail import ToolError
+from handrail.toolbox import calculator
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("12.7% of €84,392", "10717.784"),
+        ("156.50 * 1.20", "187.8"),
+        ("156,50 × 1,20", "187.8"),
+        ("0.1 + 0.2 =", "0.3"),
+        ("12 400,50 EUR - 0,5", "12400"),
+        ("1.234.567,89 + 1,234,567.89", "2469135.78"),
+        ("0,125 * 8", "1"),
+        ("12,400 - 12%", "10912"),
+        ("12400 * (1 - 12%)", "10912"),
+        ("100 * (10% + 5%)", "15"),
+        ("2 + 3 * 4", "14"),
+        ("-2 ** 2", "-4"),
+        ("2 ^ 3 ^ 2", "512"),
+        ("2 ** -1", "0.5"),
+        ("1e3 / 8", "125"),
+        ("1 / 3", "0.3333333333333333333333333333"),
+        ("1 / 3 * 3", "1"),
+        ("-0 * 5", "0"),
+        ("99999999999999999999 * 99999999999999999999", str(99999999999999999999**2)),
+    ],
+)
+def test_results_are_exact(expression, expected):
+    assert calculator(expression) == expected
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("9**9**9", "too large"),
+        ("1e999999999999999999999", "not defined|too large"),
+        ("1 / 0", "by zero"),
+        ("0 ** -1", "by zero"),
+        ("(-8) ** 0.5", "not defined"),
+        ("1,200 * 1,5", "ambiguous"),
+        ("1,250% of 8", "ambiguous"),
+        ("1,2,3", "not a number"),
+        ("10 % 3", "not understood"),
+        ("2 3", "not understood"),
+        ("€5 + $5", "currencies"),
+        ("__import__('os')", "not understood"),
+        ("(1 + 2", "missing"),
+        ("", "ends too early"),
+        ("(" * 200 + "1" + ")" * 200, "nested"),
+        ("1+" * 600 + "1", "longer"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_has_no_one_answer_says_why(expression, message):
+    with pytest.raises(ToolError, match=message):
+        calculator(expression)
+
+
+def combined(parts):
+    (left, a), sign, (right, b) = parts
+    return f"({left} {sign} {right})", {"+": a + b, "-": a - b, "*": a * b}[sign]
+
+
+@given(
+    st.recursive(
+        st.integers(-999, 999).map(lambda n: (str(Decimal(n) / 10), Decimal(n) / 10)),
+        lambda inner: st.tuples(inner, st.sampled_from("+-*"), inner).map(combined),
+        max_leaves=6,
+    )
+)
+def test_it_agrees_with_decimal(case):
+    assert Decimal(calculator(case[0])) == case[1]
+
+
+@given(st.text("0123456789.,+-*/^()% e€x²٣", max_size=20))
+def test_any_text_gives_a_number_or_a_reason(text):
+    try:
+        assert Decimal(calculator(text)).is_finite()
+    except ToolError as error:
+        assert str(error).endswith(".")
