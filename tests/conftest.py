@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 MODEL_CACHE = os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_dir("handrail")
 FULL_ONLY = {
     "model": "needs a downloaded model: run scripts/test --full",
+    "server": "needs llama.cpp's llama-server on the PATH: run scripts/test --full",
     "install": "builds and installs the package: run scripts/test --full",
 }
 

@@ -25,7 +25,16 @@ HEAVY = {
 
 def test_the_public_names():
     assert handrail.__all__ == [
-        *("Agent", "Call", "Context", "DecisionError", "HandrailError", "Journal", "Limits"),
+        *(
+            "Agent",
+            "Call",
+            "Context",
+            "DecisionError",
+            "File",
+            "HandrailError",
+            "Journal",
+            "Limits",
+        ),
         *("Principal", "Run", "Tool", "ToolError", "events", "tool"),
     ]
     assert all(getattr(handrail, name) for name in handrail.__all__)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from handrail.core.values import Limits, Principal
     from handrail.journal import Journal
     from handrail.tools.context import Context
+    from handrail.tools.results import File
     from handrail.tools.tool import Tool, tool
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Call",
     "Context",
     "DecisionError",
+    "File",
     "HandrailError",
     "Journal",
     "Limits",
@@ -38,6 +40,7 @@ _HOMES = {
     "core.values": ["Limits", "Principal"],
     "journal": ["Journal"],
     "tools.context": ["Context"],
+    "tools.results": ["File"],
     "tools.tool": ["Tool", "tool"],
 }
 

@@ -84,7 +84,11 @@ class _Portal:
     def call(self, start: Callable[[], Awaitable[T]]) -> T:
         if threading.current_thread() is self._thread:
             raise RuntimeError("An async tool cannot block on Handrail. Await arun or aresume.")
-        handover = Handover(start(), self._running_loop())
+
+        async def on_loop() -> T:
+            return await start()  # begun on the loop, which then owns any generator in it
+
+        handover = Handover(on_loop(), self._running_loop())
         try:
             return handover.result()
         except KeyboardInterrupt:

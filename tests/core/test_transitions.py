@@ -31,6 +31,8 @@ def call_events(call_id):
         e.CallApproved(AT, call_id, "alice", "b"),
         e.CallRefused(AT, call_id, "rejected", "no"),
         e.CallStarted(AT, call_id, Lease("host", 1, "token", 1)),
+        e.CallDelegated(AT, call_id, "other"),
+        e.DelegatePaused(AT, call_id),
         e.CallSucceeded(AT, call_id, "yes"),
         e.CallFailed(AT, call_id, "no"),
         e.CallLost(AT, call_id, "why"),
@@ -78,7 +80,7 @@ def test_no_accepted_sequence_breaks_a_promise(data):
     for call in run.calls:
         permitted = False
         for event in (x for x in run.events if getattr(x, "call_id", None) == call.id):
-            if isinstance(event, e.CallStarted):
+            if isinstance(event, e.CallStarted | e.CallDelegated):
                 assert permitted, "each start needs its own permission"
             if not isinstance(event, e.LateOutcome):
                 permitted = isinstance(event, e.CallAllowed | e.CallApproved | e.RetryOrdered)
@@ -93,7 +95,8 @@ def test_the_moves_are_exactly_the_documented_ones():
     assert moves == {
         "requested": {"refused", "waiting", "ready"},
         "waiting": {"ready", "refused"},
-        "ready": {"started", "waiting", "refused"},
+        "ready": {"started", "delegated", "waiting", "refused"},
+        "delegated": {"succeeded", "failed"},
         "started": {"succeeded", "failed", "unknown"},
         "unknown": {"succeeded", "failed", "started"},
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Journal
+from handrail import Agent, Journal
 from handrail.gate import decisions
 from tests.support.processes import python
 from tests.support.tools import statuses, wait_until
@@ -95,8 +95,6 @@ def test_a_call_running_elsewhere_is_left_alone(waiting):
     [("read", "failed", "interrupted"), ("write", "unknown", "unknown")],
 )
 def test_ctrl_c_during_a_tool_leaves_a_valid_history(effect, status, told, provider, monkeypatch):
-    from handrail import Agent
-
     monkeypatch.setenv("EFFECT", effect)
     handler = "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     process = spawn(APP + handler + "agent.run('Pay.')", "hang")

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel, SecretStr
 
-from handrail import Journal, Limits, Tool, events
+from handrail import Agent, Journal, Limits, Tool, events
 from handrail.testing import call
 
 
@@ -68,8 +68,6 @@ def test_a_huge_result_is_cut_for_the_model_and_kept_whole(scripted):
 
 
 def test_surrogates_and_nul_are_stored_and_sent_safely(provider):
-    from handrail import Agent
-
     provider.script(call("get"), "fine \ud800")
     run = Agent(provider.chat, [returning("a\ud800b\x00c")]).run("Go \udc80.")
     assert provider.requests[1]["messages"][-1]["content"] == "a\ufffdb\ufffdc"

@@ -1,39 +1,30 @@
-"""The class that applications use. Every way of running leads to `_drive`."""
+"""The class that applications use. Every way of running leads to `Loop.drive`."""
 
 import asyncio
 import contextlib
 import copy
 import os
-import secrets
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable
-from typing import Any, Self, TypedDict, Unpack
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, Self, Unpack
 
+from handrail.agent.catalogue import Catalogue
+from handrail.agent.delegation import AgentTool
 from handrail.agent.loop import Loop
+from handrail.agent.setup import Emit, RunOptions, Setup
 from handrail.core.errors import UsageError
-from handrail.core.events import Earlier, RunResumed, RunStarted, Update
-from handrail.core.fold import fold
+from handrail.core.events import Update
 from handrail.core.run import Run
-from handrail.core.text import clean
-from handrail.core.values import Limits, Principal
+from handrail.core.values import Limits
 from handrail.gate import decisions
-from handrail.gate.assess import Assessor
-from handrail.gate.ledger import Draft, Ledger, now
 from handrail.journal import Journal
+from handrail.models import Model
 from handrail.models.names import ModelLike, resolve
 from handrail.threads import portal, to_completion
-from handrail.tools.tool import by_name
+from handrail.tools.tool import Tool, by_name
 
-Emit = Callable[[Update], None]
 JournalLike = Journal | str | os.PathLike[str] | None
-
-
-class RunOptions(TypedDict, total=False):
-    """What a new run takes, beside its prompt."""
-
-    principal: Principal | None
-    """Who is asking. A continued conversation keeps its principal."""
-    continuing: Run | str | None
-    """The run, or its id, that this prompt follows. If it is unfinished, it is cancelled."""
 
 
 class Agent:
@@ -41,6 +32,9 @@ class Agent:
 
     A model's or provider's failure gives a `failed` run that can be resumed. A programmer's
     mistake raises, and so does a journal that cannot be written.
+
+    `deps` reaches tools through their Context, and `output` is the type that the answer must
+    have. Neither can be stored, so every method that drives a run takes them.
     """
 
     def __init__(
@@ -53,57 +47,86 @@ class Agent:
         limits: Limits | None = None,
         name: str = "agent",
     ) -> None:
-        self.model = resolve(model)
-        self.tools = by_name(tools)
-        self.instructions = instructions
-        self.journal = journal if isinstance(journal, Journal) else Journal(journal)
-        self.limits = limits or Limits()
-        self.name = name
-        self._origin = ""
+        named, limits = MappingProxyType(by_name(tools)), limits or Limits()
+        catalogue = Catalogue(named, limits.listed_tools)
+        self._setup = Setup(
+            name, resolve(model), named, catalogue, instructions, limits, _opened(journal)
+        )
+
+    @property
+    def name(self) -> str:
+        return self._setup.name
+
+    @property
+    def model(self) -> Model:
+        return self._setup.model
+
+    @property
+    def tools(self) -> Mapping[str, Tool[..., Any]]:
+        return self._setup.tools
+
+    @property
+    def journal(self) -> Journal:
+        return self._setup.journal
 
     def using(
         self, *, model: ModelLike | None = None, journal: JournalLike = None, origin: str = ""
     ) -> Self:
         """A copy with another model or journal. `origin` is the `--agent` that finds it."""
         other = copy.copy(self)
-        other.model = resolve(model or self.model)
-        if journal is not None:
-            other.journal = journal if isinstance(journal, Journal) else Journal(journal)
-        other._origin = origin or self._origin
+        other._setup = replace(
+            self._setup,
+            model=resolve(model or self.model),
+            journal=_opened(journal or self.journal),
+            origin=origin or self._setup.origin,
+        )
         return other
+
+    def as_tool(self, description: str, *, name: str | None = None) -> Tool[..., Any]:
+        """This agent as a tool that takes a `task`.
+
+        It runs under its caller's principal, trust state, limits, deps and journal, and its
+        calls that need a person show in the caller's `pending`.
+        """
+        return AgentTool(self._setup, name or self.name, description)
 
     # Running
 
-    def run(self, prompt: str, *, deps: object = None, **options: Unpack[RunOptions]) -> Run:
+    def run(
+        self, prompt: str, *, output: Any = None, deps: object = None, **options: Unpack[RunOptions]
+    ) -> Run:
         """Go on until the model has answered, a call needs a person, or the run fails."""
-        return portal.call(lambda: self.arun(prompt, deps=deps, **options))
+        return portal.call(lambda: self.arun(prompt, output=output, deps=deps, **options))
 
-    async def arun(self, prompt: str, *, deps: object = None, **options: Unpack[RunOptions]) -> Run:
-        return await self._drive(lambda emit: self._begin(prompt, options, emit), deps)
+    async def arun(
+        self, prompt: str, *, output: Any = None, deps: object = None, **options: Unpack[RunOptions]
+    ) -> Run:
+        return await (await self._loop(prompt, None, output, deps, options)).drive()
 
-    def resume(self, run_id: str, *, deps: object = None) -> Run:
+    def resume(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
         """Go on from the journal, in any process. Nothing that has run is run again."""
-        return portal.call(lambda: self.aresume(run_id, deps=deps))
+        return portal.call(lambda: self.aresume(run_id, output=output, deps=deps))
 
-    async def aresume(self, run_id: str, *, deps: object = None) -> Run:
-        return await self._drive(lambda emit: self._reopen(run_id, emit), deps)
+    async def aresume(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
+        return await (await self._loop(None, run_id, output, deps, {})).drive()
 
-    def start(self, prompt: str, **options: Unpack[RunOptions]) -> Run:
+    def start(self, prompt: str, *, output: Any = None, **options: Unpack[RunOptions]) -> Run:
         """Only record a new run, for `step` or `resume` to take up."""
-        return self._begin(prompt, options, lambda _: None).run
+        return self._setup.begin(prompt, output, options, lambda _: None).run
 
-    def step(self, run_id: str, *, deps: object = None) -> Run:
-        """Do the next thing only: one request to the model, or one batch of calls."""
-        return portal.call(lambda: self.astep(run_id, deps=deps))
+    def step(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
+        """Do the next thing only, such as one request to the model or one batch of calls."""
+        return portal.call(lambda: self.astep(run_id, output=output, deps=deps))
 
-    async def astep(self, run_id: str, *, deps: object = None) -> Run:
-        return await self._drive(lambda emit: self._reopen(run_id, emit), deps, once=True)
+    async def astep(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
+        return await (await self._loop(None, run_id, output, deps, {})).drive(once=True)
 
     def stream(
         self,
         prompt: str | None = None,
         *,
         resuming: str | None = None,
+        output: Any = None,
         deps: object = None,
         deltas: bool = True,
         **options: Unpack[RunOptions],
@@ -113,32 +136,32 @@ class Agent:
         Give a `prompt`, or the id of the run that you are `resuming`. Without `deltas` the
         model gets plain requests. Closing the stream early interrupts the run.
         """
-        updates = self.astream(prompt, resuming=resuming, deps=deps, deltas=deltas, **options)
-        return portal.iterate(updates)
+        return portal.iterate(
+            self.astream(
+                prompt, resuming=resuming, output=output, deps=deps, deltas=deltas, **options
+            )
+        )
 
     async def astream(
         self,
         prompt: str | None = None,
         *,
         resuming: str | None = None,
+        output: Any = None,
         deps: object = None,
         deltas: bool = True,
         **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Update | Run, None]:
         if resuming is not None and (prompt is not None or options):
             raise UsageError("A run that you are resuming already has its prompt and options.")
-        loop, queue = asyncio.get_running_loop(), asyncio.Queue[Update | None]()
+        event_loop, queue = asyncio.get_running_loop(), asyncio.Queue[Update | None]()
 
         def put(update: Update | None) -> None:
             with contextlib.suppress(RuntimeError):  # a late result can outlive the loop
-                loop.call_soon_threadsafe(queue.put_nowait, update)
+                event_loop.call_soon_threadsafe(queue.put_nowait, update)
 
-        def ledger(emit: Emit) -> Ledger:
-            if resuming is None:
-                return self._begin(prompt, options, emit)
-            return self._reopen(resuming, emit)
-
-        driving = asyncio.create_task(self._drive(ledger, deps, put, deltas=deltas))
+        loop = await self._loop(prompt, resuming, output, deps, options, put, deltas)
+        driving = asyncio.create_task(loop.drive())
         driving.add_done_callback(lambda _: put(None))
         try:
             while (update := await queue.get()) is not None:
@@ -148,7 +171,7 @@ class Agent:
             driving.cancel()
             await asyncio.gather(driving, return_exceptions=True)
 
-    # Deciding. These only record: `resume` acts on them.
+    # Deciding. These only record, and return the run to resume.
 
     def approve(self, call_id: str, *, by: str, note: str = "") -> Run:
         """Let a waiting call run. Raises DecisionError if another decision came first."""
@@ -173,75 +196,28 @@ class Agent:
         )
 
     def cancel(self, run_id: str, *, by: str | None = None) -> Run:
-        """End a run for good. A call that has started finishes, and is recorded."""
+        """End a run for good, from any process. An effect that has started is left to finish."""
         return decisions.cancel(self.journal, run_id, by=by)
 
-    async def _drive(
+    async def _loop(
         self,
-        open_ledger: Callable[[Emit], Ledger],
+        prompt: str | None,
+        resuming: str | None,
+        output: Any,
         deps: object,
+        options: RunOptions,
         emit: Emit = lambda _: None,
-        *,
         deltas: bool = False,
-        once: bool = False,
-    ) -> Run:
+    ) -> Loop:
         def open_loop() -> Loop:
-            ledger = open_ledger(emit)
-            assessor = Assessor(self.tools, self.limits, self.journal.earlier(ledger.run))
-            return Loop(ledger, self.model, assessor, deps, deltas)
+            if resuming is None:
+                ledger = self._setup.begin(prompt, output, options, emit)
+            else:
+                ledger = self._setup.reopen(self.journal.root(self.journal.run(resuming)), emit)
+            return Loop(self._setup, ledger, deps, deltas, output)
 
-        return await (await to_completion(open_loop)).drive(once=once)
+        return await to_completion(open_loop)
 
-    def _begin(self, prompt: str | None, options: RunOptions, emit: Emit) -> Ledger:
-        if unknown := options.keys() - RunOptions.__annotations__.keys():
-            raise TypeError(f"A run takes no option {', '.join(sorted(unknown))}.")
-        if not isinstance(prompt, str) or not prompt.strip():
-            raise UsageError("The prompt must be text, and not empty.")
-        principal, continues = options.get("principal"), None
-        if not isinstance(principal, Principal | None):
-            raise UsageError(f"Write the principal as Principal({principal!r}).")
-        if continuing := options.get("continuing"):
-            earlier = self._close_earlier(continuing, principal)
-            principal = principal or earlier.principal
-            continues = Earlier(earlier.id, len(earlier.events))
-        start = RunStarted(
-            now(),
-            run_id=secrets.token_hex(8),
-            prompt=clean(prompt),
-            agent=self.name,
-            model=self.model.name,
-            instructions=clean(self.instructions),
-            tools=tuple(tool.spec for tool in self.tools.values()),
-            principal=principal,
-            continues=continues,
-            origin=self._origin,
-        )
-        run = fold([start])
-        self.journal.append(run, expected=0)
-        emit(start)
-        return Ledger(self.journal, run, emit)
 
-    def _close_earlier(self, continuing: Run | str, principal: Principal | None) -> Run:
-        earlier = self.journal.run(continuing.id if isinstance(continuing, Run) else continuing)
-        if principal and principal.id != (earlier.principal and earlier.principal.id):
-            raise UsageError(f"Run {earlier.id} is not {principal.id}'s to continue.")
-        return earlier if earlier.is_over else self.cancel(earlier.id)
-
-    def _reopen(self, run_id: str, emit: Emit) -> Ledger:
-        ledger = Ledger(self.journal, self.journal.run(run_id), emit)
-        start = ledger.run.start
-        if start.agent != self.name:
-            raise UsageError(
-                f"Run {run_id} belongs to the agent named {start.agent!r}, not {self.name!r}. "
-                "Resume it with that agent."
-            )
-
-        def recover(draft: Draft) -> None:
-            decisions.notice_lapses(draft)
-            if not draft.run.is_over:
-                decisions.retry_what_is_safe(draft)
-                if draft.run.error or draft.run.model != self.model.name:
-                    draft.add(RunResumed(draft.now, self.model.name))
-
-        ledger.record(recover)
-        return ledger
+def _opened(journal: JournalLike) -> Journal:
+    return journal if isinstance(journal, Journal) else Journal(journal)

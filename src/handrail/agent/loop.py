@@ -2,32 +2,44 @@
 
 import asyncio
 import contextlib
-import time
-from dataclasses import dataclass
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import Any
 
-from handrail.agent import replies
+from handrail.agent import delegation, limits, output
+from handrail.agent.asking import ask_model
+from handrail.agent.setup import Setup
 from handrail.core import events as e
-from handrail.core import history
+from handrail.core import family
 from handrail.core.errors import JournalError, ModelError
-from handrail.core.messages import Request
-from handrail.core.run import Run
+from handrail.core.run import Call, Run
 from handrail.core.text import clean
-from handrail.core.values import Limits
 from handrail.gate import execute
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
-from handrail.models.base import Model
+from handrail.threads import to_completion
 
-MAX_WASTED_STEPS = 4
+_CANCEL_CHECK_SECONDS = 0.25
 
 
-@dataclass(frozen=True)
 class Loop:
-    ledger: Ledger
-    model: Model
-    assessor: Assessor
-    deps: object
-    deltas: bool
+    """Reads the journal when it is made, so make it off the event loop."""
+
+    def __init__(
+        self, setup: Setup, ledger: Ledger, deps: object, deltas: bool = False, kind: Any = None
+    ) -> None:
+        if (cap := setup.model.result_bytes) and cap < setup.limits.result_bytes:
+            setup = replace(setup, limits=replace(setup.limits, result_bytes=cap))
+        self._setup, self._ledger, self._deps, self._deltas = setup, ledger, deps, deltas
+        self._output = output.for_run(ledger.run, kind)
+        self._paused: set[str] = set()
+        earlier = setup.journal.earlier(ledger.run)
+        tools = setup.catalogue.runnable(
+            lambda: family.conversation(ledger.run, earlier), setup.limits.result_bytes
+        )
+        if spec := ledger.run.start.output:
+            tools[spec.name] = output.answer_tool(spec, self._output)
+        self._assessor = Assessor(tools, setup.limits, earlier)
 
     async def drive(self, *, once: bool = False) -> Run:
         """Go on until the run ends or needs someone else."""
@@ -35,86 +47,65 @@ class Loop:
             while await self._advance() and not once:
                 pass
         except ModelError as error:
-            await self._fail(str(error))
+            await self._end(e.RunFailed, str(error))
         except JournalError:
             raise
         except BaseException as error:
             was_cancelled = isinstance(error, asyncio.CancelledError)
             cause = "interrupted" if was_cancelled else f"stopped by {type(error).__name__}"
             with contextlib.suppress(JournalError):
-                await self._fail(f"The run was {cause}.")
+                await self._end(e.RunFailed, f"The run was {cause}.")
             raise
-        return self.ledger.run
+        return self._output.typed(self._ledger.run) if self._output else self._ledger.run
 
     async def _advance(self) -> bool:
-        """Run one batch of calls, or ask the model once. False when there is nothing to do."""
-        run, limits = self.ledger.run, self.assessor.limits
-        batch = execute.next_batch(run)
+        """Take up one batch of calls, or ask the model once. False when there is nothing to do."""
+        ledger, assessor, run = self._ledger, self._assessor, self._ledger.run
+        batch = execute.next_batch(run, self._paused)
         if run.is_over or run.error or (run.open_calls and not batch):
             return False
-        if reason := _out_of_time(run, limits) or (not batch and _out_of_steps(run, limits)):
-            await self._fail(reason)
-        elif batch:
-            await execute.run_batch(batch, self.ledger, self.assessor, self.deps)
+        spent = family.spent(run, assessor.earlier)
+        if answer := output.given_answer(run):
+            await self._end(e.RunFinished, answer)
+        elif reason := limits.exceeded(run, spent, assessor.limits):
+            await self._end(e.RunFailed, reason)
+        elif not batch:
+            await self._unless_cancelled(ask_model(self._setup, ledger, assessor, self._deltas))
+        elif batch[0].declaration.delegates:
+            await self._delegate(batch[0])
+        elif batch[0].declaration.effect == "read":
+            await self._unless_cancelled(execute.run_batch(batch, ledger, assessor, self._deps))
         else:
-            await self._ask_model(run)
+            await execute.run_batch(batch, ledger, assessor, self._deps)
         return True
 
-    async def _ask_model(self, run: Run) -> None:
-        conversation = (*self.assessor.earlier, run)
-        messages = tuple(message for each in conversation for message in history.messages(each))
-        request = Request(run.start.instructions, messages, run.start.tools)
-        await self.model.prepare(self.ledger.emit)  # a first download is not the run's time
-        began = time.monotonic()
+    async def _delegate(self, call: Call) -> None:
+        def open_loop() -> Loop | None:
+            opened = delegation.hand_over(call, self._setup, self._ledger, self._assessor)
+            return Loop(*opened, self._deps) if opened else None
+
+        if loop := await to_completion(open_loop):
+            delegate = await loop.drive()
+            await self._ledger.arecord(
+                lambda draft: delegation.report(draft, call.id, delegate, self._setup.limits)
+            )
+        self._paused.add(call.id)
+
+    async def _unless_cancelled(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do work that has no effect, and drop it if any process cancels the run meanwhile."""
+        task, journal, run_id = asyncio.create_task(work), self._setup.journal, self._ledger.run.id
         try:
-            async with asyncio.timeout(self.assessor.limits.seconds - run.seconds) as deadline:
-                reply = await self.model.reply(request, self._emit_text if self.deltas else None)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            raise ModelError(_limit("seconds", self.assessor.limits.seconds)) from None
-        seconds = time.monotonic() - began
+            while not (await asyncio.wait([task], timeout=_CANCEL_CHECK_SECONDS))[0]:
+                if await to_completion(lambda: journal.is_cancelled(run_id)):
+                    return await to_completion(self._ledger.refresh)
+            return task.result()
+        finally:
+            if task.cancel():
+                await asyncio.gather(task, return_exceptions=True)
 
-        def record(draft: Draft) -> None:
-            # Another process may have resumed the same run and been answered first.
-            if draft.run.steps == run.steps and not draft.run.is_over:
-                replies.record(draft, reply, seconds, self.assessor)
-
-        await self.ledger.arecord(record)
-
-    def _emit_text(self, text: str) -> None:
-        if text:
-            self.ledger.emit(e.TextDelta(clean(text)))
-
-    async def _fail(self, error: str) -> None:
+    async def _end(self, kind: type[e.RunFailed | e.RunFinished], text: str) -> None:
         def record(draft: Draft) -> None:
             if not draft.run.is_over:
-                draft.add(e.RunFailed(draft.now, clean(error)))
+                draft.add(kind(draft.now, clean(text)))
 
-        await self.ledger.arecord(record)
-
-
-def _out_of_time(run: Run, limits: Limits) -> str | None:
-    return _limit("seconds", limits.seconds) if run.seconds >= limits.seconds else None
-
-
-def _out_of_steps(run: Run, limits: Limits) -> str | None:
-    if run.steps >= limits.steps:
-        return _limit("steps", limits.steps)
-    if len(run.calls) > limits.calls:
-        return _limit("calls", limits.calls)
-    if run.usage.total_tokens >= limits.tokens:
-        return _limit("tokens", limits.tokens)
-    if run.wasted_steps >= MAX_WASTED_STEPS:
-        return (
-            f"The model reached the limit of {MAX_WASTED_STEPS} replies in a row with neither an "
-            "answer nor an acceptable call. Resume to let it try again, or use a stronger model."
-        )
-    return None
-
-
-def _limit(name: str, value: float) -> str:
-    return (
-        f"The run reached its limit of {value:,.10g} {name}. "
-        f"To go on, resume it with a higher Limits({name}=...)."
-    )
+        await self._ledger.arecord(record)

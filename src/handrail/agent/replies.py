@@ -5,7 +5,8 @@ import re
 from dataclasses import replace
 
 from handrail.core import events as e
-from handrail.core import notices
+from handrail.core import family, notices
+from handrail.core.choice import choice_at
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.run import Run
 from handrail.core.text import clean, shorten
@@ -18,10 +19,11 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor) -> None:
     """Calls are found by their presence: providers' stop reasons are often wrong about them."""
-    reply = _normalised(reply, (*assessor.earlier, draft.run))
+    reply = _normalised(reply, family.conversation(draft.run, assessor.earlier))
     draft.add(e.ModelReplied(draft.now, reply, seconds))
     for call in reply.calls:
-        assessor.request(draft, call, reply_is_whole=reply.stop in ("complete", "paused"))
+        assessor.request(draft, call, _objection(call, reply, draft.run))
+    choice = choice_at(draft.run, draft.run.steps)
     if reply.stop == "declined":
         said = f": {shorten(reply.text, 500)}" if reply.text.strip() else "."
         draft.add(e.RunFailed(draft.now, f"The model or its provider declined to answer{said}"))
@@ -32,10 +34,23 @@ def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor) -> No
         draft.add(e.RunFailed(draft.now, error))
     elif reply.stop == "malformed":
         draft.add(e.ModelReminded(draft.now, notices.malformed_call(shorten(reply.text, 2000))))
+    elif choice not in ("auto", "none"):  # some servers take `tool_choice` and ignore it
+        draft.add(e.ModelReminded(draft.now, choice_in_words(draft.run, choice)))
     elif reply.text.strip():
         draft.add(e.RunFinished(draft.now, reply.text))
     else:
         draft.add(e.ModelReminded(draft.now, notices.EMPTY_REPLY))
+
+
+def choice_in_words(run: Run, choice: str) -> str:
+    return notices.choose(choice, run.start.output.name if run.start.output else None)
+
+
+def _objection(call: ToolCall, reply: Reply, run: Run) -> str | None:
+    if reply.stop not in ("complete", "paused"):
+        return notices.INCOMPLETE_REPLY
+    is_answer = run.start.output and call.name == run.start.output.name
+    return notices.ANSWER_NOT_ALONE if is_answer and len(reply.calls) > 1 else None
 
 
 def _normalised(reply: Reply, conversation: tuple[Run, ...]) -> Reply:
@@ -52,4 +67,5 @@ def _normalised(reply: Reply, conversation: tuple[Run, ...]) -> Reply:
         # Escaped, not replaced: the gate must judge what the model really wrote.
         arguments = call.arguments.encode(errors="backslashreplace").decode()
         calls.append(ToolCall(clean(call.name), arguments, wire_id))
-    return replace(reply, text=clean(reply.text), calls=tuple(calls))
+    opaque = reply.opaque and replace(reply.opaque, json=clean(reply.opaque.json))
+    return replace(reply, text=clean(reply.text), calls=tuple(calls), opaque=opaque)

@@ -88,7 +88,7 @@ def chat(options: Options, continuing: str | None) -> None:
 @_with_options
 def resume(options: Options, run_id: str) -> None:
     """Take up a run that waited, failed or was interrupted."""
-    run = _find(options, run_id)
+    run = options.open_journal().root(_find(options, run_id))
     sys.exit(EXIT_STATUS[Turn(options.open_agent(run), options).resume(run.id).status])
 
 

@@ -43,6 +43,12 @@ def _parts(event: e.Event) -> tuple[str, str] | None:
             return "model", reply.text
         case e.ModelReminded():
             return "reminder", event.text
+        case e.ToolsOffered():
+            return "tools", ", ".join(spec.name for spec in event.tools)
+        case e.HistoryCompacted():
+            return "compacted", f"{event.runs} runs and {event.steps} steps are left out"
+        case e.CallDelegated():
+            return "delegated", f"to run {event.run_id}"
         case e.CallRequested():
             return "request", f"{event.name} {event.arguments}"
         case e.CallAllowed():

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Literal
 
 from handrail.core.messages import Reply
-from handrail.core.values import Declaration, Lease, Principal, ToolSpec
+from handrail.core.values import Attachment, Declaration, Lease, Principal, ToolSpec
 
 Refusal = Literal["invalid", "denied", "rejected", "expired", "changed", "limit", "cancelled"]
 
@@ -21,7 +21,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Earlier:
-    """The run that this one continues, as it stood after its first `events` events."""
+    """Another run, as it stood after its first `events` events."""
 
     run_id: str
     events: int
@@ -37,6 +37,12 @@ class RunStarted(Event):
     tools: tuple[ToolSpec, ...] = ()
     principal: Principal | None = None
     continues: Earlier | None = None
+    parent: Earlier | None = None
+    """The run that handed this one its task. The prompt is then a model's, not the user's."""
+    tool_choice: str = "auto"
+    output: ToolSpec | None = None
+    """The tool through which the answer must be given, if it is to be typed."""
+    output_type: str = ""
     origin: str = ""
     """The `--agent` that started the run. It is shown as a hint, and never imported."""
 
@@ -49,6 +55,7 @@ class RunResumed(Event):
 @dataclass(frozen=True)
 class RunFinished(Event):
     text: str
+    """For typed output, its JSON."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,30 @@ class ModelReminded(Event):
     """The reply was of no use, and the model is told why."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class ChoiceSpelledOut(ModelReminded):
+    """The model does not take this `tool_choice`, so it is asked in words."""
+
+    choice: str
+
+
+@dataclass(frozen=True)
+class ToolsOffered(Event):
+    """The tool list from here on."""
+
+    tools: tuple[ToolSpec, ...]
+
+
+@dataclass(frozen=True)
+class HistoryCompacted(Event):
+    """The model is no longer shown the start of the conversation. The gate still sees it."""
+
+    runs: int
+    """Runs that are left out whole."""
+    steps: int
+    """Replies of the next run that are left out, each with its results. Its prompt stays."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +159,18 @@ class CallStarted(CallEvent):
 
 
 @dataclass(frozen=True)
+class CallDelegated(CallEvent):
+    """Another agent has taken the call up, in a run of its own."""
+
+    run_id: str
+
+
+@dataclass(frozen=True)
+class DelegatePaused(CallEvent):
+    """That run has stopped short of its end."""
+
+
+@dataclass(frozen=True)
 class CallEnded(CallEvent):
     result: str
     """What the model is shown."""
@@ -137,6 +180,7 @@ class CallEnded(CallEvent):
     traceback: str | None = None
     by: str | None = None
     """Who settled the call, when a person did."""
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from handrail.core import events as e
+from handrail.core import exact_json
 from handrail.core.errors import TransitionError
 from handrail.core.run import Call, Run
 from handrail.core.transitions import TRANSITIONS
@@ -23,6 +24,12 @@ def fold(events: Iterable[e.Event], run: Run | None = None) -> Run:
     return replace(run, events=run.events + added)
 
 
+def with_delegate(run: Run, delegate: Run) -> Run:
+    """`run` with the latest state of one of its delegates, whose events are its own."""
+    known = {each.id: each for each in (*run.delegates, delegate)}
+    return _with_status(replace(run, delegates=tuple(known.values())))
+
+
 def _apply(run: Run, event: e.Event) -> Run:
     if isinstance(event, e.CallEvent) and not isinstance(event, e.CallRequested):
         return _apply_to_call(run, event)
@@ -37,9 +44,9 @@ def _apply(run: Run, event: e.Event) -> Run:
                 _worked(run, event.at, event.seconds),
                 steps=run.steps + 1,
                 wasted_steps=run.wasted_steps + 1,
-                usage=run.usage + event.reply.usage,
+                own_usage=run.own_usage + event.reply.usage,
             )
-        case e.ModelReminded():
+        case e.ModelReminded() | e.ToolsOffered() | e.HistoryCompacted():
             return run
         case e.CallRequested() if event.call_id == run.next_call_id():
             call = Call(
@@ -47,7 +54,8 @@ def _apply(run: Run, event: e.Event) -> Run:
             )
             return replace(run, calls=(*run.calls, call))
         case e.RunFinished() if not run.open_calls:
-            return replace(run, status="done", text=event.text, error=None)
+            output = exact_json.loads(event.text) if run.start.output else None
+            return replace(run, status="done", text=event.text, output=output, error=None)
         case e.RunFailed():
             return replace(run, error=event.error)
         case e.RunCancelled():
@@ -58,7 +66,8 @@ def _apply(run: Run, event: e.Event) -> Run:
 def _apply_to_call(run: Run, event: e.CallEvent) -> Run:
     before = run.call(event.call_id)
     status = TRANSITIONS[before.status].get(type(event))
-    starts_unbidden = isinstance(event, e.CallStarted) and (run.is_over or not before.may_start)
+    starts = isinstance(event, e.CallStarted | e.CallDelegated)
+    starts_unbidden = starts and (run.is_over or not before.may_start)
     if status is None or starts_unbidden:
         raise TransitionError(f"Call {before.id} is {before.status}: {_name(event)} cannot follow.")
     after = replace(_changed(before, event), status=status)
@@ -89,7 +98,10 @@ def _changed(call: Call, event: e.CallEvent) -> Call:
             return replace(call, result=event.result, refusal=event.cause)
         case e.CallStarted():
             return replace(call, attempt=event, retry_ordered=False)
+        case e.CallDelegated():
+            return replace(call, delegate_id=event.run_id)
         case e.CallEnded():
+            call = replace(call, whole=event.whole, attachments=event.attachments)
             return replace(call, result=event.result, retry_ordered=False)
         case e.CallLost():
             return replace(call, reason=event.reason, retry_ordered=False)
@@ -108,7 +120,7 @@ def _worked(run: Run, until: datetime, seconds: float) -> Run:
 def _with_status(run: Run) -> Run:
     if run.is_over:
         return run
-    if any(call.needs_person for call in run.calls):
+    if run.pending:
         return run if run.status == "waiting" else replace(run, status="waiting")
     if run.error:
         return replace(run, status="failed")

@@ -22,6 +22,46 @@ def too_many_calls(limit: int) -> str:
     return f"one reply may hold at most {limit} calls."
 
 
+# Choosing tools
+
+
+def choose(choice: str, output: str | None) -> str:
+    if choice == "none":
+        return "Do not call any tool. Answer in plain text."
+    if choice != "any":
+        return f"You must call the tool {choice} now. Do not answer in text."
+    ending = f" Give your answer by calling {output}." if output else ""
+    return f"You must call one of your tools now. Do not answer in text.{ending}"
+
+
+def not_chosen(choice: str) -> str:
+    return f"Not run: this tool may not be used here. {choose(choice, None)}"
+
+
+# Handrail's own tools
+
+FINAL_ANSWER = "final_answer"
+FINAL_ANSWER_DESCRIPTION = (
+    "Give your final answer. Call it once, alone, when you have all you need."
+)
+ANSWER_RECEIVED = "The answer was received."
+ANSWER_NOT_ALONE = "Not run: give the final answer once, alone, after you have read every result."
+
+READ_RESULT = "read_result"
+READ_RESULT_DESCRIPTION = "Read more of a result that was cut. Use the values given at the cut."
+NO_SUCH_RESULT = "No result with this call_id was cut, or it ends before this offset."
+
+SEARCH_TOOLS = "search_tools"
+SEARCH_TOOLS_DESCRIPTION = (
+    "You have many more tools than are listed. Search them by what you need to do, in a few "
+    "words. The best matches are added to your tools. Search before saying that you cannot help."
+)
+NO_TOOL_FOUND = "No tool matches. Try other words."
+
+TASK_DESCRIPTION = "What to do, with all the facts needed. The agent sees nothing else."
+DELEGATE_CANCELLED = "The task was cancelled before it ended. Parts of it may have been done."
+COMPACTED = "[Earlier parts of this conversation were left out, to save space.]"
+
 # Calls that did not run
 
 INCOMPLETE_REPLY = "Not run: your reply was cut off or withheld. Call again, with complete JSON."
@@ -102,8 +142,13 @@ def crashed(reference: str) -> str:
     return f"The tool failed with an internal error (reference {reference}). There is no result."
 
 
-def cut(size: int) -> str:
-    return f"\n[Cut here. The whole result has {size:,} bytes.]"
+def cut(size: int, call_id: str, offset: int) -> str:
+    how = f'{READ_RESULT}(call_id="{call_id}", offset={offset})'
+    return f"\n[Cut here, of {size:,} bytes. Read on with {how}.]"
+
+
+def attached(name: str) -> str:
+    return f"[file: {name}]"
 
 
 def settled(outcome: str, note: str) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -10,7 +11,7 @@ from handrail.core import exact_json
 from handrail.core.errors import NotFoundError
 from handrail.core.events import CallApproved, CallStarted, Event, Refusal, RunStarted
 from handrail.core.transitions import FINAL, CallStatus
-from handrail.core.values import Declaration, Principal, Usage
+from handrail.core.values import Attachment, Declaration, Principal, Usage
 
 RunStatus = Literal["running", "waiting", "done", "failed", "cancelled"]
 
@@ -30,6 +31,11 @@ class Call:
     result: str | None = None
     """What the model is shown, once the call has succeeded, failed or been refused."""
     refusal: Refusal | None = None
+    whole: str | None = field(default=None, repr=False)
+    """The full result, when `result` is cut."""
+    attachments: tuple[Attachment, ...] = field(default=(), repr=False)
+    delegate_id: str | None = field(default=None, repr=False)
+    """The run that serves this call, when its tool is an agent."""
     expires: datetime | None = field(default=None, repr=False)
     """When the request for approval, and the approval, lapse."""
     approval: CallApproved | None = field(default=None, repr=False)
@@ -78,10 +84,14 @@ class Run:
     status: RunStatus = "running"
     text: str = ""
     """The answer. Empty until the run is done."""
+    output: Any = None
+    """The answer as the type given in `output=`; as plain data where that type is not known."""
     error: str | None = None
     """Why the run failed, and what to do about it."""
     calls: tuple[Call, ...] = ()
-    usage: Usage = field(default_factory=Usage)
+    own_usage: Usage = field(default_factory=Usage, repr=False)
+    delegates: tuple["Run", ...] = field(default=(), repr=False)
+    """The runs of the agents that this one called as tools."""
     events: tuple[Event, ...] = field(default=(), repr=False)
     steps: int = field(default=0, repr=False)
     """Replies from the model so far."""
@@ -94,7 +104,18 @@ class Run:
     @property
     def pending(self) -> tuple[Call, ...]:
         """The calls that need a person: to approve or reject, or to settle if `unknown`."""
-        return tuple(call for call in self.calls if call.needs_person)
+        return tuple(call for run in self.tree() for call in run.calls if call.needs_person)
+
+    @property
+    def usage(self) -> Usage:
+        """Tokens used, by the agents that this one called too."""
+        return sum((run.own_usage for run in self.tree()), Usage())
+
+    def tree(self) -> Iterator["Run"]:
+        """This run, its delegates, and theirs."""
+        yield self
+        for delegate in self.delegates:
+            yield from delegate.tree()
 
     @property
     def open_calls(self) -> tuple[Call, ...]:

@@ -5,7 +5,15 @@ from typing import Literal
 from handrail.core import events as e
 
 CallStatus = Literal[
-    "requested", "waiting", "ready", "started", "succeeded", "failed", "refused", "unknown"
+    "requested",
+    "waiting",
+    "ready",
+    "started",
+    "delegated",
+    "succeeded",
+    "failed",
+    "refused",
+    "unknown",
 ]
 
 TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
@@ -21,6 +29,7 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
     },
     "ready": {
         e.CallStarted: "started",
+        e.CallDelegated: "delegated",  # the tool is an agent
         e.CallHeld: "waiting",  # today's policy asks where the earlier one did not
         e.CallRefused: "refused",
     },
@@ -29,6 +38,11 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallFailed: "failed",
         e.CallLost: "unknown",
         e.LateOutcome: "started",  # of an earlier attempt
+    },
+    "delegated": {
+        e.DelegatePaused: "delegated",
+        e.CallSucceeded: "succeeded",
+        e.CallFailed: "failed",
     },
     "unknown": {
         e.CallSucceeded: "succeeded",  # a late result, or a person's finding

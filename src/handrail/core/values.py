@@ -9,6 +9,10 @@ from handrail.core.errors import UsageError
 Effect = Literal["read", "write", "irreversible"]
 Schema = dict[str, Any]
 
+# The kinds of file that every provider takes, each with its largest size in base64.
+_SENDABLE = {f"image/{kind}": 5_000_000 for kind in ("png", "jpeg", "gif", "webp")}
+_SENDABLE["application/pdf"] = 20_000_000
+
 
 @dataclass(frozen=True)
 class Principal:
@@ -36,7 +40,11 @@ class Limits:
     seconds: float = 600
     """Time spent on the model and on tools. Waiting for a person does not count."""
     result_bytes: int = 32_000
-    """How much of one result the model sees. The journal keeps the whole."""
+    """How much of one result the model sees at once. The journal keeps the whole."""
+    history_tokens: int = 150_000
+    """Past this size of request, the oldest exchanges are left out."""
+    listed_tools: int = 64
+    """With more tools than this, the model searches for them instead of being sent them all."""
 
     def __post_init__(self) -> None:
         for limit in fields(self):
@@ -90,11 +98,13 @@ class Declaration:
     idempotent: bool = False
     assumed: bool = False
     """The author named no effect, so the worst is assumed."""
+    delegates: bool = False
+    """The tool is an agent, whose own calls each pass the gate."""
 
 
 @dataclass(frozen=True)
 class Attachment:
-    """An image or a PDF in a result, as it is stored and sent."""
+    """A file in a result, as it is stored and sent."""
 
     name: str
     media_type: str
@@ -103,6 +113,11 @@ class Attachment:
     @property
     def is_image(self) -> bool:
         return self.media_type.startswith("image/")
+
+    @property
+    def can_be_sent(self) -> bool:
+        """A file that providers refuse would fail every later request of its conversation."""
+        return len(self.base64) <= _SENDABLE.get(self.media_type, -1)
 
     @property
     def data_url(self) -> str:

@@ -29,7 +29,7 @@ class Stream:
         self._parts: list[Json] = []
         self._details: list[Json] = []
         self._calls: list[_Call] = []
-        self._named_again = False
+        self._named_again = ""  # by an empty fragment, which may be opening a second call
         self._choice: Json = {}
         self._extra: Any = None
         self._usage: Json | None = None
@@ -78,7 +78,8 @@ class Stream:
         call = self._owner(fragment.get("index"), given_id, name, piece)
         if call is None:
             self._calls.append(call := _Call(fragment.get("index")))
-        self._named_again = bool(name and call.name and not piece)
+            name = name or self._named_again
+        self._named_again = name if call.name and not piece else ""
         call.id, call.name = call.id or given_id, call.name or name
         call.extra = fragment.get("extra_content") or call.extra
         call.pieces.append(piece)

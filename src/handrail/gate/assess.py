@@ -8,11 +8,12 @@ from typing import Any
 from rapidfuzz import process, utils
 
 from handrail.core import events as e
-from handrail.core import notices
+from handrail.core import family, notices
+from handrail.core.choice import choice_at
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
 from handrail.core.text import shorten
-from handrail.core.values import Lease, Limits
+from handrail.core.values import Limits
 from handrail.gate import crashes
 from handrail.gate.ledger import Draft
 from handrail.policy.default import Verdict, decide
@@ -36,15 +37,17 @@ class Assessor:
     limits: Limits
     earlier: Sequence[Run]
 
-    def request(self, draft: Draft, asked: ToolCall, *, reply_is_whole: bool = True) -> None:
-        """Record a request, and leave it refused, waiting or ready."""
+    def request(self, draft: Draft, asked: ToolCall, objection: str | None = None) -> None:
+        """Record a request, and leave it refused, waiting or ready. An `objection` refuses it."""
         call_id = draft.run.next_call_id()
         draft.add(e.CallRequested(draft.now, call_id, asked.name, asked.arguments, asked.wire_id))
         try:
-            if not reply_is_whole:
-                raise _Refused("invalid", notices.INCOMPLETE_REPLY)
-            if len(draft.run.calls) > self.limits.calls:
+            if objection:
+                raise _Refused("invalid", objection)
+            if family.spent(draft.run, self.earlier).calls > self.limits.calls:
                 raise _Refused("limit", notices.CALL_LIMIT)
+            if (choice := choice_at(draft.run, draft.run.steps)) not in ("auto", "any", asked.name):
+                raise _Refused("denied", notices.not_chosen(choice))
             tool = self._find(asked.name)
             arguments = _validated(tool, draft.run.call(call_id))
             draft.add(
@@ -57,9 +60,9 @@ class Assessor:
             allowed = e.CallAllowed(draft.now, call_id, verdict.reason)
             draft.add(allowed if verdict.action == "allow" else _held(draft, call_id, verdict))
 
-    def start(self, draft: Draft, call_id: str, lease: Lease) -> bool:
+    def start(self, draft: Draft, claim: e.CallStarted | e.CallDelegated) -> bool:
         """Check a call against today's tools and policy, and claim it. True if it may now run."""
-        call = draft.run.call(call_id)
+        call = draft.run.call(claim.call_id)
         if draft.run.is_over or not call.may_start:
             return False
         try:
@@ -69,16 +72,17 @@ class Assessor:
             draft.add(_withdrawn(draft, call, refused))
             return False
         if verdict.action == "ask" and call.status == "ready" and call.approval is None:
-            draft.add(_held(draft, call_id, verdict))
+            draft.add(_held(draft, call.id, verdict))
             return False
-        draft.add(e.CallStarted(draft.now, call_id, lease))
+        draft.add(claim)
         return True
 
     def _find(self, name: str) -> Tool[..., Any]:
         if name in self.tools:
             return self.tools[name]
         name = shorten(name, 128)
-        near = process.extract(name, list(self.tools), processor=utils.default_process, limit=5)
+        names = [each for each in self.tools if each != notices.READ_RESULT]
+        near = process.extract(name, names, processor=utils.default_process, limit=5)
         raise _Refused("invalid", notices.unknown_tool(name, [match[0] for match in near]))
 
     def _judge(self, draft: Draft, call: Call) -> Verdict:

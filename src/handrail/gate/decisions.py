@@ -78,13 +78,19 @@ def cancel(journal: Journal, run_id: str, *, by: str | None = None) -> Run:
                 draft.add(e.CallRefused(draft.now, call.id, "cancelled", notices.CANCELLED, by))
             elif call.status == "unknown" and call.declaration.effect == "read":
                 draft.add(e.CallFailed(draft.now, call.id, notices.INTERRUPTED))
+            elif call.status == "delegated":
+                draft.add(e.CallFailed(draft.now, call.id, notices.DELEGATE_CANCELLED))
             elif call.retry_ordered:
                 draft.add(e.CallLost(draft.now, call.id, call.reason))
         draft.add(e.RunCancelled(draft.now, by))
 
     ledger = Ledger(journal, journal.run(run_id))
+    for delegate in ledger.run.delegates:  # first, so that a crash here leaves none running
+        cancel(journal, delegate.id, by=by)
     ledger.record(decide)
-    return ledger.run
+    for delegate in journal.run(run_id).delegates:  # any that began meanwhile
+        cancel(journal, delegate.id, by=by)
+    return journal.run(run_id)
 
 
 def notice_lapses(draft: Draft) -> None:
@@ -101,7 +107,7 @@ def notice_lapses(draft: Draft) -> None:
 
 
 def retry_what_is_safe(draft: Draft) -> None:
-    for call in draft.run.pending:
+    for call in (call for call in draft.run.calls if call.needs_person):
         is_safe = call.declaration.effect == "read" or call.declaration.idempotent
         if call.status == "unknown" and is_safe and not call.has_expired(draft.now):
             draft.add(e.RetryOrdered(draft.now, call.id))
@@ -113,7 +119,7 @@ def inbox(journal: Journal) -> list[Call]:
     for run_id in reversed(journal.run_ids(open_calls=True)):
         draft = Draft(journal.run(run_id))
         notice_lapses(draft)
-        pending += draft.run.pending
+        pending += (call for call in draft.run.calls if call.needs_person)
     return pending
 
 
@@ -128,7 +134,7 @@ def _decide(journal: Journal, call_id: str, by: str, decide: Callable[[Draft, Ca
         ) from None
     ledger.record(notice_lapses)
     ledger.record(lambda draft: decide(draft, draft.run.call(call_id)))
-    return ledger.run
+    return journal.root(ledger.run)
 
 
 def _cannot(verb: str, call: Call, run: Run) -> DecisionError:

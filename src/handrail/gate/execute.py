@@ -3,16 +3,17 @@
 import asyncio
 import inspect
 import time
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from handrail.core import events as e
-from handrail.core import notices
+from handrail.core import family, notices
 from handrail.core.errors import ToolError
 from handrail.core.run import Call, Run
 from handrail.core.text import clean
-from handrail.core.values import Lease
+from handrail.core.values import Attachment, Lease
 from handrail.gate import crashes, leases
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger, now
@@ -24,8 +25,11 @@ from handrail.tools.tool import DEFAULT_TIMEOUT
 Outcome = e.CallSucceeded | e.CallFailed | e.CallLost
 
 
-def next_batch(run: Run) -> list[Call]:
-    """The calls to start now: reads together, effects alone and in the order asked."""
+def next_batch(run: Run, paused: Collection[str] = ()) -> list[Call]:
+    """The calls to take up now: reads together, effects alone and in the order asked.
+
+    `paused` holds the ids of delegated calls that have gone as far as they can.
+    """
     open_calls = run.open_calls
     if run.is_over or any(call.status == "started" for call in open_calls):
         return []
@@ -34,7 +38,7 @@ def next_batch(run: Run) -> list[Call]:
     for call in open_calls:
         if call.declaration.effect == "read":
             reads += [call] if call.may_start else []
-        elif call.may_start and not effect_waits:
+        elif not effect_waits and call.id not in paused and (call.may_start or call.delegate_id):
             return reads or [call]
         else:
             effect_waits = True
@@ -65,7 +69,9 @@ class _Attempt:
             try:
                 # Only the writer that commits the start goes on, and the commit is on disk first.
                 if not await self._ledger.arecord(
-                    lambda draft: self._assessor.start(draft, self._call.id, lease)
+                    lambda draft: self._assessor.start(
+                        draft, e.CallStarted(draft.now, self._call.id, lease)
+                    )
                 ):
                     return
                 began = time.monotonic()
@@ -81,7 +87,8 @@ class _Attempt:
     def _timeout(self) -> float:
         tool = self._assessor.tools.get(self._call.name)
         timeout = tool.timeout if tool else DEFAULT_TIMEOUT
-        left = self._assessor.limits.seconds - self._ledger.run.seconds
+        spent = family.spent(self._ledger.run, self._assessor.earlier)
+        left = self._assessor.limits.seconds - spent.seconds
         # An effect gets its whole time: hurrying it would only make its outcome unknown.
         return min(timeout, left) if self._is_read else timeout
 
@@ -132,7 +139,7 @@ class _Attempt:
 
     def _returned(self, value: Any) -> Outcome:
         try:
-            return self._ended(e.CallSucceeded, results.render(value))
+            return self._ended(e.CallSucceeded, *results.render(value))
         except Exception as error:
             if self._is_read:
                 raise
@@ -142,9 +149,14 @@ class _Attempt:
                 now(), self._call.id, notices.DONE_WITHOUT_RESULT, traceback=trace
             )
 
-    def _ended(self, kind: type[e.CallSucceeded | e.CallFailed], text: str) -> Outcome:
-        shown, whole = results.cap(text, self._assessor.limits.result_bytes)
-        return kind(now(), self._call.id, shown, whole=whole)
+    def _ended(
+        self,
+        kind: type[e.CallSucceeded | e.CallFailed],
+        text: str,
+        files: tuple[Attachment, ...] = (),
+    ) -> Outcome:
+        shown, whole = results.cap(text, self._assessor.limits.result_bytes, self._call.id)
+        return kind(now(), self._call.id, shown, whole=whole, attachments=files)
 
     def _crashed(self, error: BaseException) -> Outcome:
         call = self._call

@@ -51,7 +51,7 @@ class Ledger:
                 draft = Draft(self.run)
                 result = change(draft)
                 try:
-                    if draft.run is not self.run:
+                    if len(draft.run.events) > len(self.run.events):
                         self.journal.append(draft.run, expected=len(self.run.events))
                 except Conflict:
                     self._move_to(self.journal.run(self.run.id))
@@ -61,6 +61,10 @@ class Ledger:
 
     async def arecord(self, change: Callable[[Draft], T]) -> T:
         return await to_completion(lambda: self.record(change))
+
+    def refresh(self) -> None:
+        with self._lock:
+            self._move_to(self.journal.run(self.run.id))
 
     def _move_to(self, run: Run) -> None:
         known, self.run = len(self.run.events), run

@@ -1,20 +1,26 @@
 """Reading runs, and appending to them on condition that nobody else has."""
 
+import functools
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import platformdirs
 import sqlalchemy as sa
 
 from handrail.core.errors import NotFoundError, UsageError
-from handrail.core.fold import fold
+from handrail.core.events import Event
+from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
 from handrail.core.text import clean
 from handrail.journal import chain
 from handrail.journal.sqlite import Database
 from handrail.journal.tables import events, payloads, runs
 
+Reader = Callable[[Run, tuple[Event, ...]], None]
+
+_log = logging.getLogger("handrail")
 _HEAD = sa.select(runs.c.length, runs.c.head).where(runs.c.id == sa.bindparam("run"))
 _ADVANCE = runs.update().where(runs.c.id == sa.bindparam("run"))
 _ENTRIES = (
@@ -40,6 +46,7 @@ class Journal:
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         self._database = Database(_path_of(location or os.environ.get("HANDRAIL_JOURNAL")))
+        self._readers: list[Reader] = []
 
     @property
     def location(self) -> str:
@@ -60,12 +67,23 @@ class Journal:
             link = row.link
         if (len(read), link) != tuple(head):
             raise chain.altered(run_id, len(read) + 1)
-        return fold(read[:length])
+        run = fold(read[:length])
+        delegate_ids = (call.delegate_id for call in run.calls if call.delegate_id)
+        return functools.reduce(with_delegate, map(self.run, delegate_ids), run)
+
+    def root(self, run: Run) -> Run:
+        """The run that the user started, if `run` is that of an agent called as a tool."""
+        return self.root(self.run(run.start.parent.run_id)) if run.start.parent else run
+
+    def is_cancelled(self, run_id: str) -> bool:
+        with self._database.transaction(write=False) as connection:
+            status = connection.scalar(sa.select(runs.c.status).where(runs.c.id == run_id))
+        return bool(status == "cancelled")
 
     def earlier(self, run: Run) -> tuple[Run, ...]:
-        """The runs that `run` continues, oldest first, each as it stood when it was continued."""
+        """The runs that `run` continues or serves, oldest first, each as it stood at the time."""
         found = []
-        while link := run.start.continues:
+        while link := run.start.continues or run.start.parent:
             run = self.run(link.run_id, link.events)
             found.append(run)
         return tuple(reversed(found))
@@ -118,6 +136,18 @@ class Journal:
                     {column.name: entry[column.name] for column in table.c} for entry in entries
                 ]
                 connection.execute(table.insert(), rows)
+        for reader in self._readers:
+            try:
+                reader(run, run.events[expected:])
+            except Exception:
+                _log.exception("A reader of events failed. The run goes on.")
+
+    def subscribe(self, reader: Reader) -> None:
+        """Call `reader(run, new_events)` after each commit made through this object.
+
+        It is called in the writer's thread, so keep it quick. It cannot change the run.
+        """
+        self._readers.append(reader)
 
     def close(self) -> None:
         """Release the file. The journal opens it again when it is next used."""

@@ -15,6 +15,8 @@ class Model(ABC):
 
     name: str = "custom"
     """Recorded with each run. It must hold no secret."""
+    result_bytes: int | None = None
+    """A lower cap on what it is shown of one result, for a model with a small context."""
 
     async def prepare(self, report: Report) -> None:  # noqa: B027  (optional)
         """Called before each request, outside the run's time limit: for downloads and loading."""

@@ -1,11 +1,12 @@
 """A model that turns to the next one when one fails."""
 
+import contextlib
 import logging
 from dataclasses import replace
 
 from handrail.core.errors import ChoiceRefused, ContextOverflow, ModelError, UsageError
 from handrail.core.messages import Reply, Request
-from handrail.models.base import Model, OnText
+from handrail.models.base import Model, OnText, Report
 
 _log = logging.getLogger("handrail")
 
@@ -17,7 +18,11 @@ class FallbackModel(Model):
         if not models:
             raise UsageError("Give at least one model.")
         self.name = " or ".join(model.name for model in models)
-        self._models = models
+        self._models, self.result_bytes = models, models[0].result_bytes
+
+    async def prepare(self, report: Report) -> None:
+        with contextlib.suppress(ModelError):  # `reply` meets it again, and falls back
+            await self._models[0].prepare(report)
 
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
         errors = []

@@ -27,7 +27,7 @@ class PromptedModel(Model):
         result_template: str | None = None,
     ) -> None:
         self.name = f"prompted:{inner.name}"
-        self._inner = inner
+        self._inner, self.result_bytes = inner, inner.result_bytes
         self._wording = choose_wording(language, system_template, result_template)
 
     async def prepare(self, report: Report) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from handrail.core import exact_json, notices
+from handrail.core.family import others, same_turn
 from handrail.core.run import Call, Run
 from handrail.core.text import shorten
 from handrail.policy.typed import typed_by_user
@@ -18,8 +19,10 @@ class Verdict:
 
 
 def decide(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict:
-    """Judge a validated `call` of `run`, which continues the `earlier` runs."""
+    """Judge a validated `call` of `run`, which follows from the `earlier` runs."""
     declared = call.declaration
+    if declared.delegates:
+        return Verdict("allow", "each call of this agent passes the gate")
     if declared.effect == "read" and not declared.outbound:
         return Verdict("allow", "it only reads")
     if verdict := _as_repeat(call, run, earlier):
@@ -36,7 +39,7 @@ def decide(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict:
     if source is None:
         return Verdict("allow", "the model has read nothing untrusted")
     values = [value for name in declared.targets for value in _leaves(call.arguments.get(name))]
-    prompts = [each.start.prompt for each in (*earlier, run)]
+    prompts = [each.start.prompt for each in (*earlier, run) if not each.start.parent]
     after = f"the model has read an untrusted result from {source.name}"
     if not values:
         return Verdict("ask", f"{after}, and the call names no target")
@@ -49,10 +52,11 @@ def decide(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict:
 
 def _as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
     before = run.calls[: [other.id for other in run.calls].index(call.id)]
+    related = [other for each in same_turn(run, earlier) if each is not run for other in each.calls]
     # A new prompt may well want the same thing again, unless nobody knows if it was done.
-    unsettled = [other for each in earlier for other in each.open_calls]
+    unsettled = [other for each in others(run, earlier) for other in each.open_calls]
     arguments = call.arguments
-    for other in reversed([*unsettled, *before]):
+    for other in reversed([*unsettled, *related, *before]):
         if other.name != call.name or other.arguments != arguments:
             continue
         if other.refusal == "rejected":
@@ -64,8 +68,10 @@ def _as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
 
 def _untrusted_source(call: Call, run: Run, earlier: Sequence[Run]) -> Call | None:
     """A call whose untrusted result, or error, the model had seen when it asked for `call`."""
-    seen = [other for each in earlier for other in each.calls]
-    seen += [other for other in run.calls if other.step < call.step]
+    seen = [other for other in run.calls if other.step < call.step]
+    reported = {other.delegate_id for other in seen}
+    delegates = [each for top in run.delegates if top.id in reported for each in top.tree()]
+    seen += [other for each in (*others(run, earlier), *delegates) for other in each.calls]
     answered = (other for other in seen if other.status in ("succeeded", "failed"))
     return next((other for other in answered if not other.declaration.trusted), None)
 

@@ -1,39 +1,86 @@
-"""From what a tool returned to the text that a model reads."""
+"""From what a tool returned to what a model is shown."""
 
+import base64
 import json
-from typing import Any
+import mimetypes
+import os
+from pathlib import Path
+from typing import Any, Self
 
 import pydantic_core
 
 from handrail.core import notices
 from handrail.core.text import clean
+from handrail.core.values import Attachment
 
 MAX_KEPT_BYTES = 64 * 2**20
 
 
-def render(value: Any) -> str:
+class File:
+    """Return one from a tool, alone or inside a list or dict, to show it to the model.
+
+    Models see images (PNG, JPEG, GIF, WebP), PDF and UTF-8 text. Other files are only recorded.
+    """
+
+    def __init__(self, data: bytes, media_type: str, name: str = "") -> None:
+        self.data, self.media_type = data, media_type.partition(";")[0].strip().lower()
+        self.name = clean(name) or "file" + (mimetypes.guess_extension(self.media_type) or "")
+
+    @classmethod
+    def from_path(cls, path: str | os.PathLike[str]) -> Self:
+        file = Path(path)
+        media_type = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
+        return cls(file.read_bytes(), media_type, file.name)
+
+
+def render(value: Any) -> tuple[str, tuple[Attachment, ...]]:
     """Text as it is, anything else as JSON. Raises if JSON cannot hold it: a repr may leak."""
-    if isinstance(value, str):
-        return clean(value)
-    try:
-        return pydantic_core.to_json(value, bytes_mode="base64", inf_nan_mode="strings").decode()
-    except pydantic_core.PydanticSerializationError:  # it refuses lone surrogates
-        return clean(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain))
+    files: dict[int, File] = {}
+
+    def as_text(file: object) -> str:
+        if not isinstance(file, File):
+            raise TypeError(f"JSON cannot hold a {type(file).__name__}")
+        if file.media_type.startswith("text/") or file.media_type == "application/json":
+            return file.data.decode("utf-8-sig")
+        files[id(file)] = file
+        return notices.attached(file.name)
+
+    def plain(value: Any) -> Any:
+        return pydantic_core.to_jsonable_python(value, bytes_mode="base64", fallback=as_text)
+
+    if isinstance(value, str | File):
+        text = value if isinstance(value, str) else as_text(value)
+    else:
+        try:
+            text = pydantic_core.to_json(
+                value, bytes_mode="base64", inf_nan_mode="strings", fallback=as_text
+            ).decode()
+        except pydantic_core.PydanticSerializationError:  # it refuses lone surrogates
+            text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
+    if sum(len(file.data) for file in files.values()) > MAX_KEPT_BYTES:
+        raise ValueError(f"The files of one result may not exceed {MAX_KEPT_BYTES:,} bytes.")
+    return clean(text), tuple(map(_attachment, files.values()))
 
 
-def cap(text: str, limit: int) -> tuple[str, str | None]:
+def cap(text: str, limit: int, call_id: str) -> tuple[str, str | None]:
     """What the model sees and, if that is cut, the whole for the journal."""
-    shown = _cut(text, limit)
-    return (text, None) if shown is text else (shown, _cut(text, MAX_KEPT_BYTES))
+    shown = page(text, 0, limit, call_id)
+    if shown == text:
+        return text, None
+    return shown, text.encode()[:MAX_KEPT_BYTES].decode(errors="ignore")
 
 
-def _cut(text: str, limit: int) -> str:
-    encoded = text.encode()
-    if len(encoded) <= limit:
-        return text
-    marker = notices.cut(len(encoded))
-    return encoded[: max(0, int(limit) - len(marker))].decode(errors="ignore") + marker
+def page(whole: str, offset: int, limit: int, call_id: str) -> str:
+    """At most `limit` bytes from character `offset` on, ending with the way to read the rest."""
+    limit = int(limit)
+    window = whole[offset : offset + limit + 1].encode()
+    if len(window) <= limit:
+        return whole[offset:]
+    size = len(whole.encode())
+    room = limit - len(notices.cut(size, call_id, size))
+    part = window[: max(0, room)].decode(errors="ignore")
+    return part + notices.cut(size, call_id, offset + len(part))
 
 
-def _plain(value: Any) -> Any:
-    return pydantic_core.to_jsonable_python(value, bytes_mode="base64")
+def _attachment(file: File) -> Attachment:
+    return Attachment(file.name, clean(file.media_type), base64.b64encode(file.data).decode())

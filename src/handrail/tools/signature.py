@@ -11,14 +11,12 @@ from typing import Annotated, Any
 import docstring_parser
 import pydantic
 from pydantic.fields import FieldInfo
-from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import core_schema
 
 from handrail.core import notices
-from handrail.core.errors import ToolError, UsageError
+from handrail.core.errors import UsageError
 from handrail.core.values import Schema
-from handrail.tools.arguments import InvalidArguments, Path
 from handrail.tools.context import Context
+from handrail.tools.python_types import converted, schema_of
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -47,7 +45,7 @@ class Signature:
         self.description = (docstring.description or "").strip()
         if docstring.returns and docstring.returns.description:
             self.description += f"\n{notices.ENGLISH.returns}: {docstring.returns.description}"
-        self._model, self.schema = self._build(types)
+        self._adapter, self.schema = self._build(types)
         for documented in docstring.params:
             described = self.schema["properties"].get(documented.arg_name)
             if described is not None and documented.description:
@@ -60,13 +58,7 @@ class Signature:
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as Python values. Raises InvalidArguments."""
-        try:
-            checked = self._model.model_validate(arguments, strict=False)
-        except pydantic.ValidationError as error:
-            problems: dict[Path, str] = {found["loc"]: found["msg"] for found in error.errors()}
-            raise InvalidArguments(problems) from None
-        except ToolError as error:
-            raise InvalidArguments({(): str(error)}) from None
+        checked = converted(self._adapter, arguments)
         return {p.name: getattr(checked, f"p{index}") for index, p in enumerate(self._offered)}
 
     def call(self, function: Callable[..., Any], values: dict[str, Any], context: Context) -> Any:
@@ -89,7 +81,7 @@ class Signature:
         holder = SimpleNamespace(__annotations__={"it": annotation})
         return typing.get_type_hints(holder, self._scope, include_extras=True)["it"]
 
-    def _build(self, types: dict[str, Any]) -> tuple[type[pydantic.BaseModel], Schema]:
+    def _build(self, types: dict[str, Any]) -> tuple[pydantic.TypeAdapter[Any], Schema]:
         # Fields are numbered and aliased, so that a name like `schema` or `_id` is not special.
         fields: dict[str, Any] = {}
         for index, parameter in enumerate(self._offered):
@@ -99,8 +91,8 @@ class Signature:
             aliased = Annotated[annotation, pydantic.Field(alias=parameter.name)]  # type: ignore[valid-type]
             fields[f"p{index}"] = aliased if default is Parameter.empty else (aliased, default)
         try:
-            model = pydantic.create_model("Arguments", **fields)
-            return model, model.model_json_schema(schema_generator=_ForModels)
+            adapter = pydantic.TypeAdapter(pydantic.create_model("Arguments", **fields))
+            return adapter, schema_of(adapter)
         except pydantic.PydanticUserError as error:
             raise UsageError(
                 f"Tool {self._name} has a parameter that JSON cannot express: "
@@ -114,26 +106,6 @@ class Signature:
             return adapter.json_schema(mode="serialization")
         except (NameError, pydantic.PydanticUserError):
             return {}  # only a hint for the model; results are not checked against it
-
-
-class _ForModels(GenerateJsonSchema):
-    """Schemas with no titles, which only cost tokens, and no room for undeclared keys."""
-
-    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def decimal_schema(self, schema: core_schema.DecimalSchema) -> Schema:
-        number: Schema = super().decimal_schema(schema)["anyOf"][0]  # our parser keeps every digit
-        return number
-
-    def sort(self, value: Schema, parent_key: str | None = None) -> Schema:
-        for part in (value, *value.get("$defs", {}).values()):
-            part.pop("title", None)
-            if "properties" in part:
-                part.setdefault("additionalProperties", False)
-        return value
 
 
 def _source(function: Callable[..., Any]) -> Any:

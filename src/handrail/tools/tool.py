@@ -11,7 +11,18 @@ import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 import jsonschema_rs
 
@@ -47,6 +58,18 @@ class Options(TypedDict, total=False):
     """Seconds that the gate waits for a result."""
 
 
+class Binder(Protocol):
+    """Turns checked JSON into Python values, and those into a call."""
+
+    def defaults(self) -> dict[str, Any]: ...
+
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
+
+    def call(
+        self, function: Callable[..., Any], values: dict[str, Any], context: Context
+    ) -> Any: ...
+
+
 class Tool(Generic[P, R]):
     """Made by `@tool` or `Tool.from_schema`. Calling it yourself just calls your function."""
 
@@ -55,7 +78,7 @@ class Tool(Generic[P, R]):
         spec: ToolSpec,
         function: Callable[P, R],
         options: Options,
-        signature: Signature | None = None,
+        signature: Binder | None = None,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         if not _NAME.fullmatch(spec.name):
@@ -76,8 +99,6 @@ class Tool(Generic[P, R]):
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             reason = str(error).splitlines()[0]
             raise UsageError(f"The schema of tool {spec.name} is invalid: {reason}") from None
-        covered = [spec.name, spec.description, spec.input_schema, asdict(self.declaration)]
-        self.fingerprint = hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
     @staticmethod
     def from_schema(
@@ -96,6 +117,15 @@ class Tool(Generic[P, R]):
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Covers the definition, and never a module or path. An approval is bound to it."""
+        # Defaults are left out, so that a new kind of declaration changes no stored fingerprint.
+        plain = asdict(Declaration())
+        declared = {key: v for key, v in asdict(self.declaration).items() if v != plain[key]}
+        covered = [self.name, self.spec.description, self.spec.input_schema, declared]
+        return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
     def validate(self, text: str) -> str:
         """The arguments as they will be shown, approved and used. Raises InvalidArguments."""

@@ -47,6 +47,7 @@ class LocalModel(Model):
         self.name = f"local:{os.fspath(source)}" if source else "local"
         self._source = os.fspath(source or DEFAULT_REPOSITORY)
         self._context, self._max_tokens = context, max_tokens
+        self.result_bytes = context  # a byte per token fills about a third of it
         count = str(threads or os.environ.get("HANDRAIL_THREADS") or 0)
         if not count.isdecimal():
             raise UsageError(f"HANDRAIL_THREADS must be a whole number, not {count!r}.")
@@ -65,11 +66,14 @@ class LocalModel(Model):
         choice = request.tool_choice
         tools = [spec for spec in request.tools if choice in ("auto", "any", spec.name)]
         reply = await self._generate(request, tools, on_text)
-        if reply.calls and not request.is_forced and _repeats(reply.calls[0], request):
-            # A small model tends to ask again for what it has just been given. Make it answer.
-            answer = await self._generate(request, [], on_text)
-            return replace(answer, usage=reply.usage + answer.usage)
-        return reply
+        if not (reply.calls and _repeats(reply.calls[0], request)):
+            return reply
+        # A small model tends to ask again for what it has just been given. Make it move on.
+        rest = [spec for spec in tools if request.is_forced and spec.name != reply.calls[0].name]
+        if request.is_forced and not rest:
+            return reply
+        second = await self._generate(request, rest, on_text)
+        return replace(second, usage=reply.usage + second.usage)
 
     async def _generate(
         self, request: Request, tools: Sequence[ToolSpec], on_text: OnText

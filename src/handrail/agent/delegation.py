@@ -1,0 +1,86 @@
+"""An agent as another agent's tool.
+
+Its task is a run of its own in the caller's journal, so it can wait and resume like any other.
+"""
+
+import contextlib
+import hashlib
+from dataclasses import replace
+from typing import NoReturn
+
+from handrail.agent.setup import Setup
+from handrail.core import events as e
+from handrail.core import notices
+from handrail.core.errors import UsageError
+from handrail.core.fold import fold, with_delegate
+from handrail.core.run import Call, Run
+from handrail.core.values import Limits, ToolSpec
+from handrail.gate import decisions
+from handrail.gate.assess import Assessor
+from handrail.gate.ledger import Draft, Ledger
+from handrail.journal import Conflict
+from handrail.tools import results
+from handrail.tools.tool import Options, Tool
+
+_TASK = {"type": "string", "pattern": r"\S", "description": notices.TASK_DESCRIPTION}
+_SCHEMA = {"type": "object", "properties": {"task": _TASK}, "required": ["task"]}
+
+
+class AgentTool(Tool[..., NoReturn]):
+    def __init__(self, setup: Setup, name: str, description: str) -> None:
+        # Trusted in itself: the policy looks through it, at what the agent has read.
+        options: Options = {"effect": "write", "trusted": True}
+        super().__init__(ToolSpec(name, description, _SCHEMA), _not_a_function, options)
+        self.declaration = replace(self.declaration, delegates=True)
+        self.setup = setup
+
+
+def _not_a_function(*_: object, **__: object) -> NoReturn:
+    raise UsageError(
+        "An agent's tool runs only inside another agent. Call the agent's run instead."
+    )
+
+
+def hand_over(
+    call: Call, caller: Setup, ledger: Ledger, assessor: Assessor
+) -> tuple[Setup, Ledger] | None:
+    """The delegate's run, begun or taken up again. None if the gate has stopped the call."""
+    tool, journal = caller.tools.get(call.name), caller.journal
+    run_id = hashlib.sha256(call.id.encode()).hexdigest()[:16]  # the same in every process
+    setup = None
+    if isinstance(tool, AgentTool):
+        setup = replace(tool.setup, journal=journal, limits=caller.limits)
+    if call.status == "ready":
+        if setup:
+            start = setup.first_event(run_id, call.arguments["task"], ledger.run.principal)
+            parent = e.Earlier(ledger.run.id, len(ledger.run.events))
+            with contextlib.suppress(Conflict):
+                journal.append(fold([replace(start, parent=parent)]), expected=0)
+        ledger.record(
+            lambda draft: assessor.start(draft, e.CallDelegated(draft.now, call.id, run_id))
+        )
+    if ledger.run.call(call.id).status != "delegated":
+        if setup:
+            decisions.cancel(journal, run_id)
+        return None
+    if setup is None:
+        raise UsageError(f"Run {ledger.run.id} needs the agent that was its tool {call.name}.")
+    return setup, setup.reopen(journal.run(run_id), ledger.emit)
+
+
+def report(draft: Draft, call_id: str, delegate: Run, limits: Limits) -> None:
+    """Record in the caller's run how the delegate's now stands."""
+    has_moved = delegate not in draft.run.delegates
+    draft.run = with_delegate(draft.run, delegate)
+    if draft.run.call(call_id).status != "delegated":
+        return
+    if delegate.status == "done":
+        shown, whole = results.cap(delegate.text, limits.result_bytes, call_id)
+        draft.add(e.CallSucceeded(draft.now, call_id, shown, whole=whole))
+    elif delegate.status == "cancelled":
+        draft.add(e.CallFailed(draft.now, call_id, notices.DELEGATE_CANCELLED))
+    elif delegate.error:
+        # The caller fails too, and both can be resumed. A new attempt would repeat what was done.
+        draft.add(e.RunFailed(draft.now, f"Agent {delegate.start.agent} failed: {delegate.error}"))
+    elif has_moved:
+        draft.add(e.DelegatePaused(draft.now, call_id))

@@ -1,0 +1,38 @@
+"""When a run must stop, and what its user is told."""
+
+from handrail.core.choice import choice_at
+from handrail.core.family import Spent
+from handrail.core.run import Run
+from handrail.core.values import Limits
+
+MAX_WASTED_STEPS = 4
+
+
+def exceeded(run: Run, spent: Spent, limits: Limits) -> str | None:
+    if spent.seconds >= limits.seconds:
+        return reached("seconds", limits)
+    if run.open_calls:  # what the last permitted reply asked for is still done
+        return None
+    if spent.steps >= limits.steps:
+        return reached("steps", limits)
+    if spent.calls > limits.calls:
+        return reached("calls", limits)
+    if spent.tokens >= limits.tokens:
+        return reached("tokens", limits)
+    if run.wasted_steps >= MAX_WASTED_STEPS:
+        choice = choice_at(run, run.steps + 1)
+        wanted = "an answer or an acceptable call"
+        if choice != "auto":
+            wanted = "valid output" if run.start.output else f"what tool_choice={choice!r} asks for"
+        return (
+            f"The model reached the limit of {MAX_WASTED_STEPS} replies in a row without {wanted}. "
+            "Resume to let it try again, or use a stronger model."
+        )
+    return None
+
+
+def reached(name: str, limits: Limits) -> str:
+    return (
+        f"The run reached its limit of {getattr(limits, name):,.10g} {name}. "
+        f"To go on, resume it with a higher Limits({name}=...)."
+    )

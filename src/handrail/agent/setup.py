@@ -1,0 +1,121 @@
+"""An agent's parts, and the ways into a run: beginning one, and taking one up again."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
+
+from handrail.agent.catalogue import Catalogue
+from handrail.agent.output import Output
+from handrail.core.errors import UsageError
+from handrail.core.events import Earlier, RunResumed, RunStarted, Update
+from handrail.core.fold import fold
+from handrail.core.run import Run
+from handrail.core.text import clean
+from handrail.core.values import Limits, Principal
+from handrail.gate import decisions
+from handrail.gate.ledger import Draft, Ledger, now
+from handrail.journal import Journal
+from handrail.models import Model
+from handrail.tools.tool import Tool
+
+Emit = Callable[[Update], None]
+
+
+class RunOptions(TypedDict, total=False):
+    """What a new run takes, beside its prompt."""
+
+    principal: Principal | None
+    """Who is asking. A continued conversation keeps its principal."""
+    continuing: Run | str | None
+    """The run, or its id, that this prompt follows. If it is unfinished, it is cancelled."""
+    tool_choice: str | None
+    """`auto`, `any`, `none` or a tool's name. A forced choice holds for the first step only."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    model: Model
+    tools: Mapping[str, Tool[..., Any]]
+    catalogue: Catalogue
+    instructions: str
+    limits: Limits
+    journal: Journal
+    origin: str = ""
+
+    def begin(self, prompt: str | None, output: Any, options: RunOptions, emit: Emit) -> Ledger:
+        if unknown := options.keys() - RunOptions.__annotations__.keys():
+            raise TypeError(f"A run takes no option {', '.join(sorted(unknown))}.")
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise UsageError("The prompt must be text, and not empty.")
+        principal = options.get("principal")
+        if not isinstance(principal, Principal | None):
+            raise UsageError(f"Write the principal as Principal({principal!r}).")
+        start = self.first_event(
+            secrets.token_hex(8), prompt, principal, options.get("tool_choice")
+        )
+        if output is not None:
+            start = self._with_output(start, Output(output))
+        if continuing := options.get("continuing"):
+            earlier = self._close(continuing, principal)
+            link = Earlier(earlier.id, len(earlier.events))
+            start = replace(start, principal=principal or earlier.principal, continues=link)
+        run = fold([start])
+        self.journal.append(run, expected=0)
+        emit(start)
+        return Ledger(self.journal, run, emit)
+
+    def first_event(
+        self, run_id: str, prompt: str, principal: Principal | None, choice: str | None = None
+    ) -> RunStarted:
+        choice = choice or "auto"
+        if choice not in ("auto", "none", *self.tools) and not (choice == "any" and self.tools):
+            raise UsageError(
+                f'tool_choice must be "auto", "none", "any" or a tool\'s name, and this agent '
+                f"has no tool to match {choice!r}."
+            )
+        return RunStarted(
+            now(),
+            run_id=run_id,
+            prompt=clean(prompt),
+            agent=self.name,
+            model=self.model.name,
+            instructions=clean(self.instructions),
+            tools=self.catalogue.first(choice),
+            principal=principal,
+            tool_choice=choice,
+            origin=self.origin,
+        )
+
+    def reopen(self, run: Run, emit: Emit) -> Ledger:
+        if run.start.agent != self.name:
+            raise UsageError(
+                f"Run {run.id} belongs to the agent named {run.start.agent!r}, not {self.name!r}. "
+                "Resume it with that agent."
+            )
+
+        def recover(draft: Draft) -> None:
+            decisions.notice_lapses(draft)
+            if not draft.run.is_over:
+                decisions.retry_what_is_safe(draft)
+                if draft.run.error or draft.run.model != self.model.name:
+                    draft.add(RunResumed(draft.now, self.model.name))
+
+        ledger = Ledger(self.journal, run, emit)
+        ledger.record(recover)
+        return ledger
+
+    def _with_output(self, start: RunStarted, output: Output) -> RunStarted:
+        if output.spec.name in self.tools:
+            raise UsageError(f"Rename your tool {output.spec.name}: typed output needs that name.")
+        tools = (*start.tools, output.spec)
+        return replace(start, tools=tools, output=output.spec, output_type=output.type_name)
+
+    def _close(self, continuing: Run | str, principal: Principal | None) -> Run:
+        earlier = self.journal.run(continuing.id if isinstance(continuing, Run) else continuing)
+        if earlier.start.parent:
+            raise UsageError(f"Run {earlier.id} served a tool call. Continue the run that made it.")
+        if principal and principal.id != (earlier.principal and earlier.principal.id):
+            raise UsageError(f"Run {earlier.id} is not {principal.id}'s to continue.")
+        return earlier if earlier.is_over else decisions.cancel(self.journal, earlier.id)

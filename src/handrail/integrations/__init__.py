@@ -1,0 +1,1 @@
+"""Bridges to other systems. Each needs its own extra."""

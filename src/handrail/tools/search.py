@@ -1,0 +1,63 @@
+"""Finding the few tools that matter in a large catalogue, by BM25 over their definitions."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from handrail.core.text import clean
+from handrail.core.values import ToolSpec
+
+_MAX_WORDS = 200
+_BEST = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 2.0, 2.0, 1.0) LIMIT ?"
+
+
+class ToolIndex:
+    def __init__(self, specs: Iterable[ToolSpec]) -> None:
+        self._specs = list(specs)
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database.execute(
+            "CREATE VIRTUAL TABLE tools USING"
+            " fts5(name, description, parameters, tokenize='porter unicode61 remove_diacritics 2')"
+        )
+        self._database.executemany(
+            "INSERT INTO tools (rowid, name, description, parameters) VALUES (?, ?, ?, ?)",
+            (
+                (
+                    at,
+                    *map(
+                        _spaced, (spec.name, spec.description, " ".join(_texts(spec.input_schema)))
+                    ),
+                )
+                for at, spec in enumerate(self._specs)
+            ),
+        )
+
+    def search(self, query: str, count: int = 5) -> list[ToolSpec]:
+        words = list(dict.fromkeys(_spaced(query).lower().split()))[:_MAX_WORDS]
+        if not words:
+            return []
+        with self._lock:  # each word is quoted, so that none is read as query syntax
+            rows = self._database.execute(_BEST, (" OR ".join(f'"{w}"' for w in words), count))
+            return [self._specs[at] for (at,) in rows]
+
+
+def _spaced(text: str) -> str:
+    """Plain words, with snake_case and camelCase taken apart."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", clean(text))))
+
+
+def _texts(schema: Any) -> Iterator[str]:
+    """Parameters' names, descriptions and allowed values, at any depth."""
+    if isinstance(schema, list):
+        for item in schema:
+            yield from _texts(item)
+    elif isinstance(schema, dict):
+        for key, value in schema.items():
+            if key == "description" and isinstance(value, str):
+                yield value
+            elif key in ("properties", "enum") and isinstance(value, dict | list):
+                yield from (word for word in value if isinstance(word, str))
+            yield from _texts(value)

@@ -1,0 +1,43 @@
+"""Cancelling from outside, while a run is being driven."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from handrail import Agent, Journal, Tool
+from handrail.gate import decisions
+from handrail.models import Model
+from handrail.testing import call
+from tests.support.tools import statuses
+
+
+def cancelled_once(began, agent, then=lambda: None):
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(agent.run, "Go.")
+        assert began.wait(20)
+        decisions.cancel(Journal(), Journal().run_ids()[0], by="alice")
+        then()
+        return running.result(20)
+
+
+def test_a_request_to_the_model_is_dropped():
+    began = threading.Event()
+
+    class Silent(Model):
+        async def reply(self, request, on_text=None):
+            began.set()
+            await asyncio.Event().wait()
+
+    assert cancelled_once(began, Agent(Silent())).status == "cancelled"
+
+
+@pytest.mark.parametrize(("effect", "expected"), [("read", "failed"), ("write", "succeeded")])
+def test_a_read_is_dropped_and_an_effect_finishes(effect, expected, scripted):
+    began, release = threading.Event(), threading.Event()
+    slow = Tool.from_schema("slow", "", {}, lambda _: began.set() or release.wait(), effect=effect)
+    later = Tool.from_schema("later", "", {}, str, effect="write")
+    agent = scripted([slow, later], [call("slow"), call("later")])
+    run = cancelled_once(began, agent, release.set if effect == "write" else lambda: None)
+    assert (run.status, statuses(run)) == ("cancelled", [expected, "refused"])

@@ -1,0 +1,52 @@
+"""An SDK client of the user's own."""
+
+import anthropic
+import openai
+import pytest
+
+from handrail import Agent
+from handrail.core.errors import UsageError
+from handrail.models import AnthropicModel, ChatModel, OpenAIModel
+from handrail.testing import call
+from tests.support.tools import weather
+
+
+def azure(origin):
+    return openai.AsyncAzureOpenAI(azure_endpoint=origin, api_key="own", api_version="preview")
+
+
+def vertex(origin):
+    return anthropic.AsyncAnthropicVertex(
+        base_url=origin, region="eu", project_id="p", access_token="own"
+    )
+
+
+def bedrock(origin):
+    return anthropic.AsyncAnthropicBedrock(base_url=origin, aws_region="eu-west-3", api_key="own")
+
+
+@pytest.mark.parametrize(
+    ("kind", "client", "path"),
+    [
+        (ChatModel, azure, "/openai/deployments/mine/chat/completions?api-version=preview"),
+        (OpenAIModel, azure, "/openai/responses?api-version=preview"),
+        (
+            AnthropicModel,
+            vertex,
+            "/projects/p/locations/eu/publishers/anthropic/models/mine:rawPredict",
+        ),
+        (AnthropicModel, bedrock, "/model/mine/invoke"),
+    ],
+)
+def test_a_clouds_client_decides_the_address_and_the_key(kind, client, path, provider):
+    provider.script(call("weather", city="Lyon"), "Done.")
+    model = kind("mine", client=client(provider.origin), settings={"max_tokens": 77})
+    assert Agent(model, [weather]).run("Go.").text == "Done."
+    assert provider.paths == [path] * 2
+    assert {"own", "Bearer own"} & set(provider.headers[0].values())
+    assert provider.requests[0]["max_tokens"] == 77
+
+
+def test_a_blocking_client_is_refused_with_the_name_of_the_right_one():
+    with pytest.raises(UsageError, match="AsyncOpenAI"):
+        OpenAIModel("mine", client=openai.OpenAI(api_key="own"))
