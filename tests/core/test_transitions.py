@@ -11,7 +11,6 @@ from handrail.core import history
 from handrail.core.errors import TransitionError
 from handrail.core.fold import fold
 from handrail.core.messages import Reply, ToolCall, ToolResult
-from handrail.core.transitions import FINAL, TRANSITIONS
 from handrail.core.values import Declaration, Lease
 
 AT = datetime(2026, 1, 1, tzinfo=UTC)
@@ -84,22 +83,6 @@ def test_no_accepted_sequence_breaks_a_promise(data):
                 assert permitted, "each start needs its own permission"
             if not isinstance(event, e.LateOutcome):
                 permitted = isinstance(event, e.CallAllowed | e.CallApproved | e.RetryOrdered)
-
-
-def test_the_moves_are_exactly_the_documented_ones():
-    moves = {
-        before: set(row.values()) - {before}
-        for before, row in TRANSITIONS.items()
-        if before not in FINAL
-    }
-    assert moves == {
-        "requested": {"refused", "waiting", "ready"},
-        "waiting": {"ready", "refused"},
-        "ready": {"started", "delegated", "waiting", "refused"},
-        "delegated": {"succeeded", "failed"},
-        "started": {"succeeded", "failed", "unknown"},
-        "unknown": {"succeeded", "failed", "started"},
-    }
 
 
 def test_a_waiting_call_cannot_start():

@@ -1,0 +1,61 @@
+"""Each page's Python examples run as one program, and print what their comments say."""
+
+import re
+
+import pytest
+
+from handrail.cli import main
+from handrail.core.transitions import FINAL, TRANSITIONS
+from handrail.testing import call
+from tests.support.processes import ROOT, python
+from tests.support.provider import error
+
+PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+EXAMPLES = {
+    name: "\n".join(blocks)
+    for name, page in PAGES.items()
+    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+}
+HOSTED_REPLIES = {
+    "README.md": [
+        call("calculator", expression="12% of 240"),
+        call("refund", client="Dupont", amount=28.8),
+        "Refunded.",
+    ],
+    "models.md": [error(529, "Overloaded"), "Hello."],
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_examples(name, provider):
+    provider.script(*HOSTED_REPLIES.get(name, ()))
+    printed = python(EXAMPLES[name]).stdout
+    for expected in re.findall(r"# -> (.*)", EXAMPLES[name]):
+        assert expected in printed
+        printed = printed.partition(expected)[2]
+    assert not provider.steps
+
+
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
+def test_links(page):
+    for target, heading in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", page.read_text()):
+        text = (page.parent / target).read_text().lower()
+        assert f"# {heading.replace('-', ' ')}" in text
+
+
+def test_every_command_is_listed():
+    listed = PAGES["cli.md"].read_text()
+    assert [name for name in main.commands if f"`{name}" not in listed] == []
+
+
+def test_the_life_of_a_call_is_the_transition_table():
+    drawn = {}
+    for before, after in re.findall(
+        r"^(\w+) +-> (\w+(?: \| \w+)*)", PAGES["architecture.md"].read_text(), re.M
+    ):
+        drawn.setdefault(before, set()).update(after.split(" | "))
+    assert drawn == {
+        before: set(row.values()) - {before}
+        for before, row in TRANSITIONS.items()
+        if before not in FINAL
+    }
