@@ -1,12 +1,12 @@
 import json
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, field_validator
+from pydantic import AfterValidator, BaseModel, field_validator
 
-from handrail import Agent
+from handrail import Agent, Tool
 from handrail.core.errors import UsageError
 from handrail.testing import call
 from tests.support.processes import python
@@ -125,8 +125,28 @@ def test_output_that_stays_invalid_fails_clearly(scripted):
 def test_output_survives_a_wait(scripted):
     agent = scripted([Bank().refund], REFUND, call("final_answer", name="Ann"))
     run = agent.approve(agent.run("Go.", output=Contact).pending[0].id, by="alice")
-    with pytest.raises(UsageError, match="has the output"):
+    with pytest.raises(UsageError, match="another shape"):
         agent.resume(run.id, output=Price)
     assert agent.resume(run.id).output == Contact(name="Ann")
     elsewhere = "import sys, handrail; print(handrail.Agent('local').resume(sys.argv[1]).output)"
     assert python(elsewhere, run.id).stdout == "{'name': 'Ann'}\n"
+
+
+def test_each_run_keeps_its_own_validators(scripted):
+    def allowing(name):
+        return Annotated[str, AfterValidator(lambda value: [name][[name].index(value)])]
+
+    agent = scripted([], call("final_answer", answer="a"))
+    first = agent.start("Go.", output=allowing("a"))
+    agent.start("Go.", output=allowing("b"))
+    assert agent.resume(first).output == "a"
+
+
+def test_words_name_the_tool_as_the_model_knows_it(provider):
+    provider.script(lambda request: call(request["tools"][0]["name"]), "ok")
+    tools = [Tool.from_schema("crm.get", "", {}, str, effect="read")]
+    assert (
+        Agent("anthropic:claude-sonnet-5-6", tools).run("Go.", tool_choice="crm.get").text == "ok"
+    )
+    request = provider.requests[0]
+    assert request["tools"][0]["name"] in request["messages"][0]["content"][1]["text"]

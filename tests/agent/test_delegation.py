@@ -109,3 +109,17 @@ def test_three_levels_deep_and_cancelled_from_the_top(bank):
     cancelled = agent.cancel(run.id)
     assert [each.status for each in cancelled.tree()] == ["cancelled"] * 3
     assert (agent.resume(run.id).status, bank.paid) == ("cancelled", [])
+
+
+def nested(bank, middle_steps, leaf_steps, **options):
+    leaf = Agent(ScriptedModel(*leaf_steps), [bank.add_note, weather], name="clerk")
+    tools = [bank.add_note, weather, leaf.as_tool("Does chores.")]
+    middle = Agent(ScriptedModel(*middle_steps), tools, name="clerk")
+    return Agent(ScriptedModel(TASK), [middle.as_tool("Does chores.")], **options).run("Go.")
+
+
+def test_the_agent_in_the_middle_counts_for_repeats_and_limits(bank):
+    note = call("add_note", client="A")
+    assert (nested(bank, [note, TASK], [note]).status, len(bank.notes)) == ("waiting", 1)
+    run = nested(bank, [LYON, LYON, TASK], [LYON] * 9, limits=Limits(steps=6))
+    assert sum(each.steps for each in run.tree()) == 6

@@ -65,7 +65,7 @@ def test_within_a_run_a_call_is_never_parted_from_its_result(scripted):
     run = agent.run("Go.")
     assert run.status == "failed" and "Nothing more can be left out" in run.error
     assert agent.resume(run.id).text == "ok"
-    for request, kept in zip(agent.model.requests[4:], (8, 4, 2, 2), strict=True):
+    for request, kept in zip(agent.model.requests[4:], (8, 4, 2, 8), strict=True):
         asked = [c.wire_id for m in request.messages if isinstance(m, Reply) for c in m.calls]
         assert asked == [m.wire_id for m in request.messages if isinstance(m, ToolResult)]
         assert len(asked) == kept and "Go." in [message.text for message in request.messages]
@@ -119,3 +119,38 @@ def test_a_forced_tool_needs_no_search(catalogue, scripted):
     agent = scripted(catalogue, city(1), "ok")
     agent.run("Go.", tool_choice="weather")
     assert names(agent.model.requests[0]) == ["search_tools", "weather"]
+
+
+def test_a_search_does_not_meet_a_forced_choice(catalogue, scripted):
+    agent = scripted(catalogue, call("search_tools", query="weather"), "I guess.", city(1), "ok")
+    assert agent.run("Go.", tool_choice="any").text == "ok"
+
+
+def test_a_run_keeps_its_search_when_the_catalogue_shrinks(catalogue, scripted):
+    run = scripted(catalogue).start("Go.")
+    later = scripted([weather], call("search_tools", query="weather"), city(1), "ok")
+    assert statuses(later.resume(run)) == ["succeeded", "succeeded"]
+
+
+def within(characters, answer):
+    def reply(request):
+        return answer if sum(len(m.text) for m in request.messages) < characters else FULL
+
+    return reply
+
+
+def test_one_oversized_prompt_does_not_cost_the_conversation():
+    agent = Agent(ScriptedModel(*[within(1000, "ok")] * 9))
+    run = None
+    for prompt in ("a", "b", "x" * 2000, "c"):
+        run = agent.run(prompt, continuing=run)
+    assert [m.text for m in agent.model.requests[-1].messages] == ["a", "ok", "b", "ok", "c"]
+
+
+def test_results_that_do_not_fit_are_shown_shorter_and_can_be_paged():
+    long = Tool.from_schema("long", "", {}, lambda _: "x" * 29_999 + "!", effect="read")
+    agent = Agent(ScriptedModel([call("long")] * 3, *[within(20_000, "ok")] * 9), [long])
+    run = agent.run("Go.")
+    assert run.text == "ok" and "read_result" in names(agent.model.requests[-1])
+    reader = ScriptedModel(call("read_result", call_id=run.calls[0].id, offset=29_998), "ok")
+    assert Agent(reader, [long]).run("More.", continuing=run).calls[0].result == "x!"

@@ -27,6 +27,7 @@ from handrail import Agent, tool
 
 @tool(effect="write")
 def pay(amount: Decimal) -> str:
+    print("paying")
     raise OSError("password " + "hunter2")
 
 agent = Agent("local", [pay], journal="app.db", name="billing")
@@ -164,6 +165,7 @@ def test_an_agent_of_ones_own_with_an_unknown_outcome(provider):
         (["ask", "Hi", "--agent", "json:loads"], 2, "no Agent named loads"),
         (["ask", " "], 2, "not empty"),
         (["approve", "x-1"], 1, "no call x-1"),
+        (["approvals", "--journal", "typo.db"], 1, "There is no journal"),
         (["show", "x"], 1, "no run x"),
         (["settle", "x-1"], 2, "exactly one of"),
     ],
@@ -195,3 +197,12 @@ def test_a_full_disk_loses_nothing_that_was_recorded(provider):
     second, kept = handrail_json("runs")
     assert kept == first
     assert handrail("resume", second["id"]).stdout == "Short.\n"
+
+
+def test_what_a_tool_prints_stays_out_of_the_json(provider):
+    Path("app.py").write_text(APP)
+    provider.script(call("pay", amount=1))
+    run = handrail_json(
+        "ask", "Pay.", "--agent", "app.py:agent", "--model", provider.chat, status=3
+    )
+    assert run["pending"][0]["status"] == "unknown"

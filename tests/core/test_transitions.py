@@ -67,14 +67,14 @@ def test_no_accepted_sequence_breaks_a_promise(data):
             break
         before, run = run, options[data.draw(st.integers(0, len(options) - 1))]
         for old, new in zip(before.calls, run.calls, strict=True):
-            assert old == new or not old.is_final
+            assert (old.status, old.result) == (new.status, new.result) or not old.is_final
         assert not before.is_over or run.status == before.status
         assert not (before.is_over and isinstance(run.events[-1], e.CallStarted))
         assert run.is_over or (run.status == "waiting") == bool(run.pending)
         assert run.status != "done" or not run.open_calls
 
     assert fold(run.events) == run
-    results = [m.wire_id for m in history.messages(run) if isinstance(m, ToolResult)]
+    results = [m.wire_id for m in history.request([run]).messages if isinstance(m, ToolResult)]
     assert results == ["a", "b"]
     for call in run.calls:
         permitted = False

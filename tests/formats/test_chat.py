@@ -139,7 +139,8 @@ def test_an_example_is_only_text(text, provider):
         (reply(LYON, finish="content_filter"), "declined"),
         (reply(refusal="I cannot.", finish="stop"), "declined to answer: I cannot."),
         (reply(LYON, finish="insufficient_system_resource"), "broken off"),
-        (reply(content="Half", finish="model_length"), "cut off"),
+        (reply(content="Half", finish="length"), "cut off"),
+        (reply(content="Half", finish="model_length"), "filled the context window"),
     ],
 )
 def test_nothing_runs_from_a_refused_or_broken_reply(response, message, provider):

@@ -97,6 +97,8 @@ def meaning(request):
     # One recording's requests had their quotation marks straightened, but not its replies.
     plain = json.dumps(request, ensure_ascii=False).replace("’", "'")
     entries = recorded.history(json.loads(re.sub("[“”]", r'\\"', plain)))
+    # A refusal is worded by each runtime in its own way.
+    entries = [(*e[:2], "error") if e[0] == "result" and e[3] else e for e in entries]
     ids = [entry[1] for entry in entries if entry[0] == "call"]
     return [(e[0], ids.index(e[1]), *e[2:]) if e[0] in ("call", "result") else e for e in entries]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail import Agent, tool
+from handrail import Agent, Tool, tool
 from tests.support import wires
 from tests.support.provider import Raw, events
 from tests.support.tools import statuses, weather
@@ -77,7 +77,9 @@ def test_strict_is_always_sent_and_never_changes_a_schemas_meaning(provider):
     @tool
     def open_ended(labels: dict[str, str]): ...
 
+    schema = {"properties": {"a": {"properties": {"b": {"type": "string"}}}}, "required": ["a"]}
+    untyped = Tool.from_schema("untyped", "", schema | {"additionalProperties": False}, str)
     provider.script("ok")
-    Agent("openai:test", [weather, optional, open_ended]).run("Go.")
-    assert [each["strict"] for each in provider.requests[0]["tools"]] == [True, False, False]
+    Agent("openai:test", [weather, optional, open_ended, untyped]).run("Go.")
+    assert [each["strict"] for each in provider.requests[0]["tools"]] == [True, False, False, False]
     assert provider.requests[0]["tools"][1]["parameters"] == optional.spec.input_schema

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from handrail import DecisionError, Journal, events, tool
+from handrail import Context, DecisionError, Journal, events, tool
 from handrail.core.errors import ModelError, NotFoundError, UsageError
 from handrail.core.fold import fold
 from handrail.gate import decisions
@@ -147,3 +147,23 @@ def test_a_decision_needs_a_real_call_a_person_and_one_meaning(bank, scripted):
         agent.settle(waiting.id, by="alice", outcome="failed", retry=True)
     with pytest.raises(DecisionError, match="has not started"):
         agent.settle(waiting.id, by="alice", retry=True)
+
+
+def test_resuming_with_the_wrong_parts_does_not_use_up_an_approval(scripted):
+    @tool
+    def pay(context: Context) -> str:
+        return context.deps
+
+    agent = scripted([pay], call("pay"), "ok")
+    run = agent.approve(agent.run("Go.", deps="bank").pending[0], by="alice")
+    with pytest.raises(UsageError, match="needs the tool pay"):
+        scripted([weather]).resume(run, deps="bank")
+    with pytest.raises(UsageError, match="pass deps= again"):
+        agent.resume(run)
+    assert agent.resume(run, deps="bank").calls[0].result == "bank"
+
+
+def test_a_named_agent_that_has_lost_a_tool_refuses_its_call(bank, scripted):
+    run = scripted([bank.refund], REFUND, name="billing").run("Go.")
+    later = scripted([], "ok", name="billing")
+    assert later.resume(later.approve(run.pending[0], by="alice")).calls[0].refusal == "changed"

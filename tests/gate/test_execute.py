@@ -127,7 +127,26 @@ def test_a_process_with_a_hung_tool_can_exit():
         print(Agent(ScriptedModel(call("hang")), [hang]).run("Go.").pending[0].status)
         print(tool(lambda: None, name="other").timeout)
     """)
-    assert (done.stdout, done.stderr) == ("unknown\n30.0\n", "")
+    assert done.stdout == "unknown\n30.0\n"
+    assert "hang is stopped part-way" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("define", "sleep"), [("def", "time.sleep"), ("async def", "await asyncio.sleep")]
+)
+def test_an_exiting_process_lets_a_slow_effect_finish(define, sleep):
+    python(f"""
+        import asyncio, time
+        from handrail import Agent, tool
+        from handrail.testing import ScriptedModel, call
+
+        @tool(effect="write", timeout=0.1)
+        {define} slow() -> None:
+            {sleep}(1)
+
+        assert Agent(ScriptedModel(call("slow")), [slow]).run("Go.").status == "waiting"
+    """)
+    assert statuses(next(Journal().runs())) == ["succeeded"]
 
 
 def test_the_runs_time_limit_bounds_a_read(scripted):
@@ -156,12 +175,14 @@ def test_a_slow_effect_is_unknown_until_its_late_result_lands(is_async, scripted
 
 def test_a_late_result_outlives_the_event_loop_and_does_not_overturn_a_finding(scripted):
     release = threading.Event()
-    agent = scripted([make("slow", release.wait, effect="write", timeout=0.1)], call("slow"))
+    agent = scripted([make("slow", release.wait, effect="write", timeout=0.1)], *[call("slow")] * 2)
     run = asyncio.run(agent.arun("Go."))
     agent.settle(run.pending[0].id, by="alice", outcome="failed")
     release.set()
     wait_until(lambda: isinstance(agent.journal.run(run.id).events[-1], events.LateOutcome))
-    assert statuses(agent.journal.run(run.id)) == ["failed"]
+    again = agent.resume(run.id)
+    assert statuses(again) == ["failed", "waiting"]
+    assert again.pending[0].reason == f"it repeats call {run.calls[0].id} (succeeded)"
 
 
 def test_an_effect_that_raises_is_unknown_and_holds_back_later_effects(scripted):

@@ -100,7 +100,7 @@ def test_ctrl_c_during_a_tool_leaves_a_valid_history(effect, status, told, provi
     process = spawn(APP + handler + "agent.run('Pay.')", "hang")
     wait_until(effects)
     process.send_signal(signal.SIGINT)
-    assert process.communicate()[1].endswith("KeyboardInterrupt\n")
+    assert "\nKeyboardInterrupt\n" in process.communicate()[1]
     (run,) = Journal().runs()
     assert statuses(run) == [status]
 

@@ -4,7 +4,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
-from handrail import Agent
+from handrail import Agent, tool
+from handrail.core.errors import ModelError
 from handrail.integrations.opentelemetry import instrument
 from handrail.testing import call
 from tests.support.tools import Bank, weather
@@ -63,3 +64,16 @@ def test_a_reader_that_raises_does_not_stop_the_run(scripted, caplog):
     agent.journal.subscribe(lambda run, events: 1 / 0)
     assert agent.run("Go.").text == "ok"
     assert "A reader of events failed" in caplog.text
+
+
+def test_a_tools_own_spans_are_inside_the_agents(scripted):
+    @tool(effect="read")
+    def query() -> None:
+        tracer.start_span("SELECT").end()
+
+    agent = scripted([query], call("query"), ModelError("Down."))
+    spans, tracer = traced(agent)
+    agent.run("Go.")
+    by_name = {span.name: span for span in spans()}
+    assert by_name["SELECT"].parent.span_id == by_name["invoke_agent agent"].context.span_id
+    assert not by_name["invoke_agent agent"].status.is_ok

@@ -141,3 +141,18 @@ def test_an_effect_does_not_start_unless_its_start_is_recorded():
     error, *rest = done.stdout.splitlines()
     assert "disk may be full" in error
     assert rest == ["paid", "done"]
+
+
+def test_an_altered_run_does_not_hide_the_others(run, scripted, caplog):
+    other = scripted([], "ok").run("Hello.")
+    sql("UPDATE handrail_payloads SET body = replace(body, 'Lyon', 'Nice')")
+    assert list(Journal().runs()) == [other]
+    assert f"run {run.id} was altered" in caplog.text
+
+
+def test_what_could_not_be_read_back_is_never_written(scripted):
+    agent = scripted([])
+    agent.model.name = None
+    with pytest.raises(JournalError, match="model of a RunStarted"):
+        agent.run("Go.")
+    assert Journal().run_ids() == []

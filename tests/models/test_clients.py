@@ -8,6 +8,7 @@ from handrail import Agent
 from handrail.core.errors import UsageError
 from handrail.models import AnthropicModel, ChatModel, OpenAIModel
 from handrail.testing import call
+from tests.support.provider import error
 from tests.support.tools import weather
 
 
@@ -50,3 +51,21 @@ def test_a_clouds_client_decides_the_address_and_the_key(kind, client, path, pro
 def test_a_blocking_client_is_refused_with_the_name_of_the_right_one():
     with pytest.raises(UsageError, match="AsyncOpenAI"):
         OpenAIModel("mine", client=openai.OpenAI(api_key="own"))
+
+
+def test_a_key_that_the_client_cannot_send_is_not_recorded(provider):
+    client = openai.AsyncOpenAI(api_key="hunter2-key\n", max_retries=0)
+    run = Agent(OpenAIModel("mine", client=client)).run("Go.")
+    assert run.status == "failed" and "hunter2" not in run.error
+
+
+def test_one_clouds_reasoning_is_not_sent_to_another(provider):
+    provider.script(call("weather", city="Lyon"), error(503, "Down"), "Done.")
+    Agent([OpenAIModel("mine", client=azure(provider.origin)), "openai:mine"], [weather]).run("Go.")
+    assert ["encrypted_content" in str(each) for each in provider.requests] == [False, True, False]
+
+
+@pytest.mark.parametrize("name", ["tools", "mcp_servers", "system"])
+def test_settings_cannot_go_round_the_gate(name):
+    with pytest.raises(UsageError, match=f"{name} cannot be a setting"):
+        AnthropicModel("mine", settings={name: []})

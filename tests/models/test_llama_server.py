@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Agent, events
+from handrail import Agent, File, Limits, Tool, events
 from handrail.models import ChatModel, PromptedModel
 from handrail.models.local import DEFAULT_REPOSITORY, files
 from tests.support.tools import statuses, wait_until, weather
@@ -61,3 +61,13 @@ def test_the_prompted_protocol(url):
 
 def test_its_overflow_is_recognised(url):
     assert "Nothing more can be left out" in Agent(f"chat:smollm2@{url}").run("word " * 2000).error
+
+
+def test_its_refusal_of_an_image_is_recognised(url):
+    photo = Tool.from_schema(
+        "take_photo", "", {}, lambda _: File(b"PNG", "image/png"), effect="read"
+    )
+    run = Agent(f"chat:smollm2@{url}", [photo], limits=Limits(steps=2)).run(
+        "Go.", tool_choice="any"
+    )
+    assert run.steps == 2 and any(isinstance(x, events.HistoryCompacted) for x in run.events)

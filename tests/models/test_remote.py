@@ -4,9 +4,10 @@ import socket
 
 import pytest
 
-from handrail import Agent
+from handrail import Agent, File, Tool
 from handrail.core.errors import UsageError
 from handrail.models import resolve
+from handrail.testing import call
 from tests.support.processes import python
 from tests.support.provider import Raw, error
 
@@ -126,3 +127,21 @@ def test_connections_close_quietly(provider):
     """
     done = python(source, provider.chat)
     assert (done.stdout, done.stderr) == ("a b c\n", "")
+
+
+def test_a_corrected_key_is_used_in_the_same_process(provider, monkeypatch):
+    provider.script(error(401, "No key"), "ok")
+    agent = Agent(provider.chat)
+    run = agent.run("Go.")
+    monkeypatch.setenv("HANDRAIL_CHAT_API_KEY", "right")
+    assert agent.resume(run).text == "ok"
+    assert provider.headers[1]["authorization"] == "Bearer right"
+
+
+def test_a_file_that_the_model_refuses_is_named_instead(provider):
+    photo = Tool.from_schema("photo", "", {}, lambda _: File(b"PNG", "image/png"), effect="read")
+    provider.script(call("photo"), error(500, "image input is not supported"), "ok", "ok")
+    agent = Agent(provider.chat, [photo])
+    assert agent.run("Thanks.", continuing=agent.run("Go.")).text == "ok"
+    assert ["image_url" in str(each) for each in provider.requests] == [False, True, False, False]
+    assert "which you cannot be shown" in str(provider.requests[-1])

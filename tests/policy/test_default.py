@@ -1,4 +1,8 @@
+from typing import Annotated
+from uuid import UUID, uuid4
+
 import pytest
+from pydantic import BaseModel, Field
 
 from handrail import ToolError, tool
 from handrail.policy.typed import typed_by_user
@@ -115,3 +119,28 @@ def test_an_effect_that_failed_cleanly_may_be_tried_again(scripted):
 )
 def test_typed_by_the_user(value, prompt, expected):
     assert typed_by_user(value, [prompt]) is expected
+
+
+def test_defaults_do_not_hide_a_repeat(scripted):
+    class Order(BaseModel):
+        quantity: int = 1
+
+    @tool(effect="write", trusted=True)
+    def order(item: Order) -> None: ...
+
+    @tool(effect="write", trusted=True)
+    def ticket(key: Annotated[UUID, Field(default_factory=uuid4)]) -> None: ...
+
+    for steps in (
+        [call("order", item={}), call("order", item={"quantity": 1})],
+        [call("ticket")] * 2,
+    ):
+        assert statuses(scripted([order, ticket], *steps).run("Go.")) == ["succeeded", "waiting"]
+
+
+def test_a_target_from_a_default_must_be_typed_too(scripted):
+    @tool(effect="write", targets=["to", "cc"])
+    def mail(to: str, cc: Annotated[list[str], Field(default_factory=lambda: ["all"])]) -> None: ...
+
+    run = scripted([weather, mail], READ, call("mail", to="Ann")).run("Tell Ann.")
+    assert 'did not name "all"' in run.pending[0].reason

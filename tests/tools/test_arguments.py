@@ -1,6 +1,8 @@
 """What a model writes as arguments, through the real gate."""
 
+import itertools
 import json
+import math
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -8,7 +10,7 @@ from typing import Annotated, Literal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr
 
 from handrail import Agent, Tool, tool
 from handrail.core import exact_json
@@ -79,6 +81,8 @@ def test_a_number_that_is_not_finite_is_refused(annotation, value):
         (Address, '"{\\"city\\": \\"Lyon\\"}"', Address(city="Lyon")),
         (str, '"[1]"', "[1]"),
         (str | None, '"null"', "null"),
+        (Annotated[str, Field(pattern=r"^\w+$")], '"Hélène"', "Hélène"),
+        (HttpUrl, '"https://example.com/Crème"', HttpUrl("https://example.com/Crème")),
         (date, '"2026-06-13"', date(2026, 6, 13)),
         (Decimal, "0.1", Decimal("0.1")),
         (Decimal, '"12.50"', Decimal("12.50")),
@@ -108,6 +112,8 @@ def test_what_loses_nothing_is_accepted(annotation, value, expected):
         (str, "12"),
         (str, "null"),
         (str, '"\\ud800"'),
+        (Annotated[str, Field(pattern=r"^\w+$")], '"a b"'),
+        (HttpUrl, '"nowhere"'),
         (date, '"0"'),
         (date, '"2026-02-30"'),
         (Literal["a", "b"], '"c"'),
@@ -180,17 +186,54 @@ def test_an_unknown_tool_gets_the_nearest_names(scripted):
     assert "The nearest names are: search_client," in run.calls[0].result
 
 
-def test_defaults_are_shown_to_the_approver_and_reach_the_tool_unchanged(scripted):
-    @tool
-    def pay(fee: Decimal = Decimal("1.50"), memo: str = None, times: int = 1):  # noqa: RUF013
-        return repr((fee, memo, times))
+def approved(scripted, function, **arguments):
+    """What the approver is shown, and what the tool then returns."""
+    agent = scripted([function], call(function.name, **arguments), "ok")
+    (waiting,) = agent.run("Go.").pending
+    return waiting.arguments, agent.resume(agent.approve(waiting, by="alice")).calls[0].result
 
-    agent = scripted([pay], [call("pay", memo=None), call("pay", times=True)], "ok")
-    run = agent.run("Go.")
-    assert run.pending[0].arguments == {"fee": "1.50", "memo": None, "times": 1}
-    assert run.calls[1].status == "refused"
-    agent.approve(run.pending[0].id, by="alice")
-    assert agent.resume(run.id).calls[0].result == "(Decimal('1.50'), None, 1)"
+
+def test_defaults_at_every_depth_are_shown_and_are_what_runs(scripted):
+    class Line(BaseModel):
+        sku: str
+        amount: Decimal = Decimal("1.50")
+        memo: str = None
+        serial: int = Field(default_factory=itertools.count().__next__)
+
+    @tool
+    def pay(
+        lines: list[Line], times: int = 1, cc: list[str] = Field(default_factory=lambda: ["all"])
+    ):
+        return [lines[0].amount, lines[0].serial, times, cc]
+
+    shown, result = approved(scripted, pay, lines=[{"sku": "A"}])
+    assert shown == {
+        "lines": [{"sku": "A", "amount": "1.50", "serial": 0}],
+        "times": 1,
+        "cc": ["all"],
+    }
+    assert json.loads(result) == ["1.50", 0, 1, ["all"]]
+
+
+def test_a_default_that_json_would_change_reaches_the_tool_as_it_is(scripted):
+    @tool
+    def pay(
+        rate: Decimal = 0.2,
+        cap: float = math.inf,
+        memo: str = None,
+        key: SecretStr = SecretStr("k"),
+    ):
+        return repr((rate, cap, memo, key.get_secret_value()))
+
+    shown, result = approved(scripted, pay, rate=0.2, memo=None)
+    assert (shown["rate"], result) == (0.2, "(Decimal('0.2'), inf, None, 'k')")
+    json.dumps(pay.spec.input_schema, allow_nan=False)
+
+
+def test_a_target_is_never_left_to_a_default_that_the_policy_cannot_see():
+    schema = {"properties": {"to": {"type": "string", "default": "everyone"}}}
+    with pytest.raises(InvalidArguments, match="to: is required"):
+        Tool.from_schema("post", "", schema, str, targets=["to"]).validate("{}")
 
 
 def test_a_validator_that_crashes_refuses_the_call_and_leaks_nothing():
@@ -209,6 +252,27 @@ def test_a_ready_made_schema_is_closed_unless_it_says_otherwise():
         closed.validate('{"c": 1}')
     opened = Tool.from_schema("t", "", base | {"additionalProperties": True}, str)
     assert opened.validate('{"c": 1}') == '{"c": 1}'
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {
+            "properties": {"x": {"$ref": "#/$defs/A%5B%5D"}},
+            "$defs": {"A[]": {"properties": {"x-a": {}}}},
+        },
+        {
+            "properties": {"x": {"$ref": "#/$defs/A/anyOf/0"}},
+            "$defs": {"A": {"anyOf": [{"properties": {"x-a": {}}}]}},
+        },
+        {"properties": {"x": {"properties": {}, "patternProperties": {"^x-": {}}}}},
+    ],
+)
+def test_undeclared_keys_are_found_behind_references_and_patterns(schema):
+    checked = Tool.from_schema("t", "", schema, str)
+    assert checked.validate('{"x": {"x-a": 1}}')
+    with pytest.raises(InvalidArguments, match="dry_run"):
+        checked.validate('{"x": {"dry_run": true}}')
 
 
 VALUES = st.recursive(

@@ -2,11 +2,12 @@ import json
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from types import MappingProxyType
 
 import pytest
 from pydantic import BaseModel, SecretStr
 
-from handrail import Agent, Journal, Limits, Tool, events
+from handrail import Agent, File, Journal, Limits, Tool, events
 from handrail.testing import call
 
 
@@ -41,6 +42,9 @@ def returning(value, effect="read"):
         ({"ratio": float("nan")}, {"ratio": "NaN"}),
         ({"a\ud800": ["b\udfff", Point(1)]}, {"a\ufffd": ["b\ufffd", {"x": 1}]}),
         (None, None),
+        ({"a": 1}.keys(), ["a"]),
+        (MappingProxyType({"a": 1}), {"a": 1}),
+        ([File("é".encode("latin-1"), "text/csv", "a.csv")], ["[file: a.csv]"]),
     ],
     ids=lambda value: type(value).__name__,
 )

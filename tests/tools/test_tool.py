@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import os
 import sqlite3
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -13,6 +14,7 @@ from pydantic import BaseModel, Field
 from handrail import Agent, Context, Principal, Tool, tool
 from handrail.core.errors import UsageError
 from handrail.testing import call
+from tests.support.processes import python
 from tests.support.tools import Bank
 
 
@@ -174,6 +176,42 @@ def test_the_fingerprint_covers_the_definition_and_not_the_code():
     assert len({make(), *changed}) == 5
 
 
+def test_the_fingerprint_is_the_same_in_every_process():
+    source = """
+        from pydantic import BaseModel
+        from handrail import tool
+
+        class Options(BaseModel):
+            tags: set[str] = {"a", "b", "c"}
+
+        @tool(targets={"to", "cc", "bcc"})
+        def send(to: str, cc: str, bcc: str, options: Options = Options()): ...
+
+        print(send.fingerprint)
+    """
+    assert (
+        len({python(source, env=os.environ | {"PYTHONHASHSEED": seed}).stdout for seed in "123"})
+        == 1
+    )
+
+
+def test_a_wrapped_tool_keeps_its_declarations(scripted):
+    @tool(effect="read", name="lookup")
+    def look(item: str, key: str = "") -> str:
+        """Look."""
+        return item + key
+
+    logged = functools.wraps(look)(lambda **arguments: look(**arguments).upper())
+    bank = Bank()
+    for wrapped, expected in ((logged, "TEA"), (functools.partial(look, key="!"), "tea!")):
+        agent = scripted(
+            [wrapped, functools.partial(bank.add_note, text="x")], call("lookup", item="tea"), "ok"
+        )
+        assert agent.run("Go.").calls[0].result == expected
+        assert agent.tools["lookup"].spec.description == "Look."
+        assert agent.tools["add_note"].declaration == bank.add_note.declaration
+
+
 def untyped(x): ...
 def variadic(**options: str): ...
 def opaque(database: sqlite3.Connection): ...
@@ -205,6 +243,13 @@ def yields(x: int):
         ),
         (lambda: Tool.from_schema("t", "", {"$ref": "file:///schema.json"}, str), "invalid"),
         (lambda: Agent("local", [fine, tool(fine)]), "Two tools"),
+        (lambda: Tool.from_schema("t", "", {"city": {"type": "string"}}, str), "properties"),
+        (lambda: Tool.from_schema("t", "", {"type": "object", "default": {1}}, str), "invalid"),
+        (lambda: tool(fine, timeout=1e12), "a week"),
+        (lambda: Principal("ann", roles=[1]), "roles="),
+        (lambda: Agent("local", tool(fine)), "as a list"),
+        (lambda: Agent("local", name=None), "must be text"),
+        (lambda: Agent("local", limits={"steps": 1}), "Limits"),
         (lambda: Agent("local", [Bank.refund]), "from an instance"),
     ],
 )

@@ -12,10 +12,10 @@ from typing import Any, Self, Unpack
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.delegation import AgentTool
 from handrail.agent.loop import Loop
-from handrail.agent.setup import Emit, RunOptions, Setup
+from handrail.agent.setup import DEFAULT_NAME, Emit, RunOptions, Setup
 from handrail.core.errors import UsageError
 from handrail.core.events import Update
-from handrail.core.run import Run
+from handrail.core.run import Call, Run, id_of
 from handrail.core.values import Limits
 from handrail.gate import decisions
 from handrail.journal import Journal
@@ -45,12 +45,16 @@ class Agent:
         instructions: str = "",
         journal: JournalLike = None,
         limits: Limits | None = None,
-        name: str = "agent",
+        name: str = DEFAULT_NAME,
     ) -> None:
+        if not (isinstance(name, str) and isinstance(instructions or "", str)):
+            raise UsageError("An agent's name and instructions must be text.")
+        if not isinstance(limits, Limits | None):
+            raise UsageError("Give the limits as Limits(...).")
         named, limits = MappingProxyType(by_name(tools)), limits or Limits()
         catalogue = Catalogue(named, limits.listed_tools)
         self._setup = Setup(
-            name, resolve(model), named, catalogue, instructions, limits, _opened(journal)
+            name, resolve(model), named, catalogue, instructions or "", limits, _opened(journal)
         )
 
     @property
@@ -103,29 +107,29 @@ class Agent:
     ) -> Run:
         return await (await self._loop(prompt, None, output, deps, options)).drive()
 
-    def resume(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
+    def resume(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         """Go on from the journal, in any process. Nothing that has run is run again."""
         return portal.call(lambda: self.aresume(run_id, output=output, deps=deps))
 
-    async def aresume(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
+    async def aresume(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         return await (await self._loop(None, run_id, output, deps, {})).drive()
 
     def start(self, prompt: str, *, output: Any = None, **options: Unpack[RunOptions]) -> Run:
         """Only record a new run, for `step` or `resume` to take up."""
-        return self._setup.begin(prompt, output, options, lambda _: None).run
+        return self._setup.begin(prompt, output, None, options, lambda _: None).run
 
-    def step(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
+    def step(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         """Do the next thing only, such as one request to the model or one batch of calls."""
         return portal.call(lambda: self.astep(run_id, output=output, deps=deps))
 
-    async def astep(self, run_id: str, *, output: Any = None, deps: object = None) -> Run:
+    async def astep(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         return await (await self._loop(None, run_id, output, deps, {})).drive(once=True)
 
     def stream(
         self,
         prompt: str | None = None,
         *,
-        resuming: str | None = None,
+        resuming: Run | str | None = None,
         output: Any = None,
         deps: object = None,
         deltas: bool = True,
@@ -146,7 +150,7 @@ class Agent:
         self,
         prompt: str | None = None,
         *,
-        resuming: str | None = None,
+        resuming: Run | str | None = None,
         output: Any = None,
         deps: object = None,
         deltas: bool = True,
@@ -173,17 +177,17 @@ class Agent:
 
     # Deciding. These only record, and return the run to resume.
 
-    def approve(self, call_id: str, *, by: str, note: str = "") -> Run:
+    def approve(self, call_id: Call | str, *, by: str, note: str = "") -> Run:
         """Let a waiting call run. Raises DecisionError if another decision came first."""
-        return decisions.approve(self.journal, call_id, by=by, note=note)
+        return decisions.approve(self.journal, id_of(call_id), by=by, note=note)
 
-    def reject(self, call_id: str, *, by: str, note: str = "") -> Run:
+    def reject(self, call_id: Call | str, *, by: str, note: str = "") -> Run:
         """Refuse a waiting call. The model reads `note`."""
-        return decisions.reject(self.journal, call_id, by=by, note=note)
+        return decisions.reject(self.journal, id_of(call_id), by=by, note=note)
 
     def settle(
         self,
-        call_id: str,
+        call_id: Call | str,
         *,
         by: str,
         outcome: decisions.Finding | None = None,
@@ -192,17 +196,17 @@ class Agent:
     ) -> Run:
         """Say what became of an `unknown` call, or order it started again."""
         return decisions.settle(
-            self.journal, call_id, by=by, outcome=outcome, retry=retry, note=note
+            self.journal, id_of(call_id), by=by, outcome=outcome, retry=retry, note=note
         )
 
-    def cancel(self, run_id: str, *, by: str | None = None) -> Run:
+    def cancel(self, run_id: Run | str, *, by: str | None = None) -> Run:
         """End a run for good, from any process. An effect that has started is left to finish."""
-        return decisions.cancel(self.journal, run_id, by=by)
+        return decisions.cancel(self.journal, id_of(run_id), by=by)
 
     async def _loop(
         self,
         prompt: str | None,
-        resuming: str | None,
+        resuming: Run | str | None,
         output: Any,
         deps: object,
         options: RunOptions,
@@ -211,9 +215,11 @@ class Agent:
     ) -> Loop:
         def open_loop() -> Loop:
             if resuming is None:
-                ledger = self._setup.begin(prompt, output, options, emit)
+                ledger = self._setup.begin(prompt, output, deps, options, emit)
             else:
-                ledger = self._setup.reopen(self.journal.root(self.journal.run(resuming)), emit)
+                run = self.journal.root(self.journal.run(id_of(resuming)))
+                self._setup.check_can_resume(run, deps)
+                ledger = self._setup.reopen(run, emit)
             return Loop(self._setup, ledger, deps, deltas, output)
 
         return await to_completion(open_loop)

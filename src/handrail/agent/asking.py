@@ -7,7 +7,7 @@ from handrail.agent import limits, replies
 from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core import family, history
-from handrail.core.errors import ChoiceRefused, ContextOverflow, ModelError
+from handrail.core.errors import ChoiceRefused, ContextOverflow, FilesRefused, ModelError
 from handrail.core.messages import Reply, Request
 from handrail.core.run import Run
 from handrail.core.text import clean
@@ -29,10 +29,9 @@ async def ask_model(setup: Setup, ledger: Ledger, assessor: Assessor, deltas: bo
 
     if (due := setup.catalogue.due(conversation)) != history.offered(run):
         return await record(e.ToolsOffered, due)
-    if _last_size(conversation) > setup.limits.history_tokens and (
-        cut := history.shorter(conversation)
-    ):
-        return await record(e.HistoryCompacted, *cut)
+    is_large = _last_size(conversation) > setup.limits.history_tokens
+    if is_large and (cut := history.shorter(conversation)):
+        return await record(e.HistoryCompacted, cut)
 
     request = history.request(conversation)
     await setup.model.prepare(ledger.emit)  # a first download is not the run's time
@@ -45,12 +44,17 @@ async def ask_model(setup: Setup, ledger: Ledger, assessor: Assessor, deltas: bo
             raise
         words = replies.choice_in_words(run, request.tool_choice)
         return await record(e.ChoiceSpelledOut, words, request.tool_choice)
+    except FilesRefused:
+        if cut := history.without_files(conversation):
+            return await record(e.HistoryCompacted, cut)
+        raise
     except ContextOverflow as error:
         if cut := history.shorter(conversation):
-            return await record(e.HistoryCompacted, *cut)
+            return await record(e.HistoryCompacted, cut)
+        await record(e.PromptTooLong)
         raise ModelError(
-            f"{error} Nothing more can be left out: shorten the prompt, lower "
-            "Limits(result_bytes=...), or use a model with a larger context."
+            f"{error} Nothing more can be left out: shorten the prompt, "
+            "or resume on a model with a larger context."
         ) from None
     seconds = time.monotonic() - began
 

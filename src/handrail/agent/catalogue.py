@@ -7,12 +7,13 @@ from typing import Any
 
 from handrail.core import history, notices
 from handrail.core.errors import ToolError, UsageError
+from handrail.core.paging import page
 from handrail.core.run import Run
 from handrail.core.text import shorten
 from handrail.core.values import Schema, ToolSpec
-from handrail.tools import results
+from handrail.tools.options import Options
 from handrail.tools.search import ToolIndex
-from handrail.tools.tool import Options, Tool
+from handrail.tools.tool import Tool
 
 # A page adds nothing to the distrust that its result caused, and definitions are the developer's.
 _OWN: Options = {"effect": "read", "trusted": True}
@@ -36,6 +37,7 @@ class Catalogue:
     def __init__(self, tools: Mapping[str, Tool[..., Any]], listed: int) -> None:
         self._tools, self._listed = tools, int(listed)
         self._is_searched = len(tools) > listed
+        self._searcher: Tool[..., Any] = Tool(_SEARCH, self._search, _OWN)
         if self._is_searched and _SEARCH.name in tools:
             raise UsageError(f"Rename your tool {_SEARCH.name}: so many tools need that name.")
 
@@ -63,25 +65,29 @@ class Catalogue:
         def read(arguments: dict[str, Any]) -> str:
             call_id, offset = arguments["call_id"], arguments["offset"]
             for call in (call for run in conversation() for call in run.calls):
-                if call.id == call_id and call.whole and offset < len(call.whole):
-                    return results.page(call.whole, offset, page_bytes, call_id)
+                if call.id == call_id and offset < len(whole := call.whole or call.result or ""):
+                    return page(whole, offset, page_bytes, call_id)
             raise ToolError(notices.NO_SUCH_RESULT)
 
-        own: list[Tool[..., Any]] = [Tool(_READ, read, _OWN)]
-        own += [Tool(_SEARCH, self._search, _OWN)] if self._is_searched else []
-        return {tool.name: tool for tool in own} | dict(self._tools)
+        # Searching works with any number of tools, since a run may have begun with more.
+        return {_READ.name: Tool(_READ, read, _OWN), _SEARCH.name: self._searcher, **self._tools}
 
     def _needed(self, conversation: Sequence[Run]) -> Iterator[ToolSpec]:
         calls = [call for run in conversation for call in run.calls]
-        if _READ.name not in self._tools and any(call.whole for call in calls):
+        is_cut = any(call.whole for call in calls) or history.left_out(conversation).result_bytes
+        if is_cut and _READ.name not in self._tools:
             yield _READ
-        if self._is_searched:
-            searches = (c for c in calls if c.name == _SEARCH.name and c.status == "succeeded")
-            found = [name for c in searches for name in json.loads(c.whole or c.result or "{}")]
-            latest = list(dict.fromkeys(reversed(found)))[: max(5, self._listed)]
-            for name in dict.fromkeys(found):
-                if name in latest and name in self._tools:
-                    yield self._tools[name].spec
+        ours = self._searcher.fingerprint
+        searches = (
+            call for call in calls if (call.fingerprint, call.status) == (ours, "succeeded")
+        )
+        found = [
+            name for call in searches for name in json.loads(call.whole or call.result or "{}")
+        ]
+        latest = list(dict.fromkeys(reversed(found)))[: max(5, self._listed)]
+        for name in dict.fromkeys(found):
+            if name in latest and name in self._tools:
+                yield self._tools[name].spec
 
     def _search(self, arguments: dict[str, Any]) -> dict[str, str]:
         if found := self._index.search(arguments["query"]):

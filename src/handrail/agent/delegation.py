@@ -20,7 +20,8 @@ from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
 from handrail.journal import Conflict
 from handrail.tools import results
-from handrail.tools.tool import Options, Tool
+from handrail.tools.options import Options
+from handrail.tools.tool import Tool
 
 _TASK = {"type": "string", "pattern": r"\S", "description": notices.TASK_DESCRIPTION}
 _SCHEMA = {"type": "object", "properties": {"task": _TASK}, "required": ["task"]}
@@ -33,6 +34,7 @@ class AgentTool(Tool[..., NoReturn]):
         super().__init__(ToolSpec(name, description, _SCHEMA), _not_a_function, options)
         self.declaration = replace(self.declaration, delegates=True)
         self.setup = setup
+        self.takes_context = any(tool.takes_context for tool in setup.tools.values())
 
 
 def _not_a_function(*_: object, **__: object) -> NoReturn:

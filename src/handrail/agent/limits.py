@@ -1,6 +1,7 @@
 """When a run must stop, and what its user is told."""
 
 from handrail.core.choice import choice_at
+from handrail.core.events import ModelReplied
 from handrail.core.family import Spent
 from handrail.core.run import Run
 from handrail.core.values import Limits
@@ -24,9 +25,12 @@ def exceeded(run: Run, spent: Spent, limits: Limits) -> str | None:
         wanted = "an answer or an acceptable call"
         if choice != "auto":
             wanted = "valid output" if run.start.output else f"what tool_choice={choice!r} asks for"
+        remedy = "Resume to let it try again, or use a stronger model."
+        if [x.reply.stop for x in run.events if isinstance(x, ModelReplied)][-1] == "truncated":
+            remedy = "Its replies are cut off: raise the model's max_tokens, then resume."
         return (
             f"The model reached the limit of {MAX_WASTED_STEPS} replies in a row without {wanted}. "
-            "Resume to let it try again, or use a stronger model."
+            + remedy
         )
     return None
 

@@ -43,6 +43,11 @@ class Loop:
 
     async def drive(self, *, once: bool = False) -> Run:
         """Go on until the run ends or needs someone else."""
+        with self._setup.journal.working_on(lambda: self._ledger.run):
+            await self._drive(once)
+        return self._output.typed(self._ledger.run) if self._output else self._ledger.run
+
+    async def _drive(self, once: bool) -> None:
         try:
             while await self._advance() and not once:
                 pass
@@ -56,7 +61,6 @@ class Loop:
             with contextlib.suppress(JournalError):
                 await self._end(e.RunFailed, f"The run was {cause}.")
             raise
-        return self._output.typed(self._ledger.run) if self._output else self._ledger.run
 
     async def _advance(self) -> bool:
         """Take up one batch of calls, or ask the model once. False when there is nothing to do."""

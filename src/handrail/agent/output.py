@@ -1,5 +1,6 @@
 """Typed output: the model answers by calling one more tool, which the gate validates like any."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -8,24 +9,22 @@ import pydantic
 
 from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
+from handrail.core.references import resolved
 from handrail.core.run import Run
 from handrail.core.values import ToolSpec
-from handrail.formats.adapt import resolved
+from handrail.tools.arguments import InvalidArguments
 from handrail.tools.context import Context
 from handrail.tools.python_types import converted, schema_of
 from handrail.tools.tool import Tool
 
-# A type cannot be stored, and is never imported by name. A run resumed in the process that
-# knows its type finds it here.
-_known: dict[str, "Output"] = {}
 _WRAPPED = {"x-wrapped": True}
+_REMEMBERED_RUNS = 1000
 
 
 class Output:
     """One type that an answer can have."""
 
     def __init__(self, kind: Any) -> None:
-        self.type_name = repr(kind)
         try:
             self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(kind)
             schema = schema_of(self._adapter)
@@ -39,9 +38,8 @@ class Output:
             raise UsageError(f"The output cannot be {kind!r}: JSON cannot express it.") from None
         marks = _WRAPPED if self._is_wrapped else {}
         self.spec = ToolSpec(notices.FINAL_ANSWER, notices.FINAL_ANSWER_DESCRIPTION, schema, marks)
-        _known[self.type_name] = self
 
-    def defaults(self) -> dict[str, Any]:
+    def as_json(self, values: dict[str, Any]) -> dict[str, Any]:
         return {}
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -54,19 +52,30 @@ class Output:
     def typed(self, run: Run) -> Run:
         if run.status != "done":
             return run
-        return replace(run, output=self.convert(run.calls[-1].arguments)["answer"])
+        try:
+            return replace(run, output=self.convert(run.calls[-1].arguments)["answer"])
+        except InvalidArguments as error:
+            fields = ", ".join(".".join(map(str, path)) for path in error.problems)
+            raise UsageError(
+                f"Run {run.id} was finished without its output type, whose validators refuse the "
+                f"answer ({fields}). Pass output= to every resume."
+            ) from None
+
+
+@functools.lru_cache(_REMEMBERED_RUNS)
+def remembered(run_id: str) -> list[Output]:
+    """Holds a recent run's type for this process. A type is never stored, or imported by name."""
+    return []
 
 
 def for_run(run: Run, kind: Any = None) -> Output | None:
     """The type of the run's answer, if it has one and this process knows it."""
-    output = _known.get(run.start.output_type) if kind is None else Output(kind)
-    if output and output.spec == run.start.output:
-        return output
-    if kind is not None:
-        raise UsageError(
-            f"Run {run.id} has the output {run.start.output_type or None}, not {kind}."
-        )
-    return None
+    if kind is None:
+        return next(iter(remembered(run.id)), None) if run.start.output else None
+    output = Output(kind)
+    if output.spec != run.start.output:
+        raise UsageError(f"Run {run.id} was begun with an output of another shape than {kind}.")
+    return output
 
 
 def answer_tool(spec: ToolSpec, output: Output | None) -> Tool[..., str]:

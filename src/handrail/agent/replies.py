@@ -10,6 +10,7 @@ from handrail.core.choice import choice_at
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.run import Run
 from handrail.core.text import clean, shorten
+from handrail.formats.adapt import wire_name
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft
 
@@ -43,7 +44,8 @@ def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor) -> No
 
 
 def choice_in_words(run: Run, choice: str) -> str:
-    return notices.choose(choice, run.start.output.name if run.start.output else None)
+    output = run.start.output.name if run.start.output else None
+    return notices.choose(choice, output, alias=wire_name(choice))
 
 
 def _objection(call: ToolCall, reply: Reply, run: Run) -> str | None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from handrail.agent.catalogue import Catalogue
-from handrail.agent.output import Output
+from handrail.agent.output import Output, remembered
+from handrail.core import history, notices
 from handrail.core.errors import UsageError
 from handrail.core.events import Earlier, RunResumed, RunStarted, Update
 from handrail.core.fold import fold
-from handrail.core.run import Run
+from handrail.core.run import Run, id_of
 from handrail.core.text import clean
 from handrail.core.values import Limits, Principal
 from handrail.gate import decisions
@@ -19,6 +20,7 @@ from handrail.journal import Journal
 from handrail.models import Model
 from handrail.tools.tool import Tool
 
+DEFAULT_NAME = "agent"
 Emit = Callable[[Update], None]
 
 
@@ -30,7 +32,7 @@ class RunOptions(TypedDict, total=False):
     continuing: Run | str | None
     """The run, or its id, that this prompt follows. If it is unfinished, it is cancelled."""
     tool_choice: str | None
-    """`auto`, `any`, `none` or a tool's name. A forced choice holds for the first step only."""
+    """`auto`, `any`, `none` or a tool's name. A forced choice holds until a valid call meets it."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ class Setup:
     journal: Journal
     origin: str = ""
 
-    def begin(self, prompt: str | None, output: Any, options: RunOptions, emit: Emit) -> Ledger:
+    def begin(
+        self, prompt: str | None, output: Any, deps: object, options: RunOptions, emit: Emit
+    ) -> Ledger:
         if unknown := options.keys() - RunOptions.__annotations__.keys():
             raise TypeError(f"A run takes no option {', '.join(sorted(unknown))}.")
         if not isinstance(prompt, str) or not prompt.strip():
@@ -57,6 +61,7 @@ class Setup:
         )
         if output is not None:
             start = self._with_output(start, Output(output))
+        start = replace(start, has_deps=deps is not None)
         if continuing := options.get("continuing"):
             earlier = self._close(continuing, principal)
             link = Earlier(earlier.id, len(earlier.events))
@@ -106,16 +111,36 @@ class Setup:
         ledger.record(recover)
         return ledger
 
+    def check_can_resume(self, run: Run, deps: object) -> None:
+        """Going on with the wrong parts would use up an approval, and not do what was approved."""
+        # Unnamed agents all share one name, so only their tools tell them apart.
+        offered = {spec.name for spec in history.offered(run)} - notices.OWN_TOOLS
+        missing = [c.name for c in run.open_calls if c.name in offered - self.tools.keys()]
+        if missing and self.name == DEFAULT_NAME and not run.is_over:
+            raise UsageError(
+                f"Run {run.id} needs the tool {missing[0]}, which this agent does not have. "
+                "Resume it with the agent that began it, or cancel it."
+            )
+        uses_deps = run.start.has_deps and any(tool.takes_context for tool in self.tools.values())
+        if uses_deps and deps is None and not run.is_over:
+            raise UsageError(
+                f"Run {run.id} was begun with deps, which are not stored. "
+                "Resume it from Python, and pass deps= again."
+            )
+
     def _with_output(self, start: RunStarted, output: Output) -> RunStarted:
         if output.spec.name in self.tools:
             raise UsageError(f"Rename your tool {output.spec.name}: typed output needs that name.")
-        tools = (*start.tools, output.spec)
-        return replace(start, tools=tools, output=output.spec, output_type=output.type_name)
+        remembered(start.run_id).append(output)
+        return replace(start, tools=(*start.tools, output.spec), output=output.spec)
 
     def _close(self, continuing: Run | str, principal: Principal | None) -> Run:
-        earlier = self.journal.run(continuing.id if isinstance(continuing, Run) else continuing)
+        earlier = self.journal.run(id_of(continuing))
         if earlier.start.parent:
             raise UsageError(f"Run {earlier.id} served a tool call. Continue the run that made it.")
         if principal and principal.id != (earlier.principal and earlier.principal.id):
-            raise UsageError(f"Run {earlier.id} is not {principal.id}'s to continue.")
+            raise UsageError(
+                f"Run {earlier.id} is not {principal.id}'s to continue: it was begun for "
+                f"{'another' if earlier.principal else 'no'} principal. Begin a new conversation."
+            )
         return earlier if earlier.is_over else decisions.cancel(self.journal, earlier.id)

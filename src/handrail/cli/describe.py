@@ -46,7 +46,8 @@ def _parts(event: e.Event) -> tuple[str, str] | None:
         case e.ToolsOffered():
             return "tools", ", ".join(spec.name for spec in event.tools)
         case e.HistoryCompacted():
-            return "compacted", f"{event.runs} runs and {event.steps} steps are left out"
+            sizes = (f"{name} {size}" for name, size in asdict(event.cut).items() if size)
+            return "compacted", f"the model is shown less ({', '.join(sizes)})"
         case e.CallDelegated():
             return "delegated", f"to run {event.run_id}"
         case e.CallRequested():

@@ -15,7 +15,7 @@ import click
 
 import handrail
 from handrail.cli import escape
-from handrail.core.errors import HandrailError, UsageError
+from handrail.core.errors import HandrailError, NotFoundError, UsageError
 from handrail.core.run import Run
 
 SAMPLE_AGENT = "sample-shop"
@@ -32,7 +32,10 @@ class Options:
     def open_journal(self) -> "handrail.Journal":
         if self.agent and not self.journal:
             return _imported(self.agent).journal
-        return handrail.Journal(self.journal)
+        journal = handrail.Journal(self.journal)
+        if self.journal and not journal.exists():  # a typing slip must not read as an empty inbox
+            raise NotFoundError(f"There is no journal {journal.location}. Check the path.")
+        return journal
 
     def open_agent(self, resuming: Run | None = None) -> "handrail.Agent":
         agent = _imported(self.agent) if self.agent else _sample_agent()
@@ -55,11 +58,7 @@ class Options:
         return self.command(journal, "resume", run.id, *(["--agent", origin] if origin else []))
 
     def _check_is_same(self, agent: "handrail.Agent", run: Run) -> None:
-        # Unnamed agents all share one name. A stranger would refuse the approved calls for good.
-        is_stranger = run.start.origin != self.agent and any(
-            call.name not in agent.tools for call in run.open_calls
-        )
-        if agent.name != run.start.agent or is_stranger:
+        if agent.name != run.start.agent:
             raise UsageError(
                 f"Run {run.id} was started by another agent, named {run.start.agent}. "
                 f"Use: {self.resume_command(self.open_journal(), run)}"

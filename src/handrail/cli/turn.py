@@ -1,5 +1,6 @@
 """Taking one run as far as it will go, asking the person at the terminal where there is one."""
 
+import contextlib
 import getpass
 import sys
 from collections.abc import Generator
@@ -42,7 +43,9 @@ class Turn:
         return self._see_through(self._agent.stream(resuming=run_id, deltas=self._deltas))
 
     def _see_through(self, updates: Generator[Update | Run, None, None]) -> Run:
-        run = self._follow(updates)
+        # What a tool prints must not end up in the JSON.
+        with contextlib.redirect_stdout(sys.stderr if self._options.json else sys.stdout):
+            run = self._follow(updates)
         can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not self._options.json
         deferred: set[str] = set()
         while can_ask and (
@@ -90,6 +93,8 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
         click.echo(f"Error: {escape.prose(run.error)}", err=True)
     if run.status == "cancelled":
         click.echo("The run was cancelled.", err=True)
+    if journal.location == ":memory:" and not run.is_over:
+        return click.echo("The journal is in memory, so this run cannot be resumed.", err=True)
     if options.json:
         return
     for call in run.pending:

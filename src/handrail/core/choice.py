@@ -1,5 +1,6 @@
 """Which tools a reply must, or may not, call."""
 
+from handrail.core import notices
 from handrail.core.run import Run
 
 
@@ -10,8 +11,8 @@ def choice_at(run: Run, step: int) -> str:
     """
     chosen, output = run.start.tool_choice, run.start.output
     if chosen not in ("auto", "none"):
-        is_met = any(call.fingerprint and call.step < step for call in run.calls)  # it was valid
-        if not is_met:
+        valid = {call.name for call in run.calls if call.fingerprint and call.step < step}
+        if not (chosen in valid or valid - {notices.SEARCH_TOOLS, notices.READ_RESULT}):
             return chosen
     if output:
         return output.name if chosen == "none" or len(run.start.tools) == 1 else "any"

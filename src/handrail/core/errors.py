@@ -33,6 +33,10 @@ class ContextOverflow(ModelError):
     """The conversation is longer than the model can read."""
 
 
+class FilesRefused(ModelError):
+    """The model does not take a file that a result holds."""
+
+
 class ChoiceRefused(ModelError):
     """The model or its server does not take this `tool_choice`, so it must be asked in words."""
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Literal
 
 from handrail.core.messages import Reply
-from handrail.core.values import Attachment, Declaration, Lease, Principal, ToolSpec
+from handrail.core.values import Attachment, Cut, Declaration, Lease, Principal, ToolSpec
 
 Refusal = Literal["invalid", "denied", "rejected", "expired", "changed", "limit", "cancelled"]
 
@@ -42,7 +42,7 @@ class RunStarted(Event):
     tool_choice: str = "auto"
     output: ToolSpec | None = None
     """The tool through which the answer must be given, if it is to be typed."""
-    output_type: str = ""
+    has_deps: bool = False
     origin: str = ""
     """The `--agent` that started the run. It is shown as a hint, and never imported."""
 
@@ -97,12 +97,14 @@ class ToolsOffered(Event):
 
 @dataclass(frozen=True)
 class HistoryCompacted(Event):
-    """The model is no longer shown the start of the conversation. The gate still sees it."""
+    """The model is shown less from here on. The gate still sees everything."""
 
-    runs: int
-    """Runs that are left out whole."""
-    steps: int
-    """Replies of the next run that are left out, each with its results. Its prompt stays."""
+    cut: Cut
+
+
+@dataclass(frozen=True)
+class PromptTooLong(Event):
+    """No cut made room for it, so the cuts are undone. Later runs leave this one out instead."""
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,9 @@ def others(run: Run, earlier: Sequence[Run]) -> list[Run]:
 
 def same_turn(run: Run, earlier: Sequence[Run]) -> list[Run]:
     """Every run that serves the same prompt of the user's, `run` included."""
-    root = next(each for each in (run, *reversed(earlier)) if not each.start.parent)
-    return [*others(run, [root]), *run.tree()]
+    line = (*earlier, run)
+    root = max(index for index, each in enumerate(line) if not each.start.parent)
+    return [*others(run, earlier[root:]), *run.tree()]
 
 
 def spent(run: Run, earlier: Sequence[Run]) -> Spent:

@@ -46,7 +46,7 @@ def _apply(run: Run, event: e.Event) -> Run:
                 wasted_steps=run.wasted_steps + 1,
                 own_usage=run.own_usage + event.reply.usage,
             )
-        case e.ModelReminded() | e.ToolsOffered() | e.HistoryCompacted():
+        case e.ModelReminded() | e.ToolsOffered() | e.HistoryCompacted() | e.PromptTooLong():
             return run
         case e.CallRequested() if event.call_id == run.next_call_id():
             call = Call(
@@ -85,6 +85,7 @@ def _changed(call: Call, event: e.CallEvent) -> Call:
             return replace(
                 call,
                 arguments_json=event.arguments,
+                requested_json=call.arguments_json,
                 fingerprint=event.fingerprint,
                 declaration=event.declaration,
             )
@@ -105,6 +106,8 @@ def _changed(call: Call, event: e.CallEvent) -> Call:
             return replace(call, result=event.result, retry_ordered=False)
         case e.CallLost():
             return replace(call, reason=event.reason, retry_ordered=False)
+        case e.LateOutcome(outcome="succeeded"):
+            return replace(call, succeeded_late=True, reason="an attempt succeeded after all")
         case e.RetryOrdered():
             return replace(call, retry_ordered=True)
     return call

@@ -3,6 +3,7 @@
 It depends on the events alone, so a resumed run sends exactly what an unbroken one would.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,45 +11,28 @@ from handrail.core import events as e
 from handrail.core import notices
 from handrail.core.choice import choice_at
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
+from handrail.core.paging import page
 from handrail.core.run import Call, Run
-from handrail.core.values import ToolSpec
+from handrail.core.values import Cut, ToolSpec
+
+_SMALLEST_RESULT = 500
 
 
 def request(conversation: Sequence[Run]) -> Request:
     """What the model is shown next, in the last run of `conversation`."""
     run = conversation[-1]
-    runs, steps = left_out(conversation)
-    unbound = _replies_before_last_change(conversation)
-    shown: list[Message] = [UserMessage(notices.COMPACTED)] if runs or steps else []
-    for index, each in enumerate(conversation[runs:], start=runs):
-        shown += messages(each, skip=steps if index == runs else 0, stale=unbound[index])
+    cut, stale = _changes(conversation)
+    calls = (call for each in conversation for call in each.calls)
+    without_files = {call.id for _, call in zip(range(cut.files), calls, strict=False)}
+    shown: list[Message] = [UserMessage(notices.COMPACTED)] if cut.runs or cut.steps else []
+    for index, each in enumerate(conversation[cut.runs :], start=cut.runs):
+        if each is not run and not each.steps and _has(each, e.PromptTooLong):
+            continue
+        shown += _messages(each, cut if index == cut.runs else Cut(), stale[index], without_files)
     choice = choice_at(run, run.steps + 1)
-    in_words = any(isinstance(x, e.ChoiceSpelledOut) and x.choice == choice for x in run.events)
-    return Request(
-        run.start.instructions, tuple(shown), offered(run), "auto" if in_words else choice
-    )
-
-
-def messages(run: Run, skip: int = 0, stale: int = 0) -> Iterator[Message]:
-    """One run as a model sees it: each call has exactly one result, in the order asked.
-
-    The first `skip` replies are left out with their results, and the first `stale` are marked.
-    """
-    calls, step = iter(run.calls), 0
-    for event in run.events:
-        match event:
-            case e.RunStarted(prompt=text) | e.ChoiceSpelledOut(text=text):
-                yield UserMessage(text)
-            case e.ModelReminded(text=text) if step > skip:
-                yield UserMessage(text)
-            case e.ModelReplied(reply=reply):
-                step += 1
-                if step > skip and _is_replayed(reply):
-                    yield from with_stale_reasoning([reply]) if step <= stale else [reply]
-            case e.CallRequested():
-                call = next(calls)
-                if step > skip:
-                    yield _result(call)
+    if any(isinstance(x, e.ChoiceSpelledOut) and x.choice == choice for x in run.events):
+        choice = "auto"
+    return Request(run.start.instructions, tuple(shown), offered(run), choice)
 
 
 def offered(run: Run) -> tuple[ToolSpec, ...]:
@@ -56,18 +40,27 @@ def offered(run: Run) -> tuple[ToolSpec, ...]:
     return next(lists, run.start.tools)
 
 
-def left_out(conversation: Sequence[Run]) -> tuple[int, int]:
-    events = (event for run in reversed(conversation) for event in reversed(run.events))
-    return next(((x.runs, x.steps) for x in events if isinstance(x, e.HistoryCompacted)), (0, 0))
+def left_out(conversation: Sequence[Run]) -> Cut:
+    return _changes(conversation)[0]
 
 
-def shorter(conversation: Sequence[Run]) -> tuple[int, int] | None:
-    """What to leave out in order to lose about half of what can go. The latest exchange stays."""
-    runs, steps = left_out(conversation)
-    if earlier := len(conversation) - 1 - runs:
-        return runs + (earlier + 1) // 2, 0
-    spare = (conversation[-1].steps - steps) // 2
-    return (runs, steps + spare) if spare else None
+def shorter(conversation: Sequence[Run]) -> Cut | None:
+    """A cut that loses about half: of the earlier runs, else of the steps, else of the results."""
+    run, cut = conversation[-1], left_out(conversation)
+    if earlier := len(conversation) - 1 - cut.runs:
+        return Cut(runs=cut.runs + (earlier + 1) // 2, files=cut.files)
+    if spare := (run.steps - cut.steps) // 2:
+        return replace(cut, steps=cut.steps + spare)
+    sizes = [len((call.result or "").encode()) for call in run.calls if call.step > cut.steps]
+    largest = max(sizes, default=0)
+    half = min(largest, cut.result_bytes or largest) // 2
+    return replace(cut, result_bytes=half) if half >= _SMALLEST_RESULT else None
+
+
+def without_files(conversation: Sequence[Run]) -> Cut | None:
+    """A cut that names each file so far instead of sending it."""
+    cut, count = left_out(conversation), sum(len(run.calls) for run in conversation)
+    return replace(cut, files=count) if count > cut.files else None
 
 
 def with_stale_reasoning(history: Iterable[Message]) -> Iterator[Message]:
@@ -77,10 +70,31 @@ def with_stale_reasoning(history: Iterable[Message]) -> Iterator[Message]:
         yield message
 
 
-def _result(call: Call) -> ToolResult:
+def _messages(run: Run, cut: Cut, stale: int, without_files: set[str]) -> Iterator[Message]:
+    """One run as a model sees it: each call has exactly one result, in the order asked."""
+    calls, step = iter(run.calls), 0
+    for event in run.events:
+        match event:
+            case e.RunStarted(prompt=text) | e.ChoiceSpelledOut(text=text):
+                yield UserMessage(text)
+            case e.ModelReminded(text=text) if step > cut.steps:
+                yield UserMessage(text)
+            case e.ModelReplied(reply=reply):
+                step += 1
+                if step > cut.steps and _is_replayed(reply):
+                    yield from with_stale_reasoning([reply]) if step <= stale else [reply]
+            case e.CallRequested():
+                call = next(calls)
+                if step > cut.steps:
+                    yield _result(call, cut.result_bytes, call.id not in without_files)
+
+
+def _result(call: Call, limit: int | None, with_files: bool) -> ToolResult:
     text = notices.OUTCOME_UNKNOWN if call.result is None else call.result
-    unseen = [notices.unseen_file(file.name) for file in call.attachments if not file.can_be_sent]
-    files = tuple(file for file in call.attachments if file.can_be_sent)
+    if limit and len(text.encode()) > limit:
+        text = page(call.whole or text, 0, limit, call.id)
+    files = tuple(file for file in call.attachments if with_files and file.can_be_sent)
+    unseen = [notices.unseen_file(file.name) for file in call.attachments if file not in files]
     is_error = call.status != "succeeded"
     return ToolResult(call.wire_id, call.name, "\n".join([text, *unseen]), is_error, files)
 
@@ -92,22 +106,26 @@ def _is_replayed(reply: Reply) -> bool:
     return reply.stop == "complete" and bool(reply.text.strip())
 
 
-def _replies_before_last_change(conversation: Sequence[Run]) -> list[int]:
-    """For each run, how many of its replies were given under another prompt, tool list or cut."""
+def _has(run: Run, kind: type[e.Event]) -> bool:
+    return any(isinstance(event, kind) for event in run.events)
+
+
+def _changes(conversation: Sequence[Run]) -> tuple[Cut, Counter[int]]:
+    """Today's cut and, by run, how many replies were given under another prompt, tools or cut."""
     replies: list[tuple[int, object]] = []
-    cut = (0, 0)
+    answered = Cut()  # a cut that got no reply has not helped, so it does not last
     for index, run in enumerate(conversation):
-        tools = run.start.tools
+        tools, cut = run.start.tools, answered
         for event in run.events:
             if isinstance(event, e.ToolsOffered):
                 tools = event.tools
             elif isinstance(event, e.HistoryCompacted):
-                cut = (event.runs, event.steps)
+                cut = event.cut
+            elif isinstance(event, e.PromptTooLong):
+                cut = answered
             elif isinstance(event, e.ModelReplied):
+                answered = cut
                 replies.append((index, (run.start.instructions, tools, cut)))
     while replies and replies[-1][1] == (conversation[-1].start.instructions, tools, cut):
         replies.pop()
-    counts = [0] * len(conversation)
-    for index, _ in replies:
-        counts[index] += 1
-    return counts
+    return cut, Counter(index for index, _ in replies)

@@ -25,17 +25,19 @@ def too_many_calls(limit: int) -> str:
 # Choosing tools
 
 
-def choose(choice: str, output: str | None) -> str:
+def choose(choice: str, output: str | None = None, alias: str | None = None) -> str:
+    """These words stay in the history, so they must not bind a later message."""
     if choice == "none":
-        return "Do not call any tool. Answer in plain text."
+        return "For this message only, do not call any tool. Answer in plain text."
     if choice != "any":
-        return f"You must call the tool {choice} now. Do not answer in text."
+        name = f"{choice} (or {alias})" if alias and alias != choice else choice
+        return f"You must call the tool {name} now. Do not answer in text."
     ending = f" Give your answer by calling {output}." if output else ""
     return f"You must call one of your tools now. Do not answer in text.{ending}"
 
 
 def not_chosen(choice: str) -> str:
-    return f"Not run: this tool may not be used here. {choose(choice, None)}"
+    return f"Not run: this tool may not be used here. {choose(choice)}"
 
 
 # Handrail's own tools
@@ -57,6 +59,8 @@ SEARCH_TOOLS_DESCRIPTION = (
     "words. The best matches are added to your tools. Search before saying that you cannot help."
 )
 NO_TOOL_FOUND = "No tool matches. Try other words."
+
+OWN_TOOLS = frozenset({FINAL_ANSWER, READ_RESULT, SEARCH_TOOLS})
 
 TASK_DESCRIPTION = "What to do, with all the facts needed. The agent sees nothing else."
 DELEGATE_CANCELLED = "The task was cancelled before it ended. Parts of it may have been done."
@@ -99,6 +103,7 @@ NOT_AN_OBJECT = "the arguments must be one JSON object"
 NOT_FINITE = "must be a finite number of ordinary size"
 NOT_UNICODE = "holds half of a surrogate pair"
 GIVEN_TWICE = "is given more than once"
+NO_DEFAULT = "is required, since it says what the call affects"
 MISSING = "is required"
 NOT_ACCEPTED = "the tool could not accept these values"
 

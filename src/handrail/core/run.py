@@ -41,6 +41,10 @@ class Call:
     approval: CallApproved | None = field(default=None, repr=False)
     attempt: CallStarted | None = field(default=None, repr=False)
     """The latest start."""
+    succeeded_late: bool = field(default=False, repr=False)
+    """An attempt took effect after the call had been settled or started again."""
+    requested_json: str = field(default="", repr=False)
+    """A valid call's arguments as the model wrote them, before defaults."""
     retry_ordered: bool = field(default=False, repr=False)
     declaration: Declaration = field(default_factory=Declaration, repr=False)
     fingerprint: str = field(default="", repr=False)
@@ -144,6 +148,10 @@ class Run:
         covered = [call.id, call.name, call.arguments_json, call.fingerprint, str(call.expires)]
         who = [self.principal.id, *self.principal.roles] if self.principal else []
         return hashlib.sha256(json.dumps([covered, who]).encode()).hexdigest()
+
+
+def id_of(given: Run | Call | str) -> str:
+    return given.id if isinstance(given, Run | Call) else str(given)
 
 
 def run_id_of(call_id: str) -> str:

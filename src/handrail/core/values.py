@@ -22,7 +22,8 @@ class Principal:
     roles: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not isinstance(self.id, str) or not self.id or isinstance(self.roles, str):
+        is_text = all(isinstance(part, str) and part for part in (self.id, *self.roles))
+        if not is_text or isinstance(self.roles, str):
             raise UsageError('Write a principal as Principal("alice", roles=["support"]).')
         object.__setattr__(self, "roles", tuple(sorted(set(self.roles))))
 
@@ -117,11 +118,25 @@ class Attachment:
     @property
     def can_be_sent(self) -> bool:
         """A file that providers refuse would fail every later request of its conversation."""
-        return len(self.base64) <= _SENDABLE.get(self.media_type, -1)
+        return 0 < len(self.base64) <= _SENDABLE.get(self.media_type, -1)
 
     @property
     def data_url(self) -> str:
         return f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What a model is no longer shown of a conversation."""
+
+    runs: int = 0
+    """The first runs, whole."""
+    steps: int = 0
+    """The first replies of the next run, each with its results. Its prompt stays."""
+    result_bytes: int | None = None
+    """All but this much of each result of that run."""
+    files: int = 0
+    """The files in the results of this many calls."""
 
 
 @dataclass(frozen=True)

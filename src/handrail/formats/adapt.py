@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from handrail.core.messages import Message, Reply, Request, ToolResult
+from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats.wire import Dialect
 
@@ -50,21 +51,6 @@ def adapted(schema: Schema, dialect: Dialect) -> Schema:
     adapter = _Adapter(schema, dialect)
     result: Schema = adapter.visit(_as_one_object(schema, schema), ())
     return result
-
-
-def resolved(schema: Any, root: Schema) -> Schema:
-    """`schema` with its own `$ref`, if that is local, replaced by what it points to."""
-    if not isinstance(schema, dict):
-        return {}
-    reference = schema.get("$ref")
-    if not isinstance(reference, str) or not reference.startswith("#"):
-        return schema
-    target: Any = root
-    for step in reference.split("/")[1:]:
-        key = step.replace("~1", "/").replace("~0", "~")
-        target = target.get(key) if isinstance(target, dict) else None
-    siblings = {key: value for key, value in schema.items() if key != "$ref"}
-    return (target if isinstance(target, dict) else {}) | siblings
 
 
 def _renamed(message: Message) -> Message:
@@ -119,6 +105,6 @@ class _Adapter:
                 result[key] = {name: self.visit(part, inside) for name, part in result[key].items()}
         if "const" in node and "const" in self._dropped:
             result["enum"] = [node["const"]]
-        if result.get("type") == "array":
+        if "array" in result.get("type", ""):
             result.setdefault("items", {})  # OpenAI refuses an array without
         return result

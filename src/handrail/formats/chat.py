@@ -16,7 +16,6 @@ PATH = "/chat/completions"
 _KEPT = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _STOPS: dict[str, Stop] = {
     "length": "truncated",
-    "model_length": "truncated",
     "content_filter": "declined",
 }
 _BROKEN_OFF = ("error", "aborted", "insufficient_system_resource")
@@ -106,6 +105,8 @@ def _file(attachment: Attachment, dialect: Dialect) -> Json:
 def _assistant(reply: Reply, dialect: Dialect) -> Json:
     kept = dialect.kept(reply) or {}
     extras = kept.pop("calls", [])
+    if reply.calls and not extras and dialect.unsigned_call:
+        extras = [{"google": {"thought_signature": dialect.unsigned_call}}]
     message: Json = {"role": "assistant", "content": reply.text or None, **kept}
     if dialect.always_reasoning:
         message.setdefault("reasoning_content", "")
@@ -125,6 +126,8 @@ def decode(body: Json, dialect: Dialect) -> Reply:
     message, finish = choice["message"], choice.get("finish_reason")
     if choice.get("error") or finish in _BROKEN_OFF:
         raise Reported(choice.get("error") or f"the reply was broken off ({finish})")
+    if finish == "model_length":
+        raise Reported("the reply filled the context window")
     written = message.get("tool_calls") or []
     calls = tuple(
         ToolCall(

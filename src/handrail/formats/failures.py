@@ -1,12 +1,15 @@
 """What a provider's error means. Their bodies differ, and few give a usable code."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from handrail.core.text import shorten
 
-Kind = Literal["overflow", "choice", "bad_call", "stale_thinking", "unknown_model", "other"]
+Kind = Literal[
+    "overflow", "choice", "bad_call", "stale_thinking", "unknown_model", "files", "other"
+]
 
 _SIGNS: dict[Kind, str] = {
     "bad_call": r"tool_use_failed",
@@ -15,6 +18,7 @@ _SIGNS: dict[Kind, str] = {
     "stale_thinking": r"bound to a different conversation",
     "choice": r"tool.choice|forc\w+ tool",
     "unknown_model": r"model_not_found|invalid.model|model.*(not found|not exist)",
+    "files": r"image|\bfile|pdf|document|media.type|content\[|content.type|modal|vision",
 }
 
 
@@ -24,7 +28,7 @@ class Failure:
     message: str
 
 
-def read(body: Any, status: int | None) -> Failure:
+def read(body: Any, status: int | None, secrets: Sequence[str] = ()) -> Failure:
     """`status` is None for an error inside a reply that began well."""
     while True:
         if isinstance(body, list) and body:
@@ -35,7 +39,20 @@ def read(body: Any, status: int | None) -> Failure:
             break
     fields = body if isinstance(body, dict) else {"message": body}
     message = " ".join(str(fields.get("message") or body or "no reason given").split())
+    if fields.get("failed_generation"):  # the call that Groq refused
+        message = f"{shorten(redacted(message, secrets), 250)} {fields['failed_generation']}"
+    message = redacted(message, secrets)
     evidence = f"{fields.get('code')} {fields.get('type')} {fields.get('param')} {message[:2000]}"
     kinds = (kind for kind, sign in _SIGNS.items() if re.search(sign, evidence, re.IGNORECASE))
-    is_about_request = status in (None, 400, 404, 413, 422)
-    return Failure(next(kinds, "other") if is_about_request else "other", shorten(message, 400))
+    kind: Kind = next(kinds, "other")
+    is_about_request = status in (None, 400, 404, 413, 415, 422)
+    is_llama_cpp_on_files = (status, kind) == (500, "files")
+    return Failure(
+        kind if is_about_request or is_llama_cpp_on_files else "other", shorten(message, 400)
+    )
+
+
+def redacted(text: str, secrets: Sequence[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[the key]")
+    return text

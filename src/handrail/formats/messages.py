@@ -17,7 +17,6 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 _THINKING = ("thinking", "redacted_thinking")
 _STOPS: dict[str, Stop] = {
     "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
     "refusal": "declined",
     "pause_turn": "paused",
 }
@@ -97,6 +96,8 @@ def decode(body: Json, dialect: Dialect) -> Reply:
         raise Reported(body)
     blocks, reason = body["content"], body.get("stop_reason") or ""
     usage = _usage(body.get("usage") or {})
+    if reason == "model_context_window_exceeded":
+        raise Reported("the reply filled the context window")
     if reason == "schema_enforcement_failed":
         return Reply(notices.SCHEMA_NOT_MET, (), "malformed", usage)
     uses = [block for block in blocks if block["type"] == "tool_use"]

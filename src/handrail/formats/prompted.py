@@ -7,8 +7,8 @@ from typing import Any
 from handrail.core import exact_json, notices
 from handrail.core.messages import Message, Reply, Request, ToolCall, ToolResult, UserMessage
 from handrail.core.notices import Wording
+from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
-from handrail.formats.adapt import resolved
 from handrail.formats.wire import replayable
 
 # Markers that chat templates use for roles and turns. A server reads them as such wherever they
@@ -87,6 +87,7 @@ def _outline(schema: Any, root: Schema, depth: int = 0) -> str:
             required = schema.get("required", ())
             fields = (
                 f"{name}{'' if name in required else '?'}: {_outline(part, root, depth + 1)}"
+                + (f" ({about})" if (about := resolved(part, root).get("description")) else "")
                 for name, part in schema["properties"].items()
             )
             return "{" + ", ".join(fields) + "}"

@@ -54,7 +54,8 @@ def _is_strict(schema: Any, depth: int = 0) -> bool:
     parts = [*properties.values(), *schema.get("anyOf", ())]
     parts += [schema.get("items")] if "array" in kind else []
     is_small = len(properties) <= 50 and len(schema.get("enum", ())) <= 100
-    return bool(kind or parts) and is_small and all(_is_strict(part, depth + 1) for part in parts)
+    is_typed = bool(kind) or ("anyOf" in schema and not properties)
+    return is_typed and is_small and all(_is_strict(part, depth + 1) for part in parts)
 
 
 def _items(message: Message, dialect: Dialect) -> list[Json]:

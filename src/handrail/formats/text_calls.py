@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from handrail.core import exact_json
 from handrail.core.messages import Reply, ToolCall
@@ -66,24 +66,36 @@ class HeldText:
 
     def __init__(self, emit: Callable[[str], None]) -> None:
         self._emit = emit
-        self._held: str | None = ""
+        self._state: Literal["undecided", "thinking", "text", "call"] = "undecided"
+        self._held, self._has_thought = "", False
 
     def add(self, piece: str) -> None:
-        if self._held is None:
-            return self._emit(piece)
-        self._held += piece
-        text = without_thinking(self._held)
-        start = _unwrapped(text)
-        may_be_call = start.startswith(("{", "[{", "[ ", "[\n"))
-        if not may_be_call and not any(
-            mark.startswith(start) for mark in (*_OPENERS, "json", "<think>")
-        ):
-            self._held = None
-            self._emit(text)
+        if self._state == "text":
+            self._emit(piece)
+        elif self._state != "call":
+            self._held += piece
+            self._decide()
 
     def finish(self, reply: Reply) -> None:
-        if self._held is not None and reply.stop != "malformed":
+        if self._state != "text" and reply.stop != "malformed":
             self._emit(reply.text)
+
+    def _decide(self) -> None:
+        if not self._has_thought and self._held.lstrip().startswith("<think>"):
+            self._state, self._has_thought = "thinking", True
+        if self._state == "thinking":
+            _, closed, after = self._held.partition("</think>")
+            if not closed:
+                self._held = self._held[-len("</think>") :]  # the mark may come in pieces
+                return
+            self._state, self._held = "undecided", after
+        text = self._held.lstrip() if self._has_thought else self._held
+        start = _unwrapped(text)
+        if start.startswith(("{", "[{", "[ ", "[\n")):
+            self._state = "call"
+        elif not any(mark.startswith(start) for mark in (*_OPENERS, "json", "<think>")):
+            self._state = "text"
+            self._emit(text)
 
 
 def _unwrapped(text: str) -> str:

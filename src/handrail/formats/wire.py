@@ -30,6 +30,8 @@ class Dialect:
     """Every assistant message must have `reasoning_content`, if only an empty one."""
     bridges_results: bool = False
     """A user message may not follow a result directly."""
+    unsigned_call: str | None = None
+    """What stands in for the signature of a call that another model made."""
     asks_stream_usage: bool = True
     takes_pdf: bool = True
     inlines_references: bool = False

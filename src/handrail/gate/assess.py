@@ -81,7 +81,9 @@ class Assessor:
         if name in self.tools:
             return self.tools[name]
         name = shorten(name, 128)
-        names = [each for each in self.tools if each != notices.READ_RESULT]
+        names = [
+            each for each in self.tools if each not in (notices.READ_RESULT, notices.SEARCH_TOOLS)
+        ]
         near = process.extract(name, names, processor=utils.default_process, limit=5)
         raise _Refused("invalid", notices.unknown_tool(name, [match[0] for match in near]))
 

@@ -19,7 +19,7 @@ def approve(journal: Journal, call_id: str, *, by: str, note: str = "") -> Run:
     def decide(draft: Draft, call: Call) -> None:
         if call.status == "waiting":
             binding = draft.run.binding(call)
-            draft.add(e.CallApproved(draft.now, call.id, clean(by), binding, clean(note)))
+            draft.add(e.CallApproved(draft.now, call.id, clean(by), binding, clean(note or "")))
         elif call.approval is None or call.status in ("unknown", "refused"):
             raise _cannot("approve", call, draft.run)
 
@@ -29,7 +29,7 @@ def approve(journal: Journal, call_id: str, *, by: str, note: str = "") -> Run:
 def reject(journal: Journal, call_id: str, *, by: str, note: str = "") -> Run:
     def decide(draft: Draft, call: Call) -> None:
         if call.status == "waiting":
-            notice = notices.rejected(clean(note))
+            notice = notices.rejected(clean(note or ""))
             draft.add(e.CallRefused(draft.now, call.id, "rejected", notice, clean(by)))
         elif call.refusal != "rejected":
             raise _cannot("reject", call, draft.run)
@@ -57,11 +57,13 @@ def settle(
                 raise _cannot("settle", call, draft.run)
         elif outcome:
             kind = e.CallSucceeded if outcome == "succeeded" else e.CallFailed
-            draft.add(kind(draft.now, call.id, notices.settled(outcome, clean(note)), by=clean(by)))
+            draft.add(
+                kind(draft.now, call.id, notices.settled(outcome, clean(note or "")), by=clean(by))
+            )
         elif draft.run.is_over:
             raise DecisionError(f"Cannot retry {call.id}: its run was cancelled. Give its outcome.")
         elif not call.retry_ordered:
-            draft.add(e.RetryOrdered(draft.now, call.id, clean(by), clean(note)))
+            draft.add(e.RetryOrdered(draft.now, call.id, clean(by), clean(note or "")))
 
     return _decide(journal, call_id, by, decide)
 
@@ -116,8 +118,8 @@ def retry_what_is_safe(draft: Draft) -> None:
 def inbox(journal: Journal) -> list[Call]:
     """Every call that needs a person now, oldest first. Records nothing."""
     pending: list[Call] = []
-    for run_id in reversed(journal.run_ids(open_calls=True)):
-        draft = Draft(journal.run(run_id))
+    for run in reversed(list(journal.runs(open_calls=True))):
+        draft = Draft(run)
         notice_lapses(draft)
         pending += (call for call in draft.run.calls if call.needs_person)
     return pending

@@ -1,6 +1,7 @@
 """Running calls. `_Attempt._invoke` is the only code in Handrail that calls a tool."""
 
 import asyncio
+import contextlib
 import inspect
 import time
 from collections.abc import Collection
@@ -14,13 +15,13 @@ from handrail.core.errors import ToolError
 from handrail.core.run import Call, Run
 from handrail.core.text import clean
 from handrail.core.values import Attachment, Lease
-from handrail.gate import crashes, leases
+from handrail.gate import crashes, leases, shutdown
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger, now
 from handrail.threads import Handover, in_thread
 from handrail.tools import results
 from handrail.tools.context import Context
-from handrail.tools.tool import DEFAULT_TIMEOUT
+from handrail.tools.options import DEFAULT_TIMEOUT
 
 Outcome = e.CallSucceeded | e.CallFailed | e.CallLost
 
@@ -113,6 +114,10 @@ class _Attempt:
 
     def _work(self, lease: Lease) -> None:
         """In a thread of its own, which outlives the run, and even its event loop, if need be."""
+        with contextlib.nullcontext() if self._is_read else shutdown.delayed_for(self._call.name):
+            self._invoke_and_record(lease)
+
+    def _invoke_and_record(self, lease: Lease) -> None:
         began = time.monotonic()
         try:
             outcome = self._returned(self._invoke(lease))

@@ -3,8 +3,9 @@
 They go to the application's own tracer provider. Handrail sends nothing anywhere by itself.
 """
 
+import contextlib
 import json
-import threading
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -30,50 +31,41 @@ def instrument(
 
     Prompts, replies, arguments and results are left out unless `content` is true.
     """
-    journal.subscribe(
-        _Tracer(trace.get_tracer("handrail", tracer_provider=tracer_provider), content)
-    )
+    tracer = _Tracer(trace.get_tracer("handrail", tracer_provider=tracer_provider), content)
+    journal.subscribe(tracer.read, around=tracer.agent_span)
 
 
 class _Tracer:
-    """One `invoke_agent` span per stretch of work, since a run may wait for days between two."""
-
     def __init__(self, tracer: trace.Tracer, content: bool) -> None:
         self._tracer, self._content = tracer, content
-        self._open: dict[str, trace.Span] = {}
-        self._lock = threading.Lock()
 
-    def __call__(self, run: Run, events: tuple[e.Event, ...]) -> None:
-        with self._lock:
-            for event in events:
-                if isinstance(event, e.ModelReplied):
-                    self._reply(run, event)
-                elif isinstance(event, _CALL_ENDS):
-                    self._call(run, event)
-                elif isinstance(event, e.CallStarted | e.CallDelegated | e.RunFailed):
-                    self._agent(run, _nanoseconds(event.at))
-            if _is_resting(run) and (span := self._open.pop(run.id, None)):
-                span.set_attribute("handrail.run.status", run.status)
-                if run.status == "failed":
+    @contextlib.contextmanager
+    def agent_span(self, latest: Callable[[], Run]) -> Iterator[None]:
+        """One per stretch of work, since a run may wait for days between two."""
+        run = latest()
+        attributes = _model_attributes("invoke_agent", run.model)
+        attributes |= {"gen_ai.agent.name": run.start.agent, "handrail.run.id": run.id}
+        if self._content:
+            attributes["gen_ai.input.messages"] = _messages("user", [_text(run.start.prompt)])
+        with self._tracer.start_as_current_span(
+            f"invoke_agent {run.start.agent}",
+            attributes=attributes,
+            record_exception=False,  # its text may be content
+            set_status_on_exception=False,
+        ) as span:
+            try:
+                yield
+            finally:
+                span.set_attribute("handrail.run.status", latest().status)
+                if latest().status == "failed":
                     _mark_failed(span, "run_failed")
-                span.end(_nanoseconds(events[-1].at))
 
-    def _agent(self, run: Run, start: int) -> trace.Span:
-        if run.id not in self._open:
-            caller = self._open.get(run.start.parent.run_id) if run.start.parent else None
-            attributes = _model_attributes("invoke_agent", run.model) | {
-                "gen_ai.agent.name": run.start.agent,
-                "handrail.run.id": run.id,
-            }
-            if self._content:
-                attributes["gen_ai.input.messages"] = _messages("user", [_text(run.start.prompt)])
-            self._open[run.id] = self._tracer.start_span(
-                f"invoke_agent {run.start.agent}",
-                trace.set_span_in_context(caller) if caller else None,
-                attributes=attributes,
-                start_time=start,
-            )
-        return self._open[run.id]
+    def read(self, run: Run, events: tuple[e.Event, ...]) -> None:
+        for event in events:
+            if isinstance(event, e.ModelReplied):
+                self._reply(run, event)
+            elif isinstance(event, _CALL_ENDS):
+                self._call(run, event)
 
     def _reply(self, run: Run, event: e.ModelReplied) -> None:
         reply = event.reply
@@ -89,7 +81,7 @@ class _Tracer:
                 "assistant", _parts(reply), finish_reason=finish
             )
         name = f"chat {attributes['gen_ai.request.model']}"
-        self._child(run, event, name, attributes, trace.SpanKind.CLIENT, None)
+        self._child(event, name, attributes, trace.SpanKind.CLIENT, None)
 
     def _call(self, run: Run, event: e.CallEnded | e.CallLost | e.CallRefused) -> None:
         call = run.call(event.call_id)
@@ -106,11 +98,10 @@ class _Tracer:
             attributes["gen_ai.tool.call.arguments"] = call.arguments_json
             attributes["gen_ai.tool.call.result"] = call.result or ""
         error = None if isinstance(event, e.CallSucceeded) else call.refusal or call.status
-        self._child(run, event, f"execute_tool {name}", attributes, trace.SpanKind.INTERNAL, error)
+        self._child(event, f"execute_tool {name}", attributes, trace.SpanKind.INTERNAL, error)
 
     def _child(
         self,
-        run: Run,
         event: e.Event,
         name: str,
         attributes: dict[str, Any],
@@ -119,21 +110,10 @@ class _Tracer:
     ) -> None:
         end = _nanoseconds(event.at)
         start = end - int(getattr(event, "seconds", 0) * 1e9)
-        # A person's decision is recorded with no agent at work, so it opens no span for one.
-        parent = self._open.get(run.id) if getattr(event, "by", None) else self._agent(run, start)
-        context = trace.set_span_in_context(parent) if parent else None
-        span = self._tracer.start_span(name, context, kind, attributes, start_time=start)
+        span = self._tracer.start_span(name, None, kind, attributes, start_time=start)
         if error:
             _mark_failed(span, error)
         span.end(end)
-
-
-def _is_resting(run: Run) -> bool:
-    has_work = any(
-        call.status == "started" or (call.may_start and call.declaration.effect == "read")
-        for call in run.open_calls
-    )
-    return run.status != "running" and not (has_work and run.status == "waiting")
 
 
 def _model_attributes(operation: str, name: str) -> dict[str, Any]:

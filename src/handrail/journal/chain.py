@@ -7,10 +7,14 @@ import secrets
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from handrail.core.errors import JournalError
 from handrail.core.events import Event
+
+
+class Altered(JournalError):
+    """One run's record is not as it was written. Other runs are not affected."""
 
 
 class Entry(NamedTuple):
@@ -26,7 +30,9 @@ class Entry(NamedTuple):
 def seal(event: Event, run_id: str, seq: int, previous_link: str) -> Entry:
     kind = type(event).__name__
     # ASCII only, so that no text can be refused by a database.
-    body = json.dumps(_adapter(kind).dump_python(event, mode="json"), separators=(",", ":"))
+    data = _adapter(kind).dump_python(event, mode="json", warnings=False)
+    _read(kind, data)  # what could not be read back is never written
+    body = json.dumps(data, separators=(",", ":"))
     salt = secrets.token_hex(16)  # or a short erased payload could be guessed from its digest
     digest = _hash(salt, body)
     return Entry(
@@ -39,15 +45,24 @@ def unseal(entry: Entry, previous_link: str) -> Event:
     link = _hash(previous_link, entry.run_id, entry.seq, entry.kind, digest)
     if (digest, link) != (entry.digest, entry.link):
         raise altered(entry.run_id, entry.seq)
-    event: Event = _adapter(entry.kind).validate_python(json.loads(entry.body))
-    return event
+    return _read(entry.kind, json.loads(entry.body))
 
 
-def altered(run_id: str, seq: int) -> JournalError:
-    return JournalError(
+def altered(run_id: str, seq: int) -> Altered:
+    return Altered(
         f"The record of run {run_id} was altered or damaged at event {seq}, so it is not used. "
         "Restore the journal from a backup."
     )
+
+
+def _read(kind: str, data: Any) -> Event:
+    try:
+        event: Event = _adapter(kind).validate_python(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"]))
+        raise JournalError(f"The {field} of a {kind} event is invalid: {problem['msg']}.") from None
+    return event
 
 
 def _hash(*parts: object) -> str:

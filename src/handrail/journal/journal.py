@@ -1,5 +1,6 @@
 """Reading runs, and appending to them on condition that nobody else has."""
 
+import contextlib
 import functools
 import logging
 import os
@@ -19,6 +20,7 @@ from handrail.journal.sqlite import Database
 from handrail.journal.tables import events, payloads, runs
 
 Reader = Callable[[Run, tuple[Event, ...]], None]
+Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
 
 _log = logging.getLogger("handrail")
 _HEAD = sa.select(runs.c.length, runs.c.head).where(runs.c.id == sa.bindparam("run"))
@@ -47,6 +49,7 @@ class Journal:
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         self._database = Database(_path_of(location or os.environ.get("HANDRAIL_JOURNAL")))
         self._readers: list[Reader] = []
+        self._arounds: list[Around] = []
 
     @property
     def location(self) -> str:
@@ -102,9 +105,15 @@ class Journal:
         with self._database.transaction(write=False) as connection:
             return list(connection.scalars(query))
 
-    def runs(self, *, limit: int | None = None, status: RunStatus | None = None) -> Iterator[Run]:
-        """Newest first."""
-        return map(self.run, self.run_ids(limit=limit, status=status))
+    def runs(
+        self, *, limit: int | None = None, status: RunStatus | None = None, open_calls: bool = False
+    ) -> Iterator[Run]:
+        """Newest first. An altered run is logged as an error, and does not hide the others."""
+        for run_id in self.run_ids(limit=limit, status=status, open_calls=open_calls):
+            try:
+                yield self.run(run_id)
+            except chain.Altered as error:
+                _log.error("%s", error)
 
     def append(self, run: Run, expected: int) -> None:
         """Store the events of `run` after the first `expected`, if it has exactly those so far.
@@ -142,12 +151,24 @@ class Journal:
             except Exception:
                 _log.exception("A reader of events failed. The run goes on.")
 
-    def subscribe(self, reader: Reader) -> None:
+    def subscribe(self, reader: Reader, around: Around | None = None) -> None:
         """Call `reader(run, new_events)` after each commit made through this object.
 
         It is called in the writer's thread, so keep it quick. It cannot change the run.
+        `around(latest)` is entered while an agent works on a run, which `latest()` gives.
         """
         self._readers.append(reader)
+        self._arounds += [around] if around else []
+
+    @contextlib.contextmanager
+    def working_on(self, latest: Callable[[], Run]) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for around in self._arounds:
+                stack.enter_context(around(latest))
+            yield
+
+    def exists(self) -> bool:
+        return self._database.exists()
 
     def close(self) -> None:
         """Release the file. The journal opens it again when it is next used."""

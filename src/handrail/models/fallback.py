@@ -1,10 +1,17 @@
 """A model that turns to the next one when one fails."""
 
+import asyncio
 import contextlib
 import logging
 from dataclasses import replace
 
-from handrail.core.errors import ChoiceRefused, ContextOverflow, ModelError, UsageError
+from handrail.core.errors import (
+    ChoiceRefused,
+    ContextOverflow,
+    FilesRefused,
+    ModelError,
+    UsageError,
+)
 from handrail.core.messages import Reply, Request
 from handrail.models.base import Model, OnText, Report
 
@@ -12,27 +19,55 @@ _log = logging.getLogger("handrail")
 
 
 class FallbackModel(Model):
-    """Asks each model in order, at every step, until one answers."""
+    """Asks each model in order, at every step, until one answers.
 
-    def __init__(self, *models: Model) -> None:
+    A model that is silent for `patience` seconds has failed, unless it is the last.
+    """
+
+    def __init__(self, *models: Model, patience: float = 180) -> None:
         if not models:
             raise UsageError("Give at least one model.")
         self.name = " or ".join(model.name for model in models)
         self._models, self.result_bytes = models, models[0].result_bytes
+        self._patience = patience
 
     async def prepare(self, report: Report) -> None:
         with contextlib.suppress(ModelError):  # `reply` meets it again, and falls back
             await self._models[0].prepare(report)
 
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
-        errors = []
+        errors: list[ModelError] = []
         for model in self._models:
             try:
                 await model.prepare(lambda _: None)
-                return replace(await model.reply(request, on_text), model=model.name)
-            except (ContextOverflow, ChoiceRefused):
-                raise  # the loop changes the request, and asks again
+                return replace(await self._ask(model, request, on_text), model=model.name)
+            except ChoiceRefused:
+                raise  # the loop asks again in words, which every model takes
             except ModelError as error:
                 _log.warning("%s", error)
-                errors.append(str(error))
-        raise ModelError("Every model failed. " + " ".join(errors))
+                errors.append(error)
+        # The history is cut to suit the first model only: a passing outage must not shrink it.
+        kind = (
+            type(errors[0]) if isinstance(errors[0], ContextOverflow | FilesRefused) else ModelError
+        )
+        raise kind("Every model failed. " + " ".join(map(str, errors)))
+
+    async def _ask(self, model: Model, request: Request, on_text: OnText) -> Reply:
+        if model is self._models[-1]:
+            return await model.reply(request, on_text)
+        loop = asyncio.get_running_loop()
+
+        def wait_longer() -> None:
+            with contextlib.suppress(RuntimeError):  # the wait is over
+                deadline.reschedule(loop.time() + self._patience)
+
+        def heard(text: str) -> None:
+            loop.call_soon_threadsafe(wait_longer)
+            if on_text:
+                on_text(text)
+
+        try:
+            async with asyncio.timeout(self._patience) as deadline:
+                return await model.reply(request, heard if on_text else None)
+        except TimeoutError:
+            raise ModelError(f"{model.name} was silent for {self._patience:g} s.") from None

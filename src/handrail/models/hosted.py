@@ -77,21 +77,20 @@ class ChatModel(RemoteModel):
         settings: Settings = None,
     ) -> None:
         self._api_key, self._needs_key = api_key, False
-        if preset is None:
-            self._base_url = "" if client and not base_url else _checked(base_url or "")
-            dialect = Dialect(f"chat@{self._base_url}".rstrip("@"))
-            super().__init__(model, dialect, "HANDRAIL_CHAT_API_KEY", client, settings)
-            self.name = f"chat:{model}@{self._base_url}".rstrip("@")
+        if preset is None and client is not None:
+            super().__init__(model, Dialect("chat"), "HANDRAIL_CHAT_API_KEY", client, settings)
+        elif preset is None:
+            self._base_url = _checked(base_url or "")
+            dialect = Dialect(f"chat@{self._base_url}")
+            super().__init__(model, dialect, "HANDRAIL_CHAT_API_KEY", None, settings)
+            self.name = f"chat:{model}@{self._base_url}"
         elif known := presets.PRESETS.get(preset):
             address = base_url or os.environ.get(f"{preset.upper()}_BASE_URL") or known.base_url
             self._base_url, self._needs_key = _checked(address), known.needs_key
             super().__init__(model, known.dialect, f"{preset.upper()}_API_KEY", client, settings)
-            self.name += f"@{self._base_url}" if base_url else ""
+            self.name += f"@{self._base_url}" if base_url and client is None else ""
         else:
             raise UsageError(f"There is no preset {preset}. Use {', '.join(presets.PRESETS)}.")
-
-    def _key(self) -> str:
-        return self._api_key or super()._key()
 
     def _connect(self, sdk: ModuleType, http_client: Any) -> Any:
         if self._needs_key and not self._key():

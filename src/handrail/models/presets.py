@@ -44,6 +44,7 @@ _PRESETS = [
         "https://generativelanguage.googleapis.com/v1beta/openai",
         Dialect(
             "gemini",
+            unsigned_call="skip_thought_signature_validator",
             takes_pdf=False,
             inlines_references=True,
             dropped_keywords=frozenset(

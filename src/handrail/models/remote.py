@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import inspect
+import json
 import os
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -11,14 +12,26 @@ from types import ModuleType
 from typing import Any, ClassVar
 
 from handrail.core import exact_json
-from handrail.core.errors import ChoiceRefused, ContextOverflow, ModelError, UsageError
+from handrail.core.errors import (
+    ChoiceRefused,
+    ContextOverflow,
+    FilesRefused,
+    ModelError,
+    UsageError,
+)
 from handrail.core.history import with_stale_reasoning
-from handrail.core.messages import Reply, Request
+from handrail.core.messages import Reply, Request, ToolResult
 from handrail.formats import adapt, failures, text_calls
 from handrail.formats.wire import Dialect, Format, Json, Reported
 from handrail.models import connections
 from handrail.models.base import Model, OnText, Report
 from handrail.threads import in_thread
+
+_MAKERS_HOSTS = ("api.anthropic.com", "api.openai.com")
+_NOT_SETTINGS = {
+    *("model", "messages", "input", "system", "instructions", "stream", "previous_response_id"),
+    *("tools", "tool_choice", "mcp_servers"),
+}
 
 
 class _StaleThinking(ModelError):
@@ -28,6 +41,7 @@ class _StaleThinking(ModelError):
 class RemoteModel(Model):
     sdk_name: ClassVar[str]
     format: Format
+    _api_key: str | None = None
 
     def __init__(
         self,
@@ -44,11 +58,15 @@ class RemoteModel(Model):
                 f"Pass the SDK's async client, such as Async{type(client).__name__}. "
                 "It serves blocking calls too."
             )
+        self._settings = _checked(settings)
         self.name = f"{dialect.provider}:{model}"
+        if client is not None and client.base_url.host not in _MAKERS_HOSTS:
+            # Another cloud or server cannot read this provider's reasoning, nor stand in for it.
+            self.name += f"@{_address(client)}"
+            dialect = replace(dialect, provider=f"{dialect.provider}@{_address(client)}")
         self.model, self.dialect, self.key_variable = model, dialect, key_variable
         self._given_client = client
-        self._settings = dict(settings or {})
-        self._clients: dict[asyncio.AbstractEventLoop, Any] = {}
+        self._clients: dict[asyncio.AbstractEventLoop, tuple[str, Any]] = {}
         self._sdk: ModuleType | None = None
 
     @abstractmethod
@@ -84,7 +102,7 @@ class RemoteModel(Model):
         client = await self._client(sdk)
         body = self.format.encode(request, self.dialect, on_text is not None)
         body = {"model": self.model, **body, **self._settings}
-        where = client.base_url.copy_with(userinfo=b"", query=None)
+        where, secrets = _address(client), _secrets(client)
         try:
             if on_text is None:
                 response = await client.post(
@@ -93,20 +111,22 @@ class RemoteModel(Model):
                 return self.format.decode(exact_json.loads(response.text), self.dialect)
             return self.format.decode(await self._stream(sdk, client, body, on_text), self.dialect)
         except (sdk.APIConnectionError, httpx2.TransportError, EOFError) as error:
+            reason = failures.redacted(_root_cause(error), secrets)
             raise ModelError(
-                f"Cannot reach {self.name} at {where}: {_root_cause(error)}. "
+                f"Cannot reach {self.name} at {where}: {reason}. "
                 "Check the address and that the server is running, then resume."
             ) from None
         except (sdk.APIError, Reported) as error:
             status = getattr(error, "status_code", 200)
-            return self._failed(error.body, None if status == 200 else status, request, client)
+            return self._failed(error.body, None if status == 200 else status, request, secrets)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ModelError(
                 f"The server at {where} did not answer in the {self.format.NAME} format. "
                 "Check the address: it often ends in /v1."
             ) from error
         except Exception as error:  # the SDKs' own, and those of the clouds' credential libraries
-            raise ModelError(f"{self.name} failed: {type(error).__name__}: {error}") from error
+            reason = failures.redacted(str(error), secrets)
+            raise ModelError(f"{self.name} failed: {type(error).__name__}: {reason}") from None
 
     async def _stream(self, sdk: ModuleType, client: Any, body: Json, on_text: Any) -> Json:
         stream = self.format.Stream()
@@ -125,11 +145,9 @@ class RemoteModel(Model):
             raise EOFError("the stream ended before the reply did")
         return whole
 
-    def _failed(self, body: Any, status: int | None, request: Request, client: Any) -> Reply:
-        failure = failures.read(body, status)
+    def _failed(self, body: Any, status: int | None, request: Request, secrets: list[str]) -> Reply:
+        failure = failures.read(body, status, secrets)
         message = failure.message.rstrip(".")
-        if key := getattr(client, "api_key", None):
-            message = message.replace(key, "[the key]") if len(key) > 7 else message
         said = f"{self.name} answered {f'{status}: ' if status else 'with an error: '}{message}."
         if failure.kind == "bad_call":
             return Reply(failure.message, stop="malformed")
@@ -139,6 +157,9 @@ class RemoteModel(Model):
             raise _StaleThinking(said)
         if failure.kind == "choice" and request.tool_choice != "auto":
             raise ChoiceRefused(said)
+        results = (each for each in request.messages if isinstance(each, ToolResult))
+        if failure.kind == "files" and any(result.attachments for result in results):
+            raise FilesRefused(said)
         remedy = "Resume when that is put right."
         if status in (401, 403):
             remedy = f"Check the key in {self.key_variable}."
@@ -154,7 +175,7 @@ class RemoteModel(Model):
         return ModelError(f"{self.name} needs a key. Set {self.key_variable}, then resume.")
 
     def _key(self) -> str:
-        key = os.environ.get(self.key_variable, "").strip()
+        key = (self._api_key or os.environ.get(self.key_variable, "")).strip()
         if not (key.isascii() and key.isprintable()):
             raise ModelError(
                 f"{self.key_variable} holds characters that no key has. Copy it again."
@@ -169,12 +190,33 @@ class RemoteModel(Model):
     async def _client(self, sdk: ModuleType) -> Any:
         if self._given_client is not None:
             return self._given_client
-        loop = asyncio.get_running_loop()
-        if loop not in self._clients:
+        loop, key = asyncio.get_running_loop(), self._key()
+        if loop not in self._clients or self._clients[loop][0] != key:  # a key can be corrected
             for closed in [other for other in list(self._clients) if other.is_closed()]:
                 self._clients.pop(closed, None)
-            self._clients[loop] = self._connect(sdk, await connections.http_client(sdk))
-        return self._clients[loop]
+            self._clients[loop] = key, self._connect(sdk, await connections.http_client(sdk))
+        return self._clients[loop][1]
+
+
+def _checked(settings: Mapping[str, Any] | None) -> Json:
+    if reserved := sorted(_NOT_SETTINGS & set(settings or ())):
+        raise UsageError(
+            f"{reserved[0]} cannot be a setting. Handrail builds the conversation and its tool "
+            "list, and a tool that the provider ran itself would pass no gate."
+        )
+    try:
+        return dict(json.loads(json.dumps(dict(settings or {}), allow_nan=False)))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"A model's settings must be plain JSON: {error}.") from None
+
+
+def _address(client: Any) -> str:
+    return str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
+
+
+def _secrets(client: Any) -> list[str]:
+    keys = (getattr(client, name, None) for name in ("api_key", "auth_token", "access_token"))
+    return [key.strip() for key in keys if isinstance(key, str) and len(key.strip()) > 7]
 
 
 def _root_cause(error: BaseException) -> str:

@@ -54,16 +54,24 @@ def _as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
     before = run.calls[: [other.id for other in run.calls].index(call.id)]
     related = [other for each in same_turn(run, earlier) if each is not run for other in each.calls]
     # A new prompt may well want the same thing again, unless nobody knows if it was done.
-    unsettled = [other for each in others(run, earlier) for other in each.open_calls]
-    arguments = call.arguments
+    known = [other for each in others(run, earlier) for other in each.calls]
+    unsettled = [other for other in known if not other.is_final or other.succeeded_late]
     for other in reversed([*unsettled, *related, *before]):
-        if other.name != call.name or other.arguments != arguments:
+        if other.name != call.name or not _same_arguments(call, other):
             continue
         if other.refusal == "rejected":
             return Verdict("deny", notices.ALREADY_REJECTED)
-        if call.declaration.effect != "read" and other.status not in ("refused", "failed"):
-            return Verdict("ask", f"it repeats call {other.id} ({other.status})")
+        status = "succeeded" if other.succeeded_late else other.status
+        if call.declaration.effect != "read" and status not in ("refused", "failed"):
+            return Verdict("ask", f"it repeats call {other.id} ({status})")
     return None
+
+
+def _same_arguments(call: Call, other: Call) -> bool:
+    """A default such as a fresh id makes two identical requests differ once it is filled in."""
+    written = exact_json.plain_object(call.requested_json or "{}")
+    alike = written is not None and written == exact_json.plain_object(other.requested_json or "{}")
+    return bool(other.fingerprint) and (alike or call.arguments == other.arguments)
 
 
 def _untrusted_source(call: Call, run: Run, earlier: Sequence[Run]) -> Call | None:

@@ -14,13 +14,15 @@ _SHOWN_DIGITS = 28  # of a result that has no exact decimal form
 _CONTEXT = decimal.Context(
     prec=200,
     Emax=100,
-    Emin=-100,
+    Emin=-400,
     traps=[decimal.Overflow, decimal.Subnormal, decimal.DivisionByZero, decimal.InvalidOperation],
 )
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "\u00a0": " ", "\u202f": " "})
 _CURRENCIES = {"€": "€", "eur": "€", "$": "$", "usd": "$", "£": "£", "gbp": "£"}
 _CURRENCY = re.compile(r"[€$£]|(?<![a-z])(?:eur|usd|gbp)(?![a-z])")
 _TOKEN = re.compile(r"(?:\d|[.,]\d)(?:\d|[.,]\d| \d{3}(?!\d))*(?:e[-+]?\d+)?|\*\*|[a-z]+|\S")
+_POINT_STYLE = re.compile(r"(\d*|[1-9]\d{0,2}(([, ])\d{3})(\3\d{3})*)(\.\d+)?(e[-+]?\d+)?")
+_COMMA_STYLE = re.compile(r"(\d*|[1-9]\d{0,2}(([. ])\d{3})(\3\d{3})*)(,\d+)?")
 _TIMES = ("*", "x", "of", "de")
 
 
@@ -36,6 +38,10 @@ def calculator(expression: str) -> str:
     text = expression.translate(_SIGNS).lower()
     if len({_CURRENCIES[mark] for mark in _CURRENCY.findall(text)}) > 1:
         raise ToolError("The expression mixes currencies. Convert them to one first.")
+    if re.search(r"\s%\s+-\d|\b0x\d", text):
+        raise ToolError(
+            "This is ambiguous: % means per cent, never a remainder, and x means times."
+        )
     tokens = _TOKEN.findall(_CURRENCY.sub("\t", text).rstrip("= \t"))
     try:
         with decimal.localcontext(_CONTEXT) as context:
@@ -45,7 +51,7 @@ def calculator(expression: str) -> str:
             return f"{(value + 0).normalize():f}"
     except (decimal.Overflow, decimal.Subnormal):
         raise ToolError(
-            "A number is too large or too small: the range is 1e-100 to 1e100."
+            "A number is too large or too small: the range is 1e-400 to 1e100."
         ) from None
     except ZeroDivisionError:
         raise ToolError("Division by zero.") from None
@@ -58,8 +64,9 @@ class _Parser:
         self._tokens = deque(tokens)
         self._depth = 0
         self._was_percentage = False
-        numbers = [token for token in tokens if token[-1].isdigit()]
-        self._has_decimal_comma = any(re.fullmatch(r"[\d. ]*,(\d{1,2}|\d{4,})", n) for n in numbers)
+        self._has_decimal_comma = any(
+            _COMMA_STYLE.fullmatch(token) and not _POINT_STYLE.fullmatch(token) for token in tokens
+        )
 
     def whole(self) -> Decimal:
         value = self._sum()
@@ -69,12 +76,19 @@ class _Parser:
 
     def _sum(self) -> Decimal:
         value = self._product()
-        is_percentage = self._was_percentage
+        is_percentage, is_adjusted = self._was_percentage, False
         while sign := self._take("+", "-"):
             term = self._product()
             if self._was_percentage and not is_percentage:  # 200 + 10% is 220, as at a till
-                term *= value
+                if is_adjusted:
+                    raise ToolError("Two percentages in a row are ambiguous. Add brackets.")
+                term, is_adjusted = term * value, True
             value = value + term if sign == "+" else value - term
+            if (
+                value.adjusted() < term.adjusted() - 150
+                and decimal.getcontext().flags[decimal.Inexact]
+            ):
+                value = Decimal(0)  # all that is left of 100 / 3 * 3 - 100 is rounding
         self._was_percentage &= is_percentage
         return value
 
@@ -118,14 +132,12 @@ class _Parser:
     def _plain(self, number: str) -> str:
         """The number with a decimal point and no grouping."""
         if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number) and self._has_decimal_comma:
-            raise ToolError(
-                f"{number} is ambiguous beside a decimal comma. Use points, and no grouping."
-            )
+            raise ToolError(f"{number} is ambiguous here. Use a decimal point, and no grouping.")
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number) and self._tokens and self._tokens[0] == "%":
             raise ToolError(f"{number}% is ambiguous. Use a decimal point, and no grouping.")
-        if re.fullmatch(r"(\d*|[1-9]\d{0,2}(([, ])\d{3})(\3\d{3})*)(\.\d+)?(e[-+]?\d+)?", number):
+        if _POINT_STYLE.fullmatch(number):
             return re.sub("[, ]", "", number)
-        if re.fullmatch(r"(\d*|[1-9]\d{0,2}(([. ])\d{3})(\3\d{3})*)(,\d+)?", number):
+        if _COMMA_STYLE.fullmatch(number):
             return re.sub("[. ]", "", number).replace(",", ".")
         raise ToolError(f"{number} is not a number. Use a decimal point, and no grouping.")
 

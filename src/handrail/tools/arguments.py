@@ -54,17 +54,19 @@ def parse(text: str) -> dict[str, Any]:
 class Checker:
     """Holds arguments to one schema."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, *, typed: bool = False) -> None:
+        """`typed` leaves patterns and URLs to pydantic, whose reading their author meant."""
+        # RFC 3339 insists on an offset, which people and models leave out of local times.
+        formats = {"date-time": _reads(datetime.fromisoformat), "time": _reads(time.fromisoformat)}
+        if typed:
+            formats |= dict.fromkeys(("uri", "email", "duration"), lambda _: True)
         self._shape = Shape(schema, [schema])
         self._validator = jsonschema_rs.validator_for(
             schema,
             offline=True,  # a schema must not make us fetch a URL or read a file
             validate_formats=True,
-            # RFC 3339 insists on an offset, which people and models leave out of local times.
-            formats={
-                "date-time": _reads(datetime.fromisoformat),
-                "time": _reads(time.fromisoformat),
-            },
+            formats=formats,
+            keywords={"pattern": _Unchecked} if typed else None,
         )
 
     def check(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[Path, str]]:
@@ -78,6 +80,14 @@ class Checker:
             else:
                 problems.setdefault(path, _describe(error))
         return arguments, problems
+
+
+class _Unchecked:
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def validate(self, instance: object) -> None:
+        pass
 
 
 def _conform(value: Any, shape: Shape, path: Path, problems: dict[Path, str]) -> Any:
@@ -113,7 +123,7 @@ def _conform_pairs(
     for key, item in value.items():
         if not is_unicode(key):
             problems[(*path, key)] = notices.NOT_UNICODE
-        elif declared is not None and key not in declared:
+        elif declared is not None and key not in declared and not shape.has_pattern_for(key):
             problems[(*path, key)] = notices.undeclared(declared)
         else:
             yield key, _conform(item, shape.at_key(key), (*path, key), problems)

@@ -4,8 +4,9 @@ from typing import Any
 
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import core_schema
+from pydantic_core import PydanticSerializationError, core_schema
 
+from handrail.core import exact_json
 from handrail.core.errors import ToolError
 from handrail.core.values import Schema
 from handrail.tools.arguments import InvalidArguments
@@ -32,6 +33,12 @@ class _Plain(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def encode_default(self, dft: Any) -> Any:
+        default = super().encode_default(dft)
+        if not exact_json.is_plain(default):  # infinity, which would fail every request
+            raise PydanticSerializationError("JSON cannot hold this default")
+        return default
 
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> Schema:
         number: Schema = super().decimal_schema(schema)["anyOf"][0]  # our parser keeps every digit

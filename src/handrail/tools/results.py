@@ -1,15 +1,18 @@
 """From what a tool returned to what a model is shown."""
 
 import base64
+import contextlib
 import json
 import mimetypes
 import os
+from collections.abc import MappingView
 from pathlib import Path
 from typing import Any, Self
 
 import pydantic_core
 
 from handrail.core import notices
+from handrail.core.paging import page
 from handrail.core.text import clean
 from handrail.core.values import Attachment
 
@@ -37,23 +40,31 @@ def render(value: Any) -> tuple[str, tuple[Attachment, ...]]:
     """Text as it is, anything else as JSON. Raises if JSON cannot hold it: a repr may leak."""
     files: dict[int, File] = {}
 
-    def as_text(file: object) -> str:
-        if not isinstance(file, File):
-            raise TypeError(f"JSON cannot hold a {type(file).__name__}")
+    def as_text(file: File) -> str:
         if file.media_type.startswith("text/") or file.media_type == "application/json":
-            return file.data.decode("utf-8-sig")
+            with contextlib.suppress(UnicodeDecodeError):
+                return file.data.decode("utf-8-sig")
         files[id(file)] = file
         return notices.attached(file.name)
 
+    def simpler(other: Any) -> Any:
+        if isinstance(other, File):
+            return as_text(other)
+        if isinstance(other, MappingView):
+            return list(other)  # type: ignore[call-overload]
+        if hasattr(other, "keys"):  # a database's row, or another mapping
+            return dict(other)
+        raise TypeError(f"JSON cannot hold a {type(other).__name__}")
+
     def plain(value: Any) -> Any:
-        return pydantic_core.to_jsonable_python(value, bytes_mode="base64", fallback=as_text)
+        return pydantic_core.to_jsonable_python(value, bytes_mode="base64", fallback=simpler)
 
     if isinstance(value, str | File):
         text = value if isinstance(value, str) else as_text(value)
     else:
         try:
             text = pydantic_core.to_json(
-                value, bytes_mode="base64", inf_nan_mode="strings", fallback=as_text
+                value, bytes_mode="base64", inf_nan_mode="strings", fallback=simpler
             ).decode()
         except pydantic_core.PydanticSerializationError:  # it refuses lone surrogates
             text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
@@ -68,18 +79,6 @@ def cap(text: str, limit: int, call_id: str) -> tuple[str, str | None]:
     if shown == text:
         return text, None
     return shown, text.encode()[:MAX_KEPT_BYTES].decode(errors="ignore")
-
-
-def page(whole: str, offset: int, limit: int, call_id: str) -> str:
-    """At most `limit` bytes from character `offset` on, ending with the way to read the rest."""
-    limit = int(limit)
-    window = whole[offset : offset + limit + 1].encode()
-    if len(window) <= limit:
-        return whole[offset:]
-    size = len(whole.encode())
-    room = limit - len(notices.cut(size, call_id, size))
-    part = window[: max(0, room)].decode(errors="ignore")
-    return part + notices.cut(size, call_id, offset + len(part))
 
 
 def _attachment(file: File) -> Attachment:

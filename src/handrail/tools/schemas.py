@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+import jsonschema_rs
+
+from handrail.core import references
 from handrail.core.values import Schema
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
@@ -43,6 +46,10 @@ class Shape:
         required = [part.get("required", ()) for part in self._parts]
         return list(dict.fromkeys(key for keys in (*listing, *required) for key in keys))
 
+    def has_pattern_for(self, key: str) -> bool:
+        patterns = (each for part in self._parts for each in part.get("patternProperties", ()))
+        return any(jsonschema_rs.is_valid({"pattern": pattern}, key) for pattern in patterns)
+
     def at_key(self, key: str) -> "Shape":
         found = [
             part.get("properties", {}).get(key, part.get("additionalProperties"))
@@ -64,19 +71,10 @@ class Shape:
         seen.add(id(schema))
         yield schema
         branches = [branch for key in ("anyOf", "oneOf", "allOf") for branch in schema.get(key, ())]
-        branches += [schema.get("then"), schema.get("else"), self._resolve(schema.get("$ref", ""))]
+        branches += [schema.get("then"), schema.get("else"), references.target(schema, self._root)]
         branches += schema.get("dependentSchemas", {}).values()
         for branch in branches:
             yield from self._flatten(branch, seen)
-
-    def _resolve(self, reference: str) -> Any:
-        if not reference.startswith("#"):
-            return None
-        target: Any = self._root
-        for step in reference.split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            target = target.get(key) if isinstance(target, dict) else None
-        return target
 
 
 def _choices(part: Schema) -> list[Any]:
@@ -90,4 +88,5 @@ def _types_of(part: Schema) -> list[str]:
 
 def _is_open(part: Schema) -> bool:
     extra = (part.get(key, False) for key in ("additionalProperties", "unevaluatedProperties"))
-    return "patternProperties" in part or any(rule is not False for rule in extra)
+    any_object = {"type": "object"} in part.get("anyOf", ())
+    return any_object or any(rule is not False for rule in extra)

@@ -1,5 +1,6 @@
 """Reading a typed function: its schema, its description, and how to call it."""
 
+import contextlib
 import functools
 import inspect
 import typing
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 
 import docstring_parser
 import pydantic
+import pydantic_core
 from pydantic.fields import FieldInfo
 
 from handrail.core import notices
@@ -52,9 +54,17 @@ class Signature:
                 described.setdefault("description", " ".join(documented.description.split()))
         self.output_schema = self._output_schema(signature.return_annotation)
 
-    def defaults(self) -> dict[str, Any]:
-        properties = self.schema["properties"]
-        return {name: part["default"] for name, part in properties.items() if "default" in part}
+    @property
+    def takes_context(self) -> bool:
+        return bool(self._injected)
+
+    def as_json(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Those of the values that JSON can hold."""
+        whole = {}
+        for name, value in values.items():
+            with contextlib.suppress(ValueError, pydantic_core.PydanticSerializationError):
+                whole[name] = pydantic_core.to_jsonable_python(value, by_alias=True)
+        return whole
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as Python values. Raises InvalidArguments."""
@@ -94,10 +104,11 @@ class Signature:
             adapter = pydantic.TypeAdapter(pydantic.create_model("Arguments", **fields))
             return adapter, schema_of(adapter)
         except pydantic.PydanticUserError as error:
+            reason = error.message.splitlines()[0].split(". ")[0].rstrip(".")
+            is_opaque = isinstance(error, pydantic.PydanticSchemaGenerationError)
+            advice = " Pass such objects through Context.deps." if is_opaque else ""
             raise UsageError(
-                f"Tool {self._name} has a parameter that JSON cannot express: "
-                f"{error.message.splitlines()[0].split('. ')[0]}. "
-                "Pass such objects through Context.deps."
+                f"Tool {self._name} has a parameter that JSON cannot express: {reason}.{advice}"
             ) from None
 
     def _output_schema(self, annotation: Any) -> Schema:
@@ -112,7 +123,9 @@ def _source(function: Callable[..., Any]) -> Any:
     """The function whose docstring and globals describe `function`."""
     while isinstance(function, functools.partial):
         function = function.func
-    return inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
+    is_function = inspect.isroutine(function) or hasattr(function, "__wrapped__")
+    inner = inspect.unwrap(function if is_function else type(function).__call__)
+    return _source(inner) if isinstance(inner, functools.partial) else inner
 
 
 def _is_context(annotation: Any) -> bool:

@@ -5,11 +5,9 @@ import functools
 import hashlib
 import inspect
 import json
-import math
 import re
 import sys
-import typing
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from typing import (
     Any,
@@ -18,7 +16,6 @@ from typing import (
     ParamSpec,
     Protocol,
     Self,
-    TypedDict,
     TypeVar,
     Unpack,
     overload,
@@ -26,42 +23,28 @@ from typing import (
 
 import jsonschema_rs
 
-from handrail.core import exact_json
+from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
-from handrail.core.values import Declaration, Effect, Schema, ToolSpec
+from handrail.core.text import clean
+from handrail.core.values import Declaration, Schema, ToolSpec
 from handrail.tools.arguments import Checker, InvalidArguments, parse
 from handrail.tools.context import Context
+from handrail.tools.defaults import completed
+from handrail.tools.options import Options, declaration, timeout
 from handrail.tools.signature import Signature
 
-DEFAULT_TIMEOUT = 30.0
 _NAME = re.compile(r"[\w.:/-]{1,128}")
+_SCHEMA_KEYS = {"type", "properties", "required", "$ref", "$schema", "allOf", "anyOf", "oneOf"}
 
 P = ParamSpec("P")
 Rest = ParamSpec("Rest")
 R = TypeVar("R")
 
 
-class Options(TypedDict, total=False):
-    """What `@tool` and `Tool.from_schema` take."""
-
-    effect: Effect
-    """`read` changes nothing, `write` can be undone, `irreversible` (the default) cannot."""
-    trusted: bool
-    """The result cannot hold text from outsiders, such as mail, web pages or clients' notes."""
-    outbound: bool
-    """A read whose arguments choose where data goes, such as a URL."""
-    targets: Sequence[str]
-    """The parameters that say whom or what the call affects."""
-    idempotent: bool
-    """Running it twice with one idempotency key has the effect of running it once."""
-    timeout: float
-    """Seconds that the gate waits for a result."""
-
-
 class Binder(Protocol):
     """Turns checked JSON into Python values, and those into a call."""
 
-    def defaults(self) -> dict[str, Any]: ...
+    def as_json(self, values: dict[str, Any]) -> dict[str, Any]: ...
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
 
@@ -81,24 +64,25 @@ class Tool(Generic[P, R]):
         signature: Binder | None = None,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
-        if not _NAME.fullmatch(spec.name):
+        if not isinstance(spec.name, str) or not _NAME.fullmatch(spec.name):
             raise UsageError(
                 f"{spec.name!r} cannot name a tool. Use up to 128 letters, digits and _.:/-"
             )
         self.spec = spec
-        self.declaration = _declaration(spec, options)
-        self.timeout = options.get("timeout", DEFAULT_TIMEOUT)
-        if not isinstance(self.timeout, int | float) or not 0 < self.timeout < math.inf:
-            raise UsageError(f"The timeout of tool {spec.name} must be finite and above 0.")
+        self.declaration, self.timeout = declaration(spec, options), timeout(spec, options)
+        self.takes_context = isinstance(signature, Signature) and signature.takes_context
+        self._options, self._signature = options, signature
         self._function: Callable[..., R] = function
-        self._signature = signature
-        self._defaults = signature.defaults() if signature else {}
         self._needs_self = False
         try:
-            self._checker = Checker(spec.input_schema)
-        except (ValueError, jsonschema_rs.ReferencingError) as error:
-            reason = str(error).splitlines()[0]
-            raise UsageError(f"The schema of tool {spec.name} is invalid: {reason}") from None
+            json.dumps(spec.input_schema, allow_nan=False, ensure_ascii=False).encode()
+            self._checker = Checker(spec.input_schema, typed=signature is not None)
+        except (ValueError, TypeError, jsonschema_rs.ReferencingError) as error:
+            where = "/".join(map(str, getattr(error, "instance_path", ())))
+            raise UsageError(
+                f"The schema of tool {spec.name} is invalid{where and ' at '}{where}: "
+                f'{str(error).splitlines()[0]}. For a draft older than 2020-12, give "$schema".'
+            ) from None
 
     @staticmethod
     def from_schema(
@@ -111,8 +95,10 @@ class Tool(Generic[P, R]):
         """A tool from a ready-made JSON Schema. `handler` takes the arguments as one dict."""
         if not isinstance(input_schema, Mapping) or input_schema.get("type", "object") != "object":
             raise UsageError(f'The schema of tool {name} must have "type": "object".')
+        if input_schema and not input_schema.keys() & _SCHEMA_KEYS:  # it would check nothing
+            raise UsageError(f'The schema of tool {name} must list its parameters in "properties".')
         schema: Schema = {"type": "object", **copy.deepcopy(dict(input_schema))}
-        return Tool(ToolSpec(name, description, schema), handler, options)
+        return Tool(ToolSpec(name, clean(description or ""), schema), handler, options)
 
     @property
     def name(self) -> str:
@@ -124,14 +110,30 @@ class Tool(Generic[P, R]):
         # Defaults are left out, so that a new kind of declaration changes no stored fingerprint.
         plain = asdict(Declaration())
         declared = {key: v for key, v in asdict(self.declaration).items() if v != plain[key]}
-        covered = [self.name, self.spec.description, self.spec.input_schema, declared]
+        covered = [
+            self.name,
+            self.spec.description,
+            _in_any_order(self.spec.input_schema),
+            declared,
+        ]
         return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
     def validate(self, text: str) -> str:
         """The arguments as they will be shown, approved and used. Raises InvalidArguments."""
-        arguments, _ = self._read(text)
-        omitted = {name: value for name, value in self._defaults.items() if name not in arguments}
-        return exact_json.dumps(arguments | omitted)
+        arguments, values = self._read(text)
+        if self._signature:
+            arguments = completed(
+                arguments,
+                self._signature.as_json(values),
+                lambda name, value: (
+                    self._read(exact_json.dumps(arguments | {name: value}))[1][name] == values[name]
+                ),
+            )
+        # The policy must see every target that the tool will act on.
+        for name in (name for name in self.declaration.targets if name not in arguments):
+            if values.get(name, self._default(name)) not in (None, "", []):
+                raise InvalidArguments({(name,): notices.NO_DEFAULT})
+        return exact_json.dumps(arguments)
 
     def invoke(self, text: str, context: Context) -> Any:
         """Run the tool. Only the gate calls this, after it has recorded the start."""
@@ -142,10 +144,10 @@ class Tool(Generic[P, R]):
 
     def _read(self, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
         given = parse(text)
-        for name, default in self._defaults.items():
-            # A default need not fit its own type (`x: str = None`), so it is not checked.
-            if name in given and _is_default(given, name, default):
-                del given[name]
+        if self._signature and type(given) is dict:  # null is fine for `x: str = None`
+            given = {
+                k: v for k, v in given.items() if v is not None or self._default(k, ...) is not None
+            }
         arguments, problems = self._checker.check(given)
         try:
             values = self._signature.convert(arguments) if self._signature else arguments
@@ -155,6 +157,10 @@ class Tool(Generic[P, R]):
         if problems:
             raise InvalidArguments(problems)
         return arguments, values
+
+    def _default(self, name: str, otherwise: object = None) -> Any:
+        described = self.spec.input_schema.get("properties", {}).get(name)
+        return described.get("default", otherwise) if isinstance(described, dict) else otherwise
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)
@@ -170,6 +176,7 @@ class Tool(Generic[P, R]):
             return self
         bound = copy.copy(self)
         bound._function, bound._needs_self = functools.partial(self._function, instance), False
+        bound.__dict__["__wrapped__"] = bound._function
         return bound
 
     def __repr__(self) -> str:
@@ -199,9 +206,11 @@ def tool(
             raise UsageError(f'{function!r} is not a function. Write @tool(effect="read") on one.')
         is_method = _is_unbound_method(function)
         signature = Signature(function, scope, is_method)
-        named = name or getattr(getattr(function, "func", function), "__name__", "")
+        inner = _wrapped_tool(function)
+        own_name = getattr(getattr(function, "func", function), "__name__", "")
+        named = name or (inner.name if inner else own_name)
         spec = ToolSpec(named, signature.description, signature.schema, signature.output_schema)
-        made = Tool(spec, function, options, signature)
+        made = Tool(spec, function, inner._options | options if inner else options, signature)
         made._needs_self = is_method
         return made
 
@@ -210,6 +219,8 @@ def tool(
 
 def by_name(tools: Iterable[Callable[..., Any]]) -> dict[str, Tool[..., Any]]:
     """Index tools by name. A plain function becomes an irreversible tool."""
+    if not isinstance(tools, Iterable):
+        raise UsageError("Give the tools as a list, even if there is only one.")
     found: dict[str, Tool[..., Any]] = {}
     for given in tools:
         each = given if isinstance(given, Tool) else tool(given)
@@ -220,39 +231,26 @@ def by_name(tools: Iterable[Callable[..., Any]]) -> dict[str, Tool[..., Any]]:
     return found
 
 
-def _declaration(spec: ToolSpec, options: Options) -> Declaration:
-    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
-        raise UsageError(
-            f"Tool {spec.name} has no option {unknown[0]}. "
-            f"Use {', '.join(Options.__annotations__)}."
-        )
-    effect = options.get("effect", "irreversible")
-    if effect not in typing.get_args(Effect):
-        raise UsageError(
-            f'The effect of tool {spec.name} must be "read", "write" or "irreversible", '
-            f"not {effect!r}."
-        )
-    given = options.get("targets", ())
-    targets = (given,) if isinstance(given, str) else tuple(given)
-    for target in targets:
-        if target not in spec.input_schema.get("properties", {}):
-            raise UsageError(f"Tool {spec.name} has no parameter {target} to be its target.")
-    flags = {flag: options.get(flag, False) for flag in ("trusted", "outbound", "idempotent")}
-    if not all(isinstance(value, bool) for value in flags.values()):
-        raise UsageError(f"{', '.join(flags)} of tool {spec.name} must each be True or False.")
-    return Declaration(effect, targets=targets, assumed="effect" not in options, **flags)  # type: ignore[arg-type]
+def _wrapped_tool(function: Any) -> Tool[..., Any] | None:
+    """The tool inside a decorator or a partial, whose declarations still hold."""
+    while function is not None and not isinstance(function, Tool):
+        is_partial = isinstance(function, functools.partial)
+        function = function.func if is_partial else getattr(function, "__wrapped__", None)
+    return function
 
 
-def _is_default(given: dict[str, Any], name: str, default: Any) -> bool:
-    repeated = isinstance(given, exact_json.Ambiguous) and name in given.repeated
-    value = given[name]
-    if repeated or not exact_json.is_plain(value):
-        return False
-    return exact_json.dumps(value) == exact_json.dumps(default)
+def _in_any_order(schema: Any, is_default: bool = False) -> Any:
+    """A set in a default is listed in another order by each process."""
+    if isinstance(schema, dict):
+        return {k: _in_any_order(v, is_default or k == "default") for k, v in schema.items()}
+    if isinstance(schema, list):
+        items = [_in_any_order(item, is_default) for item in schema]
+        return sorted(items, key=repr) if is_default else items
+    return schema
 
 
 def _is_unbound_method(function: Callable[..., Any]) -> bool:
     """In a class body a method is still a plain function, known only by its name and `self`."""
     owner = getattr(function, "__qualname__", "").rpartition(".")[0]
-    in_class = bool(owner) and not owner.endswith("<locals>") and inspect.isfunction(function)
+    in_class = bool(owner) and not owner.endswith("<locals>") and not inspect.ismethod(function)
     return in_class and next(iter(inspect.signature(function).parameters), "") in ("self", "cls")

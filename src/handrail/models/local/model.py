@@ -78,8 +78,8 @@ class LocalModel(Model):
     async def _generate(
         self, request: Request, tools: Sequence[ToolSpec], on_text: OnText
     ) -> Reply:
-        # The example shows when to call. Once there is a result, it would leak into the answer.
-        if request.tools and isinstance(request.messages[-1], UserMessage):
+        # The example shows when to call. With no such choice to make, it only leaks into the reply.
+        if tools and not request.is_forced and isinstance(request.messages[-1], UserMessage):
             request = replace(request, messages=self._wording.example + request.messages)
         body = chat.encode(prompted.encode(request, self._wording), _DIALECT, stream=True)
         body |= {"temperature": 0, "max_tokens": self._max_tokens}
