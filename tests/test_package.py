@@ -70,7 +70,7 @@ def test_an_installed_copy_answers_outside_the_checkout(source, tmp_path):
         git = ["git", "-C", copy, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
         for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
             run(*git, *words)
-        requirement = f"handrail[all] @ git+{copy.as_uri()}"
+        requirement = f"handrail[all] @ git+file://localhost{copy}"
     run(sys.executable, "-m", "venv", "venv")
     run("venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement)
     shutil.rmtree(copy)

@@ -25,11 +25,19 @@ OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
 class Part(BaseModel):
     name: Literal['a "b"', "é\\"]
-    inner: "Part | None" = None
+    spare: bool | None = None
 
 
-@tool(effect="read", name="shop.order")
-def order(part: Part, count: int, urgent: bool = False, day: date | None = None) -> None: ...
+class Tree(BaseModel):
+    branches: list["Tree"]
+
+
+@tool(effect="read", name="shop.order")  # with no free text, in which a tiny model never stops
+def order(part: Part, count: int, urgent: bool = False) -> None: ...
+
+
+@tool(effect="read")
+def plant(tree: Tree, labels: dict[str, str], pair: tuple[int, str], day: date | None = None): ...
 
 
 @pytest.mark.parametrize(
@@ -97,6 +105,13 @@ def test_the_grammar_gets_a_well_formed_call_from_a_model_that_knows_no_tools(pr
     arguments = json.loads(asked.arguments)
     assert asked.name == "shop.order"
     assert Part.model_validate(arguments["part"]) and isinstance(arguments["count"], int)
+
+
+@pytest.mark.model
+def test_the_engine_takes_the_grammar_of_any_schema():
+    request = Request("", (UserMessage("Hello!"),), (plant.spec,), "any")
+    (asked,) = asyncio.run(LocalModel(TINY, max_tokens=40).reply(request)).calls
+    assert '{"tree": {"branches": [' in asked.arguments
 
 
 @pytest.mark.model
