@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 MODEL_CACHE = os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_dir("handrail")
 FULL_ONLY = {
     "model": "needs a downloaded model: run scripts/test --full",
+    "peers": "needs other agent frameworks: run scripts/test --full",
     "server": "needs llama.cpp's llama-server on the PATH: run scripts/test --full",
     "install": "builds and installs the package: run scripts/test --full",
 }
@@ -63,6 +64,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("HANDRAIL_JOURNAL", str(tmp_path / "journal.db"))
     monkeypatch.setenv("HANDRAIL_CACHE", MODEL_CACHE)
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.chdir(tmp_path)
 
 

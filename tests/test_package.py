@@ -31,11 +31,12 @@ def test_the_public_names():
             "Context",
             "DecisionError",
             "File",
+            "Gate",
             "HandrailError",
             "Journal",
             "Limits",
         ),
-        *("Principal", "Run", "Tool", "ToolError", "events", "tool"),
+        *("Principal", "Run", "Tool", "ToolError", "allow", "ask", "deny", "events", "tool"),
     ]
     assert all(getattr(handrail, name) for name in handrail.__all__)
 

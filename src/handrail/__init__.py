@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from handrail.core.errors import DecisionError, HandrailError, ToolError
     from handrail.core.run import Call, Run
     from handrail.core.values import Limits, Principal
+    from handrail.gate.standalone import Gate
     from handrail.journal import Journal
+    from handrail.policy import allow, ask, deny
     from handrail.tools.context import Context
     from handrail.tools.results import File
     from handrail.tools.tool import Tool, tool
@@ -21,6 +23,7 @@ __all__ = [
     "Context",
     "DecisionError",
     "File",
+    "Gate",
     "HandrailError",
     "Journal",
     "Limits",
@@ -28,6 +31,9 @@ __all__ = [
     "Run",
     "Tool",
     "ToolError",
+    "allow",
+    "ask",
+    "deny",
     "events",
     "tool",
 ]
@@ -38,6 +44,8 @@ _HOMES = {
     "core.errors": ["DecisionError", "HandrailError", "ToolError"],
     "core.run": ["Call", "Run"],
     "core.values": ["Limits", "Principal"],
+    "gate.standalone": ["Gate"],
+    "policy": ["allow", "ask", "deny"],
     "journal": ["Journal"],
     "tools.context": ["Context"],
     "tools.results": ["File"],

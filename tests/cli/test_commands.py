@@ -162,7 +162,7 @@ def test_an_agent_of_ones_own_with_an_unknown_outcome(provider):
         (["ask", "Hi", "--journal", "file/journal.db"], 1, "Check the path and its permissions"),
         (["ask", "Hi", "--journal", "."], 1, "Check the path and its permissions"),
         (["ask", "Hi", "--agent", "nowhere:agent"], 2, "No module named 'nowhere'"),
-        (["ask", "Hi", "--agent", "json:loads"], 2, "no Agent named loads"),
+        (["ask", "Hi", "--agent", "json:loads"], 2, "json:loads is not an Agent"),
         (["ask", " "], 2, "not empty"),
         (["approve", "x-1"], 1, "no call x-1"),
         (["approvals", "--journal", "typo.db"], 1, "There is no journal"),

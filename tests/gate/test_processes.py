@@ -9,7 +9,7 @@ import pytest
 
 from handrail import Agent, Journal
 from handrail.gate import decisions
-from tests.support.processes import python
+from tests.support.processes import ROOT, python
 from tests.support.tools import statuses, wait_until
 
 APP = """
@@ -122,3 +122,19 @@ print(agent.resume(run.id).status)
 """
     )
     assert (done.stdout, effects()) == ("done\n", 1)
+
+
+def test_a_kill_at_every_write_and_a_few_races():
+    """The short, seeded form of the benchmark."""
+    command = [
+        sys.executable,
+        ROOT / "benchmarks" / "never_twice.py",
+        "--kills",
+        "30",
+        "--races",
+        "3",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "unfinished 0, repeated 0, lost 0" in done.stdout and "{1: 3}" in done.stdout
+    assert "unknown 0" not in done.stdout  # some kills did land between an effect and its result

@@ -23,9 +23,10 @@ FORMATS = range(1, len(tables.UPGRADES) + 2)
 def restored(version):
     with contextlib.closing(sqlite3.connect("journal.db")) as database:
         database.executescript((FOLDER / f"{version}.sql").read_text())
-        (count,) = database.execute("SELECT count(*) FROM handrail_events").fetchone()
+        (count,) = database.execute("SELECT count(*) FROM handrail_payloads").fetchone()
     runs = {run.start.prompt: run for run in Journal().runs()}
-    assert sum(len(run.events) for run in runs.values()) == count
+    assert sum(len(run.events) for run in runs.values()) == count - 1  # the erased run's last
+    assert Journal().verify().problems == {}
     return runs
 
 
@@ -40,6 +41,8 @@ def test_it_opens_whole(version):
         "image/png",
     )
     assert runs["Delegate."].delegates[0].calls[0].approval.by == "alice"
+    assert runs["Submit."].calls[0].arguments == {"client": "B", "amount": 30}
+    assert Journal().spent(runs["Submit."].calls[0].charges[0].account, None) == 30
     assert runs["Count."].output == [1, 2]
 
 
@@ -56,4 +59,8 @@ def test_its_approved_call_still_runs(version, provider, monkeypatch):
 
 def test_the_newest_holds_every_kind_of_event():
     stored = {type(event) for run in restored(FORMATS[-1]).values() for event in run.events}
-    assert set(chain._kinds(events.Event)) - stored == {events.CallEvent, events.CallEnded}
+    assert set(chain._kinds(events.Event)) - stored == {
+        events.CallEvent,
+        events.CallEnded,
+        events.RunErased,
+    }

@@ -85,11 +85,10 @@ class Chat:
             "message": message,
             "finish_reason": "tool_calls" if calls else "stop",
         }
-        usage = {"prompt_tokens": 100, "completion_tokens": 10}
-        return {
-            "choices": [choice],
-            "usage": usage | {"prompt_tokens_details": {"cached_tokens": 40}},
-        }
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+        usage["prompt_tokens_details"] = {"cached_tokens": 40}
+        about = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "test"}
+        return about | {"choices": [choice], "usage": usage}
 
     @staticmethod
     def stream(body):

@@ -3,31 +3,30 @@
 import asyncio
 import contextlib
 import copy
-import os
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from dataclasses import replace
-from types import MappingProxyType
 from typing import Any, Self, Unpack
 
 from handrail.agent.catalogue import Catalogue
-from handrail.agent.delegation import AgentTool
+from handrail.agent.delegation import AgentTool, serving
 from handrail.agent.loop import Loop
 from handrail.agent.setup import DEFAULT_NAME, Emit, RunOptions, Setup
 from handrail.core.errors import UsageError
 from handrail.core.events import Update
-from handrail.core.run import Call, Run, id_of
+from handrail.core.run import Run, id_of
 from handrail.core.values import Limits
-from handrail.gate import decisions
+from handrail.gate.assess import Assessor
+from handrail.gate.decider import Decider, JournalLike, opened
+from handrail.gate.equipment import Equipment
 from handrail.journal import Journal
 from handrail.models import Model
 from handrail.models.names import ModelLike, resolve
+from handrail.policy import Rule
 from handrail.threads import portal, to_completion
-from handrail.tools.tool import Tool, by_name
-
-JournalLike = Journal | str | os.PathLike[str] | None
+from handrail.tools.tool import Tool
 
 
-class Agent:
+class Agent(Decider):
     """A model, its tools and a journal. It holds no state of its own, so share it freely.
 
     A model's or provider's failure gives a `failed` run that can be resumed. A programmer's
@@ -43,18 +42,18 @@ class Agent:
         tools: Iterable[Callable[..., Any]] = (),
         *,
         instructions: str = "",
+        rules: Iterable[Rule] = (),
         journal: JournalLike = None,
+        secrets: Iterable[str] = (),
         limits: Limits | None = None,
         name: str = DEFAULT_NAME,
     ) -> None:
         if not (isinstance(name, str) and isinstance(instructions or "", str)):
             raise UsageError("An agent's name and instructions must be text.")
-        if not isinstance(limits, Limits | None):
-            raise UsageError("Give the limits as Limits(...).")
-        named, limits = MappingProxyType(by_name(tools)), limits or Limits()
-        catalogue = Catalogue(named, limits.listed_tools)
+        equipment = Equipment.of(tools, rules, secrets, limits or Limits())
+        catalogue = Catalogue(equipment.tools, equipment.limits.listed_tools)
         self._setup = Setup(
-            name, resolve(model), named, catalogue, instructions or "", limits, _opened(journal)
+            name, resolve(model), equipment, catalogue, instructions or "", opened(journal)
         )
 
     @property
@@ -81,7 +80,7 @@ class Agent:
         other._setup = replace(
             self._setup,
             model=resolve(model or self.model),
-            journal=_opened(journal or self.journal),
+            journal=opened(journal or self.journal),
             origin=origin or self._setup.origin,
         )
         return other
@@ -175,33 +174,9 @@ class Agent:
             driving.cancel()
             await asyncio.gather(driving, return_exceptions=True)
 
-    # Deciding. These only record, and return the run to resume.
-
-    def approve(self, call_id: Call | str, *, by: str, note: str = "") -> Run:
-        """Let a waiting call run. Raises DecisionError if another decision came first."""
-        return decisions.approve(self.journal, id_of(call_id), by=by, note=note)
-
-    def reject(self, call_id: Call | str, *, by: str, note: str = "") -> Run:
-        """Refuse a waiting call. The model reads `note`."""
-        return decisions.reject(self.journal, id_of(call_id), by=by, note=note)
-
-    def settle(
-        self,
-        call_id: Call | str,
-        *,
-        by: str,
-        outcome: decisions.Finding | None = None,
-        retry: bool = False,
-        note: str = "",
-    ) -> Run:
-        """Say what became of an `unknown` call, or order it started again."""
-        return decisions.settle(
-            self.journal, id_of(call_id), by=by, outcome=outcome, retry=retry, note=note
-        )
-
-    def cancel(self, run_id: Run | str, *, by: str | None = None) -> Run:
-        """End a run for good, from any process. An effect that has started is left to finish."""
-        return decisions.cancel(self.journal, id_of(run_id), by=by)
+    def _assessor(self, run: Run) -> Assessor:
+        equipment = serving(run, self._setup).equipment
+        return Assessor(equipment, equipment.tools, self.journal.earlier(run), self.journal.spent)
 
     async def _loop(
         self,
@@ -223,7 +198,3 @@ class Agent:
             return Loop(self._setup, ledger, deps, deltas, output)
 
         return await to_completion(open_loop)
-
-
-def _opened(journal: JournalLike) -> Journal:
-    return journal if isinstance(journal, Journal) else Journal(journal)

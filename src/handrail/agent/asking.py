@@ -27,7 +27,8 @@ async def ask_model(setup: Setup, ledger: Ledger, assessor: Assessor, deltas: bo
 
         await ledger.arecord(add)
 
-    if (due := setup.catalogue.due(conversation)) != history.offered(run):
+    due = setup.catalogue.due(conversation, setup.equipment.usable_by(run.principal))
+    if due != history.offered(run):
         return await record(e.ToolsOffered, due)
     is_large = _last_size(conversation) > setup.limits.history_tokens
     if is_large and (cut := history.shorter(conversation)):

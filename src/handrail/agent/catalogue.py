@@ -31,34 +31,37 @@ _READ = ToolSpec(
 _SEARCH = ToolSpec(
     notices.SEARCH_TOOLS, notices.SEARCH_TOOLS_DESCRIPTION, _object(query={"type": "string"})
 )
+_SEARCH_FINGERPRINT = Tool(_SEARCH, str, _OWN).fingerprint
+
+Usable = Mapping[str, ToolSpec]
+"""The tools that a run's principal may use."""
 
 
 class Catalogue:
     def __init__(self, tools: Mapping[str, Tool[..., Any]], listed: int) -> None:
         self._tools, self._listed = tools, int(listed)
-        self._is_searched = len(tools) > listed
-        self._searcher: Tool[..., Any] = Tool(_SEARCH, self._search, _OWN)
-        if self._is_searched and _SEARCH.name in tools:
+        if len(tools) > listed and _SEARCH.name in tools:
             raise UsageError(f"Rename your tool {_SEARCH.name}: so many tools need that name.")
 
-    def first(self, tool_choice: str) -> tuple[ToolSpec, ...]:
+    def first(self, tool_choice: str, usable: Usable) -> tuple[ToolSpec, ...]:
         """What a run begins with."""
-        if not self._is_searched:
-            return tuple(tool.spec for tool in self._tools.values())
-        forced = self._tools.get(tool_choice)
-        return (_SEARCH, forced.spec) if forced else (_SEARCH,)
+        if len(usable) <= self._listed:
+            return tuple(usable.values())
+        return (_SEARCH, usable[tool_choice]) if tool_choice in usable else (_SEARCH,)
 
-    def due(self, conversation: Sequence[Run]) -> tuple[ToolSpec, ...]:
+    def due(self, conversation: Sequence[Run], usable: Usable) -> tuple[ToolSpec, ...]:
         """What the next request should offer. A tool is added when it is first needed."""
         run = conversation[-1]
         shown = {spec.name: spec for spec in history.offered(run)}
-        needed = {spec.name: shown.get(spec.name, spec) for spec in self._needed(conversation)}
+        needed = {
+            spec.name: shown.get(spec.name, spec) for spec in self._needed(conversation, usable)
+        }
         for spec in run.start.tools:
             needed.pop(spec.name, None)
         return (*run.start.tools, *needed.values())
 
     def runnable(
-        self, conversation: Callable[[], Sequence[Run]], page_bytes: int
+        self, conversation: Callable[[], Sequence[Run]], page_bytes: int, usable: Usable
     ) -> dict[str, Tool[..., Any]]:
         """All that the gate may run."""
 
@@ -69,30 +72,32 @@ class Catalogue:
                     return page(whole, offset, page_bytes, call_id)
             raise ToolError(notices.NO_SUCH_RESULT)
 
-        # Searching works with any number of tools, since a run may have begun with more.
-        return {_READ.name: Tool(_READ, read, _OWN), _SEARCH.name: self._searcher, **self._tools}
+        def search(arguments: dict[str, Any]) -> dict[str, str]:
+            if found := self._index.search(arguments["query"], among=usable):
+                return {spec.name: shorten(spec.description, 100) for spec in found}
+            raise ToolError(notices.NO_TOOL_FOUND)
 
-    def _needed(self, conversation: Sequence[Run]) -> Iterator[ToolSpec]:
+        # Searching works with any number of tools, since a run may have begun with more.
+        own = (Tool(_READ, read, _OWN), Tool(_SEARCH, search, _OWN))
+        return {**{tool.name: tool for tool in own}, **self._tools}
+
+    def _needed(self, conversation: Sequence[Run], usable: Usable) -> Iterator[ToolSpec]:
         calls = [call for run in conversation for call in run.calls]
         is_cut = any(call.whole for call in calls) or history.left_out(conversation).result_bytes
         if is_cut and _READ.name not in self._tools:
             yield _READ
-        ours = self._searcher.fingerprint
         searches = (
-            call for call in calls if (call.fingerprint, call.status) == (ours, "succeeded")
+            call
+            for call in calls
+            if (call.fingerprint, call.status) == (_SEARCH_FINGERPRINT, "succeeded")
         )
         found = [
             name for call in searches for name in json.loads(call.whole or call.result or "{}")
         ]
         latest = list(dict.fromkeys(reversed(found)))[: max(5, self._listed)]
         for name in dict.fromkeys(found):
-            if name in latest and name in self._tools:
-                yield self._tools[name].spec
-
-    def _search(self, arguments: dict[str, Any]) -> dict[str, str]:
-        if found := self._index.search(arguments["query"]):
-            return {spec.name: shorten(spec.description, 100) for spec in found}
-        raise ToolError(notices.NO_TOOL_FOUND)
+            if name in latest and name in usable:
+                yield usable[name]
 
     @functools.cached_property
     def _index(self) -> ToolIndex:

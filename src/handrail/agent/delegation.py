@@ -47,11 +47,8 @@ def hand_over(
     call: Call, caller: Setup, ledger: Ledger, assessor: Assessor
 ) -> tuple[Setup, Ledger] | None:
     """The delegate's run, begun or taken up again. None if the gate has stopped the call."""
-    tool, journal = caller.tools.get(call.name), caller.journal
+    journal, setup = caller.journal, _setup_of(call, caller)
     run_id = hashlib.sha256(call.id.encode()).hexdigest()[:16]  # the same in every process
-    setup = None
-    if isinstance(tool, AgentTool):
-        setup = replace(tool.setup, journal=journal, limits=caller.limits)
     if call.status == "ready":
         if setup:
             start = setup.first_event(run_id, call.arguments["task"], ledger.run.principal)
@@ -68,6 +65,26 @@ def hand_over(
     if setup is None:
         raise UsageError(f"Run {ledger.run.id} needs the agent that was its tool {call.name}.")
     return setup, setup.reopen(journal.run(run_id), ledger.emit)
+
+
+def serving(run: Run, root: Setup) -> Setup:
+    """The agent behind `run`, which is `root` or one that it calls."""
+    if run.start.parent is None:
+        root.check_owns(run)
+        return root
+    caller = root.journal.run(run.start.parent.run_id)
+    call = next((call for call in caller.calls if call.delegate_id == run.id), None)
+    if setup := call and _setup_of(call, serving(caller, root)):
+        return setup
+    raise UsageError(f"Run {run.id} belongs to an agent that is no longer one of these tools.")
+
+
+def _setup_of(call: Call, caller: Setup) -> Setup | None:
+    tool = caller.tools.get(call.name)
+    if not isinstance(tool, AgentTool):
+        return None
+    equipment = tool.setup.equipment.under(caller.equipment)
+    return replace(tool.setup, journal=caller.journal, equipment=equipment)
 
 
 def report(draft: Draft, call_id: str, delegate: Run, limits: Limits) -> None:

@@ -29,17 +29,20 @@ class Loop:
         self, setup: Setup, ledger: Ledger, deps: object, deltas: bool = False, kind: Any = None
     ) -> None:
         if (cap := setup.model.result_bytes) and cap < setup.limits.result_bytes:
-            setup = replace(setup, limits=replace(setup.limits, result_bytes=cap))
+            tighter = replace(setup.limits, result_bytes=cap)
+            setup = replace(setup, equipment=replace(setup.equipment, limits=tighter))
         self._setup, self._ledger, self._deps, self._deltas = setup, ledger, deps, deltas
         self._output = output.for_run(ledger.run, kind)
         self._paused: set[str] = set()
         earlier = setup.journal.earlier(ledger.run)
         tools = setup.catalogue.runnable(
-            lambda: family.conversation(ledger.run, earlier), setup.limits.result_bytes
+            lambda: family.conversation(ledger.run, earlier),
+            setup.limits.result_bytes,
+            setup.equipment.usable_by(ledger.run.principal),
         )
         if spec := ledger.run.start.output:
             tools[spec.name] = output.answer_tool(spec, self._output)
-        self._assessor = Assessor(tools, setup.limits, earlier)
+        self._assessor = Assessor(setup.equipment, tools, earlier, setup.journal.spent)
 
     async def drive(self, *, once: bool = False) -> Run:
         """Go on until the run ends or needs someone else."""

@@ -66,7 +66,7 @@ def _normalised(reply: Reply, conversation: tuple[Run, ...]) -> Reply:
         while wire_id in used or not _PORTABLE_ID.fullmatch(wire_id):
             wire_id = hashlib.sha256(f"{len(used)}:{wire_id!a}".encode()).hexdigest()[:9]
         used.add(wire_id)
-        # Escaped, not replaced: the gate must judge what the model really wrote.
+        # Escaped as the gate escapes it, so that both records agree.
         arguments = call.arguments.encode(errors="backslashreplace").decode()
         calls.append(ToolCall(clean(call.name), arguments, wire_id))
     opaque = reply.opaque and replace(reply.opaque, json=clean(reply.opaque.json))

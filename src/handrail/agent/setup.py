@@ -1,7 +1,7 @@
 """An agent's parts, and the ways into a run: beginning one, and taking one up again."""
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
@@ -11,10 +11,11 @@ from handrail.core import history, notices
 from handrail.core.errors import UsageError
 from handrail.core.events import Earlier, RunResumed, RunStarted, Update
 from handrail.core.fold import fold
-from handrail.core.run import Run, id_of
+from handrail.core.run import NO_MODEL, Run, id_of
 from handrail.core.text import clean
 from handrail.core.values import Limits, Principal
 from handrail.gate import decisions
+from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Draft, Ledger, now
 from handrail.journal import Journal
 from handrail.models import Model
@@ -33,18 +34,27 @@ class RunOptions(TypedDict, total=False):
     """The run, or its id, that this prompt follows. If it is unfinished, it is cancelled."""
     tool_choice: str | None
     """`auto`, `any`, `none` or a tool's name. A forced choice holds until a valid call meets it."""
+    untrusted: str | Sequence[str]
+    """Pasted or attached text. The model reads it, but it does not count as the user's words."""
 
 
 @dataclass(frozen=True)
 class Setup:
     name: str
     model: Model
-    tools: Mapping[str, Tool[..., Any]]
+    equipment: Equipment
     catalogue: Catalogue
     instructions: str
-    limits: Limits
     journal: Journal
     origin: str = ""
+
+    @property
+    def tools(self) -> Mapping[str, Tool[..., Any]]:
+        return self.equipment.tools
+
+    @property
+    def limits(self) -> Limits:
+        return self.equipment.limits
 
     def begin(
         self, prompt: str | None, output: Any, deps: object, options: RunOptions, emit: Emit
@@ -56,16 +66,22 @@ class Setup:
         principal = options.get("principal")
         if not isinstance(principal, Principal | None):
             raise UsageError(f"Write the principal as Principal({principal!r}).")
+        pasted = options.get("untrusted") or ()
+        texts = [pasted] if isinstance(pasted, str) else list(pasted)
+        if not all(isinstance(text, str) for text in texts):
+            raise UsageError("untrusted= takes text, or a list of texts.")
+        continuing = options.get("continuing")
+        earlier = self._to_continue(continuing, principal) if continuing else None
+        principal = principal or (earlier.principal if earlier else None)
         start = self.first_event(
             secrets.token_hex(8), prompt, principal, options.get("tool_choice")
         )
+        start = replace(start, has_deps=deps is not None, untrusted=clean(notices.untrusted(texts)))
         if output is not None:
             start = self._with_output(start, Output(output))
-        start = replace(start, has_deps=deps is not None)
-        if continuing := options.get("continuing"):
-            earlier = self._close(continuing, principal)
-            link = Earlier(earlier.id, len(earlier.events))
-            start = replace(start, principal=principal or earlier.principal, continues=link)
+        if earlier:
+            earlier = earlier if earlier.is_over else decisions.cancel(self.journal, earlier.id)
+            start = replace(start, continues=Earlier(earlier.id, len(earlier.events)))
         run = fold([start])
         self.journal.append(run, expected=0)
         emit(start)
@@ -74,11 +90,11 @@ class Setup:
     def first_event(
         self, run_id: str, prompt: str, principal: Principal | None, choice: str | None = None
     ) -> RunStarted:
-        choice = choice or "auto"
-        if choice not in ("auto", "none", *self.tools) and not (choice == "any" and self.tools):
+        choice, usable = choice or "auto", self.equipment.usable_by(principal)
+        if choice not in ("auto", "none", *usable) and not (choice == "any" and usable):
             raise UsageError(
-                f'tool_choice must be "auto", "none", "any" or a tool\'s name, and this agent '
-                f"has no tool to match {choice!r}."
+                f'tool_choice must be "auto", "none", "any" or a tool\'s name, and no tool '
+                f"that this principal may use matches {choice!r}."
             )
         return RunStarted(
             now(),
@@ -87,18 +103,21 @@ class Setup:
             agent=self.name,
             model=self.model.name,
             instructions=clean(self.instructions),
-            tools=self.catalogue.first(choice),
+            tools=self.catalogue.first(choice, usable),
             principal=principal,
             tool_choice=choice,
             origin=self.origin,
         )
 
-    def reopen(self, run: Run, emit: Emit) -> Ledger:
-        if run.start.agent != self.name:
+    def check_owns(self, run: Run) -> None:
+        if run.start.agent != self.name or run.start.model == NO_MODEL:
             raise UsageError(
                 f"Run {run.id} belongs to the agent named {run.start.agent!r}, not {self.name!r}. "
                 "Resume it with that agent."
             )
+
+    def reopen(self, run: Run, emit: Emit) -> Ledger:
+        self.check_owns(run)
 
         def recover(draft: Draft) -> None:
             decisions.notice_lapses(draft)
@@ -134,7 +153,7 @@ class Setup:
         remembered(start.run_id).append(output)
         return replace(start, tools=(*start.tools, output.spec), output=output.spec)
 
-    def _close(self, continuing: Run | str, principal: Principal | None) -> Run:
+    def _to_continue(self, continuing: Run | str, principal: Principal | None) -> Run:
         earlier = self.journal.run(id_of(continuing))
         if earlier.start.parent:
             raise UsageError(f"Run {earlier.id} served a tool call. Continue the run that made it.")
@@ -143,4 +162,4 @@ class Setup:
                 f"Run {earlier.id} is not {principal.id}'s to continue: it was begun for "
                 f"{'another' if earlier.principal else 'no'} principal. Begin a new conversation."
             )
-        return earlier if earlier.is_over else decisions.cancel(self.journal, earlier.id)
+        return earlier

@@ -1,23 +1,21 @@
 """The commands. Each imports the heavy layers only if it needs them."""
 
-import getpass
 import io
 import sys
-import typing
+from pathlib import Path
 from typing import Any
 
 import click
 
-from handrail.cli import describe, escape
-from handrail.cli.options import Options, common
+from handrail.cli import audit, describe, escape
+from handrail.cli.options import Options, common, with_options
 from handrail.cli.turn import EXIT_STATUS, Turn, choices, explain
 from handrail.core.errors import HandrailError, UsageError
-from handrail.core.run import Run, RunStatus, run_id_of
-from handrail.core.text import shorten
+from handrail.core.run import Run
 
 _INTERRUPTED = 130
-_with_options = click.make_pass_decorator(Options, ensure=True)
-_note = click.option("--note", default="", help="Kept in the journal.")
+_MAX_ATTACHED_BYTES = 10_000_000
+_note = click.option("--note", default="", help="Passed on to the model.")
 _continuing = click.option("--continue", "continuing", metavar="RUN", help="Follow on from a run.")
 
 
@@ -44,7 +42,8 @@ class _Commands(click.Group):
 def main() -> None:
     """Let a model use tools, through a gate that checks and records every call.
 
-    With no --agent, this is the sample shop (made-up data) on the embedded model.
+    With no --agent and no handrail.toml, this is the sample shop (made-up data) on the
+    embedded model.
 
     Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person.
     """
@@ -52,19 +51,27 @@ def main() -> None:
 
 @main.command()
 @click.argument("prompt", nargs=-1, required=True)
+@click.option(
+    "--attach",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A text file for the model to read, but not as your words.",
+)
 @_continuing
 @common
-@_with_options
-def ask(options: Options, prompt: tuple[str, ...], continuing: str | None) -> None:
+@with_options
+def ask(
+    options: Options, prompt: tuple[str, ...], attach: tuple[Path, ...], continuing: str | None
+) -> None:
     """Ask one question."""
-    run = _turn(options).ask(" ".join(prompt), continuing)
+    run = _turn(options).ask(" ".join(prompt), continuing, [_read(path) for path in attach])
     sys.exit(EXIT_STATUS[run.status])
 
 
 @main.command()
 @_continuing
 @common
-@_with_options
+@with_options
 def chat(options: Options, continuing: str | None) -> None:
     """Hold a conversation, one line per message. Ctrl-D ends it."""
     agent, status = options.open_agent(), 0
@@ -85,16 +92,16 @@ def chat(options: Options, continuing: str | None) -> None:
 @main.command()
 @click.argument("run_id", metavar="RUN")
 @common
-@_with_options
+@with_options
 def resume(options: Options, run_id: str) -> None:
     """Take up a run that waited, failed or was interrupted."""
-    run = options.open_journal().root(_find(options, run_id))
+    run = options.open_journal().root(options.find_run(run_id))
     sys.exit(EXIT_STATUS[Turn(options.open_agent(run), options).resume(run.id).status])
 
 
 @main.command()
 @common
-@_with_options
+@with_options
 def approvals(options: Options) -> None:
     """List the calls that need a person."""
     from handrail.gate import decisions
@@ -109,27 +116,38 @@ def approvals(options: Options) -> None:
 
 @main.command()
 @click.argument("call_id", metavar="CALL")
+@click.option(
+    "--set", "edits", multiple=True, metavar="NAME=VALUE", help="Change an argument first."
+)
 @_note
 @common
-@_with_options
-def approve(options: Options, call_id: str, note: str) -> None:
+@with_options
+def approve(options: Options, call_id: str, edits: tuple[str, ...], note: str) -> None:
     """Approve a waiting call. It runs when its run is resumed."""
     from handrail.gate import decisions
 
-    run = decisions.approve(options.open_journal(), call_id, by=getpass.getuser(), note=note)
+    changes = dict(edit.split("=", 1) for edit in edits if "=" in edit)
+    if len(changes) < len(edits):
+        raise UsageError("Write each change once, as --set NAME=VALUE.")
+    journal, by = options.open_journal(), options.person()
+    if changes:  # only the agent can check them. The gate reads "30" as 30 where a number is due.
+        agent = options.open_agent(journal.root(options.find_run(call_id)))
+        run = agent.approve(call_id, by=by, note=note, arguments=changes)
+    else:
+        run = decisions.approve(journal, call_id, by=by, note=note)
     _confirm(options, run, f"Approved {call_id}.")
 
 
 @main.command()
 @click.argument("call_id", metavar="CALL")
-@click.option("--note", default="", help="Passed on to the model.")
+@_note
 @common
-@_with_options
+@with_options
 def reject(options: Options, call_id: str, note: str) -> None:
     """Reject a waiting call."""
     from handrail.gate import decisions
 
-    run = decisions.reject(options.open_journal(), call_id, by=getpass.getuser(), note=note)
+    run = decisions.reject(options.open_journal(), call_id, by=options.person(), note=note)
     _confirm(options, run, f"Rejected {call_id}.")
 
 
@@ -140,7 +158,7 @@ def reject(options: Options, call_id: str, note: str) -> None:
 @click.option("--retry", is_flag=True, help="Start it again, at the risk of doing it twice.")
 @click.option("--note", default="", help="Passed on to the model with your finding.")
 @common
-@_with_options
+@with_options
 def settle(
     options: Options, call_id: str, succeeded: bool, failed: bool, retry: bool, note: str
 ) -> None:
@@ -150,50 +168,13 @@ def settle(
     if succeeded + failed + retry != 1:
         raise UsageError("Give exactly one of --succeeded, --failed and --retry.")
     outcome: decisions.Finding | None = "succeeded" if succeeded else "failed" if failed else None
-    journal, by = options.open_journal(), getpass.getuser()
+    journal, by = options.open_journal(), options.person()
     run = decisions.settle(journal, call_id, by=by, outcome=outcome, retry=retry, note=note)
     _confirm(options, run, f"Settled {call_id}.")
 
 
-@main.command()
-@click.option("--status", type=click.Choice(typing.get_args(RunStatus)))
-@click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
-@common
-@_with_options
-def runs(options: Options, status: RunStatus | None, limit: int) -> None:
-    """List runs, newest first."""
-    found = options.open_journal().runs(limit=limit, status=status)
-    if options.json:
-        return click.echo(describe.as_json([describe.run_data(run) for run in found]))
-    lines = [
-        f"{run.id}  {describe.moment(run.start.at)}  {run.status:<9}  "
-        + escape.exact(shorten(run.start.prompt, 60))
-        for run in found
-    ]
-    click.echo("\n".join(lines) or "No runs.")
-
-
-@main.command()
-@click.argument("run_id", metavar="RUN")
-@click.option("--errors", is_flag=True, help="Print tools' tracebacks, which may hold secrets.")
-@click.option("--full", is_flag=True, help="Shorten nothing, not even results that were cut.")
-@common
-@_with_options
-def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
-    """Show a run step by step."""
-    run = _find(options, run_id)
-    traces = [trace for event in run.events if (trace := getattr(event, "traceback", None))]
-    if options.json:
-        data = describe.run_data(run) | ({"tracebacks": traces} if errors else {})
-        return click.echo(describe.as_json(data))
-    who = f", for {run.principal.id}" if run.principal else ""
-    header = f"{run.status}, agent {run.start.agent}{who}, {run.usage.total_tokens:,} tokens"
-    click.echo(escape.exact(f"Run {run.id} of {describe.moment(run.start.at)}: {header}"))
-    for event in run.events:
-        if line := describe.line(event, None if full else 1000):
-            click.echo(f"{event.at.astimezone():%H:%M:%S} {line}")
-        if errors and (trace := getattr(event, "traceback", None)):
-            click.echo(escape.prose(trace))
+for _command in audit.COMMANDS:
+    main.add_command(_command)
 
 
 def _turn(options: Options) -> Turn:
@@ -203,7 +184,7 @@ def _turn(options: Options) -> Turn:
 
 
 def _label_sample(options: Options) -> None:
-    if not options.agent:
+    if options.is_sample:
         click.echo(
             "Sample shop: the data is made up, and e-mails are only saved to files.", err=True
         )
@@ -215,8 +196,13 @@ def _next_line() -> str | None:
     return sys.stdin.readline() or None
 
 
-def _find(options: Options, run_or_call_id: str) -> Run:
-    return options.open_journal().run(run_id_of(run_or_call_id) or run_or_call_id)
+def _read(path: Path) -> str:
+    if path.stat().st_size > _MAX_ATTACHED_BYTES:
+        raise UsageError(f"{path} is larger than {_MAX_ATTACHED_BYTES:,} bytes.")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as that.") from None
 
 
 def _confirm(options: Options, run: Run, said: str) -> None:

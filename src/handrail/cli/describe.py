@@ -13,6 +13,7 @@ from handrail.core import events as e
 from handrail.core import exact_json
 from handrail.core.run import Call, Run
 from handrail.core.text import shorten
+from handrail.core.values import Origin
 
 _COLOURS = {
     "green": ("allowed", "approved", "result", "answer"),
@@ -56,10 +57,15 @@ def _parts(event: e.Event) -> tuple[str, str] | None:
             return "allowed", event.reason
         case e.CallHeld():
             return "waiting", event.reason
+        case e.CallEdited():
+            return "edited", f"by {event.by}: {event.arguments}"
         case e.CallApproved():
             return "approved", f"by {event.by}" + (f": {event.note}" if event.note else "")
         case e.CallRefused():
-            return "refused", f"{event.cause}{by}: {event.result}"
+            return (
+                "refused",
+                f"{event.cause}{by}{event.rule and ' by '}{event.rule}: {event.result}",
+            )
         case e.CallEnded():
             label = "result" if isinstance(event, e.CallSucceeded) else "error"
             return label, (f"settled{by}: " if by else "") + (event.whole or event.result)
@@ -89,10 +95,30 @@ def card(call: Call) -> str:
             lines += (f"    | {escape.exact(part)}" for part in value.split("\n"))
         else:
             lines.append(f"  {escape.exact(name)}: {escape.exact(exact_json.dumps(value))}")
+    lines += (f"  > {escape.exact(part)}" for part in call.preview.splitlines())
+    lines += (
+        escape.exact(f"Target {each.value} ({each.parameter}): {_source(each)}.")
+        for each in call.origins
+    )
+    if (
+        needs := [" or ".join(group) for group in call.terms.roles]
+        + ["not the requester"] * call.terms.not_requester
+    ):
+        lines.append(escape.exact(f"Who may decide: {'; '.join(needs)}."))
     lines.append(f"Why: {escape.exact(call.reason)}.")
     if call.status == "waiting" and call.expires:
         lines[-1] += f" The request expires on {moment(call.expires)}."
     return "\n".join(lines)
+
+
+def _source(origin: Origin) -> str:
+    return {
+        "user": "typed by the user",
+        "listed": "on the allow-list",
+        "attached": "not typed by the user; it is in attached text",
+        "result": f"not typed by the user; first seen in {origin.tool} ({origin.call_id})",
+        "none": "not typed by the user as it stands, and in no result",
+    }[origin.source]
 
 
 def moment(at: datetime) -> str:
@@ -100,8 +126,8 @@ def moment(at: datetime) -> str:
 
 
 def call_data(call: Call) -> dict[str, Any]:
-    keys = ("id", "name", "arguments", "status", "reason", "result", "run_id")
-    return {key: getattr(call, key) for key in keys}
+    keys = ("id", "name", "arguments", "status", "reason", "result", "run_id", "rule", "preview")
+    return {key: getattr(call, key) for key in keys} | {"origins": list(map(asdict, call.origins))}
 
 
 def run_data(run: Run) -> dict[str, Any]:

@@ -1,22 +1,25 @@
 """The options that every command takes, and the agent and journal that they name."""
 
+import contextlib
 import functools
-import importlib
+import getpass
 import os
 import shlex
-import sys
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import handrail
 from handrail.cli import escape
-from handrail.core.errors import HandrailError, NotFoundError, UsageError
-from handrail.core.run import Run
+from handrail.core.errors import NotFoundError, UsageError
+from handrail.core.run import NO_MODEL, Run, run_id_of
+from handrail.core.values import Principal
+
+if TYPE_CHECKING:
+    from handrail.config import Config
 
 SAMPLE_AGENT = "sample-shop"
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -29,27 +32,67 @@ class Options:
     journal: str | None = None
     json: bool = False
 
-    def open_journal(self) -> "handrail.Journal":
-        if self.agent and not self.journal:
-            return _imported(self.agent).journal
-        journal = handrail.Journal(self.journal)
-        if self.journal and not journal.exists():  # a typing slip must not read as an empty inbox
+    @functools.cached_property
+    def _config(self) -> "Config | None":
+        """From --agent FILE.toml or, with no --agent, from the current folder."""
+        path = self.agent or ("handrail.toml" if Path("handrail.toml").exists() else "")
+        if not path.endswith(".toml"):
+            return None
+        from handrail.config import Config  # slow to import
+
+        return Config(path)
+
+    @property
+    def is_sample(self) -> bool:
+        return not self.agent and self._config is None
+
+    def person(self) -> Principal:
+        """The system user."""
+        user = getpass.getuser()
+        return self._config.person(user) if self._config else Principal(user)
+
+    def open_journal(self, *, must_exist: bool = False) -> "handrail.Journal":
+        if self._config:
+            journal = self._config.journal(self.journal)
+        elif self.agent and not self.journal:
+            journal = _imported(self.agent).journal
+        else:
+            journal = handrail.Journal(self.journal)
+        # A typing slip must not read as an empty inbox, or as a clean journal.
+        if (self.journal or must_exist) and not journal.exists():
             raise NotFoundError(f"There is no journal {journal.location}. Check the path.")
         return journal
 
     def open_agent(self, resuming: Run | None = None) -> "handrail.Agent":
-        agent = _imported(self.agent) if self.agent else _sample_agent()
+        if self._config:
+            agent = self._config.agent(self.journal)
+        else:
+            agent = _imported(self.agent) if self.agent else _sample_agent()
+            agent = agent.using(journal=self.journal)
         model = self.model
         if resuming:
             self._check_is_same(agent, resuming)
             if not model and resuming.model != agent.model.name:
                 model = resuming.model
-        return agent.using(model=model, journal=self.journal, origin=self.agent or "")
+        origin = self.agent or (str(self._config.path) if self._config else "")
+        return agent.using(model=model, origin=origin)
+
+    def find_run(self, run_or_call_id: str) -> Run:
+        journal = self.open_journal()
+        try:
+            return journal.run(run_or_call_id)
+        except NotFoundError:
+            with contextlib.suppress(NotFoundError):
+                run = journal.run(run_id_of(run_or_call_id))
+                return journal.run(run.call(run_or_call_id).run_id)
+            raise
 
     def command(self, journal: "handrail.Journal", *words: str) -> str:
         """A command line that reaches the same journal."""
         elsewhere = ["--journal", journal.location]
-        is_default = journal.location == handrail.Journal().location
+        is_default = journal.location == handrail.Journal().location and self._config is None
+        if self._config and self.agent and "--agent" not in words:  # it says who has which role
+            words = (*words, "--agent", self.agent)
         program = os.environ.get("HANDRAIL_COMMAND") or "handrail"
         return escape.exact(shlex.join([program, *words, *([] if is_default else elsewhere)]))
 
@@ -58,6 +101,8 @@ class Options:
         return self.command(journal, "resume", run.id, *(["--agent", origin] if origin else []))
 
     def _check_is_same(self, agent: "handrail.Agent", run: Run) -> None:
+        if run.model == NO_MODEL:
+            raise UsageError(f"Run {run.id} is a Gate's. Its own application takes it further.")
         if agent.name != run.start.agent:
             raise UsageError(
                 f"Run {run.id} was started by another agent, named {run.start.agent}. "
@@ -77,9 +122,7 @@ def common(command: Command) -> Command:
         option("--json", is_flag=True, help="Print JSON, for programs. Never asks questions."),
         option("--journal", metavar="PATH", help="The journal, instead of the agent's own."),
         option("--model", metavar="NAME", help="The model, instead of the agent's own."),
-        option(
-            "--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, instead of the sample shop."
-        ),
+        option("--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, or a .toml file."),
     ):
         command = add(command)
     return command
@@ -92,22 +135,12 @@ def _sample_agent() -> "handrail.Agent":
 
 
 def _imported(reference: str) -> "handrail.Agent":
-    module, _, attribute = reference.rpartition(":")
-    if not module or not attribute:
-        raise UsageError(f"Write --agent as MODULE:ATTRIBUTE, such as app:agent, not {reference}.")
-    file = Path(module)
-    folder, module = (file.parent, file.stem) if file.suffix == ".py" else (Path(), module)
-    sys.path.insert(0, str(folder.absolute()))
-    try:
-        agent = getattr(importlib.import_module(module), attribute, None)
-    except HandrailError:
-        raise
-    except Exception as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        where = "" if frame.filename.startswith("<") else f" ({frame.filename}:{frame.lineno})"
-        raise UsageError(
-            f"Cannot import {module}: {type(error).__name__}: {error}{where}"
-        ) from None
+    from handrail.config.importing import imported
+
+    agent = imported(reference, Path())
     if not isinstance(agent, handrail.Agent):
-        raise UsageError(f"{module} has no Agent named {attribute}.")
+        raise UsageError(f"{reference} is not an Agent.")
     return agent
+
+
+with_options = click.make_pass_decorator(Options, ensure=True)

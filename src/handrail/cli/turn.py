@@ -1,9 +1,8 @@
 """Taking one run as far as it will go, asking the person at the terminal where there is one."""
 
 import contextlib
-import getpass
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -13,8 +12,7 @@ from handrail.cli.live import LiveView
 from handrail.cli.options import Options
 from handrail.core.errors import DecisionError
 from handrail.core.events import Update
-from handrail.core.run import Call, Run
-from handrail.core.values import Principal
+from handrail.core.run import NO_MODEL, Call, Run
 
 if TYPE_CHECKING:
     from handrail import Agent, Journal
@@ -32,10 +30,16 @@ class Turn:
     def run_id(self) -> str | None:
         return self._view.run_id
 
-    def ask(self, prompt: str, continuing: str | None) -> Run:
-        who = Principal(getpass.getuser())
+    def ask(self, prompt: str, continuing: str | None, attached: Sequence[str] = ()) -> Run:
+        who = self._options.person()
         return self._see_through(
-            self._agent.stream(prompt, continuing=continuing, principal=who, deltas=self._deltas)
+            self._agent.stream(
+                prompt,
+                continuing=continuing,
+                principal=who,
+                untrusted=attached,
+                deltas=self._deltas,
+            )
         )
 
     def resume(self, run_id: str) -> Run:
@@ -51,7 +55,7 @@ class Turn:
         while can_ask and (
             calls := [c for c in run.pending if c.status == "waiting" and c.id not in deferred]
         ):
-            deferred |= {call.id for call in calls if not self._decide(call)}
+            deferred |= {call.id for call in calls if not self._decide(call, run)}
             run = self._follow(self._agent.stream(resuming=run.id, deltas=self._deltas))
         if self._options.json:
             click.echo(describe.as_json(describe.run_data(run)))
@@ -71,7 +75,9 @@ class Turn:
             self._view.pause()
         raise AssertionError("a stream ends with its run")
 
-    def _decide(self, call: Call) -> bool:
+    def _decide(self, call: Call, run: Run) -> bool:
+        if call.terms.objection(self._options.person(), run.principal):
+            return False
         click.echo(f"\n{describe.card(call)}", err=True)
         _discard_type_ahead()
         answers = click.Choice(["y", "yes", "n", "no", "later"], case_sensitive=False)
@@ -79,11 +85,12 @@ class Turn:
         answer = click.prompt(question, "later", type=answers, show_choices=False, err=True)
         try:
             if answer.startswith("y"):
-                self._agent.approve(call.id, by=getpass.getuser())
+                self._agent.approve(call.id, by=self._options.person())
             elif answer.startswith("n"):
-                self._agent.reject(call.id, by=getpass.getuser())
+                self._agent.reject(call.id, by=self._options.person())
         except DecisionError as error:
             click.echo(escape.exact(str(error)), err=True)
+            return False
         return bool(answer != "later")
 
 
@@ -101,7 +108,7 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
         click.echo(f"\n{describe.card(call)}\n{choices(call, journal, options)}")
     if any(call.status == "started" for call in run.calls):
         click.echo("A call is still running in another process.", err=True)
-    if not run.is_over:
+    if not run.is_over and run.model != NO_MODEL:
         then = "Then continue with" if run.pending else "Continue with"
         click.echo(f"{then}: {options.resume_command(journal, run)}", err=run.status == "failed")
 

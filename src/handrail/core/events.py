@@ -4,14 +4,26 @@ The journal stores these by class name and field name. Renaming one, or adding a
 default, needs a journal migration.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from handrail.core.messages import Reply
-from handrail.core.values import Attachment, Cut, Declaration, Lease, Principal, ToolSpec
+from handrail.core.values import (
+    Attachment,
+    Charge,
+    Cut,
+    Declaration,
+    Lease,
+    Origin,
+    Principal,
+    Terms,
+    ToolSpec,
+)
 
-Refusal = Literal["invalid", "denied", "rejected", "expired", "changed", "limit", "cancelled"]
+Refusal = Literal[
+    "invalid", "denied", "rejected", "expired", "changed", "limit", "budget", "cancelled"
+]
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,8 @@ class RunStarted(Event):
     output: ToolSpec | None = None
     """The tool through which the answer must be given, if it is to be typed."""
     has_deps: bool = False
+    untrusted: str = ""
+    """Text that follows the prompt and is not the user's own, as the model is shown it."""
     origin: str = ""
     """The `--agent` that started the run. It is shown as a hint, and never imported."""
 
@@ -66,6 +80,24 @@ class RunFailed(Event):
 @dataclass(frozen=True)
 class RunCancelled(Event):
     by: str | None = None
+
+
+@dataclass(frozen=True)
+class RunErased(Event):
+    """All that can still be read of an erased run."""
+
+    by: str
+    continues: Earlier | None = None
+
+
+@dataclass(frozen=True)
+class CallsSubmitted(Event):
+    """Someone else's loop has brought a model's calls to the gate."""
+
+    key: str
+    digest: str
+    prompt: str = ""
+    untrusted: str = ""
 
 
 @dataclass(frozen=True)
@@ -131,12 +163,29 @@ class CallValidated(CallEvent):
 @dataclass(frozen=True)
 class CallAllowed(CallEvent):
     reason: str
+    rule: str = ""
+    terms: Terms = field(default_factory=Terms)
 
 
 @dataclass(frozen=True)
 class CallHeld(CallEvent):
     reason: str
     expires: datetime
+    rule: str = ""
+    terms: Terms = field(default_factory=Terms)
+    origins: tuple[Origin, ...] = ()
+    preview: str = ""
+
+
+@dataclass(frozen=True)
+class CallEdited(CallEvent):
+    """An approver has changed the arguments, and they have passed the checks again."""
+
+    by: str
+    arguments: str
+    notice: str
+    """Goes before the result, to tell the model what ran."""
+    terms: Terms = field(default_factory=Terms)
 
 
 @dataclass(frozen=True)
@@ -145,6 +194,9 @@ class CallApproved(CallEvent):
     binding: str
     """A digest of exactly what was approved."""
     note: str = ""
+    roles: tuple[str, ...] = ()
+    notice: str = ""
+    """Goes before the result, to pass the note on to the model."""
 
 
 @dataclass(frozen=True)
@@ -153,11 +205,14 @@ class CallRefused(CallEvent):
     result: str
     by: str | None = None
     traceback: str | None = None
+    rule: str = ""
 
 
 @dataclass(frozen=True)
 class CallStarted(CallEvent):
     lease: Lease
+    rule: str = ""
+    charges: tuple[Charge, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -165,6 +220,8 @@ class CallDelegated(CallEvent):
     """Another agent has taken the call up, in a run of its own."""
 
     run_id: str
+    rule: str = ""
+    charges: tuple[Charge, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -28,11 +28,15 @@ def others(run: Run, earlier: Sequence[Run]) -> list[Run]:
     return [each for each in found.values() if each.id not in own]
 
 
+def root(run: Run, earlier: Sequence[Run]) -> Run:
+    """The run that the user started."""
+    return next(each for each in (run, *reversed(earlier)) if not each.start.parent)
+
+
 def same_turn(run: Run, earlier: Sequence[Run]) -> list[Run]:
     """Every run that serves the same prompt of the user's, `run` included."""
-    line = (*earlier, run)
-    root = max(index for index, each in enumerate(line) if not each.start.parent)
-    return [*others(run, earlier[root:]), *run.tree()]
+    first = [each.id for each in (*earlier, run)].index(root(run, earlier).id)
+    return [*others(run, earlier[first:]), *run.tree()]
 
 
 def spent(run: Run, earlier: Sequence[Run]) -> Spent:

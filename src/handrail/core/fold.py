@@ -18,7 +18,8 @@ def fold(events: Iterable[e.Event], run: Run | None = None) -> Run:
     if run is None:
         if not added or not isinstance(start := added[0], e.RunStarted):
             raise TransitionError("A run's first event must be RunStarted.")
-        run, rest = Run(start.run_id, start, start.model), added[1:]
+        typed = "" if start.parent else start.prompt  # a delegate's task is a model's words
+        run, rest = _told(Run(start.run_id, start, start.model), typed, start.untrusted), added[1:]
     for event in rest:
         run = _with_status(_apply(run, event))
     return replace(run, events=run.events + added)
@@ -46,6 +47,8 @@ def _apply(run: Run, event: e.Event) -> Run:
                 wasted_steps=run.wasted_steps + 1,
                 own_usage=run.own_usage + event.reply.usage,
             )
+        case e.CallsSubmitted():
+            return replace(_told(run, event.prompt, event.untrusted), steps=run.steps + 1)
         case e.ModelReminded() | e.ToolsOffered() | e.HistoryCompacted() | e.PromptTooLong():
             return run
         case e.CallRequested() if event.call_id == run.next_call_id():
@@ -90,17 +93,24 @@ def _changed(call: Call, event: e.CallEvent) -> Call:
                 declaration=event.declaration,
             )
         case e.CallAllowed():
-            return replace(call, reason=event.reason)
+            return replace(call, reason=event.reason, rule=event.rule, terms=event.terms)
         case e.CallHeld():
-            return replace(call, reason=event.reason, expires=event.expires, approval=None)
+            call = replace(call, reason=event.reason, rule=event.rule, terms=event.terms)
+            call = replace(call, origins=event.origins, preview=event.preview)
+            return replace(call, expires=event.expires, approval=None)
+        case e.CallEdited():
+            call = replace(call, origins=(), preview="", terms=event.terms)
+            return replace(call, arguments_json=event.arguments, edit_notice=event.notice)
         case e.CallApproved():
             return replace(call, approval=event)
         case e.CallRefused():
-            return replace(call, result=event.result, refusal=event.cause)
+            return replace(
+                call, result=event.result, refusal=event.cause, rule=event.rule or call.rule
+            )
         case e.CallStarted():
-            return replace(call, attempt=event, retry_ordered=False)
+            return replace(_claimed(call, event), attempt=event)
         case e.CallDelegated():
-            return replace(call, delegate_id=event.run_id)
+            return replace(_claimed(call, event), delegate_id=event.run_id)
         case e.CallEnded():
             call = replace(call, whole=event.whole, attachments=event.attachments)
             return replace(call, result=event.result, retry_ordered=False)
@@ -111,6 +121,19 @@ def _changed(call: Call, event: e.CallEvent) -> Call:
         case e.RetryOrdered():
             return replace(call, retry_ordered=True)
     return call
+
+
+def _told(run: Run, typed: str, pasted: str) -> Run:
+    words = (*run.words, typed) if typed and typed not in run.words else run.words
+    return replace(
+        run, words=words, untrusted=(*run.untrusted, pasted) if pasted else run.untrusted
+    )
+
+
+def _claimed(call: Call, event: e.CallStarted | e.CallDelegated) -> Call:
+    if event.charges:
+        call = replace(call, charges=event.charges, charged_at=event.at)
+    return replace(call, rule=event.rule or call.rule, retry_ordered=False)
 
 
 def _worked(run: Run, until: datetime, seconds: float) -> Run:

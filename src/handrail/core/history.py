@@ -75,7 +75,9 @@ def _messages(run: Run, cut: Cut, stale: int, without_files: set[str]) -> Iterat
     calls, step = iter(run.calls), 0
     for event in run.events:
         match event:
-            case e.RunStarted(prompt=text) | e.ChoiceSpelledOut(text=text):
+            case e.RunStarted():
+                yield UserMessage("\n\n".join(filter(None, [event.prompt, event.untrusted])))
+            case e.ChoiceSpelledOut(text=text):
                 yield UserMessage(text)
             case e.ModelReminded(text=text) if step > cut.steps:
                 yield UserMessage(text)
@@ -86,17 +88,19 @@ def _messages(run: Run, cut: Cut, stale: int, without_files: set[str]) -> Iterat
             case e.CallRequested():
                 call = next(calls)
                 if step > cut.steps:
-                    yield _result(call, cut.result_bytes, call.id not in without_files)
+                    yield result(call, cut.result_bytes, call.id not in without_files)
 
 
-def _result(call: Call, limit: int | None, with_files: bool) -> ToolResult:
+def result(call: Call, limit: int | None = None, with_files: bool = True) -> ToolResult:
     text = notices.OUTCOME_UNKNOWN if call.result is None else call.result
     if limit and len(text.encode()) > limit:
         text = page(call.whole or text, 0, limit, call.id)
     files = tuple(file for file in call.attachments if with_files and file.can_be_sent)
     unseen = [notices.unseen_file(file.name) for file in call.attachments if file not in files]
     is_error = call.status != "succeeded"
-    return ToolResult(call.wire_id, call.name, "\n".join([text, *unseen]), is_error, files)
+    return ToolResult(
+        call.wire_id, call.name, "\n".join([call.preface + text, *unseen]), is_error, files
+    )
 
 
 def _is_replayed(reply: Reply) -> bool:

@@ -11,7 +11,10 @@ from handrail.core import exact_json
 from handrail.core.errors import NotFoundError
 from handrail.core.events import CallApproved, CallStarted, Event, Refusal, RunStarted
 from handrail.core.transitions import FINAL, CallStatus
-from handrail.core.values import Attachment, Declaration, Principal, Usage
+from handrail.core.values import Attachment, Charge, Declaration, Origin, Principal, Terms, Usage
+
+NO_MODEL = "external"
+"""The model of a run whose loop is someone else's."""
 
 RunStatus = Literal["running", "waiting", "done", "failed", "cancelled"]
 
@@ -31,6 +34,16 @@ class Call:
     result: str | None = None
     """What the model is shown, once the call has succeeded, failed or been refused."""
     refusal: Refusal | None = None
+    rule: str = field(default="", repr=False)
+    """The rule that decided, or `default`."""
+    preview: str = field(default="", repr=False)
+    """What the tool says that the call will do, for the approver."""
+    origins: tuple[Origin, ...] = field(default=(), repr=False)
+    """Where each target came from, for the approver."""
+    terms: Terms = field(default_factory=Terms, repr=False)
+    edit_notice: str = field(default="", repr=False)
+    charges: tuple[Charge, ...] = field(default=(), repr=False)
+    charged_at: datetime | None = field(default=None, repr=False)
     whole: str | None = field(default=None, repr=False)
     """The full result, when `result` is cut."""
     attachments: tuple[Attachment, ...] = field(default=(), repr=False)
@@ -56,6 +69,11 @@ class Call:
     def arguments(self) -> dict[str, Any]:
         """A fresh copy of the arguments; empty when the model's JSON was unreadable."""
         return exact_json.plain_object(self.arguments_json) or {}
+
+    @property
+    def preface(self) -> str:
+        """What the model is told before the result: an approver's edit and note."""
+        return self.edit_notice + (self.approval.notice if self.approval else "")
 
     @property
     def run_id(self) -> str:
@@ -97,6 +115,10 @@ class Run:
     delegates: tuple["Run", ...] = field(default=(), repr=False)
     """The runs of the agents that this one called as tools."""
     events: tuple[Event, ...] = field(default=(), repr=False)
+    words: tuple[str, ...] = field(default=(), repr=False)
+    """What the user typed."""
+    untrusted: tuple[str, ...] = field(default=(), repr=False)
+    """What was pasted or attached beside it."""
     steps: int = field(default=0, repr=False)
     """Replies from the model so far."""
     wasted_steps: int = field(default=0, repr=False)

@@ -140,6 +140,46 @@ class Cut:
 
 
 @dataclass(frozen=True)
+class Terms:
+    """Who may decide on a call. They are recorded with it, so deciding needs only the journal."""
+
+    roles: tuple[tuple[str, ...], ...] = ()
+    """The person needs one role out of each group."""
+    not_requester: bool = False
+
+    def objection(self, person: Principal, requester: Principal | None) -> str | None:
+        if self.not_requester and requester and person.id == requester.id:
+            return f"{person.id} asked for it, and someone else must decide"
+        lacking = next((group for group in self.roles if not set(group) & set(person.roles)), None)
+        return f"{person.id} lacks the role {' or '.join(lacking)}" if lacking else None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where one target of a call came from."""
+
+    parameter: str
+    value: str
+    """As JSON."""
+    source: Literal["user", "listed", "attached", "result", "none"]
+    tool: str = ""
+    call_id: str = ""
+    """The call in whose result the value first appeared."""
+
+    @property
+    def is_vouched_for(self) -> bool:
+        return self.source in ("user", "listed")
+
+
+@dataclass(frozen=True)
+class Charge:
+    """What a call takes from one budget."""
+
+    account: str
+    amount: str
+
+
+@dataclass(frozen=True)
 class Lease:
     """Which process runs a call, and until when. It only tells "running elsewhere" from "died"."""
 

@@ -1,64 +1,109 @@
-"""The checks: once when a call is requested, and again at the moment it starts."""
+"""The checks: when a call is requested, when it is edited, and again at the moment it starts."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, TypeVar
 
 from rapidfuzz import process, utils
 
 from handrail.core import events as e
-from handrail.core import family, notices
+from handrail.core import exact_json, family, notices
 from handrail.core.choice import choice_at
+from handrail.core.errors import DecisionError
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
-from handrail.core.text import shorten
-from handrail.core.values import Limits
+from handrail.core.text import clean, shorten
+from handrail.core.values import Charge, Limits, Principal
 from handrail.gate import crashes
+from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Draft
-from handrail.policy.default import Verdict, decide
+from handrail.journal.spending import Balance
+from handrail.policy import conditions
+from handrail.policy.budgets import Spent
+from handrail.policy.default import Verdict
+from handrail.policy.policy import Case
 from handrail.tools.arguments import InvalidArguments
 from handrail.tools.tool import Tool
 
-APPROVAL_LIFETIME = timedelta(days=7)
+T = TypeVar("T")
 
 
+@dataclass
 class _Refused(Exception):
-    def __init__(self, cause: e.Refusal, notice: str, traceback: str | None = None) -> None:
-        self.cause, self.notice, self.traceback = cause, notice, traceback
+    cause: e.Refusal
+    notice: str
+    rule: str = ""
+    traceback: str | None = None
 
     def event(self, draft: Draft, call_id: str) -> e.CallRefused:
-        return e.CallRefused(draft.now, call_id, self.cause, self.notice, traceback=self.traceback)
+        return e.CallRefused(
+            draft.now, call_id, self.cause, self.notice, None, self.traceback, self.rule
+        )
 
 
 @dataclass(frozen=True)
 class Assessor:
+    equipment: Equipment
     tools: Mapping[str, Tool[..., Any]]
-    limits: Limits
+    """The equipment's, and any of Handrail's own."""
     earlier: Sequence[Run]
+    spent: Spent
+
+    @property
+    def limits(self) -> Limits:
+        return self.equipment.limits
 
     def request(self, draft: Draft, asked: ToolCall, objection: str | None = None) -> None:
         """Record a request, and leave it refused, waiting or ready. An `objection` refuses it."""
         call_id = draft.run.next_call_id()
-        draft.add(e.CallRequested(draft.now, call_id, asked.name, asked.arguments, asked.wire_id))
+        # Escaped, not replaced: what is judged must be what the model really wrote.
+        written = asked.arguments.encode(errors="backslashreplace").decode()
+        draft.add(
+            e.CallRequested(draft.now, call_id, clean(asked.name), written, clean(asked.wire_id))
+        )
+        if objection:
+            draft.add(_Refused("invalid", objection).event(draft, call_id))
+        else:
+            self.assess(draft, call_id)
+
+    def assess(self, draft: Draft, call_id: str) -> None:
+        call = draft.run.call(call_id)
         try:
-            if objection:
-                raise _Refused("invalid", objection)
             if family.spent(draft.run, self.earlier).calls > self.limits.calls:
                 raise _Refused("limit", notices.CALL_LIMIT)
-            if (choice := choice_at(draft.run, draft.run.steps)) not in ("auto", "any", asked.name):
+            if (choice := choice_at(draft.run, call.step)) not in ("auto", "any", call.name):
                 raise _Refused("denied", notices.not_chosen(choice))
-            tool = self._find(asked.name)
-            arguments = _validated(tool, draft.run.call(call_id))
+            tool = self._find(call.name, draft.run.principal)
+            arguments = self._guarded(tool.validate, call)
             draft.add(
                 e.CallValidated(draft.now, call_id, arguments, tool.fingerprint, tool.declaration)
             )
-            verdict = self._judge(draft, draft.run.call(call_id))
+            verdict = self._judge(draft, call := draft.run.call(call_id))
+            allowed = e.CallAllowed(draft.now, call_id, verdict.reason, verdict.rule, verdict.terms)
+            draft.add(allowed if verdict.action == "allow" else self._held(draft, call, verdict))
         except _Refused as refused:
             draft.add(refused.event(draft, call_id))
-        else:
-            allowed = e.CallAllowed(draft.now, call_id, verdict.reason)
-            draft.add(allowed if verdict.action == "allow" else _held(draft, call_id, verdict))
+
+    def edit(self, draft: Draft, call: Call, person: Principal, changes: Mapping[str, Any]) -> None:
+        """Change a waiting call's arguments. Raises DecisionError if they do not pass."""
+        try:
+            self._check_unchanged(draft, call)
+            wanted = replace(call, arguments_json=exact_json.dumps(call.arguments | dict(changes)))
+            arguments = self._guarded(self.tools[call.name].validate, wanted)
+            verdict = self._judge(
+                draft, replace(call, arguments_json=arguments, requested_json=arguments)
+            )
+        except _Refused as refused:
+            reason = refused.notice.removeprefix("Not run: ").split(". Do not")[0]
+            by_rule = f' (the rule "{refused.rule}")' if refused.rule else ""
+            raise DecisionError(
+                f"Cannot approve {call.id} with these changes{by_rule}: {reason}"
+            ) from None
+        if arguments != call.arguments_json:
+            notice = notices.edited(arguments)
+            draft.add(e.CallEdited(draft.now, call.id, person.id, arguments, notice, verdict.terms))
 
     def start(self, draft: Draft, claim: e.CallStarted | e.CallDelegated) -> bool:
         """Check a call against today's tools and policy, and claim it. True if it may now run."""
@@ -68,29 +113,46 @@ class Assessor:
         try:
             self._check_unchanged(draft, call)
             verdict = self._judge(draft, call)
+            if (
+                verdict.action == "ask"
+                and call.status == "ready"
+                and not _is_approved(call, verdict, draft.run)
+            ):
+                draft.add(self._held(draft, call, verdict))
+                return False
         except _Refused as refused:
             draft.add(_withdrawn(draft, call, refused))
             return False
-        if verdict.action == "ask" and call.status == "ready" and call.approval is None:
-            draft.add(_held(draft, call.id, verdict))
-            return False
-        draft.add(claim)
+        rule = "" if call.approval else verdict.rule
+        draft.add(replace(claim, rule=rule, charges=verdict.charges))
         return True
 
-    def _find(self, name: str) -> Tool[..., Any]:
+    def charges(self, draft: Draft, call: Call) -> tuple[Charge, ...]:
+        """What a call that has just passed would take from budgets."""
+        return self._judge(draft, call).charges
+
+    def _find(self, name: str, principal: Principal | None) -> Tool[..., Any]:
+        if rule := self.equipment.policy.barring(name, principal):
+            raise _Refused("denied", notices.denied(""), rule)  # before its schema can show
         if name in self.tools:
             return self.tools[name]
-        name = shorten(name, 128)
-        names = [
-            each for each in self.tools if each not in (notices.READ_RESULT, notices.SEARCH_TOOLS)
-        ]
-        near = process.extract(name, names, processor=utils.default_process, limit=5)
+        name, usable = shorten(name, 128), list(self.equipment.usable_by(principal))
+        usable += [notices.FINAL_ANSWER] if notices.FINAL_ANSWER in self.tools else []
+        near = process.extract(name, usable, processor=utils.default_process, limit=5)
         raise _Refused("invalid", notices.unknown_tool(name, [match[0] for match in near]))
 
     def _judge(self, draft: Draft, call: Call) -> Verdict:
-        verdict = decide(call, draft.run, self.earlier)
+        def spent(account: str, since: datetime | None) -> Decimal:
+            draft.balances.append(Balance(account, since, self.spent(account, since)))
+            return draft.balances[-1].total
+
+        values = self._guarded(self.tools[call.name].values, call)
+        case = Case(
+            call, values, draft.run, self.earlier, spent, draft.now, lambda x: self._report(x, call)
+        )
+        verdict = self.equipment.policy.judge(case)
         if verdict.action == "deny":
-            raise _Refused("denied", verdict.reason)
+            raise _Refused(verdict.cause, verdict.reason, verdict.rule, verdict.traceback)
         return verdict
 
     def _check_unchanged(self, draft: Draft, call: Call) -> None:
@@ -101,21 +163,52 @@ class Assessor:
             raise _Refused("changed", notices.CHANGED)
         if call.status == "ready" and call.has_expired(draft.now):
             raise _Refused("expired", notices.EXPIRED)
-        _validated(tool, call)
+
+    def _held(self, draft: Draft, call: Call, verdict: Verdict) -> e.CallHeld:
+        tool, preview = self.tools[call.name], ""
+        if tool.preview is not None:
+            try:
+                preview = str(
+                    conditions.bind(
+                        tool.preview, tool.values(call.arguments_json), draft.run.principal
+                    )
+                )
+            except Exception as error:
+                self._report(error, call)
+                preview = "(The preview failed.)"
+        preview = clean(shorten(self.equipment.secrets.removed_from(preview), 10_000))
+        expires = draft.now + verdict.lifetime
+        return e.CallHeld(
+            draft.now,
+            call.id,
+            verdict.reason,
+            expires,
+            verdict.rule,
+            verdict.terms,
+            verdict.origins,
+            preview,
+        )
+
+    def _guarded(self, read: Callable[[str], T], call: Call) -> T:
+        try:
+            return read(call.arguments_json)
+        except InvalidArguments as error:
+            raise _Refused("invalid", self.equipment.secrets.removed_from(str(error))) from None
+        except Exception as error:  # from a validator in the user's own model
+            notice = notices.invalid_arguments([notices.NOT_ACCEPTED])
+            raise _Refused("invalid", notice, traceback=self._report(error, call)) from None
+
+    def _report(self, error: Exception, call: Call) -> str:
+        return crashes.report(error, call.name, call.id, self.equipment.secrets)
 
 
-def _validated(tool: Tool[..., Any], call: Call) -> str:
-    try:
-        return tool.validate(call.arguments_json)
-    except InvalidArguments as error:
-        raise _Refused("invalid", str(error)) from None
-    except Exception as error:  # from a validator in the user's own model
-        notice = notices.invalid_arguments([notices.NOT_ACCEPTED])
-        raise _Refused("invalid", notice, crashes.report(error, tool.name, call.id)) from None
-
-
-def _held(draft: Draft, call_id: str, verdict: Verdict) -> e.CallHeld:
-    return e.CallHeld(draft.now, call_id, verdict.reason, draft.now + APPROVAL_LIFETIME)
+def _is_approved(call: Call, verdict: Verdict, run: Run) -> bool:
+    """By someone whom today's rules accept."""
+    if call.approval is None:
+        return False
+    return not verdict.terms.objection(
+        Principal(call.approval.by, call.approval.roles), run.principal
+    )
 
 
 def _withdrawn(draft: Draft, call: Call, refused: _Refused) -> e.CallEvent:

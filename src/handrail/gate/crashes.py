@@ -3,19 +3,20 @@
 import logging
 import traceback
 
+from handrail.core.secrets import Secrets
 from handrail.core.text import clean, shorten
 
 _log = logging.getLogger("handrail")
 
 
-def report(error: BaseException, tool: str, call_id: str) -> str:
+def report(error: BaseException, tool: str, call_id: str, secrets: Secrets) -> str:
     """Log the exception's type and line, and return its traceback for the journal alone."""
     frames = traceback.extract_tb(error.__traceback__)
     _log.warning(
-        "Tool %s raised %s at %s. For the traceback: handrail show %s --errors",
+        "The code for %s raised %s at %s. For the traceback: handrail show %s --errors",
         tool,
         type(error).__name__,
         f"{frames[-1].filename}:{frames[-1].lineno}" if frames else "an unknown line",
         call_id,
     )
-    return clean(shorten("".join(traceback.format_exception(error)), 100_000))
+    return clean(shorten(secrets.removed_from("".join(traceback.format_exception(error))), 100_000))

@@ -8,29 +8,53 @@ from handrail.core import notices
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
 from handrail.core.run import Call, Run, run_id_of
 from handrail.core.text import clean
+from handrail.core.values import Principal
 from handrail.gate import leases
 from handrail.gate.ledger import Draft, Ledger
 from handrail.journal import Journal
+from handrail.journal.store import Erased
 
 Finding = Literal["succeeded", "failed"]
+Person = Principal | str
+Edit = Callable[[Draft, Call, Principal], None]
 
 
-def approve(journal: Journal, call_id: str, *, by: str, note: str = "") -> Run:
-    def decide(draft: Draft, call: Call) -> None:
-        if call.status == "waiting":
-            binding = draft.run.binding(call)
-            draft.add(e.CallApproved(draft.now, call.id, clean(by), binding, clean(note or "")))
-        elif call.approval is None or call.status in ("unknown", "refused"):
-            raise _cannot("approve", call, draft.run)
+def approve(
+    journal: Journal, call_id: str, *, by: Person, note: str = "", edit: Edit | None = None
+) -> Run:
+    def decide(draft: Draft, call: Call, person: Principal) -> None:
+        if call.status != "waiting":
+            # Approving again changes nothing, unless it is of other arguments.
+            if (
+                call.approval is None
+                or call.status in ("unknown", "refused")
+                or edit
+                or call.edit_notice
+            ):
+                raise _cannot("approve", call, draft.run)
+            return
+        _check_may("approve", call, person, draft.run)
+        if edit:
+            edit(draft, call, person)
+            _check_may("approve", call := draft.run.call(call_id), person, draft.run)
+        said = clean(note or "")
+        binding, notice = draft.run.binding(call), notices.approval_note(said)
+        draft.add(
+            e.CallApproved(draft.now, call.id, person.id, binding, said, person.roles, notice)
+        )
 
     return _decide(journal, call_id, by, decide)
 
 
-def reject(journal: Journal, call_id: str, *, by: str, note: str = "") -> Run:
-    def decide(draft: Draft, call: Call) -> None:
+def reject(journal: Journal, call_id: str, *, by: Person, note: str = "") -> Run:
+    def decide(draft: Draft, call: Call, person: Principal) -> None:
         if call.status == "waiting":
+            if not (
+                draft.run.principal and person.id == draft.run.principal.id
+            ):  # who may withdraw
+                _check_may("reject", call, person, draft.run)
             notice = notices.rejected(clean(note or ""))
-            draft.add(e.CallRefused(draft.now, call.id, "rejected", notice, clean(by)))
+            draft.add(e.CallRefused(draft.now, call.id, "rejected", notice, person.id))
         elif call.refusal != "rejected":
             raise _cannot("reject", call, draft.run)
 
@@ -41,7 +65,7 @@ def settle(
     journal: Journal,
     call_id: str,
     *,
-    by: str,
+    by: Person,
     outcome: Finding | None = None,
     retry: bool = False,
     note: str = "",
@@ -50,7 +74,8 @@ def settle(
         raise UsageError('Settle with one of outcome="succeeded", outcome="failed" and retry=True.')
     seen: list[e.CallStarted | None] = []
 
-    def decide(draft: Draft, call: Call) -> None:
+    def decide(draft: Draft, call: Call, person: Principal) -> None:
+        _check_may("settle", call, person, draft.run)
         seen.append(call.attempt)  # an order given for one attempt must not pass to the next
         if call.status != "unknown" or call.attempt != seen[0]:
             if call.status != outcome:
@@ -58,12 +83,12 @@ def settle(
         elif outcome:
             kind = e.CallSucceeded if outcome == "succeeded" else e.CallFailed
             draft.add(
-                kind(draft.now, call.id, notices.settled(outcome, clean(note or "")), by=clean(by))
+                kind(draft.now, call.id, notices.settled(outcome, clean(note or "")), by=person.id)
             )
         elif draft.run.is_over:
             raise DecisionError(f"Cannot retry {call.id}: its run was cancelled. Give its outcome.")
         elif not call.retry_ordered:
-            draft.add(e.RetryOrdered(draft.now, call.id, clean(by), clean(note or "")))
+            draft.add(e.RetryOrdered(draft.now, call.id, person.id, clean(note or "")))
 
     return _decide(journal, call_id, by, decide)
 
@@ -108,8 +133,12 @@ def notice_lapses(draft: Draft) -> None:
             draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
 
 
-def retry_what_is_safe(draft: Draft) -> None:
-    for call in (call for call in draft.run.calls if call.needs_person):
+def retry_what_is_safe(draft: Draft, step: int | None = None) -> None:
+    if draft.run.is_over:
+        return
+    for call in (
+        call for call in draft.run.calls if call.needs_person and step in (None, call.step)
+    ):
         is_safe = call.declaration.effect == "read" or call.declaration.idempotent
         if call.status == "unknown" and is_safe and not call.has_expired(draft.now):
             draft.add(e.RetryOrdered(draft.now, call.id))
@@ -125,18 +154,26 @@ def inbox(journal: Journal) -> list[Call]:
     return pending
 
 
-def _decide(journal: Journal, call_id: str, by: str, decide: Callable[[Draft, Call], None]) -> Run:
-    if not isinstance(by, str) or not by.strip():
+def _decide(journal: Journal, call_id: str, by: Person, decide: Edit) -> Run:
+    if not (isinstance(by, Principal) or (isinstance(by, str) and by.strip())):
         raise UsageError('Say who decides, as in by="alice".')
+    person = by if isinstance(by, Principal) else Principal(clean(by))
     try:
         ledger = Ledger(journal, journal.run(run_id_of(call_id)))
+    except Erased:
+        raise
     except NotFoundError:
         raise NotFoundError(
             f"There is no call {call_id} in the journal {journal.location}."
         ) from None
     ledger.record(notice_lapses)
-    ledger.record(lambda draft: decide(draft, draft.run.call(call_id)))
+    ledger.record(lambda draft: decide(draft, draft.run.call(call_id), person))
     return journal.root(ledger.run)
+
+
+def _check_may(verb: str, call: Call, person: Principal, run: Run) -> None:
+    if objection := call.terms.objection(person, run.principal):
+        raise DecisionError(f"Cannot {verb} {call.id}: {objection}.")
 
 
 def _cannot(verb: str, call: Call, run: Run) -> DecisionError:
@@ -149,6 +186,7 @@ def _cannot(verb: str, call: Call, run: Run) -> DecisionError:
         refusals = (event for event in run.events if isinstance(event, e.CallRefused))
         by = next(event.by for event in refusals if event.call_id == call.id)
         state = f"it was refused ({call.refusal}{f' by {by}' if by else ''}), and that stands"
-    elif call.approval and verb == "reject":
-        state = f"{call.approval.by} has approved it, and that stands"
+    elif call.approval and verb != "settle":
+        how = " with other arguments" if call.edit_notice else ""
+        state = f"{call.approval.by} has approved it{how}, and that stands"
     return DecisionError(f"Cannot {verb} {call.id}: {state}.")

@@ -26,12 +26,13 @@ from handrail.tools.options import DEFAULT_TIMEOUT
 Outcome = e.CallSucceeded | e.CallFailed | e.CallLost
 
 
-def next_batch(run: Run, paused: Collection[str] = ()) -> list[Call]:
+def next_batch(run: Run, paused: Collection[str] = (), step: int | None = None) -> list[Call]:
     """The calls to take up now: reads together, effects alone and in the order asked.
 
     `paused` holds the ids of delegated calls that have gone as far as they can.
+    With `step`, only the calls of that reply count.
     """
-    open_calls = run.open_calls
+    open_calls = [call for call in run.open_calls if step in (None, call.step)]
     if run.is_over or any(call.status == "started" for call in open_calls):
         return []
     reads: list[Call] = []
@@ -60,6 +61,7 @@ class _Attempt:
     def __init__(self, call: Call, ledger: Ledger, assessor: Assessor, deps: object) -> None:
         self._call, self._ledger, self._assessor, self._deps = call, ledger, assessor, deps
         self._is_read = call.declaration.effect == "read"
+        self._secrets = assessor.equipment.secrets
         self._loop = asyncio.get_running_loop()
         self._awaited: Handover[Any] | None = None
         self._abandoned = False
@@ -122,7 +124,9 @@ class _Attempt:
         try:
             outcome = self._returned(self._invoke(lease))
         except ToolError as error:
-            outcome = self._ended(e.CallFailed, clean(str(error)) or notices.TOOL_FAILED)
+            outcome = self._ended(
+                e.CallFailed, self._secrets.removed_from(clean(str(error))) or notices.TOOL_FAILED
+            )
         except BaseException as error:
             if self._abandoned and isinstance(error, asyncio.CancelledError):
                 return
@@ -133,7 +137,7 @@ class _Attempt:
     def _invoke(self, lease: Lease) -> Any:
         run, call = self._ledger.run, self._call
         deadline = now() + timedelta(seconds=lease.seconds)
-        context = Context(run.principal, self._deps, call.id, deadline, run.id, self._ledger.emit)
+        context = Context(run.principal, self._deps, call.id, deadline, run.id, self._report)
         value = self._assessor.tools[call.name].invoke(call.arguments_json, context)
         if not inspect.isawaitable(value):
             return value
@@ -142,14 +146,17 @@ class _Attempt:
             self._awaited.cancel()
         return self._awaited.result()
 
+    def _report(self, progress: e.Progress) -> None:
+        self._ledger.emit(replace(progress, label=self._secrets.removed_from(str(progress.label))))
+
     def _returned(self, value: Any) -> Outcome:
         try:
-            return self._ended(e.CallSucceeded, *results.render(value))
+            return self._ended(e.CallSucceeded, *results.render(value, self._secrets))
         except Exception as error:
             if self._is_read:
                 raise
             # The effect has happened. To call it failed would invite a second one.
-            trace = crashes.report(error, self._call.name, self._call.id)
+            trace = crashes.report(error, self._call.name, self._call.id, self._secrets)
             return e.CallSucceeded(
                 now(), self._call.id, notices.DONE_WITHOUT_RESULT, traceback=trace
             )
@@ -160,12 +167,13 @@ class _Attempt:
         text: str,
         files: tuple[Attachment, ...] = (),
     ) -> Outcome:
-        shown, whole = results.cap(text, self._assessor.limits.result_bytes, self._call.id)
+        pageable = self._call.id if notices.READ_RESULT in self._assessor.tools else None
+        shown, whole = results.cap(text, self._assessor.limits.result_bytes, pageable)
         return kind(now(), self._call.id, shown, whole=whole, attachments=files)
 
     def _crashed(self, error: BaseException) -> Outcome:
         call = self._call
-        trace = crashes.report(error, call.name, call.id)
+        trace = crashes.report(error, call.name, call.id, self._secrets)
         if self._is_read:
             return e.CallFailed(now(), call.id, notices.crashed(call.id), traceback=trace)
         return e.CallLost(now(), call.id, f"it raised {type(error).__name__}", traceback=trace)

@@ -10,6 +10,7 @@ from handrail.core.events import Event, Update
 from handrail.core.fold import fold
 from handrail.core.run import Run
 from handrail.journal import Conflict, Journal
+from handrail.journal.spending import Balance
 from handrail.threads import to_completion
 
 T = TypeVar("T")
@@ -25,6 +26,8 @@ class Draft:
 
     run: Run
     now: datetime = field(default_factory=now)
+    balances: list[Balance] = field(default_factory=list)
+    """Budget totals that the events rely on."""
 
     def add(self, event: Event) -> None:
         self.run = fold([event], self.run)
@@ -52,7 +55,7 @@ class Ledger:
                 result = change(draft)
                 try:
                     if len(draft.run.events) > len(self.run.events):
-                        self.journal.append(draft.run, expected=len(self.run.events))
+                        self.journal.append(draft.run, len(self.run.events), draft.balances)
                 except Conflict:
                     self._move_to(self.journal.run(self.run.id))
                 else:

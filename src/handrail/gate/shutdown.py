@@ -6,18 +6,19 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 GRACE_SECONDS = 5  # short, because a hung tool must not keep the process alive
+_QUIET_SECONDS = 1
 
 _log = logging.getLogger("handrail")
 _running: dict[threading.Event, tuple[int, str]] = {}
 
 
 @contextlib.contextmanager
-def delayed_for(tool: str) -> Iterator[None]:
+def delayed_for(what: str) -> Iterator[None]:
     ended = threading.Event()
-    _running[ended] = (os.getpid(), tool)  # a forked child inherits the entry, but not the thread
+    _running[ended] = (os.getpid(), what)  # a forked child inherits the entry, but not the thread
     try:
         yield
     finally:
@@ -25,12 +26,25 @@ def delayed_for(tool: str) -> Iterator[None]:
         ended.set()
 
 
+def start_thread(what: str, work: Callable[..., None], *arguments: object) -> None:
+    """Work in the background, and be waited for from this moment on."""
+    delay = contextlib.ExitStack()
+    delay.enter_context(delayed_for(what))
+
+    def run() -> None:
+        with delay:
+            work(*arguments)
+
+    threading.Thread(target=run, daemon=True).start()
+
+
 @atexit.register
 def _wait() -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     with contextlib.suppress(KeyboardInterrupt):
-        for ended, (pid, tool) in list(_running.items()):
-            if pid == os.getpid():
-                _log.warning("Waiting up to %s s for %s to finish.", GRACE_SECONDS, tool)
+        for ended, (pid, what) in list(_running.items()):
+            if pid == os.getpid() and not ended.wait(_QUIET_SECONDS):
+                _log.warning("Waiting up to %s s for %s to finish.", GRACE_SECONDS, what)
                 if not ended.wait(max(0, deadline - time.monotonic())):
-                    _log.warning("%s is stopped part-way. Its outcome stays unknown.", tool)
+                    _log.warning("Exiting, so %s is stopped part-way.", what)
+                    return

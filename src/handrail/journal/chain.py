@@ -40,10 +40,13 @@ def seal(event: Event, run_id: str, seq: int, previous_link: str) -> Entry:
     )
 
 
-def unseal(entry: Entry, previous_link: str) -> Event:
-    digest = _hash(entry.salt, entry.body)
-    link = _hash(previous_link, entry.run_id, entry.seq, entry.kind, digest)
-    if (digest, link) != (entry.digest, entry.link):
+def check_link(entry: Entry, previous_link: str) -> None:
+    if entry.link != _hash(previous_link, entry.run_id, entry.seq, entry.kind, entry.digest):
+        raise altered(entry.run_id, entry.seq)
+
+
+def unseal(entry: Entry) -> Event:
+    if entry.digest != _hash(entry.salt, entry.body):
         raise altered(entry.run_id, entry.seq)
     return _read(entry.kind, json.loads(entry.body))
 

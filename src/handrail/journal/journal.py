@@ -2,41 +2,33 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
+from typing import Any, Unpack
 
 import platformdirs
 import sqlalchemy as sa
 
+from handrail.core.audit import Filter, Record, records
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.events import Event
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
 from handrail.core.text import clean
-from handrail.journal import chain
+from handrail.journal import chain, erasure, integrity, spending, store
 from handrail.journal.sqlite import Database
-from handrail.journal.tables import events, payloads, runs
+from handrail.journal.tables import runs
 
 Reader = Callable[[Run, tuple[Event, ...]], None]
 Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
 
+_SHORTEST_KEY = 16
 _log = logging.getLogger("handrail")
-_HEAD = sa.select(runs.c.length, runs.c.head).where(runs.c.id == sa.bindparam("run"))
-_ADVANCE = runs.update().where(runs.c.id == sa.bindparam("run"))
-_ENTRIES = (
-    sa.select(
-        *events.c["run_id", "seq", "kind"], *payloads.c["salt", "body"], *events.c["digest", "link"]
-    )
-    .outerjoin(payloads, (payloads.c.run_id == events.c.run_id) & (payloads.c.seq == events.c.seq))
-    .where(events.c.run_id == sa.bindparam("run"))
-    .order_by(events.c.seq)
-)
-
-
-class Conflict(Exception):
-    """Someone else appended first. Read the run again, and decide again."""
 
 
 class Journal:
@@ -44,10 +36,18 @@ class Journal:
 
     `location` is a path, a `sqlite:///` URL or `":memory:"`. The default is `HANDRAIL_JOURNAL`,
     or else a file in the user's data folder.
+
+    With a `key`, or `HANDRAIL_JOURNAL_KEY`, each run is signed, and one that is not is refused.
     """
 
-    def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self, location: str | os.PathLike[str] | None = None, *, key: str | None = None
+    ) -> None:
         self._database = Database(_path_of(location or os.environ.get("HANDRAIL_JOURNAL")))
+        key = (key or os.environ.get("HANDRAIL_JOURNAL_KEY", "")).strip()
+        if 0 < len(key) < _SHORTEST_KEY:
+            raise UsageError(f"The journal's key must have at least {_SHORTEST_KEY} characters.")
+        self._key = key.encode() or None
         self._readers: list[Reader] = []
         self._arounds: list[Around] = []
 
@@ -57,20 +57,13 @@ class Journal:
 
     def run(self, run_id: str, length: int | None = None) -> Run:
         """The run as it stands, or after its first `length` events. Its chain is checked."""
-        run_id, head, rows = clean(run_id), None, []
+        run_id, stored = clean(run_id), None
         if self._database.exists():
             with self._database.transaction(write=False) as connection:
-                head = connection.execute(_HEAD, {"run": run_id}).first()
-                rows = list(connection.execute(_ENTRIES, {"run": run_id}))
-        if head is None:
+                stored = store.load(connection, run_id)
+        if stored is None:
             raise NotFoundError(f"There is no run {run_id} in the journal {self.location}.")
-        link, read = "", []
-        for row in rows:
-            read.append(chain.unseal(chain.Entry(*row), link))
-            link = row.link
-        if (len(read), link) != tuple(head):
-            raise chain.altered(run_id, len(read) + 1)
-        run = fold(read[:length])
+        run = fold(stored.checked(self._key)[:length])
         delegate_ids = (call.delegate_id for call in run.calls if call.delegate_id)
         return functools.reduce(with_delegate, map(self.run, delegate_ids), run)
 
@@ -87,64 +80,111 @@ class Journal:
         """The runs that `run` continues or serves, oldest first, each as it stood at the time."""
         found = []
         while link := run.start.continues or run.start.parent:
-            run = self.run(link.run_id, link.events)
+            try:
+                run = self.run(link.run_id, link.events)
+            except store.Erased as erased:
+                run = erasure.stand_in(link.run_id, erased.event)
             found.append(run)
         return tuple(reversed(found))
 
     def run_ids(
-        self, *, limit: int | None = None, status: RunStatus | None = None, open_calls: bool = False
+        self,
+        *,
+        status: RunStatus | None = None,
+        open_calls: bool = False,
+        principal: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
     ) -> list[str]:
         """Newest first. With `open_calls`, only runs that have a call with no result yet."""
-        if not self._database.exists():
-            return []
-        query = sa.select(runs.c.id).order_by(runs.c.started_at.desc()).limit(limit)
-        if status:
-            query = query.where(runs.c.status == status)
+        query = sa.select(runs.c.id).order_by(runs.c.started_at.desc())
+        query = query.where(runs.c.status == status if status else runs.c.status != "erased")
         if open_calls:
             query = query.where(runs.c.has_open_calls)
+        if principal is not None:
+            query = query.where(runs.c.principal == clean(principal))
+        if since:
+            query = query.where(runs.c.started_at >= _moment(since))
+        if until:
+            query = query.where(runs.c.started_at < _moment(until))
+        if not self._database.exists():
+            return []
         with self._database.transaction(write=False) as connection:
             return list(connection.scalars(query))
 
     def runs(
-        self, *, limit: int | None = None, status: RunStatus | None = None, open_calls: bool = False
+        self,
+        *,
+        limit: int | None = None,
+        status: RunStatus | None = None,
+        open_calls: bool = False,
+        **wanted: Unpack[Filter],
     ) -> Iterator[Run]:
         """Newest first. An altered run is logged as an error, and does not hide the others."""
-        for run_id in self.run_ids(limit=limit, status=status, open_calls=open_calls):
-            try:
-                yield self.run(run_id)
-            except chain.Altered as error:
-                _log.error("%s", error)
+        of_calls = Filter(tool=wanted.pop("tool", None), outcome=wanted.pop("outcome", None))
+        of_runs: dict[str, Any] = dict(wanted)
+        found = self._readable(self.run_ids(status=status, open_calls=open_calls, **of_runs))
+        if any(of_calls.values()):
+            found = (run for run in found if any(records(run, of_calls)))
+        return itertools.islice(found, limit)
 
-    def append(self, run: Run, expected: int) -> None:
+    def audit(self, **wanted: Unpack[Filter]) -> Iterator[Record]:
+        """One record for each call, oldest run first. Raises at an altered run."""
+        if unknown := wanted.keys() - Filter.__annotations__.keys():
+            raise TypeError(f"There is no filter {', '.join(unknown)}.")
+        if since := wanted.get("since"):
+            _moment(since)
+        # A run may begin long before its calls, so `since` cannot narrow the runs.
+        for run_id in reversed(
+            self.run_ids(principal=wanted.get("principal"), until=wanted.get("until"))
+        ):
+            yield from records(self.run(run_id), wanted)
+
+    def spent(self, account: str, since: datetime | None) -> Decimal:
+        with self._database.transaction(write=False) as connection:
+            return spending.total(connection, account, since)
+
+    def heads(self) -> dict[str, Any]:
+        """Each run's length and last link, as JSON data. Keep them elsewhere, for `verify`."""
+        return integrity.heads(self._database)
+
+    def verify(self, heads: integrity.Heads | None = None) -> integrity.Verification:
+        return integrity.verify(self._database, self._key, {} if heads is None else heads)
+
+    def adopt(self) -> int:
+        """Sign the runs that have no signature, trusting them as they stand. Returns how many."""
+        return integrity.adopt(self._database, self._key)
+
+    def erase(
+        self,
+        *,
+        by: str,
+        run_id: str | None = None,
+        principal: str | None = None,
+        before: datetime | None = None,
+    ) -> erasure.Erasure:
+        """Erase for good one run, or those of a principal, or those begun before a moment."""
+        if not (run_id or principal or before) or (run_id and (principal or before)):
+            raise UsageError("Say what to erase: one run, or else a principal, an age or both.")
+        if run_id:
+            with contextlib.suppress(store.Erased, chain.Altered):
+                self.run(run_id)
+        chosen = [run_id] if run_id else self.run_ids(principal=principal or None, until=before)
+        return erasure.erase(self._database, self._key, chosen, clean(by))
+
+    def append(self, run: Run, expected: int, balances: Sequence[spending.Balance] = ()) -> None:
         """Store the events of `run` after the first `expected`, if it has exactly those so far.
 
-        They are on the disk when this returns. Raises Conflict.
+        They are on the disk when this returns. Raises Conflict, also if a balance has changed.
         """
         with self._database.transaction(write=True) as connection:
-            length, link = connection.execute(_HEAD, {"run": run.id}).first() or (0, "")
-            if length != expected:
-                raise Conflict(f"Run {run.id} has {length} events, not {expected}.")
-            entries = []
-            for seq, event in enumerate(run.events[expected:], start=expected + 1):
-                entry = chain.seal(event, run.id, seq, link)
-                entries.append(entry._asdict())
-                link = entry.link
-            state = {
-                "status": run.status,
-                "has_open_calls": bool(run.open_calls),
-                "length": len(run.events),
-                "head": link,
-            }
-            if expected:
-                connection.execute(_ADVANCE, {"run": run.id, **state})
-            else:
-                started_at = run.start.at.isoformat(timespec="microseconds")
-                connection.execute(runs.insert(), {"id": run.id, "started_at": started_at, **state})
-            for table in (events, payloads):
-                rows = [
-                    {column.name: entry[column.name] for column in table.c} for entry in entries
-                ]
-                connection.execute(table.insert(), rows)
+            for account, since, total in balances:
+                if spending.total(connection, account, since) != total:
+                    raise store.Conflict("Another run has spent from the same budget.")
+            store.extend(
+                connection, run.id, run.events[expected:], expected, store.index_of(run), self._key
+            )
+            spending.update(connection, run)
         for reader in self._readers:
             try:
                 reader(run, run.events[expected:])
@@ -174,8 +214,21 @@ class Journal:
         """Release the file. The journal opens it again when it is next used."""
         self._database.close()
 
+    def _readable(self, run_ids: list[str]) -> Iterator[Run]:
+        for run_id in run_ids:
+            try:
+                yield self.run(run_id)
+            except (chain.Altered, NotFoundError) as error:
+                _log.error("%s", error)
+
     def __repr__(self) -> str:
         return f"Journal({self.location!r})"
+
+
+def _moment(at: datetime) -> str:
+    if not isinstance(at, datetime) or at.tzinfo is None:
+        raise UsageError(f"Give a datetime with a time zone, not {at!r}.")
+    return at.astimezone(UTC).isoformat(timespec="microseconds")
 
 
 def _path_of(location: str | os.PathLike[str] | None) -> Path | None:

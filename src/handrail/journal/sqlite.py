@@ -49,6 +49,21 @@ class Database:
             with _begun(self._connection, write):
                 yield self._connection
 
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows, in free pages or in the write-ahead log."""
+        with self._lock, self._explained("scrub"):
+            self._connection = self._connection or self._open()
+            with self._connection.begin():
+                self._connection.exec_driver_sql("VACUUM")
+                is_busy = self._connection.exec_driver_sql(
+                    "PRAGMA wal_checkpoint(TRUNCATE)"
+                ).scalar()
+        if is_busy:
+            raise JournalError(
+                f"Another program is reading {self.path}, so erased content is still in its files. "
+                "Close that program, and erase again."
+            )
+
     def close(self) -> None:
         with self._lock:
             if self._connection is not None:

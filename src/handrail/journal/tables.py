@@ -20,10 +20,12 @@ runs = sa.Table(
     _metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("started_at", sa.Text, nullable=False, index=True),
+    sa.Column("principal", sa.Text, index=True),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("has_open_calls", sa.Boolean, nullable=False, index=True),
     sa.Column("length", sa.Integer, nullable=False),
     sa.Column("head", sa.Text, nullable=False),
+    sa.Column("signature", sa.Text),
 )
 
 events = sa.Table(
@@ -44,6 +46,17 @@ payloads = sa.Table(
     sa.Column("seq", sa.Integer, primary_key=True),
     sa.Column("salt", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
+)
+
+spending = sa.Table(
+    "handrail_spending",
+    _metadata,
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("call_id", sa.Text, primary_key=True),
+    sa.Column("account", sa.Text, primary_key=True),
+    sa.Column("at", sa.Text, nullable=False),
+    sa.Column("amount", sa.Text, nullable=False),
+    sa.Index("ix_handrail_spending_account", "account", "at"),
 )
 
 # Step n takes a journal from format n to n + 1. Never edit a released step: add one, and freeze

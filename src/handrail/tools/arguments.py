@@ -73,7 +73,7 @@ class Checker:
         """The arguments after lossless repairs, and what is still wrong with them."""
         problems: dict[Path, str] = {}
         arguments = _conform(given, self._shape, (), problems)
-        for error in self._validator.iter_errors(_with_decimals(arguments)):
+        for error in self._validator.iter_errors(with_decimals(arguments)):
             path: Path = tuple(error.instance_path)
             if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
                 problems.setdefault((*path, error.kind.property), notices.MISSING)
@@ -159,11 +159,11 @@ def _problem_with(value: Any, depth: int) -> str | None:
     return None
 
 
-def _with_decimals(value: Any) -> Any:
+def with_decimals(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _with_decimals(item) for key, item in value.items()}
+        return {key: with_decimals(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_decimals(item) for item in value]
+        return [with_decimals(item) for item in value]
     return Decimal(value.text) if isinstance(value, Number) else value
 
 

@@ -1,7 +1,7 @@
 """What a tool's author declares about it."""
 
 import typing
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, TypedDict
 
 from handrail.core.errors import UsageError
@@ -26,6 +26,8 @@ class Options(TypedDict, total=False):
     """Running it twice with one idempotency key has the effect of running it once."""
     timeout: float
     """Seconds that the gate waits for a result."""
+    preview: Callable[..., str]
+    """Says what a call will do, for the approver. It names the arguments that it needs."""
 
 
 def declaration(spec: ToolSpec, options: Options) -> Declaration:

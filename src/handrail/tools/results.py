@@ -13,6 +13,7 @@ import pydantic_core
 
 from handrail.core import notices
 from handrail.core.paging import page
+from handrail.core.secrets import Secrets
 from handrail.core.text import clean
 from handrail.core.values import Attachment
 
@@ -36,7 +37,7 @@ class File:
         return cls(file.read_bytes(), media_type, file.name)
 
 
-def render(value: Any) -> tuple[str, tuple[Attachment, ...]]:
+def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
     """Text as it is, anything else as JSON. Raises if JSON cannot hold it: a repr may leak."""
     files: dict[int, File] = {}
 
@@ -44,6 +45,8 @@ def render(value: Any) -> tuple[str, tuple[Attachment, ...]]:
         if file.media_type.startswith("text/") or file.media_type == "application/json":
             with contextlib.suppress(UnicodeDecodeError):
                 return file.data.decode("utf-8-sig")
+        if secrets.are_in(file.data):  # it cannot be taken out of a binary file
+            return notices.SECRET
         files[id(file)] = file
         return notices.attached(file.name)
 
@@ -70,10 +73,11 @@ def render(value: Any) -> tuple[str, tuple[Attachment, ...]]:
             text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
     if sum(len(file.data) for file in files.values()) > MAX_KEPT_BYTES:
         raise ValueError(f"The files of one result may not exceed {MAX_KEPT_BYTES:,} bytes.")
-    return clean(text), tuple(map(_attachment, files.values()))
+    attachments = (_attachment(file, secrets) for file in files.values())
+    return secrets.removed_from(clean(text)), tuple(attachments)
 
 
-def cap(text: str, limit: int, call_id: str) -> tuple[str, str | None]:
+def cap(text: str, limit: int, call_id: str | None) -> tuple[str, str | None]:
     """What the model sees and, if that is cut, the whole for the journal."""
     shown = page(text, 0, limit, call_id)
     if shown == text:
@@ -81,5 +85,9 @@ def cap(text: str, limit: int, call_id: str) -> tuple[str, str | None]:
     return shown, text.encode()[:MAX_KEPT_BYTES].decode(errors="ignore")
 
 
-def _attachment(file: File) -> Attachment:
-    return Attachment(file.name, clean(file.media_type), base64.b64encode(file.data).decode())
+def _attachment(file: File, secrets: Secrets) -> Attachment:
+    return Attachment(
+        secrets.removed_from(file.name),
+        clean(file.media_type),
+        base64.b64encode(file.data).decode(),
+    )

@@ -1,9 +1,10 @@
 """Finding the few tools that matter in a large catalogue, by BM25 over their definitions."""
 
+import itertools
 import re
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from handrail.core.text import clean
@@ -16,7 +17,7 @@ _FILLERS = frozenset(
     like me my need of on or our please should so some that the there these this those to want was
     we were what which who will with would you your""".split()  # noqa: SIM905
 )
-_BEST = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 2.0, 2.0, 1.0) LIMIT ?"
+_BEST = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 2.0, 2.0, 1.0)"
 
 
 class ToolIndex:
@@ -41,14 +42,15 @@ class ToolIndex:
             ),
         )
 
-    def search(self, query: str, count: int = 5) -> list[ToolSpec]:
+    def search(self, query: str, among: Container[str], count: int = 5) -> list[ToolSpec]:
         distinct = dict.fromkeys(_spaced(query).lower().split())
         words = [word for word in distinct if word not in _FILLERS][:_MAX_WORDS]
         if not words:
             return []
         with self._lock:  # each word is quoted, so that none is read as query syntax
-            rows = self._database.execute(_BEST, (" OR ".join(f'"{w}"' for w in words), count))
-            return [self._specs[at] for (at,) in rows]
+            rows = self._database.execute(_BEST, (" OR ".join(f'"{w}"' for w in words),))
+            specs = (self._specs[at] for (at,) in rows.fetchall())
+        return list(itertools.islice((spec for spec in specs if spec.name in among), count))
 
 
 def _spaced(text: str) -> str:

@@ -25,9 +25,10 @@ import jsonschema_rs
 
 from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
+from handrail.core.references import resolved
 from handrail.core.text import clean
 from handrail.core.values import Declaration, Schema, ToolSpec
-from handrail.tools.arguments import Checker, InvalidArguments, parse
+from handrail.tools.arguments import Checker, InvalidArguments, parse, with_decimals
 from handrail.tools.context import Context
 from handrail.tools.defaults import completed
 from handrail.tools.options import Options, declaration, timeout
@@ -71,6 +72,7 @@ class Tool(Generic[P, R]):
         self.spec = spec
         self.declaration, self.timeout = declaration(spec, options), timeout(spec, options)
         self.takes_context = isinstance(signature, Signature) and signature.takes_context
+        self.preview = options.get("preview")
         self._options, self._signature = options, signature
         self._function: Callable[..., R] = function
         self._needs_self = False
@@ -134,6 +136,12 @@ class Tool(Generic[P, R]):
             if values.get(name, self._default(name)) not in (None, "", []):
                 raise InvalidArguments({(name,): notices.NO_DEFAULT})
         return exact_json.dumps(arguments)
+
+    def values(self, text: str) -> dict[str, Any]:
+        """Every argument as the tool will get it, for rules. One that is left out is None."""
+        arguments, values = self._read(text)
+        declared = resolved(self.spec.input_schema, self.spec.input_schema).get("properties", {})
+        return dict.fromkeys(declared) | (values if self._signature else with_decimals(arguments))
 
     def invoke(self, text: str, context: Context) -> Any:
         """Run the tool. Only the gate calls this, after it has recorded the start."""

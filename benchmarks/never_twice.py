@@ -1,0 +1,248 @@
+"""Kill and race real processes around approved effects, and count the effects.
+
+    python benchmarks/never_twice.py [--kills 500] [--races 200] [--runtime handrail]
+
+The LangGraph runtimes need the `peers` extra. Every step runs in a forked process of its own.
+"""
+
+import argparse
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict
+
+from handrail import Agent, Journal, tool
+from handrail.core.messages import Reply, Request
+from handrail.gate import decisions
+from handrail.testing import ScriptedModel, call
+
+CLIENTS = ("ann", "bob")
+RACERS = 8
+
+
+def log(name: str, line: str) -> None:
+    with Path(name).open("a") as file:
+        file.write(line + "\n")
+
+
+def lines(name: str) -> list[str]:
+    return Path(name).read_text().splitlines() if Path(name).exists() else []
+
+
+def pay(client: str) -> str:
+    """The effect. Its result is different each time, so that a replaced one shows."""
+    log("effects", client)
+    time.sleep(0.005)
+    return f"{client}:{os.getpid()}"
+
+
+class Killer:
+    """Counts the moments just before and just after each write, and dies at one of them."""
+
+    def __init__(self, at: int | None = None) -> None:
+        self.at, self.count = at, 0
+
+    def moment(self) -> None:
+        self.count += 1
+        log("moments", "")
+        if self.count == self.at:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def around(self, write: Callable[..., Any], recorded: Callable[..., list[str]]) -> Any:
+        def wrapped(*arguments: Any, **options: Any) -> Any:
+            self.moment()
+            result = write(*arguments, **options)
+            for each in recorded(*arguments):
+                log("recorded", each)
+            self.moment()
+            return result
+
+        return wrapped
+
+
+class Handrail:
+    """Two refunds, one after the other, each of which waits for approval."""
+
+    def __init__(self, killer: Killer, clients: tuple[str, ...] = CLIENTS) -> None:
+        def reply(request: Request) -> Any:
+            asked = sum(isinstance(message, Reply) for message in request.messages)
+            return call("pay", client=clients[asked]) if asked < len(clients) else "Done."
+
+        def recorded(run: Any, *_: Any) -> list[str]:
+            return [each.result for each in run.calls if each.status == "succeeded"]
+
+        self.journal = Journal("store.db")
+        self.journal.append = killer.around(self.journal.append, recorded)
+        tools = [tool(pay, effect="irreversible")]
+        self.agent = Agent(ScriptedModel(*[reply] * 20), tools, journal=self.journal)
+
+    def begin(self) -> Any:
+        begun = self.journal.run_ids()
+        return self.agent.resume(begun[0]) if begun else self.agent.run("Refund them.")
+
+    def approve_and_resume(self) -> None:
+        run_id = self.journal.run_ids()[0]
+        self.agent.resume(self.agent.approve(f"{run_id}-1", by=str(os.getpid())))
+
+    def finish(self) -> list[str]:
+        while (run := self.begin()).status != "done":
+            (waiting,) = decisions.inbox(self.journal)
+            if waiting.status == "waiting":
+                self.agent.approve(waiting, by="alice")
+                continue
+            log("unknown", "")  # a person looks at the bank's statement
+            if waiting.arguments["client"] in lines("effects"):
+                self.agent.settle(waiting, by="alice", outcome="succeeded")
+            else:
+                self.agent.settle(waiting, by="alice", retry=True)
+        assert not self.journal.verify().problems
+        return [each.result for each in run.calls]
+
+
+class State(TypedDict, total=False):
+    ann: str
+    bob: str
+
+
+class LangGraph:
+    """The same, with `interrupt` in a node before each effect, on its SQLite checkpointer."""
+
+    def __init__(self, killer: Killer, clients: tuple[str, ...] = CLIENTS, **options: str) -> None:
+        import sqlite3
+
+        from langgraph.checkpoint.sqlite import SqliteSaver
+        from langgraph.graph import StateGraph
+        from langgraph.types import interrupt
+
+        def recorded(config: Any, writes: Any, *_: Any) -> list[str]:
+            return [value for channel, value in writes if channel in clients]
+
+        saver = SqliteSaver(sqlite3.connect("store.db", timeout=30, check_same_thread=False))
+        saver.put = killer.around(saver.put, lambda *_: [])
+        saver.put_writes = killer.around(saver.put_writes, recorded)
+        steps: list[Any] = []
+        for client in clients:
+            steps.append((f"ask_{client}", lambda _: interrupt("May I?") and None))
+            steps.append((f"pay_{client}", lambda _, client=client: {client: pay(client)}))
+        graph = StateGraph(State).add_sequence(steps).set_entry_point(steps[0][0])
+        self.graph, self.config = graph.compile(saver), {"configurable": {"thread_id": "1"}}
+        self.invoke = partial(self.graph.invoke, config=self.config, **options)
+
+    def begin(self) -> Any:
+        return self.invoke(None if self.graph.get_state(self.config).created_at else {})
+
+    def approve_and_resume(self) -> Any:
+        from langgraph.types import Command
+
+        return self.invoke(Command(resume=True))
+
+    def finish(self) -> list[str]:
+        state = self.begin()
+        while "__interrupt__" in state:
+            state = self.approve_and_resume()
+        return list(state.values())
+
+
+RUNTIMES = {
+    "handrail": Handrail,
+    "langgraph": LangGraph,
+    "langgraph-sync": partial(LangGraph, durability="sync"),
+}
+
+
+def fork(folder: str, work: Callable[[], object]) -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        os.chdir(folder)
+        work()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def wait(pid: int) -> int:
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def finish(runtime: Any, at: int | None) -> None:
+    for result in runtime(Killer(at)).finish():
+        log("final", result)
+
+
+def crashes(runtime: Any, kills: int, seed: int) -> Counter[str]:
+    """Die at each moment in turn. On later rounds, die once more while recovering."""
+    with tempfile.TemporaryDirectory() as folder:
+        assert wait(fork(folder, partial(finish, runtime, None))) == 0
+        moments = len(lines(f"{folder}/moments"))
+    chance, score = random.Random(seed), Counter(moments=moments)
+    while score["kills"] < kills or score["runs"] % moments:
+        first = score["runs"] % moments + 1
+        again = [chance.randint(1, 8)] if score["runs"] >= moments else []
+        with tempfile.TemporaryDirectory() as folder:
+            for at in (first, *again):
+                score["kills"] += (
+                    wait(fork(folder, partial(finish, runtime, at))) == -signal.SIGKILL
+                )
+            ended = wait(fork(folder, partial(finish, runtime, None))) == 0
+            effects = Counter(lines(f"{folder}/effects"))
+            score["runs"] += 1
+            score["unfinished"] += not ended or set(effects) != set(CLIENTS)
+            score["repeated"] += max(effects.values(), default=0) > 1
+            score["lost"] += len({*lines(f"{folder}/recorded")} - {*lines(f"{folder}/final")})
+            score["unknown"] += bool(lines(f"{folder}/unknown"))
+    return score
+
+
+def races(runtime: Any, rounds: int) -> Counter[int]:
+    """How many rounds had each number of executions."""
+
+    def race(start: int, opened: int) -> None:
+        racer = runtime(Killer(), CLIENTS[:1])
+        os.close(opened)
+        os.read(start, 1)  # returns in every racer at once, when the last has closed its end
+        racer.approve_and_resume()
+
+    executions: Counter[int] = Counter()
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as folder:
+            assert wait(fork(folder, lambda: runtime(Killer(), CLIENTS[:1]).begin())) == 0
+            start, opened = os.pipe()
+            racers = [fork(folder, partial(race, start, opened)) for _ in range(RACERS)]
+            os.close(opened)
+            assert [wait(racer) for racer in racers] == [0] * RACERS
+            os.close(start)
+            executions[len(lines(f"{folder}/effects"))] += 1
+    return executions
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=500)
+    parser.add_argument("--races", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--runtime", choices=RUNTIMES, default="handrail")
+    given = parser.parse_args()
+    if given.runtime != "handrail":
+        os.environ["LANGSMITH_TRACING"] = "false"
+        import langgraph.checkpoint.sqlite  # once, before the forks
+        import langgraph.graph  # noqa: F401
+    score = crashes(RUNTIMES[given.runtime], given.kills, given.seed)
+    print(", ".join(f"{name} {count}" for name, count in score.items()), flush=True)
+    executions = races(RUNTIMES[given.runtime], given.races)
+    print("rounds by executions:", dict(sorted(executions.items())))
+    is_sound = not (score["repeated"] or score["lost"] or score["unfinished"])
+    sys.exit(0 if is_sound and set(executions) <= {1} else 1)
+
+
+if __name__ == "__main__":
+    main()

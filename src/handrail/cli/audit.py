@@ -1,0 +1,231 @@
+"""The commands that read, check and erase the record."""
+
+import contextlib
+import dataclasses
+import getpass
+import json
+import os
+import re
+import sys
+import typing
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from handrail.cli import describe, escape
+from handrail.cli import export as writers
+from handrail.cli.options import Command, Options, common, with_options
+from handrail.core.errors import UsageError
+from handrail.core.run import RunStatus
+from handrail.core.text import shorten
+from handrail.core.transitions import CallStatus
+
+
+def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    """A date or time in the local zone, or an age such as 90d. A date in --until is included."""
+    if text is None:
+        return None
+    try:
+        if age := re.fullmatch(r"(\d+) ?([dh])", text):
+            return datetime.now(UTC) - timedelta(hours=int(age[1]) * (24 if age[2] == "d" else 1))
+        whole_day = timedelta(days=option.name == "until" and len(text) <= 10)
+        return (datetime.fromisoformat(text) + whole_day).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            "write 2026-06-13, 2026-06-13T14:30, or an age such as 90d"
+        ) from None
+
+
+def _filters(command: Command) -> Command:
+    for add in (
+        click.option("--until", metavar="WHEN", callback=_moment, help="A date is included."),
+        click.option(
+            "--since", metavar="WHEN", callback=_moment, help="A date, or an age like 7d."
+        ),
+        click.option(
+            "--outcome", type=click.Choice(typing.get_args(CallStatus)), help="Of a call."
+        ),
+        click.option("--tool", metavar="NAME"),
+        click.option("--principal", metavar="ID"),
+    ):
+        command = add(command)
+    return command
+
+
+@click.command()
+@click.option("--status", type=click.Choice(typing.get_args(RunStatus)), help="Of the run.")
+@click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
+@_filters
+@common
+@with_options
+def runs(options: Options, /, status: RunStatus | None, limit: int, **wanted: Any) -> None:
+    """List runs, newest first."""
+    found = options.open_journal().runs(limit=limit, status=status, **wanted)
+    if options.json:
+        return click.echo(describe.as_json([describe.run_data(run) for run in found]))
+    lines = [
+        f"{run.id}  {describe.moment(run.start.at)}  {run.status:<9}  "
+        + escape.exact(
+            f"{run.principal.id if run.principal else '-':<10}  {shorten(run.start.prompt, 60)}"
+        )
+        for run in found
+    ]
+    click.echo("\n".join(lines) or "No runs.")
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@click.option("--errors", is_flag=True, help="Print tools' tracebacks, which may hold secrets.")
+@click.option("--full", is_flag=True, help="Shorten nothing, not even results that were cut.")
+@common
+@with_options
+def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
+    """Show a run step by step."""
+    run = options.find_run(run_id)
+    traces = [trace for event in run.events if (trace := getattr(event, "traceback", None))]
+    if options.json:
+        data = describe.run_data(run) | ({"tracebacks": traces} if errors else {})
+        return click.echo(describe.as_json(data))
+    who = f", for {run.principal.id}" if run.principal else ""
+    header = f"{run.status}, agent {run.start.agent}{who}, {run.usage.total_tokens:,} tokens"
+    click.echo(escape.exact(f"Run {run.id} of {describe.moment(run.start.at)}: {header}"))
+    for event in run.events:
+        if line := describe.line(event, None if full else 1000):
+            click.echo(f"{event.at.astimezone():%H:%M:%S} {line}")
+        if errors and (trace := getattr(event, "traceback", None)):
+            click.echo(escape.prose(trace))
+
+
+@click.command()
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["jsonl", "csv"]),
+    help="Default: by the file's name, else jsonl.",
+)
+@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A new file.")
+@click.option("--heads", is_flag=True, help="Each run's last link instead, for verify --heads.")
+@_filters
+@common
+@with_options
+def export(
+    options: Options, /, kind: str | None, output: Path | None, heads: bool, **wanted: Any
+) -> None:
+    """Write the audit trail: one record for each call."""
+    journal = options.open_journal(must_exist=heads)
+    if heads and (kind or any(wanted.values())):
+        raise UsageError("--heads takes no format and no filter.")
+    is_csv = kind == "csv" or (
+        not kind and not heads and output and output.suffix.lower() == ".csv"
+    )
+    with _opened(output, "utf-8-sig" if is_csv else "utf-8") as out:  # Excel needs the mark
+        if heads:
+            out.write(json.dumps(journal.heads(), indent=1) + "\n")
+        else:
+            (writers.write_csv if is_csv else writers.write_json_lines)(
+                journal.audit(**wanted), out
+            )
+
+
+@contextlib.contextmanager
+def _opened(path: Path | None, encoding: str) -> Iterator[IO[str]]:
+    """A private file, whole or absent. Never one that exists: it could be the journal."""
+    if path is None:
+        yield sys.stdout
+        return
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with os.fdopen(descriptor, "w", encoding=encoding, newline="") as file:
+            yield file
+    except BaseException:
+        path.unlink()
+        raise
+
+
+@click.command()
+@click.option(
+    "--heads", type=click.Path(dir_okay=False, path_type=Path), help="From export --heads."
+)
+@click.option("--adopt", is_flag=True, help="First sign the runs that date from before the key.")
+@common
+@with_options
+def verify(options: Options, heads: Path | None, adopt: bool) -> None:
+    """Check the journal for tampering. It uses HANDRAIL_JOURNAL_KEY, if that is set."""
+    journal = options.open_journal(must_exist=True)
+    try:
+        exported = json.loads(heads.read_bytes()) if heads else None
+    except (ValueError, RecursionError):
+        raise UsageError(f"{heads} is not JSON. Make it with: handrail export --heads") from None
+    if adopt:
+        click.echo(f"Signed {journal.adopt()} runs as they stand.", err=True)
+    report = journal.verify(exported)
+    if options.json:
+        click.echo(describe.as_json(dataclasses.asdict(report)))
+    else:
+        for problem in report.problems.values():
+            click.echo(escape.exact(problem))
+        click.echo(f"Checked {report.runs} runs: {len(report.problems) or 'none'} with a problem.")
+        if not report.keyed:
+            click.echo("With no key, a chain that was recomputed whole is not found.")
+        if heads is None:
+            click.echo("With no --heads, a deleted run or an older copy of one is not found.")
+    sys.exit(1 if report.problems else 0)
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", required=False)
+@click.option("--principal", metavar="ID", help="All of this principal's runs.")
+@click.option(
+    "--before", "--older-than", metavar="WHEN", callback=_moment, help="A date, or an age like 90d."
+)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@common
+@with_options
+def erase(
+    options: Options, run_id: str | None, principal: str | None, before: datetime | None, yes: bool
+) -> None:
+    """Erase what runs hold, for good. Their chains stay, and still verify."""
+    journal = options.open_journal(must_exist=True)
+    if (principal or before) and not (yes or options.json) and sys.stdin.isatty():
+        count = len(journal.run_ids(principal=principal, until=before))
+        click.confirm(f"Erase {count} runs for good?", abort=True, err=True)
+    done = journal.erase(by=getpass.getuser(), run_id=run_id, principal=principal, before=before)
+    click.echo(
+        describe.as_json(dataclasses.asdict(done))
+        if options.json
+        else f"Erased {len(done.erased)} runs."
+    )
+    for kept in done.kept:
+        click.echo(
+            f"Kept {kept}: a call is running or unknown. Settle it, then erase again.", err=True
+        )
+    sys.exit(1 if done.kept else 0)
+
+
+@click.command()
+@_filters
+@common
+@with_options
+def rehearse(options: Options, /, **wanted: Any) -> None:
+    """List the past calls that today's rules would decide otherwise. No tool runs."""
+    agent = options.open_agent()
+    if not any(run.start.agent == agent.name for run in agent.journal.runs(**wanted)):
+        raise UsageError(f"The journal has no such runs of the agent named {agent.name}.")
+    differences = agent.rehearse(**wanted)
+    if options.json:
+        click.echo(describe.as_json([vars(each) for each in differences]))
+    else:
+        for each in differences:
+            arguments = shorten(describe.as_json(each.arguments), 200)
+            click.echo(escape.exact(f"{each.call_id}  {each.tool} {arguments}"))
+            click.echo(
+                escape.exact(f"  was {each.was}, now {each.now} ({each.rule or each.reason})")
+            )
+        click.echo(f"{len(differences) or 'No'} calls would be decided otherwise.")
+    sys.exit(1 if differences else 0)
+
+
+COMMANDS = (runs, show, export, verify, erase, rehearse)

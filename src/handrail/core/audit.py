@@ -1,0 +1,91 @@
+"""The audit trail: one flat record for each call."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypedDict
+
+from handrail.core import events as e
+from handrail.core.run import Call, Run
+from handrail.core.transitions import CallStatus
+
+
+class Filter(TypedDict, total=False):
+    """Each part that is given must hold. Times need a time zone."""
+
+    principal: str | None
+    tool: str | None
+    outcome: CallStatus | None
+    since: datetime | None
+    until: datetime | None
+    """Not included."""
+
+
+@dataclass(frozen=True)
+class Record:
+    at: datetime
+    """When the call was requested."""
+    run_id: str
+    call_id: str
+    agent: str
+    principal: str | None
+    tool: str
+    arguments: Any
+    """What ran or would have; for an invalid call, the model's text."""
+    rule: str
+    reason: str
+    approved_by: str | None
+    approved_at: datetime | None
+    edited: bool
+    decided_by: str | None
+    """Who rejected, cancelled, settled or retried it."""
+    outcome: CallStatus
+    refusal: str | None
+    seconds: float
+    result: str | None
+
+
+def records(run: Run, wanted: Filter) -> Iterator[Record]:
+    if wanted.get("principal") not in (None, run.principal and run.principal.id):
+        return
+    events: defaultdict[str, list[e.CallEvent]] = defaultdict(list)
+    for event in run.events:
+        if isinstance(event, e.CallEvent):
+            events[event.call_id].append(event)
+    for call in run.calls:
+        if (
+            wanted.get("tool") in (None, call.name)
+            and wanted.get("outcome") in (None, call.status)
+            and is_within(events[call.id][0].at, wanted)
+        ):
+            yield _record(run, call, events[call.id])
+
+
+def is_within(at: datetime, wanted: Filter) -> bool:
+    since, until = wanted.get("since"), wanted.get("until")
+    return (since is None or at >= since) and (until is None or at < until)
+
+
+def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
+    deciding = e.CallRefused | e.CallEnded | e.RetryOrdered
+    deciders = [event.by for event in events if isinstance(event, deciding) and event.by]
+    return Record(
+        at=events[0].at,
+        run_id=run.id,
+        call_id=call.id,
+        agent=run.start.agent,
+        principal=run.principal.id if run.principal else None,
+        tool=call.name,
+        arguments=call.arguments if call.fingerprint else call.arguments_json,
+        rule=call.rule,
+        reason=call.reason,
+        approved_by=call.approval.by if call.approval else None,
+        approved_at=call.approval.at if call.approval else None,
+        edited=bool(call.edit_notice),
+        decided_by=deciders[-1] if deciders else None,
+        outcome=call.status,
+        refusal=call.refusal,
+        seconds=round(sum(getattr(event, "seconds", 0) for event in events), 6),
+        result=call.result,
+    )

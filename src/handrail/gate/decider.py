@@ -1,0 +1,98 @@
+"""What an Agent and a Gate have in common: people's decisions, and rehearsing a policy."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import pydantic_core
+
+from handrail.core import exact_json
+from handrail.core.audit import Filter
+from handrail.core.run import Call, Run, id_of
+from handrail.core.values import Principal
+from handrail.gate import decisions, rehearsal
+from handrail.gate.assess import Assessor
+from handrail.gate.decisions import Finding, Person
+from handrail.gate.ledger import Draft
+from handrail.journal import Journal
+
+JournalLike = Journal | str | os.PathLike[str] | None
+
+
+def opened(journal: JournalLike) -> Journal:
+    return journal if isinstance(journal, Journal) else Journal(journal)
+
+
+class Decider(ABC):
+    """Decisions only record. Each returns the run to take further."""
+
+    @property
+    @abstractmethod
+    def journal(self) -> Journal: ...
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def _assessor(self, run: Run) -> Assessor:
+        """Raises UsageError if the run is someone else's."""
+
+    def approve(
+        self,
+        call_id: Call | str,
+        *,
+        by: Person,
+        note: str = "",
+        arguments: Mapping[str, Any] | None = None,
+    ) -> Run:
+        """Let a waiting call run. The model reads `note`.
+
+        `arguments` replace those of the same name, and the call is checked again. Raises
+        DecisionError if it then fails, if `by` may not decide, or if another decision came first.
+        """
+
+        def edit(draft: Draft, call: Call, person: Principal) -> None:
+            changes = exact_json.loads(pydantic_core.to_json(arguments).decode())
+            self._assessor(draft.run).edit(draft, call, person, changes)
+
+        return decisions.approve(
+            self.journal, id_of(call_id), by=by, note=note, edit=edit if arguments else None
+        )
+
+    def reject(self, call_id: Call | str, *, by: Person, note: str = "") -> Run:
+        """Refuse a waiting call. The model reads `note`."""
+        return decisions.reject(self.journal, id_of(call_id), by=by, note=note)
+
+    def settle(
+        self,
+        call_id: Call | str,
+        *,
+        by: Person,
+        outcome: Finding | None = None,
+        retry: bool = False,
+        note: str = "",
+    ) -> Run:
+        """Say what became of an `unknown` call, or order it started again."""
+        return decisions.settle(
+            self.journal, id_of(call_id), by=by, outcome=outcome, retry=retry, note=note
+        )
+
+    def cancel(self, run_id: Run | str, *, by: Person | None = None) -> Run:
+        """End a run for good, from any process. An effect that has started is left to finish."""
+        return decisions.cancel(
+            self.journal, id_of(run_id), by=by.id if isinstance(by, Principal) else by
+        )
+
+    def rehearse(self, **wanted: Unpack[Filter]) -> list[rehearsal.Difference]:
+        """The past calls that today's tools and rules would have decided otherwise.
+
+        It reads the runs of this name in the journal, and runs no tool.
+        """
+        own = (run for run in self.journal.runs(**wanted) if run.start.agent == self.name)
+        roots = [
+            run.id for run in own if not run.start.parent
+        ]  # ids, so that one run is held at a time
+        runs = (each for run_id in reversed(roots) for each in self.journal.run(run_id).tree())
+        return list(rehearsal.rehearse(runs, self._assessor))

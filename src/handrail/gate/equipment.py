@@ -1,0 +1,47 @@
+"""Tools with the rules and secrets that govern them, checked against each other at start-up."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Self
+
+from handrail.core.errors import UsageError
+from handrail.core.secrets import Secrets
+from handrail.core.values import Limits, Principal, ToolSpec
+from handrail.policy import Rule, conditions
+from handrail.policy.policy import Policy
+from handrail.tools.tool import Tool, by_name
+
+
+@dataclass(frozen=True)
+class Equipment:
+    tools: Mapping[str, Tool[..., Any]]
+    policy: Policy
+    secrets: Secrets
+    limits: Limits
+
+    @classmethod
+    def of(
+        cls,
+        tools: Iterable[Callable[..., Any]],
+        rules: Iterable[Rule],
+        secrets: Iterable[str],
+        limits: Limits,
+    ) -> Self:
+        if not isinstance(limits, Limits):
+            raise UsageError("Give the limits as Limits(...).")
+        named = by_name(tools)
+        for name, tool in named.items():
+            if tool.preview is not None:
+                conditions.check_names(tool.preview, tool.spec, f"The preview of {name}")
+        policy = Policy.of(rules, {name: tool.spec for name, tool in named.items()})
+        return cls(MappingProxyType(named), policy, Secrets(secrets), limits)
+
+    def under(self, caller: "Equipment") -> "Equipment":
+        """For an agent called as a tool."""
+        policy, secrets = self.policy.under(caller.policy), self.secrets | caller.secrets
+        return Equipment(self.tools, policy, secrets, caller.limits)
+
+    def usable_by(self, principal: Principal | None) -> dict[str, ToolSpec]:
+        tools = self.tools.items()
+        return {name: tool.spec for name, tool in tools if not self.policy.barring(name, principal)}

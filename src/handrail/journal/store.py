@@ -1,0 +1,134 @@
+"""The statements that read and extend one run's chain."""
+
+import hmac
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from handrail.core.errors import JournalError, NotFoundError
+from handrail.core.events import Event, RunErased
+from handrail.core.run import Run
+from handrail.journal import chain
+from handrail.journal.tables import events, payloads, runs
+
+_HEAD = runs.select().where(runs.c.id == sa.bindparam("run"))
+_ADVANCE = runs.update().where(runs.c.id == sa.bindparam("run"))
+_ENTRIES = (
+    sa.select(
+        *events.c["run_id", "seq", "kind"], *payloads.c["salt", "body"], *events.c["digest", "link"]
+    )
+    .outerjoin(payloads, (payloads.c.run_id == events.c.run_id) & (payloads.c.seq == events.c.seq))
+    .where(events.c.run_id == sa.bindparam("run"))
+    .order_by(events.c.seq)
+)
+
+
+class Conflict(Exception):
+    """Someone else appended first. Read the run again, and decide again."""
+
+
+class Erased(NotFoundError):
+    def __init__(self, run_id: str, event: RunErased) -> None:
+        super().__init__(f"Run {run_id} was erased on {event.at:%Y-%m-%d} by {event.by}.")
+        self.event = event
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A run's rows, not yet checked."""
+
+    head: Any
+    entries: list[chain.Entry]
+
+    def checked(self, key: bytes | None) -> list[Event]:
+        """Raises Altered, or Erased if all that is left is a sound chain."""
+        run_id = self.head.id
+        is_erased = bool(self.entries) and self.entries[-1].kind == RunErased.__name__
+        link, read = "", []
+        for entry in self.entries:
+            chain.check_link(entry, link)
+            if entry.body is not None or not is_erased or entry is self.entries[-1]:
+                read.append(chain.unseal(entry))
+            link = entry.link
+        if (len(self.entries), link) != (self.head.length, self.head.head) or not read:
+            raise chain.altered(run_id, len(self.entries) + 1)
+        check_signature(self.head, key)
+        if isinstance(read[-1], RunErased):
+            raise Erased(run_id, read[-1])
+        return read
+
+
+def head(connection: sa.Connection, run_id: str) -> Any:
+    return connection.execute(_HEAD, {"run": run_id}).first()
+
+
+def load(connection: sa.Connection, run_id: str) -> Stored | None:
+    found = head(connection, run_id)
+    rows = connection.execute(_ENTRIES, {"run": run_id})
+    entries = [chain.Entry(*row) for row in rows]
+    return Stored(found, entries) if found else None
+
+
+def signature(link: str, key: bytes | None) -> str | None:
+    """Of the last link only, which covers every event, and so also shows a cut tail."""
+    return hmac.new(key, link.encode(), "sha256").hexdigest() if key else None
+
+
+def check_signature(found: Any, key: bytes | None) -> None:
+    if key and found.signature is None:
+        raise chain.Altered(
+            f"Run {found.id} is not signed: it was written with no key, or rewritten. "
+            "If it dates from before the key, use: handrail verify --adopt"
+        )
+    if key and not hmac.compare_digest(
+        str(found.signature).encode(), str(signature(found.head, key)).encode()
+    ):
+        raise chain.Altered(f"Run {found.id} was rewritten, or the journal's key is wrong.")
+
+
+def index_of(run: Run) -> dict[str, Any]:
+    """What the table of runs repeats from the events, so that they can be searched."""
+    return {
+        "started_at": run.start.at.isoformat(timespec="microseconds"),
+        "principal": run.principal.id if run.principal else None,
+        "status": run.status,
+        "has_open_calls": bool(run.open_calls),
+    }
+
+
+def extend(
+    connection: sa.Connection,
+    run_id: str,
+    added: Sequence[Event],
+    expected: int,
+    index: dict[str, Any],
+    key: bytes | None,
+) -> None:
+    found = head(connection, run_id)
+    length, link = (found.length, found.head) if found else (0, "")
+    if length != expected:
+        raise Conflict(f"Run {run_id} has {length} events, not {expected}.")
+    if found:
+        check_signature(found, key)  # or we would sign what someone else has rewritten
+        if found.signature and not key:
+            raise JournalError(f"Run {run_id} is signed. Set HANDRAIL_JOURNAL_KEY to write to it.")
+    entries = []
+    for seq, event in enumerate(added, start=expected + 1):
+        entry = chain.seal(event, run_id, seq, link)
+        entries.append(entry._asdict())
+        link = entry.link
+    state = {
+        **index,
+        "length": length + len(added),
+        "head": link,
+        "signature": signature(link, key),
+    }
+    if found:
+        connection.execute(_ADVANCE, {"run": run_id, **state})
+    else:
+        connection.execute(runs.insert(), {"id": run_id, **state})
+    for table in (events, payloads):
+        rows = [{column.name: entry[column.name] for column in table.c} for entry in entries]
+        connection.execute(table.insert(), rows)

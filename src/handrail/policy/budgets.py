@@ -1,0 +1,58 @@
+"""What a call costs under a budget, and whether there is room for it."""
+
+import json
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from decimal import Decimal
+
+from handrail.core import family, notices
+from handrail.core.run import Call, Run
+from handrail.core.values import Charge
+from handrail.policy.rules import Rule
+
+Spent = Callable[[str, datetime | None], Decimal]
+"""The total of an account since a moment, or ever."""
+
+
+def charge(rule: Rule, call: Call, run: Run, earlier: Sequence[Run]) -> Charge:
+    return Charge(_account(rule, call.name, run, earlier), str(_cost(rule, call)))
+
+
+def objection(
+    rule: Rule,
+    tools: Sequence[str],
+    call: Call,
+    run: Run,
+    earlier: Sequence[Run],
+    spent: Spent,
+    now: datetime,
+) -> str | None:
+    """Why the call does not fit, for the model. `tools` are those that share the budget."""
+    cost = _cost(rule, call)
+    if cost is None or cost < 0:  # a negative amount would top the budget up
+        return notices.not_countable(rule.of)
+    since = now - rule.period if rule.period else None
+    used = sum((spent(_account(rule, tool, run, earlier), since) for tool in tools), Decimal())
+    if call.status == "requested":  # so that nobody is asked about a call that will not fit
+        queued = (c for c in run.open_calls if c.name in tools and c.status in ("waiting", "ready"))
+        used += sum(_cost(rule, other) or 0 for other in queued)
+    if used + cost <= rule.limit:
+        return None
+    return notices.over_budget(f"{max(rule.limit - used, Decimal()):f}", f"{rule.limit:f}", rule.of)
+
+
+def _cost(rule: Rule, call: Call) -> Decimal | None:
+    if not rule.of:
+        return Decimal(1)
+    try:
+        cost = Decimal(str(call.arguments.get(rule.of)))
+    except ArithmeticError:
+        return None
+    return cost if cost.is_finite() else None
+
+
+def _account(rule: Rule, tool: str, run: Run, earlier: Sequence[Run]) -> str:
+    """It holds no limit or period, so that changing those keeps what was spent."""
+    if rule.period is None:
+        return json.dumps(["run", family.root(run, earlier).id, tool, rule.of])
+    return json.dumps(["principal", run.principal and run.principal.id, tool, rule.of])

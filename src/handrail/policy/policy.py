@@ -1,0 +1,124 @@
+"""The rules and the default policy together: one verdict for each call."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Self
+
+from handrail.core import notices
+from handrail.core.errors import UsageError
+from handrail.core.run import Call, Run
+from handrail.core.values import Charge, Principal, Terms, ToolSpec
+from handrail.policy import budgets, default, provenance
+from handrail.policy.conditions import Values
+from handrail.policy.default import Verdict
+from handrail.policy.rules import EVERY_TOOL, Kind, Rule
+
+APPROVAL_LIFETIME = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A valid call, and all that it is judged on."""
+
+    call: Call
+    values: Values
+    run: Run
+    earlier: Sequence[Run]
+    spent: budgets.Spent
+    now: datetime
+    report: Callable[[Exception], str]
+    """Logs a rule's exception, and returns its traceback."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    rules: tuple[tuple[str, Rule], ...] = ()
+    """Each with the name that the record gives it."""
+    tools: frozenset[str] = frozenset()
+    """Rules never reach Handrail's own tools."""
+
+    @classmethod
+    def of(cls, rules: Iterable[Rule], specs: Mapping[str, ToolSpec]) -> Self:
+        """Raises UsageError for a rule that names a missing tool or argument."""
+        named = []
+        for number, rule in enumerate([rules] if isinstance(rules, Rule) else rules, start=1):
+            if not isinstance(rule, Rule):
+                raise UsageError(f"Rule {number} must come from allow, ask, deny or the like.")
+            name = rule.scope.get("name") or f"{rule.kind} {', '.join(rule.tools)} (rule {number})"
+            for tool in specs if EVERY_TOOL in rule.tools else rule.tools:
+                if tool not in specs:
+                    known = ", ".join(list(specs)[:20]) or "none"
+                    raise UsageError(f'"{name}" names the tool {tool}, but the tools are: {known}.')
+                rule.check(specs[tool], f'"{name}"')
+            named.append((name, rule))
+        return cls(tuple(named), frozenset(specs))
+
+    def under(self, caller: "Policy") -> "Policy":
+        """For an agent called as a tool: its caller's restrictions hold, but not its waivers."""
+        inherited = (pair for pair in caller.rules if not pair[1].kind.startswith("allow"))
+        return replace(self, rules=(*self.rules, *inherited))
+
+    def barring(self, tool: str, principal: Principal | None) -> str | None:
+        """The rule by which this principal may never use the tool."""
+        denials = self._covering("deny", tool, principal)
+        return next((name for name, rule in denials if not rule.is_conditional), None)
+
+    def judge(self, case: Case) -> Verdict:
+        call, run = case.call, case.run
+        matched: dict[Kind, list[tuple[str, Rule]]] = {}
+        for name, rule in self._covering(None, call.name, run.principal):
+            try:
+                if rule.matches(case.values, run.principal):
+                    matched.setdefault(rule.kind, []).append((name, rule))
+            except Exception as error:
+                return Verdict("deny", notices.denied(""), name, traceback=case.report(error))
+        for name, rule in matched.get("deny", ()):
+            return Verdict("deny", notices.denied(rule.reason), name)
+
+        charges: dict[str, Charge] = {}
+        for name, rule in () if call.charges else matched.get("budget", ()):  # a retry is paid for
+            sharing = sorted(self.tools) if EVERY_TOOL in rule.tools else rule.tools
+            if why := budgets.objection(
+                rule, sharing, call, run, case.earlier, case.spent, case.now
+            ):
+                return Verdict("deny", why, name, cause="budget")
+            charge = budgets.charge(rule, call, run, case.earlier)
+            charges[charge.account] = charge
+
+        listed = {value for _, rule in matched.get("allow_targets", ()) for value in rule.targets}
+        origins = tuple(provenance.origins(call, run, case.earlier, listed))
+        verdict = _combined(case, matched, default.decide(call, run, case.earlier, origins))
+        deciding = [rule for _, rule in matched.get("approvers", ())]
+        terms = Terms(
+            tuple(rule.approver_roles for rule in deciding if rule.approver_roles),
+            any(rule.not_requester for rule in deciding),
+        )
+        if verdict.action == "ask" and terms.not_requester and run.principal is None:
+            return Verdict("deny", notices.NO_REQUESTER, matched["approvers"][0][0])
+        lifetime = min((rule.period for rule in deciding if rule.period), default=APPROVAL_LIFETIME)
+        return replace(
+            verdict,
+            terms=terms,
+            lifetime=lifetime,
+            origins=origins,
+            charges=tuple(charges.values()),
+        )
+
+    def _covering(
+        self, kind: Kind | None, tool: str, principal: Principal | None
+    ) -> list[tuple[str, Rule]]:
+        rules = self.rules if tool in self.tools else ()
+        return [
+            (name, r) for name, r in rules if kind in (None, r.kind) and r.covers(tool, principal)
+        ]
+
+
+def _combined(case: Case, matched: dict[Kind, list[tuple[str, Rule]]], usual: Verdict) -> Verdict:
+    if repeat := default.as_repeat(case.call, case.run, case.earlier):
+        return repeat  # no rule waives this
+    for name, rule in matched.get("ask", ()):
+        return Verdict("ask", rule.reason or f'the rule "{name}" asks', name)
+    for name, _ in matched.get("allow", ()) if usual.action == "ask" else ():
+        return Verdict("allow", f'the rule "{name}" waives the approval ({usual.reason})', name)
+    return usual

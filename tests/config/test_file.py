@@ -1,0 +1,96 @@
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from handrail import Principal
+from handrail.config import Config
+from handrail.core.errors import UsageError
+from handrail.testing import ScriptedModel, call
+from tests.support.tools import statuses
+
+AGENT = (
+    '[agent]\ntools = ["calculator", "tools_beside_config.py:bank.refund"]\njournal = "runs.db"\n'
+)
+WHOLE = f"""{AGENT}instructions = "Sois bref, même très bref."
+[limits]
+steps = 3
+[users]
+sam = "support"
+[[allow]]
+tool = "refund"
+roles = "support"
+when.amount.at_most = 100.10
+[[deny]]
+tool = "refund"
+when.client.one_of = ["Eve"]
+[[approvers]]
+tool = "*"
+by = ["finance"]
+expires = "2 hours"
+[[budget]]
+tool = "refund"
+limit = 500
+of = "amount"
+per = "day"
+"""
+
+
+def written(text, encoding="utf-8", newline="\n"):
+    Path("app").mkdir(exist_ok=True)
+    Path("app/tools_beside_config.py").write_text(
+        "from tests.support.tools import Bank\nbank = Bank()"
+    )
+    Path("app/handrail.toml").write_text(text, encoding, newline=newline)
+    return Config("app/handrail.toml")
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_it_builds_the_same_agent_that_python_would(encoding, newline):
+    config = written(WHOLE, encoding, newline)
+    amounts = [("A", "100.10"), ("Eve", 1), ("A", "100.11"), ("A", 300)]
+    model = ScriptedModel(
+        [call("refund", client=client, amount=amount) for client, amount in amounts]
+    )
+    run = config.agent().using(model=model).run("Go.", principal=config.person("sam"))
+    assert statuses(run) == ["succeeded", "refused", "waiting", "refused"]
+    assert [each.rule for each in run.calls] == [
+        "allow refund ([[allow]] 1)",
+        "deny refund ([[deny]] 1)",
+        "default",
+        "budget refund ([[budget]] 1)",
+    ]
+    assert run.pending[0].expires - run.events[1].at == timedelta(hours=2)
+    assert (model.requests[0].instructions, config.person("eve")) == (
+        "Sois bref, même très bref.",
+        Principal("eve"),
+    )
+    assert Path("app/runs.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[agent\n", "not valid TOML.*line 1"),
+        ("[[denny]]\ntool = 'a'", "denny: is not a known key"),
+        ("[deny]\ntool = 'a'", r"double brackets: \[\[deny\]\]"),
+        ("[[deny]]\ntool = 'a'\nrole = 'b'", "deny 1 role: is not a known key"),
+        ("[[budget]]\ntool = 'a'\nlimit = 1\nper = 'month'", "write a period"),
+        ("[limits]\nstep = 1", "no limit named step"),
+        (AGENT + "[[deny]]\ntool = 'refnd'", "names the tool refnd"),
+        (AGENT + "[[deny]]\ntool = 'refund'\nwhen.amont.above = 1", "names the argument amont"),
+        (AGENT + "[[deny]]\ntool = 'refund'\nwhen.amount.above = '1,000'", "cannot be compared"),
+        (AGENT + "secrets = ['NOT_SET']", "NOT_SET is not set"),
+        (AGENT + "secrets = ['hunter2']", "names for a secret is not set"),
+        ("[agent]\ntools = ['json:nothing']", "nothing named nothing"),
+    ],
+)
+def test_a_mistake_is_named(text, message):
+    with pytest.raises(UsageError, match=rf"(?s)handrail\.toml.*{message}"):
+        written(text).agent()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named(encoding):
+    with pytest.raises(UsageError, match="Save it as UTF-8"):
+        written(WHOLE, encoding)

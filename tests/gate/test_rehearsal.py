@@ -1,0 +1,50 @@
+from datetime import timedelta
+
+from handrail import Agent, Journal, Principal, allow, ask, deny, tool
+from handrail.policy import budget
+from handrail.testing import call
+from tests.support.tools import Bank, weather
+
+
+def test_a_new_policy_is_tried_on_past_runs_and_runs_no_tool(scripted):
+    bank = Bank()
+    tools = [weather, bank.refund, bank.add_note]
+    for amount in (10, 200, 20, 30):
+        steps = [
+            call("weather", city="A"),
+            call("nothing"),
+            call("refund", client="A", amount=amount),
+            "ok",
+        ]
+        agent = scripted(tools, *steps)
+        agent.resume(
+            agent.approve(agent.run("Go.", principal=Principal("ann")).pending[0], by="bob")
+        )
+    scripted(tools, call("weather", city="A"), call("add_note", client="Eve")).run("Go.")
+    scripted(tools, call("refund", client="B", amount=1), name="other").run("Go.")
+    before = Journal().heads()
+
+    def changes(rules, tools=tools, **wanted):
+        found = Agent("local", tools, rules=rules).rehearse(**wanted)
+        return [(each.arguments.get("amount", each.tool), each.was, each.now) for each in found]
+
+    assert changes([]) == []
+    small, large = {"amount": {"at_most": 10}}, {"amount": {"above": 100}}
+    assert changes([allow("refund", when=small), deny("refund", when=large)]) == [
+        (10, "ask", "allow"),
+        (200, "ask", "deny"),
+    ]
+    assert changes([budget("refund", 40, of="amount", per=timedelta(1))]) == [
+        (200, "ask", "deny"),
+        (30, "ask", "deny"),
+    ]
+    assert changes([ask("weather")], principal="ann") == [("weather", "allow", "ask")] * 4
+    assert changes([], [tool(weather, trusted=True), *tools[1:]]) == [("add_note", "ask", "allow")]
+    assert (len(bank.paid), bank.notes, Journal().heads()) == (4, [], before)
+
+
+def test_what_a_rule_denied_shows_when_the_rule_goes(scripted):
+    scripted([weather], call("weather", city="A"), "ok", rules=[deny("weather")]).run("Go.")
+    assert [(each.was, each.now) for each in Agent("local", [weather]).rehearse()] == [
+        ("deny", "allow")
+    ]

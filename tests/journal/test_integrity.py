@@ -1,0 +1,146 @@
+"""Each way of tampering, against each way of verifying. docs/audit.md has the same table."""
+
+import contextlib
+import shutil
+import sqlite3
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from handrail import Agent, Journal, Principal, events
+from handrail.core.errors import JournalError, UsageError
+from handrail.core.fold import fold
+from handrail.policy import budget
+from handrail.testing import ScriptedModel, call
+from tests.support.tools import Bank
+
+KEY = "a key kept somewhere else"
+TABLES = {"runs": "id", "events": "run_id", "payloads": "run_id", "spending": "run_id"}
+
+
+def sql(*statements):
+    with contextlib.closing(sqlite3.connect("journal.db")) as database, database:
+        for statement in statements:
+            database.execute(statement)
+
+
+def delete(run):
+    sql(
+        *(f"DELETE FROM handrail_{table} WHERE {key} = '{run.id}'" for table, key in TABLES.items())
+    )
+
+
+def recompute(run, keep_signature=False):
+    with contextlib.closing(sqlite3.connect("journal.db")) as database:
+        (signature,) = database.execute("SELECT signature FROM handrail_runs").fetchone()
+    delete(run)
+    forged = (
+        replace(x, by="mallory") if isinstance(x, events.CallApproved) else x for x in run.events
+    )
+    Journal().append(fold(forged), expected=0)
+    if keep_signature:
+        sql(f"UPDATE handrail_runs SET signature = '{signature}'")
+
+
+def cut_tail(run):
+    length = len(run.events) - 2
+    sql(
+        *(f"DELETE FROM handrail_{table} WHERE seq > {length}" for table in ("events", "payloads")),
+        f"UPDATE handrail_runs SET status = 'running', length = {length},"
+        f" head = (SELECT link FROM handrail_events WHERE seq = {length})",
+    )
+
+
+def swap(run):
+    moves = [(2, 99), (3, 2), (99, 3)]
+    sql(
+        *(
+            f"UPDATE handrail_{t} SET seq = {b} WHERE seq = {a}"
+            for t in ("events", "payloads")
+            for a, b in moves
+        )
+    )
+
+
+def fake_erasure(run):
+    sql("UPDATE handrail_runs SET signature = NULL")
+    Journal().erase(run_id=run.id, by="mallory")
+
+
+ALL = {"plain", "key", "heads"}
+TAMPERINGS = {
+    "edited": (
+        lambda _: sql("UPDATE handrail_payloads SET body = replace(body, 'alice', 'eve')"),
+        ALL,
+    ),
+    "removed": (lambda _: sql("DELETE FROM handrail_events WHERE seq = 4"), ALL),
+    "emptied": (lambda _: sql("DELETE FROM handrail_payloads"), ALL),
+    "reordered": (swap, ALL),
+    "unlisted": (lambda _: sql("DELETE FROM handrail_runs"), ALL),
+    "hidden": (lambda _: sql("UPDATE handrail_runs SET status = 'erased'"), ALL),
+    "refunded": (lambda _: sql("DELETE FROM handrail_spending"), ALL),
+    "recomputed": (recompute, {"key", "heads"}),
+    "recomputed, signature kept": (lambda run: recompute(run, True), {"key", "heads"}),
+    "tail cut": (cut_tail, {"key", "heads"}),
+    "erased by a stranger": (fake_erasure, {"key"}),
+    "older copy": (lambda _: shutil.copy("older.db", "journal.db"), {"heads"}),
+    "deleted": (delete, {"heads"}),
+}
+
+
+@pytest.fixture
+def agent():
+    model = ScriptedModel(call("refund", client="A", amount=1), "ok")
+    rules = [budget("refund", 5, per=timedelta(days=1))]
+    return Agent(model, [Bank().refund], rules=rules, journal=Journal(key=KEY))
+
+
+@pytest.mark.parametrize("name", TAMPERINGS)
+def test_what_each_mode_finds(name, agent):
+    run = agent.run("Go.", principal=Principal("ann"))
+    agent.journal.close()
+    shutil.copy("journal.db", "older.db")
+    run = agent.resume(agent.approve(run.pending[0], by="alice"))
+    heads = agent.journal.heads()
+    assert agent.journal.verify(heads).problems == {}
+    agent.journal.close()
+
+    tamper, expected = TAMPERINGS[name]
+    tamper(run)
+    reports = {
+        "plain": Journal().verify(),
+        "key": Journal(key=KEY).verify(),
+        "heads": Journal().verify(heads),
+    }
+    assert {mode for mode, report in reports.items() if run.id in report.problems} == expected
+
+
+def test_heads_still_hold_after_a_run_has_grown(agent):
+    run = agent.run("Go.")
+    heads = agent.journal.heads()
+    agent.resume(agent.approve(run.pending[0], by="alice"))
+    assert agent.journal.verify(heads).problems == {}
+    with pytest.raises(UsageError, match="export --heads"):
+        agent.journal.verify({"run": 1})
+
+
+def test_a_forged_approval_is_not_acted_on(agent):
+    (waiting,) = agent.run("Go.").pending
+    with pytest.raises(JournalError, match="Set HANDRAIL_JOURNAL_KEY"):
+        Agent("local").approve(waiting, by="mallory")
+    sql("UPDATE handrail_runs SET signature = NULL")
+    Agent("local").approve(waiting, by="mallory")
+    with pytest.raises(JournalError, match="not signed"):
+        agent.resume(waiting.run_id)
+
+
+def test_runs_from_before_the_key_are_adopted_on_request_only(scripted):
+    run = scripted([], "ok").run("Go.")
+    keyed = Journal(key=KEY)
+    assert "--adopt" in keyed.verify().problems[run.id]
+    assert (keyed.adopt(), keyed.verify().problems, keyed.run(run.id)) == (1, {}, run)
+    wrong = Journal(key="some other key of enough length")
+    assert wrong.adopt() == 0 and "key is wrong" in wrong.verify().problems[run.id]
+    with pytest.raises(JournalError, match="key is wrong"):
+        wrong.erase(run_id=run.id, by="alice")
