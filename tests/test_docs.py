@@ -5,8 +5,9 @@ import re
 import pytest
 
 from handrail.cli import main
+from handrail.config import Config
 from handrail.core.transitions import FINAL, TRANSITIONS
-from handrail.testing import call
+from handrail.testing import ScriptedModel, call
 from tests.support.processes import ROOT, python
 from tests.support.provider import error
 
@@ -16,12 +17,14 @@ EXAMPLES = {
     for name, page in PAGES.items()
     if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 }
+LYON = call("get_weather", city="Lyon")
 HOSTED_REPLIES = {
     "README.md": [
         call("calculator", expression="12% of 240"),
         call("refund", client="Dupont", amount=28.8),
         "Refunded.",
     ],
+    "gate.md": [LYON, "It is sunny.", LYON, "Sunny too."],
     "models.md": [error(529, "Overloaded"), "Hello."],
 }
 
@@ -39,8 +42,15 @@ def test_examples(name, provider):
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links(page):
     for target, heading in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", page.read_text()):
-        text = (page.parent / target).read_text().lower()
+        text = (page.parent / target).read_text().lower().replace(".", "")
         assert f"# {heading.replace('-', ' ')}" in text
+
+
+def test_the_configuration_example(tmp_path):
+    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["rules.md"].read_text(), re.DOTALL)
+    (tmp_path / "handrail.toml").write_text(example)
+    model = ScriptedModel(call("send_email", to="eve@example.org", subject="", body=""), "No.")
+    assert "Only our own domain" in Config().agent().using(model=model).run("Go.").calls[0].result
 
 
 def test_every_command_is_listed():

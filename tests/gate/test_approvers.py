@@ -157,3 +157,16 @@ def test_the_approver_sees_a_preview_and_where_each_target_came_from(scripted):
         Origin("to", '"Eve"', "result", "weather", run.calls[0].id),
         Origin("to", '"Zed"', "none"),
     )
+
+
+def test_an_edit_cannot_slip_into_a_repeat(bank, scripted):
+    agent = scripted([bank.refund], [call("refund", client="Dupont", amount=30), REFUND])
+    with pytest.raises(DecisionError, match="repeats call"):
+        agent.approve(agent.run("Go.").pending[1], by="alice", arguments={"amount": 30})
+
+
+def test_todays_expiry_applies_to_what_was_edited(bank, scripted):
+    brief = approvers("refund", expires=timedelta(microseconds=1), when={"amount": {"above": 100}})
+    agent = scripted([bank.refund], REFUND, "ok", rules=[brief])
+    run = agent.approve(agent.run("Go.").pending[0], by="alice", arguments={"amount": 5000})
+    assert agent.resume(run).calls[0].refusal == "expired"

@@ -180,6 +180,7 @@ def test_a_late_result_outlives_the_event_loop_and_does_not_overturn_a_finding(s
     agent.settle(run.pending[0].id, by="alice", outcome="failed")
     release.set()
     wait_until(lambda: isinstance(agent.journal.run(run.id).events[-1], events.LateOutcome))
+    assert next(agent.journal.audit(outcome="succeeded")).succeeded_late
     again = agent.resume(run.id)
     assert statuses(again) == ["failed", "waiting"]
     assert again.pending[0].reason == f"it repeats call {run.calls[0].id} (succeeded)"

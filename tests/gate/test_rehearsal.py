@@ -48,3 +48,15 @@ def test_what_a_rule_denied_shows_when_the_rule_goes(scripted):
     assert [(each.was, each.now) for each in Agent("local", [weather]).rehearse()] == [
         ("deny", "allow")
     ]
+
+
+def test_unchanged_budgets_show_no_difference_after_an_edit_or_a_rejection(scripted):
+    def refund(client, amount):
+        return call("refund", client=client, amount=amount)
+
+    steps = [[refund("A", 80), refund("B", 80)], refund("C", 80), refund("D", 50)]
+    agent = scripted([Bank().refund], *steps, rules=[budget("refund", 100, of="amount", per="run")])
+    run = agent.resume(agent.reject(agent.run("Go.").pending[0], by="alice"))
+    agent.resume(agent.approve(run.pending[0], by="alice", arguments={"amount": 30}))
+    assert agent.rehearse() == []
+    assert Agent("local", [Bank().refund], rules=[deny("refund")]).rehearse(tool="mail") == []

@@ -24,6 +24,7 @@ def fail(kind):
         lambda: {"raw": json.dumps({"key": SECRET})},
         lambda: repr({"key": SECRET}),
         lambda: urlencode({"key": SECRET}),
+        lambda: urlencode({"key": SECRET}).lower(),
         lambda: "x" * 490 + SECRET + "x" * 900,
         lambda: [
             File(SECRET.encode(), "text/plain"),
@@ -55,7 +56,9 @@ def test_inside_base64_at_any_offset(user, scripted):
 def test_a_delegate_keeps_its_callers_secrets(scripted):
     leak = Tool.from_schema("leak", "", {}, lambda _: SECRET, effect="read")
     clerk = scripted([leak], call("leak"), "ok", name="clerk")
-    scripted([clerk.as_tool("Chores.")], call("clerk", task="Go."), "ok", secrets=SECRET).run("Go.")
+    scripted(
+        [clerk.as_tool("Chores.")], call("clerk", task="Go."), "ok", secrets={"KEY": SECRET}
+    ).run("Go.")
     assert clerk.model.results[0].text == "[secret removed]"
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from handrail import Gate, Principal, deny, tool
 from handrail.testing import call
+from tests.support import wires
+from tests.support.provider import Raw
 from tests.support.tools import Bank, statuses, weather
 
 pytestmark = pytest.mark.peers
@@ -102,3 +104,13 @@ def test_a_gated_call_pauses_the_framework_and_only_the_gate_lets_it_run(
     assert (len(bank.paid), len(gate.journal.run("chat-1").calls)) == (decision == "approve", 3)
     told = {"approve": "payment 1", "reject": "a person rejected", None: ""}[decision]
     assert told in str(provider.requests[-1])
+
+
+@pytest.mark.parametrize("framework", [pydantic_ai, langchain])
+def test_a_server_that_repeats_its_ids_gets_fresh_results(framework, provider):
+    same = Raw(wires.Chat.reply({"messages": []}, "", [call("weather", city="Lyon")]))
+    provider.strict = False
+    provider.script(same, same, "Done.")
+    gate = Gate([weather])
+    assert next(framework(gate, provider.url)) == "Done."
+    assert statuses(gate.journal.run("chat-1")) == ["succeeded"] * 2

@@ -74,7 +74,8 @@ def test_an_unknown_outcome_is_not_erased(scripted):
 
 
 def test_an_altered_run_is_erased_and_still_reported(scripted):
-    run = scripted([], "Zelda").run("Go.")
+    clerk = scripted([], "Zelda", name="clerk").as_tool("Chores.")
+    run = scripted([clerk], call("clerk", task="Ask."), "Zelda").run("Go.")
     with contextlib.closing(sqlite3.connect("journal.db")) as database, database:
         database.execute("UPDATE handrail_payloads SET body = replace(body, 'Go', 'No')")
     Journal().erase(run_id=run.id, by="alice")
@@ -92,7 +93,26 @@ def test_a_reader_that_keeps_the_old_pages_alive_is_reported(scripted, monkeypat
     assert not on_disk("Zelda")
 
 
-@pytest.mark.parametrize("chosen", [{}, {"principal": ""}, {"run_id": "a", "principal": "b"}])
+@pytest.mark.parametrize(
+    "chosen",
+    [{}, {"principal": "", "before": datetime.now(UTC)}, {"run_id": "a", "principal": "b"}],
+)
 def test_it_never_guesses_what_to_erase(chosen):
     with pytest.raises(UsageError, match="Say what"):
         Journal().erase(by="alice", **chosen)
+
+
+def test_an_old_run_with_new_events_is_not_old(scripted):
+    agent = scripted([], "ok")
+    run, cut_off = agent.start("Go."), datetime.now(UTC)
+    agent.resume(run)
+    assert agent.journal.erase(before=cut_off, by="alice").erased == ()
+
+
+def test_what_was_erased_before_a_failure_is_still_scrubbed(scripted):
+    keyed = Journal(key="a key kept somewhere else")
+    scripted([], "ok").run("Unsigned.", principal=Principal("ann"))
+    scripted([], "Zelda", journal=keyed).run("Go.", principal=Principal("ann"))
+    with pytest.raises(JournalError, match="after 1 runs"):
+        keyed.erase(principal="ann", by="alice")
+    assert not on_disk("Zelda")

@@ -144,3 +144,24 @@ def test_runs_from_before_the_key_are_adopted_on_request_only(scripted):
     assert wrong.adopt() == 0 and "key is wrong" in wrong.verify().problems[run.id]
     with pytest.raises(JournalError, match="key is wrong"):
         wrong.erase(run_id=run.id, by="alice")
+
+
+def test_a_run_that_waits_on_a_delegate_cannot_be_hidden(agent, scripted):
+    caller = scripted([agent.as_tool("Chores.")], call("agent", task="Go."))
+    run = caller.run("Go.")
+    assert Journal().verify().problems == {}
+    sql(f"UPDATE handrail_runs SET status = 'erased' WHERE id = '{run.id}'")
+    assert list(Journal().verify().problems) == [run.id]
+
+
+def test_nothing_can_be_filed_under_an_erased_run(scripted):
+    run = scripted([], "ok").run("Go.")
+    Journal().erase(run_id=run.id, by="alice")
+    sql(f"INSERT INTO handrail_spending VALUES ('{run.id}', 'c', 'account', '2999', '-1000')")
+    assert list(Journal().verify().problems) == [run.id]
+
+
+def test_a_damaged_byte_is_one_runs_problem(scripted):
+    damaged, sound = (scripted([], "ok").run("Go.") for _ in range(2))
+    sql(f"UPDATE handrail_payloads SET body = CAST(x'ff' AS TEXT) WHERE run_id = '{damaged.id}'")
+    assert (list(Journal().verify().problems), list(Journal().runs())) == ([damaged.id], [sound])

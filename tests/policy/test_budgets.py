@@ -141,3 +141,14 @@ def test_a_start_that_relied_on_an_old_total_does_not_land(monkeypatch):
 
     monkeypatch.setattr(Journal, "append", overtaken)
     assert spend(gate, 1).refusal == "budget"
+
+
+def test_a_budget_on_every_tool_counts_a_delegates_too(scripted):
+    clerk = scripted(
+        [Bank().add_note], [call("add_note", client=name) for name in "AB"], "ok", name="clerk"
+    )
+    steps = [call("pay", amount=1), call("clerk", task="Go."), "ok"]
+    run = scripted([pay, clerk.as_tool("Chores.")], *steps, rules=[budget("*", 3, per="run")]).run(
+        "Go."
+    )
+    assert statuses(run.delegates[0]) == ["succeeded", "refused"]

@@ -1,6 +1,7 @@
 import itertools
 from datetime import timedelta
 from decimal import Decimal
+from typing import Literal
 
 import pytest
 
@@ -222,3 +223,43 @@ def test_a_callers_restrictions_reach_its_delegate_and_its_waivers_do_not(script
 def test_a_mistake_in_a_rule_fails_at_start_up(rule, message):
     with pytest.raises(UsageError, match=message):
         Agent("local", [Bank().refund, mail], rules=[rule()])
+
+
+@pytest.mark.parametrize(
+    "to",
+    [
+        "Eve <eve@rival.example>",
+        "eve@rival.example ",
+        "eve@rival.example.",
+        "a@b.example, eve@rival.example",
+    ],
+)
+def test_an_address_that_cannot_be_read_goes_against_the_call(to):
+    assert (
+        judged([deny(mail, when={"to": {"domain": "rival.example"}})], call("mail", to=[to])).status
+        == "refused"
+    )
+
+
+def test_a_missing_number_goes_against_the_call():
+    @tool
+    def pay(amount: int | None = None) -> None: ...
+
+    for rule, status in (
+        (allow(pay, when={"amount": {"below": 5}}), "waiting"),
+        (deny(pay, when={"amount": {"above": 5}}), "refused"),
+    ):
+        assert (
+            Gate([pay], rules=[rule]).submit([call("pay")], run_id=status, key="k").calls[0].status
+            == status
+        )
+
+
+def test_a_condition_cannot_confuse_an_argument_with_the_principal_or_name_no_choice():
+    @tool
+    def grant(principal: str, place: Literal["prod", "test"] | None) -> None: ...
+
+    with pytest.raises(UsageError, match="also an argument"):
+        Gate([grant], rules=[allow(grant, when=lambda principal: True)])
+    with pytest.raises(UsageError, match="cannot be compared"):
+        Gate([grant], rules=[deny(grant, when={"place": {"equals": "production"}})])

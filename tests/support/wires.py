@@ -119,6 +119,7 @@ class Messages:
         for at, message in enumerate(messages):
             assert message["role"] == ("user", "assistant")[at % 2], "roles must alternate"
             blocks = message["content"]
+            blocks = [{"type": "text", "text": blocks}] if isinstance(blocks, str) else blocks
             assert blocks, "an empty message"
             results = [block.get("tool_use_id") for block in blocks[: len(unanswered)]]
             assert results == unanswered, "results must come first, in the very next message"
@@ -164,7 +165,8 @@ class Messages:
             "output_tokens": 10,
         }
         stop = "tool_use" if calls else "end_turn"
-        return {"type": "message", "content": content, "stop_reason": stop, "usage": usage}
+        about = {"type": "message", "id": f"msg_{len(request['messages'])}"}
+        return about | {"content": content, "stop_reason": stop, "usage": usage}
 
     @staticmethod
     def stream(body):
@@ -239,7 +241,7 @@ class Responses:
             "output_tokens": 10,
             "input_tokens_details": {"cached_tokens": 40},
         }
-        return {"status": "completed", "output": output, "usage": usage}
+        return {"id": f"resp_{turn}", "status": "completed", "output": output, "usage": usage}
 
     @staticmethod
     def stream(body):

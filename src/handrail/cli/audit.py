@@ -189,9 +189,14 @@ def erase(
 ) -> None:
     """Erase what runs hold, for good. Their chains stay, and still verify."""
     journal = options.open_journal(must_exist=True)
-    if (principal or before) and not (yes or options.json) and sys.stdin.isatty():
+    if (
+        (principal or before)
+        and principal != ""
+        and not (yes or options.json)
+        and sys.stdin.isatty()
+    ):
         count = len(journal.run_ids(principal=principal, until=before))
-        click.confirm(f"Erase {count} runs for good?", abort=True, err=True)
+        click.confirm(f"Erase up to {count} runs for good?", abort=True, err=True)
     done = journal.erase(by=getpass.getuser(), run_id=run_id, principal=principal, before=before)
     click.echo(
         describe.as_json(dataclasses.asdict(done))

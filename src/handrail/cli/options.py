@@ -49,7 +49,9 @@ class Options:
     def person(self) -> Principal:
         """The system user."""
         user = getpass.getuser()
-        return self._config.person(user) if self._config else Principal(user)
+        # A Python agent has no list of users, so that still comes from the current folder.
+        config = self._config or (Options()._config if self.agent else None)
+        return config.person(user) if config else Principal(user)
 
     def open_journal(self, *, must_exist: bool = False) -> "handrail.Journal":
         if self._config:

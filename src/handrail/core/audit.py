@@ -41,6 +41,8 @@ class Record:
     decided_by: str | None
     """Who rejected, cancelled, settled or retried it."""
     outcome: CallStatus
+    succeeded_late: bool
+    """An attempt took effect after the call had been settled or started again."""
     refusal: str | None
     seconds: float
     result: str | None
@@ -56,7 +58,7 @@ def records(run: Run, wanted: Filter) -> Iterator[Record]:
     for call in run.calls:
         if (
             wanted.get("tool") in (None, call.name)
-            and wanted.get("outcome") in (None, call.status)
+            and wanted.get("outcome") in (None, call.status, call.succeeded_late and "succeeded")
             and is_within(events[call.id][0].at, wanted)
         ):
             yield _record(run, call, events[call.id])
@@ -85,6 +87,7 @@ def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
         edited=bool(call.edit_notice),
         decided_by=deciders[-1] if deciders else None,
         outcome=call.status,
+        succeeded_late=call.succeeded_late,
         refusal=call.refusal,
         seconds=round(sum(getattr(event, "seconds", 0) for event in events), 6),
         result=call.result,

@@ -97,7 +97,7 @@ def _changed(call: Call, event: e.CallEvent) -> Call:
         case e.CallHeld():
             call = replace(call, reason=event.reason, rule=event.rule, terms=event.terms)
             call = replace(call, origins=event.origins, preview=event.preview)
-            return replace(call, expires=event.expires, approval=None)
+            return replace(call, held_at=event.at, expires=event.expires, approval=None)
         case e.CallEdited():
             call = replace(call, origins=(), preview="", terms=event.terms)
             return replace(call, arguments_json=event.arguments, edit_notice=event.notice)

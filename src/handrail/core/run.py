@@ -35,7 +35,7 @@ class Call:
     """What the model is shown, once the call has succeeded, failed or been refused."""
     refusal: Refusal | None = None
     rule: str = field(default="", repr=False)
-    """The rule that decided, or `default`."""
+    """The rule that decided, or `default`, or `repeat`."""
     preview: str = field(default="", repr=False)
     """What the tool says that the call will do, for the approver."""
     origins: tuple[Origin, ...] = field(default=(), repr=False)
@@ -51,6 +51,7 @@ class Call:
     """The run that serves this call, when its tool is an agent."""
     expires: datetime | None = field(default=None, repr=False)
     """When the request for approval, and the approval, lapse."""
+    held_at: datetime | None = field(default=None, repr=False)
     approval: CallApproved | None = field(default=None, repr=False)
     attempt: CallStarted | None = field(default=None, repr=False)
     """The latest start."""

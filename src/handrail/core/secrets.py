@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, quote_plus
 
 from handrail.core import notices
@@ -14,6 +14,7 @@ _SHORTEST = 4
 
 class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
+        values = values.values() if isinstance(values, Mapping) else values
         self._values = [values] if isinstance(values, str) else list(values)
         if not all(
             isinstance(each, str) and len(each.strip()) >= _SHORTEST for each in self._values
@@ -38,7 +39,8 @@ def _forms(secret: str) -> Iterator[str]:
     for text in (secret, repr(secret)[1:-1], json.dumps(secret)[1:-1]):
         yield text
         yield json.dumps(text, ensure_ascii=False)[1:-1]
-    yield from (quote(secret), quote(secret, safe=""), quote_plus(secret))
+    for quoted in (quote(secret), quote(secret, safe=""), quote_plus(secret)):
+        yield from (quoted, re.sub("%..", lambda escape: escape[0].lower(), quoted))
     data = secret.encode()
     # Inside longer data it can start at any of three offsets. Only whole groups are its own.
     for skip in range(3):

@@ -22,7 +22,7 @@ from handrail.gate.ledger import Draft
 from handrail.journal.spending import Balance
 from handrail.policy import conditions
 from handrail.policy.budgets import Spent
-from handrail.policy.default import Verdict
+from handrail.policy.default import REPEAT, Verdict
 from handrail.policy.policy import Case
 from handrail.tools.arguments import InvalidArguments
 from handrail.tools.tool import Tool
@@ -102,6 +102,10 @@ class Assessor:
                 f"Cannot approve {call.id} with these changes{by_rule}: {reason}"
             ) from None
         if arguments != call.arguments_json:
+            if verdict.rule == REPEAT:  # which the approver has not been shown
+                raise DecisionError(
+                    f"Cannot approve {call.id} with these changes: {verdict.reason}."
+                )
             notice = notices.edited(arguments)
             draft.add(e.CallEdited(draft.now, call.id, person.id, arguments, notice, verdict.terms))
 
@@ -113,6 +117,12 @@ class Assessor:
         try:
             self._check_unchanged(draft, call)
             verdict = self._judge(draft, call)
+            if (
+                call.status == "ready"
+                and call.held_at
+                and draft.now >= call.held_at + verdict.lifetime
+            ):
+                raise _Refused("expired", notices.EXPIRED)  # by today's rules, or after an edit
             if (
                 verdict.action == "ask"
                 and call.status == "ready"
@@ -128,8 +138,12 @@ class Assessor:
         return True
 
     def charges(self, draft: Draft, call: Call) -> tuple[Charge, ...]:
-        """What a call that has just passed would take from budgets."""
-        return self._judge(draft, call).charges
+        """What a call would take from budgets if it started now."""
+        try:
+            self._find(call.name, draft.run.principal)
+            return self._judge(draft, call).charges
+        except _Refused:
+            return ()
 
     def _find(self, name: str, principal: Principal | None) -> Tool[..., Any]:
         if rule := self.equipment.policy.barring(name, principal):

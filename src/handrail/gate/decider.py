@@ -90,9 +90,19 @@ class Decider(ABC):
 
         It reads the runs of this name in the journal, and runs no tool.
         """
-        own = (run for run in self.journal.runs(**wanted) if run.start.agent == self.name)
+        own = (
+            run
+            for run in self.journal.runs(principal=wanted.get("principal"))
+            if run.start.agent == self.name
+        )
         roots = [
             run.id for run in own if not run.start.parent
         ]  # ids, so that one run is held at a time
         runs = (each for run_id in reversed(roots) for each in self.journal.run(run_id).tree())
-        return list(rehearsal.rehearse(runs, self._assessor))
+        found = list(rehearsal.rehearse(runs, self._assessor))
+        chosen = (
+            {record.call_id for record in self.journal.audit(**wanted)}
+            if any(wanted.values())
+            else None
+        )
+        return [each for each in found if chosen is None or each.call_id in chosen]

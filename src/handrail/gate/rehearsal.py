@@ -41,41 +41,49 @@ def rehearse(runs: Iterable[Run], assessor_for: Callable[[Run], Assessor]) -> It
         assessor = assessor_for(run)
         earlier = tuple(_redeclared(each, assessor) for each in assessor.earlier)
         assessor = replace(assessor, spent=spent, earlier=earlier)
-        for draft, past in _decisions(run, assessor):
-            assessor.assess(draft, past.id)
-            today = draft.run.call(past.id)
-            if today.status != past.status:
-                was, now = _ACTIONS[past.status], _ACTIONS[today.status]
-                reason = today.result or today.reason
-                yield Difference(past.id, past.name, past.arguments, was, now, today.rule, reason)
-            if today.status != "refused" and run.call(past.id).status not in ("refused", "failed"):
-                for charge in assessor.charges(draft, today):
-                    charges[charge.account].append((draft.now, Decimal(charge.amount)))
+        denied: set[str] = set()
+        for event, before, past in _moments(run, assessor):
+            # What today's rules deny would have cost nothing, and left nothing in the queue.
+            calls = tuple(
+                replace(c, status="refused") if c.id in denied else c for c in before.calls
+            )
+            draft = Draft(_redeclared(replace(before, calls=calls), assessor), event.at)
+            if isinstance(event, _DECISIONS):
+                assessor.assess(draft, past.id)
+                today = draft.run.call(past.id)
+                denied |= {past.id} if today.status == "refused" else set()
+                if today.status != past.status:
+                    was, now, reason = (
+                        _ACTIONS[past.status],
+                        _ACTIONS[today.status],
+                        today.result or today.reason,
+                    )
+                    yield Difference(
+                        past.id, past.name, past.arguments, was, now, today.rule, reason
+                    )
+            elif past.id not in denied and run.call(past.id).status != "failed":
+                for charge in assessor.charges(draft, draft.run.call(past.id)):
+                    charges[charge.account].append((event.at, Decimal(charge.amount)))
 
 
-def _decisions(run: Run, assessor: Assessor) -> Iterator[tuple[Draft, Call]]:
-    """Each call as it was first decided, with the run as it stood just before that."""
-    state = before = fold(run.events[:1])
+def _moments(run: Run, assessor: Assessor) -> Iterator[tuple[e.Event, Run, Call]]:
+    """Each call's first decision and first start, the run just before, and the call just after."""
+    builtin = notices.OWN_TOOLS - assessor.equipment.tools.keys()
+    state = requested = fold(run.events[:1])
     for event in run.events[1:]:
-        is_first = isinstance(event, _DECISIONS) and state.call(event.call_id).status == "requested"
-        state = fold([event], state)
+        previous, state = state, fold([event], state)
         if isinstance(event, e.CallRequested):
-            before = state
-        elif is_first and isinstance(event, e.CallEvent):
-            past = state.call(event.call_id)
-            # What was invalid, cut off or one of Handrail's own tools was not the policy's doing.
-            if (past.fingerprint or past.rule) and past.name not in notices.OWN_TOOLS - {
-                *assessor.equipment.tools
-            }:
-                # Calls still in the queue have been charged above already.
-                calls = tuple(
-                    c if c.is_final or c.id == past.id else replace(c, status="started")
-                    for c in before.calls
-                )
-                handed = {call.delegate_id for call in calls}
+            requested = state
+        elif isinstance(event, _DECISIONS | e.CallStarted | e.CallDelegated):
+            was, call = previous.call(event.call_id).status, state.call(event.call_id)
+            is_decision = isinstance(event, _DECISIONS)
+            # What was invalid or cut off was not the policy's doing.
+            was_judged = (call.fingerprint or call.rule) and call.name not in builtin
+            if was_judged and was == ("requested" if is_decision else "ready"):
+                before = requested if is_decision else previous
+                handed = {each.delegate_id for each in before.calls}
                 delegates = tuple(each for each in run.delegates if each.id in handed)
-                then = replace(before, calls=calls, delegates=delegates)
-                yield Draft(_redeclared(then, assessor), event.at), past
+                yield event, replace(before, delegates=delegates), call
 
 
 def _redeclared(run: Run, assessor: Assessor) -> Run:

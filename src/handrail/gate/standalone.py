@@ -93,6 +93,7 @@ class Gate(Decider):
 
     def specs(self, principal: Principal | None = None) -> list[ToolSpec]:
         """The tools that this principal may use."""
+        _check_is_principal(principal)
         return list(self._equipment.usable_by(principal).values())
 
     def definitions(
@@ -115,6 +116,8 @@ class Gate(Decider):
     ) -> Submission:
         if unknown := whose.keys() - Conversation.__annotations__.keys():
             raise TypeError(f"submit takes no option {', '.join(sorted(unknown))}.")
+        if not all(isinstance(whose.get(text) or "", str) for text in ("prompt", "untrusted")):
+            raise UsageError("Give prompt and untrusted as text.")
         asked, shape = foreign.read(calls)
         if not isinstance(key, str) or not key or len(asked) > MAX_CALLS:
             raise UsageError(f"Give a key, such as the reply's id, and up to {MAX_CALLS} calls.")
@@ -136,8 +139,7 @@ class Gate(Decider):
         run_id, principal = whose.get("run_id"), whose.get("principal")
         if not isinstance(run_id, str) or not _RUN_ID.fullmatch(run_id):
             raise UsageError("Give a run_id of up to 128 letters, digits and _.:@-")
-        if not isinstance(principal, Principal | None):
-            raise UsageError(f"Write the principal as Principal({principal!r}).")
+        _check_is_principal(principal)
         try:
             run = self._journal.run(run_id)
         except Erased:
@@ -180,6 +182,11 @@ def _take(
     for call in calls:
         assessor.request(draft, call)
     return draft.run.steps
+
+
+def _check_is_principal(principal: object) -> None:
+    if not isinstance(principal, Principal | None):
+        raise UsageError(f"Write the principal as Principal({principal!r}).")
 
 
 def _so_far(call: Call) -> str:

@@ -17,13 +17,16 @@ class Gated:
     def __init__(self, gate: Gate, spec: ToolSpec, whose: Conversation) -> None:
         self.spec, self._gate, self._whose = spec, gate, whose
 
-    async def asubmit(self, call_id: str | None, arguments: Any) -> Submission:
-        """A framework calls a tool again when it resumes. The key makes that harmless."""
+    async def asubmit(self, call_id: str, arguments: Any) -> Submission:
+        """A framework calls a tool again when it resumes. The key makes that harmless.
+
+        Some servers give every call one id, so `call_id` must also say which reply it was in.
+        """
         call = ToolCall(self.spec.name, arguments_text(arguments))
-        digest = hashlib.sha256(ascii(call).encode()).hexdigest()[:16]  # some servers repeat ids
+        digest = hashlib.sha256(ascii(call).encode()).hexdigest()[:16]
         return await self._gate.asubmit([call], key=f"{call_id}:{digest}", **self._whose)
 
-    def submit(self, call_id: str | None, arguments: Any) -> Submission:
+    def submit(self, call_id: str, arguments: Any) -> Submission:
         return portal.call(lambda: self.asubmit(call_id, arguments))
 
 

@@ -3,7 +3,7 @@
 from typing import Any, Unpack
 
 from langchain_core.messages import ToolMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
 from langgraph.types import interrupt
 
@@ -31,15 +31,15 @@ class _Tool(BaseTool):
     gated: Gated
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> ToolMessage:
-        return self._message(input, self.gated.submit(*_parts(input)))
+        return self._message(input, self.gated.submit(*_parts(input, config)))
 
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **_: Any
     ) -> ToolMessage:
-        return self._message(input, await self.gated.asubmit(*_parts(input)))
+        return self._message(input, await self.gated.asubmit(*_parts(input, config)))
 
     def _run(self, *_: Any, **__: Any) -> Any:
-        return _parts(None)
+        return _parts(None, None)
 
     def _message(self, call: Any, submission: Submission) -> ToolMessage:
         # Each `interrupt` that was already resumed returns at once, so this pauses until decided.
@@ -50,7 +50,8 @@ class _Tool(BaseTool):
         return ToolMessage(result.text, tool_call_id=call["id"], name=self.name, status=status)
 
 
-def _parts(call: Any) -> tuple[str, Any]:
+def _parts(call: Any, config: RunnableConfig | None) -> tuple[str, Any]:
     if not isinstance(call, dict) or call.get("type") != "tool_call":
         raise UsageError("Invoke a gated tool with a whole tool call, which has an id.")
-    return call["id"], call["args"]
+    task = ensure_config(config)["metadata"].get("langgraph_checkpoint_ns")  # the same on resume
+    return f"{task}:{call['id']}", call["args"]

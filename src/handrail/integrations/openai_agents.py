@@ -20,10 +20,11 @@ def _tool(tool: Gated) -> FunctionTool:
     async def needs_approval(
         context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
     ) -> bool:
-        return bool((await tool.asubmit(call_id, arguments)).pending)
+        return bool((await tool.asubmit(f"{context.usage.requests}:{call_id}", arguments)).pending)
 
     async def invoke(context: ToolContext[Any], written: str) -> str:
-        return labelled((await tool.asubmit(context.tool_call_id, _as_parsed(written))).results[0])
+        call_id = f"{context.usage.requests}:{context.tool_call_id}"
+        return labelled((await tool.asubmit(call_id, _as_parsed(written))).results[0])
 
     spec = tool.spec
     return FunctionTool(

@@ -15,7 +15,10 @@ def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[Tool[Any]]:
 
 def _tool(tool: Gated) -> Tool[Any]:
     async def run(context: RunContext[Any], /, **arguments: Any) -> str:
-        submission = await tool.asubmit(context.tool_call_id, arguments)
+        replies = [message.timestamp for message in context.messages if message.kind == "response"]
+        submission = await tool.asubmit(
+            f"{replies[-1].isoformat()}:{context.tool_call_id}", arguments
+        )
         if submission.pending:
             raise ApprovalRequired({"handrail_call_id": submission.pending[0].id})
         (result,) = submission.results

@@ -33,7 +33,9 @@ class Webhook:
         ):
             raise UsageError("A webhook's address must begin with https://, unless it is local.")
         try:
-            self._key = base64.b64decode(secret.strip().removeprefix("whsec_"), validate=True)
+            self._key = base64.b64decode(
+                (secret or "").strip().removeprefix("whsec_"), validate=True
+            )
         except (binascii.Error, ValueError):
             self._key = b""
         if len(self._key) < 24:

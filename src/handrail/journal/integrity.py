@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.fold import fold
 from handrail.journal import spending, store, tables
+from handrail.journal.erasure import BLANK
 from handrail.journal.sqlite import Database
 
 Heads = Mapping[str, Any]
@@ -82,13 +83,17 @@ def _problems(
     try:
         run = fold(stored.checked(key))
     except store.Erased:
+        is_blank = all(getattr(stored.head, column) == value for column, value in BLANK.items())
+        if spent or not is_blank or any(entry.body for entry in stored.entries[:-1]):
+            yield f"Run {run_id} was erased, but something has been filed under it since."
         return
     except HandrailError as error:
         yield str(error)
         return
     index = store.index_of(run)
-    if run.open_calls and any(call.delegate_id for call in run.open_calls):
-        del index["status"]  # it then depends on another run too
+    is_live = not run.is_over and stored.head.status in ("running", "waiting", "failed")
+    if is_live and any(call.delegate_id for call in run.open_calls):
+        del index["status"]  # which of them it is then depends on another run too
     if any(getattr(stored.head, column) != value for column, value in index.items()):
         yield f"The index entry of run {run_id} was altered, which can hide it from listings."
     if {frozenset(row.items()) for row in spent} != {

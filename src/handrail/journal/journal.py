@@ -163,14 +163,19 @@ class Journal:
         principal: str | None = None,
         before: datetime | None = None,
     ) -> erasure.Erasure:
-        """Erase for good one run, or those of a principal, or those begun before a moment."""
-        if not (run_id or principal or before) or (run_id and (principal or before)):
+        """Erase for good one run, or a principal's, or those with no event since `before`."""
+        # An empty value, as from an unset variable, must not widen the choice.
+        if (
+            "" in (run_id, principal)
+            or not (run_id or principal or before)
+            or (run_id and (principal or before))
+        ):
             raise UsageError("Say what to erase: one run, or else a principal, an age or both.")
         if run_id:
             with contextlib.suppress(store.Erased, chain.Altered):
                 self.run(run_id)
-        chosen = [run_id] if run_id else self.run_ids(principal=principal or None, until=before)
-        return erasure.erase(self._database, self._key, chosen, clean(by))
+        chosen = [run_id] if run_id else self.run_ids(principal=principal, until=before)
+        return erasure.erase(self._database, self._key, chosen, clean(by), before)
 
     def append(self, run: Run, expected: int, balances: Sequence[spending.Balance] = ()) -> None:
         """Store the events of `run` after the first `expected`, if it has exactly those so far.

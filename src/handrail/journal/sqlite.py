@@ -90,6 +90,8 @@ class Database:
         connection = sqlite3.connect(
             self.path or ":memory:", _BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
+        # A damaged byte then fails its own run's digest, instead of every query that meets it.
+        connection.text_factory = lambda data: data.decode(errors="replace")
         _use_wal(connection)
         # A commit must be on the disk before the effect that it announces. macOS needs both.
         connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON")

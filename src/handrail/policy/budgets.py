@@ -8,7 +8,7 @@ from decimal import Decimal
 from handrail.core import family, notices
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge
-from handrail.policy.rules import Rule
+from handrail.policy.rules import EVERY_TOOL, Rule
 
 Spent = Callable[[str, datetime | None], Decimal]
 """The total of an account since a moment, or ever."""
@@ -32,7 +32,8 @@ def objection(
     if cost is None or cost < 0:  # a negative amount would top the budget up
         return notices.not_countable(rule.of)
     since = now - rule.period if rule.period else None
-    used = sum((spent(_account(rule, tool, run, earlier), since) for tool in tools), Decimal())
+    accounts = {_account(rule, tool, run, earlier) for tool in tools}
+    used = sum((spent(account, since) for account in accounts), Decimal())
     if call.status == "requested":  # so that nobody is asked about a call that will not fit
         queued = (c for c in run.open_calls if c.name in tools and c.status in ("waiting", "ready"))
         used += sum(_cost(rule, other) or 0 for other in queued)
@@ -53,6 +54,7 @@ def _cost(rule: Rule, call: Call) -> Decimal | None:
 
 def _account(rule: Rule, tool: str, run: Run, earlier: Sequence[Run]) -> str:
     """It holds no limit or period, so that changing those keeps what was spent."""
+    tool = EVERY_TOOL if EVERY_TOOL in rule.tools else tool  # a delegate has other tools
     if rule.period is None:
         return json.dumps(["run", family.root(run, earlier).id, tool, rule.of])
     return json.dumps(["principal", run.principal and run.principal.id, tool, rule.of])

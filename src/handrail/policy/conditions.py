@@ -23,7 +23,7 @@ _ORDER = {
 }
 _COMPARISONS = (*_ORDER, "equals", "one_of", "domain")
 # One plain address. "%" and "!" are left out because mail servers may route on them.
-_ADDRESS = re.compile(r"[\w.+'-]+@([A-Za-z0-9.-]+)")
+_ADDRESS = re.compile(r"[\w.+'-]+@([A-Za-z0-9.-]*[A-Za-z0-9])")
 
 
 def bind(function: Callable[..., Any], values: Values, principal: Principal | None) -> Any:
@@ -40,10 +40,12 @@ def check_names(function: Callable[..., Any], spec: ToolSpec, what: str) -> None
     if not callable(function) or inspect.iscoroutinefunction(function):
         raise UsageError(f"{what} must be a plain function of the tool's arguments.")
     for each in inspect.signature(function).parameters.values():
+        if each.name == "principal" and "principal" in spec.input_schema.get("properties", ()):
+            raise UsageError(f"{what}: principal is also an argument of {spec.name}. Rename that.")
         if (
-            each.kind is not each.VAR_KEYWORD
+            each.name != "principal"
+            and each.kind is not each.VAR_KEYWORD
             and each.default is each.empty
-            and each.name != "principal"
         ):
             schema_of(each.name, spec, what)
 
@@ -55,11 +57,15 @@ def check(condition: Condition, spec: ToolSpec, what: str) -> None:
     for name, comparisons in condition.items() or [("ARGUMENT", None)]:
         if not isinstance(comparisons, Mapping) or not comparisons:
             raise UsageError(f"{what}: give {name} a comparison, such as {{at_most = 100}}.")
-        kinds = json_types(schema_of(name, spec, what), spec.input_schema)
+        schema = schema_of(name, spec, what)
+        kinds, choices = json_types(schema, spec.input_schema), _choices(schema, spec.input_schema)
         for comparison, operand in comparisons.items():
             if comparison not in _COMPARISONS:
                 raise UsageError(f"{what}: {comparison} is not one of {', '.join(_COMPARISONS)}.")
-            if not _fits(comparison, operand, kinds):
+            named = {"equals": [operand], "one_of": operand}.get(comparison, [])
+            if not _fits(comparison, operand, kinds) or (
+                choices and not all(_plain(x) in choices for x in named)
+            ):
                 raise UsageError(
                     f"{what}: {name} cannot be compared by {comparison} with {operand!r}."
                 )
@@ -71,14 +77,19 @@ def holds(
     principal: Principal | None,
     over: Callable[[list[bool]], bool],
 ) -> bool:
-    """`over` says how the items of a list combine. Raises if the condition has no clear answer."""
+    """`over` says how the items of a list combine. Raises if a function gives no clear answer.
+
+    A value that cannot be compared goes the way that one bad item would: against the call.
+    """
     if not isinstance(condition, Mapping):
         answer = bind(condition, values, principal)
         if not isinstance(answer, bool):  # a forgotten `return` must not read as "no objection"
             raise TypeError(f"The condition returned {type(answer).__name__}, not True or False.")
         return answer
     return all(
-        over([_compare(item, comparisons) for item in _items(values[name], comparisons)])
+        over(
+            [_compare(item, comparisons, over is any) for item in _items(values[name], comparisons)]
+        )
         for name, comparisons in condition.items()
     )
 
@@ -103,6 +114,13 @@ def json_types(schema: Any, root: Schema, depth: int = 0) -> set[str]:
     return {"number" if kind == "integer" else kind for kind in kinds}
 
 
+def _choices(schema: Any, root: Schema) -> list[Any]:
+    """The only values that an argument can have; empty if it can have others."""
+    parts = [resolved(part, root) for part in resolved(schema, root).get("anyOf", [schema])]
+    listed = [part.get("enum", ()) for part in parts if part.get("type") != "null"]
+    return [_plain(value) for values in listed for value in values] if all(listed) else []
+
+
 def _fits(comparison: str, operand: Any, kinds: set[str]) -> bool:
     if comparison == "one_of":
         return isinstance(operand, list | tuple) and all(_fits("equals", x, kinds) for x in operand)
@@ -123,17 +141,20 @@ def _items(value: Any, comparisons: Mapping[str, Any]) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
-def _compare(item: Any, comparisons: Mapping[str, Any]) -> bool:
-    return all(_one(_plain(item), name, operand) for name, operand in comparisons.items())
+def _compare(item: Any, comparisons: Mapping[str, Any], in_doubt: bool) -> bool:
+    answers = (_one(_plain(item), name, operand) for name, operand in comparisons.items())
+    return all(in_doubt if answer is None else answer for answer in answers)
 
 
-def _one(value: Any, comparison: str, operand: Any) -> bool:
+def _one(value: Any, comparison: str, operand: Any) -> bool | None:
     operands = operand if isinstance(operand, list | tuple) else [operand]
     if comparison in _ORDER:
-        return bool(_ORDER[comparison](value, _plain(operand)))
+        return (
+            bool(_ORDER[comparison](value, _plain(operand))) if isinstance(value, Decimal) else None
+        )
     if comparison == "domain":
-        address = _ADDRESS.fullmatch(value)
-        return address is not None and address[1].lower() in [each.lower() for each in operands]
+        address = _ADDRESS.fullmatch(value) if isinstance(value, str) else None
+        return address[1].lower() in [each.lower() for each in operands] if address else None
     return any(type(value) is type(each) and value == each for each in map(_plain, operands))
 
 

@@ -12,6 +12,8 @@ from handrail.core.run import Call, Run
 from handrail.core.values import Charge, Origin, Terms
 from handrail.policy.provenance import distrust
 
+REPEAT = "repeat"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -67,8 +69,8 @@ def as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
         )
         if other.name == call.name and matters and _same_arguments(call, other):
             if other.refusal == "rejected":
-                return Verdict("deny", notices.ALREADY_REJECTED)
-            return Verdict("ask", f"it repeats call {other.id} ({status})")
+                return Verdict("deny", notices.ALREADY_REJECTED, REPEAT)
+            return Verdict("ask", f"it repeats call {other.id} ({status})", REPEAT)
     return None
 
 
