@@ -43,5 +43,9 @@ class Equipment:
         return Equipment(self.tools, policy, secrets, caller.limits)
 
     def usable_by(self, principal: Principal | None) -> dict[str, ToolSpec]:
-        tools = self.tools.items()
-        return {name: tool.spec for name, tool in tools if not self.policy.barring(name, principal)}
+        specs = {name: tool.spec for name, tool in self.tools.items()}
+        if not self.policy.rules:
+            return specs
+        return {
+            name: spec for name, spec in specs.items() if not self.policy.barring(name, principal)
+        }
