@@ -88,7 +88,10 @@ class Database:
             with contextlib.suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
         connection = sqlite3.connect(
-            self.path or ":memory:", _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self.path or ":memory:",
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
         # A damaged byte then fails its own run's digest, instead of every query that meets it.
         connection.text_factory = lambda data: data.decode(errors="replace")
