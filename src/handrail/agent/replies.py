@@ -9,7 +9,7 @@ from handrail.core import family, notices
 from handrail.core.choice import choice_at
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.run import Run
-from handrail.core.text import clean, shorten
+from handrail.core.text import clean, escaped, shorten
 from handrail.formats.adapt import wire_name
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft
@@ -66,8 +66,6 @@ def _normalised(reply: Reply, conversation: tuple[Run, ...]) -> Reply:
         while wire_id in used or not _PORTABLE_ID.fullmatch(wire_id):
             wire_id = hashlib.sha256(f"{len(used)}:{wire_id!a}".encode()).hexdigest()[:9]
         used.add(wire_id)
-        # Escaped as the gate escapes it, so that both records agree.
-        arguments = call.arguments.encode(errors="backslashreplace").decode()
-        calls.append(ToolCall(clean(call.name), arguments, wire_id))
+        calls.append(ToolCall(clean(call.name), escaped(call.arguments), wire_id))
     opaque = reply.opaque and replace(reply.opaque, json=clean(reply.opaque.json))
     return replace(reply, text=clean(reply.text), calls=tuple(calls), opaque=opaque)

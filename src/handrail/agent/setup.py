@@ -13,7 +13,7 @@ from handrail.core.events import Earlier, RunResumed, RunStarted, Update
 from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run, id_of
 from handrail.core.text import clean
-from handrail.core.values import Limits, Principal
+from handrail.core.values import Limits, Principal, check_principal
 from handrail.gate import decisions
 from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Draft, Ledger, now
@@ -64,8 +64,7 @@ class Setup:
         if not isinstance(prompt, str) or not prompt.strip():
             raise UsageError("The prompt must be text, and not empty.")
         principal = options.get("principal")
-        if not isinstance(principal, Principal | None):
-            raise UsageError(f"Write the principal as Principal({principal!r}).")
+        check_principal(principal)
         pasted = options.get("untrusted") or ()
         texts = [pasted] if isinstance(pasted, str) else list(pasted)
         if not all(isinstance(text, str) for text in texts):
@@ -134,7 +133,8 @@ class Setup:
         """Going on with the wrong parts would use up an approval, and not do what was approved."""
         # Unnamed agents all share one name, so only their tools tell them apart.
         offered = {spec.name for spec in history.offered(run)} - notices.OWN_TOOLS
-        missing = [c.name for c in run.open_calls if c.name in offered - self.tools.keys()]
+        lacking = offered - self.tools.keys()
+        missing = [call.name for call in run.open_calls if call.name in lacking]
         if missing and self.name == DEFAULT_NAME and not run.is_over:
             raise UsageError(
                 f"Run {run.id} needs the tool {missing[0]}, which this agent does not have. "

@@ -86,7 +86,8 @@ class Options:
         except NotFoundError:
             with contextlib.suppress(NotFoundError):
                 run = journal.run(run_id_of(run_or_call_id))
-                return journal.run(run.call(run_or_call_id).run_id)
+                run.call(run_or_call_id)  # raises if the run has no such call
+                return run
             raise
 
     def command(self, journal: "handrail.Journal", *words: str) -> str:

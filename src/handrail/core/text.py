@@ -16,5 +16,10 @@ def clean(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+def escaped(arguments: str) -> str:
+    """Lone surrogates escaped, not replaced: the gate must judge what the model really wrote."""
+    return arguments.encode(errors="backslashreplace").decode()
+
+
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"

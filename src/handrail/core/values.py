@@ -28,6 +28,11 @@ class Principal:
         object.__setattr__(self, "roles", tuple(sorted(set(self.roles))))
 
 
+def check_principal(given: object) -> None:
+    if not isinstance(given, Principal | None):
+        raise UsageError(f"Write the principal as Principal({given!r}).")
+
+
 @dataclass(frozen=True)
 class Limits:
     """How much one run may use. At a limit it fails, and can be resumed under a higher one."""

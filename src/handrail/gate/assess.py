@@ -14,7 +14,7 @@ from handrail.core.choice import choice_at
 from handrail.core.errors import DecisionError
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
-from handrail.core.text import clean, shorten
+from handrail.core.text import clean, escaped, shorten
 from handrail.core.values import Charge, Limits, Principal
 from handrail.gate import crashes
 from handrail.gate.equipment import Equipment
@@ -58,8 +58,7 @@ class Assessor:
     def request(self, draft: Draft, asked: ToolCall, objection: str | None = None) -> None:
         """Record a request, and leave it refused, waiting or ready. An `objection` refuses it."""
         call_id = draft.run.next_call_id()
-        # Escaped, not replaced: what is judged must be what the model really wrote.
-        written = asked.arguments.encode(errors="backslashreplace").decode()
+        written = escaped(asked.arguments)
         draft.add(
             e.CallRequested(draft.now, call_id, clean(asked.name), written, clean(asked.wire_id))
         )

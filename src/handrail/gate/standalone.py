@@ -14,7 +14,7 @@ from handrail.core.fold import fold
 from handrail.core.messages import Reply, Request, ToolCall, ToolResult
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.text import clean
-from handrail.core.values import Limits, Principal, ToolSpec
+from handrail.core.values import Limits, Principal, ToolSpec, check_principal
 from handrail.formats import adapt, foreign
 from handrail.gate import decisions, execute
 from handrail.gate.assess import Assessor
@@ -93,7 +93,7 @@ class Gate(Decider):
 
     def specs(self, principal: Principal | None = None) -> list[ToolSpec]:
         """The tools that this principal may use."""
-        _check_is_principal(principal)
+        check_principal(principal)
         return list(self._equipment.usable_by(principal).values())
 
     def definitions(
@@ -139,7 +139,7 @@ class Gate(Decider):
         run_id, principal = whose.get("run_id"), whose.get("principal")
         if not isinstance(run_id, str) or not _RUN_ID.fullmatch(run_id):
             raise UsageError("Give a run_id of up to 128 letters, digits and _.:@-")
-        _check_is_principal(principal)
+        check_principal(principal)
         try:
             run = self._journal.run(run_id)
         except Erased:
@@ -182,11 +182,6 @@ def _take(
     for call in calls:
         assessor.request(draft, call)
     return draft.run.steps
-
-
-def _check_is_principal(principal: object) -> None:
-    if not isinstance(principal, Principal | None):
-        raise UsageError(f"Write the principal as Principal({principal!r}).")
 
 
 def _so_far(call: Call) -> str:

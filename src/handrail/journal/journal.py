@@ -6,7 +6,7 @@ import itertools
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Unpack
@@ -22,7 +22,7 @@ from handrail.core.run import Run, RunStatus
 from handrail.core.text import clean
 from handrail.journal import chain, erasure, integrity, spending, store
 from handrail.journal.sqlite import Database
-from handrail.journal.tables import runs
+from handrail.journal.tables import moment, runs
 
 Reader = Callable[[Run, tuple[Event, ...]], None]
 Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
@@ -104,9 +104,9 @@ class Journal:
         if principal is not None:
             query = query.where(runs.c.principal == clean(principal))
         if since:
-            query = query.where(runs.c.started_at >= _moment(since))
+            query = query.where(runs.c.started_at >= moment(since))
         if until:
-            query = query.where(runs.c.started_at < _moment(until))
+            query = query.where(runs.c.started_at < moment(until))
         if not self._database.exists():
             return []
         with self._database.transaction(write=False) as connection:
@@ -133,7 +133,7 @@ class Journal:
         if unknown := wanted.keys() - Filter.__annotations__.keys():
             raise TypeError(f"There is no filter {', '.join(unknown)}.")
         if since := wanted.get("since"):
-            _moment(since)
+            moment(since)
         # A run may begin long before its calls, so `since` cannot narrow the runs.
         for run_id in reversed(
             self.run_ids(principal=wanted.get("principal"), until=wanted.get("until"))
@@ -228,12 +228,6 @@ class Journal:
 
     def __repr__(self) -> str:
         return f"Journal({self.location!r})"
-
-
-def _moment(at: datetime) -> str:
-    if not isinstance(at, datetime) or at.tzinfo is None:
-        raise UsageError(f"Give a datetime with a time zone, not {at!r}.")
-    return at.astimezone(UTC).isoformat(timespec="microseconds")
 
 
 def _path_of(location: str | os.PathLike[str] | None) -> Path | None:

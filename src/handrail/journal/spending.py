@@ -1,13 +1,13 @@
 """What each budget's account has spent. The rows repeat what the events say."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from handrail.core.run import Run
-from handrail.journal.tables import spending
+from handrail.journal.tables import moment, spending
 
 
 class Balance(NamedTuple):
@@ -21,14 +21,14 @@ class Balance(NamedTuple):
 def total(connection: sa.Connection, account: str, since: datetime | None) -> Decimal:
     query = sa.select(spending.c.amount).where(spending.c.account == account)
     if since:
-        query = query.where(spending.c.at > _text(since))
+        query = query.where(spending.c.at > moment(since))
     return sum(map(Decimal, connection.scalars(query)), Decimal())  # SQL would add them as floats
 
 
 def rows_of(run: Run) -> list[dict[str, Any]]:
     """A call that failed cleanly has spent nothing. One whose outcome is unknown may have."""
     return [
-        {"run_id": run.id, "call_id": call.id, "at": _text(call.charged_at), **vars(charge)}
+        {"run_id": run.id, "call_id": call.id, "at": moment(call.charged_at), **vars(charge)}
         for call in run.calls
         if call.charged_at and (call.status != "failed" or call.succeeded_late)
         for charge in call.charges
@@ -45,7 +45,3 @@ def update(connection: sa.Connection, run: Run) -> None:
         connection.execute(spending.delete().where(spending.c.run_id == run.id))
         if rows := rows_of(run):
             connection.execute(spending.insert(), rows)
-
-
-def _text(at: datetime) -> str:
-    return at.astimezone(UTC).isoformat(timespec="microseconds")

@@ -1,10 +1,11 @@
 """The journal's tables, and the steps that bring an older journal up to them."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from handrail.core.errors import JournalError
+from handrail.core.errors import JournalError, UsageError
 
 _metadata = sa.MetaData()
 
@@ -62,6 +63,13 @@ spending = sa.Table(
 # Step n takes a journal from format n to n + 1. Never edit a released step: add one, and freeze
 # a journal in the new format under tests/journal/formats.
 UPGRADES: Sequence[Callable[[sa.Connection], None]] = ()
+
+
+def moment(at: datetime) -> str:
+    """A time as the tables hold it: text that sorts in order."""
+    if not isinstance(at, datetime) or at.tzinfo is None:
+        raise UsageError(f"Give a datetime with a time zone, not {at!r}.")
+    return at.astimezone(UTC).isoformat(timespec="microseconds")
 
 
 def is_current(connection: sa.Connection) -> bool:
