@@ -1,0 +1,49 @@
+"""From an HTTP reply to a result, a clean failure or an unknown outcome."""
+
+import contextlib
+import re
+from email.message import Message
+
+from handrail.core import exact_json, notices
+from handrail.core.errors import ToolError
+from handrail.core.secrets import Secrets
+from handrail.core.text import shorten
+from handrail.toolbox.web import NoReply, WebReply, failure
+from handrail.tools.results import File
+
+_TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)")
+_MAX_DETAIL = 2000
+
+
+def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
+    """Raises ToolError if the service turned the request down, NoReply if it may have acted."""
+    content = _content(reply, secrets)
+    if reply.status == 202 and isinstance(content, str):
+        return f"Accepted, but perhaps not yet done (HTTP 202). {content}".strip()
+    if 200 <= reply.status < 300:
+        return content or f"{service} answered with no content (HTTP {reply.status})."
+    if 300 <= reply.status < 400:  # a form that succeeds often ends in one
+        raise NoReply(f"{service} sent a redirect (HTTP {reply.status}), which is not followed.")
+    detail = shorten(content.strip(), _MAX_DETAIL) if isinstance(content, str) else ""
+    told = secrets.removed_from(failure(service, reply)) + (detail and f" It said: {detail}")
+    raise ToolError(told) if 400 <= reply.status < 500 else NoReply(told)
+
+
+def _content(reply: WebReply, secrets: Secrets) -> str | File:
+    header = Message()
+    header["content-type"] = secrets.removed_from(reply.headers.get("content-type", "text/plain"))
+    kind = header.get_content_type()
+    if reply.body and not _TEXT.fullmatch(kind):
+        # Latin-1 keeps each byte, so escaped and encoded forms of a secret are found too.
+        raw = reply.body.decode("latin-1")
+        leaks = secrets.are_in(reply.body) or secrets.removed_from(raw) != raw
+        return notices.SECRET if leaks else File(reply.body, kind)
+    try:
+        text = reply.body.decode(header.get_content_charset("utf-8"), "replace")
+    except (LookupError, ValueError):
+        text = reply.body.decode(errors="replace")
+    text = text.removeprefix("\ufeff")
+    # Written again without its indentation, or the escapes that would disguise a secret.
+    with contextlib.suppress(ValueError, RecursionError):
+        text = exact_json.dumps(exact_json.loads(text))
+    return secrets.removed_from(text)

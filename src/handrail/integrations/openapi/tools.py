@@ -1,0 +1,129 @@
+"""One tool for each operation that the user lists."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from handrail.core.errors import ToolError, UsageError
+from handrail.core.text import shorten
+from handrail.integrations.openapi import replies
+from handrail.integrations.openapi.credentials import Credentials, folded
+from handrail.integrations.openapi.document import Document, Operation
+from handrail.integrations.openapi.inputs import OURS, declared_parameters, inputs_of
+from handrail.integrations.openapi.paths import PathTemplate
+from handrail.integrations.openapi.requests import Requests
+from handrail.toolbox import web
+from handrail.tools.options import Options
+from handrail.tools.results import File
+from handrail.tools.tool import Tool
+
+_MAX_DESCRIPTION = 2000
+_SHARE_OF_TIMEOUT = 0.9  # ends before the gate does, which could not say what went wrong
+
+
+class OperationOptions(Options, total=False):
+    """What `@tool` takes, and what to tell the model in place of the document's words."""
+
+    name: str
+    description: str
+
+
+def openapi_tools(
+    document: str | os.PathLike[str] | Mapping[str, Any],
+    operations: Sequence[str] | Mapping[str, OperationOptions],
+    *,
+    base_url: str | None = None,
+    credentials: Mapping[str, str] | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> list[Tool[..., Any]]:
+    """Tools for the listed operations. A GET reads; the rest are irreversible unless configured.
+
+    Args:
+        document: An OpenAPI 3.0 or 3.1 document, or the path of its JSON or YAML file.
+        operations: Each an operationId or "METHOD /path". A mapping gives options for each.
+        base_url: Replaces the document's servers.
+        credentials: Secrets, by the name of their security scheme.
+        headers: Secret headers that go with every request.
+    """
+    if isinstance(operations, str) or not all(isinstance(name, str) for name in operations):
+        raise UsageError('Give the operations as a list of names, such as ["getOrder"].')
+    source = Document(document)
+    keys = Credentials(source, credentials or {}, headers or {})
+    tools: dict[str, Tool[..., Any]] = {}
+    for name in operations:
+        operation = source.operation(name)
+        options = (operations[name] or {}) if isinstance(operations, Mapping) else {}
+        try:
+            if not isinstance(options, Mapping):
+                raise UsageError('Give its options as a mapping, such as {"effect": "read"}.')
+            made = _tool(source, operation, dict(options), base_url, keys)
+            if tools.setdefault(made.name, made) is not made:
+                raise UsageError(f"Another is named {made.name} too. Give one the option name.")
+        except UsageError as error:
+            raise UsageError(f"Operation {name}: {error}") from None
+    return list(tools.values())
+
+
+def _tool(
+    document: Document,
+    operation: Operation,
+    options: dict[str, Any],
+    base_url: str | None,
+    keys: Credentials,
+) -> Tool[..., Any]:
+    declared = declared_parameters(document, operation)
+    access = keys.access(operation, {folded(each.place, each.name) for each in declared})
+    inputs = inputs_of(document, operation, declared, access.reserved | OURS)
+    address, service = document.address(operation, base_url), document.title
+    requests = Requests(address, PathTemplate(document, operation), inputs, access)
+
+    def handler(arguments: dict[str, Any]) -> str | File:
+        if access.missing:
+            raise ToolError(f"{service} is not configured: it needs {access.missing}.")
+        url, headers, content = requests.build(arguments)
+        seconds = made.timeout * _SHARE_OF_TIMEOUT
+        try:
+            reply = web.send(
+                service, operation.method, url, seconds, headers=headers, content=content
+            )
+            return replies.result(service, reply, keys.secrets)
+        except web.NoReply as error:
+            if made.declaration.effect == "read":
+                raise ToolError(str(error)) from None
+            raise  # the service may have acted, so the gate must call the outcome unknown
+
+    if operation.method == "GET":
+        options.setdefault("effect", "read")
+    name = options.pop("name", None) or _name(operation)
+    description = keys.secrets.removed_from(
+        str(options.pop("description", None) or _description(operation))
+    )
+    schema = _without_secrets(inputs.schema, keys)
+    made: Tool[..., Any] = Tool.from_schema(name, description, schema, handler, **options)
+    return made
+
+
+def _name(operation: Operation) -> str:
+    words = operation.id or f"{operation.method.lower()} {operation.path}"
+    return re.sub(r"[^\w.-]+", "_", words).strip("_")[:128]
+
+
+def _description(operation: Operation) -> str:
+    texts = (str(operation.node.get(key) or "").strip() for key in ("summary", "description"))
+    joined = "\n\n".join(dict.fromkeys(filter(None, texts)))
+    return shorten(joined, _MAX_DESCRIPTION) or operation.route
+
+
+def _without_secrets(node: Any, keys: Credentials) -> Any:
+    """A document may quote a real key in a description or a default."""
+    if isinstance(node, list):
+        return [_without_secrets(item, keys) for item in node]
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: keys.secrets.removed_from(value)
+        if key in ("title", "description", "default") and isinstance(value, str)
+        else _without_secrets(value, keys)
+        for key, value in node.items()
+    }

@@ -1,0 +1,195 @@
+"""Reading a JSON or YAML file as JSON's values, within limits."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from handrail.core import exact_json
+from handrail.core.errors import UsageError
+from handrail.core.exact_json import Ambiguous, Number
+from handrail.core.text import shorten
+
+MAX_BYTES = 32_000_000
+MAX_DEPTH = 100
+_MAX_MERGED_KEYS = 1_000_000
+_MAX_WEIGHT, _VALUE_WEIGHT = 2 * MAX_BYTES, 16  # in characters, with every alias written out
+_TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+_TOO_LARGE = "it holds too much, once its aliases are written out"
+
+_WORDS = {"": None, "~": None} | {
+    spell(word): json.loads(word)
+    for word in ("null", "true", "false")
+    for spell in (str.lower, str.title, str.upper)
+}
+_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
+_TAG = re.compile(r"!|tag:yaml.org,2002:(str|int|float|bool|null|timestamp|seq|map)")
+
+
+def read_data(path: str | os.PathLike[str]) -> Any:
+    """The value in a UTF-8 file: JSON if its name ends in `.json`, else YAML. Raises UsageError.
+
+    Keys are text. A non-integer number is a `float` whose `str()` has every digit.
+    """
+    file = Path(path)
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
+        text = data.decode("utf-8-sig")
+        if not text.strip():
+            raise ValueError("it is empty")
+        return as_data(_json(text) if file.suffix.lower() == ".json" else _Yaml().read(text))
+    except OSError as error:
+        cause = error.strerror
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        cause = f"line {line} is not UTF-8. Save the file as UTF-8"
+    except ValueError as error:
+        cause = str(error)
+    raise UsageError(f"Cannot read {file}: {cause}.")
+
+
+def as_data(value: Any) -> Any:
+    """A copy in JSON's types, under the limits of a file. Raises ValueError with the cause."""
+    # A shared part is visited once, so that an alias bomb is weighed without setting it off.
+    seen: dict[tuple[int, int], tuple[Any, int, Any]] = {}
+
+    def visit(node: Any, depth: int) -> tuple[Any, int]:
+        if isinstance(node, str) or not isinstance(node, Mapping | list | tuple):
+            return _scalar(node), _VALUE_WEIGHT + len(str(node))
+        if depth >= MAX_DEPTH:
+            raise ValueError(_TOO_DEEP)
+        if isinstance(node, Ambiguous):
+            raise ValueError(f"the key {shorten(node.repeated[0], 60)!r} is given twice")
+        if (id(node), depth) not in seen:
+            keys = list(map(_key, node)) if isinstance(node, Mapping) else []
+            items = node.values() if isinstance(node, Mapping) else node
+            visited = [visit(item, depth + 1) for item in items]
+            weight = _VALUE_WEIGHT + sum(map(len, keys)) + sum(each for _, each in visited)
+            if weight > _MAX_WEIGHT:
+                raise ValueError(_TOO_LARGE)
+            copies = [each for each, _ in visited]
+            copy = dict(zip(keys, copies, strict=True)) if isinstance(node, Mapping) else copies
+            seen[id(node), depth] = copy, weight, node  # kept alive, so that its id is not reused
+        return seen[id(node), depth][:2]
+
+    return visit(value, 0)[0]
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Decimal):
+        value = Number(str(value))
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{shorten(str(value), 60)} is not a finite number")
+    if not isinstance(value, str | int | float | None):
+        raise ValueError(f"JSON cannot hold a {type(value).__name__}")
+    return value
+
+
+def _key(key: Any) -> str:
+    key = _scalar(key)
+    return key if isinstance(key, str) else exact_json.dumps(key)
+
+
+def _json(text: str) -> Any:
+    try:
+        return exact_json.loads(text)
+    except json.JSONDecodeError as error:  # its position leaves out leading white space
+        line = text.count("\n", 0, len(text) - len(error.doc) + error.pos) + 1
+        raise ValueError(f"line {line} is not valid JSON ({error.msg})") from None
+
+
+class _Yaml:
+    """Builds from the parser's events. PyYAML's own loader reads `no` as false and `010` as 8,
+    lets a repeated key win in silence, and overflows the C stack on deep nesting."""
+
+    def __init__(self) -> None:
+        self._anchors: dict[str, Any] = {}
+        self._events: Iterator[Any] = iter(())
+        self._line = self._merged = 0
+
+    def read(self, text: str) -> Any:
+        import yaml  # slow to import
+
+        self._events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        try:
+            starts = (each for each in self._events if isinstance(each, yaml.DocumentStartEvent))
+            values = (self._value(next(self._events), 0) for _ in starts)
+            documents = (value for value in values if value is not None)
+            first = next(documents, None)
+            if next(documents, None) is not None:
+                raise ValueError("a second document is not allowed")
+            return first
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+            where = f"line {mark.line + 1}" if mark else "it"
+            raise ValueError(f"{where} is not valid YAML ({problem})") from None
+        except ValueError as error:
+            raise ValueError(f"at line {self._line}, {error}") from None
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind, self._line = type(event).__name__, event.start_mark.line + 1
+        if kind == "AliasEvent":
+            if event.anchor not in self._anchors:
+                raise ValueError(f"*{event.anchor} is not defined before, or holds itself")
+            return self._anchors[event.anchor]
+        if depth > MAX_DEPTH:
+            raise ValueError(_TOO_DEEP)
+        if event.tag and not _TAG.fullmatch(event.tag):
+            raise ValueError(f"the tag {event.tag} is not supported")
+        if kind == "ScalarEvent":
+            is_text = event.tag.endswith(("!", "str")) if event.tag else event.style
+            value = event.value if is_text else _unquoted(event.value)
+        elif kind == "SequenceStartEvent":
+            value = [self._value(each, depth + 1) for each in self._children()]
+        else:
+            value = self._mapping(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _children(self) -> Iterator[Any]:
+        while not type(event := next(self._events)).__name__.endswith("EndEvent"):
+            yield event
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for event in self._children():
+            key = self._value(event, depth)
+            key = getattr(event, "value", key)  # as written: 200 and null are names here
+            if not isinstance(key, str):
+                raise ValueError("a key must be text")
+            if key in own:
+                raise ValueError(f"the key {shorten(key, 60)!r} is given twice")
+            value = self._value(next(self._events), depth)
+            if key != "<<" or getattr(event, "style", None):
+                own[key] = value
+                continue
+            for source in reversed(value) if isinstance(value, list) else [value]:
+                if not isinstance(source, dict):
+                    raise ValueError("<< can only merge mappings")
+                self._merged += len(source) + 1
+                if self._merged > _MAX_MERGED_KEYS:
+                    raise ValueError(_TOO_LARGE)
+                merged |= source
+        return merged | own
+
+
+def _unquoted(text: str) -> Any:
+    if not _NUMBER.fullmatch(text):
+        return _WORDS.get(text, text)
+    try:
+        return exact_json.loads(text)
+    except ValueError:  # YAML also allows +1, .5 and 1.
+        return exact_json.loads(str(Decimal(text)))

@@ -1,0 +1,398 @@
+import base64
+import contextlib
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from handrail import Agent
+from handrail.core.errors import UsageError
+from handrail.integrations.openapi import openapi_tools
+from handrail.testing import ScriptedModel, call
+from handrail.tools.arguments import InvalidArguments
+
+KEY = "s3cret/key+1"
+TEXT = {"type": "string"}
+SCHEMES = {
+    "header": {"type": "apiKey", "in": "header", "name": "X-Key"},
+    "query": {"type": "apiKey", "in": "query", "name": "api_key"},
+    "cookie": {"type": "apiKey", "in": "cookie", "name": "sid"},
+    "bearer": {"type": "http", "scheme": "Bearer"},
+    "basic": {"type": "http", "scheme": "basic"},
+    "oauth": {"type": "oauth2"},
+    "digest": {"type": "http", "scheme": "digest"},
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
+        self.server.seen.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
+        status, content, headers = self.server.reply
+        if status == "slow":
+            self.server.release.wait(5)
+        if isinstance(status, int):
+            self.send_response(status)
+            for name, value in {"Content-Length": len(content), **headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
+        made.seen, made.reply, made.release = [], (200, b"ok", {}), threading.Event()
+        made.url = f"http://127.0.0.1:{made.server_port}/v1"
+        threading.Thread(target=made.serve_forever, args=(0.005,)).start()
+        yield made
+        made.release.set()
+        made.shutdown()
+
+
+def api(method="get", path="/things", schemas=None, **operation):
+    return {
+        "openapi": "3.0.3",
+        "info": {"title": "Shop"},
+        "paths": {path: {method: {"operationId": "op", **operation}}},
+        "components": {"securitySchemes": SCHEMES, "schemas": schemas or {}},
+    }
+
+
+def posting(schema, kind="application/json", encoding=None, **more):
+    content = {kind: {"schema": schema, "encoding": encoding}}
+    return api("post", requestBody={"required": True, "content": content}, **more)
+
+
+def parameter(name, place, schema=None, **more):
+    return {"name": name, "in": place, "schema": schema or {}, **more}
+
+
+def ref(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def make(document, url="http://127.0.0.1/unused", options=None, **keywords):
+    return openapi_tools(document, {"op": options or {}}, base_url=url, **keywords)[0]
+
+
+def use(tool, raw=None, /, **arguments):
+    model = ScriptedModel(call(tool.name, raw, **arguments), "Done.")
+    agent = Agent(model, [tool], journal=":memory:")
+    run = agent.run("Go.")
+    if run.calls[0].status == "waiting":
+        agent.approve(run.calls[0].id, by="alice")
+        run = agent.resume(run.id)
+    return run.calls[0]
+
+
+def accepts(tool, **arguments):
+    with contextlib.suppress(InvalidArguments):
+        return bool(tool.validate(json.dumps(arguments)))
+    return False
+
+
+def test_a_yaml_file(server):
+    Path("api.yaml").write_text(f"""
+openapi: 3.1.0
+servers:
+- url: http://127.0.0.1:{{port}}/{{version}}/
+  variables: {{port: {{default: {server.server_port}}}, version: {{default: 1.10}}}}
+paths:
+  /elsewhere: {{$ref: other.yaml}}
+  /orders/{{id}}:
+    parameters:
+    - {{name: id, in: path, schema: {{type: integer}}}}
+    - {{name: on, in: query, schema: {{type: integer}}}}
+    get:
+      operationId: getOrder
+      parameters: [{{name: on, in: query, schema: {{type: string, enum: [no, 2024-01-31, 7]}}}}]
+      responses: {{200: {{$ref: other.yaml}}}}
+    post: {{summary: Pay.}}
+    delete: {{}}
+""")
+    get, post = openapi_tools("api.yaml", ["getOrder", "post /orders/{id}"])
+    assert repr([get, post]) == "[<Tool getOrder: read>, <Tool post_orders_id: irreversible>]"
+    assert get.spec.input_schema["properties"]["on"]["enum"] == ["no", "2024-01-31", "7"]
+    assert use(get, id=7, on="no").result == "ok"
+    assert Agent(ScriptedModel(call(post.name, id=7)), [post]).run("Go.").status == "waiting"
+    assert [each.path for each in server.seen] == ["/1.10/orders/7?on=no"]
+    with pytest.raises(UsageError, match="Did you mean getOrder"):
+        openapi_tools("api.yaml", ["get_order"])
+
+
+def test_options():
+    options = {"name": "note", "description": "Note.", "effect": "write", "targets": ["to"]}
+    tool = make(posting({"properties": {"to": TEXT}}), options=options)
+    assert (tool.name, tool.spec.description) == ("note", "Note.")
+    assert (tool.declaration.effect, tool.declaration.targets) == ("write", ("to",))
+
+
+LIST, OBJECT = ["a b", "c,d"], {"x": 1, "y": True}
+
+
+@pytest.mark.parametrize(
+    ("place", "how", "value", "sent"),
+    [
+        ("query", {}, "a&b=c#", "?p=a%26b%3Dc%23"),
+        ("query", {}, None, ""),
+        ("query", {}, LIST, "?p=a%20b&p=c%2Cd"),
+        ("query", {}, OBJECT, "?x=1&y=true"),
+        ("query", {"explode": False}, OBJECT, "?p=x,1,y,true"),
+        ("query", {"style": "pipeDelimited"}, [1, 2], "?p=1%7C2"),
+        ("query", {"style": "deepObject"}, {"x": {"y": 1}}, "?p%5Bx%5D%5By%5D=1"),
+        ("query", {"content": {"application/json": {}}}, [1], "?p=%5B1%5D"),
+        ("path", {}, LIST, "/a%20b,c%2Cd"),
+        ("path", {}, "a?b#c", "/a%3Fb%23c"),
+        ("path", {"explode": True}, OBJECT, "/x=1,y=true"),
+        ("path", {"style": "label", "explode": True}, [1, 2], "/.1.2"),
+        ("path", {"style": "matrix", "explode": True}, [1, 2], "/;p=1;p=2"),
+        ("path", {"style": "matrix", "explode": True}, OBJECT, "/;x=1;y=true"),
+    ],
+)
+def test_styles(server, place, how, value, sent):
+    path = "/things/{p}" if place == "path" else "/things"
+    use(make(api(path=path, parameters=[parameter("p", place, **how)]), server.url), p=value)
+    assert server.seen[0].path == "/v1/things" + sent
+
+
+def test_names_that_clash_and_exact_numbers(server):
+    listed = [parameter("id", "path"), parameter("id", "query"), parameter("page[n]", "query")]
+    document = posting({"properties": {"page_n": {}}}, path="/things/{id}", parameters=listed)
+    body = '{"page_n": 0.12345678901234567890}'
+    use(
+        make(document, server.url),
+        f'{{"path_id": 1, "query_id": 2, "page_n": 1.10, "body": {body}}}',
+    )
+    assert (server.seen[0].path, server.seen[0].body) == (
+        "/v1/things/1?id=2&page%5Bn%5D=1.10",
+        body,
+    )
+
+
+def test_a_form(server):
+    schema = {"properties": {"a": {}, "b": {}, "c": {}}}
+    document = posting(schema, "application/x-www-form-urlencoded", {"b": {"style": "deepObject"}})
+    use(make(document, server.url), a=["é&", 2], b={"x": 1}, c={})
+    assert server.seen[0].body == "a=%C3%A9%26&a=2&b%5Bx%5D=1&c=%7B%7D"
+    assert server.seen[0].headers["content-type"] == "application/x-www-form-urlencoded"
+
+
+def test_schemas_of_3_0():
+    properties = {
+        "id": {"readOnly": True},
+        "price": {"type": "number", "minimum": 0, "exclusiveMinimum": True},
+        "size": {"type": "string", "enum": ["S"], "nullable": True},
+        "parent": {"allOf": [ref("Item")], "nullable": True},
+        "parts": {"type": "array", "items": ref("Item")},
+    }
+    more = {"required": ["id", "price"], "properties": {"price": {"maximum": 9}}}
+    schemas = {
+        "Base": {"type": "object", "properties": properties},
+        "Item": {"allOf": [ref("Base"), more]},
+    }
+    tool = make(posting(ref("Item"), schemas=schemas))
+    assert accepts(tool, price=1, size=None, parent={"price": 2, "parent": None})
+    assert accepts(tool, price=1, parts=[{"price": 1, "parts": [{"price": 1}]}])
+    for bad in ({"price": 0}, {"price": 10}, {"id": 1}, {"parts": [{"price": 1, "parts": [{}]}]}):
+        assert not accepts(tool, **{"price": 1} | bad)
+
+
+def test_a_parent_that_lists_its_children():
+    schemas = {
+        "Pet": {"oneOf": [ref("Cat"), ref("Dog")], "discriminator": {"propertyName": "kind"}},
+        "Cat": {"allOf": [ref("Pet"), {"required": ["lives"]}]},
+        "Dog": {"allOf": [ref("Pet"), {"required": ["bark"]}]},
+    }
+    tool = make(posting(ref("Pet"), schemas=schemas))
+    assert accepts(tool, body={"lives": 9})
+    assert not accepts(tool, body={})
+
+
+def test_references_do_not_multiply():
+    schemas = {f"S{n}": {"properties": dict.fromkeys("abc", ref(f"S{n + 1}"))} for n in range(30)}
+    tool = make(posting(ref("S0"), schemas=schemas | {"S30": TEXT}))
+    assert len(json.dumps(tool.spec.input_schema)) < 10_000
+
+
+DEEP = {f"S{n}": {"items": ref(f"S{n + 1}")} for n in range(99)}
+
+
+@pytest.mark.parametrize(
+    ("document", "keywords", "message"),
+    [
+        ({"swagger": "2.0"}, {}, "Swagger 2"),
+        ({"openapi": "4.0.0"}, {}, "3.0 or 3.1"),
+        (posting({}, "multipart/form-data"), {}, "Operation op: .*multipart"),
+        (posting({"$ref": "other.yaml#/A"}), {}, "Bundle remote references"),
+        (posting(ref("Absent")), {}, "points to nothing"),
+        (posting(ref("S0"), schemas=DEEP), {}, "50 levels"),
+        (posting({"enum": ["x" * 600_000]}), {}, "too large"),
+        (api(parameters=[ref("A")], schemas={"A": ref("A")}), {}, "only to other references"),
+        (api(parameters=[parameter("a", "query", required="no")]), {}, "true or false"),
+        (api(path="things"), {}, "must begin with /"),
+        (api(servers=[{"url": "/v1"}]), {"url": None}, "Give a base_url"),
+        (api(), {"url": "http://example.com"}, "https://"),
+        (api(), {"options": {"efect": "read"}}, "no option efect"),
+        (api(), {"credentials": {"baerer": KEY}}, "Did you mean bearer"),
+        (api(), {"credentials": {"digest": KEY}}, "unsupported"),
+        (api(), {"credentials": {"basic": KEY}}, "user:password"),
+        (api(), {"headers": {"X-Key": f"{KEY}\nmore"}}, "one line"),
+    ],
+)
+def test_what_is_refused(document, keywords, message):
+    with pytest.raises(UsageError, match=message) as caught:
+        make(document, **keywords)
+    assert KEY not in str(caught.value)
+
+
+def test_values_that_would_change_the_path(server):
+    document = api(path="/things/{id}")
+    document["paths"]["/things/export"] = {"get": {}}
+    tool = make(document, server.url)
+    for value in (
+        "..",
+        ".",
+        "",
+        "a/../b",
+        "%2e%2e",
+        "%252F",
+        "a\\b",
+        "..;",
+        "Export",
+        "a" * 70_000,
+    ):
+        assert "Nothing was sent" in use(tool, id=value).result
+    assert server.seen == []
+
+
+def test_any_path_value_stays_in_its_segment(server):
+    tool = make(api(path="/things/{id}/notes"), server.url)
+    pieces = st.sampled_from([*"./\\?#%;@: a", "..", "%2e", "%2f", "{id}"])
+
+    @settings(max_examples=30)
+    @given(st.lists(pieces | st.characters(codec="utf-8"), max_size=4).map("".join))
+    def check(value):
+        server.seen.clear()
+        if use(tool, id=value).status == "failed":
+            assert server.seen == []
+        else:
+            path = server.seen[0].path
+            assert unquote(path).split("/") == ["", "v1", "things", value, "notes"]
+            assert value.strip(".") and not set(path) & set("?#\\;")
+
+    check()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "secret", "header", "sent"),
+    [
+        ("header", KEY, "x-key", KEY),
+        ("query", KEY, None, "/v1/things?api_key=s3cret%2Fkey%2B1"),
+        ("cookie", KEY, "cookie", f"sid={KEY}"),
+        ("bearer", KEY, "authorization", f"Bearer {KEY}"),
+        ("oauth", KEY, "authorization", f"Bearer {KEY}"),
+        (
+            "basic",
+            f"al:{KEY}",
+            "authorization",
+            f"Basic {base64.b64encode(b'al:s3cret/key+1').decode()}",
+        ),
+    ],
+)
+def test_credentials_are_sent_and_never_shown(server, scheme, secret, header, sent):
+    document = api(security=[{}, {"digest": []}, {scheme: []}], summary=f"Use {secret}.")
+    tool = make(document, server.url, credentials={scheme: secret})
+    for status in (200, 401):
+        server.reply = status, json.dumps([sent, KEY]).replace("/", "\\/").encode(), {}
+        shown = use(tool).result + repr(tool.spec)
+        assert "s3cret" not in shown and sent not in shown
+    assert (server.seen[0].headers[header] if header else server.seen[0].path) == sent
+
+
+def test_no_argument_replaces_a_credential_or_the_host(server):
+    listed = [parameter(name, "header") for name in ("x-key", "Host", "Note")]
+    listed += [
+        parameter("api_key", "query"),
+        parameter("filter", "query"),
+        parameter("c", "cookie"),
+    ]
+    document = api(parameters=listed, security=[{"query": [], "header": []}])
+    tool = make(document, server.url, credentials={"query": KEY}, headers={"X-Key": "fixed-key"})
+    assert list(tool.spec.input_schema["properties"]) == ["Note", "filter", "c"]
+    assert use(tool, api_key="mine").status == "refused"
+    assert "cannot set API_KEY" in use(tool, filter={"API_KEY": "mine"}).result
+    assert "one line" in use(tool, Note="a\r\nX-Key: mine").result
+    use(tool, c="a; sid=mine", Note=["a", "b"])
+    (seen,) = server.seen
+    assert (seen.headers["x-key"], seen.headers["note"]) == ("fixed-key", "a,b")
+    assert seen.headers["cookie"] == "c=a%3B%20sid%3Dmine"
+
+
+def test_a_public_operation_gets_no_credential(server):
+    document = api(security=[]) | {"security": [{"bearer": []}]}
+    use(make(document, server.url, credentials={"bearer": KEY}))
+    assert "authorization" not in server.seen[0].headers
+
+
+@pytest.mark.parametrize("credentials", [{}, {"bearer": ""}])
+def test_not_configured(server, credentials):
+    done = use(make(api("post", security=[{"bearer": []}]), server.url, credentials=credentials))
+    assert (done.status, server.seen) == ("failed", [])
+    assert "not configured: it needs the credential bearer" in done.result
+
+
+@pytest.mark.parametrize(
+    ("reply", "told", "of_an_effect"),
+    [
+        ((422, b"No such size.", {}), "No such size.", "failed"),
+        ((429, b"", {"Retry-After": "7"}), "in 7 seconds", "failed"),
+        ((503, b"", {}), "unavailable", "unknown"),
+        ((303, b"", {"Location": "/other"}), "not followed", "unknown"),
+        ((200, b"cut", {"Content-Length": 9}), "broke off", "unknown"),
+        (("lost", b"", {}), "broke off", "unknown"),
+        (("slow", b"", {}), "within", "unknown"),
+    ],
+)
+def test_failures(server, reply, told, of_an_effect):
+    server.reply, options = reply, {"timeout": 0.4} if reply[0] == "slow" else {}
+    read = use(make(api(), server.url, options))
+    assert read.status == "failed" and told in read.result
+    assert use(make(api("post"), server.url, options)).status == of_an_effect
+    assert len(server.seen) == 2
+
+
+def test_a_service_that_is_down():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        done = use(make(api("post"), f"http://127.0.0.1:{unheard.getsockname()[1]}"))
+    assert done.status == "failed" and "cannot be reached" in done.result
+
+
+@pytest.mark.parametrize(
+    ("status", "content", "kind", "shown"),
+    [
+        (200, b'{\n "n": 1.10}', "application/json", '{"n": 1.10}'),
+        (200, b"caf\xe9", "text/csv; charset=latin-1", "café"),
+        (202, b"", "text/plain", "not yet done"),
+        (204, b"", "text/plain", "no content (HTTP 204)"),
+        (200, b"%PDF-1.7", "application/pdf", "file.pdf"),
+        (200, b"%PDF" + KEY.encode(), "application/pdf", "[secret removed]"),
+    ],
+)
+def test_replies(server, status, content, kind, shown):
+    server.reply = status, content, {"Content-Type": kind}
+    done = use(make(api(), server.url, headers={"Authorization": f"Token {KEY}"}))
+    assert done.status == "succeeded" and shown in done.result
