@@ -25,6 +25,10 @@ class JournalError(HandrailError):
     """The journal cannot be read or written. What it had recorded is intact."""
 
 
+class DataError(HandrailError):
+    """A file cannot be read as it is. Nothing was changed."""
+
+
 class ModelError(HandrailError):
     """The model or its provider failed. The loop turns this into a run that can be resumed."""
 

@@ -89,6 +89,10 @@ def denied(reason: str) -> str:
     return f"Not run: this is not permitted{why}. Do not try another way. Tell the user."
 
 
+def impossible(reason: str) -> str:
+    return f"Not run: {reason.rstrip('.')}. Do not try another way. Tell the user."
+
+
 def over_budget(left: str, limit: str, argument: str) -> str:
     unit = f"in {argument}" if argument else "calls"
     return f"Not run: it would go over a budget, with {left} of {limit} {unit} left. Tell the user."

@@ -11,7 +11,7 @@ from rapidfuzz import process, utils
 from handrail.core import events as e
 from handrail.core import exact_json, family, notices
 from handrail.core.choice import choice_at
-from handrail.core.errors import DecisionError
+from handrail.core.errors import DecisionError, ToolError
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
 from handrail.core.text import clean, escaped, shorten
@@ -28,6 +28,7 @@ from handrail.tools.arguments import InvalidArguments
 from handrail.tools.tool import Tool
 
 T = TypeVar("T")
+_CHECK = "the tool's check"
 
 
 @dataclass
@@ -166,6 +167,15 @@ class Assessor:
         verdict = self.equipment.policy.judge(case)
         if verdict.action == "deny":
             raise _Refused(verdict.cause, verdict.reason, verdict.rule, verdict.traceback)
+        if check := self.tools[call.name].check:
+            try:
+                conditions.bind(check, values, draft.run.principal)
+            except ToolError as error:
+                reason = self.equipment.secrets.removed_from(clean(str(error)))
+                raise _Refused("denied", notices.impossible(reason), _CHECK) from None
+            except Exception as error:
+                trace = self._report(error, call)
+                raise _Refused("denied", notices.denied(""), _CHECK, trace) from None
         return verdict
 
     def _check_unchanged(self, draft: Draft, call: Call) -> None:

@@ -32,8 +32,9 @@ class Equipment:
             raise UsageError("Give the limits as Limits(...).")
         named = by_name(tools)
         for name, tool in named.items():
-            if tool.preview is not None:
-                conditions.check_names(tool.preview, tool.spec, f"The preview of {name}")
+            for what, function in (("preview", tool.preview), ("check", tool.check)):
+                if function is not None:
+                    conditions.check_names(function, tool.spec, f"The {what} of {name}")
         policy = Policy.of(rules, {name: tool.spec for name, tool in named.items()})
         return cls(MappingProxyType(named), policy, Secrets(secrets), limits)
 

@@ -28,6 +28,8 @@ class Options(TypedDict, total=False):
     """Seconds that the gate waits for a result."""
     preview: Callable[..., str]
     """Says what a call will do, for the approver. It names the arguments that it needs."""
+    check: Callable[..., object]
+    """Raises ToolError to refuse a call before anyone is asked. It names the arguments it needs."""
 
 
 def declaration(spec: ToolSpec, options: Options) -> Declaration:

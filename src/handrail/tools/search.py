@@ -9,14 +9,9 @@ from typing import Any
 
 from handrail.core.text import clean
 from handrail.core.values import ToolSpec
+from handrail.core.words import ENGLISH_FILLERS
 
 _MAX_WORDS = 200
-# Rare in definitions, so BM25 would take them for telling words.
-_FILLERS = frozenset(
-    """a am an and any are as at be but by can could did do does for from help how i if in is it its
-    like me my need of on or our please should so some that the there these this those to want was
-    we were what which who will with would you your""".split()  # noqa: SIM905
-)
 _BEST = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 2.0, 2.0, 1.0)"
 
 
@@ -44,7 +39,7 @@ class ToolIndex:
 
     def search(self, query: str, among: Container[str], count: int = 5) -> list[ToolSpec]:
         distinct = dict.fromkeys(_spaced(query).lower().split())
-        words = [word for word in distinct if word not in _FILLERS][:_MAX_WORDS]
+        words = [word for word in distinct if word not in ENGLISH_FILLERS][:_MAX_WORDS]
         if not words:
             return []
         with self._lock:  # each word is quoted, so that none is read as query syntax

@@ -8,7 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import (
     Any,
     Concatenate,
@@ -72,7 +72,8 @@ class Tool(Generic[P, R]):
         self.spec = spec
         self.declaration, self.timeout = declaration(spec, options), timeout(spec, options)
         self.takes_context = isinstance(signature, Signature) and signature.takes_context
-        self.preview = options.get("preview")
+        self.preview, self.check = options.get("preview"), options.get("check")
+        self._alias_of: Tool[..., Any] | None = None
         self._options, self._signature = options, signature
         self._function: Callable[..., R] = function
         self._needs_self = False
@@ -105,6 +106,13 @@ class Tool(Generic[P, R]):
     @property
     def name(self) -> str:
         return self.spec.name
+
+    def alias(self, name: str) -> "Tool[..., R]":
+        """The same tool under another name. Given both, an agent offers only the original."""
+        spec = replace(self.spec, name=name)
+        other: Tool[..., R] = Tool(spec, self._function, self._options, self._signature)
+        other._alias_of = self._alias_of or self
+        return other
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -236,7 +244,11 @@ def by_name(tools: Iterable[Callable[..., Any]]) -> dict[str, Tool[..., Any]]:
             raise UsageError(f"Tool {each.name} is a method. Take it from an instance.")
         if found.setdefault(each.name, each) is not each:
             raise UsageError(f"Two tools are named {each.name}. Rename one with @tool(name=...).")
-    return found
+    return {
+        name: each
+        for name, each in found.items()
+        if not each._alias_of or found.get(each._alias_of.name) is not each._alias_of
+    }
 
 
 def _wrapped_tool(function: Any) -> Tool[..., Any] | None:

@@ -1,0 +1,36 @@
+"""Text as the words that a search compares."""
+
+import re
+import unicodedata
+
+_WORD = re.compile(r"\d+|[^\W\d_]+")
+_ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
+# Letters that Unicode does not take apart, as people type them without the key.
+_PLAIN = str.maketrans(
+    {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "ʼ": "'"}
+)
+
+# Rare in definitions and documents, so a ranking by rarity would take them for telling words.
+ENGLISH_FILLERS = frozenset(
+    """a am an and any are as at be but by can could did do does for from help how i if in is it its
+    like me my need of on or our please should so some that the there these this those to want was
+    we were what which who will with would you your""".split()  # noqa: SIM905
+)
+FRENCH_FILLERS = frozenset(
+    """a au aux avec c ce ces cet cette combien comment d dans de des du elle en est et il ils j je
+    l la le les leur ma me mes moi mon n ne nos notre nous ou par pas peux pour qu quand que quel
+    quelle quelles quels qui quoi s sa se ses sont sur t tu un une vos votre vous y""".split()  # noqa: SIM905
+)
+FILLERS = ENGLISH_FILLERS | FRENCH_FILLERS
+
+
+def folded(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN)
+
+
+def words(text: str) -> list[str]:
+    """Folded, with letters and digits apart: `AB-12` and `ab12` are the same two words."""
+    return _WORD.findall(folded(text))
