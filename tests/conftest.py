@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from handrail import Agent
 from handrail.testing import ScriptedModel
 from tests.support.provider import Provider
+from tests.support.services import Services
 
 settings.register_profile(
     "seeded",
@@ -23,6 +24,7 @@ FULL_ONLY = {
     "model": "needs a downloaded model: run scripts/test --full",
     "peers": "needs other agent frameworks: run scripts/test --full",
     "server": "needs llama.cpp's llama-server on the PATH: run scripts/test --full",
+    "postgres": "needs PostgreSQL's server programs: run scripts/test --full",
     "install": "builds and installs the package: run scripts/test --full",
 }
 
@@ -66,6 +68,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    monkeypatch.setenv("OPEN_METEO_BASE_URL", "http://127.0.0.1:9")  # never the real one
     monkeypatch.chdir(tmp_path)
 
 
@@ -91,3 +94,11 @@ def provider(monkeypatch):
             monkeypatch.setenv(f"{name}_API_KEY", f"{name.lower()}-test-key")
         yield server
     assert not server.complaints
+
+
+@pytest.fixture
+def services(monkeypatch):
+    with Services() as server:
+        monkeypatch.setenv("OPEN_METEO_BASE_URL", server.url)
+        monkeypatch.setenv("FINNHUB_BASE_URL", server.url)
+        yield server

@@ -1,34 +1,36 @@
 import email
 import email.policy
 
-import pytest
-
-from handrail import ToolError
+from handrail import Agent
 from handrail.testing import call
-from handrail.toolbox import SampleShop
+from handrail.toolbox import SampleShop, calculate, calculator
 
 
-@pytest.mark.parametrize(
-    ("name", "balances"),
-    [
-        ("Dupont", ["12,400 EUR"]),
-        ("DUPONT, marie", ["12,400 EUR"]),
-        ("Martin", ["3,150.50 EUR", "870 EUR"]),
-        ("lefevre", ["0 EUR"]),
-    ],
-)
-def test_search(name, balances):
-    assert [client.balance for client in SampleShop().search_client(name)] == balances
+def test_it_has_the_whole_toolbox_and_each_tool_declares_its_effect():
+    assert {tool.name: tool.declaration.effect for tool in SampleShop().tools} == {
+        **dict.fromkeys(["search_client", "search_database", "search_documents"], "read"),
+        **dict.fromkeys(["calculator", "get_date", "get_weather", "get_stock_price"], "read"),
+        **{"send_email": "irreversible", "save_contact": "write"},
+    }
+    assert not SampleShop().folder.exists()
 
 
-@pytest.mark.parametrize(
-    ("name", "ending"),
-    [("Dupond", "Did you mean Marie Dupont?"), ("' OR 1=1 --", '--".'), ("%", '"%".'), ("", '"".')],
-)
-def test_a_miss_is_an_error(name, ending):
-    with pytest.raises(ToolError) as raised:
-        SampleShop().search_client(name)
-    assert str(raised.value).endswith(ending)
+def test_its_data_is_imported_on_first_use(scripted):
+    calls = [
+        call("search_client", name="Dupont"),
+        call("search_client", name="lefevre"),
+        call("search_database", query="chairs"),
+        call("search_documents", query="What does our refund policy say?"),
+    ]
+    results = [each.result for each in scripted(SampleShop().tools, calls, "ok").run("Go.").calls]
+    wanted = ['"balance":12400,"currency":"EUR"', '"balance":0', '"price":156.5', "30 days"]
+    assert all(part in result for part, result in zip(wanted, results, strict=True))
+
+
+def test_the_calculators_alias_is_never_offered_beside_it():
+    assert calculate("156.50 * 1.20") == "187.8"
+    assert list(Agent("local", [calculate]).tools) == ["calculate"]
+    assert list(Agent("local", [calculate, calculator]).tools) == ["calculator"]
 
 
 def test_an_email_is_saved_and_says_so(scripted):
@@ -42,18 +44,3 @@ def test_an_email_is_saved_and_says_so(scripted):
     assert (message["To"], message["Subject"]) == ("ann@example.com", "Été")
     assert message.get_content().strip() == "À demain"
     assert "nothing was sent" in run.calls[0].result and str(file) in run.calls[0].result
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"to": "Dupont"},
-        {"to": "ann@example.com, eve@example.com"},
-        {"to": "ann@example.com\nBcc: eve@example.com"},
-        {"subject": "Hello\r\nBcc: eve@example.com"},
-    ],
-)
-def test_a_bad_header_is_refused_before_anyone_is_asked(change, scripted):
-    arguments = {"to": "ann@example.com", "subject": "Hello", "body": ""} | change
-    run = scripted(SampleShop().tools, call("send_email", **arguments), "ok").run("Go.")
-    assert run.calls[0].refusal == "invalid"

@@ -28,7 +28,11 @@ _TIMES = ("*", "x", "of", "de")
 
 @tool(effect="read", trusted=True)
 def calculator(expression: str) -> str:
-    """Compute arithmetic exactly. Use it for every sum or percentage.
+    """Calculate a sum, product or percentage exactly.
+
+    Use it for all arithmetic, however easy. Do not use it for dates or to convert currencies, and
+    look figures up before you calculate with them. Returns the result as a decimal number.
+    Division by zero, or a number that can be read in two ways, is an error.
 
     Args:
         expression: Numbers with + - * / ** ( ) and %.
@@ -57,6 +61,9 @@ def calculator(expression: str) -> str:
         raise ToolError("Division by zero.") from None
     except decimal.InvalidOperation:
         raise ToolError("The result is not defined.") from None
+
+
+calculate = calculator.alias("calculate")
 
 
 class _Parser:

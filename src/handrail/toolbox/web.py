@@ -1,7 +1,9 @@
 """One HTTP request on a tool's behalf, bounded in time and size, with failures told plainly."""
 
+import contextvars
 import functools
 import json
+import logging
 import ssl
 import time
 from collections.abc import Mapping
@@ -13,6 +15,10 @@ from handrail.core.errors import ToolError, UsageError
 
 MAX_REPLY_BYTES = 10_000_000
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+# The client logs each URL, and some services take their key in it.
+_is_sending = contextvars.ContextVar("is_sending", default=False)
+logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
 
 
 class NoReply(Exception):
@@ -40,6 +46,7 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
     import httpx2  # slow to import
 
     deadline, body = time.monotonic() + seconds, bytearray()
+    sending = _is_sending.set(True)
     try:
         # A client for each request, so that no cookie passes from one user's call to another's.
         with (
@@ -55,10 +62,14 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
             return WebReply(reply.status_code, reply.headers, bytes(body))
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
         raise ToolError(f"{service} is unavailable: it cannot be reached.") from None
+    except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeEncodeError):
+        raise ToolError(f"{service} was not asked: its address or key is not valid.") from None
     except httpx2.TimeoutException:
         raise NoReply(f"{service} did not answer within {seconds:g} seconds.") from None
     except httpx2.HTTPError:
         raise NoReply(f"{service} broke off its answer.") from None
+    finally:
+        _is_sending.reset(sending)
 
 
 def get_object(service: str, url: str, seconds: float, **options: Any) -> dict[str, Any]:

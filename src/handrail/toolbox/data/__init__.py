@@ -1,0 +1,1 @@
+"""Importing users' spreadsheets and documents."""

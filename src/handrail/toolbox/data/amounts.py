@@ -1,0 +1,74 @@
+"""Amounts as people write them."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from handrail.core.currencies import CODES, SYMBOLS
+
+_NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "n.a.", "null", "none", "nan", "nc", "n/c"}
+_PLAIN = re.compile(r"-?\d{1,15}(\.\d{1,2})?")
+_CURRENCY = re.compile(r"[A-Z]{0,2}\$|[€£¥₹]|[A-Za-z]{3,5}")
+_SIGNED = re.compile(r"\((?P<a>.+)\)|-(?P<b>.+)|(?P<c>.+)-|\+?(?P<positive>.+)")
+_STYLES = {
+    mark: re.compile(
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<g>[ '{other}])(\d{{3}}(?P=g))*\d{{3}}"
+        rf"|[1-9]\d?(,\d\d)+,\d{{3}})([{mark}](?P<part>\d+))?(?P<power>[eE][-+]?\d\d?)?"
+    )
+    for mark, other in ((".", ","), (",", "."))
+}
+_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009’−–", "   '--")
+
+
+class Amount(NamedTuple):
+    readings: dict[str, str]
+    """The plain number under each decimal mark that makes sense of it."""
+    currency: str | None = None
+
+
+def read(text: str) -> Amount | None:
+    """None for a cell that holds nothing. Raises ValueError."""
+    if plain := _PLAIN.fullmatch(text):
+        return Amount({".": text} if plain[1] else {".": text, ",": text})
+    if len(text) > 60:
+        raise ValueError(text)
+    text, currency = text.translate(_TYPOGRAPHY).removeprefix("'").strip(), None
+    if text.lower() not in _NOTHING and (named := _CURRENCY.search(text)):
+        if (currency := currency_of(named[0])) is None:
+            raise ValueError(text)
+        before, after = text[: named.start()].strip(), text[named.end() :].strip()
+        if before[-1:].isdigit() and after[:1].isdigit():  # 12€50
+            before += "," if len(after) == 2 else "?"
+        text = before + after
+    if text.lower() in _NOTHING or not (signed := _SIGNED.fullmatch(text)):
+        return None
+    sign, digits = "" if signed["positive"] else "-", signed[signed.lastgroup or 0].strip()
+    readings = {
+        mark: _plain(sign, found)
+        for mark, style in _STYLES.items()
+        if (found := style.fullmatch(digits)) and (found["whole"] or found["part"])
+    }
+    if not readings:
+        raise ValueError(text)
+    return Amount(readings, currency)
+
+
+def currency_of(text: str) -> str | None:
+    """A dollar sign stays as it is: it does not say whose dollars."""
+    name = text.strip().upper()
+    return name if name in CODES or name.endswith("$") else SYMBOLS.get(name)
+
+
+def as_number(value: Decimal) -> int | float | str:
+    """A JSON number, or text if that would lose a digit."""
+    if not value.is_finite():
+        return str(value)
+    if value == value.to_integral_value():
+        return int(value)
+    return float(value) if Decimal(repr(float(value))) == value else f"{value:f}"
+
+
+def _plain(sign: str, found: re.Match[str]) -> str:
+    whole = re.sub(r"\D", "", found["whole"]) or "0"
+    part = f".{found['part']}" if found["part"] else ""
+    return format(Decimal(sign + whole + part + (found["power"] or "")), "f")

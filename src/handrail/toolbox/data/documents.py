@@ -1,0 +1,103 @@
+"""From Markdown, text and PDF files to passages that each say where they are from."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from handrail.core.errors import DataError
+from handrail.core.text import clean, shorten
+from handrail.toolbox.data import files
+
+SUFFIXES = (".md", ".markdown", ".txt", ".pdf")
+MAX_BYTES = 200_000_000
+_PASSAGE = 700  # characters
+_SENTENCE = re.compile(
+    rf".{{1,{_PASSAGE}}}?(?:[.!?]\s+|。|\Z)|.{{1,{_PASSAGE}}}\s|.{{{_PASSAGE}}}", re.DOTALL
+)
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
+
+Passage = tuple[str, str]
+"""Its place in the document, and its text."""
+
+
+def listed(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+    """Each file, with the name that a model is shown: never a whole path."""
+    for path in paths:
+        if not path.is_dir():
+            files.check_size(path, MAX_BYTES)
+            if path.suffix.lower() not in SUFFIXES:
+                raise DataError(f"{path} is not Markdown, text or PDF. Save it as one of those.")
+            yield path, path.name
+        for file in sorted(path.rglob("*")):
+            name = file.relative_to(path)
+            if file.is_file() and not any(part.startswith((".", "~$")) for part in name.parts):
+                yield file, name.as_posix()
+
+
+def passages(path: Path, encoding: str | None) -> Iterator[Passage]:
+    files.check_size(path, MAX_BYTES)
+    if path.suffix.lower() == ".pdf":
+        return split(_pages(path))
+    try:
+        text = path.read_text(encoding or files.encoding_of(path)).lstrip("\ufeff")
+    except UnicodeError:
+        raise DataError(f"{path} is not in one encoding. {files.ENCODING_ADVICE}") from None
+    return split([("", text)] if path.suffix.lower() == ".txt" else sections(text))
+
+
+def sections(markdown: str) -> Iterator[Passage]:
+    headings: dict[int, str] = {}
+    lines: list[str] = []
+    is_code = False
+    for line in markdown.splitlines():
+        is_code ^= line.lstrip().startswith(("```", "~~~"))
+        if is_code or not (heading := _HEADING.fullmatch(line)):
+            lines.append(line)
+            continue
+        level = len(heading[1])
+        is_childless = level <= max(headings, default=0)
+        yield _section(headings, lines, is_childless)
+        headings = {above: title for above, title in headings.items() if above < level}
+        headings[level], lines = shorten(heading[2].rstrip("# \t"), 200), []
+    yield _section(headings, lines, True)
+
+
+def split(parts: Iterable[Passage]) -> Iterator[Passage]:
+    """Whole paragraphs where they fit, else whole sentences."""
+    for place, text in parts:
+        passage = ""
+        for piece in _pieces(unicodedata.normalize("NFC", clean(text))):
+            if passage.strip() and len(passage) + len(piece) > _PASSAGE:
+                yield clean(place), passage.strip()
+                passage = ""
+            passage += piece
+        if passage.strip():
+            yield clean(place), passage.strip()
+
+
+def _section(headings: dict[int, str], lines: list[str], is_childless: bool) -> Passage:
+    place, text = " > ".join(headings.values()), "\n".join(lines).strip()
+    return place, text or (place if is_childless else "")
+
+
+def _pieces(text: str) -> Iterator[str]:
+    trimmed = "\n".join(line.rstrip() for line in text.splitlines())
+    for paragraph in filter(None, trimmed.split("\n\n")):
+        yield from [paragraph] if len(paragraph) <= _PASSAGE else _SENTENCE.findall(paragraph)
+        yield "\n\n"
+
+
+def _pages(path: Path) -> list[Passage]:
+    pypdf = files.reader("pypdf")
+    logging.getLogger("pypdf").setLevel(logging.ERROR)  # it warns of each flaw that it mends
+    try:
+        texts = [page.extract_text() for page in pypdf.PdfReader(path).pages]
+    except pypdf.errors.FileNotDecryptedError:
+        raise DataError(f"{path} needs a password. Save a copy without one.") from None
+    except Exception as error:  # a damaged file can make the reader raise anything
+        raise DataError(f"{path} cannot be read as a PDF ({shorten(str(error), 100)}).") from None
+    if not any(text.strip() for text in texts):
+        raise DataError(f"{path} holds no text. If it is a scan, run OCR on it or leave it out.")
+    return [(f"page {number}", text) for number, text in enumerate(texts, start=1)]

@@ -1,0 +1,84 @@
+"""What every import does with files: reading text, and replacing a database all at once."""
+
+import contextlib
+import importlib
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from handrail.core.errors import DataError
+
+FORMAT = 1
+"""The `user_version` of each imported database."""
+
+_SAMPLE_BYTES = 16 * 2**20
+ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
+
+
+def encoding_of(path: Path) -> str:
+    """One of those that Excel and Notepad write."""
+    import charset_normalizer  # slow to import
+
+    with path.open("rb") as file:
+        sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
+    found = charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise DataError(f"{path} is not text in a known encoding. {ENCODING_ADVICE}")
+    return found.encoding
+
+
+def reader(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise DataError(
+            f"Reading this file needs {module}, which comes with an extra. "
+            "Install it with: pip install 'handrail[files]'"
+        ) from None
+
+
+def check_size(path: Path, limit: int) -> None:
+    if not path.is_file():
+        raise DataError(f"There is no file {path}.")
+    if path.stat().st_size > limit:
+        raise DataError(f"{path} is larger than {limit:,} bytes.")
+
+
+@contextlib.contextmanager
+def replacing(target: Path) -> Iterator[sqlite3.Connection]:
+    """A new database that takes the place of `target` only if the block ends well."""
+    make_private(target.parent)
+    handle, name = tempfile.mkstemp(".partial", f"{target.stem}-", target.parent)
+    partial = Path(name)
+    try:
+        with contextlib.closing(sqlite3.connect(partial)) as database:
+            database.executescript(
+                f"PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA user_version={FORMAT}"
+            )
+            yield database
+            database.commit()
+        os.fsync(handle)
+    except BaseException as error:
+        os.close(handle)
+        partial.unlink()
+        if isinstance(error, sqlite3.Error):
+            raise DataError(f"Cannot write to {target.parent}: {error}.") from None
+        raise
+    os.close(handle)
+    partial.replace(target)
+
+
+def make_private(folder: Path) -> None:
+    """Clients' data must not reach other users of the machine, nor a repository by accident."""
+    if not folder.exists():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)

@@ -1,0 +1,128 @@
+"""Finding a sheet's header row, and what each of its columns holds."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from handrail.core.errors import DataError
+from handrail.core.words import words
+from handrail.toolbox.data.amounts import currency_of
+
+SEARCHED_ROWS = 50
+MAX_COLUMNS = 500
+# What a header may say beside its meaning. "Balance (k€)" is left alone: its figures are scaled.
+_IGNORED = frozenset("de du d l la le en in of the s ht ttc required".split())  # noqa: SIM905
+_CURRENCY = re.compile(r"(?<![^\W\d_])([A-Z]{0,2}\$|[€£¥₹]|[A-Za-z]{3,5})(?![^\W\d_])")
+
+# Each role's headers. Those after a semicolon count only if none before it is there.
+_COMMON = {"currency": "currency, devise, monnaie"}
+_CLIENT = "client, customer"
+_PRODUCT = "product, produit, article, item"
+_HEADERS = {
+    "clients": _COMMON
+    | {
+        "name": "name, full name, client name, customer name, nom complet, nom client, "
+        "nom prenom, nom et prenom, prenom nom, prenom et nom; "
+        f"nom, last name, surname, family name, nom famille, nombre, nome, naam; {_CLIENT}; "
+        "company, company name, raison sociale, societe, entreprise, organisation, organization, "
+        "account name, kunde, cliente; contact, contact name; clients, customers, names, noms",
+        "first_name": "first name, given name, forename, prenom, vorname",
+        "email": "email, mail, courriel, email address, adresse email, adresse mail, mel, "
+        "client email, customer email, email client; contact email, adresse electronique",
+        "balance": "balance, solde, saldo, account balance, current balance, solde client, "
+        "client balance, customer balance, solde compte; balance due, outstanding, encours, "
+        "outstanding balance, open balance, amount due, reste a payer",
+        "id": "id, client id, customer id, id client, code client, numero client, n client, "
+        "no client, customer number, client number; reference, ref, code",
+    },
+    "products": _COMMON
+    | {
+        "name": "name, product name, item name, nom, nom produit, nom article; "
+        f"designation, libelle, title, titre, intitule; {_PRODUCT}; products, produits, articles",
+        "price": "price, prix, unit price, prix unitaire, product price, preis, precio; "
+        "sale price, sales price, selling price, retail price, prix vente, tarif, pu",
+        "stock": "stock, stock quantity, quantity stock, quantite stock, qte stock, stock level, "
+        "units stock, stock disponible; quantity, quantite, qty, qte, inventory, on hand",
+        "id": "id, product id, item id, id produit; "
+        "sku, reference, ref, code, product code, code produit, code article",
+    },
+}
+_RANKS = {
+    kind: {
+        name.replace(" ", ""): (role, rank)
+        for role, tiers in roles.items()
+        for rank, tier in enumerate(tiers.split(";"))
+        for name in tier.split(",")
+    }
+    for kind, roles in _HEADERS.items()
+}
+
+
+@dataclass
+class Header:
+    row: int
+    titles: list[str]
+    candidates: dict[str, list[int]] = field(default_factory=dict)
+    """For each role, the columns with the best claim to it."""
+    name_rank: int = 0
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        """A title such as "Clients" above the table looks like a header too, but a poorer one."""
+        return len(self.candidates), -self.name_rank, sum(map(bool, self.titles))
+
+    def roles(self) -> dict[str, int]:
+        for role, columns in self.candidates.items():
+            if len(columns) > 1:
+                first, second = (self.titles[column] for column in columns[:2])
+                remedy = (
+                    f'Choose with --column "{role}={first}"' if first != second else "Rename one"
+                )
+                raise DataError(
+                    f'row {self.row}: both "{first}" and "{second}" could be the {role}. {remedy}.'
+                )
+        return {role: columns[0] for role, columns in self.candidates.items()}
+
+
+def roles_of(kind: str) -> list[str]:
+    return list(_HEADERS[kind])
+
+
+def find(
+    rows: Iterable[tuple[int, Sequence[object]]], kind: str, chosen: Mapping[str, str]
+) -> Header | None:
+    """The row that best serves as the header. `chosen` gives the user's own titles, by role."""
+    headers = (_read(number, cells, kind, chosen) for number, cells in rows)
+    usable = (each for each in headers if each.candidates.keys() >= {"name", *chosen})
+    return max(usable, key=lambda header: header.merit, default=None)
+
+
+def currency_in(title: str) -> str | None:
+    return next(filter(None, map(currency_of, _CURRENCY.findall(title))), None)
+
+
+def column_name(title: str) -> str:
+    return "_".join(words(title))
+
+
+def _read(number: int, cells: Sequence[object], kind: str, chosen: Mapping[str, str]) -> Header:
+    titles = ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
+    while titles and not titles[-1]:
+        titles.pop()
+    claims: dict[str, dict[int, list[int]]] = {}
+    for column, title in enumerate(titles[: MAX_COLUMNS + 1]):
+        role = next((role for role, own in chosen.items() if _is_same(own, title)), None)
+        claim = (role, -1) if role else _RANKS[kind].get(_meaning(title[:100]))
+        if claim and (role or claim[0] not in chosen):
+            claims.setdefault(claim[0], {}).setdefault(claim[1], []).append(column)
+    best = {role: ranked[min(ranked)] for role, ranked in claims.items()}
+    return Header(number, titles, best, min(claims.get("name", [0])))
+
+
+def _is_same(chosen: str, title: str) -> bool:
+    return chosen.casefold().split() == title.casefold().split()
+
+
+def _meaning(title: str) -> str:
+    bare = _CURRENCY.sub(lambda found: " " if currency_of(found[0]) else found[0], title)
+    return "".join(word for word in words(bare) if word not in _IGNORED)

@@ -1,0 +1,244 @@
+"""The rows of a CSV file or a workbook, one at a time, from its header on."""
+
+import contextlib
+import csv
+import io
+import itertools
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from handrail.core.errors import DataError
+from handrail.core.text import shorten
+from handrail.core.words import words
+from handrail.toolbox.data import files
+from handrail.toolbox.data.amounts import currency_of
+from handrail.toolbox.data.headers import SEARCHED_ROWS, Header
+
+MAX_BYTES = 2_000_000_000  # for a workbook, once unpacked
+_MAX_LINE = 1_000_000
+_MAX_WORKBOOK_ROWS = 1_048_576
+_SHEET_NAMES = {
+    "clients": {"client", "clients", "customer", "customers"},
+    "products": {"product", "products", "produit", "produits", "articles", "catalogue", "catalog"},
+}
+
+Row = tuple[int, Sequence[Any]]
+FindHeader = Callable[[Iterator[Row]], Header | None]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A workbook's numeric cell, about whose decimal mark there is no doubt."""
+
+    text: str
+    currency: str | None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: Header
+    rows: Iterator[Row]
+    """Those below the header. A cell is text or a Figure."""
+    share_read: Callable[[], float | None]
+    note: str = ""
+
+
+@contextlib.contextmanager
+def opened(
+    path: Path, find: FindHeader, kind: str, sheet: str | None, encoding: str | None
+) -> Iterator[Sheet]:
+    files.check_size(path, MAX_BYTES)
+    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers", ".pdf"):
+        raise DataError(f"{path} cannot be read in this format. Save it as .xlsx or CSV.")
+    with contextlib.ExitStack() as stack:
+        is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+        encoding = encoding or ("" if is_workbook else files.encoding_of(path))
+        try:
+            yield (
+                _worksheet(path, find, kind, sheet, stack)
+                if is_workbook
+                else _delimited(path, find, encoding, stack)
+            )
+        except DataError as error:
+            raise DataError(f"{path}, {error}") from None
+        except UnicodeError:
+            raise DataError(f"{path} is not all {encoding}. {files.ENCODING_ADVICE}") from None
+
+
+def _no_header(rows: Iterator[Row]) -> DataError:
+    filled = ([str(cell) for cell in cells if cell] for _, cells in rows)
+    widest = max(itertools.islice(filled, SEARCHED_ROWS), key=len, default=[])
+    if not widest:
+        return DataError("row 1: it is empty.")
+    return DataError(
+        f"rows 1 to {SEARCHED_ROWS}: no header has the name column, and each that --column names. "
+        f'The fullest row is: {shorten(" | ".join(widest), 200)}. Use --column "name=HEADER".'
+    )
+
+
+# CSV
+
+
+def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.ExitStack) -> Sheet:
+    raw = stack.enter_context(path.open("rb"))
+    text = io.TextIOWrapper(raw, encoding, newline="")
+
+    def lines() -> Iterator[str]:
+        text.seek(0)
+        for line in iter(lambda: text.readline(_MAX_LINE), ""):
+            if len(line) == _MAX_LINE or "\0" in line:
+                raise csv.Error("it is not text, or has a line of a million characters")
+            yield line.lstrip("\ufeff")
+
+    def rows(delimiter: str, strict: bool) -> Iterator[Row]:
+        number = 0
+        try:
+            parsed = csv.reader(lines(), delimiter=delimiter, strict=strict, skipinitialspace=True)
+            for number, cells in enumerate(parsed, start=1):
+                yield number, [cell.strip() for cell in cells]
+        except csv.Error as error:
+            if strict:
+                cause = str(error) if "million" in str(error) else "a quote is not closed properly"
+                raise DataError(f"row {number + 1}: {cause}.") from None
+
+    # In a list of names alone, "Dupont, Marie" is one name: so a comma is the last resort.
+    headers = {mark: find(itertools.islice(rows(mark, False), SEARCHED_ROWS)) for mark in "\t;|,"}
+    usable = [(mark, header) for mark, header in headers.items() if header]
+    if not usable:
+        raise _no_header(rows("\t", False))
+    delimiter, header = max(usable, key=lambda pair: pair[1].merit)
+    if len(header.titles) == 1:
+        line = next(itertools.islice(rows("\t", False), header.row - 1, None))[1][0]
+        delimiter = line[-1] if line[-1] in ";|," else delimiter
+    size = path.stat().st_size
+    note = f"The text was read as {encoding}." if encoding == "cp1252" else ""
+    below = itertools.islice(rows(delimiter, True), header.row, None)
+    return Sheet(header, below, lambda: raw.tell() / size, note)
+
+
+# Workbooks
+
+
+def _worksheet(
+    path: Path, find: FindHeader, kind: str, wanted: str | None, stack: contextlib.ExitStack
+) -> Sheet:
+    openpyxl = files.reader("openpyxl")
+    stack.enter_context(warnings.catch_warnings(action="ignore"))  # of styles that it skips
+
+    def load(values: bool) -> Any:
+        book = openpyxl.load_workbook(path, read_only=True, data_only=values, keep_links=False)
+        stack.callback(book.close)
+        return book
+
+    with _explained(), zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
+            raise DataError(f"unpacked, is larger than {MAX_BYTES:,} bytes.")
+        every = {each.title: each for each in load(False).worksheets}
+    sizes = {title: each.max_row for title, each in every.items()}
+    titles = [
+        title
+        for title, each in every.items()
+        if (title.casefold() == wanted.casefold() if wanted else each.sheet_state == "visible")
+    ]
+    if not titles:
+        raise DataError(f'sheet "{wanted}": there is none. The sheets are: {", ".join(every)}.')
+    computed: list[Any] = []
+
+    def rows(title: str) -> Iterator[Row]:
+        def results() -> Any:
+            computed[:] = computed or [load(True)]
+            return computed[0][title]
+
+        return _cells(every[title], results)
+
+    headers = {title: find(itertools.islice(rows(title), SEARCHED_ROWS)) for title in titles}
+    title = _choose({title: header for title, header in headers.items() if header}, kind)
+    if title is None or (header := headers[title]) is None:
+        raise _no_header(rows(titles[0]))
+    position = [0]
+
+    def below() -> Iterator[Row]:
+        for row in itertools.islice(rows(title), header.row, None):
+            position[0] = row[0]
+            yield row
+
+    note = f'The sheet "{title}" was read.' if len(every) > 1 else ""
+    return Sheet(header, below(), lambda: sizes[title] and position[0] / sizes[title], note)
+
+
+def _choose(headers: dict[str, Header], kind: str) -> str | None:
+    tables = [title for title, header in headers.items() if len(header.titles) > 1] or [*headers]
+    named = [title for title in tables if set(words(title)) & _SHEET_NAMES[kind]] or tables
+    if len(named) > 1:
+        raise DataError(
+            f'sheets "{named[0]}" and "{named[1]}": both could hold the {kind}. '
+            "Choose with --sheet."
+        )
+    return next(iter(named), None)
+
+
+def _cells(sheet: Any, results: Callable[[], Any]) -> Iterator[Row]:
+    """A formula's result is in a second reading of the file, begun only if there is a formula."""
+    computed: Iterator[Row] | None = None
+    with _explained():
+        for number, row in _numbered(sheet):
+            if any(cell.data_type == "f" for cell in row):
+                computed = computed or _numbered(results())
+                values = next(cells for at, cells in computed if at == number)
+                yield number, [_result(*pair) for pair in zip(row, values, strict=True)]
+            else:
+                yield number, [_value(cell) for cell in row]
+
+
+def _numbered(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs state them wrongly, and rows would be lost
+    for number, row in enumerate(sheet.iter_rows(), start=1):
+        if number > _MAX_WORKBOOK_ROWS:
+            raise DataError(f"row {number}: no workbook has so many rows.")
+        yield number, row
+
+
+def _result(cell: Any, computed: Any) -> str | Figure:
+    is_missing = cell.data_type == "f" and computed.value is None and computed.data_type == "n"
+    return "(a formula that was saved without its result)" if is_missing else _value(computed)
+
+
+def _value(cell: Any) -> str | Figure:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return (value or "").replace("_x000D_", "").strip()
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else value.isoformat()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    # A spreadsheet shows 15 digits. Those beyond are the noise of binary arithmetic.
+    text = str(value) if isinstance(value, int) else f"{Decimal(f'{value:.15g}'):f}"
+    style = cell.number_format
+    if style == "General":
+        return Figure(text, None)
+    marks = re.findall(r"[€£¥₹$]|[A-Z]{3}", style.replace("[$", "["))
+    currency = next(filter(None, map(currency_of, marks)), None)
+    return Figure(text.zfill(len(style)) if not style.strip("0") else text, currency)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except DataError:
+        raise
+    except Exception as error:  # a damaged file can make the reader raise anything
+        raise DataError(
+            f"as a workbook, cannot be read ({shorten(str(error), 100)}). "
+            "Save it again as .xlsx, with no password."
+        ) from None

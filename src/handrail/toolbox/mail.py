@@ -1,0 +1,97 @@
+"""The `send_email` tool: what it accepts, and the message that it makes."""
+
+import re
+from collections.abc import Collection
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formatdate
+from typing import Annotated, Any, Protocol
+
+from pydantic import AfterValidator, Field
+
+from handrail.core.errors import ToolError, UsageError
+from handrail.tools.context import Context
+from handrail.tools.tool import Tool, tool
+
+# A mail library decodes these, so they can hide a line break, or say what no approver saw.
+_ENCODED_WORD = re.compile(r"=\?.*\?=")
+
+
+class Mailer(Protocol):
+    sender: Address
+
+    def deliver(self, message: EmailMessage) -> dict[str, str]:
+        """Returns more for the result. Raises ToolError only if the message has not gone."""
+
+
+def address(text: str) -> str:
+    """One plain address, with its domain as it goes on the wire. Raises ValueError."""
+    from email_validator import validate_email  # slow to import
+
+    valid = validate_email(_plain_line(text), check_deliverability=False, test_environment=True)
+    return f"{text.rpartition('@')[0]}@{valid.ascii_domain}"
+
+
+def _plain_line(text: str) -> str:
+    if text.splitlines() not in ([], [text]) or "\0" in text or _ENCODED_WORD.search(text):
+        raise ValueError("must be one line of plain text")
+    return text
+
+
+def email_tool(
+    server: Mailer | None, *, allow: Collection[str] | None = None
+) -> Tool[..., dict[str, Any]]:
+    """`send_email`. With `allow`, only to those addresses and to those whole domains."""
+    allowed = None if allow is None else _entries([allow] if isinstance(allow, str) else allow)
+
+    def check(to: str) -> Mailer:
+        if server is None:
+            raise ToolError("No mail server is configured, so no e-mail can be sent.")
+        # Some servers pass mail for eve%elsewhere@here on, so a listed domain does not cover that.
+        domain = "" if re.search("[%!]", to) else to.rpartition("@")[2]
+        if allowed is not None and not {to.lower(), domain} & allowed:
+            raise ToolError(f"{to} is not among the allowed recipients.")
+        return server
+
+    @tool(effect="irreversible", targets=["to"], trusted=True, check=check, timeout=180)
+    def send_email(
+        to: Annotated[str, AfterValidator(address)],
+        subject: Annotated[str, Field(max_length=500), AfterValidator(_plain_line)],
+        body: str,
+        context: Context,
+    ) -> dict[str, Any]:
+        """Send an e-mail message to one address.
+
+        Use it only when the user asks for a message to be sent. Do not use it for a draft, and
+        never guess an address. Returns success and the message's id once the mail server has
+        accepted it. An invalid or refused address is an error.
+
+        Args:
+            to: The recipient's e-mail address.
+            subject: The subject, on one line.
+            body: The whole message, as plain text.
+        """
+        mailer = check(to)
+        user, _, domain = to.rpartition("@")
+        message_id = f"<{context.idempotency_key}@{mailer.sender.domain}>"
+        message = EmailMessage(SMTP.clone(cte_type="7bit", utf8=not to.isascii()))
+        message["From"], message["To"] = mailer.sender, Address(username=user, domain=domain)
+        message["Subject"], message["Message-ID"] = subject, message_id
+        message["Date"] = formatdate(localtime=True)
+        message.set_content(body)
+        return {"success": True, "message_id": message_id} | mailer.deliver(message)
+
+    return send_email
+
+
+def _entries(allow: Collection[str]) -> set[str]:
+    entries = set()
+    for entry in allow:
+        name = entry.strip().removeprefix("*").removeprefix("@")
+        try:
+            whole = address(name if "@" in name else f"someone@{name}").lower()
+        except ValueError:
+            raise UsageError(f'"{entry}" is neither an e-mail address nor a domain.') from None
+        entries.add(whole if "@" in name else whole.partition("@")[2])
+    return entries

@@ -1,0 +1,183 @@
+"""A folder of imported clients, products and documents: one SQLite file for each."""
+
+import contextlib
+import functools
+import itertools
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from handrail.core.errors import DataError, ToolError, UsageError
+from handrail.core.events import Progress
+from handrail.core.text import clean
+from handrail.core.words import words
+from handrail.toolbox.data import documents, files, headers, index, sheets
+from handrail.toolbox.data.records import Records
+
+Kind = Literal["clients", "products"]
+Report = Callable[[Progress], None]
+_BATCH = 5000
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Imported:
+    count: int
+    """Rows, or documents."""
+    replaced: int
+    """How many there were before."""
+    columns: dict[str, str]
+    """Each stored column, with its header in the file."""
+    notes: list[str]
+    """What was left out, and what was assumed."""
+
+
+class Store:
+    """An import replaces all that there was of its kind, or changes nothing."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).absolute()
+
+    def file(self, kind: str) -> Path:
+        return self.folder / f"{kind}.db"
+
+    def import_table(
+        self,
+        kind: Kind,
+        path: str | os.PathLike[str],
+        *,
+        columns: Mapping[str, str] | None = None,
+        sheet: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        encoding: str | None = None,
+        report: Report = lambda _: None,
+    ) -> Imported:
+        """From CSV or xlsx. `columns` gives the header for a role such as `name`."""
+        _check_encoding(encoding)
+        if unknown := (columns or {}).keys() - set(roles := headers.roles_of(kind)):
+            raise UsageError(f"{kind} have no column {min(unknown)}. Use {', '.join(roles)}.")
+        find = functools.partial(headers.find, kind=kind, chosen=columns or {})
+        with sheets.opened(Path(path), find, kind, sheet, encoding) as opened:
+            return self._load_table(kind, opened, decimal, report)
+
+    def _load_table(
+        self,
+        kind: Kind,
+        sheet: sheets.Sheet,
+        decimal: str | None,
+        report: Report,
+    ) -> Imported:
+        records, before, count = Records(sheet, kind, decimal), self._count(kind), 0
+        rows, has_ids = iter(records), kind == "products"
+        with files.replacing(self.file(kind)) as database:
+            # Amounts are text, which keeps every digit. Column names hold only word characters.
+            names = ", ".join(f'"{name}" TEXT' for name in records.sources)
+            database.execute(f"CREATE TABLE {kind} (rowid INTEGER PRIMARY KEY, {names})")
+            index.create(database)
+            insert = f"INSERT INTO {kind} VALUES (?{', ?' * len(records.sources)})"
+            while batch := list(enumerate(itertools.islice(rows, _BATCH), start=count + 1)):
+                database.executemany(insert, ((number, *row.values()) for number, row in batch))
+                index.add(
+                    database,
+                    (
+                        (number, words(row["name"] or ""), words((has_ids and row["id"]) or ""))
+                        for number, row in batch
+                    ),
+                )
+                count += len(batch)
+                if len(batch) == _BATCH:
+                    report(Progress(f"Reading {kind}", min(1, sheet.share_read() or 0), 1))
+            if not count:
+                raise DataError(f"row {sheet.header.row}: there is nothing below this header.")
+            records.settle_doubts(database, kind)
+            if count >= _BATCH:
+                report(Progress("Indexing"))
+            index.finish(database)
+        titles = sheet.header.titles
+        found = {name: titles[at] for name, at in records.sources.items() if at is not None}
+        return Imported(
+            count, before, found, [*filter(None, [sheet.note]), *_left(records.skipped)]
+        )
+
+    def import_documents(
+        self,
+        *paths: str | os.PathLike[str],
+        encoding: str | None = None,
+        report: Report = lambda _: None,
+    ) -> Imported:
+        """From Markdown, text and PDF files, and from folders of them."""
+        _check_encoding(encoding)
+        listed = dict(documents.listed(map(Path, paths)))
+        usable = [path for path in listed if path.suffix.lower() in documents.SUFFIXES]
+
+        def read() -> Iterator[tuple[str, Iterable[documents.Passage]]]:
+            for done, path in enumerate(usable):
+                report(Progress("Reading documents", done, len(usable)))
+                yield listed[path], documents.passages(path, encoding)
+
+        before, count = self._count("documents"), self._load_documents(read())
+        others = [
+            name for path, name in listed.items() if path.suffix.lower() not in documents.SUFFIXES
+        ]
+        return Imported(count, before, {}, _left(others, "not Markdown, text or PDF"))
+
+    def _load_documents(self, named: Iterable[tuple[str, Iterable[documents.Passage]]]) -> int:
+        with files.replacing(self.file("documents")) as database:
+            database.executescript("""
+                CREATE TABLE documents (source TEXT);
+                CREATE TABLE passages (source TEXT, place TEXT, text TEXT);
+                CREATE VIRTUAL TABLE search
+                    USING fts5(title, text, content='', tokenize='porter unicode61');
+            """)
+            count = 0
+            for name, passages in named:
+                source, number = clean(name), None
+                for place, text in passages:
+                    row = (source, place, text)
+                    number = database.execute(
+                        "INSERT INTO passages VALUES (?, ?, ?)", row
+                    ).lastrowid
+                    title = f"{Path(source).with_suffix('')} {place}"
+                    database.execute(
+                        "INSERT INTO search (rowid, title, text) VALUES (?, ?, ?)",
+                        (number, " ".join(words(title)), " ".join(words(text))),
+                    )
+                if number:
+                    database.execute("INSERT INTO documents VALUES (?)", (source,))
+                    count += 1
+            if not count:
+                raise DataError("There is no Markdown, text or PDF file with text in it there.")
+        return count
+
+    @contextlib.contextmanager
+    def reading(self, kind: str) -> Iterator[sqlite3.Connection]:
+        """For tools: every failure is a ToolError. It sees one whole import, always."""
+        if not self.file(kind).is_file():
+            raise ToolError(f"No {kind} have been imported yet. Run: handrail import {kind} PATH")
+        try:
+            with contextlib.closing(files.read_only(self.file(kind))) as database:
+                if database.execute("PRAGMA user_version").fetchone() != (files.FORMAT,):
+                    raise sqlite3.DatabaseError("another program or a newer Handrail wrote them")
+                yield database
+        except sqlite3.Error as error:
+            raise ToolError(f"The imported {kind} cannot be read: {error}.") from None
+
+    def _count(self, kind: str) -> int:
+        with contextlib.suppress(ToolError), Store.reading(self, kind) as database:
+            return int(database.execute(f"SELECT count(*) FROM {kind}").fetchone()[0])
+        return 0
+
+
+def _check_encoding(name: str | None) -> None:
+    try:
+        b"a".decode(name or "ascii", "ignore")
+    except LookupError:
+        raise UsageError(f"There is no encoding named {name}. Try cp1252 or mac-roman.") from None
+
+
+def _left(things: list[str], why: str = "") -> list[str]:
+    more = f"; and {len(things) - _NAMED:,} more" if len(things) > _NAMED else ""
+    return [f"Left out{why and f' ({why})'}: {'; '.join(things[:_NAMED])}{more}."] if things else []

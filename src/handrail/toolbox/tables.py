@@ -1,0 +1,130 @@
+"""The factory for narrow search tools: one table, fixed columns, and no SQL from the model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from handrail.core.errors import ToolError, UsageError
+from handrail.core.values import Schema
+from handrail.core.words import FILLERS, words
+from handrail.toolbox.finders import Finder, ImportedTable, LiveTable
+from handrail.toolbox.store import Store
+from handrail.tools.tool import Tool
+
+MAX_RESULTS = 20
+_MAX_WORDS = 12
+_SUGGESTIONS = 3
+
+Columns = Sequence[str] | Mapping[str, str]
+Database = Store | str | os.PathLike[str]
+
+
+def search_tool(
+    database: Database,
+    table: str,
+    *,
+    name: str,
+    description: str,
+    columns: Columns,
+    search: Sequence[str] = ("name",),
+    parameter: str = "query",
+    parameter_description: str = "The words to look for.",
+    identifies: bool = False,
+) -> Tool[[dict[str, Any]], dict[str, Any]]:
+    """A read-only tool that finds rows by words, whatever their case, accents and order.
+
+    `database` is a Store, a SQLAlchemy URL or the path of a SQLite file. Only `columns` are read;
+    as a mapping, it goes from the name that the model sees to the column. `search` names those of
+    them to look in. A tool that `identifies` someone never returns a near miss's data, and asks
+    which namesake is meant. Any other returns the nearest rows, and takes a `limit`.
+    """
+    shown = dict(columns) if isinstance(columns, Mapping) else {each: each for each in columns}
+    if isinstance(columns, str) or not search or not set(search) <= shown.keys():
+        raise UsageError(f"List the columns of {name}, with those that it searches among them.")
+    finder: Finder = (
+        ImportedTable(database, table, shown, search)
+        if isinstance(database, Store)
+        else LiveTable(database, table, shown, search)
+    )
+    properties: Schema = {
+        parameter: {"type": "string", "maxLength": 200, "description": parameter_description}
+    }
+    if not identifies:
+        properties["limit"] = {
+            **{"type": "integer", "minimum": 1, "maximum": MAX_RESULTS, "default": 5},
+            "description": "The most results to return.",
+        }
+
+    def find(arguments: dict[str, Any]) -> dict[str, Any]:
+        text = arguments[parameter]
+        typed = list(dict.fromkeys(words(text)))
+        if not 0 < len(typed) <= _MAX_WORDS:
+            raise ToolError(f"Give from 1 to {_MAX_WORDS} words to search for.")
+        if not identifies:
+            typed = [word for word in typed if word not in FILLERS or len(word) == 1] or typed
+        found = finder.find(typed, 10 if identifies else arguments.get("limit", 5))
+        if identifies and not found.is_exact:
+            names = (" ".join(str(row[key] or "") for key in search) for row in found.rows)
+            near = " or ".join(list(dict.fromkeys(names))[:_SUGGESTIONS])
+            raise ToolError(f'Nobody is named "{text}".' + (near and f" Did you mean {near}?"))
+        notes = (
+            []
+            if found.is_exact
+            else [f'Nothing matches "{text}"' + " exactly" * bool(found.rows) + "."]
+        )
+        if found.is_exact and found.total > len(found.rows):
+            notes.append(f"{'Over ' * found.has_more}{found.total} match; the rest are not shown.")
+        if identifies and found.total > 1:
+            notes.append("Several have this name. Unless the user said which, ask.")
+        return {"results": found.rows} | ({"note": " ".join(notes)} if notes else {})
+
+    schema = {"type": "object", "properties": properties, "required": [parameter]}
+    return Tool.from_schema(name, description, schema, find, effect="read")
+
+
+def clients_tool(
+    database: Database,
+    table: str = "clients",
+    *,
+    columns: Columns = ("name", "email", "balance"),
+    search: Sequence[str] = ("name",),
+) -> Tool[[dict[str, Any]], dict[str, Any]]:
+    """`search_client`."""
+    details = ", ".join(each.replace("_", " ") for each in columns if each not in search)
+    return search_tool(
+        database,
+        table,
+        name="search_client",
+        description=f"Look up a customer by name{details and ', for their '}{details}.\n\n"
+        "Use it for any fact about one client's account, which changes and must be read live. Do "
+        "not use it for products or policies. Returns each client who has that name; null means "
+        "not recorded. If several match, ask which. If none does, the error suggests near names.",
+        columns=columns,
+        search=search,
+        parameter="name",
+        parameter_description="The customer's name or part of it, with no title.",
+        identifies=True,
+    )
+
+
+def products_tool(
+    database: Database,
+    table: str = "products",
+    *,
+    columns: Columns = ("id", "name", "price", "stock"),
+    search: Sequence[str] | None = None,
+) -> Tool[[dict[str, Any]], dict[str, Any]]:
+    """`search_database`. It searches `name` and `id`."""
+    return search_tool(
+        database,
+        table,
+        name="search_database",
+        description="Search the products that we sell, for their price and stock.\n\n"
+        "Use it to learn whether an item is in the catalogue, what it costs and how many are left. "
+        f"Do not use it for clients or policies. Returns results, each with {', '.join(columns)}; "
+        "null means not recorded. If nothing matches exactly, a note says so, and the results are "
+        "the nearest products or empty.",
+        columns=columns,
+        search=search or [each for each in ("name", "id") if each in columns],
+        parameter_description="Words of the product's name, or its id.",
+    )

@@ -1,0 +1,97 @@
+import re
+from pathlib import Path
+
+import pypdf
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+from handrail import ToolError
+from handrail.core.errors import DataError
+from handrail.toolbox import Store, documents_tool
+from handrail.toolbox.data import documents
+
+TERMS = """# Terms
+## Refunds
+Money is returned within 14 days.
+```
+# not a heading
+```
+## Delivery
+Parcels leave on Tuesdays.
+"""
+
+
+def write_pdf(path, *pages, password=None):
+    def named(**entries):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+    writer = pypdf.PdfWriter()
+    font = named(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    for text in pages:
+        page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
+        content.set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
+        page[NameObject("/Resources")] = named(Font=named(F1=font))
+        page.replace_contents(content)
+    if password:
+        writer.encrypt(password, algorithm="AES-256")
+    writer.write(path)
+
+
+@pytest.fixture
+def search():
+    Path("docs/.git").mkdir(parents=True)
+    Path("docs/.git/secret.txt").write_text("refund")
+    Path("docs/terms.md").write_text(TERMS)
+    Path("docs/Congés.TXT").write_text("L'été, le magasin ferme à midi.\r\n", "cp1252")
+    Path("docs/logo.png").write_bytes(b"\x89PNG")
+    write_pdf("docs/manual.pdf", "Welcome.", "The warranty lasts five years.")
+    done = Store("data").import_documents("docs")
+    assert (done.count, done.notes) == (3, ["Left out (not Markdown, text or PDF): logo.png."])
+    return documents_tool(Store("data"))
+
+
+@pytest.mark.parametrize(
+    ("query", "source", "text"),
+    [
+        ("What does our refund policy say?", "terms.md, Terms > Refunds", "# not a heading"),
+        ("warranties", "manual.pdf, page 2", "five years"),
+        ("horaires en ete", "Congés.TXT", "L'été"),
+        ('"parcel* NOT (', "terms.md, Terms > Delivery", "Tuesdays"),
+    ],
+)
+def test_a_passage_comes_with_its_source(query, source, text, search):
+    found = {each["source"]: each["text"] for each in search(query)["results"]}
+    assert text in found[source]
+
+
+def test_nothing_is_found_that_is_not_there(search):
+    assert search("What is the balance?")["results"] == []
+    with pytest.raises(ToolError, match="handrail import documents"):
+        documents_tool(Store("empty"))("refund")
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda path: Path(path).write_text("%PDF-1.7 cut"), "cannot be read as a PDF"),
+        (lambda path: write_pdf(path, ""), "holds no text"),
+        (lambda path: write_pdf(path, "Hi", password="pw"), "needs a password"),
+    ],
+)
+def test_one_bad_file_changes_nothing(write, message, search):
+    Path("docs/terms.md").write_text("Changed.")
+    write("docs/z.pdf")
+    with pytest.raises(DataError, match=rf"z\.pdf.*{message}"):
+        Store("data").import_documents("docs")
+    assert "14 days" in search("refund")["results"][0]["text"]
+
+
+@given(
+    st.lists(st.sampled_from(["word ", "End. ", "\n", "\n\n", "x" * 450, "y " * 300]), max_size=30)
+)
+def test_splitting_loses_nothing_and_keeps_passages_short(pieces):
+    passages = [text for _, text in documents.split([("", "".join(pieces))])]
+    assert re.sub(r"\s", "", "".join(passages)) == re.sub(r"\s", "", "".join(pieces))
+    assert all(0 < len(text) <= 702 for text in passages)
