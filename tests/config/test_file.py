@@ -12,6 +12,7 @@ from tests.support.tools import statuses
 AGENT = (
     '[agent]\ntools = ["calculator", "tools_beside_config.py:bank.refund"]\njournal = "runs.db"\n'
 )
+CLIENTS = "[agent]\ntools = 'search_client'\n[clients]\n"
 WHOLE = f"""{AGENT}instructions = "Sois bref, même très bref."
 [limits]
 steps = 3
@@ -72,11 +73,17 @@ def test_it_builds_the_same_agent_that_python_would(encoding, newline):
     ("text", "message"),
     [
         ("[agent\n", "not valid TOML.*line 1"),
-        ("[[denny]]\ntool = 'a'", "denny: is not a known key"),
+        ("[[denny]]\ntool = 'a'", "denny: is not a known key. Did you mean deny"),
+        ("[mail]\nhost = 'a'\nsender = 'a'\npasword = 'B'", "Did you mean password"),
+        ("model = 'local'", r"It belongs under \[agent\]"),
+        ("[agent]\ntools = ['search_clients']", "Did you mean search_client"),
+        (CLIENTS + "database = 'postgresql://a:hunter2@127.0.0.1/b'", "URL holds a password"),
+        (CLIENTS + "columns = ['email']", "those that it searches among them"),
+        (CLIENTS + "table = 'people'", "needs its database"),
         ("[deny]\ntool = 'a'", r"double brackets: \[\[deny\]\]"),
         ("[[deny]]\ntool = 'a'\nrole = 'b'", "deny 1 role: is not a known key"),
         ("[[budget]]\ntool = 'a'\nlimit = 1\nper = 'month'", "write a period"),
-        ("[limits]\nstep = 1", "no limit named step"),
+        ("[limits]\nstep = 1", "no limit named step. Did you mean steps"),
         (AGENT + "[[deny]]\ntool = 'refnd'", "names the tool refnd"),
         (AGENT + "[[deny]]\ntool = 'refund'\nwhen.amont.above = 1", "names the argument amont"),
         (AGENT + "[[deny]]\ntool = 'refund'\nwhen.amount.above = '1,000'", "cannot be compared"),

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from handrail.cli import audit, describe, escape
-from handrail.cli.options import Options, common, with_options
+from handrail.cli import audit, describe, escape, setup
+from handrail.cli.options import Options, common, pairs, with_options
 from handrail.cli.turn import EXIT_STATUS, Turn, choices, explain
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
@@ -126,9 +126,7 @@ def approve(options: Options, call_id: str, edits: tuple[str, ...], note: str) -
     """Approve a waiting call. It runs when its run is resumed."""
     from handrail.gate import decisions
 
-    changes = dict(edit.split("=", 1) for edit in edits if "=" in edit)
-    if len(changes) < len(edits):
-        raise UsageError("Write each change once, as --set NAME=VALUE.")
+    changes = pairs(edits, "--set NAME=VALUE")
     journal, by = options.open_journal(), options.person()
     if changes:  # only the agent can check them. The gate reads "30" as 30 where a number is due.
         agent = options.open_agent(journal.root(options.find_run(call_id)))
@@ -173,7 +171,7 @@ def settle(
     _confirm(options, run, f"Settled {call_id}.")
 
 
-for _command in audit.COMMANDS:
+for _command in (*setup.COMMANDS, *audit.COMMANDS):
     main.add_command(_command)
 
 

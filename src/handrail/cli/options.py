@@ -5,7 +5,7 @@ import functools
 import getpass
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from handrail.config import Config
 
 SAMPLE_AGENT = "sample-shop"
+CONFIG_FILE = "handrail.toml"
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -35,7 +36,7 @@ class Options:
     @functools.cached_property
     def _config(self) -> "Config | None":
         """From --agent FILE.toml or, with no --agent, from the current folder."""
-        path = self.agent or ("handrail.toml" if Path("handrail.toml").exists() else "")
+        path = self.agent or (CONFIG_FILE if Path(CONFIG_FILE).exists() else "")
         if not path.endswith(".toml"):
             return None
         from handrail.config import Config  # slow to import
@@ -90,14 +91,15 @@ class Options:
                 return run
             raise
 
-    def command(self, journal: "handrail.Journal", *words: str) -> str:
+    def command(self, journal: "handrail.Journal | None", *words: str) -> str:
         """A command line that reaches the same journal."""
-        elsewhere = ["--journal", journal.location]
-        is_default = journal.location == handrail.Journal().location and self._config is None
+        is_default = journal and journal.location == handrail.Journal().location
+        is_found = is_default and self._config is None
+        elsewhere = ["--journal", journal.location] if journal and not is_found else []
         if self._config and self.agent and "--agent" not in words:  # it says who has which role
             words = (*words, "--agent", self.agent)
         program = os.environ.get("HANDRAIL_COMMAND") or "handrail"
-        return escape.exact(shlex.join([program, *words, *([] if is_default else elsewhere)]))
+        return escape.exact(shlex.join([program, *words, *elsewhere]))
 
     def resume_command(self, journal: "handrail.Journal", run: Run) -> str:
         origin = "" if run.start.agent == SAMPLE_AGENT else run.start.origin or "MODULE:ATTRIBUTE"
@@ -129,6 +131,13 @@ def common(command: Command) -> Command:
     ):
         command = add(command)
     return command
+
+
+def pairs(given: Sequence[str], form: str) -> dict[str, str]:
+    found = dict(each.split("=", 1) for each in given if "=" in each)
+    if len(found) < len(given):
+        raise UsageError(f"Write each once, as {form}.")
+    return found
 
 
 def _sample_agent() -> "handrail.Agent":

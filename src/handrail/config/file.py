@@ -10,14 +10,17 @@ from typing import Any
 
 import pydantic
 
-from handrail import policy, toolbox
+from handrail import policy
 from handrail.agent import Agent
 from handrail.config import shape
-from handrail.config.importing import imported
+from handrail.config.equip import Workshop, from_environment
+from handrail.config.mistakes import describe, suggestion
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
 from handrail.journal import Journal
+from handrail.toolbox import Store
+from handrail.toolbox.data.records import SHOWN
 
 FILE_NAME = "handrail.toml"
 _MAX_BYTES = 1_000_000
@@ -27,12 +30,15 @@ _RULES = ("allow", "ask", "deny", "allow_targets", "approvers", "budget")
 class Config:
     """Reading imports nothing. Paths and modules are relative to the file."""
 
-    def __init__(self, path: str | os.PathLike[str] = FILE_NAME) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] = FILE_NAME, *, text: str | None = None
+    ) -> None:
+        """`text` stands in for the file's content."""
         self.path = Path(path)
         try:
-            if self.path.stat().st_size > _MAX_BYTES:
+            if text is None and self.path.stat().st_size > _MAX_BYTES:
                 raise UsageError(f"{self.path} is larger than {_MAX_BYTES:,} bytes.")
-            data = tomllib.loads(self.path.read_text("utf-8-sig"), parse_float=Decimal)
+            data = tomllib.loads(text or self.path.read_text("utf-8-sig"), parse_float=Decimal)
             self._document = shape.Document.model_validate(data)
         except OSError as error:
             raise UsageError(f"Cannot read {self.path}: {error.strerror}.") from None
@@ -41,9 +47,25 @@ class Config:
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise UsageError(f"{self.path} is not valid TOML: {error}.") from None
         except pydantic.ValidationError as error:
-            problems = "".join(f"\n- {_describe(problem)}" for problem in error.errors()[:10])
+            problems = "".join(f"\n- {describe(problem)}" for problem in error.errors()[:10])
             raise UsageError(f"{self.path} has mistakes:{problems}") from None
         self._table = self._document.agent or shape.AgentTable()
+
+    @property
+    def store(self) -> Store:
+        return Workshop(self._document, self.path.parent).store
+
+    @property
+    def tool_names(self) -> list[str]:
+        return self._table.tools
+
+    def rows(self, kind: str) -> shape.Rows | None:
+        """The `[clients]` or `[products]` table."""
+        return {"clients": self._document.clients, "products": self._document.products}.get(kind)
+
+    def shown_columns(self, kind: str) -> list[str]:
+        listed = (rows := self.rows(kind)) and (rows.columns or SHOWN[kind])
+        return list(listed.values() if isinstance(listed, dict) else listed or ())
 
     def person(self, user: str) -> Principal:
         """With the roles that `[users]` gives."""
@@ -57,25 +79,25 @@ class Config:
 
     def agent(self, journal: str | None = None) -> Agent:
         """Imports the tools. Raises UsageError if a rule does not fit them."""
-        table = self._table
+        table, workshop = self._table, Workshop(self._document, self.path.parent)
         try:
-            if unknown := self._document.limits.keys() - {
-                f.name for f in dataclasses.fields(Limits)
-            }:
-                raise UsageError(f"There is no limit named {', '.join(sorted(unknown))}.")
+            known = [field.name for field in dataclasses.fields(Limits)]
+            for name in self._document.limits.keys() - known:
+                raise UsageError(f"There is no limit named {name}.{suggestion(name, known)}")
+            tools = list(workshop.tools(table.tools))
             limits: dict[str, Any] = dict(self._document.limits)
             agent = Agent(
                 table.model,
-                [tool for reference in table.tools for tool in self._tools(reference)],
+                tools,
                 instructions=table.instructions,
                 rules=list(self.rules()),
                 journal=self.journal(journal),
-                secrets=[_from_environment(name) for name in table.secrets],
+                secrets=[*map(from_environment, table.secrets), *workshop.secrets],
                 limits=Limits(**limits),
                 name=table.name,
             )
             if hook := self._document.webhook:
-                secret = _from_environment(hook.secret)
+                secret = from_environment(hook.secret)
                 agent.journal.subscribe(Webhook(hook.url, secret, content=hook.content))
         except UsageError as error:
             raise UsageError(f"{self.path}: {error}") from None
@@ -87,29 +109,3 @@ class Config:
                 name = f"{kind} {', '.join(table.tool)} ([[{kind}]] {number})"
                 given = {key: value for key, value in table if value is not None}
                 yield getattr(policy, kind)(**{"name": name} | given)
-
-    def _tools(self, reference: str) -> list[Any]:
-        if reference == "sample_shop":
-            return list(toolbox.SampleShop().tools)
-        found = (
-            toolbox.calculator
-            if reference == "calculator"
-            else imported(reference, self.path.parent)
-        )
-        return list(found) if isinstance(found, list | tuple) else [found]
-
-
-def _from_environment(name: str) -> str:
-    if value := os.environ.get(name):
-        return value
-    # Someone who put the secret itself here must not see it printed.
-    shown = name if name.isupper() and name.isidentifier() else "that it names for a secret"
-    raise UsageError(f"The environment variable {shown} is not set.")
-
-
-def _describe(problem: Any) -> str:
-    where = " ".join(str(step + 1) if isinstance(step, int) else step for step in problem["loc"])
-    said = {"extra_forbidden": "is not a known key", "missing": "is missing"}.get(problem["type"])
-    if problem["type"] == "list_type" and where in _RULES:
-        said = f"needs double brackets: [[{where}]]"
-    return f"{where}: {said or problem['msg']}"

@@ -5,7 +5,9 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictBool, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+
+from handrail.core.values import Effect
 
 Names = Annotated[
     list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -75,8 +77,79 @@ class WebhookTable(Table):
     content: StrictBool = False
 
 
+class Data(Table):
+    folder: str = "handrail-data"
+
+
+Columns = dict[str, str] | Names
+
+
+class Rows(Table):
+    database: str | None = None
+    """A URL with no password, a SQLite file, or the name of an environment variable."""
+    table: str | None = None
+    columns: Columns | None = None
+    search: Names | None = None
+
+
+class Search(Table):
+    name: str
+    description: str
+    database: str
+    table: str
+    columns: Columns
+    search: Names = ["name"]
+    identifies: StrictBool = False
+
+
+class Service(Table):
+    api_key: str | None = None
+    """The name of an environment variable."""
+    base_url: str | None = None
+
+
+class Mail(Table):
+    host: str
+    sender: str
+    port: Annotated[StrictInt, Field(gt=0, lt=65536)] | None = None
+    security: Literal["starttls", "tls", "none"] | None = None
+    username: str | None = None
+    password: str | None = None
+    """The name of an environment variable."""
+    ca_file: str | None = None
+    allow: Names | None = None
+
+
+class Operation(Table):
+    name: str | None = None
+    description: str | None = None
+    effect: Effect | None = None
+    trusted: StrictBool | None = None
+    outbound: StrictBool | None = None
+    idempotent: StrictBool | None = None
+    targets: Names | None = None
+    timeout: float | None = None
+
+
+class OpenApi(Table):
+    document: str
+    operations: Names
+    base_url: str | None = None
+    credentials: dict[str, str] = {}
+    headers: dict[str, str] = {}
+    options: dict[str, Operation] = {}
+
+
 class Document(Table):
     agent: AgentTable | None = None
+    data: Data = Data()
+    clients: Rows = Rows()
+    products: Rows = Rows()
+    weather: Service = Service()
+    stocks: Service = Service()
+    mail: Mail | None = None
+    search: list[Search] = []
+    openapi: list[OpenApi] = []
     limits: dict[str, StrictInt] = {}
     users: dict[str, Names] = {}
     webhook: WebhookTable | None = None

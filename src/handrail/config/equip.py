@@ -1,0 +1,134 @@
+"""Building the tools that the file names."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from handrail import toolbox
+from handrail.config import shape
+from handrail.config.importing import imported
+from handrail.config.mistakes import suggestion
+from handrail.core.errors import UsageError
+from handrail.tools.tool import Tool
+
+_SHORTEST_SECRET = 4
+
+
+class Workshop:
+    def __init__(self, document: shape.Document, folder: Path) -> None:
+        self._document, self._folder = document, folder
+        self.store = toolbox.Store(self._path(document.data.folder))
+        self.secrets: list[str] = []
+        """Those that the tools built so far hold."""
+
+    def tools(self, references: list[str]) -> Iterator[Any]:
+        for reference in references:
+            found = self._named(reference)
+            yield from found if isinstance(found, list | tuple) else [found]
+        for search in self._document.search:
+            given: dict[str, Any] = dict(search) | {"database": self._database(search.database)}
+            yield toolbox.search_tool(**given)
+        for api in self._document.openapi:
+            yield from self._operations(api)
+
+    def secret(self, variable: str) -> str:
+        value = from_environment(variable)
+        self.secrets += [value] if len(value.strip()) >= _SHORTEST_SECRET else []
+        return value
+
+    def _named(self, reference: str) -> Any:
+        if ":" in reference:
+            return imported(reference, self._folder)
+        document = self._document
+        builders: dict[str, Callable[[], Any]] = {
+            "sample_shop": lambda: toolbox.SampleShop().tools,
+            "search_client": lambda: toolbox.clients_tool(**self._rows(document.clients)),
+            "search_database": lambda: toolbox.products_tool(**self._rows(document.products)),
+            "search_documents": lambda: toolbox.documents_tool(self.store),
+            "calculator": lambda: toolbox.calculator,
+            "calculate": lambda: toolbox.calculate,
+            "get_date": lambda: toolbox.get_date,
+            "get_weather": lambda: toolbox.weather_tool(**self._service(document.weather)),
+            "get_stock_price": lambda: toolbox.stock_tool(**self._service(document.stocks)),
+            "send_email": self._email,
+            "save_contact": lambda: toolbox.contacts_tool(self.store.file("contacts")),
+        }
+        if reference not in builders:
+            raise UsageError(
+                f"There is no tool named {reference}.{suggestion(reference, builders)} "
+                "Write your own as MODULE:ATTRIBUTE."
+            )
+        return builders[reference]()
+
+    def _rows(self, table: shape.Rows) -> dict[str, Any]:
+        if table.table and not table.database:
+            raise UsageError(f"The table {table.table} needs its database.")
+        given = {key: value for key, value in table if value is not None}
+        return given | {
+            "database": self._database(table.database) if table.database else self.store
+        }
+
+    def _database(self, given: str) -> str | Path:
+        is_variable = re.fullmatch(r"[A-Z_][A-Z0-9_]*", given)
+        address = from_environment(given) if is_variable else given
+        if "://" not in address:
+            return self._path(address)
+        try:
+            url = sa.make_url(address)
+        except (sa.exc.ArgumentError, ValueError):
+            raise UsageError("A database's address must be a SQLAlchemy URL, or a file.") from None
+        if not is_variable and (url.password or "password" in url.query):
+            raise UsageError(
+                "A database's URL holds a password. Put the URL in an environment variable, "
+                'and write database = "CRM_URL".'
+            )
+        return self._path(url.database or "") if url.get_backend_name() == "sqlite" else address
+
+    def _service(self, table: shape.Service) -> dict[str, Any]:
+        return {"api_key": table.api_key and self.secret(table.api_key), "base_url": table.base_url}
+
+    def _email(self) -> Tool[..., Any]:
+        if (mail := self._document.mail) is None:
+            return toolbox.email_tool(None)
+        server = toolbox.SmtpServer(
+            mail.host,
+            mail.sender,
+            port=mail.port,
+            security=mail.security,
+            username=mail.username,
+            password=mail.password and self.secret(mail.password),
+            ca_file=mail.ca_file and self._path(mail.ca_file),
+        )
+        return toolbox.email_tool(server, allow=mail.allow)
+
+    def _operations(self, api: shape.OpenApi) -> list[Tool[..., Any]]:
+        from handrail.integrations.openapi import openapi_tools
+
+        if stray := api.options.keys() - set(api.operations):
+            raise UsageError(f"There are options for {min(stray)}, which operations does not list.")
+        options: dict[str, Any] = {
+            name: api.options[name].model_dump(exclude_none=True) if name in api.options else {}
+            for name in api.operations
+        }
+        return openapi_tools(
+            self._path(api.document),
+            options,
+            base_url=api.base_url,
+            credentials={name: self.secret(each) for name, each in api.credentials.items()},
+            headers={name: self.secret(each) for name, each in api.headers.items()},
+        )
+
+    def _path(self, given: str) -> Path:
+        return self._folder / Path(given).expanduser()
+
+
+def from_environment(name: str) -> str:
+    if value := os.environ.get(name):
+        return value
+    # Someone who put the secret itself here must not see it printed.
+    shown = name if name.isupper() and name.isidentifier() else "that it names for a secret"
+    raise UsageError(f"The environment variable {shown} is not set.")
