@@ -75,7 +75,7 @@ def test_it_builds_the_same_agent_that_python_would(encoding, newline):
         ("[agent\n", "not valid TOML.*line 1"),
         ("[[denny]]\ntool = 'a'", "denny: is not a known key. Did you mean deny"),
         ("[mail]\nhost = 'a'\nsender = 'a'\npasword = 'B'", "Did you mean password"),
-        ("model = 'local'", r"It belongs under \[agent\]"),
+        ("model = 'local'", "It belongs under agent"),
         ("[agent]\ntools = ['search_clients']", "Did you mean search_client"),
         (CLIENTS + "database = 'postgresql://a:hunter2@127.0.0.1/b'", "URL holds a password"),
         (CLIENTS + "columns = ['email']", "those that it searches among them"),

@@ -9,6 +9,7 @@ from typing import Any, Self, Unpack
 
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.delegation import AgentTool, serving
+from handrail.agent.grounding import Grounding, checked
 from handrail.agent.loop import Loop
 from handrail.agent.setup import DEFAULT_NAME, Emit, RunOptions, Setup
 from handrail.core.errors import UsageError
@@ -32,6 +33,9 @@ class Agent(Decider):
     A model's or provider's failure gives a `failed` run that can be resumed. A programmer's
     mistake raises, and so does a journal that cannot be written.
 
+    `grounding` says what becomes of an answer with a figure that has no source: `flag` marks it,
+    and `strict` sends it back. The default is `strict` for a local model, else `flag`.
+
     `deps` reaches tools through their Context, and `output` is the type that the answer must
     have. Neither can be stored, so every method that drives a run takes them.
     """
@@ -46,6 +50,7 @@ class Agent(Decider):
         journal: JournalLike = None,
         secrets: Iterable[str] = (),
         limits: Limits | None = None,
+        grounding: Grounding | None = None,
         name: str = DEFAULT_NAME,
     ) -> None:
         if not (isinstance(name, str) and isinstance(instructions or "", str)):
@@ -53,7 +58,13 @@ class Agent(Decider):
         equipment = Equipment.of(tools, rules, secrets, limits or Limits())
         catalogue = Catalogue(equipment.tools, equipment.limits.listed_tools)
         self._setup = Setup(
-            name, resolve(model), equipment, catalogue, instructions or "", opened(journal)
+            name,
+            resolve(model),
+            equipment,
+            catalogue,
+            instructions or "",
+            opened(journal),
+            chosen_grounding=checked(grounding),
         )
 
     @property
@@ -67,6 +78,14 @@ class Agent(Decider):
     @property
     def tools(self) -> Mapping[str, Tool[..., Any]]:
         return self._setup.tools
+
+    @property
+    def instructions(self) -> str:
+        return self._setup.instructions
+
+    @property
+    def grounding(self) -> Grounding:
+        return self._setup.grounding
 
     @property
     def journal(self) -> Journal:
@@ -83,6 +102,15 @@ class Agent(Decider):
             journal=opened(journal or self.journal),
             origin=origin or self._setup.origin,
         )
+        return other
+
+    def with_tools(self, tools: Iterable[Callable[..., Any]]) -> Self:
+        """A copy with stand-ins for its tools, under the same rules."""
+        other, own = copy.copy(self), self._setup.equipment
+        rules = [rule for _, rule in own.policy.rules]
+        equipment = replace(Equipment.of(tools, rules, (), own.limits), secrets=own.secrets)
+        catalogue = Catalogue(equipment.tools, own.limits.listed_tools)
+        other._setup = replace(self._setup, equipment=equipment, catalogue=catalogue)
         return other
 
     def as_tool(self, description: str, *, name: str | None = None) -> Tool[..., Any]:

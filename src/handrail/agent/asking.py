@@ -38,8 +38,13 @@ async def ask_model(setup: Setup, ledger: Ledger, assessor: Assessor, deltas: bo
     await setup.model.prepare(ledger.emit)  # a first download is not the run's time
     left = setup.limits.seconds - family.spent(run, assessor.earlier).seconds
     began = time.monotonic()
+    # Text that has been streamed cannot be taken back, so a strict answer comes whole.
+    on_text = _emitter(ledger) if deltas else None
+    is_held = setup.grounding == "strict"
     try:
-        reply = await _reply_within(left, setup, request, _emitter(ledger) if deltas else None)
+        reply = await _reply_within(
+            left, setup, request, (on_text and _ignore) if is_held else on_text
+        )
     except ChoiceRefused:
         if request.tool_choice == "auto":
             raise
@@ -61,9 +66,11 @@ async def ask_model(setup: Setup, ledger: Ledger, assessor: Assessor, deltas: bo
 
     def conclude(draft: Draft) -> None:
         if _is_same(draft, run):
-            replies.record(draft, reply, seconds, assessor)
+            replies.record(draft, reply, seconds, assessor, setup.grounding)
 
     await ledger.arecord(conclude)
+    if on_text and is_held:
+        on_text(ledger.run.text)
 
 
 async def _reply_within(seconds: float, setup: Setup, request: Request, on_text: OnText) -> Reply:
@@ -85,6 +92,10 @@ def _is_same(draft: Draft, asked: Run) -> bool:
 
 def _emitter(ledger: Ledger) -> OnText:
     return lambda text: ledger.emit(e.TextDelta(clean(text))) if text else None
+
+
+def _ignore(text: str) -> None:
+    pass
 
 
 def _last_size(conversation: tuple[Run, ...]) -> int:

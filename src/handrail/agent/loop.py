@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any
 
-from handrail.agent import delegation, limits, output
+from handrail.agent import delegation, grounding, limits, output
 from handrail.agent.asking import ask_model
 from handrail.agent.setup import Setup
 from handrail.core import events as e
@@ -55,14 +55,14 @@ class Loop:
             while await self._advance() and not once:
                 pass
         except ModelError as error:
-            await self._end(e.RunFailed, str(error))
+            await self._fail(str(error))
         except JournalError:
             raise
         except BaseException as error:
             was_cancelled = isinstance(error, asyncio.CancelledError)
             cause = "interrupted" if was_cancelled else f"stopped by {type(error).__name__}"
             with contextlib.suppress(JournalError):
-                await self._end(e.RunFailed, f"The run was {cause}.")
+                await self._fail(f"The run was {cause}.")
             raise
 
     async def _advance(self) -> bool:
@@ -73,9 +73,9 @@ class Loop:
             return False
         spent = family.spent(run, assessor.earlier)
         if answer := output.given_answer(run):
-            await self._end(e.RunFinished, answer)
+            await self._finish(answer)
         elif reason := limits.exceeded(run, spent, assessor.limits):
-            await self._end(e.RunFailed, reason)
+            await self._fail(reason)
         elif not batch:
             await self._unless_cancelled(ask_model(self._setup, ledger, assessor, self._deltas))
         elif batch[0].declaration.delegates:
@@ -110,9 +110,19 @@ class Loop:
             if task.cancel():
                 await asyncio.gather(task, return_exceptions=True)
 
-    async def _end(self, kind: type[e.RunFailed | e.RunFinished], text: str) -> None:
+    async def _finish(self, typed: str) -> None:
+        """Typed output is only flagged: a score or a rank in it is the model's to give."""
+
         def record(draft: Draft) -> None:
             if not draft.run.is_over:
-                draft.add(kind(draft.now, clean(text)))
+                conversation = family.conversation(draft.run, self._assessor.earlier)
+                draft.add(grounding.conclusion(draft.now, clean(typed), conversation, "flag"))
+
+        await self._ledger.arecord(record)
+
+    async def _fail(self, reason: str) -> None:
+        def record(draft: Draft) -> None:
+            if not draft.run.is_over:
+                draft.add(e.RunFailed(draft.now, clean(reason)))
 
         await self._ledger.arecord(record)

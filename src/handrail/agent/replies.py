@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import replace
 
+from handrail.agent.grounding import Grounding, conclusion
+from handrail.agent.limits import MAX_WASTED_STEPS
 from handrail.core import events as e
 from handrail.core import family, notices
 from handrail.core.choice import choice_at
@@ -18,7 +20,7 @@ MAX_CALLS_PER_REPLY = 1000
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
-def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor) -> None:
+def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor, mode: Grounding) -> None:
     """Calls are found by their presence: providers' stop reasons are often wrong about them."""
     reply = _normalised(reply, family.conversation(draft.run, assessor.earlier))
     draft.add(e.ModelReplied(draft.now, reply, seconds))
@@ -38,7 +40,10 @@ def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor) -> No
     elif choice not in ("auto", "none"):  # some servers take `tool_choice` and ignore it
         draft.add(e.ModelReminded(draft.now, choice_in_words(draft.run, choice)))
     elif reply.text.strip():
-        draft.add(e.RunFinished(draft.now, reply.text))
+        conversation = family.conversation(draft.run, assessor.earlier)
+        may_ask = family.spent(draft.run, assessor.earlier).steps < assessor.limits.steps
+        may_ask &= draft.run.wasted_steps < MAX_WASTED_STEPS
+        draft.add(conclusion(draft.now, reply.text, conversation, mode, may_ask))
     else:
         draft.add(e.ModelReminded(draft.now, notices.EMPTY_REPLY))
 

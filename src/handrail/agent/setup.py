@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from handrail.agent.catalogue import Catalogue
+from handrail.agent.grounding import Grounding
 from handrail.agent.output import Output, remembered
 from handrail.core import history, notices
 from handrail.core.errors import UsageError
@@ -47,6 +48,11 @@ class Setup:
     instructions: str
     journal: Journal
     origin: str = ""
+    chosen_grounding: Grounding | None = None
+
+    @property
+    def grounding(self) -> Grounding:
+        return self.chosen_grounding or ("strict" if self.model.invents else "flag")
 
     @property
     def tools(self) -> Mapping[str, Tool[..., Any]]:

@@ -1,7 +1,9 @@
 """Events and calls as lines for people, and runs as JSON for programs."""
 
+import itertools
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -13,11 +15,11 @@ from handrail.core import events as e
 from handrail.core import exact_json
 from handrail.core.run import Call, Run
 from handrail.core.text import shorten
-from handrail.core.values import Origin
+from handrail.core.values import Figure, Origin
 
 _COLOURS = {
     "green": ("allowed", "approved", "result", "answer"),
-    "yellow": ("waiting", "unknown", "retry", "late"),
+    "yellow": ("waiting", "unknown", "retry", "late", "sent back"),
     "red": ("refused", "error", "failed", "cancelled"),
 }
 
@@ -42,6 +44,8 @@ def _parts(event: e.Event) -> tuple[str, str] | None:
             return "resumed", f"on {event.model}"
         case e.ModelReplied(reply=reply) if reply.calls and reply.text.strip():
             return "model", reply.text
+        case e.ModelReminded() if event.unsourced:
+            return "sent back", "the answer had a figure with no source"
         case e.ModelReminded():
             return "reminder", event.text
         case e.ToolsOffered():
@@ -76,12 +80,33 @@ def _parts(event: e.Event) -> tuple[str, str] | None:
         case e.LateOutcome():
             return "late", f"an earlier attempt ended ({event.outcome}): {event.detail}"
         case e.RunFinished():
-            return "answer", event.text
+            return "answer", marked(event.text, [each for each in event.figures if not each.source])
         case e.RunFailed():
             return "failed", event.error
         case e.RunCancelled():
             return "cancelled", by.strip()
     return None
+
+
+def marked(text: str, unsourced: Sequence[Figure]) -> str:
+    cuts = [0, *(figure.end for figure in unsourced), len(text)]
+    return " [unsourced]".join(text[start:end] for start, end in itertools.pairwise(cuts))
+
+
+def caveats(run: Run) -> list[str]:
+    """What must be read beside an answer, whatever that says."""
+    lines = []
+    if figures := list(dict.fromkeys(figure.text for figure in run.unsourced)):
+        lines.append(
+            f"Unsourced: {'; '.join(figures)}. Not from you, the instructions or a result."
+        )
+    for call in run.failures:
+        what = f"was not run ({call.refusal})" if call.refusal else "failed"
+        why = re.split(r" Do not | Tell the user|\nCorrect them", call.result or "")[0]
+        lines.append(
+            f"{call.name} {what}: {shorten(' '.join(why.removeprefix('Not run: ').split()), 300)}"
+        )
+    return [click.style(f"! {escape.exact(line)}", fg="yellow") for line in lines]
 
 
 def card(call: Call) -> str:
@@ -99,6 +124,10 @@ def card(call: Call) -> str:
     lines += (
         escape.exact(f"Target {each.value} ({each.parameter}): {_source(each)}.")
         for each in call.origins
+    )
+    lines += (
+        escape.exact(f"Unsourced: {each.text} ({each.parameter}) is not from the user or a result.")
+        for each in call.unsourced
     )
     if (
         needs := [" or ".join(group) for group in call.terms.roles]
@@ -127,7 +156,8 @@ def moment(at: datetime) -> str:
 
 def call_data(call: Call) -> dict[str, Any]:
     keys = ("id", "name", "arguments", "status", "reason", "result", "run_id", "rule", "preview")
-    return {key: getattr(call, key) for key in keys} | {"origins": list(map(asdict, call.origins))}
+    lists = {key: list(map(asdict, getattr(call, key))) for key in ("origins", "unsourced")}
+    return {key: getattr(call, key) for key in keys} | lists
 
 
 def run_data(run: Run) -> dict[str, Any]:
@@ -135,6 +165,8 @@ def run_data(run: Run) -> dict[str, Any]:
         "id": run.id,
         "status": run.status,
         "text": run.text,
+        "sources": list(map(asdict, run.sources)),
+        "unsourced": list(map(asdict, run.unsourced)),
         "calls": [call_data(call) for call in run.calls],
         "pending": [call_data(call) for call in run.pending],
         "usage": asdict(run.usage),

@@ -59,8 +59,13 @@ class Turn:
             run = self._follow(self._agent.stream(resuming=run.id, deltas=self._deltas))
         if self._options.json:
             click.echo(describe.as_json(describe.run_data(run)))
-        elif run.status == "done" and run.text.strip() != self._view.streamed.strip():
-            click.echo(escape.prose(run.text))
+        elif run.status == "done":
+            if run.text.strip() != self._view.streamed.strip():
+                click.echo(escape.prose(describe.marked(run.text, run.unsourced)))
+            for line in describe.caveats(
+                run
+            ):  # on stdout, so that they go wherever the answer does
+                click.echo(line)
         explain(run, self._agent.journal, self._options)
         return run
 

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from handrail import toolbox
 from handrail.config import shape
 from handrail.config.importing import imported
-from handrail.config.mistakes import suggestion
 from handrail.core.errors import UsageError
+from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool
 
 _SHORTEST_SECRET = 4

@@ -14,13 +14,13 @@ from handrail import policy
 from handrail.agent import Agent
 from handrail.config import shape
 from handrail.config.equip import Workshop, from_environment
-from handrail.config.mistakes import describe, suggestion
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
 from handrail.journal import Journal
 from handrail.toolbox import Store
 from handrail.toolbox.data.records import SHOWN
+from handrail.tools.mistakes import describe, suggestion
 
 FILE_NAME = "handrail.toml"
 _MAX_BYTES = 1_000_000
@@ -47,7 +47,7 @@ class Config:
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise UsageError(f"{self.path} is not valid TOML: {error}.") from None
         except pydantic.ValidationError as error:
-            problems = "".join(f"\n- {describe(problem)}" for problem in error.errors()[:10])
+            problems = "".join(f"\n- {_describe(problem)}" for problem in error.errors()[:10])
             raise UsageError(f"{self.path} has mistakes:{problems}") from None
         self._table = self._document.agent or shape.AgentTable()
 
@@ -94,6 +94,7 @@ class Config:
                 journal=self.journal(journal),
                 secrets=[*map(from_environment, table.secrets), *workshop.secrets],
                 limits=Limits(**limits),
+                grounding=table.grounding,
                 name=table.name,
             )
             if hook := self._document.webhook:
@@ -109,3 +110,9 @@ class Config:
                 name = f"{kind} {', '.join(table.tool)} ([[{kind}]] {number})"
                 given = {key: value for key, value in table if value is not None}
                 yield getattr(policy, kind)(**{"name": name} | given)
+
+
+def _describe(problem: Any) -> str:
+    if problem["type"] == "list_type" and len(problem["loc"]) == 1:
+        return "{0}: needs double brackets: [[{0}]]".format(*problem["loc"])
+    return describe(problem, shape.Document)

@@ -31,6 +31,7 @@ class AgentTable(Table):
     model: str = "local"
     instructions: str = ""
     tools: Names = []
+    grounding: Literal["flag", "strict"] | None = None
     journal: str | None = None
     secrets: Names = []
     """The names of environment variables, never the secrets themselves."""

@@ -14,6 +14,7 @@ from handrail.core.values import (
     Charge,
     Cut,
     Declaration,
+    Figure,
     Lease,
     Origin,
     Principal,
@@ -70,6 +71,9 @@ class RunResumed(Event):
 class RunFinished(Event):
     text: str
     """For typed output, its JSON."""
+    figures: tuple[Figure, ...] = ()
+    withheld: tuple[str, ...] = ()
+    """Figures that were taken out of the model's text, for lack of a source."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,8 @@ class ModelReminded(Event):
     """The reply was of no use, and the model is told why."""
 
     text: str
+    unsourced: tuple[str, ...] = field(default=(), kw_only=True)
+    """The figures for which an answer is sent back."""
 
 
 @dataclass(frozen=True)
@@ -175,6 +181,7 @@ class CallHeld(CallEvent):
     terms: Terms = field(default_factory=Terms)
     origins: tuple[Origin, ...] = ()
     preview: str = ""
+    unsourced: tuple[Figure, ...] = ()
 
 
 @dataclass(frozen=True)

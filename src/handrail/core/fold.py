@@ -58,6 +58,12 @@ def _apply(run: Run, event: e.Event) -> Run:
             return replace(run, calls=(*run.calls, call))
         case e.RunFinished() if not run.open_calls:
             output = exact_json.loads(event.text) if run.start.output else None
+            run = replace(
+                run,
+                sources=tuple(figure for figure in event.figures if figure.source),
+                unsourced=tuple(figure for figure in event.figures if not figure.source),
+                withheld=event.withheld,
+            )
             return replace(run, status="done", text=event.text, output=output, error=None)
         case e.RunFailed():
             return replace(run, error=event.error)
@@ -96,10 +102,12 @@ def _changed(call: Call, event: e.CallEvent) -> Call:
             return replace(call, reason=event.reason, rule=event.rule, terms=event.terms)
         case e.CallHeld():
             call = replace(call, reason=event.reason, rule=event.rule, terms=event.terms)
-            call = replace(call, origins=event.origins, preview=event.preview)
+            call = replace(
+                call, origins=event.origins, preview=event.preview, unsourced=event.unsourced
+            )
             return replace(call, held_at=event.at, expires=event.expires, approval=None)
         case e.CallEdited():
-            call = replace(call, origins=(), preview="", terms=event.terms)
+            call = replace(call, origins=(), preview="", unsourced=(), terms=event.terms)
             return replace(call, arguments_json=event.arguments, edit_notice=event.notice)
         case e.CallApproved():
             return replace(call, approval=event)

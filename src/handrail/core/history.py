@@ -24,7 +24,7 @@ def request(conversation: Sequence[Run]) -> Request:
     cut, stale = _changes(conversation)
     calls = (call for each in conversation for call in each.calls)
     without_files = {call.id for _, call in zip(range(cut.files), calls, strict=False)}
-    shown: list[Message] = [UserMessage(notices.COMPACTED)] if cut.runs or cut.steps else []
+    shown: list[Message] = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps else []
     for index, each in enumerate(conversation[cut.runs :], start=cut.runs):
         if each is not run and not each.steps and _has(each, e.PromptTooLong):
             continue
@@ -78,11 +78,13 @@ def _messages(run: Run, cut: Cut, stale: int, without_files: set[str]) -> Iterat
             case e.RunStarted():
                 yield UserMessage("\n\n".join(filter(None, [event.prompt, event.untrusted])))
             case e.ChoiceSpelledOut(text=text):
-                yield UserMessage(text)
+                yield UserMessage(text, is_notice=True)
             case e.ModelReminded(text=text) if step > cut.steps:
-                yield UserMessage(text)
+                yield UserMessage(text, is_notice=True, unsourced=event.unsourced)
             case e.ModelReplied(reply=reply):
                 step += 1
+                if run.withheld and step == run.steps:  # what the user saw, not what was invented
+                    reply = Reply(run.text)
                 if step > cut.steps and _is_replayed(reply):
                     yield from with_stale_reasoning([reply]) if step <= stale else [reply]
             case e.CallRequested():

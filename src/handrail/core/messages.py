@@ -1,6 +1,6 @@
 """A conversation as every model sees it. `formats` turns these into each wire shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from handrail.core.values import Attachment, ToolSpec, Usage
@@ -17,6 +17,10 @@ Stop = Literal[
 @dataclass(frozen=True)
 class UserMessage:
     text: str
+    is_notice: bool = field(default=False, compare=False)
+    """Handrail's words, not the user's."""
+    unsourced: tuple[str, ...] = field(default=(), compare=False)
+    """For a notice that sends an answer back: the figures that had no source."""
 
 
 @dataclass(frozen=True)

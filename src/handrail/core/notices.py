@@ -3,6 +3,7 @@
 Results are stored as sent, so a change here never alters the history of an existing run.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,20 @@ def malformed_call(detail: str) -> str:
 def too_many_calls(limit: int) -> str:
     return f"one reply may hold at most {limit} calls."
 
+
+def unsourced(figures: Sequence[str]) -> str:
+    return (
+        f"Your answer was not shown, because this has no source: {'; '.join(figures[:20])}. "
+        "A figure must come from the user or from a tool's result, and so must each input of a "
+        "calculation. Get it with a tool, or answer again without it and say that you do not have it."
+    )
+
+
+NOT_ESTABLISHED = {
+    "en": ("[?]", "I could not establish what is marked [?], so I have left it out."),
+    "fr": ("[?]", "Je n'ai pas pu établir ce qui est marqué [?], et je l'ai donc retiré."),
+}
+"""What stands in an answer for a figure that is withheld, and the sentence that explains it."""
 
 # Choosing tools
 
@@ -195,9 +210,17 @@ def settled(outcome: str, note: str) -> str:
     return f"The tool's result was lost. A person checked, and the call {outcome}.{detail}"
 
 
+# Stand-ins, in an evaluation
+
+STUBBED_EFFECT = "Done."
+NO_STUB = "Nothing was found for these arguments."
+
 # Text that is not the user's
 
 ERASED = "[An earlier exchange was erased.]"
+
+
+ATTACHED = re.compile(r"\n<attached>\n(.*?)\n</attached>", re.DOTALL)
 
 
 def untrusted(texts: Sequence[str]) -> str:

@@ -11,7 +11,16 @@ from handrail.core import exact_json
 from handrail.core.errors import NotFoundError
 from handrail.core.events import CallApproved, CallStarted, Event, Refusal, RunStarted
 from handrail.core.transitions import FINAL, CallStatus
-from handrail.core.values import Attachment, Charge, Declaration, Origin, Principal, Terms, Usage
+from handrail.core.values import (
+    Attachment,
+    Charge,
+    Declaration,
+    Figure,
+    Origin,
+    Principal,
+    Terms,
+    Usage,
+)
 
 NO_MODEL = "external"
 """The model of a run whose loop is someone else's."""
@@ -40,6 +49,8 @@ class Call:
     """What the tool says that the call will do, for the approver."""
     origins: tuple[Origin, ...] = field(default=(), repr=False)
     """Where each target came from, for the approver."""
+    unsourced: tuple[Figure, ...] = field(default=(), repr=False)
+    """The figures in its arguments that have no source, for the approver."""
     terms: Terms = field(default_factory=Terms, repr=False)
     edit_notice: str = field(default="", repr=False)
     charges: tuple[Charge, ...] = field(default=(), repr=False)
@@ -112,6 +123,12 @@ class Run:
     error: str | None = None
     """Why the run failed, and what to do about it."""
     calls: tuple[Call, ...] = ()
+    sources: tuple[Figure, ...] = field(default=(), repr=False)
+    """The figures in the answer that were traced, each with where it came from."""
+    unsourced: tuple[Figure, ...] = ()
+    """The figures in the answer that come from neither the user, the instructions nor a result."""
+    withheld: tuple[str, ...] = field(default=(), repr=False)
+    """Those that strict grounding took out of the answer."""
     own_usage: Usage = field(default_factory=Usage, repr=False)
     delegates: tuple["Run", ...] = field(default=(), repr=False)
     """The runs of the agents that this one called as tools."""
@@ -132,6 +149,12 @@ class Run:
     def pending(self) -> tuple[Call, ...]:
         """The calls that need a person: to approve or reject, or to settle if `unknown`."""
         return tuple(call for run in self.tree() for call in run.calls if call.needs_person)
+
+    @property
+    def failures(self) -> tuple[Call, ...]:
+        """The calls that failed or were refused. Show them beside the answer, which may not."""
+        calls = (call for run in self.tree() for call in run.calls)
+        return tuple(call for call in calls if call.status in ("failed", "refused"))
 
     @property
     def usage(self) -> Usage:

@@ -8,6 +8,8 @@ from handrail.core.errors import UsageError
 
 Effect = Literal["read", "write", "irreversible"]
 Schema = dict[str, Any]
+FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier"]
+FigureSource = Literal["user", "instructions", "attached", "result"]
 
 # The kinds of file that every provider takes, each with its largest size in base64.
 _SENDABLE = {f"image/{kind}": 5_000_000 for kind in ("png", "jpeg", "gif", "webp")}
@@ -174,6 +176,26 @@ class Origin:
     @property
     def is_vouched_for(self) -> bool:
         return self.source in ("user", "listed")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number, amount, date, address, URL or identifier that a model wrote."""
+
+    text: str
+    kind: FigureKind
+    start: int
+    end: int
+    """Its place in the answer, or in the argument."""
+    source: FigureSource | None = None
+    call_id: str = ""
+    """The call in whose result it is."""
+    tool: str = ""
+    parameter: str = ""
+    """The argument that holds it, for a figure in a call."""
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,13 @@ FRENCH_FILLERS = frozenset(
     quelle quelles quels qui quoi s sa se ses sont sur t tu un une vos votre vous y""".split()  # noqa: SIM905
 )
 FILLERS = ENGLISH_FILLERS | FRENCH_FILLERS
+_ENGLISH = ENGLISH_FILLERS - FRENCH_FILLERS - {"an", "as", "on", "or", "but"} | {"has", "have"}
+_FRENCH = FRENCH_FILLERS - ENGLISH_FILLERS - {"d", "s", "t"} | {
+    "bonjour",
+    "bonsoir",
+    "merci",
+    "salut",
+}
 
 
 def folded(text: str) -> str:
@@ -34,3 +41,9 @@ def folded(text: str) -> str:
 def words(text: str) -> list[str]:
     """Folded, with letters and digits apart: `AB-12` and `ab12` are the same two words."""
     return _WORD.findall(folded(text))
+
+
+def is_french(text: str) -> bool:
+    """Rather than English, going by the small words of its beginning."""
+    found = words(text[:2000])
+    return sum(word in _FRENCH for word in found) > sum(word in _ENGLISH for word in found)

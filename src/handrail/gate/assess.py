@@ -12,6 +12,7 @@ from handrail.core import events as e
 from handrail.core import exact_json, family, notices
 from handrail.core.choice import choice_at
 from handrail.core.errors import DecisionError, ToolError
+from handrail.core.grounding import gathering
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
 from handrail.core.text import clean, escaped, shorten
@@ -28,6 +29,7 @@ from handrail.tools.arguments import InvalidArguments
 from handrail.tools.tool import Tool
 
 T = TypeVar("T")
+_MAX_UNSOURCED = 100
 _CHECK = "the tool's check"
 
 
@@ -201,6 +203,8 @@ class Assessor:
                 preview = "(The preview failed.)"
         preview = clean(shorten(self.equipment.secrets.removed_from(preview), 10_000))
         expires = draft.now + verdict.lifetime
+        evidence = gathering.from_runs(family.conversation(draft.run, self.earlier))
+        unsourced = evidence.unsourced_in(call.arguments, tool.spec.input_schema)
         return e.CallHeld(
             draft.now,
             call.id,
@@ -210,6 +214,7 @@ class Assessor:
             verdict.terms,
             verdict.origins,
             preview,
+            tuple(unsourced[:_MAX_UNSOURCED]),
         )
 
     def _guarded(self, read: Callable[[str], T], call: Call) -> T:

@@ -61,6 +61,7 @@ class Webhook:
             data |= {"expires": event.expires.isoformat(), "approver_roles": event.terms.roles}
         if self._content:
             data |= {"arguments": call.arguments, "reason": call.reason, "preview": call.preview}
+            data["unsourced"] = [figure.text for figure in call.unsourced]
             data["principal"] = run.principal and run.principal.id
         return {"type": f"call.{call.status}", "timestamp": event.at.isoformat(), "data": data}
 

@@ -17,6 +17,8 @@ class Model(ABC):
     """Recorded with each run. It must hold no secret."""
     result_bytes: int | None = None
     """A lower cap on what it is shown of one result, for a model with a small context."""
+    invents: bool = False
+    """It often makes figures up, so grounding is strict unless the agent says otherwise."""
 
     async def prepare(self, report: Report) -> None:  # noqa: B027  (optional)
         """Called before each request, outside the run's time limit: for downloads and loading."""

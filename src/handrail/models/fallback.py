@@ -29,7 +29,7 @@ class FallbackModel(Model):
             raise UsageError("Give at least one model.")
         self.name = " or ".join(model.name for model in models)
         self._models, self.result_bytes = models, models[0].result_bytes
-        self._patience = patience
+        self._patience, self.invents = patience, any(model.invents for model in models)
 
     async def prepare(self, report: Report) -> None:
         with contextlib.suppress(ModelError):  # `reply` meets it again, and falls back

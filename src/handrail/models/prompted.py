@@ -28,6 +28,7 @@ class PromptedModel(Model):
     ) -> None:
         self.name = f"prompted:{inner.name}"
         self._inner, self.result_bytes = inner, inner.result_bytes
+        self.invents = inner.invents
         self._wording = choose_wording(language, system_template, result_template)
 
     async def prepare(self, report: Report) -> None:

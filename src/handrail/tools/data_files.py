@@ -32,7 +32,7 @@ _TAG = re.compile(r"!|tag:yaml.org,2002:(str|int|float|bool|null|timestamp|seq|m
 
 
 def read_data(path: str | os.PathLike[str]) -> Any:
-    """The value in a UTF-8 file: JSON if its name ends in `.json`, else YAML. Raises UsageError.
+    """The value in a UTF-8 file: JSON or JSON Lines by its name, else YAML. Raises UsageError.
 
     Keys are text. A non-integer number is a `float` whose `str()` has every digit.
     """
@@ -45,6 +45,9 @@ def read_data(path: str | os.PathLike[str]) -> Any:
         text = data.decode("utf-8-sig")
         if not text.strip():
             raise ValueError("it is empty")
+        if is_lines(file):
+            lines = enumerate(text.split("\n"), start=1)
+            return as_data([_json(line, number) for number, line in lines if line.strip()])
         return as_data(_json(text) if file.suffix.lower() == ".json" else _Yaml().read(text))
     except OSError as error:
         cause = error.strerror
@@ -54,6 +57,10 @@ def read_data(path: str | os.PathLike[str]) -> Any:
     except ValueError as error:
         cause = str(error)
     raise UsageError(f"Cannot read {file}: {cause}.")
+
+
+def is_lines(path: Path) -> bool:
+    return path.suffix.lower() in (".jsonl", ".ndjson")
 
 
 def as_data(value: Any) -> Any:
@@ -100,11 +107,11 @@ def _key(key: Any) -> str:
     return key if isinstance(key, str) else exact_json.dumps(key)
 
 
-def _json(text: str) -> Any:
+def _json(text: str, first_line: int = 1) -> Any:
     try:
         return exact_json.loads(text)
     except json.JSONDecodeError as error:  # its position leaves out leading white space
-        line = text.count("\n", 0, len(text) - len(error.doc) + error.pos) + 1
+        line = text.count("\n", 0, len(text) - len(error.doc) + error.pos) + first_line
         raise ValueError(f"line {line} is not valid JSON ({error.msg})") from None
 
 

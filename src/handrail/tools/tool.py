@@ -73,6 +73,7 @@ class Tool(Generic[P, R]):
         self.declaration, self.timeout = declaration(spec, options), timeout(spec, options)
         self.takes_context = isinstance(signature, Signature) and signature.takes_context
         self.preview, self.check = options.get("preview"), options.get("check")
+        self._stub: Callable[[dict[str, Any]], Any] | None = None
         self._alias_of: Tool[..., Any] | None = None
         self._options, self._signature = options, signature
         self._function: Callable[..., R] = function
@@ -106,6 +107,14 @@ class Tool(Generic[P, R]):
     @property
     def name(self) -> str:
         return self.spec.name
+
+    def stubbed(self, handler: Callable[[dict[str, Any]], Any]) -> "Tool[..., Any]":
+        """The same definition and checks, with `handler` in place of the real work."""
+        other = copy.copy(self)
+        other.__class__, other._stub = Tool, handler
+        other.declaration = replace(self.declaration, delegates=False)
+        other.__dict__.pop("fingerprint", None)
+        return other
 
     def alias(self, name: str) -> "Tool[..., R]":
         """The same tool under another name. Given both, an agent offers only the original."""
@@ -154,8 +163,8 @@ class Tool(Generic[P, R]):
     def invoke(self, text: str, context: Context) -> Any:
         """Run the tool. Only the gate calls this, after it has recorded the start."""
         arguments, values = self._read(text)
-        if self._signature is None:
-            return self._function(arguments)
+        if self._stub or self._signature is None:
+            return (self._stub or self._function)(arguments)
         return self._signature.call(self._function, values, context)
 
     def _read(self, text: str) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -33,6 +33,8 @@ class LocalModel(Model):
     as for PromptedModel.
     """
 
+    invents = True
+
     def __init__(
         self,
         source: str | os.PathLike[str] | None = None,

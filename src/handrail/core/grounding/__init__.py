@@ -1,0 +1,1 @@
+"""Tracing the figures in a model's text to where they came from, by code alone."""

@@ -1,0 +1,61 @@
+"""Dates and times as English and French write them."""
+
+import re
+from typing import NamedTuple
+
+from handrail.core.words import folded
+
+_NAMES = (
+    "january jan janvier janv, february feb février févr fév fevrier, march mar mars, "
+    "april apr avril avr, may mai, june jun juin, july jul juillet juil, august aug août aout, "
+    "september sept sep septembre, october oct octobre, november nov novembre, "
+    "december dec décembre déc decembre"
+)
+_MONTHS = {name: at for at, names in enumerate(_NAMES.split(","), 1) for name in names.split()}
+_BY_FOLDED = {folded(name): month for name, month in _MONTHS.items()}
+# "may" and "march" are also verbs.
+_MONTH = rf"(?!may\b|march\b|mar\b)(?i:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\b"
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er)?(?![\d:%]|[.,]\d{1,3}\b)"
+_YEAR = r"[12]\d{3}(?!\d|[.,]\d)"
+
+DATE = (
+    r"(?<![\w.])(?:[12]\d{3}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?[-/.]\d\d?[-/.][12]\d{3}(?!\d)"
+    r"|\d\d?/\d\d?/\d\d(?![\d/])"
+    rf"|{_DAY}[\s-](?:of\s)?{_MONTH}(?:\.?,?[\s-]{_YEAR})?"
+    rf"|{_MONTH}\.?\s(?:{_YEAR}|(?:the\s)?{_DAY}(?:,?\s{_YEAR})?))"
+)
+_HALF = r"\s?(?i:[ap]\.m\.|[ap]m\b)"
+TIME = (
+    r"(?:(?<=\dT)|(?<![\w:.]))(?:[01]?\d|2[0-4])"
+    rf"(?::[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?!\d)(?:{_HALF}|Z)?|\s?h\s?[0-5]\d\b|(?:\.[0-5]\d)?{_HALF})"
+)
+
+
+class Day(NamedTuple):
+    year: int | None
+    month: int
+    day: int | None
+
+
+def days(text: str) -> list[Day]:
+    """03/06/2026 has two readings."""
+    numbers = re.findall(r"\d+", text)
+    if named := [word for word in re.findall("[a-z]+", folded(text)) if word in _BY_FOLDED]:
+        year = next((int(each) for each in numbers if len(each) == 4), None)
+        day = next((int(each) for each in numbers if len(each) < 4), None)
+        return [Day(year, _BY_FOLDED[named[0]], day)]
+    if len(numbers) != 3:
+        return []
+    first, second, third = map(int, numbers)
+    if len(numbers[0]) == 4:
+        return [Day(first, second, third)]
+    year = third if third > 99 else 2000 + third
+    return [Day(year, second, first), Day(year, first, second)]
+
+
+def times(text: str) -> list[tuple[int, ...]]:
+    """The hour, the minute and, if it is given, the second."""
+    hour, *rest = map(int, re.findall(r"\d+", text)[:3])
+    if half := re.search("[ap]", text.lower()):
+        hour = hour % 12 + (12 if half[0] == "p" else 0)
+    return [(hour, *(rest or [0]))]

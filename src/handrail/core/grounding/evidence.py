@@ -1,0 +1,183 @@
+"""Everything that may vouch for a figure, and the tracing of a text against it."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from handrail.core import exact_json
+from handrail.core.grounding.facts import Facts
+from handrail.core.grounding.mentions import Mention, mentions
+from handrail.core.values import Figure, FigureSource, Schema
+from handrail.core.words import words
+
+_UNIT_CONSTANTS = {0, 1, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
+_ARITHMETIC = re.compile(
+    r"[\d)%€]\s*(?:[*×÷^+/x]|\s-|-\s|of\b|de\b)\W*\d|\w\(\s*-?\d|^[-\d\s.,()%]+$"
+)
+# Parameters that say where to look, or how much to show. Nothing is computed from them.
+_NAVIGATING = frozenset(
+    """limit max maximum min top k page offset cursor index results timeout lat latitude lon lng
+    longitude id precision decimals digits""".split()  # noqa: SIM905
+)
+_LIST_NUMBER = re.compile(
+    r"(?im)^[\s>*#_|-]{0,12}(\d{1,3})(?:[.):]\**\s|\s\|)|(?<!\S)\(?(\d)\)\s"
+    r"|\b(?:step|option|étape)\s(\d{1,2})\b"
+)
+
+Nature = Literal["computes", "reads", "acts"]
+"""Any invented figure spoils what a call computes, and an invented operand what it reads. What an
+action gives back, such as a reference, is real whatever went in."""
+
+
+@dataclass
+class Source:
+    kind: FigureSource
+    texts: list[str]
+    call_id: str = ""
+    tool: str = ""
+    invented: list[str] = field(default_factory=list)
+    """Figures that it only has from a model."""
+    has_invented_date: bool = False
+
+    @functools.cached_property
+    def facts(self) -> Facts:
+        return Facts(self.texts)
+
+    @functools.cached_property
+    def _echoes(self) -> Facts:
+        return Facts(self.invented)
+
+    def vouches_for(self, claim: Mention, any_year: bool) -> bool:
+        if self.has_invented_date and claim.kind == "date":
+            return False
+        return self.facts.has(claim, any_year=any_year) and not self._echoes.has(claim)
+
+
+class Evidence:
+    """Add to it in the order in which things happened."""
+
+    def __init__(self) -> None:
+        self._sources: list[Source] = []
+
+    def add_words(self, kind: FigureSource, *texts: str) -> None:
+        self._sources.append(Source(kind, list(texts)))
+
+    def result(
+        self,
+        call_id: str,
+        tool: str,
+        arguments: dict[str, Any],
+        texts: list[str],
+        schema: Schema | None = None,
+        nature: Nature = "reads",
+    ) -> Source | None:
+        """A successful call as a source, or None if it was computed from an invention."""
+        source = Source("result", texts, call_id, tool)
+        for name, text, figure in self._unsourced(arguments, schema):
+            is_number = figure.kind in ("number", "amount")
+            if is_number and _NAVIGATING.intersection(_name_words(name.rpartition(".")[2])):
+                continue
+            is_operand = is_number and (text == figure.text or _is_sum(text))
+            if nature == "computes" or (nature == "reads" and is_operand):
+                return None
+            source.invented.append(figure.text)
+            source.has_invented_date |= figure.kind == "date"
+        return source
+
+    def add(self, sources: Iterable[Source | None]) -> None:
+        self._sources += filter(None, sources)
+
+    def trace(self, text: str) -> list[Figure]:
+        """Each figure that `text` claims, with its source if it has one."""
+        figures, numbering = [], set(_list_numbers(text))
+        for claim in mentions(text):
+            figure = self._traced(claim, text, any_year=False)
+            is_claim = claim.start not in numbering and _is_claim(claim)
+            if is_claim and (figure.source or not self._is_count(claim, text)):
+                figures.append(figure)
+        return figures
+
+    def unsourced_in(self, arguments: dict[str, Any], schema: Schema | None = None) -> list[Figure]:
+        return [replace(f, parameter=name) for name, _, f in self._unsourced(arguments, schema)]
+
+    def _unsourced(
+        self, arguments: dict[str, Any], schema: Schema | None
+    ) -> Iterator[tuple[str, str, Figure]]:
+        declared = (schema or {}).get("properties", {})
+        for key, value in arguments.items():
+            part = declared.get(key) if isinstance(declared.get(key), dict) else {}
+            if value == part.get("default", ...) or value in part.get("enum", ()):
+                continue
+            for name, text in _leaves(key, value):
+                claims, numbering = list(mentions(text)), set(_list_numbers(text))
+                is_sum = len(claims) > 1 and _is_sum(text)
+                for claim in (c for c in claims if _is_claim(c) and c.start not in numbering):
+                    figure = self._traced(claim, text, any_year=True)
+                    if not figure.source and not (is_sum and _is_constant(claim, len(claims))):
+                        yield name, text, figure
+
+    def _traced(self, claim: Mention, text: str, any_year: bool) -> Figure:
+        figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)
+        if claim.currency:
+            named = {each for source in self._sources for each in source.facts.currencies}
+            if named and claim.currency not in named:
+                return figure
+        for source in reversed(self._sources):
+            if source.vouches_for(claim, any_year):
+                return replace(figure, source=source.kind, call_id=source.call_id, tool=source.tool)
+        return figure
+
+    def _is_count(self, claim: Mention, text: str) -> bool:
+        """As in "I found 2 clients"."""
+        before_noun = re.compile(r"\**\s[^\W\d]").match(text, claim.end)
+        if claim.kind != "number" or claim.is_measure or not before_noun or not claim.readings:
+            return False
+        results = [source for source in self._sources if source.kind == "result"]
+        value = claim.readings[0].value
+        return any(value == len(results) or value in each.facts.counts for each in results)
+
+
+def _is_claim(claim: Mention) -> bool:
+    """A small number in words is a figure only with its unit: "five years", not "two ways"."""
+    if not claim.is_spelled:
+        return True
+    value = claim.readings[0].value
+    return bool(value > 100 or (claim.is_measure and value > 1))
+
+
+def _is_sum(text: str) -> bool:
+    return bool(_ARITHMETIC.search(text))
+
+
+def _is_constant(claim: Mention, operands: int) -> bool:
+    """Or the count that an average is divided by."""
+    if claim.kind != "number" or claim.is_percent:
+        return False
+    return any(abs(value) in (*_UNIT_CONSTANTS, operands - 1) for value, _ in claim.readings)
+
+
+def _list_numbers(text: str) -> Iterator[int]:
+    """Where they start. A list counts up from one, so "1488. That is all" is not one."""
+    highest = 0
+    for found in _LIST_NUMBER.finditer(text):
+        group = found.lastindex or 0
+        if (number := int(found[group])) <= highest + 1:
+            highest = max(highest, number)
+            yield found.start(group)
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _leaves(f"{name}.{key}", item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(name, item)
+    elif value is not None and not isinstance(value, bool):
+        yield name, value if isinstance(value, str) else exact_json.dumps(value)
+
+
+def _name_words(name: str) -> list[str]:
+    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))

@@ -1,0 +1,139 @@
+"""What one source says: its figures, ready to be looked up."""
+
+import bisect
+import contextlib
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from handrail.core import currencies, exact_json
+from handrail.core.grounding.calendar import Day
+from handrail.core.grounding.mentions import Mention, currency, mentions
+from handrail.core.grounding.numbers import Reading
+from handrail.core.words import words
+
+_CURRENCY = re.compile(
+    rf"(?i)[€$£¥₹]|(?<![a-z])(?:{'|'.join(currencies.CODES)}|euros?|dollars?)(?![a-z])"
+)
+_JSON_NUMBER = re.compile(r"-?[\d.]+([eE][-+]?\d{1,3})?")
+_ALSO_WORDS = {"try", "mad", "php", "cop", "rub", "ron"}
+_IMPLIED = {"half": "2 0.5", "moitie": "2 0.5", "twice": "2", "double": "2", "triple": "3"}
+_IMPLIED |= {"quarter": "4 0.25", "quart": "4 0.25", "dozen": "12", "douzaine": "12"}
+
+
+class Facts:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.counts: set[int] = set()
+        """The lengths of its lists."""
+        self.currencies: set[str] = set()
+        self._numbers: set[Decimal] = set()
+        self._others: dict[str, set[Any]] = defaultdict(set)
+        self._texts: list[str] = []
+        for text in texts:
+            self._read_whole(text)
+
+    def has(self, claim: Mention, *, any_year: bool = False) -> bool:
+        if claim.kind in ("number", "amount"):
+            return any(self._has_number(reading, claim.is_percent) for reading in claim.readings)
+        known = self._others[claim.kind]
+        if claim.kind == "date":
+            return any(
+                day in known or (any_year and ("undated", day.month, day.day) in known)
+                for day in claim.readings
+            )
+        if claim.kind == "identifier":  # it may be grouped in another way, or stand in a URL
+            return any(each in known or self._spells(each) for each in claim.readings)
+        return any(each in known for each in claim.readings)
+
+    def _has_number(self, reading: Reading, is_percent: bool) -> bool:
+        """Some number here rounds to it. A sign may be left to words, but never added."""
+        value, step = reading
+        wanted = [(value, step)] + [(value.copy_negate(), step)] * (value > 0 or is_percent)
+        wanted += [(each / 100, step / 100) for each, _ in wanted if is_percent]
+        for middle, width in wanted:
+            at = bisect.bisect_left(self._sorted, middle - width / 2)
+            is_near = at < len(self._sorted) and self._sorted[at] <= middle + width / 2
+            if middle in self._numbers or (is_near and middle):
+                return True
+        return False
+
+    @functools.cached_property
+    def _sorted(self) -> list[Decimal]:
+        return sorted(self._numbers)
+
+    def _spells(self, identifier: str) -> bool:
+        parts = words(identifier)
+        return f" {' '.join(parts)} " in self._words or (
+            len(identifier) >= 8 and f"{''.join(parts)}" in self._runs
+        )
+
+    @functools.cached_property
+    def _words(self) -> str:
+        return "|".join(f" {' '.join(words(text))} " for text in self._texts)
+
+    @functools.cached_property
+    def _runs(self) -> set[str]:
+        """Groups of digits and capitals, joined: a phone number or an IBAN, however spaced."""
+        runs = (run for text in self._texts for run in re.findall(r"[A-Z\d][A-Z\d ().-]+\d", text))
+        return {"".join(words(run)) for run in runs}
+
+    def _read_whole(self, text: str) -> None:
+        pending: list[Any] = [text]
+        self.counts.add(text.strip().count("\n") + 1)
+        while pending:
+            value = pending.pop()
+            if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
+                with contextlib.suppress(ValueError):
+                    pending.append(exact_json.loads(value))
+                    continue
+            if isinstance(value, dict | list):
+                self.counts.add(len(value))
+                pending += [*value, *value.values()] if isinstance(value, dict) else value
+            elif isinstance(value, str):
+                self._read(value)
+            elif _JSON_NUMBER.fullmatch(repr(value)):  # not true, null, NaN or 1e99999
+                self._numbers.add(Decimal(repr(value)))
+
+    def _read(self, text: str) -> None:
+        self._texts.append(text)
+        marks = (mark for mark in _CURRENCY.findall(text) if mark not in _ALSO_WORDS)
+        self.currencies.update(map(currency, marks))
+        implied = (_IMPLIED.get(word, "") for word in words(text))
+        self._numbers.update(map(Decimal, " ".join(implied).split()))
+        for mention in mentions(text):
+            self._numbers.update(_numbers_in(mention, text[mention.start : mention.end]))
+            for reading in mention.readings if mention.kind not in ("number", "amount") else ():
+                self._others[mention.kind].update(_forms(mention.kind, reading))
+                if mention.kind == "address" and "@" in reading:
+                    self._others["url"].add(reading.partition("@")[2])
+
+
+def _numbers_in(mention: Mention, written: str) -> Iterator[Decimal]:
+    if mention.kind in ("number", "amount"):
+        for value, _ in mention.readings:
+            yield value
+            if mention.is_percent:
+                yield from (value / 100, 1 - value / 100, 1 + value / 100)
+        if re.fullmatch(r"\d+( \d+)+", written):  # perhaps two columns of a table
+            yield from map(Decimal, written.split())
+    elif mention.kind == "date":
+        yield from (Decimal(day.year) for day in mention.readings if day.year)
+    elif mention.kind != "time":  # "order 2041" for ORD-2041
+        yield from map(Decimal, re.findall(r"(?<!\d)\d{3,30}(?!\d)|^\d{1,2}\b", written))
+
+
+def _forms(kind: str, reading: Any) -> Iterator[Any]:
+    """It, and each way of saying less of it."""
+    yield reading
+    if isinstance(reading, Day):
+        yield from (reading._replace(year=None), reading._replace(day=None))
+        if reading.year is None:
+            yield ("undated", reading.month, reading.day)
+    elif kind == "time":
+        hour, minute, *second = reading
+        yield from ((hour, minute), (hour, minute, *(second or [0])))
+    elif kind == "url":
+        yield reading.partition("/")[0]

@@ -1,0 +1,82 @@
+"""The evidence in a conversation: from its runs, or from bare messages."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from handrail.core import exact_json, history, notices
+from handrail.core.grounding.evidence import Evidence, Nature, Source
+from handrail.core.messages import Reply, Request, ToolCall, ToolResult, UserMessage
+from handrail.core.run import Call, Run
+from handrail.core.values import Declaration
+
+
+def from_runs(conversation: Sequence[Run]) -> Evidence:
+    evidence = Evidence()
+    pages: dict[str, list[str]] = {}
+    for call in (call for run in conversation for call in run.calls):
+        if call.name == notices.READ_RESULT and call.status == "succeeded":
+            pages.setdefault(call.arguments.get("call_id", ""), []).append(call.result or "")
+    for run in conversation:
+        evidence.add_words("instructions", run.start.instructions)
+        evidence.add_words("attached", *run.untrusted)
+        evidence.add_words("user", *run.words or [run.start.prompt])
+        for _, step in itertools.groupby(run.calls, key=lambda call: call.step):
+            calls = list(step)
+            evidence.add_words("user", *(call.preface for call in calls))  # an approver's words
+            # The calls of one reply were all written before any of their results was known.
+            evidence.add(list(_results(calls, run, evidence, pages)))
+    return evidence
+
+
+def from_messages(request: Request) -> Evidence:
+    evidence, schemas = Evidence(), {spec.name: spec.input_schema for spec in request.tools}
+    evidence.add_words("instructions", request.instructions)
+    asked: dict[str, ToolCall] = {}
+    for _, group in itertools.groupby(request.messages, key=type):
+        sources = []
+        for message in group:
+            if isinstance(message, UserMessage) and not message.is_notice:
+                evidence.add_words("user", message.text)
+            elif isinstance(message, Reply):
+                asked |= {call.wire_id: call for call in message.calls}
+            elif isinstance(message, ToolResult) and not message.is_error:
+                call = asked.get(message.wire_id, ToolCall(message.name))
+                arguments = exact_json.plain_object(call.arguments) or {}
+                sources.append(
+                    evidence.result(
+                        message.wire_id,
+                        call.name,
+                        arguments,
+                        [message.text],
+                        schemas.get(call.name),
+                    )
+                )
+        evidence.add(sources)
+    return evidence
+
+
+def _results(
+    calls: list[Call], run: Run, evidence: Evidence, pages: dict[str, list[str]]
+) -> Iterable[Source | None]:
+    schemas = {spec.name: spec.input_schema for spec in history.offered(run)}
+    for call in calls:
+        if call.status != "succeeded" or call.name in notices.OWN_TOOLS:
+            continue
+        texts = [call.result or "", *pages.get(call.id, ())]
+        nature = _nature(call.declaration)
+        is_vouched_for = call.approval and nature == "acts"  # a person saw each value, and said yes
+        arguments = {} if is_vouched_for else call.arguments
+        source = evidence.result(
+            call.id, call.name, arguments, texts, schemas.get(call.name), nature
+        )
+        for delegate in run.delegates:
+            if source and delegate.id == call.delegate_id:
+                source.invented += (figure.text for figure in delegate.unsourced)
+        yield source
+
+
+def _nature(declared: Declaration) -> Nature:
+    """A trusted read holds nothing from outside, and an agent takes its task for true."""
+    if declared.delegates or (declared.effect == "read" and declared.trusted):
+        return "computes"
+    return "reads" if declared.effect == "read" or declared.assumed else "acts"

@@ -1,0 +1,145 @@
+"""Finding the numbers, amounts, dates, addresses, URLs and identifiers in a text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from handrail.core import currencies
+from handrail.core.grounding import calendar, numbers
+from handrail.core.grounding.numbers import SPACES, Reading
+from handrail.core.values import FigureKind
+from handrail.core.words import folded, is_french, words
+
+_GAP = f"[{SPACES}]?"
+_MONEY = rf"(?:[€$£¥₹]|\b(?:{'|'.join(sorted(currencies.CODES))})(?![A-Za-z]))"
+_MONEY_AFTER = rf"(?:[€$£¥₹](?!\d)|(?:{'|'.join(sorted(currencies.CODES))}|(?i:euros?|dollars?))\b)"
+_SCALE = (
+    r"(?:(?:[kKM]|bn|Mds?)(?![^\W\d])|(?i:thousand|mille|millions?|billion|milliards?|trillion)\b)"
+)
+_PERCENT = r"(?:%|(?i:per\s?cent|pour\s?cent)\b)"
+_GLUED_UNITS = (
+    "st nd rd th er re e ème x h s ms min mins m cm mm km mi ft in g kg mg lb lbs oz l ml cl w kw "
+    "kwh v hz mph kph kmh kb mb gb tb ko mo go c f d px hpa b"
+)
+_STREET = "Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Boulevard|Blvd|Way|Square|Place"
+_VOIE = "[Rr]ue|[Aa]venue|[Bb]oulevard|[Aa]llée|[Ii]mpasse|[Cc]hemin|[Qq]uai"
+_PATTERNS = {
+    "url": r"\b(?:https?://|www\.)[^\s<>\"`\]]*[^\s<>\"`\].,;:!?)'*»]",
+    "email": r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+",
+    "host": r"(?<![\w.-])(?:[A-Za-z0-9-]{1,63}\.){1,5}(?:com|org|net|gov|edu|io|fr|eu|uk)\b"
+    r"(?:/[^\s<>\"`\]]*[\w/])?",
+    "date": calendar.DATE,
+    "time": calendar.TIME,
+    "street": rf"\b\d{{1,5}},? (?:(?:[A-Z][a-z]+ ){{1,3}}(?:{_STREET})\b"
+    rf"|(?:{_VOIE}) (?:d[eu]s? |d'|l[ae]s? |l'){{0,2}}[A-ZÉ]\w+)",
+    "phone": rf"(?<![\w.,])(?:\+\d{{1,3}}(?:[{SPACES}.-]?\(?\d{{1,4}}\)?){{2,6}}(?<=\d{{2}})"
+    rf"(?<=[\d{SPACES}().-]{{9}})|0\d(?:[{SPACES}.-]\d\d){{4}}|\(\d{{3}}\) ?\d{{3}}-\d{{4}}"
+    r"|\d+(?:-\d+){2,9}|\d{3}-\d{4}|0\d{2,}|\d+(?:\.\d+){1,9}\.(?:\d\d?|\d{4,}))(?![\w-]|[.,]\d)",
+    "number": rf"(?P<minus>(?<![\w.%)°€])[-−])?(?:(?P<before>{_MONEY}){_GAP}(?P<inner>-)?|(?<![\w.]))"
+    rf"(?P<digits>(?>{numbers.DIGITS}))(?:{_GAP}(?P<scale>{_SCALE}))?"
+    rf"(?:{_GAP}(?:(?P<percent>{_PERCENT})|(?:d'|de )?(?P<after>{_MONEY_AFTER}))"
+    rf"|(?P<unit>(?i:{_GLUED_UNITS.replace(' ', '|')}))\b|(?![^\W_]|-\d*[A-Za-z]+\d))",
+    "code": r"(?<![^\W_])(?=(?:[A-Za-z]{1,40}[-_]?){0,3}?\d)(?![a-z]+-\d+(?![\w-]))"
+    r"[A-Za-z0-9]++(?:[-_][A-Za-z0-9]++|\.\d++)*+",
+    "spelled": numbers.SPELLED,
+}
+_MENTION = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()))
+_KINDS: dict[str, FigureKind] = {
+    **{"url": "url", "host": "url", "email": "address", "street": "address"},
+    **{"date": "date", "time": "time", "phone": "identifier", "code": "identifier"},
+}
+_ABOUT = re.compile(
+    r"(?i)(?:about|around|roughly|approx\S*|nearly|almost|close to|environ|près de|presque|[~≈])\W*$"
+)
+_MEASURE = re.compile(
+    rf"(?i)[\s-]?(?:°|{_PERCENT}|(?:business |working )?(?:euro|dollar|pound|degree|degré|day|jour|week"
+    r"|semaine|month|mois|year|an|hour|heure|minute|unit|unité|kg|km|mile)s?\b)"
+)
+
+
+@dataclass(frozen=True)
+class Mention:
+    kind: FigureKind
+    start: int
+    end: int
+    readings: tuple[Any, ...]
+    """Readings for a number, Days for a date, tuples for a time, else normalised text."""
+    currency: str | None = None
+    is_percent: bool = False
+    is_measure: bool = False
+    """A unit follows it, so it is not a count of things."""
+    is_spelled: bool = False
+
+
+def mentions(text: str) -> Iterator[Mention]:
+    french = is_french(text)
+    for found in _MENTION.finditer(text):
+        name, written = str(found.lastgroup), found[0]
+        if name == "number":
+            yield from _number(found, text, french)
+        elif name == "spelled":
+            is_measure = bool(_MEASURE.match(text, found.end()))
+            is_percent = bool(re.compile(_GAP + _PERCENT).match(text, found.end()))
+            for value in numbers.spelled(written) if written.lower() != "cents" else ():
+                reading = Reading(Decimal(value), Decimal(1))
+                yield Mention(
+                    "number", *found.span(), (reading,), None, is_percent, is_measure, True
+                )
+        else:
+            yield Mention(_KINDS[name], *found.span(), tuple(_readings(name, written)))
+
+
+def currency(mark: str) -> str:
+    """All dollars are one, since "$" does not say whose."""
+    name = currencies.SYMBOLS.get(mark.upper(), mark.upper())
+    if name in ("USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN") or name.startswith("DOLLAR"):
+        return "$"
+    return "¥" if name in ("JPY", "CNY") else name
+
+
+def _readings(name: str, written: str) -> list[Any]:
+    match name:
+        case "date":
+            return calendar.days(written)
+        case "time":
+            return calendar.times(written)
+        case "url" | "host":
+            host, _, path = re.sub(r"^(https?://)?(www\.)?", "", written).partition("/")
+            return [f"{host.lower()}/{path}".rstrip("/")]
+        case "email":
+            return [written.casefold()]
+        case "street":
+            return [" ".join(words(re.sub(rf" ({_STREET})$", "", written)))]
+    return [re.sub(r"[^\w.]|_" if name == "code" else r"\D", "", folded(written))]
+
+
+def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
+    plain = numbers.readings(found["digits"], french)
+    if not plain:  # a list with no spaces, such as 1,2,3
+        for part in re.compile(r"\d+(?:\.\d+)?").finditer(text, *found.span("digits")):
+            yield Mention("number", *part.span(), tuple(numbers.readings(part[0], False)))
+        return
+    money = found["before"] or found["after"]
+    scale = found["scale"] or (found["unit"] if money or found["unit"] == "B" else "") or ""
+    power, sign = (
+        numbers.SCALES.get(scale.lower(), 0),
+        -1 if found["minus"] or found["inner"] else 1,
+    )
+    is_rough = _ABOUT.search(text[max(0, found.start() - 20) : found.start()])
+    readings = []
+    for value, step in plain:
+        if is_rough and value and step == 1:  # "about 12,000" stands for 12,400
+            step = Decimal(1).scaleb(int(value.normalize().as_tuple().exponent))
+        value = value.scaleb(power) if power else value
+        readings.append(Reading(value.copy_negate() if sign < 0 else value, step.scaleb(power)))
+    is_measure = bool(money or scale or found["unit"] or _MEASURE.match(text, found.end("digits")))
+    yield Mention(
+        "amount" if money else "number",
+        *found.span(),
+        tuple(readings),
+        money and currency(money),
+        bool(found["percent"]),
+        is_measure,
+    )

@@ -1,0 +1,84 @@
+"""Numbers as English and French write them, in digits or in words."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from handrail.core.words import words
+
+SPACES = " \u00a0\u202f\u2009"
+DIGITS = (
+    rf"(?:[1-9]\d{{0,2}}(?:[{SPACES}'’]\d{{3}}(?!\d)){{1,12}}(?:[.,]\d+)?|\d+(?:[.,]\d+){{0,12}}|\.\d+)"
+    r"(?:[eE][-+]?\d{1,3}(?!\w))?"
+)
+SCALES = {
+    **dict.fromkeys(["k", "thousand", "mille"], 3),
+    **dict.fromkeys(["m", "mn", "million", "millions"], 6),
+    **dict.fromkeys(["b", "bn", "md", "mds", "billion", "milliard", "milliards"], 9),
+    "trillion": 12,
+}
+_MAX_LENGTH = 200
+_STYLES = {
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{other}]\d{{2,3}})*[{other}]\d{{3}})(?:[{mark}](\d+))?"
+    )
+    for mark, other in ((".", ","), (",", "."))
+}
+_UNITS = (
+    "zero, one un une, two deux, three trois, four quatre, five cinq, six, seven sept, eight huit, "
+    "nine neuf, ten dix, eleven onze, twelve douze, thirteen treize, fourteen quatorze, "
+    "fifteen quinze, sixteen seize, seventeen, eighteen, nineteen"
+)
+_TENS = (
+    "twenty vingt vingts, thirty trente, forty quarante, fifty cinquante, sixty soixante, "
+    "seventy septante, eighty, ninety nonante"
+)
+_VALUES = {
+    **{word: value for value, names in enumerate(_UNITS.split(",")) for word in names.split()},
+    **{word: 20 + 10 * at for at, names in enumerate(_TENS.split(",")) for word in names.split()},
+    **dict.fromkeys(["hundred", "cent", "cents"], 100),
+    **{word: 10**power for word, power in SCALES.items() if len(word) > 3},
+}
+_WORD = rf"(?:{'|'.join(sorted(_VALUES, key=len, reverse=True))})\b"
+SPELLED = rf"(?i:\b{_WORD}(?:[- ](?:(?:and|et)[- ](?<=\w[- ]))?{_WORD}){{0,12}})"
+
+
+class Reading(NamedTuple):
+    value: Decimal
+    step: Decimal
+    """What its last digit is worth."""
+
+
+def readings(digits: str, is_french: bool) -> list[Reading]:
+    """In English 1,234 has one reading. French writers, and models, mix the two styles."""
+    text, _, power = re.sub(f"[{SPACES}'’]", "", digits).lower().partition("e")
+    found = {}
+    for mark, style in _STYLES.items() if len(text) < _MAX_LENGTH else ():
+        if parts := style.fullmatch(text):
+            whole, part = re.sub(r"\D", "", parts[1]), parts[2] or ""
+            exponent = int(power or 0) - len(part)
+            found[mark] = Reading(Decimal(f"{whole}{part}e{exponent}"), Decimal(f"1e{exponent}"))
+    has_groups = text != digits.lower().partition("e")[0]
+    if len(found) == 2 and has_groups:
+        return [found["," if "," in text else "."]]
+    return list(dict.fromkeys(found.values()))[: 2 if is_french else 1]
+
+
+def spelled(text: str) -> list[int]:
+    """Mostly one number, but "two and three" is two."""
+    found, total, group, last = [], 0, 0, 0
+    for word in (word for word in words(text) if word in _VALUES):
+        value = _VALUES[word]
+        if value == 20 and last == 4:  # quatre-vingts
+            group += 76
+        elif value == 100:
+            group = (group or 1) * 100
+        elif value >= 1000:
+            total, group = total + (group or 1) * value, 0
+        elif 0 < last < 100 and (last % 10 or value >= min(last, 20)):
+            found.append(total + group)
+            total, group = 0, value
+        else:
+            group += value
+        last = value
+    return [*found, total + group]

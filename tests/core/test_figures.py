@@ -1,0 +1,129 @@
+"""Which figures an answer claims, and what vouches for them."""
+
+import time
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handrail.core.grounding.evidence import Evidence
+
+
+def traced(answer, result):
+    evidence = Evidence()
+    evidence.add([evidence.result("1", "tool", {}, [result])])
+    return [(figure.text, bool(figure.source)) for figure in evidence.trace(answer)]
+
+
+@pytest.mark.parametrize(
+    ("result", "forms"),
+    [
+        (
+            '{"balance":12400}',
+            ["12400", "12,400", "12 400,00 €", "12\u202f400", "12.4k", "€12,400.00"],
+        ),
+        ("12,400 EUR", ["12.400,00 €", "EUR 12400", "12,400 euros", "12k", "12'400"]),
+        ("12400", ["twelve thousand four hundred", "douze mille quatre cents"]),
+        ("10717.784", ["10,717.78", "10,717.8", "10,718", "10 717,78", "10.7k"]),
+        ("2.5", ["3", "2", "2.50"]),
+        ("1250000", ["1.25 million", "$1.3M", "1,25 million d'euros", "1.25e6"]),
+        ("-30.5", ["-30.5", "30.50", "-€30.50", "−30,5"]),
+        ("12%", ["12%", "12 %", "0.12", "0.88", "1.12", "88%", "12 percent", "12"]),
+        ('{"rate":0.127}', ["12.7%", "13%"]),
+        ("three nights", ["3"]),
+        ("18.4°C", ["18.4", "18"]),
+        ("1,2,300", ["2"]),
+        ("2026-06-03T14:15:00Z", ["3 June 2026", "June 3rd, 2026", "3 juin", "03/06/2026"]),
+        ("2026-06-03T14:15:00Z", ["6/3/26", "June 2026", "2026", "14:15", "2:15 PM", "14h15"]),
+        ("le 1er août 2026 à 09:00", ["2026-08-01", "Aug. 1", "9 am", "9:00"]),
+        ("Ann@Example.com", ["ann@example.com", "example.com"]),
+        ("see https://www.example.com/a/B?x=1.", ["https://example.com/a/B?x=1", "example.com"]),
+        ('{"id":"INV-2041"}', ["INV-2041", "inv2041", "2041"]),
+        ("https://example.com/orders/ab12cd", ["AB12CD"]),
+        ("tel. 06 12 34 56 78", ["06.12.34.56.78", "0612345678"]),
+        ("+33 6 12 34 56 78", ["+33612345678"]),
+        ("555-0142", ["555-0142"]),
+        ("v1.20.3 at 10.0.0.12", ["v1.20.3", "10.0.0.12"]),
+        ("12 Baker Street, 8 rue de la Paix", ["12 Baker St", "8 rue de la Paix"]),
+    ],
+)
+def test_formats_and_honest_rounding_match(result, forms):
+    for form in forms:
+        assert traced(f"It is {form}.", result) == [(form, True)]
+
+
+@pytest.mark.parametrize(
+    ("result", "forms"),
+    [
+        ("12400", ["12,401", "12,000", "124,000", "1,240", "12.4", "12.5k", "-12400", "12400.5"]),
+        ("12.4", ["12,400", "12.45", "13"]),
+        ("10717.784", ["107,177.84", "10,717.79", "10,717"]),
+        ("0.3", ["0"]),
+        ("12,400 EUR", ["$12,400", "12,400 GBP"]),
+        ("2", ["five hundred", "20%"]),
+        (
+            "2026-06-03 14:15",
+            ["4 June 2026", "3 June 2025", "2026-03-06", "14:16", "2:15 am", "15"],
+        ),
+        ("joann@example.com", ["ann@example.com", "joann@example.co"]),
+        ("https://example.com/a", ["https://example.com/b", "https://example.com.evil.org/a"]),
+        ("INV-2041", ["INV-2042", "INV-204", "ORD-2041"]),
+        ("06 12 34 56 78", ["06 12 34 56 79"]),
+        ("10.0.0.12", ["10.0.0.13", "10.0.0.1"]),
+        ("12 Baker Street", ["12 Oxford Street", "21 Baker Street"]),
+    ],
+)
+def test_anything_else_is_unsourced(result, forms):
+    for form in forms:
+        assert traced(f"It is {form}.", result) == [(form, False)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "figures"),
+    [
+        ("1. Ann\n2. Bob\n**3.** Eve", []),
+        ("Step 1: ask. Then 1) this or 2) that.", []),
+        ("I found 2 clients. One is Ann, and there are two ways on.", []),
+        ("I found 3 clients.", [("3", False)]),
+        ("It takes 2 days, or five years.", [("2", False), ("five", False)]),
+        ("1488. That is all.", [("1488", False)]),
+        ("About 12,000, for a 30-day term.", [("12,000", True), ("30", True)]),
+        ("Between 30-31 degrees, or 30kg.", [("30", True), ("31", False), ("30kg", True)]),
+        ("Le solde est de 12.400 pour ce client.", [("12.400", True)]),
+        ("It may 30 times over.", [("30", True)]),
+    ],
+)
+def test_what_is_a_claim(answer, figures):
+    assert traced(answer, '[{"owes": 12400}, {"term": 30}]') == figures
+
+
+@given(
+    st.decimals(1000, 10**9, places=2),
+    st.sampled_from([",.", " ,", "\u202f,", ".,"]),
+    st.integers(1, 9),
+    st.data(),
+)
+def test_any_amount_matches_until_one_digit_changes(value, marks, shift, data):
+    text = f"{value:,}".translate(str.maketrans(",.", marks))
+    assert traced(f"Total: {text} €", f'{{"a": {value}}}') == [(f"{text} €", True)]
+    at = data.draw(st.sampled_from([at for at, c in enumerate(text) if c.isdigit()]))
+    changed = text[:at] + str((int(text[at]) + shift) % 10) + text[at + 1 :]
+    assert False in dict(traced(f"Total: {changed} €", str(Decimal(value)))).values()
+
+
+@given(st.text("0123456789.,:-+/% €$eEkT@aMay()'٣²\n", max_size=30))
+def test_any_text_vouches_for_itself(text):
+    assert all(is_sourced for _, is_sourced in traced(f"x {text}", f"x {text}"))
+
+
+@pytest.mark.parametrize(
+    "piece", ["1", "1,", "1-", "a.", "a-", "a", "1 ", "100 ", "one ", "A1", "\n"]
+)
+def test_hostile_text_takes_linear_time(piece):
+    def seconds(count):
+        began = time.process_time()
+        traced(piece * count + "1x9@", piece * count + "9")
+        return time.process_time() - began
+
+    assert seconds(4000) < 30 * seconds(500) + 0.2
