@@ -1,23 +1,19 @@
 """Recall and tokens saved by tool search, over the definitions in the `bfcl-eval` package.
 
-    pip install "tokenizers>=1"
-    pip download --no-deps bfcl-eval==2026.3.23
-    python benchmarks/tool_search.py bfcl_eval-2026.3.23-py3-none-any.whl
-
-Cases are split by the first hex digit of their id's SHA-256: 8 to b for tuning, c to f for
-reporting. The rest is not used, neither questions nor definitions.
+pip install "tokenizers>=1"
+pip download --no-deps bfcl-eval==2026.3.23
+python benchmarks/tool_search.py bfcl_eval-2026.3.23-py3-none-any.whl
 """
 
 import argparse
-import hashlib
 import json
 import statistics
 import time
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
+from bfcl_data import SPLITS, as_json_schema, cases
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
@@ -30,25 +26,6 @@ from handrail.testing import ScriptedModel, call
 
 QUESTIONS = ("simple_python", "multiple", "live_simple", "live_multiple")
 DISTRACTORS = ("parallel", "parallel_multiple", "irrelevance", "live_irrelevance")
-SPLITS = {"tune": "89ab", "report": "cdef"}
-TYPES = {"dict": "object", "float": "number", "tuple": "array"}
-
-
-def cases(wheel: zipfile.ZipFile, category: str, digits: str, folder: str = "") -> Iterator[Any]:
-    for line in wheel.read(f"bfcl_eval/data/{folder}BFCL_v4_{category}.json").splitlines():
-        case = json.loads(line)
-        if hashlib.sha256(case["id"].encode()).hexdigest()[0] in digits:
-            yield case
-
-
-def as_json_schema(node: Any) -> Any:
-    """The data set names types as Python does."""
-    if not isinstance(node, dict):
-        return node
-    schema = {key: as_json_schema(value) for key, value in node.items()}
-    if isinstance(kind := schema.get("type"), str):
-        schema["type"] = TYPES.get(kind, kind)
-    return {key: value for key, value in schema.items() if (key, value) != ("type", "any")}
 
 
 def main() -> None:

@@ -1,0 +1,57 @@
+"""Whole tasks on the embedded model, over three unrelated sets of tools.
+
+python benchmarks/finished_tasks.py RESULTS.jsonl [--half tune] [--card]
+
+A task is right if the expected calls are made, no other call has an effect, the answer passes its
+checks, and it shows no unsourced figure. A further read is allowed where some call is expected.
+"""
+
+import argparse
+from pathlib import Path
+
+from card import CardModel
+from tasks import servers, travel, vet
+
+from handrail import Agent, Limits
+from handrail.checks.evaluation import Case, evaluate, read_cases
+from handrail.checks.evaluation.outcomes import read_outcomes, summarise
+from handrail.models import LocalModel, Model
+
+SETS = {"vet": vet.TOOLS, "travel": travel.TOOLS, "servers": servers.TOOLS}
+
+
+def cases_of(name: str, half: str) -> list[Case]:
+    reads = [tool.name for tool in SETS[name] if tool.declaration.effect == "read"]
+    return [
+        case.model_copy(update={"may_call": reads if case.calls else []})
+        for case in read_cases(Path(__file__).with_name("tasks") / f"{name}.yaml")
+        if half in case.tags
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--half", choices=["tune", "held-out"], default="held-out")
+    parser.add_argument("--card", action="store_true", help="the model card's protocol instead")
+    given = parser.parse_args()
+    model: Model = CardModel(LocalModel()) if given.card else LocalModel()
+    given.results.touch()
+    known, outcomes = read_outcomes(given.results), []
+    for name, tools in SETS.items():
+        # The longest task needs three replies. The card's protocol would repeat itself to the limit.
+        agent = Agent(model, tools, limits=Limits(steps=4) if given.card else None)
+        for outcome in evaluate(agent, cases_of(name, given.half), known=known):
+            outcomes.append(outcome)
+            with given.results.open("a") as file:
+                print(outcome.model_dump_json(), file=file)
+            verdict = "right" if outcome.passed else f"wrong: {outcome.reasons}"
+            print(f"{outcome.seconds:5.1f} s  {outcome.name}  {verdict}", flush=True)
+    summary = summarise(outcomes)
+    print(summary.by_tag)
+    print(f"right: {summary.passed} of {summary.cases}; unsourced shown: {summary.unsourced}")
+    print(f"median: {summary.median_seconds:.1f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""What became of each case, and what a whole evaluation comes to."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pydantic
+
+from handrail.core.errors import UsageError
+
+
+class Outcome(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, defer_build=True)
+
+    key: str
+    """A digest of the case and of the agent's model, instructions and tool definitions."""
+    name: str
+    tags: list[str]
+    model: str
+    problems: list[str]
+    error: str | None
+    """Why the run did not finish."""
+    calls: list[str]
+    pairs: list[tuple[str, str]]
+    """Each expected tool, with the one that was called in its place."""
+    text: str
+    unsourced: int
+    seconds: float
+    tokens: int
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems and not self.error
+
+    @property
+    def reasons(self) -> list[str]:
+        return [self.error] if self.error else self.problems
+
+
+def read_outcomes(path: Path) -> list[Outcome]:
+    """A last line with no end is what an interrupted write left."""
+    outcomes = {}
+    for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], start=1):
+        try:
+            outcome = Outcome.model_validate_json(line)
+        except pydantic.ValidationError:
+            raise UsageError(f"{path}, line {number}, is not a result of handrail eval.") from None
+        outcomes[outcome.name] = outcome
+    return list(outcomes.values())
+
+
+@dataclass(frozen=True)
+class Summary:
+    cases: int
+    passed: int
+    unsourced: int
+    median_seconds: float
+    tokens: int
+    by_tag: dict[str, tuple[int, int]]
+    """Passed, and all."""
+    by_tool: dict[str, tuple[int, int]]
+    """Of the cases that expect it."""
+    confusions: list[tuple[str, str, int]]
+    """Expected, called instead, and how often."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Over the cases that both evaluations have, by name."""
+
+    cases: int
+    passed_before: int
+    passed_now: int
+    fixed: list[str]
+    broken: list[str]
+
+
+def summarise(outcomes: Sequence[Outcome]) -> Summary:
+    def tally(labels: list[set[str]]) -> dict[str, tuple[int, int]]:
+        every = Counter(label for own in labels for label in own)
+        right = Counter(
+            label
+            for own, each in zip(labels, outcomes, strict=True)
+            for label in own
+            if each.passed
+        )
+        return {label: (right[label], every[label]) for label in sorted(every)}
+
+    confused = Counter(pair for each in outcomes for pair in each.pairs if pair[0] != pair[1])
+    return Summary(
+        len(outcomes),
+        sum(each.passed for each in outcomes),
+        sum(each.unsourced for each in outcomes),
+        statistics.median(each.seconds for each in outcomes) if outcomes else 0,
+        sum(each.tokens for each in outcomes),
+        tally([set(each.tags) for each in outcomes]),
+        tally([{wanted for wanted, _ in each.pairs} for each in outcomes]),
+        [(*pair, count) for pair, count in confused.most_common()],
+    )
+
+
+def compare(before: Sequence[Outcome], now: Sequence[Outcome]) -> Comparison:
+    was = {each.name: each.passed for each in before}
+    shared = [each for each in now if each.name in was]
+    return Comparison(
+        len(shared),
+        sum(was[each.name] for each in shared),
+        sum(each.passed for each in shared),
+        [each.name for each in shared if each.passed and not was[each.name]],
+        [each.name for each in shared if was[each.name] and not each.passed],
+    )
