@@ -1,0 +1,23 @@
+"""Checking and repairing a saved conversation, in any of the three wire formats."""
+
+from typing import Any
+
+from handrail.checks.findings import Finding
+from handrail.checks.transcript import content, figures
+from handrail.checks.transcript.pairing import Pairing
+from handrail.checks.transcript.reading import Transcript
+from handrail.checks.transcript.repair import repaired
+
+__all__ = ["check_transcript", "repaired"]
+
+
+def check_transcript(data: Any, tools: Any = None) -> list[Finding]:
+    """`data` is a list of messages or a request. `tools`, as for `lint`, replace the request's."""
+    transcript = Transcript(data, tools)
+    pairing = Pairing(transcript)
+    found = [
+        *pairing.faults,
+        *content.check(transcript, pairing),
+        *figures.check(transcript, pairing),
+    ]
+    return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]

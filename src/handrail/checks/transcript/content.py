@@ -1,0 +1,93 @@
+"""Calls that no tool could take, and results that hide a failure."""
+
+import re
+from collections.abc import Iterator
+
+import jsonschema_rs
+
+from handrail.checks.lint import vocabulary
+from handrail.checks.lint.definitions import Definition, mapping
+from handrail.checks.lint.rules import SCHEMA_INVALID
+from handrail.checks.transcript import rules
+from handrail.checks.transcript.pairing import Pairing
+from handrail.checks.transcript.reading import Fault, Part, Transcript
+from handrail.core import exact_json
+from handrail.core.text import shorten
+from handrail.core.words import folded, words
+from handrail.tools.arguments import Checker, InvalidArguments, parse
+from handrail.tools.mistakes import suggestion
+
+_ERROR = re.compile(
+    r"\W{0,3}(?:(?:[\w.]{0,60}(?:error|exception)|erreur|echec|failed|failure|fatal)"
+    r"(?: \d{3}\b| ?[:!\]-]|\.?$)|traceback \(most recent|an? (?:\w+ )?error (?:has )?occurred"
+    r"|error (?:while|when|in|calling|executing|fetching)\b|(?:failed|unable) to\b|could not\b"
+    r"|impossible d|une erreur|(?:http )?[45]\d\d:? (?:internal|bad|not|unauth|forbid|service|too)"
+    r"|(?:permission|access) denied|(?:connection|request) (?:refused|timed out|failed))"
+)
+_BARE = {"ok", "okay", "success", "successful", "done", "succes", "fait"}
+_WRAPPING = {"status", "result", "message", "true"}
+
+
+def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
+    checkers: dict[str, Checker | None] = {}
+    hints: dict[str, str] = {}
+    for call in transcript.calls:
+        tool = transcript.tools.get(call.name)
+        if transcript.has_tools and call.name not in transcript.names:
+            if call.name not in hints and len(hints) < 20:  # each compares with every tool
+                hints[call.name] = suggestion(call.name, sorted(transcript.names))
+            message = f'No tool is named "{call.name}".{hints.get(call.name, "")}'
+            yield transcript.fault(rules.UNKNOWN_TOOL, call, message)
+        if call.name not in checkers:
+            checkers[call.name] = _checker(tool)
+            if tool and not checkers[call.name]:
+                message = f"The schema of {call.name} is invalid, so its calls are not checked."
+                yield transcript.fault(SCHEMA_INVALID, call, message, "Run handrail lint on it.")
+        if call.is_function and (problems := _problems(call, checkers[call.name])):
+            yield transcript.fault(rules.INVALID_ARGUMENTS, call, f"{call.name}: {problems}.")
+        if not (result := pairing.result_of.get(call)):
+            continue
+        if transcript.format == "messages" and is_unmarked_error(result):
+            message = f'"{shorten(result.text, 80)}" is sent as a success.'
+            yield transcript.fault(rules.UNMARKED_ERROR, result, message)
+        elif (
+            _is_bare(result)
+            and (tool or Definition(call.name, "", "", {})).verb in vocabulary.READING
+        ):
+            message = f'{call.name} looks something up, but answers only "{result.text}".'
+            yield transcript.fault(rules.EMPTY_SUCCESS, result, message)
+
+
+def is_unmarked_error(result: Part) -> bool:
+    if result.is_error or "status" in result.raw:
+        return False
+    data = mapping(exact_json.plain_object(result.text))
+    has_failed = data.get("success") is False or data.get("status") == "error"
+    return bool(data.get("error") or has_failed or _ERROR.match(folded(result.text[:200]).strip()))
+
+
+def _is_bare(result: Part) -> bool:
+    if result.is_error or result.has_file or len(result.text) > 40:
+        return False
+    said = set(words(result.text)) - _WRAPPING
+    return bool(said) and said <= _BARE
+
+
+def _checker(tool: Definition | None) -> Checker | None:
+    try:
+        return Checker(tool.schema) if tool and isinstance(tool.schema, dict) else None
+    except (ValueError, TypeError, AttributeError, jsonschema_rs.ReferencingError):
+        return None
+
+
+def _problems(call: Part, checker: Checker | None) -> str:
+    try:
+        given = parse(call.arguments)
+        arguments, problems = checker.check(given) if checker else (given, {})
+    except InvalidArguments as error:
+        problems = error.problems
+    else:  # the gate would read "12" as 12, but another program may not
+        changed = (key for key in given if arguments.get(key) != given[key])
+        problems = problems or {(key,): "has the wrong type" for key in changed}
+    said = (f"{'.'.join(map(str, path))} {problem}".strip() for path, problem in problems.items())
+    return shorten("; ".join(said), 400)

@@ -1,0 +1,150 @@
+"""A transcript as a flat list of parts, whatever its format and however broken."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from handrail.checks.findings import Finding, Rule
+from handrail.checks.lint.definitions import definitions, entries, listed, mapping
+from handrail.core import exact_json
+from handrail.core.errors import UsageError
+from handrail.core.text import shorten
+from handrail.formats.wire import Json, arguments_text
+
+Format = Literal["messages", "chat", "responses"]
+Fault = tuple[int, Finding]
+
+CALL_ID = {"messages": "id", "chat": "id", "responses": "call_id"}
+RESULT_ID = {"messages": "tool_use_id", "chat": "tool_call_id", "responses": "call_id"}
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_FILES = ("image", "image_url", "input_image", "document", "file", "input_file", "input_audio")
+
+
+@dataclass(eq=False)
+class Part:
+    kind: Literal["call", "result", "text", "other"]
+    at: int
+    """The index of its message."""
+    role: str
+    raw: Json
+    format: Format = "chat"
+    """The shape of a call or a result."""
+
+    @property
+    def id(self) -> str:
+        given = self.raw.get((CALL_ID if self.kind == "call" else RESULT_ID)[self.format])
+        return "" if given is None else str(given)
+
+    @property
+    def shown_id(self) -> str:
+        return f'"{shorten(self.id, 60)}"'
+
+    @property
+    def function(self) -> Json:
+        return mapping(self.raw.get("function") or self.raw.get("custom")) or self.raw
+
+    @property
+    def name(self) -> str:
+        return shorten(str(self.function.get("name") or ""), 200)
+
+    @property
+    def is_function(self) -> bool:
+        """Rather than a call of a custom tool, whose input is free text."""
+        return self.raw.get("type") not in ("custom", "custom_tool_call")
+
+    @property
+    def arguments(self) -> str:
+        key = "input" if self.format == "messages" else "arguments"
+        return arguments_text(self.function.get(key))
+
+    @property
+    def content(self) -> Any:
+        return self.raw.get("output" if self.format == "responses" else "content")
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content if self.kind == "result" else self.raw)
+
+    @property
+    def is_error(self) -> bool:
+        return self.raw.get("is_error") is True or self.raw.get("status") == "failed"
+
+    @property
+    def has_file(self) -> bool:
+        return any(mapping(x).get("type") in _FILES for x in (self.raw, *listed(self.content)))
+
+
+class Transcript:
+    def __init__(self, data: Any, tools: Any = None) -> None:
+        self.request = mapping(data)
+        self.key = "input" if "input" in self.request else "messages"
+        given = self.request.get(self.key) if self.request else data
+        is_prompt = self.key == "input" and isinstance(given, str)
+        self.messages = [{"role": "user", "content": given}] if is_prompt else listed(given)
+        if not self.messages:
+            raise UsageError("It is neither a list of messages, nor a request that has one.")
+        self.parts = [part for at, each in enumerate(self.messages) for part in _parts(at, each)]
+        self.calls = [part for part in self.parts if part.kind == "call"]
+        self.results = [part for part in self.parts if part.kind == "result"]
+        self.format: Format = next((p.format for p in (*self.calls, *self.results)), "chat")
+        if stranger := next((call for call in self.calls if call.format != self.format), None):
+            raise UsageError(f"Message {stranger.at} has a call in another format than the first.")
+        self.is_continued = any(map(self.request.get, ("previous_response_id", "conversation")))
+        """The provider holds what came before."""
+        offered = self.request.get("tools") if tools is None else tools
+        self.tools = {tool.name: tool for tool in definitions(offered)}
+        named = (mapping(mapping(each).get("custom") or each) for each in entries(offered))
+        self.names = {*self.tools, *(str(each["name"]) for each in named if "name" in each)}
+        self.has_tools = offered is not None
+
+    def fault(self, rule: Rule, part: Part, message: str = "", fix: str = "") -> Fault:
+        return part.at, rule.at(f"{self.key}[{part.at}]", message, fix)
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(map(text_of, content))
+    if isinstance(content, dict) and isinstance(content.get("text"), str):
+        return str(content["text"])
+    if content is None or mapping(content).get("type") in _FILES:
+        return ""
+    return content if isinstance(content, str) else exact_json.dumps(content)
+
+
+def _parts(at: int, message: Any) -> Iterator[Part]:
+    kind, role = mapping(message).get("type"), mapping(message).get("role")
+    if role not in _ROLES and (role or not isinstance(kind, str) or kind in ("human", "ai")):
+        raise UsageError(f"Message {at} needs a role: system, user, assistant or tool.")
+    if message.get("function_call"):
+        raise UsageError(f"Message {at} has the retired function_call. Use tool_calls.")
+    if kind in ("function_call", "custom_tool_call"):
+        yield Part("call", at, role or "assistant", message, "responses")
+    elif kind in ("function_call_output", "custom_tool_call_output"):
+        yield Part("result", at, role or "", message, "responses")
+    elif kind == "tool_result":
+        yield Part("result", at, "", message, "messages")
+    elif not role:
+        yield Part("other", at, "", message)
+    else:
+        yield from _inside(at, role, message)
+
+
+def _inside(at: int, role: str, message: Json) -> Iterator[Part]:
+    content, calls = message.get("content"), message.get("tool_calls") or []
+    blocks = content if isinstance(content, list) else [content or ""]
+    if not isinstance(calls, list) or not all(isinstance(call, dict) for call in calls):
+        raise UsageError(f"The tool_calls of message {at} must be a list of objects.")
+    has_blocks = any(mapping(block).get("type") in ("tool_result", "tool_use") for block in blocks)
+    is_result = role in ("tool", "function") or message.get("tool_call_id")
+    if is_result and not has_blocks and not calls:
+        yield Part("result", at, role, message)
+        return
+    for given in blocks or [""]:
+        block = given if isinstance(given, dict) else {"type": "text", "text": text_of(given)}
+        if block.get("type") == "tool_use":
+            yield Part("call", at, role, block, "messages")
+        elif block.get("type") == "tool_result":
+            yield Part("result", at, role, block, "messages")
+        else:
+            yield Part("text" if isinstance(block.get("text"), str) else "other", at, role, block)
+    yield from (Part("call", at, role, call) for call in calls)

@@ -1,0 +1,88 @@
+"""The rules for transcripts. Those that begin with C1 are about pairing and order."""
+
+from handrail.checks.findings import Rule
+
+STRAY_RESULT = Rule(
+    "C101",
+    "stray-result",
+    "error",
+    "A result's id matches no call.",
+    "Copy the id from the call that it answers.",
+)
+MISSING_RESULT = Rule(
+    "C102",
+    "missing-result",
+    "error",
+    "A call has no result.",
+    "Answer every call, with an error if it failed or never ran.",
+)
+MISPLACED_RESULT = Rule(
+    "C103",
+    "misplaced-result",
+    "error",
+    "A result does not come straight after its call.",
+    "Put all the results of a reply right after it, before any other text.",
+)
+WRONG_ROLE = Rule(
+    "C104",
+    "wrong-role",
+    "error",
+    "A call or a result is under the wrong role, or in another format's shape.",
+    "Send calls as the assistant, and results in the shape that the format gives them.",
+)
+DROPPED_HISTORY = Rule(
+    "C105",
+    "dropped-history",
+    "error",
+    "The reply that made a call, or the question before it, is missing.",
+    "Send the whole history each time. To shorten it, drop whole exchanges.",
+)
+DUPLICATE_ID = Rule(
+    "C106",
+    "duplicate-id",
+    "error",
+    "Two calls have one id, or one call has two results.",
+    "Give each call an id of its own, and one result.",
+)
+UNUSABLE_ID = Rule(
+    "C107",
+    "unusable-id",
+    "error",
+    "A call's id is empty, or has characters that the provider refuses.",
+    "Use letters, digits, `_` and `-`, in the call and in its result.",
+)
+UNKNOWN_TOOL = Rule(
+    "C201",
+    "unknown-tool",
+    "warning",
+    "A call names a tool that was not offered.",
+    "Answer with an error that lists the real tools.",
+)
+INVALID_ARGUMENTS = Rule(
+    "C202",
+    "invalid-arguments",
+    "warning",
+    "A call's arguments do not fit the tool's schema.",
+    "Validate before running, and send the problems back as an error.",
+)
+UNMARKED_ERROR = Rule(
+    "C301",
+    "unmarked-error",
+    "warning",
+    "A result reads as an error, but has no `is_error`.",
+    'Set `"is_error": true`.',
+)
+EMPTY_SUCCESS = Rule(
+    "C302",
+    "empty-success",
+    "warning",
+    'A lookup answers with a bare "OK", so the model has to invent the data.',
+    "Return what was found, or say that nothing was.",
+)
+UNSOURCED_FIGURE = Rule(
+    "C303",
+    "unsourced-figure",
+    "warning",
+    "No result, and nothing that the user said, supports a figure in an answer.",
+    "Have the model look it up, or compute it with a tool.",
+)
