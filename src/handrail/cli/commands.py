@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from handrail.cli import audit, describe, escape, evaluate, setup
+from handrail.cli import audit, checks, describe, escape, evaluate, setup
 from handrail.cli.options import Options, common, pairs, with_options
 from handrail.cli.turn import EXIT_STATUS, Turn, choices, explain
 from handrail.core.errors import HandrailError, UsageError
@@ -171,7 +171,7 @@ def settle(
     _confirm(options, run, f"Settled {call_id}.")
 
 
-for _command in (*setup.COMMANDS, *audit.COMMANDS, evaluate.eval_):
+for _command in (*setup.COMMANDS, *audit.COMMANDS, *checks.COMMANDS, evaluate.eval_):
     main.add_command(_command)
 
 

@@ -1,0 +1,217 @@
+"""The `lint` and `check` commands."""
+
+import contextlib
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from handrail.cli import describe, escape
+from handrail.cli.options import Command, Options, common, with_options
+from handrail.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from handrail.checks.findings import Finding
+    from handrail.checks.safety import Checklist
+
+Found = list[tuple[str, "Finding"]]
+"""Each finding, after the source that it is in."""
+
+
+def _choosing(command: Command) -> Command:
+    for name, said in (("--ignore", "Leave out"), ("--select", "Report only")):
+        help_ = f"{said} these rules: names, codes or their beginnings, with commas."
+        command = click.option(name, multiple=True, metavar="RULES", help=help_)(command)
+    return command
+
+
+@click.command()
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.option("--mcp", "servers", multiple=True, metavar="COMMAND", help="Start an MCP server.")
+@click.option("--env", multiple=True, metavar="NAME", help="A variable to pass on to it.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 3600, min_open=True),
+    default=30,
+    show_default=True,
+    help="Seconds to wait for a server.",
+)
+@_choosing
+@common
+@with_options
+def lint(
+    options: Options,
+    sources: tuple[str, ...],
+    servers: tuple[str, ...],
+    env: tuple[str, ...],
+    timeout: float,
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+) -> None:
+    """Find faults in tool definitions.
+
+    A SOURCE is a JSON or YAML file, a MODULE:ATTRIBUTE or an MCP server's URL.
+    """
+    from handrail.checks import catalogue, lint  # slow to import
+    from handrail.integrations.mcp.listing import is_url, label
+
+    codes, found = catalogue.chosen(select, ignore), Found()
+    if not (sources or servers or options.agent):
+        raise UsageError("Give a file, a MODULE:ATTRIBUTE, a URL, --mcp COMMAND or --agent.")
+    for source in (each for each in sources if not is_url(each)):
+        found += _in(source, lint.lint, _load(source))
+    for server in (*filter(is_url, sources), *servers):
+        found += _in(label(server), lint.lint, _served(server, env, timeout))
+    if options.agent:
+        found += _in(options.agent, lint.lint, _quietly(options.open_agent))
+    _report(options, found, codes)
+
+
+@click.command()
+@click.argument("paths", metavar="[TRANSCRIPT]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--tools", metavar="SOURCE", help="The definitions, for a bare list of messages.")
+@click.option("--fix", is_flag=True, help="Write a repaired copy.")
+@click.option("--out", type=click.Path(path_type=Path), help="Where.  [default: NAME.fixed.json]")
+@_choosing
+@common
+@with_options
+def check(
+    options: Options,
+    paths: tuple[Path, ...],
+    tools: str | None,
+    fix: bool,
+    out: Path | None,
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+) -> None:
+    """Find faults in a saved conversation or, with none, in the agent's configuration."""
+    from handrail.checks import catalogue, safety, transcript  # slow to import
+    from handrail.tools.data_files import read_data
+
+    codes, found = catalogue.chosen(select, ignore), Found()
+    if (fix and len(paths) != 1) or (out and not fix):
+        raise UsageError("--fix takes one transcript, and --out goes with --fix.")
+    if not paths:
+        if tools or options.is_sample:
+            raise UsageError("Give a transcript, or --agent.")
+        return _report_agent(options, safety.check_agent(_quietly(options.open_agent)), codes)
+    offered = _load(tools) if tools else _quietly(options.open_agent) if options.agent else None
+    extra = {}
+    for path in paths:
+        data = read_data(path)
+        found += _in(str(path), transcript.check_transcript, data, offered)
+        if fix:
+            out = out or path.with_suffix(".fixed.json")
+            _write(transcript.repaired(data), out, path)
+            extra["fixed"] = str(out)
+            click.echo(escape.exact(f"Wrote {out}. The findings are those of {path}."), err=True)
+    _report(options, found, codes, **extra)
+
+
+COMMANDS = (lint, check)
+
+
+def _quietly(load: Callable[[], Any]) -> Any:
+    with contextlib.redirect_stdout(sys.stderr):  # what a module prints is not the report
+        return load()
+
+
+def _load(source: str) -> Any:
+    from handrail.tools.data_files import read_data
+
+    if Path(source).exists() or not source.partition(":")[2][:1].isidentifier():
+        return read_data(source)
+    from handrail.config.importing import imported
+
+    return _quietly(lambda: imported(source, Path()))
+
+
+def _served(server: str, names: Sequence[str], timeout: float) -> Any:
+    import asyncio
+    import logging
+
+    from handrail.integrations.mcp import list_tools
+
+    if unset := [name.partition("=")[0] for name in names if name not in os.environ]:
+        raise UsageError(f"--env takes the name of a variable that is set, unlike {unset[0]}.")
+    # The SDK logs a server's stray output, unescaped and with a traceback.
+    logging.getLogger().addHandler(logging.NullHandler())
+    env = {name: os.environ[name] for name in names}
+    return asyncio.run(list_tools(server, timeout=timeout, env=env))
+
+
+def _in(source: str, examine: Callable[..., list["Finding"]], *data: Any) -> Found:
+    try:
+        return [(source, finding) for finding in examine(*data)]
+    except UsageError as error:
+        raise UsageError(f"Cannot check {source}. {error}") from None
+
+
+def _write(data: Any, out: Path, original: Path) -> None:
+    from handrail.core import exact_json
+
+    if out.exists() and out.samefile(original):
+        raise UsageError("--fix never overwrites the transcript. Choose another --out.")
+    with open(out, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(f"{exact_json.dumps(data)}\n".encode(errors="backslashreplace"))
+
+
+def _report_agent(options: Options, checklist: "Checklist", codes: set[str]) -> None:
+    answers = [
+        replace(each, findings=tuple(f for f in each.findings if f.code in codes))
+        for each in checklist.answers
+    ]
+    if not options.json:
+        lines = []
+        for each in answers:
+            lines += [f"{each.question} {'Yes' if each.is_yes else 'No'}."]
+            lines += (f"  {line}" for line in each.evidence)
+        _print([*lines, "", *_paths(checklist), ""])
+    _report(
+        options,
+        [(options.agent or "", finding) for finding in checklist.findings],
+        codes,
+        answers=[
+            {"question": a.question, "yes": a.is_yes, "evidence": a.evidence} for a in answers
+        ],
+        paths=[vars(path) for path in checklist.paths],
+    )
+
+
+def _paths(checklist: "Checklist") -> Iterator[str]:
+    if not checklist.paths:
+        yield "No path leads from an untrusted result to a way out."
+        return
+    yield f"Untrusted text comes from: {', '.join(checklist.paths[0].untrusted)}"
+    yield f"Private data may come from: {', '.join(checklist.paths[0].private)}"
+    for path in checklist.paths:
+        yield f"  -> {path.way_out} ({'OPEN' if path.is_open else 'guarded'}): {path.guard}"
+
+
+def _report(options: Options, found: Found, codes: set[str], **extra: Any) -> None:
+    found = [(source, finding) for source, finding in found if finding.code in codes]
+    counts = Counter(finding.severity for _, finding in found)
+    if options.json:
+        findings = [{"source": source, **vars(finding)} for source, finding in found]
+        click.echo(describe.as_json({"findings": findings, **extra}))
+    else:
+        lines = []
+        for source, f in found:
+            place = f"{source}: {f.place}" if source else f.place
+            lines.append(f"{place}: {f.code} {f.severity}: {f.message}")
+            lines += [f"  fix: {f.fix}"] if f.name != "token-cost" else []
+        errors, warnings = (
+            f"{counts[kind]:,} {kind}{'s' * (counts[kind] != 1)}" for kind in ("error", "warning")
+        )
+        _print([*lines, f"{errors}, {warnings}."])
+    sys.exit(int(any(finding.is_fault for _, finding in found)))
+
+
+def _print(lines: list[str]) -> None:
+    # Escaping goes character by character, and most lines have no need of it.
+    click.echo("\n".join(x if x.isascii() and x.isprintable() else escape.exact(x) for x in lines))
