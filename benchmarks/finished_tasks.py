@@ -39,7 +39,7 @@ def main() -> None:
     given.results.touch()
     known, outcomes = read_outcomes(given.results), []
     for name, tools in SETS.items():
-        # The longest task needs three replies. The card's protocol would repeat itself to the limit.
+        # No task needs over three replies. The card's protocol would repeat itself to the limit.
         agent = Agent(model, tools, limits=Limits(steps=4) if given.card else None)
         for outcome in evaluate(agent, cases_of(name, given.half), known=known):
             outcomes.append(outcome)

@@ -1,4 +1,4 @@
-"""An operations team, with made-up data. Its tools answer in prose, and its calculator is its own."""
+"""An operations team, with made-up data. Its tools answer in prose; its calculator is its own."""
 
 from handrail import ToolError, tool
 from handrail.toolbox import calculator

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.checks.transcript import check_transcript, repaired
-from handrail.checks.transcript.repair import NO_RESULT
 from handrail.core.errors import UsageError
 from handrail.core.exact_json import Number
+from handrail.core.notices import NO_RESULT
 from tests.support.processes import ROOT
 
 FORMATS = ("messages", "chat", "responses")

@@ -54,6 +54,25 @@ def test_formats_and_honest_rounding_match(result, forms):
 
 
 @pytest.mark.parametrize(
+    ("result", "answer", "is_sourced"),
+    [
+        ("15°C, wind 10 km/h", "10 °C", False),
+        ("15°C", "15°F", False),
+        ("22C", "22 degrees", True),
+        ("30 minutes", "30 days", False),
+        ("30 days", "€30", False),
+        ("30 working days", "30 jours", True),
+        ("a 30-day period", "30", True),
+        ('{"days":30}', "30 days", True),
+        ("12400", "about 12,000", True),
+        ("15", "about 20", False),
+    ],
+)
+def test_a_number_in_another_unit_is_no_source(result, answer, is_sourced):
+    assert [sourced for _, sourced in traced(answer, result)] == [is_sourced]
+
+
+@pytest.mark.parametrize(
     ("result", "forms"),
     [
         ("12400", ["12,401", "12,000", "124,000", "1,240", "12.4", "12.5k", "-12400", "12400.5"]),

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 
 from handrail.agent import limits, replies
 from handrail.agent.setup import Setup
@@ -34,7 +35,7 @@ async def ask_model(setup: Setup, ledger: Ledger, assessor: Assessor, deltas: bo
     if is_large and (cut := history.shorter(conversation)):
         return await record(e.HistoryCompacted, cut)
 
-    request = history.request(conversation)
+    request = replace(history.request(conversation), effects=setup.equipment.effects)
     await setup.model.prepare(ledger.emit)  # a first download is not the run's time
     left = setup.limits.seconds - family.spent(run, assessor.earlier).seconds
     began = time.monotonic()

@@ -12,7 +12,7 @@ import click
 
 from handrail.cli import escape
 from handrail.core import events as e
-from handrail.core import exact_json
+from handrail.core import exact_json, notices
 from handrail.core.run import Call, Run
 from handrail.core.text import shorten
 from handrail.core.values import Figure, Origin
@@ -102,10 +102,8 @@ def caveats(run: Run) -> list[str]:
         )
     for call in run.failures:
         what = f"was not run ({call.refusal})" if call.refusal else "failed"
-        why = re.split(r" Do not | Tell the user|\nCorrect them", call.result or "")[0]
-        lines.append(
-            f"{call.name} {what}: {shorten(' '.join(why.removeprefix('Not run: ').split()), 300)}"
-        )
+        why = notices.reason_in(call.result or "")
+        lines.append(f"{call.name} {what}: {shorten(' '.join(why.split()), 300)}")
     return [click.style(f"! {escape.exact(line)}", fg="yellow") for line in lines]
 
 

@@ -125,7 +125,8 @@ def _report(
     if change:
         yield from (f"fixed: {name}" for name in change.fixed)
         yield from (f"broken: {name}" for name in change.broken)
-        yield f"Of {change.cases} cases in both, {change.passed_before} passed before and {change.passed_now} now."
+        before, now = change.passed_before, change.passed_now
+        yield f"Of {change.cases} cases in both, {before} passed before and {now} now."
     yield (
         f"{summary.passed} of {summary.cases} passed ({summary.passed / summary.cases:.0%}). "
         f"Median {summary.median_seconds:.1f} s; {summary.unsourced} unsourced figures."
@@ -134,4 +135,4 @@ def _report(
 
 def _private(path: Path) -> IO[str]:
     """Answers can hold clients' data."""
-    return open(path, "w", encoding="utf-8", opener=lambda *how: os.open(*how, 0o600))
+    return open(path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600))

@@ -75,6 +75,8 @@ class Request:
     tools: tuple[ToolSpec, ...] = ()
     tool_choice: str = "auto"
     """`auto`, `any`, `none` or a tool's name."""
+    effects: frozenset[str] = frozenset()
+    """The tools that do more than read. It is for a model's adapter, and is never sent."""
 
     @property
     def is_forced(self) -> bool:

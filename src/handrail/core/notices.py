@@ -7,8 +7,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from handrail.core.messages import Message, Reply, ToolCall, ToolResult, UserMessage
-
 # Replies that were of no use
 
 EMPTY_REPLY = "Your reply was empty. Answer the user, or call a tool."
@@ -27,7 +25,8 @@ def unsourced(figures: Sequence[str]) -> str:
     return (
         f"Your answer was not shown, because this has no source: {'; '.join(figures[:20])}. "
         "A figure must come from the user or from a tool's result, and so must each input of a "
-        "calculation. Get it with a tool, or answer again without it and say that you do not have it."
+        "calculation. Get it with a tool, or answer again without it and say that you do not "
+        "have it."
     )
 
 
@@ -94,6 +93,8 @@ ALREADY_REJECTED = (
 )
 
 
+_INVALID = "Not run: the arguments are invalid."
+_ADVICE = re.compile(r" Do not (?:ask|try|call)| Tell the user|\nCorrect them")
 WAITING = "Not run yet: it waits for a person. Do not ask again. Tell the user that it is pending."
 STILL_RUNNING = "This call is still running. Do not ask again."
 NO_REQUESTER = "Not run: this needs approval by someone other than the user, who is not known."
@@ -132,7 +133,16 @@ def unknown_tool(name: str, nearest: Sequence[str]) -> str:
 
 def invalid_arguments(problems: Sequence[str]) -> str:
     listed = "".join(f"\n- {problem}" for problem in problems)
-    return f"Not run: the arguments are invalid.{listed}\nCorrect them and call again."
+    return f"{_INVALID}{listed}\nCorrect them and call again."
+
+
+def was_invalid(result: str) -> bool:
+    return result.startswith(_INVALID)
+
+
+def reason_in(result: str) -> str:
+    """A failed call's result, less what it tells a model to do next."""
+    return _ADVICE.split(result)[0].removeprefix("Not run: ")
 
 
 # What is wrong with an argument
@@ -234,6 +244,7 @@ def untrusted(texts: Sequence[str]) -> str:
 
 # Filling gaps that a wire format does not allow
 
+NO_RESULT = "No result was recorded for this call. Whether it ran is not known."
 EMPTY_RESULT = "(no output)"
 ERROR_LABEL = "Error: "
 BRIDGE = "Understood."
@@ -262,20 +273,6 @@ class Wording:
     """The label before the text of a failed call."""
     returns: str
     optional: str
-    example: tuple[Message, ...]
-    """Turns that `local` puts first. A small model follows them far better than it does rules."""
-
-
-def _example(greeting: str, welcome: str, question: str, answer: str) -> tuple[Message, ...]:
-    """It holds no figure, because a small model copies figures from examples into its answers."""
-    return (
-        UserMessage(greeting),
-        Reply(welcome),
-        UserMessage(question),
-        Reply(calls=(ToolCall("find_book", '{"title": "Emma"}'),)),
-        ToolResult("", "find_book", '{"borrower":"Lee"}'),
-        Reply(answer),
-    )
 
 
 ENGLISH = Wording(
@@ -286,10 +283,11 @@ Tools:
 
 $tools
 
-Call a tool only when the request needs outside data or an action. Reply with one call at a time, \
-as this JSON and nothing else:
+Call a tool only when the request needs outside data or an action. Write a call as this JSON and \
+nothing else. Calls that do not need each other's results may go together, one on each line:
 {"tool_call": {"name": "TOOL", "arguments": {"PARAMETER": "VALUE"}}}
-If no tool is needed, reply in plain text.""",
+If a required value is missing, ask the user for it. If no tool is needed, reply in plain text. \
+Answer in the user's language.""",
     result="""\
 Result of $name:
 $result
@@ -299,12 +297,6 @@ alternative. Answer in plain text, or call another tool if you need more.""",
     error="Error",
     returns="Returns",
     optional="optional",
-    example=_example(
-        "Good evening!",
-        "Good evening! How can I help?",
-        "Who has borrowed the book Emma?",
-        "Lee has borrowed Emma.",
-    ),
 )
 
 FRENCH = Wording(
@@ -315,10 +307,11 @@ Outils :
 
 $tools
 
-N'appelle un outil que si la demande exige des données extérieures ou une action. Fais un seul \
-appel à la fois, avec ce JSON et rien d'autre :
+N'appelle un outil que si la demande exige des données extérieures ou une action. Écris un \
+appel avec ce JSON et rien d'autre. Des appels indépendants peuvent aller ensemble, un par ligne :
 {"tool_call": {"name": "OUTIL", "arguments": {"PARAMETRE": "VALEUR"}}}
-Si aucun outil n'est nécessaire, réponds en texte simple.""",
+S'il manque une valeur obligatoire, demande-la. Si aucun outil n'est nécessaire, réponds en texte \
+simple. Réponds dans la langue de l'utilisateur.""",
     result="""\
 Résultat de $name :
 $result
@@ -328,12 +321,6 @@ et propose une alternative. Réponds en texte simple, ou appelle un autre outil 
     error="Erreur",
     returns="Renvoie",
     optional="facultatif",
-    example=_example(
-        "Bonsoir !",
-        "Bonsoir ! Que puis-je faire pour vous ?",
-        "Qui a emprunté le livre Emma ?",
-        "C'est Lee qui a emprunté Emma.",
-    ),
 )
 
 WORDINGS = {"en": ENGLISH, "fr": FRENCH}

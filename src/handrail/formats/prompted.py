@@ -31,14 +31,6 @@ def encode(request: Request, wording: Wording) -> Request:
     return Request("\n\n".join(filter(None, system)), messages)
 
 
-def call_prefix(name: str) -> str:
-    """A call, up to its arguments. `CALL_SUFFIX` follows them."""
-    return f'{{"tool_call": {{"name": {exact_json.dumps(name)}, "arguments": '
-
-
-CALL_SUFFIX = "}}"
-
-
 def defused(text: str) -> str:
     return _MARKER.sub(r"\g<0> ", text)
 
@@ -56,7 +48,8 @@ def _plain(message: Message, wording: Wording) -> Message:
 
 
 def _written(call: ToolCall) -> str:
-    return call_prefix(call.name) + replayable(call) + CALL_SUFFIX
+    name = exact_json.dumps(call.name)
+    return f'{{"tool_call": {{"name": {name}, "arguments": {replayable(call)}}}}}'
 
 
 def _described(spec: ToolSpec, wording: Wording) -> str:

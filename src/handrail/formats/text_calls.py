@@ -42,23 +42,25 @@ def from_native(reply: Reply, names: Collection[str]) -> Reply:
 
 
 def from_prompted(reply: Reply, names: Collection[str]) -> Reply:
-    """Read the form that the prompt asked for. Only the first call counts.
+    """Read the form that the prompt asked for: calls, one straight after another.
 
-    What follows a call is dropped: it is the model's guess at the result.
+    What follows them is dropped: it is the model's guess at the result.
     """
     reply = replace(reply, text=without_thinking(reply.text), calls=(), opaque=None)
-    text = _unwrapped(reply.text)
-    if not _ASKED_FORM.match(text):
-        native = from_native(reply, names)
-        return replace(native, calls=native.calls[:1])
-    try:
-        call = _as_call(exact_json.loads_prefix(text)[0])
-    except ValueError:
-        call = None
-    if call is None:  # sent through the gate as it is, which records it and says what is wrong
-        named = re.search(r'"name"\s*:\s*"([^"]*)"', text)
-        call = ToolCall(named[1] if named else "", text)
-    return replace(reply, text="", calls=(call,))
+    rest, calls = _unwrapped(reply.text), []
+    if not _ASKED_FORM.match(rest):
+        return from_native(reply, names)
+    while _ASKED_FORM.match(rest):
+        try:
+            value, after = exact_json.loads_prefix(rest)
+        except ValueError:
+            value, after = None, ""
+        # A broken one is sent through the gate as it is, which records it and says what is wrong.
+        written = rest[: len(rest) - len(after)]
+        named = re.search(r'"name"\s*:\s*"([^"]*)"', written)
+        calls.append(_as_call(value) or ToolCall(named[1] if named else "", written))
+        rest = _unwrapped(after.lstrip().removeprefix(","))
+    return replace(reply, text="", calls=tuple(calls))
 
 
 class HeldText:

@@ -1,5 +1,6 @@
 """Tools with the rules and secrets that govern them, checked against each other at start-up."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -37,6 +38,14 @@ class Equipment:
                     conditions.check_names(function, tool.spec, f"The {what} of {name}")
         policy = Policy.of(rules, {name: tool.spec for name, tool in named.items()})
         return cls(MappingProxyType(named), policy, Secrets(secrets), limits)
+
+    @functools.cached_property
+    def effects(self) -> frozenset[str]:
+        return frozenset(
+            name
+            for name, tool in self.tools.items()
+            if tool.declaration.effect != "read" and not tool.declaration.delegates
+        )
 
     def under(self, caller: "Equipment") -> "Equipment":
         """For an agent called as a tool."""

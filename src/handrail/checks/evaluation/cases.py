@@ -98,7 +98,9 @@ def save_run(run: Run, path: Path) -> None:
     if before.strip() and run.id in (case.name for case in read_cases(path)):
         raise UsageError(f"{path} already has run {run.id}.")
     text = exact_json.dumps(_as_case(run)) + "\n" if is_lines(path) else _as_yaml(run, before)
-    with open(path, "a", encoding="utf-8", opener=lambda *how: os.open(*how, 0o600)) as file:
+    with open(
+        path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
+    ) as file:
         file.write("\n" * (before[-1:] not in ("", "\n")) + text)
 
 

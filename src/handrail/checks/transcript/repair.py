@@ -10,8 +10,6 @@ from handrail.checks.transcript.reading import CALL_ID, RESULT_ID, Part, Transcr
 from handrail.core import exact_json, notices
 from handrail.formats.wire import Json
 
-NO_RESULT = "No result was recorded for this call. Whether it ran is not known."
-
 
 def repaired(data: Any) -> Any:
     """Results are moved, never made up or given to another call. One with no call is left out,
@@ -94,7 +92,7 @@ class _Repair:
         for call in calls:
             result = self._pairing.result_of.get(call)
             is_error = not result or result.is_error
-            text = result.text if result else NO_RESULT
+            text = result.text if result else notices.NO_RESULT
             own = result.raw if result and result.format == self._format else {}
             copy = {key: value for key, value in own.items() if key != "role"}
             if self._format == "messages":

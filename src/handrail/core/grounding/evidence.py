@@ -49,10 +49,10 @@ class Source:
     def _echoes(self) -> Facts:
         return Facts(self.invented)
 
-    def vouches_for(self, claim: Mention, any_year: bool) -> bool:
+    def vouches_for(self, claim: Mention, is_argument: bool) -> bool:
         if self.has_invented_date and claim.kind == "date":
             return False
-        return self.facts.has(claim, any_year=any_year) and not self._echoes.has(claim)
+        return self.facts.has(claim, is_argument=is_argument) and not self._echoes.has(claim)
 
 
 class Evidence:
@@ -60,6 +60,10 @@ class Evidence:
 
     def __init__(self) -> None:
         self._sources: list[Source] = []
+
+    @property
+    def currencies(self) -> set[str]:
+        return {each for source in self._sources for each in source.facts.currencies}
 
     def add_words(self, kind: FigureSource, *texts: str) -> None:
         self._sources.append(Source(kind, list(texts)))
@@ -93,7 +97,7 @@ class Evidence:
         """Each figure that `text` claims, with its source if it has one."""
         figures, numbering = [], set(_list_numbers(text))
         for claim in mentions(text):
-            figure = self._traced(claim, text, any_year=False)
+            figure = self._traced(claim, text, is_argument=False)
             is_claim = claim.start not in numbering and _is_claim(claim)
             if is_claim and (figure.source or not self._is_count(claim, text)):
                 figures.append(figure)
@@ -114,18 +118,16 @@ class Evidence:
                 claims, numbering = list(mentions(text)), set(_list_numbers(text))
                 is_sum = len(claims) > 1 and _is_sum(text)
                 for claim in (c for c in claims if _is_claim(c) and c.start not in numbering):
-                    figure = self._traced(claim, text, any_year=True)
+                    figure = self._traced(claim, text, is_argument=True)
                     if not figure.source and not (is_sum and _is_constant(claim, len(claims))):
                         yield name, text, figure
 
-    def _traced(self, claim: Mention, text: str, any_year: bool) -> Figure:
+    def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
         figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)
-        if claim.currency:
-            named = {each for source in self._sources for each in source.facts.currencies}
-            if named and claim.currency not in named:
-                return figure
+        if claim.currency and (named := self.currencies) and claim.currency not in named:
+            return figure
         for source in reversed(self._sources):
-            if source.vouches_for(claim, any_year):
+            if source.vouches_for(claim, is_argument):
                 return replace(figure, source=source.kind, call_id=source.call_id, tool=source.tool)
         return figure
 

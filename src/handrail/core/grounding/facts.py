@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from handrail.core import currencies, exact_json
+from handrail.core.grounding import units
 from handrail.core.grounding.calendar import Day
 from handrail.core.grounding.mentions import Mention, currency, mentions
 from handrail.core.grounding.numbers import Reading
@@ -29,40 +30,35 @@ class Facts:
         self.counts: set[int] = set()
         """The lengths of its lists."""
         self.currencies: set[str] = set()
-        self._numbers: set[Decimal] = set()
+        self._numbers: dict[str | None, set[Decimal]] = defaultdict(set)
+        """By unit."""
         self._others: dict[str, set[Any]] = defaultdict(set)
         self._texts: list[str] = []
         for text in texts:
             self._read_whole(text)
 
-    def has(self, claim: Mention, *, any_year: bool = False) -> bool:
+    def has(self, claim: Mention, *, is_argument: bool = False) -> bool:
+        """An argument may add what the user left to words: a year, or a minus sign."""
         if claim.kind in ("number", "amount"):
-            return any(self._has_number(reading, claim.is_percent) for reading in claim.readings)
+            return any(
+                _has_number(values, reading, claim.is_percent, is_argument)
+                for unit, values in self._sorted.items()
+                if units.agree(claim.unit, unit)
+                for reading in claim.readings
+            )
         known = self._others[claim.kind]
         if claim.kind == "date":
             return any(
-                day in known or (any_year and ("undated", day.month, day.day) in known)
+                day in known or (is_argument and ("undated", day.month, day.day) in known)
                 for day in claim.readings
             )
         if claim.kind == "identifier":  # it may be grouped in another way, or stand in a URL
             return any(each in known or self._spells(each) for each in claim.readings)
         return any(each in known for each in claim.readings)
 
-    def _has_number(self, reading: Reading, is_percent: bool) -> bool:
-        """Some number here rounds to it. A sign may be left to words, but never added."""
-        value, step = reading
-        wanted = [(value, step)] + [(value.copy_negate(), step)] * (value > 0 or is_percent)
-        wanted += [(each / 100, step / 100) for each, _ in wanted if is_percent]
-        for middle, width in wanted:
-            at = bisect.bisect_left(self._sorted, middle - width / 2)
-            is_near = at < len(self._sorted) and self._sorted[at] <= middle + width / 2
-            if middle in self._numbers or (is_near and middle):
-                return True
-        return False
-
     @functools.cached_property
-    def _sorted(self) -> list[Decimal]:
-        return sorted(self._numbers)
+    def _sorted(self) -> dict[str | None, list[Decimal]]:
+        return {unit: sorted(values) for unit, values in self._numbers.items()}
 
     def _spells(self, identifier: str) -> bool:
         parts = words(identifier)
@@ -95,20 +91,37 @@ class Facts:
             elif isinstance(value, str):
                 self._read(value)
             elif _JSON_NUMBER.fullmatch(repr(value)):  # not true, null, NaN or 1e99999
-                self._numbers.add(Decimal(repr(value)))
+                self._numbers[None].add(Decimal(repr(value)))
 
     def _read(self, text: str) -> None:
         self._texts.append(text)
         marks = (mark for mark in _CURRENCY.findall(text) if mark not in _ALSO_WORDS)
         self.currencies.update(map(currency, marks))
         implied = (_IMPLIED.get(word, "") for word in words(text))
-        self._numbers.update(map(Decimal, " ".join(implied).split()))
+        self._numbers[None].update(map(Decimal, " ".join(implied).split()))
         for mention in mentions(text):
-            self._numbers.update(_numbers_in(mention, text[mention.start : mention.end]))
+            written = text[mention.start : mention.end]
+            self._numbers[mention.unit].update(_numbers_in(mention, written))
             for reading in mention.readings if mention.kind not in ("number", "amount") else ():
                 self._others[mention.kind].update(_forms(mention.kind, reading))
                 if mention.kind == "address" and "@" in reading:
                     self._others["url"].add(reading.partition("@")[2])
+
+
+def _has_number(values: list[Decimal], reading: Reading, is_percent: bool, any_sign: bool) -> bool:
+    """One of `values` rounds to it. A sign may be left to words, but never added."""
+    value, step = reading
+    may_be_negated = value > 0 or is_percent or any_sign
+    wanted = [(value, step)] + [(value.copy_negate(), step)] * may_be_negated
+    wanted += [(each / 100, step / 100) for each, _ in wanted if is_percent]
+
+    def holds(low: Decimal, high: Decimal) -> bool:
+        return bisect.bisect_left(values, low) < bisect.bisect_right(values, high)
+
+    return any(
+        holds(middle, middle) or (middle and holds(middle - width / 2, middle + width / 2))
+        for middle, width in wanted
+    )
 
 
 def _numbers_in(mention: Mention, written: str) -> Iterator[Decimal]:

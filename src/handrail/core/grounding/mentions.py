@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from handrail.core import currencies
-from handrail.core.grounding import calendar, numbers
+from handrail.core.grounding import calendar, numbers, units
 from handrail.core.grounding.numbers import SPACES, Reading
 from handrail.core.values import FigureKind
 from handrail.core.words import folded, is_french, words
@@ -37,7 +37,8 @@ _PATTERNS = {
     "phone": rf"(?<![\w.,])(?:\+\d{{1,3}}(?:[{SPACES}.-]?\(?\d{{1,4}}\)?){{2,6}}(?<=\d{{2}})"
     rf"(?<=[\d{SPACES}().-]{{9}})|0\d(?:[{SPACES}.-]\d\d){{4}}|\(\d{{3}}\) ?\d{{3}}-\d{{4}}"
     r"|\d+(?:-\d+){2,9}|\d{3}-\d{4}|0\d{2,}|\d+(?:\.\d+){1,9}\.(?:\d\d?|\d{4,}))(?![\w-]|[.,]\d)",
-    "number": rf"(?P<minus>(?<![\w.%)°€])[-−])?(?:(?P<before>{_MONEY}){_GAP}(?P<inner>-)?|(?<![\w.]))"
+    "number": r"(?P<minus>(?<![\w.%)°€])[-−])?"
+    rf"(?:(?P<before>{_MONEY}){_GAP}(?P<inner>-)?|(?<![\w.]))"
     rf"(?P<digits>(?>{numbers.DIGITS}))(?:{_GAP}(?P<scale>{_SCALE}))?"
     rf"(?:{_GAP}(?:(?P<percent>{_PERCENT})|(?:d'|de )?(?P<after>{_MONEY_AFTER}))"
     rf"|(?P<unit>(?i:{_GLUED_UNITS.replace(' ', '|')}))\b|(?![^\W_]|-\d*[A-Za-z]+\d))",
@@ -51,11 +52,12 @@ _KINDS: dict[str, FigureKind] = {
     **{"date": "date", "time": "time", "phone": "identifier", "code": "identifier"},
 }
 _ABOUT = re.compile(
-    r"(?i)(?:about|around|roughly|approx\S*|nearly|almost|close to|environ|près de|presque|[~≈])\W*$"
+    r"(?i)(?:about|around|roughly|approx\S*|nearly|almost|close to"
+    r"|environ|près de|presque|[~≈])\W*$"
 )
 _MEASURE = re.compile(
-    rf"(?i)[\s-]?(?:°|{_PERCENT}|(?:business |working )?(?:euro|dollar|pound|degree|degré|day|jour|week"
-    r"|semaine|month|mois|year|an|hour|heure|minute|unit|unité|kg|km|mile)s?\b)"
+    rf"(?i)[\s-]?(?:°|{_PERCENT}|(?:business |working )?(?:euro|dollar|pound|degree|degré"
+    r"|day|jour|week|semaine|month|mois|year|an|hour|heure|minute|unit|unité|kg|km|mile)s?\b)"
 )
 
 
@@ -71,6 +73,7 @@ class Mention:
     is_measure: bool = False
     """A unit follows it, so it is not a count of things."""
     is_spelled: bool = False
+    unit: str | None = None
 
 
 def mentions(text: str) -> Iterator[Mention]:
@@ -84,8 +87,9 @@ def mentions(text: str) -> Iterator[Mention]:
             is_percent = bool(re.compile(_GAP + _PERCENT).match(text, found.end()))
             for value in numbers.spelled(written) if written.lower() != "cents" else ():
                 reading = Reading(Decimal(value), Decimal(1))
+                unit = units.PERCENT if is_percent else units.unit_at(text, found.end())
                 yield Mention(
-                    "number", *found.span(), (reading,), None, is_percent, is_measure, True
+                    "number", *found.span(), (reading,), None, is_percent, is_measure, True, unit
                 )
         else:
             yield Mention(_KINDS[name], *found.span(), tuple(_readings(name, written)))
@@ -130,11 +134,13 @@ def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
     is_rough = _ABOUT.search(text[max(0, found.start() - 20) : found.start()])
     readings = []
     for value, step in plain:
-        if is_rough and value and step == 1:  # "about 12,000" stands for 12,400
-            step = Decimal(1).scaleb(int(value.normalize().as_tuple().exponent))
+        if is_rough and value and step == 1:  # "about 12,000" stands for 12,400, within 10%
+            last_digit = Decimal(1).scaleb(int(value.normalize().as_tuple().exponent))
+            step = max(step, min(last_digit, value / 5))
         value = value.scaleb(power) if power else value
         readings.append(Reading(value.copy_negate() if sign < 0 else value, step.scaleb(power)))
     is_measure = bool(money or scale or found["unit"] or _MEASURE.match(text, found.end("digits")))
+    unit = units.unit_at(text, found.end("scale" if found["scale"] else "digits"))
     yield Mention(
         "amount" if money else "number",
         *found.span(),
@@ -142,4 +148,5 @@ def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
         money and currency(money),
         bool(found["percent"]),
         is_measure,
+        unit=units.MONEY if money else units.PERCENT if found["percent"] else unit,
     )

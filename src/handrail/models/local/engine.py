@@ -10,8 +10,11 @@ from pathlib import Path
 import xllamacpp
 
 from handrail.core.errors import ContextOverflow, ModelError
+from handrail.core.events import Progress
 from handrail.formats import chat, failures
 from handrail.formats.wire import Json
+from handrail.models.base import Report
+from handrail.models.local import prefixes
 
 _loading = threading.Lock()
 _engines: dict[tuple[Path, int, int | None], "Engine"] = {}
@@ -29,13 +32,17 @@ class Engine:
     def __init__(self, path: Path, context: int, threads: int | None) -> None:
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
-        params.n_ctx, params.n_parallel, params.verbosity = context, 1, -1
+        params.n_ctx, params.n_parallel, params.verbosity = context, 2, -1
+        params.kv_unified, params.cache_idle_slots = True, False
         params.warmup = params.fit_params = False
         params.cache_ram_mib = 0
         # At 8,192 tokens this saves 0.8 GB of the default model's memory, at the same speed.
         params.cache_type_k = params.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_Q8_0
         # The library always opens a port on loopback. Nobody is given this key to it.
-        params.api_keys, params.ui = [secrets.token_urlsafe(32)], False
+        key = secrets.token_urlsafe(32)
+        params.api_keys, params.ui = [key], False
+        if folder := prefixes.folder():
+            params.slot_save_path = f"{folder}{os.sep}"
         params.endpoint_slots = False
         if threads := threads or _usable_cores():
             params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
@@ -46,6 +53,7 @@ class Engine:
                 f"llama.cpp cannot load {path}. Check that it is a whole GGUF chat model "
                 "and that there is memory for it."
             ) from None
+        self._prefixes = folder and prefixes.Prefixes(folder, path, self.address, key)
         self._pid = os.getpid()
         self._busy = threading.Lock()
         self._exiting = False
@@ -55,10 +63,33 @@ class Engine:
     def address(self) -> str:
         return str(self._server.listening_address)
 
-    def complete(self, body: Json, on_text: Callable[[str], None], stop: threading.Event) -> Json:
-        """Generate one reply, blocking. Setting `stop` ends it at the next token."""
+    def complete(
+        self,
+        body: Json,
+        on_text: Callable[[str], None],
+        stop: threading.Event,
+        lasting: str = "",
+        report: Report = lambda _: None,
+    ) -> Json:
+        """Generate one reply, blocking. Setting `stop` ends it at the next token.
+
+        What is read of `lasting`, with which the system message begins, is kept on disk.
+        """
         if os.getpid() != self._pid:
             raise ModelError("The local model was loaded before a fork. Load it in each process.")
+
+        def read_alone() -> None:
+            """So that no word of a user's reaches the disk."""
+            report(Progress("Reading the tools. This happens once."))
+            alone = [{"role": "system", "content": lasting}, {"role": "user", "content": "."}]
+            self._generate(body | {"messages": alone, "max_tokens": 1}, lambda _: None, stop)
+
+        with self._busy:
+            if lasting and self._prefixes:
+                self._prefixes.load(lasting, read_alone)
+            return self._generate(body, on_text, stop)
+
+    def _generate(self, body: Json, on_text: Callable[[str], None], stop: threading.Event) -> Json:
         stream, errors = chat.Stream(), []
 
         def receive(chunk: Json) -> bool:
@@ -68,13 +99,12 @@ class Engine:
                 on_text(stream.add(chunk))
             return stop.is_set() or self._exiting
 
-        with self._busy:
-            if not (stop.is_set() or self._exiting):
-                try:
-                    # Progress reports give a chance to stop while a long prompt is read.
-                    self._server.handle_chat_completions(body | {"return_progress": True}, receive)
-                except RuntimeError as error:
-                    errors.append({"error": str(error)})
+        if not (stop.is_set() or self._exiting):
+            try:
+                # Progress reports give a chance to stop while a long prompt is read.
+                self._server.handle_chat_completions(body | {"return_progress": True}, receive)
+            except RuntimeError as error:
+                errors.append({"error": str(error)})
         if not errors and (whole := stream.body()):
             return whole
         failure = failures.read(errors or "it was stopped", None)

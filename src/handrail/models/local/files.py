@@ -19,6 +19,10 @@ _PREFERRED = ("q8_0", "q6_k", "q5_k_m", "q4_k_m", "")
 _CONVERSION = 1  # raise it when the converter's output changes
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_path("handrail"))
+
+
 def locate(source: str, report: Report) -> Path:
     """`source` is a GGUF file, `OWNER/REPO` or `OWNER/REPO/FILE.gguf` on Hugging Face."""
     path = Path(source).expanduser()
@@ -30,7 +34,7 @@ def locate(source: str, report: Report) -> Path:
             f"There is no model file {source}. Use local:PATH.gguf, or local:OWNER/REPO "
             "for a model on Hugging Face."
         )
-    cache = Path(os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_path("handrail"))
+    cache = cache_folder()
     target = cache / "models" / f"{source.replace('/', '--')}.{_CONVERSION}.gguf"
     if target.is_file():  # the network is not touched
         return target

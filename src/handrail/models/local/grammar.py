@@ -1,6 +1,6 @@
-"""The GBNF grammar that holds a local model to plain text or one well-formed call.
+"""The GBNF grammars that hold a local model to plain text or to well-formed calls.
 
-It enforces names, keys, types and closed lists. Bounds and patterns are left to the gate, which
+They enforce names, keys, types and closed lists. Bounds and patterns are left to the gate, which
 can tell the model what was wrong; a grammar would silently bend the value until it fitted.
 
 The engine's own JSON Schema grammars are not used: it drops one that it cannot compile without
@@ -8,16 +8,20 @@ a word, and under them some models cannot end a text.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from handrail.core import exact_json
 from handrail.core.values import Schema, ToolSpec
-from handrail.formats import adapt, prompted
+from handrail.formats import adapt
 from handrail.formats.wire import Dialect
+from handrail.models.local.relevance import formula_parameter
 
+_OPENING = "<tool_call>"
+_MAX_CALLS = 16
 _COMMON = r"""
-text ::= [^{ \t\r\n] .*
+formula ::= term (" " [-+*/] " " term){1,12}
+term ::= operand | "(" formula ")"
 any ::= object | array | string | number | boolean | null
 object ::= "{" (string ": " any (", " string ": " any)*)? "}"
 array ::= "[" (any (", " any)*)? "]"
@@ -28,18 +32,46 @@ boolean ::= "true" | "false"
 null ::= "null"
 """
 # With references inlined, no rule can be left-recursive, which llama.cpp refuses.
-_INLINED = Dialect("local", inlines_references=True)
+INLINED = Dialect("local", inlines_references=True)
 
 
-def for_reply(tools: Sequence[ToolSpec], *, text: bool) -> str:
-    """A call of one of `tools` or, if `text`, anything that does not begin like a call."""
+def for_calls(tools: Sequence[ToolSpec], is_free: bool, operands: Sequence[str] = ()) -> str:
+    """A list of one call of `tools` or, if `is_free`, of any number.
+
+    With `operands`, a formula is arithmetic on those alone.
+    """
     rules = _Rules()
-    choices = ["text"] if text else []
-    for spec in tools:
-        schema = adapt.adapted(spec.input_schema, _INLINED)
-        before, after = _literal(prompted.call_prefix(spec.name)), _literal(prompted.CALL_SUFFIX)
-        choices.append(f"{before} {rules.value(schema)} {after}")
-    return "\n".join([f"root ::= {' | '.join(choices)}", *rules.lines]) + _COMMON
+    calls = [
+        _literal(f'{{"name": {exact_json.dumps(spec.name)}, "arguments": ')
+        + f' {_arguments(spec, rules, bool(operands))} "}}"'
+        for spec in tools
+    ]
+    refusal = " | [^<] .{0,3}" * is_free  # a model that declines does so in words, which go unread
+    listed = f'(call (", " call){{0,{_MAX_CALLS - 1}}})?' if is_free else "call"
+    lines = [
+        f'root ::= "{_OPENING}[" {listed} "]</tool_call>"{refusal}',
+        f"call ::= {' | '.join(calls)}",
+        f"operand ::= {' | '.join(map(_literal, operands or ['0']))}",
+    ]
+    return "\n".join([*lines, *rules.lines]) + _COMMON
+
+
+def for_text(currencies: Collection[str]) -> str:
+    """Anything that does not begin like a call, and has no sign of a currency that nobody named."""
+    signs = {"$": "$", "€": "EUR", "£": "GBP"}
+    barred = "".join(sign for sign, name in signs.items() if currencies and name not in currencies)
+    return f"root ::= [^{{< \\n{barred}] {f'[^{barred}]' if barred else '.'}*"
+
+
+def calls_in(text: str) -> list[tuple[str, dict[str, Any]]]:
+    calls = exact_json.loads_prefix(text[len(_OPENING) :])[0] if text.startswith(_OPENING) else []
+    return [(call["name"], call["arguments"]) for call in calls]
+
+
+def _arguments(spec: ToolSpec, rules: "_Rules", has_operands: bool) -> str:
+    if has_operands and (name := formula_parameter(spec)):
+        return _literal(f'{{{exact_json.dumps(name)}: "') + r' formula "\"}"'
+    return rules.value(adapt.adapted(spec.input_schema, INLINED))
 
 
 class _Rules:

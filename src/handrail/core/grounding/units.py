@@ -1,0 +1,38 @@
+"""The unit after a number, so that "10 km/h" does not vouch for "10 °C".
+
+Only those that can be read in one way are here: "m" and "pounds" are not.
+"""
+
+import re
+
+MONEY, PERCENT = "money", "%"
+_SPELLINGS = {
+    "°C": r"(?:°|degrees?|degrés?)?\s?(?:(?-i:C)|celsius)",
+    "°F": r"(?:°|degrees?|degrés?)?\s?(?:(?-i:F)|fahrenheit)",
+    "°": r"°|degrees?|degrés?",
+    "km/h": r"km/h|kph|kmh|kilom[eè]t(?:er|re)s? (?:per hour|an hour|par heure)",
+    "mph": r"mph|miles? (?:per|an) hour",
+    "km": r"km|kilom[eè]t(?:er|re)s?",
+    "mile": r"miles?",
+    "kg": r"kgs?|kilo(?:gram(?:me)?)?s?",
+    "mg": r"mg|milligram(?:me)?s?",
+    "second": r"seconde?s?",
+    "minute": r"min(?:ute)?s?",
+    "hour": r"hours?|heures?",
+    "day": r"(?:business |working |calendar )?days?|jours?",
+    "week": r"weeks?|semaines?",
+    "month": r"months?|mois",
+    "year": r"years?|ans|années?",
+}
+_UNIT = re.compile(rf"(?i)[\s-]?(?:{'|'.join(f'({each})' for each in _SPELLINGS.values())})(?!\w)")
+
+
+def unit_at(text: str, position: int) -> str | None:
+    found = _UNIT.match(text, position)
+    return list(_SPELLINGS)[found.lastindex - 1] if found and found.lastindex else None
+
+
+def agree(claimed: str | None, given: str | None) -> bool:
+    if claimed is None or given is None or claimed == given:
+        return True
+    return "°" in (claimed, given) and claimed[0] == given[0]

@@ -1,0 +1,98 @@
+"""The answers that code can give. A small model would only get them wrong."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from handrail.core import notices
+from handrail.core.local_notices import Phrases
+from handrail.core.words import FILLERS, words
+from handrail.models.local.known import leaves
+from handrail.models.local.prompts import facts, flat
+from handrail.models.local.turn import Done, Turn
+from handrail.models.local.vetting import Vetted
+
+_MAX_LISTED = 10
+_MAX_SHOWN = 800
+
+
+def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> str | None:
+    if incomplete and incomplete[0].lacking:
+        names = (name.replace("_", " ") for name in incomplete[0].lacking)
+        return phrases.missing.format(values=", ".join(names))
+    if records := namesakes(turn):
+        return phrases.several.format(
+            facts="\n".join(f"- {flat(each, phrases.thousands)}" for each in records)
+        )
+    if turn.failed and all(each.step < turn.failed[-1].step for each in turn.succeeded):
+        # A failure's own figures have no source. The whole error is among the run's failures.
+        reasons = (_sourced(notices.reason_in(each.text), turn) for each in turn.unresolved)
+        lines = [*dict.fromkeys(reasons), facts(turn.succeeded, phrases)[:_MAX_SHOWN]]
+        return phrases.apology.format(facts="\n".join(filter(None, lines))).strip()
+    if turn.done and all(
+        each.name in turn.request.effects and not each.is_error for each in turn.done
+    ):
+        lines = [
+            f"{each.name.replace('_', ' ')}: {flat(each.value)[:_MAX_SHOWN]}" for each in turn.done
+        ]
+        return phrases.done.format(facts="\n".join(lines))
+    # A third try would give the same words, so the figure is left for grounding to take out.
+    if turn.was_just_returned and len(turn.returned) > 1:
+        found = phrases.found.format(facts=facts(turn.succeeded, phrases)[:_MAX_SHOWN])
+        return f"{turn.returned[-1]}\n{found}" if turn.succeeded else turn.returned[-1]
+    return None
+
+
+def completed(answer: str, turn: Turn, phrases: Phrases) -> str:
+    """With the last results themselves, if it takes nothing from them."""
+    last = [each for each in turn.succeeded if each.step == turn.succeeded[-1].step]
+    asked, said = set(words(turn.question)) | FILLERS, set(words(answer))
+    traced = {figure.call_id for figure in turn.evidence.trace(answer)}
+    ignored = [
+        each
+        for each in last
+        if (news := set(words(" ".join(_values(each.value)))) - asked)
+        and not (news & said or each.wire_id in traced)
+    ]
+    if not ignored or any(not figure.source for figure in turn.evidence.trace(answer)):
+        return answer
+    found = phrases.found.format(facts=facts(ignored, phrases)[:_MAX_SHOWN])
+    return found if len(ignored) == len(turn.succeeded) else f"{answer}\n{found}"
+
+
+def _values(value: Any) -> list[str]:
+    return [text for _, text in leaves(value)]
+
+
+def namesakes(turn: Turn) -> list[dict[str, Any]]:
+    """Several records that a lookup's words name alike, unless the question picks one out."""
+    asked = set(words(turn.question))
+    for call in turn.succeeded:
+        for records in _lists(call.value):
+            labels = [_label(record, call) for record in records]
+            alike = [record for record, label in zip(records, labels, strict=True) if label]
+            if len(alike) > 1 and sum(bool(label) and label <= asked for label in labels) != 1:
+                return alike[:_MAX_LISTED]
+    return []
+
+
+def _lists(value: Any) -> Iterator[list[dict[str, Any]]]:
+    for each in value.values() if isinstance(value, dict) else [value]:
+        if isinstance(each, list) and all(isinstance(item, dict) for item in each):
+            yield each
+
+
+def _label(record: dict[str, Any], call: Done) -> set[str]:
+    """The words of the record's name, if the call asked for that name."""
+    sought = [set(words(each)) for each in call.arguments.values() if isinstance(each, str)]
+    names = (
+        set(words(str(v)))
+        for key, v in record.items()
+        if {"name", "nom", "title"} & set(words(key))
+    )
+    return next((name for name in names if any(each and each <= name for each in sought)), set())
+
+
+def _sourced(reason: str, turn: Turn) -> str:
+    parts = re.split(r"(?<=[.?!:])\s+|\s+(?=\()", reason[:_MAX_SHOWN])
+    return " ".join(part for part in parts if all(f.source for f in turn.evidence.trace(part)))

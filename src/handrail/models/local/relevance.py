@@ -1,0 +1,108 @@
+"""Which tools a question's words point to. A small model cannot be left to judge that alone."""
+
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from handrail.core import exact_json, notices
+from handrail.core.grounding.mentions import mentions
+from handrail.core.references import resolved
+from handrail.core.values import Schema, ToolSpec
+from handrail.core.words import FILLERS, words
+from handrail.models.local.turn import Turn
+
+MAX_LISTED = 12
+# Words that any request or any definition may hold.
+_COMMON = frozenset(
+    """about all also check each find get give has have here look many more much name named need
+    needs now number one out s say says see show tell than their them then they today up use user
+    value when where why""".split()  # noqa: SIM905
+)
+
+
+def stems(text: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).replace("%", " percent ")
+    telling = (word for word in words(spaced) if word not in FILLERS and word not in _COMMON)
+    return {re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word)[:5] for word in telling if word.isalpha()}
+
+
+_ARITHMETIC = stems("arithmetic arithmétique math mathematical expression formula formule")
+
+
+def summary(spec: ToolSpec) -> str:
+    """The first paragraph. A small model takes "do not use it for X" as a reason to use it."""
+    return " ".join(spec.description.strip().partition("\n\n")[0].split())
+
+
+def about(spec: ToolSpec) -> set[str]:
+    return stems(f"{spec.name} {summary(spec)}")
+
+
+def vocabulary(spec: ToolSpec) -> set[str]:
+    """With its parameters' names, descriptions and choices."""
+    texts = [
+        f"{name} {part.get('description', '')} {part.get('enum', '')}"
+        for name, part in parameters(spec).items()
+    ]
+    return about(spec) | stems(" ".join(texts))
+
+
+def parameters(spec: ToolSpec) -> dict[str, Schema]:
+    listed = resolved(spec.input_schema, spec.input_schema).get("properties", {})
+    return {name: resolved(part, spec.input_schema) for name, part in listed.items()}
+
+
+def required(spec: ToolSpec) -> list[str]:
+    return list(resolved(spec.input_schema, spec.input_schema).get("required", ()))
+
+
+def formula_parameter(spec: ToolSpec) -> str | None:
+    """For a tool that says it does arithmetic on one text, that text's name."""
+    names = required(spec)
+    is_text = len(names) == 1 and parameters(spec).get(names[0], {}).get("type") == "string"
+    calculates = stems(f"{spec.name} {spec.description}") & stems(
+        "calculate compute arithmetic math"
+    )
+    return names[0] if is_text and calculates and vocabulary(spec) & _ARITHMETIC else None
+
+
+def shortlist(tools: Sequence[ToolSpec], turn: Turn) -> list[ToolSpec]:
+    """In their own order, so that the prompt changes as little as it can."""
+    asked, choice = stems(turn.question), turn.request.tool_choice
+
+    def merit(spec: ToolSpec) -> tuple[bool, int]:
+        is_needed = spec.name in (choice, *notices.OWN_TOOLS) or bool(formula_parameter(spec))
+        return is_needed, len(asked & about(spec)) + len(asked & vocabulary(spec))
+
+    best = sorted(tools, key=merit, reverse=True)[:MAX_LISTED]
+    return [spec for spec in tools if spec in best]
+
+
+def suppliers(names: Iterable[str], tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """Those whose description says that they give what one of these parameters takes."""
+    needed = stems(" ".join(names))
+    return [
+        spec for spec in tools if needed & stems(summary(spec)) - stems(" ".join(required(spec)))
+    ]
+
+
+def unserved(
+    question: str, calls: Sequence[tuple[ToolSpec, Schema]], tools: Sequence[ToolSpec]
+) -> list[ToolSpec]:
+    """The tools that the question's remaining words point to, once `calls` have had theirs."""
+    left = stems(question).difference(
+        *(vocabulary(spec) | stems(exact_json.dumps(given)) for spec, given in calls)
+    )
+    used = [spec for spec, _ in calls]
+    scores = [(len(left & about(spec)), spec) for spec in tools if spec not in used]
+    return [spec for score, spec in sorted(scores, key=lambda pair: -pair[0]) if score]
+
+
+def numbers_in(text: str, *, spelled: bool = True) -> dict[Decimal, bool]:
+    """Each with whether it is a percentage."""
+    found = (each for each in mentions(text) if each.kind in ("number", "amount"))
+    return {
+        each.readings[0].value: each.is_percent
+        for each in found
+        if each.readings and (spelled or not each.is_spelled)
+    }

@@ -1,0 +1,80 @@
+"""A request, seen as one question and what has been done about it so far."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from handrail.core import exact_json, notices
+from handrail.core.grounding import gathering
+from handrail.core.grounding.evidence import Evidence
+from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
+
+
+@dataclass(frozen=True)
+class Done:
+    """A call, with its result."""
+
+    name: str
+    arguments: dict[str, Any]
+    text: str
+    is_error: bool
+    step: int
+    wire_id: str
+
+    @functools.cached_property
+    def value(self) -> Any:
+        try:
+            return exact_json.loads(self.text)
+        except ValueError:
+            return self.text
+
+
+class Turn:
+    def __init__(self, request: Request) -> None:
+        self.request, messages = request, request.messages
+        start = max((at for at, each in enumerate(messages) if _is_question(each)), default=0)
+        self.question, self.earlier, own = messages[start].text, messages[:start], messages[start:]
+        calls = calls_in(own)
+        self.has_searched = any(each.name == notices.SEARCH_TOOLS for each in calls)
+        self.done = [each for each in calls if each.name != notices.SEARCH_TOOLS]
+        self.succeeded = [each for each in self.done if not each.is_error]
+        self.failed = [each for each in self.done if each.is_error and not self._was_redone(each)]
+        reached = max((each.step for each in self.succeeded), default=0)
+        self.unresolved = [
+            each for each in self.failed if each.step >= reached or each.name in request.effects
+        ]
+        """Without the lookups that were only a wrong turning."""
+        self.returned = [each.text for each, after in itertools.pairwise(own) if sends_back(after)]
+        """The answers that were sent back."""
+        self.was_just_returned = sends_back(messages[-1])
+
+    @functools.cached_property
+    def evidence(self) -> Evidence:
+        return gathering.from_messages(self.request)
+
+    def _was_redone(self, call: Done) -> bool:
+        return any(later.name == call.name and later.step > call.step for later in self.done)
+
+
+def calls_in(messages: Sequence[Message]) -> list[Done]:
+    asked: dict[str, str] = {}
+    done, step = [], 0
+    for message in messages:
+        if isinstance(message, Reply):
+            asked, step = {call.wire_id: call.arguments for call in message.calls}, step + 1
+        elif isinstance(message, ToolResult):
+            arguments = exact_json.plain_object(asked.get(message.wire_id, "")) or {}
+            done.append(
+                Done(message.name, arguments, message.text, message.is_error, step, message.wire_id)
+            )
+    return done
+
+
+def sends_back(message: Message | None) -> bool:
+    return isinstance(message, UserMessage) and bool(message.unsourced)
+
+
+def _is_question(message: Message) -> bool:
+    return isinstance(message, UserMessage) and not message.is_notice

@@ -1,0 +1,99 @@
+"""Holding a small model's calls to what the conversation says, before the gate sees them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from handrail.core import exact_json
+from handrail.core.messages import ToolCall
+from handrail.core.references import resolved
+from handrail.core.values import Schema, ToolSpec
+from handrail.core.words import words
+from handrail.models.local import relevance
+from handrail.models.local.relevance import stems
+from handrail.models.local.turn import Turn
+
+_CODE_LENGTH = 5
+_PROSE = stems("subject body message text content note comment summary description")
+"""Parameters whose value the model is meant to compose."""
+
+
+@dataclass(frozen=True)
+class Vetted:
+    spec: ToolSpec
+    arguments: dict[str, Any]
+    """Without the optional values that the model made up."""
+    lacking: list[str]
+    """The required parameters whose values it made up."""
+
+    @property
+    def call(self) -> ToolCall:
+        return ToolCall(self.spec.name, exact_json.dumps(self.arguments))
+
+
+class Vetter:
+    def __init__(self, turn: Turn) -> None:
+        self._turn, request = turn, turn.request
+        said = (each.text for each in request.messages if not getattr(each, "is_notice", False))
+        text = " ".join([request.instructions, *said])
+        self._text = text.lower()
+        self._stems, self._words = stems(text), set(words(text))
+
+    def vet(self, spec: ToolSpec, given: dict[str, Any]) -> Vetted:
+        required, parts = relevance.required(spec), relevance.parameters(spec)
+        given = {
+            name: v if _is_closed(parts.get(name, {}), v) else self._as_written(v)
+            for name, v in given.items()
+        }
+        unsourced = self._turn.evidence.unsourced_in(given, spec.input_schema)
+        invented = {figure.parameter.partition(".")[0] for figure in unsourced}
+        for name, value in given.items():
+            part = parts.get(name, {})
+            is_prose = name in required and stems(name) & _PROSE
+            is_offered = isinstance(value, str) and _is_choice(value, part.get("description", ""))
+            is_said = self._is_said(value, part, spec) and not _is_placeholder(value, name, spec)
+            if is_offered and (name in required or is_said or set(words(value)) & self._words):
+                invented.discard(name)
+            elif not (is_said or is_prose):
+                invented.add(name)
+        kept = {name: v for name, v in given.items() if name in required or name not in invented}
+        return Vetted(spec, kept, [name for name in kept if name in invented])
+
+    def _as_written(self, value: Any) -> Any:
+        """The model turns "blood test" into "blood_test", as if it were code."""
+        if not isinstance(value, str) or value.lower() in self._text:
+            return value
+        return value.replace("_", " ") if value.replace("_", " ").lower() in self._text else value
+
+    def _is_said(self, value: Any, part: Schema, spec: ToolSpec) -> bool:
+        """Figures are traced elsewhere. Text must share a word with the conversation."""
+        if isinstance(value, list):
+            item = resolved(part.get("items"), spec.input_schema)
+            return not value or any(self._is_said(each, item, spec) for each in value)
+        if not isinstance(value, str) or "enum" in part or "const" in part:
+            return value is not None
+        own = words(value)
+        if any(word.isdigit() for word in own) and not stems(value):
+            return True
+        if own and len(value) <= (_CODE_LENGTH if value.isupper() else 2):  # EUR for euros
+            return any(word.startswith(own[0][0]) for word in self._words)
+        return bool(own) and (bool(stems(value) & self._stems) or set(own) <= self._words)
+
+
+def _is_closed(part: Schema, value: Any) -> bool:
+    """The definition spells the value so."""
+    return exact_json.dumps(value)[1:-1] in exact_json.dumps(part)
+
+
+def _is_choice(value: str, description: str) -> bool:
+    """One of a closed list that the description gives in words. A mere example is not."""
+    is_example = re.search(r"(?i)e\.g\.|such as|example|like|format is", description)
+    return not is_example and bool(re.search(rf"['\"]{re.escape(value)}['\"]", description))
+
+
+def _is_placeholder(value: Any, name: str, spec: ToolSpec) -> bool:
+    """Such as "my booking" or "your_booking_reference" for a booking's reference."""
+    if not isinstance(value, str) or name not in relevance.required(spec):
+        return False
+    own = stems(value)
+    return bool(own) and own <= stems(f"{spec.name} {name}") and not any(map(str.isdigit, value))
