@@ -8,7 +8,7 @@ from handrail.cli import main
 from handrail.config import Config
 from handrail.core.transitions import FINAL, TRANSITIONS
 from handrail.testing import ScriptedModel, call
-from tests.support.processes import ROOT, python
+from tests.support.processes import ROOT, handrail, python
 from tests.support.provider import error
 
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -51,6 +51,20 @@ def test_the_configuration_example(tmp_path):
     (tmp_path / "handrail.toml").write_text(example)
     model = ScriptedModel(call("send_email", to="eve@example.org", subject="", body=""), "No.")
     assert "Only our own domain" in Config().agent().using(model=model).run("Go.").calls[0].result
+
+
+def test_the_toolbox_example(tmp_path, monkeypatch):
+    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["toolbox.md"].read_text(), re.DOTALL)
+    (tmp_path / "handrail.toml").write_text(f'agent.tools = ["search_client"]\n{example}')
+    monkeypatch.setenv("CRM_URL", "sqlite:///crm.db")
+    assert list(Config().agent().tools) == ["search_client", "search_depot"]
+
+
+def test_the_evaluation_example(tmp_path, provider):
+    (example,) = re.findall(r"```yaml\n(.*?)```", PAGES["eval.md"].read_text(), re.DOTALL)
+    (tmp_path / "cases.yaml").write_text(example)
+    provider.script(call("search_client", name="Dupont"), "€12400.", LYON, "It is down.", "Hi.")
+    assert "3 of 3 passed" in handrail("eval", "cases.yaml", "--model", provider.chat).stdout
 
 
 def test_every_command_is_listed():

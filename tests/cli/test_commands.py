@@ -55,7 +55,7 @@ def test_ask_shows_each_step_and_prints_only_the_answer(provider):
     assert steps == ["Sample", "run", "request", "allowed", "result"]
     (run,) = handrail_json("runs")
     assert "Dupont's balance?" in handrail("runs").stdout
-    assert "12,400 EUR" in handrail("show", run["id"]).stdout
+    assert '"balance":12400' in handrail("show", run["id"]).stdout
     assert handrail_json("show", run["id"]) == run
     assert run["usage"] == {"input_tokens": 200, "output_tokens": 20, "cached_tokens": 80}
 

@@ -241,3 +241,22 @@ def test_a_tool_sees_the_callers_context_variables(scripted):
     tenant.set("acme")
     run = scripted(tools, [call("now"), call("later")], "ok").run("Go.")
     assert [each.result for each in run.calls] == ["acme", "acme"]
+
+
+def test_a_tools_check_refuses_before_anyone_is_asked_and_again_at_the_start(scripted):
+    closed = {"Oslo"}
+
+    def is_open(depot):
+        if depot in closed:
+            raise ToolError(f"{depot} is closed.")
+
+    @tool(check=is_open)
+    def ship(depot: str, parcels: int = 1):
+        raise AssertionError("it must not run")
+
+    agent = scripted([ship], [call("ship", depot="Oslo"), call("ship", depot="Bern")], "No.")
+    run = agent.run("Ship.")
+    assert statuses(run) == ["refused", "waiting"] and "Oslo is closed." in run.calls[0].result
+    agent.approve(run.pending[0].id, by="ann")
+    closed.add("Bern")
+    assert statuses(agent.resume(run.id)) == ["refused", "refused"]

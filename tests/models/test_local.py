@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from handrail import Agent, tool
 from handrail.core.messages import Request, UserMessage
 from handrail.models import LocalModel
+from handrail.models.local import files
 from handrail.toolbox import SampleShop
 from tests.support.processes import handrail, handrail_json, python
 from tests.support.tools import weather
@@ -130,10 +131,24 @@ def test_the_process_exits_cleanly_in_the_middle_of_a_reply():
 
 
 @pytest.mark.model
-def test_the_main_job():
-    run = handrail_json("ask", "What is the Dupont customer's balance?")
-    assert (run["calls"][0]["name"], run["calls"][0]["status"]) == ("search_client", "succeeded")
-    assert "12,400" in run["text"]
+def test_a_long_tool_list_is_read_once_and_kept_without_the_users_words(monkeypatch):
+    model = files.locate(TINY, print)
+    monkeypatch.setenv("HANDRAIL_CACHE", "cache")
+    source = f"""
+        from handrail import Agent, Limits, Tool
+        from handrail.models import LocalModel
+        tool = Tool.from_schema("ring", "Ring a bell. " * 200, {{}}, len, effect="read")
+        agent = Agent(LocalModel({str(model)!r}), [tool], limits=Limits(steps=1))
+        *updates, run = agent.stream(input(), tool_choice="ring")
+        print("Reading the tools" in str(updates), run.usage.cached_tokens > 500, run.calls[0].name)
+    """
+    assert python(source, input="Ring it.").stdout == "True True ring\n"
+    (kept,) = Path("cache/prompts").iterdir()
+    size = kept.stat().st_size
+    assert python(source, input="Once more, please.").stdout == "False True ring\n"
+    kept.write_bytes(b"damaged")
+    assert python(source, input="A far longer question. " * 9).stdout == "True True ring\n"
+    assert kept.stat().st_size == size
 
 
 @pytest.mark.model

@@ -32,16 +32,16 @@ def test_the_protocol_over_a_real_server(provider):
     for part in (
         "Be brief.",
         "search_client: Look up",
-        "- name (string): The customer's name.",
-        "Returns: [{name: string, email: string, balance: string}]",
+        "- name (string): The customer's name",
+        "- limit (integer minimum=1 maximum=20, optional)",
         "only when the request needs outside data",
-        "one call at a time",
+        "may go together",
         '{"tool_call": {"name":',
         "plain text",
     ):
         assert part in system["content"]
     assert (asked["role"], result["role"]) == ("assistant", "user")
-    for part in ("12,400 EUR", "Use only this result", "never invent", "offer an alternative"):
+    for part in ("12400", "Use only this result", "never invent", "offer an alternative"):
         assert part in result["content"]
 
 
@@ -51,13 +51,17 @@ def test_the_protocol_over_a_real_server(provider):
         f"\n```json\n{LYON}\n```",
         f"<think>Perhaps {LYON.replace('Lyon', 'Nice')}</think>\n{LYON}",
         f"{LYON}\nResult of weather: rain",
-        f"{LYON}\n{LYON.replace('Lyon', 'Nice')}",
         '<tool_call>[{"name": "weather", "arguments": {"city": "Lyon"}}]</tool_call>',
     ],
 )
 def test_one_call_is_read_however_it_is_wrapped(reply):
     run, _ = prompted(reply, "ok")
     assert [each.result for each in run.calls] == ["Sunny in Lyon"]
+
+
+def test_independent_calls_go_together():
+    run, _ = prompted(f"{LYON}\n{LYON.replace('Lyon', 'Nice')}", "ok")
+    assert [each.result for each in run.calls] == ["Sunny in Lyon", "Sunny in Nice"]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +107,7 @@ def test_a_result_cannot_call_a_tool_or_open_a_turn():
 def test_french_and_templates_of_ones_own(monkeypatch):
     monkeypatch.setenv("HANDRAIL_LANGUAGE", "fr")
     _, requests = prompted(LYON, "ok")
-    assert "un seul appel à la fois" in requests[1].instructions
+    assert "peuvent aller ensemble" in requests[1].instructions
     assert "n'invente jamais" in requests[1].messages[-1].text
 
     _, requests = prompted(LYON, "ok", system_template="{$tools}", result_template="$name=$result")

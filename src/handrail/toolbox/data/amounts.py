@@ -1,6 +1,7 @@
 """Amounts as people write them."""
 
 import re
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -24,6 +25,17 @@ class Amount(NamedTuple):
     readings: dict[str, str]
     """The plain number under each decimal mark that makes sense of it."""
     currency: str | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A workbook's numeric cell, about whose decimal mark there is no doubt."""
+
+    text: str
+    currency: str | None
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def read(text: str) -> Amount | None:

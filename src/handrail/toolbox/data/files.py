@@ -35,9 +35,9 @@ def encoding_of(path: Path) -> str:
 def reader(module: str) -> Any:
     try:
         return importlib.import_module(module)
-    except ImportError:
+    except ImportError as error:
         raise DataError(
-            f"Reading this file needs {module}, which comes with an extra. "
+            f"Reading this file needs {error.name}, which comes with an extra. "
             "Install it with: pip install 'handrail[files]'"
         ) from None
 

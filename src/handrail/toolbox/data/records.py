@@ -9,7 +9,8 @@ from handrail.core.errors import DataError
 from handrail.core.text import shorten
 from handrail.core.words import words
 from handrail.toolbox.data import amounts, headers
-from handrail.toolbox.data.sheets import Figure, Row, Sheet
+from handrail.toolbox.data.amounts import Figure
+from handrail.toolbox.data.sheets import Row, Sheet
 
 SHOWN = {"clients": ("name", "email", "balance"), "products": ("id", "name", "price", "stock")}
 """The columns that every table of a kind has, and that a model is shown."""

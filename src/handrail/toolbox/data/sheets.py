@@ -4,13 +4,9 @@ import contextlib
 import csv
 import io
 import itertools
-import re
 import warnings
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, time
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +14,10 @@ from handrail.core.errors import DataError
 from handrail.core.text import shorten
 from handrail.core.words import words
 from handrail.toolbox.data import files
-from handrail.toolbox.data.amounts import currency_of
 from handrail.toolbox.data.headers import SEARCHED_ROWS, Header
 
 MAX_BYTES = 2_000_000_000  # for a workbook, once unpacked
 _MAX_LINE = 1_000_000
-_MAX_WORKBOOK_ROWS = 1_048_576
 _SHEET_NAMES = {
     "clients": {"client", "clients", "customer", "customers"},
     "products": {"product", "products", "produit", "produits", "articles", "catalogue", "catalog"},
@@ -31,17 +25,6 @@ _SHEET_NAMES = {
 
 Row = tuple[int, Sequence[Any]]
 FindHeader = Callable[[Iterator[Row]], Header | None]
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A workbook's numeric cell, about whose decimal mark there is no doubt."""
-
-    text: str
-    currency: str | None
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True)
@@ -132,19 +115,9 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
 def _worksheet(
     path: Path, find: FindHeader, kind: str, wanted: str | None, stack: contextlib.ExitStack
 ) -> Sheet:
-    openpyxl = files.reader("openpyxl")
     stack.enter_context(warnings.catch_warnings(action="ignore"))  # of styles that it skips
-
-    def load(values: bool) -> Any:
-        book = openpyxl.load_workbook(path, read_only=True, data_only=values, keep_links=False)
-        stack.callback(book.close)
-        return book
-
-    with _explained(), zipfile.ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-            raise DataError(f"unpacked, is larger than {MAX_BYTES:,} bytes.")
-        every = {each.title: each for each in load(False).worksheets}
-    sizes = {title: each.max_row for title, each in every.items()}
+    book = files.reader("handrail.toolbox.data.workbooks").Workbook(path, MAX_BYTES, stack)
+    every, rows = book.sheets, book.rows
     titles = [
         title
         for title, each in every.items()
@@ -152,15 +125,6 @@ def _worksheet(
     ]
     if not titles:
         raise DataError(f'sheet "{wanted}": there is none. The sheets are: {", ".join(every)}.')
-    computed: list[Any] = []
-
-    def rows(title: str) -> Iterator[Row]:
-        def results() -> Any:
-            computed[:] = computed or [load(True)]
-            return computed[0][title]
-
-        return _cells(every[title], results)
-
     headers = {title: find(itertools.islice(rows(title), SEARCHED_ROWS)) for title in titles}
     title = _choose({title: header for title, header in headers.items() if header}, kind)
     if title is None or (header := headers[title]) is None:
@@ -168,12 +132,13 @@ def _worksheet(
     position = [0]
 
     def below() -> Iterator[Row]:
-        for row in itertools.islice(rows(title), header.row, None):
+        for row in itertools.dropwhile(lambda row: row[0] <= header.row, rows(title)):
             position[0] = row[0]
             yield row
 
     note = f'The sheet "{title}" was read.' if len(every) > 1 else ""
-    return Sheet(header, below(), lambda: sizes[title] and position[0] / sizes[title], note)
+    size = every[title].max_row
+    return Sheet(header, below(), lambda: size and position[0] / size, note)
 
 
 def _choose(headers: dict[str, Header], kind: str) -> str | None:
@@ -185,60 +150,3 @@ def _choose(headers: dict[str, Header], kind: str) -> str | None:
             "Choose with --sheet."
         )
     return next(iter(named), None)
-
-
-def _cells(sheet: Any, results: Callable[[], Any]) -> Iterator[Row]:
-    """A formula's result is in a second reading of the file, begun only if there is a formula."""
-    computed: Iterator[Row] | None = None
-    with _explained():
-        for number, row in _numbered(sheet):
-            if any(cell.data_type == "f" for cell in row):
-                computed = computed or _numbered(results())
-                values = next(cells for at, cells in computed if at == number)
-                yield number, [_result(*pair) for pair in zip(row, values, strict=True)]
-            else:
-                yield number, [_value(cell) for cell in row]
-
-
-def _numbered(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs state them wrongly, and rows would be lost
-    for number, row in enumerate(sheet.iter_rows(), start=1):
-        if number > _MAX_WORKBOOK_ROWS:
-            raise DataError(f"row {number}: no workbook has so many rows.")
-        yield number, row
-
-
-def _result(cell: Any, computed: Any) -> str | Figure:
-    is_missing = cell.data_type == "f" and computed.value is None and computed.data_type == "n"
-    return "(a formula that was saved without its result)" if is_missing else _value(computed)
-
-
-def _value(cell: Any) -> str | Figure:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return (value or "").replace("_x000D_", "").strip()
-    if isinstance(value, datetime):
-        return value.date().isoformat() if value.time() == time() else value.isoformat()
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value)
-    # A spreadsheet shows 15 digits. Those beyond are the noise of binary arithmetic.
-    text = str(value) if isinstance(value, int) else f"{Decimal(f'{value:.15g}'):f}"
-    style = cell.number_format
-    if style == "General":
-        return Figure(text, None)
-    marks = re.findall(r"[€£¥₹$]|[A-Z]{3}", style.replace("[$", "["))
-    currency = next(filter(None, map(currency_of, marks)), None)
-    return Figure(text.zfill(len(style)) if not style.strip("0") else text, currency)
-
-
-@contextlib.contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except DataError:
-        raise
-    except Exception as error:  # a damaged file can make the reader raise anything
-        raise DataError(
-            f"as a workbook, cannot be read ({shorten(str(error), 100)}). "
-            "Save it again as .xlsx, with no password."
-        ) from None

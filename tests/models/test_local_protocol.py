@@ -1,0 +1,129 @@
+"""What code does around the embedded model, whose own words are scripted here."""
+
+import json
+
+import pytest
+
+from handrail import Agent, ToolError, tool
+from handrail.core.messages import Reply
+from handrail.models import Model
+from handrail.models.local.protocol import Step
+from handrail.toolbox import calculator
+
+
+@tool(effect="read")
+def find_boat(name: str, harbour: str = "") -> list[dict]:
+    """Find a boat's length and registration."""
+    boats = [("Petrel", 14, "RG-2207"), ("Blue Gull", 9, "RG-3110"), ("Grey Gull", 11, "RG-4512")]
+    if found := [boat for boat in boats if name in boat[0]]:
+        return [dict(zip(("name", "length", "registration"), b, strict=True)) for b in found]
+    raise ToolError("There is no such boat.")
+
+
+@tool(effect="read")
+def get_inspection(registration: str) -> str:
+    """The date of the last inspection."""
+    return "2030-04-02"
+
+
+@tool(effect="write")
+def reserve_berth(boat: str) -> str:
+    """Reserve a berth."""
+    return "B-17"
+
+
+class Led(Model):
+    invents = True
+
+    def __init__(self, texts):
+        self.texts, self.prompts = list(texts), []
+
+    async def reply(self, request, on_text=None):
+        return await Step(request, self.generate, None).reply()
+
+    async def generate(self, prompt):
+        self.prompts.append(prompt)
+        return Reply(self.texts.pop(0))
+
+
+def calls(*pairs):
+    return f"<tool_call>{json.dumps([{'name': n, 'arguments': a} for n, a in pairs])}</tool_call>"
+
+
+def boat(name, **more):
+    return "find_boat", {"name": name, **more}
+
+
+def led(question, *texts):
+    model = Led(texts)
+    run = Agent(model, [find_boat, get_inspection, reserve_berth, calculator]).run(question)
+    assert (run.status, model.texts) == ("done", []), run.error
+    return run, model.prompts
+
+
+def test_independent_calls_go_together_and_a_repeat_is_dropped():
+    asked = calls(boat("Petrel"), boat("Blue Gull"), boat("Petrel"))
+    run, _ = led("How long are the boats Petrel and Blue Gull?", asked, "14 and 9 metres.")
+    assert [(each.step, each.arguments["name"]) for each in run.calls] == [
+        (run.calls[0].step, "Petrel"),
+        (run.calls[0].step, "Blue Gull"),
+    ]
+
+
+def test_a_made_up_optional_value_is_dropped():
+    run, _ = led("How long is the boat Petrel?", calls(boat("Petrel", harbour="Sydney")), "14 m.")
+    assert run.calls[0].arguments == {"name": "Petrel", "harbour": ""}
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [("Reserve a berth.", "give me this: boat?"), ("Je veux réserver une place.", "ceci : boat ?")],
+)
+def test_a_made_up_required_value_becomes_a_question(question, words):
+    made_up = [calls(("reserve_berth", {"boat": "Titanic"})), calls(boat("Titanic"))]
+    run, _ = led(question, *made_up)
+    assert run.calls == () and words in run.text
+
+
+def test_a_missing_value_is_looked_up_first():
+    run, prompts = led(
+        "When was the last inspection of Petrel?",
+        calls(("get_inspection", {"registration": "RG-0001"})),
+        calls(boat("Petrel")),
+        calls(("get_inspection", {"registration": "RG-2207"})),
+        "On 2 April 2030.",
+    )
+    assert [each.name for each in run.calls] == ["find_boat", "get_inspection"]
+    assert "get_inspection" not in prompts[1].grammar
+
+
+def test_a_sum_is_left_to_the_calculator_and_held_to_known_numbers():
+    run, prompts = led(
+        "What is 15% of the length of the boat Petrel?",
+        calls(boat("Petrel")),
+        calls(("calculator", {"expression": "14 * 0.15"})),
+        "It is 2.1.",
+    )
+    assert run.sources[0].tool == "calculator"
+    assert 'operand ::= "0.15" | "1.15" | "0.85" | "(1 + 0.15)" | "(1 - 0.15)" | "14"\n' in (
+        prompts[1].grammar
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "asked", "parts"),
+    [
+        ("How long is the boat Gull?", boat("Gull"), ["Blue Gull", "Grey Gull", "Which one"]),
+        ("How long is the boat Tern?", boat("Tern"), ["Sorry", "There is no such boat."]),
+        ("Quel est le bateau Tern ?", boat("Tern"), ["Désolé", "There is no such boat."]),
+        ("Reserve a berth for Petrel.", ("reserve_berth", {"boat": "Petrel"}), ["Done", "B-17"]),
+    ],
+)
+def test_code_reports_namesakes_failures_and_effects(question, asked, parts):
+    run, _ = led(question, calls(asked))
+    assert all(part in run.text for part in parts), run.text
+
+
+def test_an_answer_that_ignores_the_result_is_replaced_by_it():
+    run, _ = led("How long is the boat Petrel?", calls(boat("Petrel")), "I cannot know that.")
+    assert "length: 14" in run.text and "cannot" not in run.text
