@@ -115,13 +115,20 @@ def test_a_sum_is_left_to_the_calculator_and_held_to_known_numbers():
     [
         ("How long is the boat Gull?", boat("Gull"), ["Blue Gull", "Grey Gull", "Which one"]),
         ("How long is the boat Tern?", boat("Tern"), ["Sorry", "There is no such boat."]),
-        ("Quel est le bateau Tern ?", boat("Tern"), ["Désolé", "There is no such boat."]),
+        ("Quel est le boat Tern ?", boat("Tern"), ["Désolé", "There is no such boat."]),
         ("Reserve a berth for Petrel.", ("reserve_berth", {"boat": "Petrel"}), ["Done", "B-17"]),
     ],
 )
 def test_code_reports_namesakes_failures_and_effects(question, asked, parts):
     run, _ = led(question, calls(asked))
     assert all(part in run.text for part in parts), run.text
+
+
+def test_a_lookup_that_no_word_pointed_to_gets_a_second_guess():
+    asked = calls(boat("RG-2207")), calls(("get_inspection", {"registration": "RG-2207"}))
+    run, prompts = led("Is RG-2207 fit to sail?", *asked, "It was inspected on 2 April 2030.")
+    assert [each.status for each in run.calls] == ["failed", "succeeded"]
+    assert "find_boat" not in prompts[1].grammar and "reserve_berth" not in prompts[1].grammar
 
 
 def test_an_answer_that_ignores_the_result_is_replaced_by_it():

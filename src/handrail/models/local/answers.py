@@ -24,10 +24,11 @@ def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> s
         return phrases.several.format(
             facts="\n".join(f"- {flat(each, phrases.thousands)}" for each in records)
         )
-    if turn.failed and all(each.step < turn.failed[-1].step for each in turn.succeeded):
+    fruitful = [each for each in turn.succeeded if not each.is_empty]
+    if turn.failed and all(each.step < turn.failed[-1].step for each in fruitful):
         # A failure's own figures have no source. The whole error is among the run's failures.
         reasons = (_sourced(notices.reason_in(each.text), turn) for each in turn.unresolved)
-        lines = [*dict.fromkeys(reasons), facts(turn.succeeded, phrases)[:_MAX_SHOWN]]
+        lines = [*dict.fromkeys(reasons), facts(fruitful, phrases)[:_MAX_SHOWN]]
         return phrases.apology.format(facts="\n".join(filter(None, lines))).strip()
     if turn.done and all(
         each.name in turn.request.effects and not each.is_error for each in turn.done

@@ -71,11 +71,15 @@ class Step:
         if sound := self._sound(proposed):
             return sound + await self._overlooked(sound)
         # What is missing may be one lookup away.
+        sums = [each for each in proposed if relevance.formula_parameter(each.spec)]
         proposed = [each for each in proposed if each.spec in pointed]
+        guessed = [each for each in sums + proposed if each.spec in self._reads]
         others = [spec for spec in self._reads if all(spec != each.spec for each in proposed)]
         lookups = relevance.suppliers((name for each in proposed for name in each.lacking), others)
         made: list[tuple[ToolSpec, Json]] = [(each.spec, {}) for each in proposed]
         lookups += relevance.unserved(self._turn.question, made, others) if proposed else []
+        for each in guessed:
+            lookups += relevance.rivals(self._turn.question, each.spec, others)
         if any(relevance.formula_parameter(each.spec) for each in proposed):
             lookups = lookups or others
         best = max((len(asked & relevance.about(spec)) for spec in lookups), default=0)
@@ -103,10 +107,18 @@ class Step:
     async def _further_calls(self) -> list[Vetted]:
         if len({each.step for each in self._turn.done}) >= _MAX_ROUNDS:
             return []
-        for spec in self._next_tools()[:2]:
-            if sound := self._sound(await self._propose([spec])):
+        for offered in (*([spec] for spec in self._next_tools()[:2]), self._second_guesses()):
+            if sound := self._sound(await self._propose(offered)):
                 return sound
         return []
+
+    def _second_guesses(self) -> list[ToolSpec]:
+        """A first lookup that failed may have been the wrong one."""
+        turn = self._turn
+        tried = [spec for spec in self._reads if [spec.name] == [each.name for each in turn.done]]
+        return (
+            relevance.rivals(turn.question, tried[0], self._reads) if tried and turn.failed else []
+        )
 
     def _next_tools(self) -> list[ToolSpec]:
         """The likeliest first. An effect is here only if the question names it, or to mend it."""
@@ -116,13 +128,15 @@ class Step:
         asked, wanted = relevance.stems(turn.question), []
         for call in (each for each in turn.failed if each.name in specs):
             spec, attempts = specs[call.name], sum(each.name == call.name for each in turn.done)
-            has_news = any(x.step >= call.step and x.name != call.name for x in turn.succeeded)
+            suppliers = relevance.suppliers(relevance.required(spec), self._reads)
+            rivals = relevance.rivals(turn.question, spec, self._reads)
+            unrelated = {call.name, *(each.name for each in rivals if each not in suppliers)}
+            has_news = any(x.step >= call.step and x.name not in unrelated for x in turn.succeeded)
             if attempts < 2 and (
                 notices.was_invalid(call.text) or (has_news and spec in self._reads)
             ):
                 wanted.append(spec)
-            reads = [each for each in untried if each in self._reads]
-            wanted += relevance.suppliers(relevance.required(spec), reads)
+            wanted += (each for each in suppliers if each in untried)
         for spec in relevance.unserved(turn.question, tried, untried):
             is_named = asked & relevance.stems(spec.name.replace(".", "_").partition("_")[0])
             may_run = spec in self._reads or (is_named and turn.succeeded)

@@ -86,6 +86,13 @@ def suppliers(names: Iterable[str], tools: Sequence[ToolSpec]) -> list[ToolSpec]
     ]
 
 
+def rivals(question: str, chosen: ToolSpec, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """The lookups that fit each word of the question that `chosen` fits, if there is any."""
+    shared = stems(question) & about(chosen)
+    lookups = (spec for spec in tools if required(spec) and not formula_parameter(spec))
+    return [spec for spec in lookups if spec != chosen and shared <= about(spec)]
+
+
 def unserved(
     question: str, calls: Sequence[tuple[ToolSpec, Schema]], tools: Sequence[ToolSpec]
 ) -> list[ToolSpec]:

@@ -30,6 +30,13 @@ class Done:
         except ValueError:
             return self.text
 
+    @property
+    def is_empty(self) -> bool:
+        """A search that found nothing."""
+        parts = self.value.values() if isinstance(self.value, dict) else [self.value]
+        lists = [part for part in parts if isinstance(part, list)]
+        return bool(lists) and not any(lists)
+
 
 class Turn:
     def __init__(self, request: Request) -> None:
@@ -41,7 +48,7 @@ class Turn:
         self.done = [each for each in calls if each.name != notices.SEARCH_TOOLS]
         self.succeeded = [each for each in self.done if not each.is_error]
         self.failed = [each for each in self.done if each.is_error and not self._was_redone(each)]
-        reached = max((each.step for each in self.succeeded), default=0)
+        reached = max((each.step for each in self.succeeded if not each.is_empty), default=0)
         self.unresolved = [
             each for each in self.failed if each.step >= reached or each.name in request.effects
         ]

@@ -56,6 +56,8 @@ class Vetter:
                 invented.discard(name)
             elif not (is_said or is_prose):
                 invented.add(name)
+        if (formula := relevance.formula_parameter(spec)) and not re.search(r"\d", given[formula]):
+            invented.add(formula)
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented])
 
