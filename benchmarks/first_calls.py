@@ -3,7 +3,6 @@
 pip download --no-deps bfcl-eval==2026.3.23
 python benchmarks/first_calls.py bfcl_eval-2026.3.23-py3-none-any.whl RESULTS.jsonl [--card]
 
-Four cases are decoded in one batch, to save time.
 A second run with the same results file takes up where the first stopped.
 """
 
@@ -11,10 +10,10 @@ import argparse
 import asyncio
 import json
 import sys
+import time
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -25,8 +24,6 @@ from card import CardModel
 from handrail.core.messages import Request, UserMessage
 from handrail.core.values import ToolSpec
 from handrail.models import LocalModel, Model
-from handrail.models.local import DEFAULT_REPOSITORY, files
-from handrail.models.local.engine import Engine
 
 CATEGORIES = ("simple_python", "multiple", "parallel", "parallel_multiple", "irrelevance")
 
@@ -57,23 +54,18 @@ def checker(wheel: zipfile.ZipFile, digits: str) -> Callable[[Any, list[Any]], d
     return check
 
 
-class Batching(Engine):
-    slots = 4
-
-    def complete(self, body: Any, on_text: Any, stop: Any, *_: Any) -> Any:
-        return self._generate(body | {"id_slot": -1}, on_text, stop)
-
-
 async def first_reply(model: Model, case: Any) -> dict[str, Any]:
     tools = tuple(
         ToolSpec(each["name"], each["description"], as_json_schema(each["parameters"]))
         for each in case["function"]
     )
     question = "\n".join(message["content"] for message in case["question"][0])
+    began = time.monotonic()
     reply = await model.reply(Request("", (UserMessage(question),), tools))
     whole = reply.calls if reply.stop == "complete" else ()
     calls = [{call.name: json.loads(call.arguments)} for call in whole]
-    return {"id": case["id"], "calls": calls, "text": reply.text}
+    seconds = time.monotonic() - began
+    return {"id": case["id"], "calls": calls, "text": reply.text, "seconds": seconds}
 
 
 def main() -> None:
@@ -84,25 +76,20 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=20, help="cases of each category")
     parser.add_argument("--card", action="store_true", help="the model card's prompt instead")
     given = parser.parse_args()
-    local = LocalModel()
-    local._engine = Batching(files.locate(DEFAULT_REPOSITORY, print), 8192, None)
-    model = CardModel(local) if given.card else local
+    model = CardModel(LocalModel()) if given.card else LocalModel()
     check, digits = checker(given.wheel, SPLITS[given.split]), SPLITS[given.split]
     given.results.touch()
     done = {row["id"]: row for row in map(json.loads, given.results.read_text().splitlines())}
-    # By the digest's end, so that the choice is as good as random.
-    chosen = {
-        category: sorted(cases(given.wheel, category, digits), key=lambda case: digest(case)[::-1])
-        for category in CATEGORIES
-    }
-    left = [case for own in chosen.values() for case in own[: given.each] if case["id"] not in done]
-    with ThreadPoolExecutor(Batching.slots) as pool, given.results.open("a") as file:
-        for reply in as_completed([pool.submit(asyncio.run, first_reply(model, c)) for c in left]):
-            done[reply.result()["id"]] = reply.result()
-            print(json.dumps(reply.result()), file=file, flush=True)
     scores = []
-    for category, own in chosen.items():
-        scores += (check(case, done[case["id"]]["calls"])["valid"] for case in own[: given.each])
+    for category in CATEGORIES:
+        # By the digest's end, so that the choice is as good as random.
+        chosen = sorted(cases(given.wheel, category, digits), key=lambda case: digest(case)[::-1])
+        for case in chosen[: given.each]:
+            if case["id"] not in done:
+                done[case["id"]] = asyncio.run(first_reply(model, case))
+                with given.results.open("a") as file:
+                    print(json.dumps(done[case["id"]]), file=file)
+            scores.append(check(case, done[case["id"]]["calls"])["valid"])
         print(f"{category}: {sum(scores[-given.each :])} of {given.each}", flush=True)
     print(f"all: {sum(scores)} of {len(scores)}")
 

@@ -25,6 +25,8 @@ FULL_ONLY = {
     "peers": "needs other agent frameworks: run scripts/test --full",
     "server": "needs llama.cpp's llama-server on the PATH: run scripts/test --full",
     "postgres": "needs PostgreSQL's server programs: run scripts/test --full",
+    "browser": "needs Chromium on the PATH: run scripts/test --full",
+    "fuzzer": "needs schemathesis on the PATH: run scripts/test --full",
     "install": "builds and installs the package: run scripts/test --full",
 }
 

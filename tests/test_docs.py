@@ -42,7 +42,7 @@ def test_examples(name, provider):
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links(page):
     for target, heading in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", page.read_text()):
-        text = (page.parent / target).read_text().lower().replace(".", "")
+        text = re.sub("[.`]", "", (page.parent / target).read_text("latin-1").lower())
         assert f"# {heading.replace('-', ' ')}" in text
 
 

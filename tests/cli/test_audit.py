@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from handrail import Gate, Journal, Principal, allow
-from handrail.cli.export import _cell
+from handrail.journal.export import _cell
 from handrail.testing import call
 from handrail.toolbox import SampleShop
 from tests.support.processes import handrail, handrail_json

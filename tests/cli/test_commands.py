@@ -48,9 +48,9 @@ def terminal(*arguments):
 
 
 def test_ask_shows_each_step_and_prints_only_the_answer(provider):
-    provider.script(DUPONT, "It is 12,400.\x1b]0;title\x07")
+    provider.script(DUPONT, "It is 12,400.\x1b]l;title\x07")
     done = handrail("--model", provider.chat, "ask", "Dupont's", "balance?")
-    assert done.stdout == "It is 12,400.\\x1b]0;title\\x07\n"
+    assert done.stdout == "It is 12,400.\\x1b]l;title\\x07\n"
     steps = [line.split()[0] for line in done.stderr.splitlines()]
     assert steps == ["Sample", "run", "request", "allowed", "result"]
     (run,) = handrail_json("runs")

@@ -13,11 +13,11 @@ import pytest
 from handrail import Agent, Journal, events
 from handrail.gate import decisions
 from handrail.gate.ledger import Draft
-from handrail.journal import chain, tables
+from handrail.journal import chain, upgrades
 from tests.support.tools import Bank
 
 FOLDER = Path(__file__).with_name("formats")
-FORMATS = range(1, len(tables.UPGRADES) + 2)
+FORMATS = range(1, len(upgrades.UPGRADES) + 2)
 
 
 def restored(version):
@@ -57,6 +57,12 @@ def test_its_approved_call_still_runs(version, provider, monkeypatch):
     assert decisions.inbox(Journal()) == []
 
 
+@pytest.mark.parametrize("version", FORMATS)
+def test_it_can_be_searched(version):
+    first = restored(version)["Look at everything."]
+    assert Journal().run_ids(text="EVERYTHING", outcome="refused") == [first.id]
+
+
 def test_the_newest_holds_every_kind_of_event():
     stored = {type(event) for run in restored(FORMATS[-1]).values() for event in run.events}
     assert set(chain._kinds(events.Event)) - stored == {
@@ -64,3 +70,9 @@ def test_the_newest_holds_every_kind_of_event():
         events.CallEnded,
         events.RunErased,
     }
+
+
+@pytest.mark.parametrize("version", FORMATS[1:])
+def test_its_tokens_are_kept(version):
+    restored(version)
+    assert [each.person.id for each in Journal().tokens.holders()] == ["fay"]

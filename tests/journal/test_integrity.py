@@ -17,6 +17,7 @@ from tests.support.tools import Bank
 
 KEY = "a key kept somewhere else"
 TABLES = {"runs": "id", "events": "run_id", "payloads": "run_id", "spending": "run_id"}
+TABLES["calls"] = "run_id"
 
 
 def sql(*statements):
@@ -79,6 +80,8 @@ TAMPERINGS = {
     "reordered": (swap, ALL),
     "unlisted": (lambda _: sql("DELETE FROM handrail_runs"), ALL),
     "hidden": (lambda _: sql("UPDATE handrail_runs SET status = 'erased'"), ALL),
+    "unsearchable": (lambda _: sql("UPDATE handrail_runs SET words = ''"), ALL),
+    "out of the inbox": (lambda _: sql("UPDATE handrail_calls SET status = 'refused'"), ALL),
     "refunded": (lambda _: sql("DELETE FROM handrail_spending"), ALL),
     "recomputed": (recompute, {"key", "heads"}),
     "recomputed, signature kept": (lambda run: recompute(run, True), {"key", "heads"}),

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from handrail import Journal, events
 from handrail.core.errors import JournalError, NotFoundError, UsageError
 from handrail.core.fold import fold
-from handrail.journal import Conflict, tables
+from handrail.journal import Conflict, upgrades
 from handrail.testing import call
 from tests.support.processes import python
 from tests.support.tools import weather
@@ -93,17 +93,17 @@ def test_an_upgrade_runs_once_and_wholly_or_not_at_all(run, monkeypatch):
     def fail(connection):
         connection.execute(sa.text("SELECT nothing"))
 
-    released = tables.UPGRADES
-    monkeypatch.setattr(tables, "UPGRADES", (*released, add_column, fail))
+    released = upgrades.UPGRADES
+    monkeypatch.setattr(upgrades, "UPGRADES", (*released, add_column, fail))
     with pytest.raises(JournalError):
         Journal().run(run.id)
     assert sql("SELECT version FROM handrail_format") == [(current,)]
 
-    monkeypatch.setattr(tables, "UPGRADES", (*released, add_column))
+    monkeypatch.setattr(upgrades, "UPGRADES", (*released, add_column))
     assert Journal().run(run.id) == Journal().run(run.id) == run
     assert sql("SELECT extra FROM handrail_runs") == [(None,)]
 
-    monkeypatch.setattr(tables, "UPGRADES", released)
+    monkeypatch.setattr(upgrades, "UPGRADES", released)
     with pytest.raises(JournalError, match="Upgrade Handrail"):
         Journal().run(run.id)
 

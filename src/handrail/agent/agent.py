@@ -141,9 +141,21 @@ class Agent(Decider):
     async def aresume(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         return await (await self._loop(None, run_id, output, deps, {})).drive()
 
+    def check_can_resume(self, run: Run, *, deps: object = None) -> None:
+        """Raises UsageError if the run is another agent's, or needs what is not here."""
+        self._setup.check_owns(run)
+        self._setup.check_can_resume(run, deps)
+
     def start(self, prompt: str, *, output: Any = None, **options: Unpack[RunOptions]) -> Run:
         """Only record a new run, for `step` or `resume` to take up."""
         return self._setup.begin(prompt, output, None, options, lambda _: None).run
+
+    def submit(self, prompt: str, *, key: str | None = None, **options: Unpack[RunOptions]) -> Run:
+        """Record a new run for this agent's server to take up, as `handrail serve` does.
+
+        Given the same `key` again by the same principal, it returns the run that the key began.
+        """
+        return self._setup.submit(prompt, key, options)
 
     def step(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         """Do the next thing only, such as one request to the model or one batch of calls."""

@@ -61,8 +61,9 @@ class Loop:
         except BaseException as error:
             was_cancelled = isinstance(error, asyncio.CancelledError)
             cause = "interrupted" if was_cancelled else f"stopped by {type(error).__name__}"
-            with contextlib.suppress(JournalError):
-                await self._fail(f"The run was {cause}.")
+            if not (was_cancelled and self._ledger.run.start.is_served):  # the next server goes on
+                with contextlib.suppress(JournalError):
+                    await self._fail(f"The run was {cause}.")
             raise
 
     async def _advance(self) -> bool:

@@ -1,5 +1,8 @@
 """An agent's parts, and the ways into a run: beginning one, and taking one up again."""
 
+import contextlib
+import hashlib
+import json
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +12,7 @@ from handrail.agent.catalogue import Catalogue
 from handrail.agent.grounding import Grounding
 from handrail.agent.output import Output, remembered
 from handrail.core import history, notices
-from handrail.core.errors import UsageError
+from handrail.core.errors import KeyReused, UsageError
 from handrail.core.events import Earlier, RunResumed, RunStarted, Update
 from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run, id_of
@@ -18,7 +21,7 @@ from handrail.core.values import Limits, Principal, check_principal
 from handrail.gate import decisions
 from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Draft, Ledger, now
-from handrail.journal import Journal
+from handrail.journal import Conflict, Journal
 from handrail.models import Model
 from handrail.tools.tool import Tool
 
@@ -63,7 +66,13 @@ class Setup:
         return self.equipment.limits
 
     def begin(
-        self, prompt: str | None, output: Any, deps: object, options: RunOptions, emit: Emit
+        self,
+        prompt: str | None,
+        output: Any,
+        deps: object,
+        options: RunOptions,
+        emit: Emit,
+        served_id: str | None = None,
     ) -> Ledger:
         if unknown := options.keys() - RunOptions.__annotations__.keys():
             raise TypeError(f"A run takes no option {', '.join(sorted(unknown))}.")
@@ -78,9 +87,9 @@ class Setup:
         continuing = options.get("continuing")
         earlier = self._to_continue(continuing, principal) if continuing else None
         principal = principal or (earlier.principal if earlier else None)
-        start = self.first_event(
-            secrets.token_hex(8), prompt, principal, options.get("tool_choice")
-        )
+        run_id = served_id or secrets.token_hex(8)
+        start = self.first_event(run_id, prompt, principal, options.get("tool_choice"))
+        start = replace(start, is_served=bool(served_id))
         start = replace(start, has_deps=deps is not None, untrusted=clean(notices.untrusted(texts)))
         if output is not None:
             start = self._with_output(start, Output(output))
@@ -91,6 +100,27 @@ class Setup:
         self.journal.append(run, expected=0)
         emit(start)
         return Ledger(self.journal, run, emit)
+
+    def submit(self, prompt: str, key: str | None, options: RunOptions) -> Run:
+        """The key names the run, so the append that begins it can land only once."""
+        principal, pasted = options.get("principal"), options.get("untrusted") or ()
+        check_principal(principal)
+        named = json.dumps([self.name, principal and principal.id, key or secrets.token_hex(16)])
+        run_id = hashlib.sha256(named.encode()).hexdigest()[:16]
+        if not self.journal.length(run_id):
+            with contextlib.suppress(Conflict):
+                return self.begin(prompt, None, None, options, lambda _: None, run_id).run
+        run, continuing = self.journal.run(run_id), options.get("continuing")
+        start, texts = run.start, [pasted] if isinstance(pasted, str) else list(pasted)
+        asked = (
+            clean(prompt),
+            clean(notices.untrusted(texts)),
+            options.get("tool_choice") or "auto",
+        )
+        follows = (start.continues and start.continues.run_id) == (continuing and id_of(continuing))
+        if asked != (start.prompt, start.untrusted, start.tool_choice) or not follows:
+            raise KeyReused(f"This key began run {run_id}, with another request. Use a new key.")
+        return run
 
     def first_event(
         self, run_id: str, prompt: str, principal: Principal | None, choice: str | None = None

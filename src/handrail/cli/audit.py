@@ -15,9 +15,9 @@ from typing import IO, Any
 
 import click
 
-from handrail.cli import describe, escape
-from handrail.cli import export as writers
+from handrail.cli import describe
 from handrail.cli.options import Command, Options, common, with_options
+from handrail.core import escape, plain
 from handrail.core.errors import UsageError
 from handrail.core.run import RunStatus
 from handrail.core.text import shorten
@@ -65,7 +65,7 @@ def runs(options: Options, /, status: RunStatus | None, limit: int, **wanted: An
     """List runs, newest first."""
     found = options.open_journal().runs(limit=limit, status=status, **wanted)
     if options.json:
-        return click.echo(describe.as_json([describe.run_data(run) for run in found]))
+        return click.echo(plain.as_json([plain.run_data(run) for run in found]))
     lines = [
         f"{run.id}  {describe.moment(run.start.at)}  {run.status:<9}  "
         + escape.exact(
@@ -87,8 +87,8 @@ def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
     run = options.find_run(run_id)
     traces = [trace for event in run.events if (trace := getattr(event, "traceback", None))]
     if options.json:
-        data = describe.run_data(run) | ({"tracebacks": traces} if errors else {})
-        return click.echo(describe.as_json(data))
+        data = plain.run_data(run) | ({"tracebacks": traces} if errors else {})
+        return click.echo(plain.as_json(data))
     who = f", for {run.principal.id}" if run.principal else ""
     header = f"{run.status}, agent {run.start.agent}{who}, {run.usage.total_tokens:,} tokens"
     click.echo(escape.exact(f"Run {run.id} of {describe.moment(run.start.at)}: {header}"))
@@ -115,6 +115,8 @@ def export(
     options: Options, /, kind: str | None, output: Path | None, heads: bool, **wanted: Any
 ) -> None:
     """Write the audit trail: one record for each call."""
+    from handrail.journal import export as writers  # slow to import
+
     journal = options.open_journal(must_exist=heads)
     if heads and (kind or any(wanted.values())):
         raise UsageError("--heads takes no format and no filter.")
@@ -125,9 +127,8 @@ def export(
         if heads:
             out.write(json.dumps(journal.heads(), indent=1) + "\n")
         else:
-            (writers.write_csv if is_csv else writers.write_json_lines)(
-                journal.audit(**wanted), out
-            )
+            lines = writers.csv_lines if is_csv else writers.json_lines
+            out.writelines(lines(journal.audit(**wanted)))
 
 
 @contextlib.contextmanager
@@ -163,7 +164,7 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
         click.echo(f"Signed {journal.adopt()} runs as they stand.", err=True)
     report = journal.verify(exported)
     if options.json:
-        click.echo(describe.as_json(dataclasses.asdict(report)))
+        click.echo(plain.as_json(dataclasses.asdict(report)))
     else:
         for problem in report.problems.values():
             click.echo(escape.exact(problem))
@@ -199,7 +200,7 @@ def erase(
         click.confirm(f"Erase up to {count} runs for good?", abort=True, err=True)
     done = journal.erase(by=getpass.getuser(), run_id=run_id, principal=principal, before=before)
     click.echo(
-        describe.as_json(dataclasses.asdict(done))
+        plain.as_json(dataclasses.asdict(done))
         if options.json
         else f"Erased {len(done.erased)} runs."
     )
@@ -221,10 +222,10 @@ def rehearse(options: Options, /, **wanted: Any) -> None:
         raise UsageError(f"The journal has no such runs of the agent named {agent.name}.")
     differences = agent.rehearse(**wanted)
     if options.json:
-        click.echo(describe.as_json([vars(each) for each in differences]))
+        click.echo(plain.as_json([vars(each) for each in differences]))
     else:
         for each in differences:
-            arguments = shorten(describe.as_json(each.arguments), 200)
+            arguments = shorten(plain.as_json(each.arguments), 200)
             click.echo(escape.exact(f"{each.call_id}  {each.tool} {arguments}"))
             click.echo(
                 escape.exact(f"  was {each.was}, now {each.now} ({each.rule or each.reason})")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from handrail.cli import describe, escape
 from handrail.cli.options import Command, Options, common, with_options
+from handrail.core import escape, plain
 from handrail.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -198,7 +198,7 @@ def _report(options: Options, found: Found, codes: set[str], **extra: Any) -> No
     counts = Counter(finding.severity for _, finding in found)
     if options.json:
         findings = [{"source": source, **vars(finding)} for source, finding in found]
-        click.echo(describe.as_json({"findings": findings, **extra}))
+        click.echo(plain.as_json({"findings": findings, **extra}))
     else:
         lines = []
         for source, f in found:

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from handrail.cli import audit, checks, describe, escape, evaluate, setup
-from handrail.cli.options import Options, common, pairs, with_options
+from handrail.cli import audit, checks, describe, evaluate, serve, setup
+from handrail.cli.options import SAMPLE_NOTICE, Options, common, pairs, with_options
 from handrail.cli.turn import EXIT_STATUS, Turn, choices, explain
+from handrail.core import escape, plain
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
 
@@ -109,7 +110,7 @@ def approvals(options: Options) -> None:
     journal = options.open_journal()
     pending = decisions.inbox(journal)
     if options.json:
-        return click.echo(describe.as_json([describe.call_data(call) for call in pending]))
+        return click.echo(plain.as_json([plain.call_data(call) for call in pending]))
     cards = (f"{describe.card(call)}\n{choices(call, journal, options)}" for call in pending)
     click.echo("\n\n".join(cards) or "Nothing is waiting.")
 
@@ -171,7 +172,13 @@ def settle(
     _confirm(options, run, f"Settled {call_id}.")
 
 
-for _command in (*setup.COMMANDS, *audit.COMMANDS, *checks.COMMANDS, evaluate.eval_):
+for _command in (
+    *setup.COMMANDS,
+    *audit.COMMANDS,
+    *checks.COMMANDS,
+    *serve.COMMANDS,
+    evaluate.eval_,
+):
     main.add_command(_command)
 
 
@@ -183,9 +190,7 @@ def _turn(options: Options) -> Turn:
 
 def _label_sample(options: Options) -> None:
     if options.is_sample:
-        click.echo(
-            "Sample shop: the data is made up, and e-mails are only saved to files.", err=True
-        )
+        click.echo(SAMPLE_NOTICE, err=True)
 
 
 def _next_line() -> str | None:
@@ -204,5 +209,5 @@ def _read(path: Path) -> str:
 
 
 def _confirm(options: Options, run: Run, said: str) -> None:
-    click.echo(describe.as_json(describe.run_data(run)) if options.json else said)
+    click.echo(plain.as_json(plain.run_data(run)) if options.json else said)
     explain(run, options.open_journal(), options)

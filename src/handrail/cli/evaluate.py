@@ -10,9 +10,9 @@ from typing import IO, TYPE_CHECKING
 
 import click
 
-from handrail.cli import describe, escape
 from handrail.cli.live import LiveView
 from handrail.cli.options import Options, common, with_options
+from handrail.core import escape, plain
 from handrail.core.errors import UsageError
 from handrail.core.text import shorten
 
@@ -77,7 +77,7 @@ def eval_(
     if options.json:
         results = [each.model_dump() | {"passed": each.passed} for each in done]
         data = asdict(summary) | {"comparison": change and asdict(change), "results": results}
-        click.echo(describe.as_json(data))
+        click.echo(plain.as_json(data))
     else:
         click.echo("\n".join(map(escape.exact, _report(done, summary, change))))
     sys.exit(100 * summary.passed < min_pass * summary.cases)

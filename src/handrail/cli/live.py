@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from handrail.cli import describe, escape
+from handrail.cli import describe
+from handrail.core import escape
 from handrail.core import events as e
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import handrail
-from handrail.cli import escape
+from handrail.core import escape
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.run import NO_MODEL, Run, run_id_of
 from handrail.core.values import Principal
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from handrail.config import Config
 
 SAMPLE_AGENT = "sample-shop"
+SAMPLE_NOTICE = "Sample shop: the data is made up, and e-mails are only saved to files."
 CONFIG_FILE = "handrail.toml"
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -54,7 +55,9 @@ class Options:
         config = self._config or (Options()._config if self.agent else None)
         return config.person(user) if config else Principal(user)
 
-    def open_journal(self, *, must_exist: bool = False) -> "handrail.Journal":
+    def open_journal(
+        self, *, must_exist: bool = False, may_create: bool = False
+    ) -> "handrail.Journal":
         if self._config:
             journal = self._config.journal(self.journal)
         elif self.agent and not self.journal:
@@ -62,7 +65,7 @@ class Options:
         else:
             journal = handrail.Journal(self.journal)
         # A typing slip must not read as an empty inbox, or as a clean journal.
-        if (self.journal or must_exist) and not journal.exists():
+        if (self.journal or must_exist) and not (may_create or journal.exists()):
             raise NotFoundError(f"There is no journal {journal.location}. Check the path.")
         return journal
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from handrail.cli import describe, escape
 from handrail.cli.live import LiveView
 from handrail.cli.options import CONFIG_FILE, Options, common, pairs, with_options
+from handrail.core import escape, plain
 from handrail.core.errors import DataError, UsageError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def init(options: Options) -> None:
         raise UsageError(f"{path} is already there, and was left as it is.")
     _write_starter(path, options)
     if options.json:
-        return click.echo(describe.as_json({"file": str(path)}))
+        return click.echo(plain.as_json({"file": str(path)}))
     click.echo(f"Wrote {escape.exact(str(path))}. Next:")
     for words in (("import", "clients", "FILE"), ("chat",)):
         click.echo(f"  {options.command(None, *words)}")
@@ -85,7 +85,7 @@ def import_(
     if is_new:  # or the sample shop would go on answering
         _write_starter(path, options)
     if options.json:
-        return click.echo(describe.as_json(asdict(done)))
+        return click.echo(plain.as_json(asdict(done)))
     for line in [f"Wrote {path}."] * is_new + _summary(done, kind, config):
         click.echo(escape.exact(line))
 

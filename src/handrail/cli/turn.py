@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from handrail.cli import describe, escape
+from handrail.cli import describe
 from handrail.cli.live import LiveView
 from handrail.cli.options import Options
+from handrail.core import escape, narration, plain
 from handrail.core.errors import DecisionError
 from handrail.core.events import Update
 from handrail.core.run import NO_MODEL, Call, Run
@@ -58,10 +59,10 @@ class Turn:
             deferred |= {call.id for call in calls if not self._decide(call, run)}
             run = self._follow(self._agent.stream(resuming=run.id, deltas=self._deltas))
         if self._options.json:
-            click.echo(describe.as_json(describe.run_data(run)))
+            click.echo(plain.as_json(plain.run_data(run)))
         elif run.status == "done":
             if run.text.strip() != self._view.streamed.strip():
-                click.echo(escape.prose(describe.marked(run.text, run.unsourced)))
+                click.echo(escape.prose(narration.marked(run.text, run.unsourced)))
             for line in describe.caveats(
                 run
             ):  # on stdout, so that they go wherever the answer does

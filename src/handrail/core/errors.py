@@ -13,6 +13,10 @@ class UsageError(HandrailError, ValueError):
     """The program or the command asked for something that cannot be done."""
 
 
+class KeyReused(UsageError):
+    """An idempotency key came back with another request."""
+
+
 class NotFoundError(HandrailError, LookupError):
     """The journal has no run or call with this id."""
 

@@ -60,6 +60,8 @@ class RunStarted(Event):
     """Text that follows the prompt and is not the user's own, as the model is shown it."""
     origin: str = ""
     """The `--agent` that started the run. It is shown as a hint, and never imported."""
+    is_served: bool = False
+    """No caller waits for it: a server takes it further, also after a restart."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ Schema = dict[str, Any]
 FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier"]
 FigureSource = Literal["user", "instructions", "attached", "result"]
 
+CONSOLE_ROLES = ("ask", "approve", "audit")
+
 # The kinds of file that every provider takes, each with its largest size in base64.
 _SENDABLE = {f"image/{kind}": 5_000_000 for kind in ("png", "jpeg", "gif", "webp")}
 _SENDABLE["application/pdf"] = 20_000_000

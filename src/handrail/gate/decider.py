@@ -24,6 +24,16 @@ def opened(journal: JournalLike) -> Journal:
     return journal if isinstance(journal, Journal) else Journal(journal)
 
 
+def _as_json(value: Any) -> Any:
+    """A number that was read exactly keeps its digits."""
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    is_exact = isinstance(value, exact_json.Number)
+    return value if is_exact else exact_json.loads(pydantic_core.to_json(value).decode())
+
+
 class Decider(ABC):
     """Decisions only record. Each returns the run to take further."""
 
@@ -54,7 +64,7 @@ class Decider(ABC):
         """
 
         def edit(draft: Draft, call: Call, person: Principal) -> None:
-            changes = exact_json.loads(pydantic_core.to_json(arguments).decode())
+            changes = _as_json(arguments)
             self._assessor(draft.run).edit(draft, call, person, changes)
 
         return decisions.approve(

@@ -146,12 +146,15 @@ def retry_what_is_safe(draft: Draft, step: int | None = None) -> None:
 
 def inbox(journal: Journal) -> list[Call]:
     """Every call that needs a person now, oldest first. Records nothing."""
-    pending: list[Call] = []
-    for run in reversed(list(journal.runs(open_calls=True))):
-        draft = Draft(run)
-        notice_lapses(draft)
-        pending += (call for call in draft.run.calls if call.needs_person)
-    return pending
+    runs = map(as_of_now, reversed(list(journal.runs(open_calls=True))))
+    return [call for run in runs for call in run.calls if call.needs_person]
+
+
+def as_of_now(run: Run) -> Run:
+    """With the lapses that nobody has recorded yet."""
+    draft = Draft(run)
+    notice_lapses(draft)
+    return draft.run
 
 
 def _decide(journal: Journal, call_id: str, by: Person, decide: Edit) -> Run:

@@ -14,9 +14,11 @@ from handrail.core.fold import fold
 from handrail.core.run import Run
 from handrail.journal import chain, store
 from handrail.journal.sqlite import Database
-from handrail.journal.tables import payloads, runs, spending
+from handrail.journal.tables import calls, payloads, runs, spending
 
-BLANK = {"principal": None, "status": "erased", "has_open_calls": False}
+BLANK = {"status": "erased", "has_open_calls": False} | dict.fromkeys(
+    ["principal", "served_by", "words", "outcomes"]
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> dict[s
 def _erase_one(
     connection: sa.Connection, key: bytes | None, run_id: str, run: Run | None, by: str
 ) -> None:
-    for table in (payloads, spending):
+    for table in (payloads, spending, calls):
         connection.execute(table.delete().where(table.c.run_id == run_id))
     if run is None:  # with no new link or signature, so that `verify` still reports it
         connection.execute(runs.update().where(runs.c.id == run_id).values(BLANK))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.fold import fold
-from handrail.journal import spending, store, tables
+from handrail.journal import index, spending, store, tables
 from handrail.journal.erasure import BLANK
 from handrail.journal.sqlite import Database
 
@@ -39,6 +39,7 @@ def verify(database: Database, key: bytes | None, exported: Heads) -> Verificati
         tables.events.c.run_id,
         tables.payloads.c.run_id,
         tables.spending.c.run_id,
+        tables.calls.c.run_id,
     )
     with database.transaction(write=False) as connection:
         run_ids = {
@@ -49,7 +50,10 @@ def verify(database: Database, key: bytes | None, exported: Heads) -> Verificati
     for run_id in sorted(run_ids):
         with database.transaction(write=False) as connection:  # one each, so writers go on
             stored, spent = store.load(connection, run_id), spending.stored_rows(connection, run_id)
-        if problem := next(_problems(run_id, stored, spent, key, exported.get(run_id)), None):
+            calls = index.stored_calls(connection, run_id)
+        if problem := next(
+            _problems(run_id, stored, spent, calls, key, exported.get(run_id)), None
+        ):
             problems[run_id] = problem
     return Verification(len(run_ids), problems, keyed=key is not None)
 
@@ -70,6 +74,7 @@ def _problems(
     run_id: str,
     stored: store.Stored | None,
     spent: list[dict[str, Any]],
+    calls: list[dict[str, Any]],
     key: bytes | None,
     head: Any,
 ) -> Iterator[str]:
@@ -84,22 +89,26 @@ def _problems(
         run = fold(stored.checked(key))
     except store.Erased:
         is_blank = all(getattr(stored.head, column) == value for column, value in BLANK.items())
-        if spent or not is_blank or any(entry.body for entry in stored.entries[:-1]):
+        if spent or calls or not is_blank or any(entry.body for entry in stored.entries[:-1]):
             yield f"Run {run_id} was erased, but something has been filed under it since."
         return
     except HandrailError as error:
         yield str(error)
         return
-    index = store.index_of(run)
+    row = index.run_row(run)
     is_live = not run.is_over and stored.head.status in ("running", "waiting", "failed")
     if is_live and any(call.delegate_id for call in run.open_calls):
-        del index["status"]  # which of them it is then depends on another run too
-    if any(getattr(stored.head, column) != value for column, value in index.items()):
+        del row["status"]  # which of them it is then depends on another run too
+    is_changed = any(getattr(stored.head, column) != value for column, value in row.items())
+    if is_changed or _differ(calls, index.call_rows(run, run.events)):
         yield f"The index entry of run {run_id} was altered, which can hide it from listings."
-    if {frozenset(row.items()) for row in spent} != {
-        frozenset(row.items()) for row in spending.rows_of(run)
-    }:
+    if _differ(spent, spending.rows_of(run)):
         yield f"What run {run_id} spent from its budgets was altered."
+
+
+def _differ(*tables: list[dict[str, Any]]) -> bool:
+    first, second = ({frozenset(row.items()) for row in rows} for rows in tables)
+    return first != second
 
 
 def _is_head(head: Any) -> bool:

@@ -6,7 +6,7 @@ import itertools
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Unpack
@@ -20,9 +20,10 @@ from handrail.core.events import Event
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
 from handrail.core.text import clean
-from handrail.journal import chain, erasure, integrity, spending, store
+from handrail.journal import chain, erasure, index, integrity, spending, store
 from handrail.journal.sqlite import Database
 from handrail.journal.tables import moment, runs
+from handrail.journal.tokens import Tokens
 
 Reader = Callable[[Run, tuple[Event, ...]], None]
 Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
@@ -48,12 +49,17 @@ class Journal:
         if 0 < len(key) < _SHORTEST_KEY:
             raise UsageError(f"The journal's key must have at least {_SHORTEST_KEY} characters.")
         self._key = key.encode() or None
+        self.tokens = Tokens(self._database, self._key)
         self._readers: list[Reader] = []
         self._arounds: list[Around] = []
 
     @property
     def location(self) -> str:
         return str(self._database.path or ":memory:")
+
+    @property
+    def is_signed(self) -> bool:
+        return self._key is not None
 
     def run(self, run_id: str, length: int | None = None) -> Run:
         """The run as it stands, or after its first `length` events. Its chain is checked."""
@@ -71,6 +77,11 @@ class Journal:
         """The run that the user started, if `run` is that of an agent called as a tool."""
         return self.root(self.run(run.start.parent.run_id)) if run.start.parent else run
 
+    def length(self, run_id: str) -> int:
+        """How many events it has, unchecked: a cheap way to learn that there are new ones."""
+        with self._database.transaction(write=False) as connection:
+            return connection.scalar(sa.select(runs.c.length).where(runs.c.id == run_id)) or 0
+
     def is_cancelled(self, run_id: str) -> bool:
         with self._database.transaction(write=False) as connection:
             status = connection.scalar(sa.select(runs.c.status).where(runs.c.id == run_id))
@@ -87,30 +98,21 @@ class Journal:
             found.append(run)
         return tuple(reversed(found))
 
-    def run_ids(
-        self,
-        *,
-        status: RunStatus | None = None,
-        open_calls: bool = False,
-        principal: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-    ) -> list[str]:
-        """Newest first. With `open_calls`, only runs that have a call with no result yet."""
-        query = sa.select(runs.c.id).order_by(runs.c.started_at.desc())
-        query = query.where(runs.c.status == status if status else runs.c.status != "erased")
-        if open_calls:
-            query = query.where(runs.c.has_open_calls)
-        if principal is not None:
-            query = query.where(runs.c.principal == clean(principal))
-        if since:
-            query = query.where(runs.c.started_at >= moment(since))
-        if until:
-            query = query.where(runs.c.started_at < moment(until))
-        if not self._database.exists():
-            return []
+    def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
+        """Newest first."""
+        return self._ids(index.matching(wanted).limit(limit))
+
+    def pending_run_ids(self, now: datetime) -> list[str]:
+        """Those that may have a call that needs a person, the longest waiting first."""
+        return self._ids(index.with_pending_calls(now))
+
+    def served_run_ids(self, agent: str, now: datetime) -> list[str]:
+        """Those that were left to a server of `agent`, and that may be able to go on."""
+        return self._ids(index.left_to(agent, now))
+
+    def usage(self, agent: str, tool: str, days: Sequence[date]) -> list[index.Day]:
         with self._database.transaction(write=False) as connection:
-            return list(connection.scalars(query))
+            return index.usage(connection, agent, tool, days)
 
     def runs(
         self,
@@ -122,7 +124,7 @@ class Journal:
     ) -> Iterator[Run]:
         """Newest first. An altered run is logged as an error, and does not hide the others."""
         of_calls = Filter(tool=wanted.pop("tool", None), outcome=wanted.pop("outcome", None))
-        of_runs: dict[str, Any] = dict(wanted)
+        of_runs: dict[str, Any] = {**wanted, **of_calls}
         found = self._readable(self.run_ids(status=status, open_calls=open_calls, **of_runs))
         if any(of_calls.values()):
             found = (run for run in found if any(records(run, of_calls)))
@@ -182,17 +184,17 @@ class Journal:
 
         They are on the disk when this returns. Raises Conflict, also if a balance has changed.
         """
+        added = run.events[expected:]
         with self._database.transaction(write=True) as connection:
             for account, since, total in balances:
                 if spending.total(connection, account, since) != total:
                     raise store.Conflict("Another run has spent from the same budget.")
-            store.extend(
-                connection, run.id, run.events[expected:], expected, store.index_of(run), self._key
-            )
+            store.extend(connection, run.id, added, expected, index.run_row(run), self._key)
+            index.update_calls(connection, run, added)
             spending.update(connection, run)
         for reader in self._readers:
             try:
-                reader(run, run.events[expected:])
+                reader(run, added)
             except Exception:
                 _log.exception("A reader of events failed. The run goes on.")
 
@@ -218,6 +220,12 @@ class Journal:
     def close(self) -> None:
         """Release the file. The journal opens it again when it is next used."""
         self._database.close()
+
+    def _ids(self, query: sa.Executable) -> list[str]:
+        if not self._database.exists():
+            return []
+        with self._database.transaction(write=False) as connection:
+            return list(connection.scalars(query))
 
     def _readable(self, run_ids: list[str]) -> Iterator[Run]:
         for run_id in run_ids:

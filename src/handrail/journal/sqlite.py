@@ -12,7 +12,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from handrail.core.errors import JournalError
-from handrail.journal import tables
+from handrail.journal import upgrades
 
 _BUSY_SECONDS = 30
 _ELSEWHERE = "or choose another place with --journal, journal= or HANDRAIL_JOURNAL"
@@ -74,10 +74,10 @@ class Database:
         with contextlib.ExitStack() as on_failure:
             connection = on_failure.enter_context(self._engine.connect())
             with _begun(connection, write=False):
-                is_current = tables.is_current(connection)
+                is_current = upgrades.is_current(connection)
             if not is_current:
                 with _begun(connection, write=True):
-                    tables.migrate(connection)
+                    upgrades.migrate(connection)
             on_failure.pop_all()
         return connection
 

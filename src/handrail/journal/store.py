@@ -9,9 +9,8 @@ import sqlalchemy as sa
 
 from handrail.core.errors import JournalError, NotFoundError
 from handrail.core.events import Event, RunErased
-from handrail.core.run import Run
 from handrail.journal import chain
-from handrail.journal.tables import events, moment, payloads, runs
+from handrail.journal.tables import events, payloads, runs
 
 _HEAD = runs.select().where(runs.c.id == sa.bindparam("run"))
 _ADVANCE = runs.update().where(runs.c.id == sa.bindparam("run"))
@@ -86,16 +85,6 @@ def check_signature(found: Any, key: bytes | None) -> None:
         str(found.signature).encode(), str(signature(found.head, key)).encode()
     ):
         raise chain.Altered(f"Run {found.id} was rewritten, or the journal's key is wrong.")
-
-
-def index_of(run: Run) -> dict[str, Any]:
-    """What the table of runs repeats from the events, so that they can be searched."""
-    return {
-        "started_at": moment(run.start.at),
-        "principal": run.principal.id if run.principal else None,
-        "status": run.status,
-        "has_open_calls": bool(run.open_calls),
-    }
 
 
 def extend(

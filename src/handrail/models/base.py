@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from handrail.core.events import Progress
 from handrail.core.messages import Reply, Request
+from handrail.formats.wire import Json
 
 OnText = Callable[[str], None] | None
 Report = Callable[[Progress], None]
@@ -29,6 +30,10 @@ class Model(ABC):
 
         Raises ModelError, or ContextOverflow or ChoiceRefused, which the loop can work around.
         """
+
+    def body(self, request: Request) -> Json | None:
+        """The JSON that a plain request is sent as, for a model that is reached over a wire."""
+        return None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"

@@ -8,6 +8,7 @@ from handrail.core import notices
 from handrail.core.errors import ChoiceRefused, UsageError
 from handrail.core.messages import Reply, Request
 from handrail.formats import prompted, text_calls
+from handrail.formats.wire import Json
 from handrail.models.base import Model, OnText, Report
 
 
@@ -44,6 +45,9 @@ class PromptedModel(Model):
         if held:
             held.finish(reply)
         return reply
+
+    def body(self, request: Request) -> Json | None:
+        return self._inner.body(prompted.encode(request, self._wording))
 
 
 def choose_wording(language: str | None, system: str | None, result: str | None) -> notices.Wording:

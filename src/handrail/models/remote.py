@@ -95,13 +95,19 @@ class RemoteModel(Model):
             held.finish(reply)
         return adapt.incoming(reply, request)
 
+    def body(self, request: Request) -> Json:
+        return self._body(adapt.outgoing(request, self.dialect), stream=False)
+
+    def _body(self, request: Request, stream: bool) -> Json:
+        body = self.format.encode(request, self.dialect, stream)
+        return {"model": self.model, **body, **self._settings}
+
     async def _ask(self, request: Request, on_text: OnText) -> Reply:
         import httpx2  # comes with the SDKs, and is as slow to import
 
         sdk = await self._imported_sdk()
         client = await self._client(sdk)
-        body = self.format.encode(request, self.dialect, on_text is not None)
-        body = {"model": self.model, **body, **self._settings}
+        body = self._body(request, on_text is not None)
         where, secrets = _address(client), _secrets(client)
         try:
             if on_text is None:

@@ -59,6 +59,11 @@ def read_data(path: str | os.PathLike[str]) -> Any:
     raise UsageError(f"Cannot read {file}: {cause}.")
 
 
+def parse_data(text: str) -> Any:
+    """JSON if it begins so, else YAML. Raises ValueError with the cause."""
+    return as_data(_json(text) if text.lstrip()[:1] in ("{", "[") else _Yaml().read(text))
+
+
 def is_lines(path: Path) -> bool:
     return path.suffix.lower() in (".jsonl", ".ndjson")
 

@@ -109,7 +109,7 @@ def _approved(tools: Sequence[Reached]) -> Answer:
 
 
 def _recorded(journal: "Journal") -> Answer:
-    findings = [] if journal._key else [rules.JOURNAL_UNSIGNED.at("journal")]
+    findings = [] if journal.is_signed else [rules.JOURNAL_UNSIGNED.at("journal")]
     if journal.location == ":memory:":
         findings = [rules.JOURNAL_IN_MEMORY.at("journal")]
     evidence = (f"every request, decision and result goes to {journal.location}",)

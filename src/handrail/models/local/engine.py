@@ -29,12 +29,10 @@ def load(path: Path, context: int, threads: int | None) -> "Engine":
 
 
 class Engine:
-    slots = 2
-
     def __init__(self, path: Path, context: int, threads: int | None) -> None:
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
-        params.n_ctx, params.n_parallel, params.verbosity = context, self.slots, -1
+        params.n_ctx, params.n_parallel, params.verbosity = context, 2, -1
         params.kv_unified, params.cache_idle_slots = True, False
         params.warmup = params.fit_params = False
         params.cache_ram_mib = 0

@@ -2,13 +2,14 @@
 
 import csv
 import dataclasses
+import io
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import IO, Any
+from typing import Any
 
-from handrail.cli import describe, escape
-from handrail.core import exact_json
+from handrail.core import escape, exact_json, plain
 from handrail.core.audit import Record
 
 _FIELDS = [field.name for field in dataclasses.fields(Record)]
@@ -16,15 +17,15 @@ _FIELDS = [field.name for field in dataclasses.fields(Record)]
 _FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-=+@＝＋－＠])")
 
 
-def write_json_lines(records: Iterable[Record], out: IO[str]) -> None:
-    for record in records:
-        out.write(describe.as_json(_data(record)) + "\n")
+def json_lines(records: Iterable[Record]) -> Iterator[str]:
+    return (plain.as_json(_data(record)) + "\n" for record in records)
 
 
-def write_csv(records: Iterable[Record], out: IO[str]) -> None:
-    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    writer.writerow(_FIELDS)
-    writer.writerows(map(_cell, _data(record).values()) for record in records)
+def csv_lines(records: Iterable[Record]) -> Iterator[str]:
+    rows = (map(_cell, _data(record).values()) for record in records)
+    for row in itertools.chain([_FIELDS], rows):
+        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(row)
+        yield line.getvalue()
 
 
 def _data(record: Record) -> dict[str, Any]:

@@ -1,0 +1,112 @@
+"""The `serve` command, and the tokens that open it."""
+
+import secrets
+import socket
+from dataclasses import replace
+
+import click
+
+from handrail.cli import describe
+from handrail.cli.options import SAMPLE_NOTICE, Options, common, with_options
+from handrail.core import escape, plain
+from handrail.core.errors import UsageError
+from handrail.core.values import CONSOLE_ROLES, Principal
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8420, show_default=True)
+@click.option("--allow-host", multiple=True, metavar="NAME", help="A name that it is reached by.")
+@common
+@with_options
+def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -> None:
+    """Open the web console and the HTTP API."""
+    from handrail.console import create_app, server  # slow to import
+
+    agent, owner, token = options.open_agent(), options.person(), secrets.token_urlsafe(32)
+    agent.journal.tokens.holders()  # a journal that cannot be opened is told of now
+    listener = _listen(host, port)
+    address = listener.getsockname()
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], host)
+    app = create_app(
+        agent,
+        hosts=[name, *allow_host],
+        notice=SAMPLE_NOTICE if options.is_sample else "",
+        passes={token: replace(owner, roles=(*owner.roles, *CONSOLE_ROLES))},
+    )
+    origin = f"http://{f'[{name}]' if ':' in name else name}:{address[1]}"
+    if not address[0].startswith(("127.", "::1")):
+        click.echo("Plain HTTP lets the network read tokens. Put a TLS proxy in front.", err=True)
+    link = f"{origin}/signin?token={token}"
+    if options.json:
+        click.echo(plain.as_json({"url": origin, "link": link, "token": token}))
+    else:
+        click.echo(f"This link signs you in with every role, so keep it to yourself:\n{link}")
+    server.run(app, listener)
+
+
+@click.group()
+@common
+def token() -> None:
+    """Let other people, and programs, into the console."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--role",
+    "roles",
+    multiple=True,
+    required=True,
+    metavar="ROLE",
+    help="ask, approve or audit; and any that your rules name.",
+)
+@common
+@with_options
+def add(options: Options, name: str, roles: tuple[str, ...]) -> None:
+    """Make a token. It is shown only this once."""
+    given = {role.strip() for each in roles for role in each.split(",")} - {""}
+    if not name or not given & set(CONSOLE_ROLES):
+        raise UsageError(f"Give a name, and at least one of the roles {', '.join(CONSOLE_ROLES)}.")
+    journal = options.open_journal(may_create=True)
+    made = journal.tokens.create(Principal(name, tuple(given)))
+    click.echo(plain.as_json({"name": name, "token": made}) if options.json else made)
+
+
+@token.command("list")
+@common
+@with_options
+def list_(options: Options) -> None:
+    """List who has a token."""
+    holders = options.open_journal().tokens.holders()
+    if options.json:
+        return click.echo(plain.as_json(holders))
+    lines = (
+        escape.exact(f"{x.person.id:<16}  {describe.moment(x.since)}  {', '.join(x.person.roles)}")
+        for x in holders
+    )
+    click.echo("\n".join(lines) or "No tokens.")
+
+
+@token.command()
+@click.argument("name")
+@common
+@with_options
+def revoke(options: Options, name: str) -> None:
+    """Revoke a token, and sign out every browser of that name."""
+    options.open_journal().tokens.revoke(name)
+    click.echo(plain.as_json({"revoked": name}) if options.json else "Revoked.")
+
+
+COMMANDS = (serve, token)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host.strip():  # as from an unset variable, which the system takes for every address
+        raise UsageError("--host needs an address.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise UsageError(f"Cannot listen on {host}, port {port}: {cause}. See --port.") from None

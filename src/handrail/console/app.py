@@ -1,0 +1,94 @@
+"""The ASGI application, and what each kind of error becomes."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Iterable, Mapping
+from importlib import metadata
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from handrail.agent import Agent
+from handrail.console import access, api, limits, pages
+from handrail.console.desk import Desk
+from handrail.console.exact import Json
+from handrail.console.guard import Guard
+from handrail.core import errors
+from handrail.core.text import clean, shorten
+from handrail.core.values import Principal
+from handrail.journal.chain import Altered
+
+_STATUSES = {
+    errors.NotFoundError: 404,
+    errors.KeyReused | errors.DecisionError | Altered: 409,
+    errors.UsageError: 422,
+}
+_log = logging.getLogger("handrail")
+
+
+def create_app(
+    agent: Agent,
+    *,
+    authenticate: access.Authenticate | None = None,
+    hosts: Iterable[str] = (),
+    deps: object = None,
+    notice: str = "",
+    passes: Mapping[str, Principal] | None = None,
+) -> FastAPI:
+    """The console, to serve or to mount.
+
+    `authenticate(request)` gives the Principal, with roles out of ask, approve and audit, or None.
+    Without it, people sign in with the journal's tokens, or with `passes`, which are not stored.
+    `hosts` are the names that it answers to, beside loopback's. `notice` stands on every page.
+    """
+    desk = Desk(agent, access.Door(agent.journal, authenticate, passes or {}), deps, notice)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        desk.driver.start()
+        try:
+            yield
+        finally:
+            await desk.driver.stop()
+
+    app = FastAPI(
+        title="Handrail",
+        version=metadata.version("handrail"),
+        openapi_url=None,
+        lifespan=lifespan,
+        redirect_slashes=False,
+        max_body_size=limits.BODY_BYTES,
+        # A span would hold the token in the link, and a log the text of an exception.
+        telemetry={
+            "logs": False,
+            "exclude": lambda scope: scope.get("path", "").endswith("/signin"),
+        },
+    )
+    app.state.desk = desk
+    app.add_middleware(Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
+    app.include_router(api.router)
+    app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("handrail.console", "static")]))
+    for kind in (HTTPException, RequestValidationError, errors.HandrailError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    status, said, headers = 503, "The journal cannot be used. The server's log says why.", None
+    if isinstance(error, HTTPException):
+        status, said, headers = error.status_code, error.detail, error.headers
+        said = f"A request may hold {limits.BODY_BYTES:,} bytes." if status == 413 else said
+    elif isinstance(error, RequestValidationError):
+        problems = (f"{'.'.join(map(str, x['loc']))}: {x['msg']}" for x in error.errors()[:5])
+        status, said = 422, "; ".join(problems)
+    elif known := next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 0):
+        status, said = known, str(error)
+    else:
+        _log.error("%s", error)
+    said = shorten(clean(said), 1000)
+    if request.scope["path"].removeprefix(access.base(request)).startswith("/api/"):
+        return Json({"detail": said}, status, headers)
+    return pages.problem(request, status, said, headers)

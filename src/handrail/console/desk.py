@@ -1,0 +1,141 @@
+"""What a signed-in person can do with runs. The pages and the API both go through this."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request, Security
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from handrail.agent import Agent
+from handrail.console import access, limits
+from handrail.console.driver import Driver
+from handrail.console.learning.simulator import Simulator
+from handrail.core import family
+from handrail.core.errors import NotFoundError
+from handrail.core.run import Call, Run, run_id_of
+from handrail.core.text import clean, shorten
+from handrail.core.values import Principal
+from handrail.gate import decisions
+from handrail.gate.ledger import now
+from handrail.journal.chain import Altered
+from handrail.journal.index import Search
+from handrail.journal.store import Erased
+
+
+@dataclass(frozen=True)
+class Listing:
+    runs: list[Run]
+    altered: list[str]
+    next: str | None
+    """What to give as `after` for the next page."""
+
+
+@dataclass(frozen=True)
+class Inbox:
+    entries: list[tuple[Run, Call]]
+    has_more: bool
+
+
+class Desk:
+    def __init__(self, agent: Agent, door: access.Door, deps: object, notice: str) -> None:
+        self.agent, self.journal, self.door, self.notice = agent, agent.journal, door, notice
+        self.driver = Driver(agent, deps)
+        self.simulator = Simulator(agent.model, self.driver)
+        self.costly = limits.Rate(limits.COSTLY_A_MINUTE, "runs, simulations and checks")
+        self.streams = Counter[str]()
+
+    def run(self, person: Principal, run_id: str) -> Run:
+        """Someone else's run is as absent as one that never was."""
+        try:
+            run = self.journal.run(run_id)
+            if access.may_see(person, decisions.as_of_now(self.journal.root(run))):
+                return run
+        except (Altered, Erased):
+            if "audit" in person.roles:
+                raise
+        except NotFoundError:
+            pass
+        raise HTTPException(404, f"There is no run {shorten(clean(run_id), 80)} that you may see.")
+
+    def own_run(self, person: Principal, run_id: str, *or_roles: str) -> Run:
+        run = self.run(person, run_id)
+        if not (access.owns(person, run) or set(or_roles) & set(person.roles)):
+            raise HTTPException(403, f"Run {run.id} is not yours.")
+        return run
+
+    def conversation(self, run: Run) -> tuple[Run, ...]:
+        return family.conversation(run, self.journal.earlier(run))
+
+    def ids(self, person: Principal, wanted: Search, limit: int | None = None) -> list[str]:
+        access.need(person, "ask", "audit")
+        if "audit" not in person.roles:
+            if wanted.get("principal") not in (None, person.id):
+                return []
+            wanted = wanted | {"principal": person.id}
+        return self.journal.run_ids(limit=limit, **wanted)
+
+    def listing(self, person: Principal, wanted: Search, limit: int = limits.PAGE) -> Listing:
+        ids, runs, altered = self.ids(person, wanted, limit + 1), [], []
+        for run_id in ids[:limit]:
+            try:
+                run = self.journal.run(run_id)
+            except Altered:
+                altered.append(run_id)
+            except NotFoundError:  # erased just now
+                continue
+            else:  # the index is not chained, so it does not decide who sees what
+                runs += [run] if access.may_see(person, run) else []
+        return Listing(runs, altered, ids[limit - 1] if len(ids) > limit else None)
+
+    def inbox(self, person: Principal, skip: int = 0) -> Inbox:
+        access.need(person, "approve")
+        found = list(itertools.islice(self._pending(skip), limits.PAGE + 1))
+        shown = found[: limits.PAGE]
+        entries = [(run, call) for run in shown for call in run.calls if call.needs_person]
+        return Inbox(entries, len(found) > len(shown))
+
+    def call(self, person: Principal, call_id: str) -> tuple[Run, Call]:
+        """For a decision. An approver who comes second is told what the first decided."""
+        access.need(person, "approve")
+        try:
+            run = self.journal.run(run_id_of(call_id))
+            call = run.call(call_id)
+            if call.held_at or call.attempt:
+                return run, call
+        except NotFoundError:
+            pass
+        raise HTTPException(404, f"There is no call {shorten(clean(call_id), 80)} to decide on.")
+
+    def _pending(self, skip: int) -> Iterator[Run]:
+        for run_id in self.journal.pending_run_ids(now())[skip:]:
+            try:
+                run = decisions.as_of_now(self.journal.run(run_id))
+            except (Altered, NotFoundError):  # the list of runs reports an altered one
+                continue
+            if any(call.needs_person for call in run.calls):
+                yield run
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    if not desk.driver.is_closing:
+        desk.driver.start()  # an application that is mounted in another gets no start-up event
+    return desk
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]
+_BEARER = HTTPBearer(auto_error=False, scheme_name="token")  # only for the OpenAPI document
+
+
+async def _person(
+    request: Request, desk: AtDesk, _: Annotated[object, Security(_BEARER)]
+) -> Principal:
+    request.state.person = person = await desk.door.admit(request)
+    return person
+
+
+Person = Annotated[Principal, Depends(_person)]

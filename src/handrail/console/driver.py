@@ -1,0 +1,143 @@
+"""Taking runs further in the background, so that none depends on a connection."""
+
+import asyncio
+import contextlib
+import contextvars
+import logging
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from handrail.agent import Agent
+from handrail.console import limits
+from handrail.core import events as e
+from handrail.core.errors import HandrailError, UsageError
+from handrail.core.run import Run
+from handrail.gate import decisions, execute
+from handrail.gate.ledger import now
+from handrail.threads import in_thread
+
+_SWEEP_SECONDS = 2
+_log = logging.getLogger("handrail")
+
+
+@dataclass
+class Live:
+    """What is streamed and never stored."""
+
+    text: str = ""
+    """Of the reply that is being written."""
+    replies: int = 0
+    progress: e.Progress | None = None
+    is_wanted: bool = True
+    """Something has happened that the present stretch of work may not have seen."""
+
+
+class Driver:
+    def __init__(self, agent: Agent, deps: object) -> None:
+        self._agent, self._deps = agent, deps
+        self.live: dict[str, Live] = {}
+        self.is_closing = False
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._stuck: dict[str, int] = {}
+        """The runs that could not be taken up, each with its length then."""
+        self._places = asyncio.Semaphore(limits.RUNS_AT_ONCE)
+        self._sweeping: asyncio.Task[Any] | None = None
+
+    def start(self) -> None:
+        if self._sweeping is None or self._sweeping.done():
+            self.is_closing, self._sweeping = False, self.spawn(self._sweep_for_ever())
+
+    async def stop(self) -> None:
+        self.is_closing = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        # In a context of its own: the work is not that of the request that happened to begin it.
+        task = asyncio.create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def objection(self, run: Run) -> str | None:
+        """Why this server cannot take `run` further."""
+        try:
+            self._agent.check_can_resume(run, deps=self._deps)
+        except UsageError as error:
+            return str(error)
+        return None
+
+    def take_up(self, run: Run) -> None:
+        if run.id in self.live:
+            self.live[run.id].is_wanted = True
+        elif not (run.is_over or self.objection(run)):
+            self.live[run.id] = Live()
+            self.spawn(self._drive(run.id, self.live[run.id]))
+
+    async def _drive(self, run_id: str, live: Live) -> None:
+        try:
+            async with self._places:
+                while live.is_wanted:
+                    live.is_wanted = False
+                    updates = self._agent.astream(resuming=run_id, deps=self._deps)
+                    async with contextlib.aclosing(updates):
+                        async for update in updates:
+                            _note(update, live)
+        except Exception:
+            _log.exception("Run %s could not be taken further.", run_id)
+        finally:
+            del self.live[run_id]
+
+    async def _sweep_for_ever(self) -> None:
+        """For runs that a restart cut short, or that were decided on elsewhere, or that lapsed."""
+        while True:
+            try:
+                for run in await in_thread(self._due):
+                    if run.id not in self.live:
+                        self.take_up(run)
+            except HandrailError as error:
+                _log.error("%s", error)
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    def _due(self) -> list[Run]:
+        journal, due = self._agent.journal, []
+        for run_id in journal.served_run_ids(self._agent.name, now()):
+            if run_id in self.live or self._stuck.get(run_id) == (length := journal.length(run_id)):
+                continue
+            try:
+                run = journal.run(run_id)
+                self._agent.check_can_resume(run, deps=self._deps)
+            except HandrailError as error:
+                self._stuck[run_id] = length
+                _log.error("%s", error)
+            else:
+                due += [run] if _can_move(run) else []
+        return due
+
+
+def _can_move(run: Run) -> bool:
+    """A failed run is left for a person to resume: its cause may well still be there."""
+    if any(each.error for each in run.tree()):
+        return False
+    for each in run.tree():
+        batch = execute.next_batch(each)
+        is_due = not (each.is_over or each.open_calls) or any(call.may_start for call in batch)
+        has_ended = any(
+            x.is_over and x.id in (c.delegate_id for c in batch) for x in each.delegates
+        )
+        if is_due or has_ended or len(decisions.as_of_now(each).events) > len(each.events):
+            return True
+    return False
+
+
+def _note(update: e.Update | Run, live: Live) -> None:
+    if isinstance(update, e.TextDelta):
+        live.text += update.text
+    elif isinstance(update, e.Progress):
+        live.progress = update
+    else:
+        live.progress = None
+        if isinstance(update, e.ModelReplied | Run):
+            live.text, live.replies = "", live.replies + 1

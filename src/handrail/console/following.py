@@ -1,0 +1,81 @@
+"""A run as server-sent events. Stored events carry their number, so a reconnection loses none."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from handrail.console.desk import Desk
+from handrail.core import events as e
+from handrail.core import plain
+from handrail.core.errors import HandrailError
+from handrail.core.run import Run
+from handrail.core.values import Principal
+
+_TICK, _POLL, _HEARTBEAT = 0.05, 0.2, 10
+_LEFT_OUT = ("traceback", "lease", "attachments", "whole", "origin")
+
+
+async def follow(
+    desk: Desk, request: Request, person: Principal, run: Run, seen: int
+) -> AsyncIterator[str]:
+    """It ends when the run is done, failed or cancelled, and lasts while it waits."""
+    desk.streams[person.id] += 1
+    try:
+        yield "retry: 1000\n\n"
+        reply, written, progress, changed = -1, 0, None, True
+        polled = beaten = time.monotonic()
+        while not desk.driver.is_closing:
+            live = desk.driver.live.get(run.id)
+            if changed:
+                for text in _stored(run, seen):
+                    yield text
+                seen = max(seen, len(run.events))
+                yield _event("run", plain.run_data(run))
+            if run.is_over or (run.status == "failed" and not live):
+                yield _event("end", {"status": run.status})
+                return
+            if live and live.text and (live.replies, len(live.text)) != (reply, written):
+                written = written if live.replies == reply else 0
+                delta = {"text": live.text[written:], "offset": written}
+                reply, written = live.replies, len(live.text)
+                yield _event("delta", delta)
+            if live and live.progress and live.progress != progress:
+                yield _event("progress", progress := live.progress)
+            await asyncio.sleep(_TICK if live else _POLL)
+            if (now := time.monotonic()) - beaten > _HEARTBEAT:
+                if await desk.door.person(request) != person:  # revoked since
+                    return
+                beaten = now
+                yield ":\n\n"
+            changed = False
+            if now - polled >= _POLL or (live and run.id not in desk.driver.live):
+                newer, polled = await run_in_threadpool(_newer, desk, person, run), now
+                run, changed = newer or run, newer is not None
+    except (HandrailError, HTTPException):  # erased, or no longer theirs to see
+        yield _event("end", {"status": None})
+    finally:
+        desk.streams[person.id] -= 1
+
+
+def _newer(desk: Desk, person: Principal, run: Run) -> Run | None:
+    is_same = all(desk.journal.length(each.id) == len(each.events) for each in run.tree())
+    return None if is_same else desk.run(person, run.id)
+
+
+def _stored(run: Run, seen: int) -> Iterator[str]:
+    for number, event in enumerate(run.events[seen:], start=seen + 1):
+        if isinstance(event, e.ModelReplied):
+            event = replace(event, reply=replace(event.reply, opaque=None))
+        names = (each.name for each in fields(event) if each.name not in _LEFT_OUT)
+        data = {"kind": type(event).__name__} | {name: getattr(event, name) for name in names}
+        yield f"id: {number}\n{_event('event', data)}"
+
+
+def _event(name: str, data: Any) -> str:
+    return f"event: {name}\ndata: {plain.as_json(data)}\n\n"

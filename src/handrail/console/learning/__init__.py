@@ -1,0 +1,1 @@
+"""The simulator, the step view and the self-test."""

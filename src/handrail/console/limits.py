@@ -1,0 +1,35 @@
+"""How much the console takes, and how often. docs/console.md has the same figures."""
+
+import math
+import time
+from collections import Counter
+
+from starlette.exceptions import HTTPException
+
+BODY_BYTES = 2_000_000
+PROMPT_CHARACTERS = 100_000
+NOTE_CHARACTERS = 2000
+REQUESTS_A_MINUTE = 3000
+COSTLY_A_MINUTE = 120
+"""Starting runs and simulations, and checking pasted text."""
+FAILED_SIGN_INS_A_MINUTE = 30
+STREAMS = 32
+RUNS_AT_ONCE = 32
+PAGE = 25
+
+
+class Rate:
+    """A count for each key, begun again each minute."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        self._limit, self._what = limit, what
+        self._counts, self._ends = Counter[str](), 0.0
+
+    def spend(self, key: str) -> None:
+        if (now := time.monotonic()) >= self._ends:
+            self._counts, self._ends = Counter(), now + 60
+        self._counts[key] += 1
+        if self._counts[key] > self._limit:
+            wait = math.ceil(self._ends - now)
+            said = f"The limit is {self._limit} {self._what} a minute. Try again in {wait} s."
+            raise HTTPException(429, said, {"Retry-After": str(wait)})

@@ -1,0 +1,20 @@
+"""The console on uvicorn."""
+
+import socket
+
+import uvicorn
+from fastapi import FastAPI
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.desk.driver.is_closing = True  # or open streams would hold it up
+            await super().shutdown(sockets)
+
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # No access log: the link that signs the owner in holds a token.
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, server_header=False, timeout_graceful_shutdown=5
+    )
+    Server(config).run([listener])

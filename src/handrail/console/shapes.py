@@ -1,0 +1,176 @@
+"""What the HTTP API takes and gives, beside runs and calls."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from typing_extensions import TypedDict
+
+from handrail.checks.findings import Finding
+from handrail.checks.safety import Path
+from handrail.console import limits
+from handrail.core.plain import CallData, RunData
+from handrail.core.run import RunStatus
+from handrail.core.transitions import CallStatus
+from handrail.core.values import Declaration
+from handrail.journal.index import Day, Search
+
+Short = Annotated[str, Field(max_length=200)]
+Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS, description="The model reads it.")]
+Date = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class SignIn(Body):
+    token: Short
+
+
+class NewRun(Body):
+    prompt: Annotated[str, Field(pattern=r"\S", max_length=limits.PROMPT_CHARACTERS)]
+    continuing: Short | None = None
+    """One of your runs. If it is unfinished, it is cancelled."""
+    untrusted: Annotated[list[str], Field(max_length=100)] = []
+    """Pasted or attached text, which does not count as the user's words."""
+    tool_choice: Short = "auto"
+
+
+class Rejection(Body):
+    note: Note = ""
+
+
+class Approval(Rejection):
+    arguments: dict[str, Any] = {}
+    """These replace the arguments of the same name, and the call is checked again."""
+
+
+class Settlement(Rejection):
+    outcome: Literal["succeeded", "failed", "retry"]
+    attempt: Short | None = None
+    """The call's `attempt` as you saw it. If there has been another since, nothing is done."""
+
+
+class Pasted(Body):
+    text: str
+    """Tool definitions or a transcript, in JSON or YAML."""
+
+
+class NewSimulation(Body):
+    scenario: Short
+
+
+class Filters(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    q: Short | None = None
+    """Words of the question, or a run's id."""
+    status: RunStatus | None = None
+    principal: Short | None = None
+    tool: Short | None = None
+    outcome: CallStatus | None = None
+    """Of a call."""
+    since: Date | None = None
+    until: Date | None = None
+    """Days in UTC, both included."""
+    after: Short | None = None
+    """The `next` of the page before."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if value != ""}  # as a form sends them
+
+    def search(self) -> Search:
+        return Search(
+            text=self.q,
+            status=self.status,
+            principal=self.principal,
+            tool=self.tool,
+            outcome=self.outcome,
+            since=datetime.combine(self.since, time(), UTC) if self.since else None,
+            until=datetime.combine(self.until + timedelta(1), time(), UTC) if self.until else None,
+            after=self.after,
+        )
+
+
+class ExportFilters(Filters):
+    format: Literal["jsonl", "csv"] = "jsonl"
+
+
+class Problem(TypedDict):
+    detail: str
+
+
+class Me(TypedDict):
+    id: str
+    roles: tuple[str, ...]
+
+
+class RunList(TypedDict):
+    runs: list[RunData]
+    altered: list[str]
+    """The ids of the runs on this page whose chain does not verify."""
+    next: str | None
+
+
+class Waiting(TypedDict):
+    call: CallData
+    prompt: str
+    principal: str | None
+    expires: datetime | None
+    objection: str | None
+    """Why you may not decide on it."""
+
+
+class InboxData(TypedDict):
+    calls: list[Waiting]
+    has_more: bool
+
+
+class ToolData(TypedDict):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    declaration: Declaration
+    findings: list[Finding]
+    days: list[Day]
+
+
+class AnswerData(TypedDict):
+    question: str
+    yes: bool
+    evidence: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+class Safety(TypedDict):
+    answers: list[AnswerData]
+    paths: tuple[Path, ...]
+
+
+class Checked(TypedDict):
+    kind: Literal["definitions", "transcript"]
+    findings: list[Finding]
+
+
+class ScenarioData(TypedDict):
+    name: str
+    title: str
+    lesson: str
+    prompt: str
+
+
+class Simulation(TypedDict):
+    id: str
+    scenario: str
+    is_scripted: bool
+    run: RunData
+
+
+class Decided(TypedDict):
+    run_id: str
+    status: RunStatus
+    goes_on: bool
+    """False for another agent's run, which its own program must resume."""

@@ -1,0 +1,97 @@
+"""Events and calls in words for people. The texts quote users, models and tools: escape them."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from handrail.core import events as e
+from handrail.core import notices
+from handrail.core.run import Call
+from handrail.core.text import shorten
+from handrail.core.values import Figure, Origin, Terms
+
+TONES = {
+    **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),
+    **dict.fromkeys(["waiting", "unknown", "retry", "late", "sent back"], "open"),
+    **dict.fromkeys(["refused", "error", "failed", "cancelled"], "bad"),
+}
+
+
+def told(event: e.Event) -> tuple[str, str] | None:
+    """A label and a text, or None for an event that says nothing new."""
+    by = f" by {who}" if (who := getattr(event, "by", None)) else ""
+    match event:
+        case e.RunStarted():
+            return "run", f"{event.run_id} on {event.model}: {event.prompt}"
+        case e.RunResumed():
+            return "resumed", f"on {event.model}"
+        case e.ModelReplied(reply=reply) if reply.calls and reply.text.strip():
+            return "model", reply.text
+        case e.ModelReminded() if event.unsourced:
+            return "sent back", "the answer had a figure with no source"
+        case e.ModelReminded():
+            return "reminder", event.text
+        case e.ToolsOffered():
+            return "tools", ", ".join(spec.name for spec in event.tools)
+        case e.HistoryCompacted():
+            sizes = (f"{name} {size}" for name, size in asdict(event.cut).items() if size)
+            return "compacted", f"the model is shown less ({', '.join(sizes)})"
+        case e.CallDelegated():
+            return "delegated", f"to run {event.run_id}"
+        case e.CallRequested():
+            return "request", f"{event.name} {event.arguments}"
+        case e.CallAllowed():
+            return "allowed", event.reason
+        case e.CallHeld():
+            return "waiting", event.reason
+        case e.CallEdited():
+            return "edited", f"by {event.by}: {event.arguments}"
+        case e.CallApproved():
+            return "approved", f"by {event.by}" + (f": {event.note}" if event.note else "")
+        case e.CallRefused():
+            return (
+                "refused",
+                f"{event.cause}{by}{event.rule and ' by '}{event.rule}: {event.result}",
+            )
+        case e.CallEnded():
+            label = "result" if isinstance(event, e.CallSucceeded) else "error"
+            return label, (f"settled{by}: " if by else "") + (event.whole or event.result)
+        case e.CallLost():
+            return "unknown", event.reason
+        case e.RetryOrdered():
+            return "retry", f"ordered{by}" if by else "it is safe to start again"
+        case e.LateOutcome():
+            return "late", f"an earlier attempt ended ({event.outcome}): {event.detail}"
+        case e.RunFinished():
+            return "answer", marked(event.text, [each for each in event.figures if not each.source])
+        case e.RunFailed():
+            return "failed", event.error
+        case e.RunCancelled():
+            return "cancelled", by.strip()
+    return None
+
+
+def marked(text: str, unsourced: Sequence[Figure]) -> str:
+    cuts = [0, *(figure.end for figure in unsourced), len(text)]
+    return " [unsourced]".join(text[start:end] for start, end in itertools.pairwise(cuts))
+
+
+def provenance(origin: Origin) -> str:
+    return {
+        "user": "typed by the user",
+        "listed": "on the allow-list",
+        "attached": "not typed by the user; it is in attached text",
+        "result": f"not typed by the user; first seen in {origin.tool} ({origin.call_id})",
+        "none": "not typed by the user as it stands, and in no result",
+    }[origin.source]
+
+
+def failure(call: Call) -> str:
+    what = f"was not run ({call.refusal})" if call.refusal else "failed"
+    why = notices.reason_in(call.result or "")
+    return f"{call.name} {what}: {shorten(' '.join(why.split()), 300)}"
+
+
+def deciders(terms: Terms) -> str:
+    needs = [" or ".join(group) for group in terms.roles]
+    return "; ".join(needs + ["not the requester"] * terms.not_requester)

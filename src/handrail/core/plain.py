@@ -1,0 +1,84 @@
+"""Runs and calls as JSON for programs, on the command line and over HTTP alike."""
+
+import json
+import re
+from dataclasses import asdict, is_dataclass
+from datetime import date
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from handrail.core import exact_json
+from handrail.core.run import Call, Run, RunStatus
+from handrail.core.transitions import CallStatus
+from handrail.core.values import Figure, Origin, Usage
+
+
+class CallData(TypedDict):
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    status: CallStatus
+    reason: str
+    result: str | None
+    run_id: str
+    rule: str
+    preview: str
+    origins: tuple[Origin, ...]
+    unsourced: tuple[Figure, ...]
+    attempt: str | None
+    """When it was last started."""
+
+
+class RunData(TypedDict):
+    id: str
+    status: RunStatus
+    prompt: str
+    principal: str | None
+    started_at: str
+    text: str
+    sources: tuple[Figure, ...]
+    unsourced: tuple[Figure, ...]
+    calls: list[CallData]
+    pending: list[CallData]
+    usage: Usage
+    error: str | None
+
+
+def call_data(call: Call) -> CallData:
+    own: Any = {key: getattr(call, key) for key in CallData.__annotations__}
+    data: CallData = own | {"attempt": call.attempt and call.attempt.at.isoformat()}
+    return data
+
+
+def run_data(run: Run) -> RunData:
+    return {
+        "id": run.id,
+        "status": run.status,
+        "prompt": run.start.prompt,
+        "principal": run.principal.id if run.principal else None,
+        "started_at": run.start.at.isoformat(),
+        "text": run.text,
+        "sources": run.sources,
+        "unsourced": run.unsourced,
+        "calls": [call_data(call) for call in run.calls],
+        "pending": [call_data(call) for call in run.pending],
+        "usage": run.usage,
+        "error": run.error,
+    }
+
+
+def as_json(data: Any) -> str:
+    """Numbers keep all their digits, and nothing but ASCII is written."""
+    text = exact_json.dumps(_plain(data))
+    return re.sub(r"[^ -~]", lambda found: json.dumps(found[0])[1:-1], text)
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return _plain(asdict(value))
+    if type(value) is dict:
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.isoformat() if isinstance(value, date) else value

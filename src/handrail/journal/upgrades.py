@@ -1,0 +1,63 @@
+"""The steps that bring an older journal up to today's tables."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+
+import sqlalchemy as sa
+
+from handrail.core.errors import HandrailError, JournalError
+from handrail.core.fold import fold
+from handrail.journal import index, store
+from handrail.journal.tables import formats, metadata, runs
+
+
+def _add_searches(connection: sa.Connection) -> None:
+    for column in ("served_by", "words", "outcomes"):
+        connection.exec_driver_sql(f"ALTER TABLE handrail_runs ADD COLUMN {column} TEXT")
+    connection.exec_driver_sql("DROP INDEX ix_handrail_runs_principal")
+
+
+# Step n takes a journal from format n to n + 1. New tables and indexes need no step of their own.
+# Never edit a released step: add one, and freeze a journal in the new format under tests/journal.
+UPGRADES: Sequence[Callable[[sa.Connection], None]] = (_add_searches,)
+
+
+def is_current(connection: sa.Connection) -> bool:
+    return _version(connection) == len(UPGRADES) + 1
+
+
+def migrate(connection: sa.Connection) -> None:
+    """Create or upgrade the tables, inside the caller's transaction: all of it or none."""
+    found, current = _version(connection), len(UPGRADES) + 1
+    if found == current:  # another process came first
+        return
+    if found and found > current:
+        raise JournalError(
+            f"The journal has format {found}, and this Handrail reads up to {current}. "
+            "Upgrade Handrail."
+        )
+    for upgrade in UPGRADES[found - 1 :] if found else ():
+        upgrade(connection)
+    metadata.create_all(connection)
+    for each in (each for table in metadata.sorted_tables for each in table.indexes):
+        each.create(connection, checkfirst=True)
+    _fill_index(connection)
+    connection.execute(formats.delete())
+    connection.execute(formats.insert().values(version=current))
+
+
+def _fill_index(connection: sa.Connection) -> None:
+    """Only what is missing, so that `verify` still finds an entry that was altered."""
+    for run_id in list(connection.scalars(sa.select(runs.c.id).where(runs.c.words.is_(None)))):
+        with contextlib.suppress(HandrailError):  # erased or altered
+            if stored := store.load(connection, run_id):
+                run = fold(stored.checked(None))
+                row = {key: index.run_row(run)[key] for key in ("served_by", "words", "outcomes")}
+                connection.execute(runs.update().where(runs.c.id == run_id).values(row))
+                index.update_calls(connection, run, run.events)
+
+
+def _version(connection: sa.Connection) -> int | None:
+    if not sa.inspect(connection).has_table(formats.name):
+        return None
+    return int(connection.execute(sa.select(formats.c.version)).scalar_one())

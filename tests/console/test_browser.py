@@ -1,0 +1,260 @@
+"""Every page, in Chromium."""
+
+import re
+import shutil
+import threading
+from decimal import Decimal
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from handrail import Agent, Tool, ToolError, tool
+from handrail.console.learning import quiz, scenarios
+from handrail.core.errors import ModelError
+from handrail.core.messages import Reply
+from handrail.models import Model
+from handrail.testing import ScriptedModel, call
+from handrail.threads import in_thread
+from handrail.toolbox import SampleShop
+from tests.support.tools import Bank, wait_until
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=30_000)
+MARKUP = (
+    "</textarea></title>\"'><img class=planted src=/planted onerror=alert(1)>![a](/planted){{7*7}}"
+)
+REFUND = call("refund", client="Dupont", amount=30)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Signs in. The test fails on a script error, a policy violation or a stray request."""
+    contexts, faults = [], []
+
+    def open_page(served, path="/", *who, **options):
+        contexts.append(browser.new_context(base_url=served.url, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Content Security" in said.text and faults.append(said))
+        expected = re.compile(re.escape(served.url) + "/(?!planted)")
+        page.on("request", lambda sent: expected.match(sent.url) or faults.append(sent.url))
+        page.goto(f"/signin?token={served.token(*who)}")
+        page.goto(path)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+def send(page, text):
+    page.get_by_label("Your message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_signing_out_and_in_by_keyboard(console, visit):
+    served = console()
+    page = visit(served)
+    press(page, "Sign out")
+    for token in ("wrong", served.token("fay", "approve")):
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(re.compile("not valid|Nothing is waiting"))).to_be_visible()
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Inbox", "Simulator"])
+
+
+def test_a_chat_with_sources_and_an_approval_in_line(console, visit):
+    bank = Bank()
+    steps = [call("search_client", name="Dupont"), "She owes €12,400, since 2019.", REFUND, "Paid."]
+    page = visit(console([*SampleShop().tools, bank.refund], *steps))
+    send(page, "What does Dupont owe?")
+    expect(page.locator(".unsourced")).to_have_text("2019unsourced")
+    page.get_by_role("link", name="€12,400").click()
+    expect(page.locator(".call[open] pre")).to_contain_text('"balance":12400')
+    send(page, "Refund her.")
+    page.get_by_text("Edit the arguments").click()
+    page.get_by_label("amount").fill("12.10000000000000000001")
+    press(page, "Approve with changes")
+    expect(page.locator(".answer").last).to_have_text("Paid.")
+    assert bank.paid == [("Dupont", Decimal("12.10000000000000000001"))]
+    page.reload()
+    expect(page.locator(".question")).to_have_count(2)
+
+
+def test_text_streams_and_a_run_can_be_tried_again_or_stopped(console, visit):
+    class Stalling(Model):
+        errors = (ModelError("The provider is down."),)
+
+        async def reply(self, request, on_text=None):
+            errors, self.errors = self.errors, ()
+            for error in errors:
+                raise error
+            on_text("Once upon")
+            await in_thread(lambda: threading.Event().wait(60))
+            return Reply("Too late.")
+
+    page = visit(console(Agent(Stalling())))
+    send(page, "A story.")
+    press(page, "Try again")
+    expect(page.locator("#written")).to_have_text("Once upon")
+    press(page, "Stop")
+    expect(page.get_by_text("Stopped before an answer.")).to_be_visible()
+
+
+def test_the_inbox_is_live_and_keeps_what_is_being_typed(console, visit):
+    @tool
+    def pay():
+        raise OSError("The line went dead.")
+
+    served = console([Bank().refund, pay], REFUND, call("pay"), "Not refunded.", "Paid.")
+    page = visit(served, "/inbox", "fay", "approve")
+    first = served.agent.submit("Refund.")
+    page.get_by_label("A note").fill("Too much.")
+    second = served.agent.submit("Pay.")
+    expect(page.locator(".decision")).to_have_count(2)
+    page.get_by_role("button", name="Reject").first.click()
+    expect(page.locator(".decision")).to_have_count(1)
+    press(page, "Approve")
+    press(page, "It took effect")
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    wait_until(lambda: served.agent.journal.run(second.id).text == "Paid.")
+    assert "Too much." in served.agent.journal.run(first.id).calls[0].result
+
+
+def test_finding_a_run_and_stepping_through_it(console, visit):
+    served = console(SampleShop().tools, call("calculator", expression="2 * 21"), "42.", "Hi.")
+    served.agent.run("Twice 21?"), served.agent.run("Hello.")
+    page = visit(served, "/runs")
+    page.get_by_role("searchbox").fill("twice")
+    page.get_by_text("Filters").click()
+    page.locator("[name=tool]").select_option("calculator")
+    press(page, "Search")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert "2 * 21" in download.value.path().read_text()
+    page.get_by_role("link", name="Twice 21?").click()
+    expect(page.locator(".facts")).to_contain_text("intact")
+    page.get_by_role("link", name="42").click()
+    expect(page.locator(":target")).to_contain_text("42")
+    page.get_by_role("link", name="Step by step").click()
+    page.wait_for_load_state()
+    for key, step in (("ArrowRight", 2), ("ArrowRight", 3), ("ArrowLeft", 2)):
+        page.keyboard.press(key)
+        expect(page.locator(".controls")).to_contain_text(f"Step {step} of 6")
+
+
+def test_every_scenario_to_its_end(console, visit):
+    page = visit(console(), "/simulator")
+    for scenario in scenarios.ALL.values():
+        page.get_by_role("link", name=scenario.title, exact=True).click()
+        expect(page.locator(".scene")).to_contain_text(f"sample data {scenario.lesson}")
+        page.wait_for_load_state()
+        for step in range(2, page.locator("[data-step]").count() + 1):
+            press(page, "Next →")
+            expect(page.locator(".controls")).to_contain_text(f"Step {step} of")
+        expect(page.locator(".history li").last).to_contain_text(scenario.script[-1])
+    page.get_by_role("link", name="send_email: held").click()
+    expect(page.locator("pre.json")).to_contain_text("first seen in search_client")
+    page.locator(".history .pair").last.hover()
+    expect(page.locator(".pair.lit")).to_have_text(['"call_2"', "call_2"])
+
+
+def test_playing_another_format_and_the_configured_model(console, visit):
+    page = visit(console([], "A real hello."), "/simulator?scenario=choice-auto")
+    with page.expect_navigation():
+        page.get_by_label("Wire format").select_option("responses")
+    press(page, "Play")
+    expect(page.locator("pre.json")).to_contain_text('"input"')
+    expect(page.locator(".controls")).to_contain_text("Step 3 of 3")
+    press(page, "Run on your model")
+    expect(page.locator(".lanes")).to_contain_text("A real hello.")
+
+
+def test_the_self_test(console, visit):
+    page = visit(console(), "/simulator")
+    for at, question in enumerate(quiz.questions()):
+        form = page.locator("[data-form=quiz]").nth(at)
+        form.get_by_role("radio").nth(question.answer if at else 0).check()
+        form.get_by_role("button").click()
+        expect(form.get_by_text(question.explanation)).to_be_visible()
+    expect(page.locator("#score")).to_have_text("9 right, of 10 answered.")
+
+
+def test_the_tools_page(console, visit):
+    served = console([Bank().refund], REFUND)
+    served.agent.run("Go.")
+    page = visit(served, "/tools")
+    expect(page.locator(".chart").first).to_contain_text("Calls 1")
+    page.get_by_text("Are arguments constrained?").click()
+    page.get_by_role("checkbox").check()
+    page.reload()
+    expect(page.locator("#ticked")).to_have_text("1 of 5 ticked.")
+    for text, said in (
+        ("{broken", "cannot be read"),
+        (quiz.questions()[3].exhibit, "faults in the"),
+    ):
+        page.locator("#paste textarea").fill(text)
+        press(page, "Check")
+        expect(page.locator("#paste")).to_contain_text(said)
+
+
+def test_markup_in_every_field_stays_text_and_fits_a_phone(console, visit):
+    def fail(_):
+        raise ToolError(MARKUP)
+
+    schema = {"type": "object", "properties": {MARKUP: {"type": "string", "description": MARKUP}}}
+    options = {"targets": [MARKUP], "preview": lambda: MARKUP}
+    tools = [
+        Tool.from_schema("look", MARKUP, schema, lambda _: f"{MARKUP} 17", effect="read"),
+        Tool.from_schema("fail", MARKUP, schema, fail, effect="read"),
+        Tool.from_schema("act", MARKUP, schema, lambda _: MARKUP, **options),
+    ]
+    given = {MARKUP: f"{MARKUP}\u202egnp.exe"}
+    asked = Reply(MARKUP, tuple(call(name, **given) for name in ("look", "fail", MARKUP, "act")))
+    model = ScriptedModel(asked, f"{MARKUP} 17", ModelError(MARKUP))
+    model.name = MARKUP
+    served = console(Agent(model, tools, instructions=MARKUP, name=MARKUP), app={"notice": MARKUP})
+    page = visit(served, "/ask", MARKUP, viewport={"width": 375, "height": 700})
+
+    def check(path=None, says=MARKUP):
+        path and page.goto(path)
+        expect(page.locator("main")).to_contain_text(says)
+        assert page.locator(".planted").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, page.url
+
+    send(page, MARKUP)
+    expect(page.locator(".decision dd")).to_contain_text("\\u202egnp.exe")
+    chat, (run_id,) = page.url, served.agent.journal.run_ids()
+    for path in (None, f"/runs/{run_id}", "/inbox"):
+        check(path)
+    page.get_by_label("A note").fill(MARKUP)
+    press(page, "Approve")
+    wait_until(lambda: served.agent.journal.run(run_id).is_over)
+    assert served.agent.journal.run(run_id).calls[-1].arguments == given
+    page.goto(chat)
+    send(page, MARKUP)
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    for path in (None, f"/runs/{run_id}", "/runs", f"/runs?tool={quote(MARKUP)}", "/tools"):
+        check(path)
+    page.locator("#paste textarea").fill(f"name: |\n  {MARKUP}")
+    press(page, "Check")
+    check(says="faults in the")
+    check(f"/runs?q={quote(MARKUP)}&principal={quote(MARKUP)}")
+    check(f"/runs/{quote(MARKUP.replace('/', ''))}", "There is no run")
+    check("/simulator", "Self-test")
+    page.goto(f"/runs/{run_id}/steps")
+    for step in range(page.locator("[data-step]").count()):
+        check(f"/runs/{run_id}/steps?step={step + 1}")
