@@ -55,6 +55,20 @@ def test_each_role_opens_only_its_own(console):
     ]
 
 
+def test_an_approver_does_not_see_earlier_turns(console):
+    served = console([Bank().refund], "Noted.", call("refund", client="A", amount=1))
+    ann, fay = served.client("ann", "ask"), served.client("fay", "approve")
+    run = start(ann, continuing=start(ann, "Private.")["id"])
+    for path in (f"/api/runs/{run['id']}/steps/1", f"/runs/{run['id']}/steps"):
+        assert "Private" in ann.get(path).text and fay.get(path).status_code == 403
+    assert "Private" not in fay.get(f"/runs/{run['id']}").text
+
+
+def test_a_page_that_is_left_open_does_not_close_the_sign_in_page(console):
+    with client(console().url) as browser:
+        assert {browser.get("/inbox").status_code for _ in range(40)} == {401}
+
+
 def test_a_session_ends_by_signing_out_or_revoking(console):
     served = console()
     token = served.token("ann", "ask")

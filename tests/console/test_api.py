@@ -80,7 +80,8 @@ def test_an_edit_keeps_every_digit_and_the_approver_is_the_authenticated_one(con
     (entry,) = fay.get("/api/inbox").json()["calls"]
     assert (entry["call"], entry["principal"]) == (run["pending"][0], "ann")
     assert decide(fay, run, "approve", by="boss").status_code == 422
-    assert "amount" in decide(fay, run, "approve", arguments={"amount": "x"}).json()["detail"]
+    wrong = decide(fay, run, "approve", arguments={"amount": "x"})
+    assert wrong.status_code == 422 and "amount" in wrong.text and "call again" not in wrong.text
     fay.post(
         f"/api/calls/{entry['call']['id']}/approve",
         content='{"arguments": {"amount": 0.10000000000000000001}}',
@@ -90,7 +91,46 @@ def test_an_edit_keeps_every_digit_and_the_approver_is_the_authenticated_one(con
     assert bank.paid == [("Dupont", Decimal("0.10000000000000000001"))]
     assert "0.10000000000000000001" in fay.get(f"/api/runs/{run['id']}").text
     assert served.agent.journal.run(run["id"]).calls[0].approval.by == "fay"
-    assert "fay has approved" in decide(served.client("gus"), run, "reject").json()["detail"]
+    gus = served.client("gus")
+    assert "fay has approved" in decide(gus, run, "reject").json()["detail"]
+
+
+def test_a_second_approval_changes_nothing(console):
+    served = console([Bank().refund], REFUND, ModelError("Down."))
+    fay, gus = served.client("fay"), served.client("gus")
+    run = start(fay)
+    decide(fay, run, "approve")
+    list(follow(fay, run["id"]))
+    assert decide(gus, run, "approve", note="Mine.").status_code == 409
+    assert not decide(fay, run, "approve").json()["goes_on"]
+
+
+def test_a_run_with_deps_of_its_own_never_gets_the_consoles(console):
+    bank = Bank()
+    served = console([bank.refund], REFUND, app={"deps": "the console's account"})
+    run = served.agent.run("Go.", deps="another account")
+    assert not served.client().post(f"/api/calls/{run.pending[0].id}/approve").json()["goes_on"]
+
+
+def test_requests_that_cannot_be_meant(console):
+    client = console([], "Hello.").client()
+    assert "state" in client.get("/api/runs?state=failed").json()["detail"]
+    assert "Content-Type" in client.post("/api/runs", data={"prompt": "Hi."}).text
+    assert "empty" in client.post("/api/runs", json={"prompt": " "}).text
+    assert client.post(f"/api/runs/{start(client)['id']}/resume").status_code == 409
+
+
+def test_one_runs_export_holds_no_other(console):
+    served = console([weather], *[call("weather", city="Lyon"), "Sunny."] * 2)
+    first = served.agent.run("Lyon?")
+    served.agent.run(f"As in {first.id}?")
+    assert len(served.client().get("/api/export", params={"run": first.id}).text.splitlines()) == 1
+
+
+def test_what_the_model_says_beside_a_call_is_shown(console):
+    reply = Reply("This closes the account.", (REFUND,))
+    client = console([Bank().refund], lambda _: reply).client()
+    assert reply.text in client.get("/ask", params={"run": start(client)["id"]}).text
 
 
 def test_rules_on_who_decides_hold(console):
@@ -100,6 +140,7 @@ def test_rules_on_who_decides_hold(console):
     run = start(ann)
     for client in (ann, served.client("bob", "approve"), served.client("cy", "audit", "finance")):
         assert decide(client, run, "approve").status_code == 403
+    assert served.client("al", "approve").post(f"/api/runs/{run['id']}/cancel").status_code == 403
     assert decide(served.client("fay", "approve", "finance"), run, "reject").status_code == 200
     assert (reaches(ann, run["id"], "done")["text"], bank.paid) == ("Not done.", [])
 

@@ -153,7 +153,7 @@ def test_finding_a_run_and_stepping_through_it(console, visit):
     page.wait_for_load_state()
     for key, step in (("ArrowRight", 2), ("ArrowRight", 3), ("ArrowLeft", 2)):
         page.keyboard.press(key)
-        expect(page.locator(".controls")).to_contain_text(f"Step {step} of 6")
+        expect(page.locator(".controls")).to_contain_text(f"Move {step} of 6")
 
 
 def test_every_scenario_to_its_end(console, visit):
@@ -164,7 +164,7 @@ def test_every_scenario_to_its_end(console, visit):
         page.wait_for_load_state()
         for step in range(2, page.locator("[data-step]").count() + 1):
             press(page, "Next →")
-            expect(page.locator(".controls")).to_contain_text(f"Step {step} of")
+            expect(page.locator(".controls")).to_contain_text(f"Move {step} of")
         expect(page.locator(".history li").last).to_contain_text(scenario.script[-1])
     page.get_by_role("link", name="send_email: held").click()
     expect(page.locator("pre.json")).to_contain_text("first seen in search_client")
@@ -178,7 +178,7 @@ def test_playing_another_format_and_the_configured_model(console, visit):
         page.get_by_label("Wire format").select_option("responses")
     press(page, "Play")
     expect(page.locator("pre.json")).to_contain_text('"input"')
-    expect(page.locator(".controls")).to_contain_text("Step 3 of 3")
+    expect(page.locator(".controls")).to_contain_text("Move 3 of 3")
     press(page, "Run on your model")
     expect(page.locator(".lanes")).to_contain_text("A real hello.")
 

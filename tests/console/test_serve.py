@@ -6,6 +6,7 @@ import json
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -13,13 +14,14 @@ from handrail.testing import call
 from handrail.toolbox import SampleShop
 from tests.support.console import client, follow, reaches, start
 from tests.support.processes import HANDRAIL, handrail, python
+from tests.support.tools import wait_until
 
 EMAIL = call("send_email", to="ann@example.com", subject="Hello", body="Hello.")
 
 
 @contextlib.contextmanager
-def serve(provider):
-    command = [*HANDRAIL, "serve", "--port", "0", "--json", "--model", provider.chat]
+def serve(provider, *options):
+    command = [*HANDRAIL, "serve", "--port", "0", "--json", "--model", provider.chat, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
             yield process, json.loads(process.stdout.readline())
@@ -63,6 +65,47 @@ def test_a_run_goes_on_after_a_restart(provider, ending):
         owner.headers["Authorization"] = f"Bearer {first['token']}"
         assert owner.get("/api/me").status_code == 401
     assert len(list(SampleShop().outbox.iterdir())) == 1
+
+
+APP = """
+import asyncio, pathlib, time
+from handrail import Agent, tool
+
+@tool
+async def pay():
+    pathlib.Path("began").touch()
+    await asyncio.sleep(1.5)
+
+@tool(effect="read")
+def look():
+    if not pathlib.Path("began").exists():
+        pathlib.Path("began").touch()
+        time.sleep(60)
+
+helper = Agent("{}", [look], name="helper")
+agent = Agent("local", [pay, helper.as_tool("Looks.")])
+"""
+
+
+@pytest.mark.parametrize(
+    "script",
+    [[call("pay"), "Done."], [call("helper", task="Look."), call("look"), "Seen.", "Done."]],
+    ids=["an effect", "a delegate"],
+)
+def test_a_stop_in_the_middle_of(provider, script):
+    Path("app.py").write_text(APP.format(provider.chat))
+    provider.script(*script)
+    app = ("--agent", "app:agent")
+    with serve(provider, *app) as (process, first), client(first["url"], first["token"]) as owner:
+        run = start(owner, until=["waiting" if len(script) == 2 else "running"])
+        for waiting in run["pending"]:
+            owner.post(f"/api/calls/{waiting['id']}/approve")
+        wait_until(Path("began").exists)
+        process.terminate()
+        process.wait(30)
+    with serve(provider, *app) as (_, second), client(second["url"], second["token"]) as owner:
+        assert reaches(owner, run["id"], "done")["calls"][0]["status"] == "succeeded"
+        assert "CallLost" not in str(list(follow(owner, run["id"])))
 
 
 def test_a_missing_extra_gives_the_command_that_installs_it():

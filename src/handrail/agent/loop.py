@@ -26,8 +26,15 @@ class Loop:
     """Reads the journal when it is made, so make it off the event loop."""
 
     def __init__(
-        self, setup: Setup, ledger: Ledger, deps: object, deltas: bool = False, kind: Any = None
+        self,
+        setup: Setup,
+        ledger: Ledger,
+        deps: object,
+        deltas: bool = False,
+        kind: Any = None,
+        is_served: bool = False,
     ) -> None:
+        self._is_served = is_served or ledger.run.start.is_served  # a delegate is, if its caller is
         if (cap := setup.model.result_bytes) and cap < setup.limits.result_bytes:
             tighter = replace(setup.limits, result_bytes=cap)
             setup = replace(setup, equipment=replace(setup.equipment, limits=tighter))
@@ -61,7 +68,7 @@ class Loop:
         except BaseException as error:
             was_cancelled = isinstance(error, asyncio.CancelledError)
             cause = "interrupted" if was_cancelled else f"stopped by {type(error).__name__}"
-            if not (was_cancelled and self._ledger.run.start.is_served):  # the next server goes on
+            if not (was_cancelled and self._is_served):  # the next server goes on
                 with contextlib.suppress(JournalError):
                     await self._fail(f"The run was {cause}.")
             raise
@@ -90,7 +97,7 @@ class Loop:
     async def _delegate(self, call: Call) -> None:
         def open_loop() -> Loop | None:
             opened = delegation.hand_over(call, self._setup, self._ledger, self._assessor)
-            return Loop(*opened, self._deps) if opened else None
+            return Loop(*opened, self._deps, is_served=self._is_served) if opened else None
 
         if loop := await to_completion(open_loop):
             delegate = await loop.drive()

@@ -41,7 +41,7 @@ def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -
     if options.json:
         click.echo(plain.as_json({"url": origin, "link": link, "token": token}))
     else:
-        click.echo(f"This link signs you in with every role, so keep it to yourself:\n{link}")
+        click.echo(f"This link lets you ask, approve and audit, so keep it to yourself:\n{link}")
     server.run(app, listener)
 
 

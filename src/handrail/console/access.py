@@ -33,7 +33,11 @@ class Door:
 
     async def admit(self, request: Request) -> Principal:
         if (person := await self.person(request)) is None:
-            raise self._refusal(request, "Sign in first: this needs a valid token.")
+            if not self.takes_tokens:
+                raise HTTPException(401, "Sign in to the application first.")
+            # A page that is left open sends a lapsed cookie again and again, which is no guess.
+            is_guess = "authorization" in request.headers
+            raise self._refusal(request, "Sign in first: this needs a valid token.", is_guess)
         self._requests.spend(person.id)
         need(person, *CONSOLE_ROLES)
         return person
@@ -73,8 +77,9 @@ class Door:
                 return person
         return self._tokens.person(given, sessions=sessions)
 
-    def _refusal(self, request: Request, said: str) -> HTTPException:
-        self._failures.spend(request.client.host if request.client else "")
+    def _refusal(self, request: Request, said: str, is_guess: bool = True) -> HTTPException:
+        if is_guess:
+            self._failures.spend(request.client.host if request.client else "")
         return HTTPException(401, said, {"WWW-Authenticate": "Bearer"})
 
 
@@ -99,6 +104,12 @@ def may_see(person: Principal, run: Run) -> bool:
     events = (event for each in run.tree() for event in each.events)
     deciders = (getattr(event, "by", None) for event in events if isinstance(event, e.CallEvent))
     return "approve" in person.roles and (bool(run.pending) or person.id in deciders)
+
+
+def may_cancel(person: Principal, run: Run) -> bool:
+    """Cancelling refuses every waiting call, so it takes the right to reject each."""
+    objections = (call.terms.objection(person, run.principal) for call in run.pending)
+    return owns(person, run) or ("approve" in person.roles and not any(objections))
 
 
 def _cookie(request: Request) -> str:

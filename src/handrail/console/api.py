@@ -123,7 +123,9 @@ async def resume_run(desk: AtDesk, person: Person, run_id: str) -> Json:
     run = await run_in_threadpool(
         lambda: desk.journal.root(desk.own_run(person, run_id, "approve"))
     )
-    if objection := desk.driver.objection(run):
+    if objection := (run.is_over and f"Run {run.id} is {run.status}.") or desk.driver.objection(
+        run
+    ):
         raise HTTPException(409, objection)
     desk.driver.take_up(run)
     return Json(run_data(run), 202)
@@ -133,13 +135,16 @@ async def resume_run(desk: AtDesk, person: Person, run_id: str) -> Json:
 def cancel_run(desk: AtDesk, person: Person, run_id: str) -> Json:
     """An effect that has started is left to finish."""
     run = desk.journal.root(desk.own_run(person, run_id, "approve"))
+    if not access.may_cancel(person, run):
+        raise HTTPException(403, "You may not cancel it: someone else must decide on its calls.")
     return Json(run_data(desk.agent.cancel(run, by=person)))
 
 
 @router.get("/runs/{run_id}/steps/{number}", response_model=steps.View, tags=["runs"])
 def get_run_step(desk: AtDesk, person: Person, run_id: str, number: Number) -> Json:
     """Every step's title, and the JSON of one."""
-    return Json(steps.view(desk.conversation(desk.run(person, run_id)), number, desk.agent.model))
+    conversation = desk.conversation(person, desk.run(person, run_id))
+    return Json(steps.view(conversation, number, desk.agent.model))
 
 
 @router.get("/export", tags=["runs"], **_giving("application/jsonl", "text/csv"))
@@ -149,7 +154,8 @@ def export_calls(
     """The audit trail of the runs that match, oldest first: one record for each call."""
     desk.costly.spend(person.id)
     wanted = audit.Filter(tool=filters.tool, outcome=filters.outcome)
-    runs = (desk.run(person, each) for each in reversed(desk.ids(person, filters.search())))
+    ids = desk.ids(person, filters.search() | ({"text": filters.run} if filters.run else {}))
+    runs = (desk.run(person, each) for each in reversed(ids) if filters.run in (None, each))
     records = (record for run in runs for record in audit.records(run, wanted))
     lines, kind = export.json_lines(records), "application/jsonl"
     if filters.format == "csv":  # Excel needs the mark
@@ -186,14 +192,15 @@ async def approve_call(
 ) -> Json:
     """The first decision stands. The run then goes on by itself, if it is this agent's."""
     given = body or shapes.Approval()
-    return await _decide(
-        desk,
-        person,
-        call_id,
-        lambda call: desk.agent.approve(
-            call, by=person, note=given.note, arguments=given.arguments
-        ),
-    )
+
+    def approve(call: Call) -> Run:
+        run = desk.agent.approve(call, by=person, note=given.note, arguments=given.arguments)
+        first = desk.journal.run(call.run_id).call(call.id).approval
+        if first and first.by != person.id:
+            raise HTTPException(409, f"{first.by} has already approved it.")
+        return run
+
+    return await _decide(desk, person, call_id, approve)
 
 
 @router.post("/calls/{call_id}/reject", response_model=shapes.Decided, tags=["decisions"])
@@ -226,15 +233,16 @@ async def _decide(
     decide: Callable[[Call], Run],
     may_withdraw: bool = False,
 ) -> Json:
-    def record() -> Run:
+    def record() -> tuple[Run, bool]:
         run, call = desk.call(person, call_id)
         objection = call.terms.objection(person, run.principal)
         if objection and not (may_withdraw and access.owns(person, run)):
             raise HTTPException(403, f"You may not decide on this call: {objection}.")
-        return decide(call)
+        return decide(call), call.needs_person
 
-    run = await run_in_threadpool(record)
-    desk.driver.take_up(run)
+    run, is_news = await run_in_threadpool(record)
+    if is_news or not run.error:  # saying it again does not resume a run that has since failed
+        desk.driver.take_up(run)
     return Json({"run_id": run.id, "status": run.status, "goes_on": run.id in desk.driver.live})
 
 

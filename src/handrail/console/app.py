@@ -22,6 +22,7 @@ from handrail.journal.chain import Altered
 
 _STATUSES = {
     errors.NotFoundError: 404,
+    errors.InvalidEdit: 422,
     errors.KeyReused | errors.DecisionError | Altered: 409,
     errors.UsageError: 422,
 }
@@ -76,14 +77,20 @@ def create_app(
     return app
 
 
+def _plainly(problem: Mapping[str, str]) -> str:
+    return "It is empty" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+
+
 def _explain(request: Request, error: Exception) -> Response:
     status, said, headers = 503, "The journal cannot be used. The server's log says why.", None
     if isinstance(error, HTTPException):
         status, said, headers = error.status_code, error.detail, error.headers
         said = f"A request may hold {limits.BODY_BYTES:,} bytes." if status == 413 else said
     elif isinstance(error, RequestValidationError):
-        problems = (f"{'.'.join(map(str, x['loc']))}: {x['msg']}" for x in error.errors()[:5])
+        problems = (f"{'.'.join(map(str, x['loc']))}: {_plainly(x)}" for x in error.errors()[:5])
         status, said = 422, "; ".join(problems)
+        if isinstance(error.body, bytes):  # as curl sends it by default
+            said = "Send JSON, with the header Content-Type: application/json."
     elif known := next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 0):
         status, said = known, str(error)
     else:

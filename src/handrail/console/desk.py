@@ -67,8 +67,11 @@ class Desk:
             raise HTTPException(403, f"Run {run.id} is not yours.")
         return run
 
-    def conversation(self, run: Run) -> tuple[Run, ...]:
-        return family.conversation(run, self.journal.earlier(run))
+    def conversation(self, person: Principal, run: Run) -> tuple[Run, ...]:
+        runs = family.conversation(run, self.journal.earlier(run))
+        if not all(access.may_see(person, each) for each in runs[:-1]):
+            raise HTTPException(403, "This would show earlier turns, which you may not see.")
+        return runs
 
     def ids(self, person: Principal, wanted: Search, limit: int | None = None) -> list[str]:
         access.need(person, "ask", "audit")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import logging
+import time
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from handrail.console import limits
 from handrail.core import events as e
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
-from handrail.gate import decisions, execute
+from handrail.gate import decisions, execute, shutdown
 from handrail.gate.ledger import now
 from handrail.threads import in_thread
 
@@ -38,6 +39,8 @@ class Driver:
         self._agent, self._deps = agent, deps
         self.live: dict[str, Live] = {}
         self.is_closing = False
+        self.is_hurried = False
+        """Told to stop a second time."""
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stuck: dict[str, int] = {}
         """The runs that could not be taken up, each with its length then."""
@@ -50,9 +53,21 @@ class Driver:
 
     async def stop(self) -> None:
         self.is_closing = True
+        deadline = time.monotonic() + (limits.STOP_SECONDS if self.live else 0)
+        await self._let_effects_end(deadline)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._let_effects_end(deadline)  # one may have begun just then
+
+    async def _let_effects_end(self, deadline: float) -> None:
+        def must_wait() -> bool:
+            return shutdown.is_delayed() and time.monotonic() < deadline and not self.is_hurried
+
+        if must_wait():
+            _log.warning("Waiting up to %s s for effects to finish.", limits.STOP_SECONDS)
+        while must_wait():  # noqa: ASYNC110 (they end in threads, and a signal sets the flag)
+            await asyncio.sleep(0.05)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         # In a context of its own: the work is not that of the request that happened to begin it.
@@ -63,6 +78,8 @@ class Driver:
 
     def objection(self, run: Run) -> str | None:
         """Why this server cannot take `run` further."""
+        if run.start.has_deps and not run.start.is_served:  # ours may be another account's
+            return f"Run {run.id} has deps of its own. The program that began it must resume it."
         try:
             self._agent.check_can_resume(run, deps=self._deps)
         except UsageError as error:
@@ -72,14 +89,14 @@ class Driver:
     def take_up(self, run: Run) -> None:
         if run.id in self.live:
             self.live[run.id].is_wanted = True
-        elif not (run.is_over or self.objection(run)):
+        elif not (self.is_closing or run.is_over or self.objection(run)):
             self.live[run.id] = Live()
             self.spawn(self._drive(run.id, self.live[run.id]))
 
     async def _drive(self, run_id: str, live: Live) -> None:
         try:
             async with self._places:
-                while live.is_wanted:
+                while live.is_wanted and not self.is_closing:
                     live.is_wanted = False
                     updates = self._agent.astream(resuming=run_id, deps=self._deps)
                     async with contextlib.aclosing(updates):
@@ -97,8 +114,8 @@ class Driver:
                 for run in await in_thread(self._due):
                     if run.id not in self.live:
                         self.take_up(run)
-            except HandrailError as error:
-                _log.error("%s", error)
+            except Exception as error:
+                _log.error("%s", error, exc_info=not isinstance(error, HandrailError))
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _due(self) -> list[Run]:
@@ -119,13 +136,14 @@ class Driver:
 
 def _can_move(run: Run) -> bool:
     """A failed run is left for a person to resume: its cause may well still be there."""
-    if any(each.error for each in run.tree()):
+    if run.error:
         return False
     for each in run.tree():
         batch = execute.next_batch(each)
         is_due = not (each.is_over or each.open_calls) or any(call.may_start for call in batch)
         has_ended = any(
-            x.is_over and x.id in (c.delegate_id for c in batch) for x in each.delegates
+            (x.is_over or x.error) and x.id in (c.delegate_id for c in batch)
+            for x in each.delegates
         )
         if is_due or has_ended or len(decisions.as_of_now(each).events) > len(each.events):
             return True

@@ -16,6 +16,8 @@ FAILED_SIGN_INS_A_MINUTE = 30
 STREAMS = 32
 RUNS_AT_ONCE = 32
 PAGE = 25
+STOP_SECONDS = 30
+"""How long a server that is stopping waits for effects that have started."""
 
 
 class Rate:

@@ -59,6 +59,13 @@ def question(run: Run) -> str:
     return (run.words or [run.start.prompt])[-1] or f"Run {run.id}"
 
 
+def remarks(run: Run) -> dict[str, str]:
+    """What the model said as it asked for calls, by the first of those calls."""
+    texts = [event.reply.text for event in run.events if isinstance(event, e.ModelReplied)]
+    first = {call.step: call.id for call in reversed(run.calls)}
+    return {first[step]: text for step, text in enumerate(texts, 1) if text and step in first}
+
+
 def pieces(run: Run) -> Iterator[tuple[str, Figure | None]]:
     """The answer, cut around its figures."""
     at = 0
@@ -125,7 +132,7 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.filters |= {
-    **{each.__name__: each for each in (timeline, question, pieces, colour)},
+    **{each.__name__: each for each in (timeline, question, remarks, pieces, colour)},
     **{each.__name__: each for each in (pretty, duration, moment)},
     **{
         each.__name__: each

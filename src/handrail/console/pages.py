@@ -46,7 +46,7 @@ def sign_in(desk: AtDesk, request: Request, token: str = "") -> Response:
 @router.get("/ask")
 def ask(desk: AtDesk, request: Request, person: Person, run: str = "") -> Response:
     access.need(person, "ask")
-    runs = desk.conversation(desk.own_run(person, run)) if run else ()
+    runs = desk.conversation(person, desk.own_run(person, run)) if run else ()
     last = runs[-1] if runs else None
     return _page(request, "ask", runs=runs, last=last)
 
@@ -84,6 +84,7 @@ def run(desk: AtDesk, request: Request, person: Person, run_id: str) -> Response
         run=decisions.as_of_now(found),
         length=len(found.events),
         is_own=access.owns(person, found),
+        may_cancel=access.may_cancel(person, root),
         is_live=root.id in desk.driver.live,
         objection=desk.driver.objection(root),
     )
@@ -94,7 +95,7 @@ def run_steps(
     desk: AtDesk, request: Request, person: Person, run_id: str, step: int = 1
 ) -> Response:
     found = desk.run(person, run_id)
-    view = steps.view(desk.conversation(found), step, desk.agent.model)
+    view = steps.view(desk.conversation(person, found), step, desk.agent.model)
     return _page(request, "steps", place="runs", run=found, view=view)
 
 

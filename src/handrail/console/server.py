@@ -1,6 +1,7 @@
 """The console on uvicorn."""
 
 import socket
+from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
@@ -8,6 +9,10 @@ from fastapi import FastAPI
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            app.state.desk.driver.is_hurried = self.should_exit
+            super().handle_exit(sig, frame)
+
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             app.state.desk.driver.is_closing = True  # or open streams would hold it up
             await super().shutdown(sockets)

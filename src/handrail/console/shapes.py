@@ -62,7 +62,7 @@ class NewSimulation(Body):
 
 
 class Filters(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     q: Short | None = None
     """Words of the question, or a run's id."""
@@ -97,6 +97,8 @@ class Filters(BaseModel):
 
 class ExportFilters(Filters):
     format: Literal["jsonl", "csv"] = "jsonl"
+    run: Short | None = None
+    """Only this run."""
 
 
 class Problem(TypedDict):
@@ -173,4 +175,4 @@ class Decided(TypedDict):
     run_id: str
     status: RunStatus
     goes_on: bool
-    """False for another agent's run, which its own program must resume."""
+    """False where the run is left to the program that began it."""

@@ -25,6 +25,10 @@ class DecisionError(HandrailError):
     """The call cannot take this decision, usually because an earlier one stands."""
 
 
+class InvalidEdit(DecisionError):
+    """An approver's changes do not pass. The call still waits."""
+
+
 class JournalError(HandrailError):
     """The journal cannot be read or written. What it had recorded is intact."""
 

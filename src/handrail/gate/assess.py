@@ -11,7 +11,7 @@ from rapidfuzz import process, utils
 from handrail.core import events as e
 from handrail.core import exact_json, family, notices
 from handrail.core.choice import choice_at
-from handrail.core.errors import DecisionError, ToolError
+from handrail.core.errors import InvalidEdit, ToolError
 from handrail.core.grounding import gathering
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
@@ -98,16 +98,14 @@ class Assessor:
                 draft, replace(call, arguments_json=arguments, requested_json=arguments)
             )
         except _Refused as refused:
-            reason = refused.notice.removeprefix("Not run: ").split(". Do not")[0]
+            reason = notices.reason_in(refused.notice)
             by_rule = f' (the rule "{refused.rule}")' if refused.rule else ""
-            raise DecisionError(
+            raise InvalidEdit(
                 f"Cannot approve {call.id} with these changes{by_rule}: {reason}"
             ) from None
         if arguments != call.arguments_json:
             if verdict.rule == REPEAT:  # which the approver has not been shown
-                raise DecisionError(
-                    f"Cannot approve {call.id} with these changes: {verdict.reason}."
-                )
+                raise InvalidEdit(f"Cannot approve {call.id} with these changes: {verdict.reason}.")
             notice = notices.edited(arguments)
             draft.add(e.CallEdited(draft.now, call.id, person.id, arguments, notice, verdict.terms))
 

@@ -26,6 +26,10 @@ def delayed_for(what: str) -> Iterator[None]:
         ended.set()
 
 
+def is_delayed() -> bool:
+    return any(pid == os.getpid() for pid, _ in list(_running.values()))
+
+
 def start_thread(what: str, work: Callable[..., None], *arguments: object) -> None:
     """Work in the background, and be waited for from this moment on."""
     delay = contextlib.ExitStack()

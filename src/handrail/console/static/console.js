@@ -82,7 +82,13 @@ function countTicks(changed) {
 async function poll() {
   const also = $("#live")?.dataset.poll;
   if (also === undefined) return;
-  await refresh("live", ...(also ? [also] : [])).catch((error) => toast(error.message));
+  try {
+    await refresh("live", ...(also ? [also] : []));
+  } catch (error) {
+    if (error.status === 401) return location.reload();
+    if (error.status === 404) return $("#live").replaceChildren("This is no longer yours to see. Someone else may have decided it.");
+    toast(error.message);
+  }
   setTimeout(poll, document.hidden ? 10 * POLL : POLL);
 }
 

@@ -13,7 +13,8 @@ async function send(url, options) {
   const body = isJson ? JSON.parse(text || "null") : new DOMParser().parseFromString(text, "text/html");
   if (response.ok) return body;
   const said = response.status === 401 && !url.endsWith("/session") && "You are signed out. Reload the page.";
-  throw new Error(said || (isJson ? body.detail : $("#problem", body)?.textContent) || `Error ${response.status}.`);
+  const message = said || (isJson ? body.detail : $("#problem", body)?.textContent) || `Error ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.status });
 }
 
 /** A `body` that is text is JSON already, which is how a number keeps its digits. */
