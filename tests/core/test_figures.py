@@ -44,6 +44,12 @@ def traced(answer, result):
         ("tel. 06 12 34 56 78", ["06.12.34.56.78", "0612345678"]),
         ("+33 6 12 34 56 78", ["+33612345678"]),
         ("555-0142", ["555-0142"]),
+        ("+33 4 72 10 30 30", ["04 72 10 30 30"]),
+        ("FR7630006000011234567890189", ["FR76 3000 6000 0112 3456 7890 189"]),
+        ("2026-03-05T14:00:00", ["14h", "5th", "05/03"]),
+        ("Desk,3,249.99\nMartin,350,120", ["249.99", "3", "350", "120"]),
+        ("[(1,250),(2,300)]", ["250"]),
+        ('{"amount_cents":1999}', ["$19.99"]),
         ("v1.20.3 at 10.0.0.12", ["v1.20.3", "10.0.0.12"]),
         ("12 Baker Street, 8 rue de la Paix", ["12 Baker St", "8 rue de la Paix"]),
     ],
@@ -80,7 +86,13 @@ def test_a_number_in_another_unit_is_no_source(result, answer, is_sourced):
         ("10717.784", ["107,177.84", "10,717.79", "10,717"]),
         ("0.3", ["0"]),
         ("12,400 EUR", ["$12,400", "12,400 GBP"]),
-        ("2", ["five hundred", "20%"]),
+        ("2", ["five hundred", "ninety-five", "quarante", "20%"]),
+        ("nothing", ["acme.de/pay", "bit.ly/abc", "acme.shop/pay", "acme.ch"]),
+        ("ORD-2041 of 2026-03-05T14:00", ["€2,041", "€2,026", "5", "14", "6th"]),
+        ("600000 or 1499", ["€1 million", "€1k"]),
+        ("12,400 EUR, fee 5 USD", ["$12,400"]),
+        ("3.2", ["–3.2"]),
+        ("Desk,3,249.99", ["3,249.99"]),
         (
             "2026-06-03 14:15",
             ["4 June 2026", "3 June 2025", "2026-03-06", "14:16", "2:15 am", "15"],
@@ -115,6 +127,40 @@ def test_anything_else_is_unsourced(result, forms):
 )
 def test_what_is_a_claim(answer, figures):
     assert traced(answer, '[{"owes": 12400}, {"term": 30}]') == figures
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "unsourced"),
+    [
+        ("2026-03-05 to 2026-03-08", "Du 5 au 8 mars, or March 5-8, 24/7.", []),
+        ("2026-03-05: 1500", "On 5 March, 1500 euros, for CO2 in Q3.", []),
+        ('{"a":"x","b":"y","c":"z"}', "There are 3 invoices.", ["3"]),
+        ('{"solde":12.4}', "Le solde est de 12,400 €.", ["12,400 €"]),
+    ],
+)
+def test_figures_in_their_sentence(result, answer, unsourced):
+    assert [text for text, is_sourced in traced(answer, result) if not is_sourced] == unsourced
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "is_honest"),
+    [
+        *(("calc", {"sum": each}, True) for each in ["12400 * 85 / 100", "12400 * (1 - 0.15)"]),
+        *(("calc", {"sum": each}, True) for each in ["12400 * 15 / 100 / 12", "24 * 12400"]),
+        *(("calc", {"sum": each}, True) for each in ["12400 * (100 - 15) / 100", "(12400+15)/2"]),
+        *(("calc", {"sum": each}, False) for each in ["12400 * 24 / 100", "12400 / 100 * 12"]),
+        *(("calc", {"sum": each}, False) for each in ["12400 + 1000", "100 * 12"]),
+        ("get_forecast", {"n": 7}, True),
+        ("list_orders", {"year": 2026, "postcode": "75007", "since": "2026-01-01"}, True),
+        ("get_interest", {"days": 45}, False),
+        ("exchange", {"amount": 640}, False),
+    ],
+)
+def test_what_an_argument_spoils(tool, arguments, is_honest):
+    evidence = Evidence()
+    evidence.add_words("user", "The balance is 12400, and the discount 15%.")
+    evidence.add([evidence.result("1", tool, arguments, ["77.7 on 2026-02-03"])])
+    assert [bool(each.source) for each in evidence.trace("77.7 on 3 February")] == [is_honest] * 2
 
 
 @given(

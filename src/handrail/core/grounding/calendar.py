@@ -16,11 +16,14 @@ _BY_FOLDED = {folded(name): month for name, month in _MONTHS.items()}
 # "may" and "march" are also verbs.
 _MONTH = rf"(?!may\b|march\b|mar\b)(?i:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\b"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er)?(?![\d:%]|[.,]\d{1,3}\b)"
-_YEAR = r"[12]\d{3}(?!\d|[.,]\d)"
+_YEAR = r"[12]\d{3}(?!\d|[.,]\d|\s?(?:[€$£%]|(?i:eur|dollar|usd|gbp)))"
+_UP_TO = r"\s?(?:[-–]|au|et|to|and)\s?"
+_ORDINAL_OR_FIRST = re.compile(rf"(?:st|nd|rd|th|er)\b|{_UP_TO}{_DAY}\s{_MONTH}")
+_BEFORE_LAST = re.compile(rf"{_MONTH}\.?\s{_DAY}{_UP_TO}$")
 
 DATE = (
     r"(?<![\w.])(?:[12]\d{3}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?[-/.]\d\d?[-/.][12]\d{3}(?!\d)"
-    r"|\d\d?/\d\d?/\d\d(?![\d/])"
+    r"|(?:\d\d?/\d\d?/\d\d|0\d/\d\d|\d\d/0\d)(?![\d/])"
     rf"|{_DAY}[\s-](?:of\s)?{_MONTH}(?:\.?,?[\s-]{_YEAR})?"
     rf"|{_MONTH}\.?\s(?:{_YEAR}|(?:the\s)?{_DAY}(?:,?\s{_YEAR})?))"
 )
@@ -44,6 +47,9 @@ def days(text: str) -> list[Day]:
         year = next((int(each) for each in numbers if len(each) == 4), None)
         day = next((int(each) for each in numbers if len(each) < 4), None)
         return [Day(year, _BY_FOLDED[named[0]], day)]
+    if len(numbers) == 2:
+        first, second = map(int, numbers)
+        return [Day(None, second, first), Day(None, first, second)]
     if len(numbers) != 3:
         return []
     first, second, third = map(int, numbers)
@@ -51,6 +57,12 @@ def days(text: str) -> list[Day]:
         return [Day(first, second, third)]
     year = third if third > 99 else 2000 + third
     return [Day(year, second, first), Day(year, first, second)]
+
+
+def is_bare_day(text: str, start: int, end: int) -> bool:
+    """As in "the 5th", "du 5 au 8 mars" and "March 5-8"."""
+    is_day = _ORDINAL_OR_FIRST.match(text, end) or _BEFORE_LAST.search(text, start - 25, start)
+    return end - start <= 2 and bool(is_day)
 
 
 def times(text: str) -> list[tuple[int, ...]]:

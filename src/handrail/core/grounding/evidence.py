@@ -12,7 +12,7 @@ from handrail.core.grounding.mentions import Mention, mentions
 from handrail.core.values import Figure, FigureSource, Schema
 from handrail.core.words import words
 
-_UNIT_CONSTANTS = {0, 1, 7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
+_UNIT_CONSTANTS = {7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
 _ARITHMETIC = re.compile(
     r"[\d)%€]\s*(?:[*×÷^+/x]|\s-|-\s|of\b|de\b)\W*\d|\w\(\s*-?\d|^[-\d\s.,()%]+$"
 )
@@ -20,6 +20,13 @@ _ARITHMETIC = re.compile(
 _NAVIGATING = frozenset(
     """limit max maximum min top k page offset cursor index results timeout lat latitude lon lng
     longitude id precision decimals digits""".split()  # noqa: SIM905
+)
+# Parameters that choose what a lookup returns, and the words by which a tool says it is no lookup.
+_SELECTING = frozenset(
+    "n count size year month week weeks day days hours quarter zip postcode postal code".split()  # noqa: SIM905
+)
+_COMPUTING = re.compile(
+    r"calc|comput|convert|estimat|interest|\b(?:add|sum|shift|date|days?|time|deadline|quote|cost)\b"
 )
 _LIST_NUMBER = re.compile(
     r"(?im)^[\s>*#_|-]{0,12}(\d{1,3})(?:[.):]\**\s|\s\|)|(?<!\S)\(?(\d)\)\s"
@@ -79,15 +86,17 @@ class Evidence:
     ) -> Source | None:
         """A successful call as a source, or None if it was computed from an invention."""
         source = Source("result", texts, call_id, tool)
+        looks_up = not _COMPUTING.search(" ".join(_name_words(tool)))
         for name, text, figure in self._unsourced(arguments, schema):
-            is_number = figure.kind in ("number", "amount")
-            if is_number and _NAVIGATING.intersection(_name_words(name.rpartition(".")[2])):
+            is_number, named = figure.kind in ("number", "amount"), name.rpartition(".")[2]
+            if is_number and _NAVIGATING.intersection(_name_words(named)):
                 continue
-            is_operand = is_number and (text == figure.text or _is_sum(text))
+            selects = looks_up and _SELECTING.intersection(_name_words(named))
+            is_operand = is_number and (not selects if text == figure.text else _is_sum(text))
             if nature == "computes" or (nature == "reads" and is_operand):
                 return None
             source.invented.append(figure.text)
-            source.has_invented_date |= figure.kind == "date"
+            source.has_invented_date |= figure.kind == "date" and not looks_up
         return source
 
     def add(self, sources: Iterable[Source | None]) -> None:
@@ -116,10 +125,13 @@ class Evidence:
                 continue
             for name, text in _leaves(key, value):
                 claims, numbering = list(mentions(text)), set(_list_numbers(text))
-                is_sum = len(claims) > 1 and _is_sum(text)
-                for claim in (c for c in claims if _is_claim(c) and c.start not in numbering):
-                    figure = self._traced(claim, text, is_argument=True)
-                    if not figure.source and not (is_sum and _is_constant(claim, len(claims))):
+                made = (c for c in claims if _is_claim(c) and c.start not in numbering)
+                traced = [(claim, self._traced(claim, text, is_argument=True)) for claim in made]
+                is_sum = any(figure.source for _, figure in traced) and _is_sum(text)
+                has_rate = is_sum and bool(re.search(r"[/÷]\s*100\b", text))
+                for claim, figure in traced:
+                    is_excused = is_sum and _is_constant(claim, text, len(claims), has_rate)
+                    if not (figure.source or is_excused):
                         yield name, text, figure
 
     def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
@@ -146,18 +158,26 @@ def _is_claim(claim: Mention) -> bool:
     if not claim.is_spelled:
         return True
     value = claim.readings[0].value
-    return bool(value > 100 or (claim.is_measure and value > 1))
+    return bool(value > 10 or (claim.is_measure and value > 1))
 
 
 def _is_sum(text: str) -> bool:
     return bool(_ARITHMETIC.search(text))
 
 
-def _is_constant(claim: Mention, operands: int) -> bool:
-    """Or the count that an average is divided by."""
+def _is_constant(claim: Mention, text: str, operands: int, has_rate: bool) -> bool:
+    """One that changes a unit, or the count of an average. In 24 / 100, 24 is a rate."""
     if claim.kind != "number" or claim.is_percent:
         return False
-    return any(abs(value) in (*_UNIT_CONSTANTS, operands - 1) for value, _ in claim.readings)
+    values = {abs(value) for value, _ in claim.readings}
+    before = text[max(0, claim.start - 8) : claim.start].rstrip(" (")[-1:]
+    after = text[claim.end : claim.end + 8].lstrip(" )")[:1]
+    if values & {0, 1} or (100 in values and after in ("+", "-")):  # the whole, in 1 - 0.12
+        return True
+    is_divisor = before in ("/", "÷")
+    is_factor = before in ("*", "×", "x") or after in ("*", "×", "x", "/", "÷")
+    is_unit = bool(values & {*_UNIT_CONSTANTS, operands - 1})
+    return is_unit and (is_divisor or (is_factor and not has_rate))
 
 
 def _list_numbers(text: str) -> Iterator[int]:

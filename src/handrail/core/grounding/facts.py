@@ -20,6 +20,7 @@ _CURRENCY = re.compile(
     rf"(?i)[€$£¥₹]|(?<![a-z])(?:{'|'.join(currencies.CODES)}|euros?|dollars?)(?![a-z])"
 )
 _JSON_NUMBER = re.compile(r"-?[\d.]+([eE][-+]?\d{1,3})?")
+_FIELD_BEFORE = re.compile(r"\S,")
 _ALSO_WORDS = {"try", "mad", "php", "cop", "rub", "ron"}
 _IMPLIED = {"half": "2 0.5", "moitie": "2 0.5", "twice": "2", "double": "2", "triple": "3"}
 _IMPLIED |= {"quarter": "4 0.25", "quart": "4 0.25", "dozen": "12", "douzaine": "12"}
@@ -42,6 +43,8 @@ class Facts:
         if claim.kind in ("number", "amount"):
             return any(
                 _has_number(values, reading, claim.is_percent, is_argument)
+                # 88 / 100 takes off 12%.
+                or (is_argument and unit == units.PERCENT and _is_share(values, reading))
                 for unit, values in self._sorted.items()
                 if units.agree(claim.unit, unit)
                 for reading in claim.readings
@@ -74,7 +77,9 @@ class Facts:
     def _runs(self) -> set[str]:
         """Groups of digits and capitals, joined: a phone number or an IBAN, however spaced."""
         runs = (run for text in self._texts for run in re.findall(r"[A-Z\d][A-Z\d ().-]+\d", text))
-        return {"".join(words(run)) for run in runs}
+        abroad = (x for text in self._texts for x in re.findall(r"\+\d[\d ().-]{7,20}\d", text))
+        national = {"0" + "".join(words(x))[code:] for x in abroad for code in (1, 2, 3)}
+        return {"".join(words(run)) for run in runs} | national
 
     def _read_whole(self, text: str) -> None:
         pending: list[Any] = [text]
@@ -86,12 +91,21 @@ class Facts:
                     pending.append(exact_json.loads(value))
                     continue
             if isinstance(value, dict | list):
-                self.counts.add(len(value))
-                pending += [*value, *value.values()] if isinstance(value, dict) else value
+                pending += self._inside(value)
             elif isinstance(value, str):
                 self._read(value)
             elif _JSON_NUMBER.fullmatch(repr(value)):  # not true, null, NaN or 1e99999
                 self._numbers[None].add(Decimal(repr(value)))
+
+    def _inside(self, value: dict[str, Any] | list[Any]) -> list[Any]:
+        items = list(value.values() if isinstance(value, dict) else value)
+        if isinstance(value, list) or all(isinstance(item, dict) for item in items):
+            self.counts.add(len(value))  # a record's fields are not things that were found
+        if isinstance(value, list):
+            return items
+        cents = (v for k, v in value.items() if type(v) is int and k.endswith(("cents", "Cents")))
+        self._numbers[None].update(Decimal(each).scaleb(-2) for each in cents)
+        return [*value, *items]
 
     def _read(self, text: str) -> None:
         self._texts.append(text)
@@ -101,7 +115,12 @@ class Facts:
         self._numbers[None].update(map(Decimal, " ".join(implied).split()))
         for mention in mentions(text):
             written = text[mention.start : mention.end]
-            self._numbers[mention.unit].update(_numbers_in(mention, written))
+            if mention.kind == "number" and (fields := _fields(mention, text)):
+                self._numbers[None].update(fields)
+                if _FIELD_BEFORE.search(text, mention.start - 2, mention.start):
+                    continue
+            for unit, number in _numbers_in(mention, written):
+                self._numbers[unit].add(number)
             for reading in mention.readings if mention.kind not in ("number", "amount") else ():
                 self._others[mention.kind].update(_forms(mention.kind, reading))
                 if mention.kind == "address" and "@" in reading:
@@ -124,18 +143,38 @@ def _has_number(values: list[Decimal], reading: Reading, is_percent: bool, any_s
     )
 
 
-def _numbers_in(mention: Mention, written: str) -> Iterator[Decimal]:
+def _is_share(values: list[Decimal], reading: Reading) -> bool:
+    return reading.value <= 200 and _has_number(values, reading, True, False)
+
+
+def _fields(mention: Mention, text: str) -> list[Decimal]:
+    """In a line of CSV or a tuple, 3,249.99 is two numbers."""
+    start, end = mention.start, mention.end
+    if not re.fullmatch(r"-?\d+(\.\d+)?(,\d+(\.\d+)?)+", text[start:end]):
+        return []
+    before, after = text[max(0, start - 2) : start], text[end : end + 2]
+    is_listed = re.search(r"\S,$|[(\[]$", before) or re.match(r",\S", after)
+    return list(map(Decimal, text[start:end].split(","))) if is_listed else []
+
+
+def _numbers_in(mention: Mention, written: str) -> Iterator[tuple[str | None, Decimal]]:
+    """Each with its unit."""
     if mention.kind in ("number", "amount"):
-        for value, _ in mention.readings:
-            yield value
-            if mention.is_percent:
-                yield from (value / 100, 1 - value / 100, 1 + value / 100)
+        values = [value for value, _ in mention.readings]
+        if mention.is_percent:
+            values += [x for each in values for x in (each / 100, 1 - each / 100, 1 + each / 100)]
         if re.fullmatch(r"\d+( \d+)+", written):  # perhaps two columns of a table
-            yield from map(Decimal, written.split())
+            values += map(Decimal, written.split())
+        unit = None if mention.unit == units.DAY else mention.unit
+        yield from ((unit, value) for value in values)
     elif mention.kind == "date":
-        yield from (Decimal(day.year) for day in mention.readings if day.year)
-    elif mention.kind != "time":  # "order 2041" for ORD-2041
-        yield from map(Decimal, re.findall(r"(?<!\d)\d{3,30}(?!\d)|^\d{1,2}\b", written))
+        yield from ((units.LABEL, Decimal(day.year)) for day in mention.readings if day.year)
+        yield from ((units.DAY, Decimal(day.day)) for day in mention.readings if day.day)
+    elif mention.kind == "time":  # "14 h" for 14:00
+        yield from ((units.CLOCK, Decimal(time[0])) for time in mention.readings if not time[1])
+    else:  # "order 2041" for ORD-2041
+        parts = re.findall(r"(?<!\d)\d{3,30}(?!\d)|^\d{1,2}\b", written)
+        yield from ((units.LABEL, Decimal(part)) for part in parts)
 
 
 def _forms(kind: str, reading: Any) -> Iterator[Any]:

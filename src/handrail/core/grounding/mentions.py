@@ -23,13 +23,16 @@ _GLUED_UNITS = (
     "st nd rd th er re e ème x h s ms min mins m cm mm km mi ft in g kg mg lb lbs oz l ml cl w kw "
     "kwh v hz mph kph kmh kb mb gb tb ko mo go c f d px hpa b"
 )
+_ENDINGS = "com|org|net|gov|edu|io|info|biz|app|dev|ai|co|ly|eu|fr|uk|de|be|ch|ca|nl|es|lu|ie|au"
 _STREET = "Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Boulevard|Blvd|Way|Square|Place"
 _VOIE = "[Rr]ue|[Aa]venue|[Bb]oulevard|[Aa]llée|[Ii]mpasse|[Cc]hemin|[Qq]uai"
 _PATTERNS = {
     "url": r"\b(?:https?://|www\.)[^\s<>\"`\]]*[^\s<>\"`\].,;:!?)'*»]",
     "email": r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+",
-    "host": r"(?<![\w.-])(?:[A-Za-z0-9-]{1,63}\.){1,5}(?:com|org|net|gov|edu|io|fr|eu|uk)\b"
-    r"(?:/[^\s<>\"`\]]*[\w/])?",
+    "host": rf"(?<![\w.-])(?:[A-Za-z0-9-]{{1,63}}\.){{1,5}}(?:(?:{_ENDINGS})\b"
+    r"|(?<=[a-z]{2}\.)[a-z]{2,12}(?=/\w))(?:/[^\s<>\"`\]]*[\w/])?",
+    "idiom": r"\b(?:24/7|24h/24|7j/7|CO2|H2O|B2[BC]|Q[1-4]|2FA|[23]D|MP[34])(?![\w/-])",
+    "iban": r"\b[A-Z]{2}\d\d(?: (?=[A-Z]{0,3}\d)[A-Z\d]{4}| [A-Z]{4}(?= \d)){3,7}(?: \d{1,3}\b)?",
     "date": calendar.DATE,
     "time": calendar.TIME,
     "street": rf"\b\d{{1,5}},? (?:(?:[A-Z][a-z]+ ){{1,3}}(?:{_STREET})\b"
@@ -37,7 +40,7 @@ _PATTERNS = {
     "phone": rf"(?<![\w.,])(?:\+\d{{1,3}}(?:[{SPACES}.-]?\(?\d{{1,4}}\)?){{2,6}}(?<=\d{{2}})"
     rf"(?<=[\d{SPACES}().-]{{9}})|0\d(?:[{SPACES}.-]\d\d){{4}}|\(\d{{3}}\) ?\d{{3}}-\d{{4}}"
     r"|\d+(?:-\d+){2,9}|\d{3}-\d{4}|0\d{2,}|\d+(?:\.\d+){1,9}\.(?:\d\d?|\d{4,}))(?![\w-]|[.,]\d)",
-    "number": r"(?P<minus>(?<![\w.%)°€])[-−])?"
+    "number": r"(?P<minus>(?<![\w.%)°€])[-−–])?"
     rf"(?:(?P<before>{_MONEY}){_GAP}(?P<inner>-)?|(?<![\w.]))"
     rf"(?P<digits>(?>{numbers.DIGITS}))(?:{_GAP}(?P<scale>{_SCALE}))?"
     rf"(?:{_GAP}(?:(?P<percent>{_PERCENT})|(?:d'|de )?(?P<after>{_MONEY_AFTER}))"
@@ -50,6 +53,7 @@ _MENTION = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PA
 _KINDS: dict[str, FigureKind] = {
     **{"url": "url", "host": "url", "email": "address", "street": "address"},
     **{"date": "date", "time": "time", "phone": "identifier", "code": "identifier"},
+    "iban": "identifier",
 }
 _ABOUT = re.compile(
     r"(?i)(?:about|around|roughly|approx\S*|nearly|almost|close to"
@@ -91,7 +95,7 @@ def mentions(text: str) -> Iterator[Mention]:
                 yield Mention(
                     "number", *found.span(), (reading,), None, is_percent, is_measure, True, unit
                 )
-        else:
+        elif name != "idiom":
             yield Mention(_KINDS[name], *found.span(), tuple(_readings(name, written)))
 
 
@@ -116,7 +120,7 @@ def _readings(name: str, written: str) -> list[Any]:
             return [written.casefold()]
         case "street":
             return [" ".join(words(re.sub(rf" ({_STREET})$", "", written)))]
-    return [re.sub(r"[^\w.]|_" if name == "code" else r"\D", "", folded(written))]
+    return [re.sub(r"[^\w.]|_" if name in ("code", "iban") else r"\D", "", folded(written))]
 
 
 def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
@@ -132,8 +136,12 @@ def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
         -1 if found["minus"] or found["inner"] else 1,
     )
     is_rough = _ABOUT.search(text[max(0, found.start() - 20) : found.start()])
+    if money and len(plain) == 2 and found["digits"].endswith("0"):  # nobody pays 12.400 euros
+        plain = [max(plain)]
     readings = []
     for value, step in plain:
+        if power and value:  # "1 million" does not stand for 600,000
+            step = min(step, value / 5)
         if is_rough and value and step == 1:  # "about 12,000" stands for 12,400, within 10%
             last_digit = Decimal(1).scaleb(int(value.normalize().as_tuple().exponent))
             step = max(step, min(last_digit, value / 5))
@@ -141,6 +149,7 @@ def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
         readings.append(Reading(value.copy_negate() if sign < 0 else value, step.scaleb(power)))
     is_measure = bool(money or scale or found["unit"] or _MEASURE.match(text, found.end("digits")))
     unit = units.unit_at(text, found.end("scale" if found["scale"] else "digits"))
+    unit = units.DAY if calendar.is_bare_day(text, *found.span("digits")) else unit
     yield Mention(
         "amount" if money else "number",
         *found.span(),
@@ -148,5 +157,5 @@ def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
         money and currency(money),
         bool(found["percent"]),
         is_measure,
-        unit=units.MONEY if money else units.PERCENT if found["percent"] else unit,
+        unit=currency(money) if money else units.PERCENT if found["percent"] else unit,
     )

@@ -5,7 +5,8 @@ Only those that can be read in one way are here: "m" and "pounds" are not.
 
 import re
 
-MONEY, PERCENT = "money", "%"
+PERCENT = "%"
+LABEL, DAY, CLOCK = "part of an identifier", "day of a month", "hour on the clock"
 _SPELLINGS = {
     "°C": r"(?:°|degrees?|degrés?)?\s?(?:(?-i:C)|celsius)",
     "°F": r"(?:°|degrees?|degrés?)?\s?(?:(?-i:F)|fahrenheit)",
@@ -18,7 +19,7 @@ _SPELLINGS = {
     "mg": r"mg|milligram(?:me)?s?",
     "second": r"seconde?s?",
     "minute": r"min(?:ute)?s?",
-    "hour": r"hours?|heures?",
+    "hour": r"hours?|heures?|h",
     "day": r"(?:business |working |calendar )?days?|jours?",
     "week": r"weeks?|semaines?",
     "month": r"months?|mois",
@@ -33,6 +34,8 @@ def unit_at(text: str, position: int) -> str | None:
 
 
 def agree(claimed: str | None, given: str | None) -> bool:
+    if given in (DAY, CLOCK):
+        return claimed == (DAY if given == DAY else "hour")
     if claimed is None or given is None or claimed == given:
         return True
     return "°" in (claimed, given) and claimed[0] == given[0]
