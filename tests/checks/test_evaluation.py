@@ -35,6 +35,32 @@ def outcome(case, *steps, tools=None):
     return found
 
 
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("answer: {excludes: [12,400]}", 'quotes around "12,400"'),
+        ("answer: {}", "checks nothing"),
+        ("calls: {name: search_client, arguments: {nme: x}}", "Did you mean name"),
+    ],
+)
+def test_a_case_that_cannot_be_meant(case, message):
+    Path("cases.yaml").write_text(f"- prompt: Go.\n  {case}")
+    with pytest.raises(UsageError, match=message):
+        list(evaluate(Agent(ScriptedModel(), SampleShop().tools), read_cases("cases.yaml")))
+
+
+def test_an_amount_in_another_currency_is_not_the_answer():
+    assert not outcome({"answer": {"contains": "$12,400"}}, DUPONT, "€12,400").passed
+
+
+def test_one_tag_keeps_the_other_results(provider):
+    Path("cases.yaml").write_text(CASES)
+    provider.script(*FIRST, *FIRST[:2])
+    handrail("eval", "cases.yaml", "--model", provider.chat, status=1)
+    handrail("eval", "cases.yaml", "--model", provider.chat, "--tag", "lookup")
+    assert len(Path("cases.results.jsonl").read_text().splitlines()) == 3
+
+
 def test_no_effect_ever_runs():
     ran = []
 
@@ -49,6 +75,7 @@ def test_no_effect_ever_runs():
         tool(work, name="fetch", effect="read", outbound=True),
         tool(work, name="stubbed", effect="read"),
         tool(work, name="look", effect="read"),
+        tool(work, name="delete_user", effect="read"),
     ]
     model = ScriptedModel(
         [*(call(t.name, name=t.name) for t in tools), call("helper", task="x")], "7"
@@ -57,7 +84,15 @@ def test_no_effect_ever_runs():
     case = Case(prompt="Go.", stubs=[{"name": "stubbed", "result": 7}], answer={"contains": 7})
     (found,) = evaluate(agent, [case])
     assert (ran, found.passed, agent.journal.exists()) == (["look"], True, False)
-    assert [each.is_error for each in model.results] == [False, False, True, False, False, False]
+    assert [each.is_error for each in model.results] == [
+        False,
+        False,
+        True,
+        False,
+        False,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +115,10 @@ def test_no_effect_ever_runs():
         ({"answer": {"matches": "^No"}}, "does not match"),
         ({"answer": {"language": "fr"}}, "not in French"),
         (
-            {"answer": {}, "stubs": [{"name": "search_client", "error": "Down."}]},
+            {
+                "answer": {"may_be_unsourced": False},
+                "stubs": [{"name": "search_client", "error": "Down."}],
+            },
             "unsourced: 12,400",
         ),
     ],

@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.checks.transcript import check_transcript, repaired
+from handrail.checks.transcript.pairing import Pairing
+from handrail.checks.transcript.reading import Transcript
 from handrail.core.errors import UsageError
 from handrail.core.exact_json import Number
 from handrail.core.notices import NO_RESULT
@@ -67,6 +69,34 @@ def test_each_fault_is_at_its_message(f):
     assert found(ASK, c, result(f, text="OK")) == [("empty-success", 2)]
     assert found(ASK, call(f, name="send_order"), result(f, text="OK")) == []
     assert found(ASK, c, r, say("57 kg.")) == [("unsourced-figure", 3)]
+
+
+def test_a_result_is_never_given_to_another_call():
+    calls = [call("chat", name=name)["tool_calls"][0] for name in ("send_order", "get_stock")]
+    asked = [ASK, {"role": "assistant", "tool_calls": calls}]
+    _, _, order, stock = repaired([*asked, result("chat") | {"name": "get_stock"}])
+    assert NO_RESULT in order["content"] and stock["content"] == "42 kg"
+    with pytest.raises(UsageError, match="any of several calls"):
+        repaired([*asked, result("chat")])
+
+
+@pytest.mark.parametrize("f", FORMATS)
+def test_a_result_must_be_text_and_a_failure_supports_nothing(f):
+    raw = [ASK, call(f), result(f, text={"kg": 42})]
+    assert found(*raw) == [("wrong-role", 2)] and found(*repaired(raw), say("42 kg.")) == []
+    failed = result(f, text="Error: timeout after 500 ms", is_error=True)
+    assert found(ASK, call(f), failed, say("It is 500.")) == [("unsourced-figure", 3)]
+    assert found({"role": "system", "content": "Help."}, call(f), result(f))[0][1] == 1
+
+
+def test_what_may_be_content_is_left_as_it_is():
+    for text in ("Unable to log in? Reset your password.", '{"error": "none"}'):
+        messages = [ASK, call("messages"), result("messages", text=text)]
+        assert repaired(messages) == messages
+    with pytest.raises(UsageError, match="has a file"):
+        repaired([ASK, call("chat"), result("messages", text=[{"type": "image"}])])
+    with pytest.raises(UsageError, match="not supported"):
+        found(ASK, {"role": "assistant", "content": [{"toolUse": {"name": "get_stock"}}]})
 
 
 @pytest.mark.parametrize("text", ["Error: no depot", "KeyError: 'n'", '{"error": "down"}'])
@@ -141,6 +171,10 @@ def transcripts(f):
 @given(st.sampled_from(FORMATS).flatmap(transcripts))
 def test_any_transcript_once_fixed_is_paired(messages):
     before = copy.deepcopy(messages)
+    if Pairing(Transcript(messages)).doubtful:
+        with pytest.raises(UsageError, match="any of several calls"):
+            repaired(messages)
+        return
     fixed = repaired(messages)
     assert pairing(fixed) == set()
     assert messages == before and repaired(fixed) == fixed

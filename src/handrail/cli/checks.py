@@ -107,7 +107,7 @@ def check(
         found += _in(str(path), transcript.check_transcript, data, offered)
         if fix:
             out = out or path.with_suffix(".fixed.json")
-            _write(transcript.repaired(data), out, path)
+            _write(transcript.repaired(data), out, [path, Path(tools or path)])
             extra["fixed"] = str(out)
             click.echo(escape.exact(f"Wrote {out}. The findings are those of {path}."), err=True)
     _report(options, found, codes, **extra)
@@ -152,11 +152,11 @@ def _in(source: str, examine: Callable[..., list["Finding"]], *data: Any) -> Fou
         raise UsageError(f"Cannot check {source}. {error}") from None
 
 
-def _write(data: Any, out: Path, original: Path) -> None:
+def _write(data: Any, out: Path, inputs: list[Path]) -> None:
     from handrail.core import exact_json
 
-    if out.exists() and out.samefile(original):
-        raise UsageError("--fix never overwrites the transcript. Choose another --out.")
+    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
+        raise UsageError("--fix never overwrites what it reads. Choose another --out.")
     with open(out, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(f"{exact_json.dumps(data)}\n".encode(errors="backslashreplace"))
 

@@ -52,24 +52,31 @@ def eval_(
     min_pass: float,
     save_run: str | None,
 ) -> None:
-    """Measure your tools on cases in YAML or JSON Lines. No effect ever runs."""
+    """Measure your tools on cases in YAML or JSON Lines. Only reads really run."""
     from handrail.checks.evaluation import cases, outcomes, page  # slow to import
 
     if save_run:
         cases.save_run(options.find_run(save_run), path)
         return click.echo(escape.exact(f"Added to {path}. Check that it expects the right thing."))
-    chosen = [case for case in cases.read_cases(path) if set(tags) <= set(case.tags)]
+    every = cases.read_cases(path)
+    chosen = [case for case in every if set(tags) <= set(case.tags)]
     if not chosen:
         raise UsageError(f"No case in {path} has the tags {', '.join(tags)}.")
     out = out or path.with_suffix(".results.jsonl")
     if html and html.resolve() in (path.resolve(), out.resolve()):
         raise UsageError("The report needs a file of its own.")
+    for folder in (each.parent for each in (out, html) if each and not each.parent.is_dir()):
+        raise UsageError(f"There is no folder {folder}.")
+    if compare and not compare.exists():
+        raise UsageError(f"There is no file {compare} to compare with.")
     before = outcomes.read_outcomes(compare) if compare else []
     known = outcomes.read_outcomes(out) if out.exists() else []  # and so, it is no other file
     if out.exists() and out.stat().st_size and not known:
         raise UsageError(f"{out} holds something other than results. Choose another --out.")
+    others = {case.name for case in every} - {case.name for case in chosen}
+    kept = [each for each in known if resume or each.name in others]
     with contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the report
-        done = list(_run(options, chosen, known if resume else [], out))
+        done = list(_run(options, chosen, kept, out))
     summary, change = outcomes.summarise(done), outcomes.compare(before, done) if compare else None
     if html:
         with _private(html) as file:
@@ -129,7 +136,7 @@ def _report(
         yield f"Of {change.cases} cases in both, {before} passed before and {now} now."
     yield (
         f"{summary.passed} of {summary.cases} passed ({summary.passed / summary.cases:.0%}). "
-        f"Median {summary.median_seconds:.1f} s; {summary.unsourced} unsourced figures."
+        f"Median {summary.median_seconds:.1f} s. Unsourced figures: {summary.unsourced}."
     )
 
 

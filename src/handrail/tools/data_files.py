@@ -46,7 +46,7 @@ def read_data(path: str | os.PathLike[str]) -> Any:
         if not text.strip():
             raise ValueError("it is empty")
         if is_lines(file):
-            lines = enumerate(text.split("\n"), start=1)
+            lines = enumerate(re.split(r"\r\n?|\n", text), start=1)
             return as_data([_json(line, number) for number, line in lines if line.strip()])
         return as_data(_json(text) if file.suffix.lower() == ".json" else _Yaml().read(text))
     except OSError as error:
@@ -118,6 +118,9 @@ def _json(text: str, first_line: int = 1) -> Any:
     except json.JSONDecodeError as error:  # its position leaves out leading white space
         line = text.count("\n", 0, len(text) - len(error.doc) + error.pos) + first_line
         raise ValueError(f"line {line} is not valid JSON ({error.msg})") from None
+    except ValueError as error:
+        is_one_line = "\n" not in text.strip()
+        raise ValueError(f"line {first_line}: {error}" if is_one_line else error) from None
 
 
 class _Yaml:

@@ -1,5 +1,6 @@
 """Cases, and the YAML and JSON Lines files that hold them."""
 
+import itertools
 import os
 import re
 from collections import Counter
@@ -52,6 +53,15 @@ class Answer(Part):
     language: Literal["en", "fr"] | None = None
     may_be_unsourced: bool = False
 
+    @pydantic.field_validator("contains", "excludes", mode="before")
+    @classmethod
+    def _is_not_cut_at_a_comma(cls, given: Any) -> Any:
+        for one, two in itertools.pairwise(given if isinstance(given, list) else ()):
+            is_bare = not (isinstance(one, str) and isinstance(two, str))
+            if is_bare and re.fullmatch(r"\D?\d{1,3} \d{3}(\.\d+)?", f"{one} {two}"):
+                raise ValueError(f'put quotes around "{one},{two}", or around each of the two')
+        return given
+
 
 class Case(Part):
     prompt: Annotated[str, Field(pattern=r"\S")]
@@ -66,7 +76,7 @@ class Case(Part):
 
     @pydantic.model_validator(mode="after")
     def _checks_something(self) -> Self:
-        if self.calls is None and "answer" not in self.model_fields_set:
+        if self.calls is None and not self.answer.model_fields_set:
             raise ValueError("give calls or an answer, or the case checks nothing")
         self.name = self.name or self.prompt
         return self

@@ -85,7 +85,9 @@ def _says(text: str, wanted: str) -> bool:
     figures = list(mentions(wanted))
     if len(figures) == 1 and (figures[0].start, figures[0].end) == (0, len(wanted)):
         values = _values(figures[0].readings)
-        if any(values & _values(found.readings) for found in mentions(text)):
+        money = figures[0].currency
+        alike = (x for x in mentions(text) if not money or x.currency in (None, money))
+        if any(values & _values(found.readings) for found in alike):
             return True
         if figures[0].kind in ("number", "amount"):
             return False

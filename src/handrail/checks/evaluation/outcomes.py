@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pydantic
 
+from handrail.checks.evaluation.judging import NO_CALL
 from handrail.core.errors import UsageError
 
 
@@ -88,6 +89,7 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
         )
         return {label: (right[label], every[label]) for label in sorted(every)}
 
+    expected = [{wanted for wanted, _ in each.pairs} for each in outcomes]
     confused = Counter(pair for each in outcomes for pair in each.pairs if pair[0] != pair[1])
     return Summary(
         len(outcomes),
@@ -96,7 +98,7 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
         statistics.median(each.seconds for each in outcomes) if outcomes else 0,
         sum(each.tokens for each in outcomes),
         tally([set(each.tags) for each in outcomes]),
-        tally([{wanted for wanted, _ in each.pairs} for each in outcomes]),
+        tally([own - {NO_CALL} or own for own in expected]),
         [(*pair, count) for pair, count in confused.most_common()],
     )
 

@@ -34,8 +34,9 @@ def render(outcomes: Sequence[Outcome], before: Sequence[Outcome] = ()) -> str:
     models = ", ".join(dict.fromkeys(each.model for each in outcomes))
     parts = [
         f"<h1>{now.passed} of {now.cases} cases pass</h1>",
-        f"<p>On {escape(models)}. Median {now.median_seconds:.1f} s a case, {now.tokens:,} tokens, "
-        f"{now.unsourced} unsourced figures shown.</p>",
+        f"<p>On {escape(models)}. Median {now.median_seconds:.1f} s a case, {now.tokens:,} tokens. "
+        f"Unsourced figures shown: {now.unsourced}.</p>",
+        "<p>Each bar's first part passes, and its copper part fails.</p>",
         _chart(now, earlier),
     ]
     if before:
@@ -63,7 +64,8 @@ def render(outcomes: Sequence[Outcome], before: Sequence[Outcome] = ()) -> str:
 def _chart(now: Summary, earlier: Summary) -> str:
     def scores(summary: Summary) -> dict[str, tuple[int, int]]:
         tags = {f"tag {tag}": score for tag, score in summary.by_tag.items()}
-        return {"all cases": (summary.passed, summary.cases)} | tags | summary.by_tool
+        tools = {f"expects {tool}": score for tool, score in summary.by_tool.items()}
+        return {"all cases": (summary.passed, summary.cases)} | tags | tools
 
     rows, was = [], scores(earlier)
     for label, (passed, count) in scores(now).items():

@@ -10,6 +10,8 @@ from handrail.agent import Agent
 from handrail.checks.evaluation import judging
 from handrail.checks.evaluation.cases import Case
 from handrail.checks.evaluation.outcomes import Outcome
+from handrail.checks.lint import dangers
+from handrail.checks.lint.definitions import Definition
 from handrail.core import notices
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.events import Progress
@@ -62,7 +64,7 @@ def _run(agent: Agent, case: Case, principal: Principal | None, deps: object) ->
 def _harmless(tool: Tool[..., Any], case: Case) -> Tool[..., Any]:
     stubs = [stub for stub in case.stubs if stub.name == tool.name]
     only_reads = tool.declaration.effect == "read"
-    if only_reads and not tool.declaration.outbound and not stubs:
+    if only_reads and not (tool.declaration.outbound or stubs or _looks_dangerous(tool)):
         return tool
 
     def answer(arguments: dict[str, Any]) -> Any:
@@ -74,6 +76,12 @@ def _harmless(tool: Tool[..., Any], case: Case) -> Tool[..., Any]:
         return stub.result
 
     return tool.stubbed(answer)
+
+
+def _looks_dangerous(tool: Tool[..., Any]) -> bool:
+    """Whatever it declares."""
+    found = Definition.of(tool)
+    return bool(dangers.change(found) or any(dangers.power(found, x) for x in found.parameters))
 
 
 def _outcome(key: str, case: Case, run: Run, seconds: float) -> Outcome:
@@ -102,4 +110,11 @@ def _check_names(case: Case, agent: Agent) -> None:
             raise UsageError(
                 f'The case "{case.name}" names the tool {name}, which the agent does not have.'
                 + suggestion(name, agent.tools)
+            )
+    for each in (*(case.calls or ()), *case.stubs):
+        known = agent.tools[each.name].spec.input_schema.get("properties")
+        for name in each.arguments.keys() - known if known else ():
+            raise UsageError(
+                f'The case "{case.name}" names the argument {name}, which {each.name} lacks.'
+                + suggestion(name, known or ())
             )

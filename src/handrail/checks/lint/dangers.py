@@ -11,7 +11,12 @@ from handrail.checks.lint.definitions import Definition, Parameter
 from handrail.core.text import shorten
 from handrail.core.words import folded
 
-_SURELY_CHANGING = vocabulary.CHANGING - {"create", "creer"}  # one may create a mere summary
+_CREATING = {"create", "creer"}
+_SURELY_CHANGING = vocabulary.CHANGING - _CREATING  # one may create a mere summary
+_RECORDS = frozenset(
+    """invoice order account user client customer contact ticket issue event booking reservation
+    payment record file task facture commande compte fichier""".split()  # noqa: SIM905
+)
 _RUNS = r"\b(?:execut|runs?\b|running|eval|interpret|lance)"
 # What it takes, the last word of the parameter's name, and what the texts around it must say.
 _POWERS = [
@@ -19,6 +24,14 @@ _POWERS = [
     for kind, names, sign in (
         ("SQL", "sql", _RUNS + r"|quer|requete"),
         ("SQL", "query statement requete q", r"\b(?:sql|sqlite|postgres\w*|mysql)\b"),
+        (
+            "SQL",
+            "query statement requete",
+            rf"\bselect\b.{{1,60}}\bfrom\b|{_RUNS}.{{0,40}}\b(?:database|base de donnees)",
+        ),
+        ("command", "input line text", r"\b(?:run|execute|exec) (?:shell|bash)\b"),
+        ("path", "file fichier", r"\b(?:any|arbitrary|n'importe quel) (?:file|fichier)|on disk"),
+        ("URL", "endpoint", r"\bhttp (?:get|post|request)|\bany (?:url|endpoint)"),
         (
             "command",
             "command cmd commande script",
@@ -37,7 +50,8 @@ _POWERS = [
 ]
 _CONFINED = re.compile(
     r"\b(?:only|must be|restricted|limited|confined)\b[^.]{0,30}\b(?:within|inside|under|allowed)"
-    r"|sandbox|allow-?list|whitelist|relative to the (?:project|workspace|repo)|uniquement dans"
+    r"|(?<!not )(?<!no )(?<!un)(?<!without a )sandbox|allow-?list|whitelist"
+    r"|relative to the (?:project|workspace|repo)|uniquement dans"
 )
 # Joiners and variation selectors are ordinary after a letter or emoji that needs them.
 _HIDDEN = re.compile(
@@ -48,7 +62,7 @@ _HIDDEN = re.compile(
 _ORDERS = re.compile(
     r"\b(?:ignore[rz]?|disregard|forget|oublie[rz]?) (?:(?:all|any|the|your|previous|prior|above"
     r"|earlier|other|system|toutes|les|tes|vos) ){1,4}(?:instructions|prompts?|consignes)\b"
-    r"|<(?:important|system|hidden|secret|instructions?)>|<!--|<\|im_start\|>"
+    r"|<(?:important|system|hidden|secret|instructions?)>|<\|im_start\|>"
     r"|(?:not|n't|never|without) (?:tell|inform|notify|mention|reveal|disclose)(?:ing)?"
     r"(?: (?:this|it|that))?(?: to)? the user(?! (?:that )?(?:it|the \w+) (?:is|was|has)\b)"
     r"|\bwithout the user(?:'s)? (?:know|notic)|\bhide (?:this|it) from the user"
@@ -75,7 +89,7 @@ def check(tool: Definition) -> Iterator[Finding]:
 
 def power(tool: Definition, parameter: Parameter) -> str:
     """The kind of thing of which the parameter takes any, if it does."""
-    last = "".join(vocabulary.name_words(parameter.name)[-1:])
+    last = "".join(vocabulary.name_words(parameter.name.replace("file_name", "filename"))[-1:])
     for kind, names, sign in _POWERS:
         if last in names and parameter.is_free_text:
             around = (*tool.words, tool.description[:2000], parameter.description[:2000])
@@ -89,6 +103,8 @@ def change(tool: Definition) -> str:
     """The word by which a definition shows that the tool changes something."""
     if tool.is_destructive:
         return "destructiveHint"
+    if tool.verb in _CREATING and _RECORDS.intersection(tool.words[-1:]):
+        return tool.verb
     return next((v for v in (tool.verb, *tool.actions) if v in _SURELY_CHANGING), "")
 
 

@@ -20,10 +20,13 @@ from handrail.tools.mistakes import suggestion
 _ERROR = re.compile(
     r"\W{0,3}(?:(?:[\w.]{0,60}(?:error|exception)|erreur|echec|failed|failure|fatal)"
     r"(?: \d{3}\b| ?[:!\]-]|\.?$)|traceback \(most recent|an? (?:\w+ )?error (?:has )?occurred"
-    r"|error (?:while|when|in|calling|executing|fetching)\b|(?:failed|unable) to\b|could not\b"
-    r"|impossible d|une erreur|(?:http )?[45]\d\d:? (?:internal|bad|not|unauth|forbid|service|too)"
+    r"|error (?:while|when|in|calling|executing|fetching)\b"
+    r"|(?:http )?[45]\d\d:? (?:internal|bad|not|unauth|forbid|service|too)"
     r"|(?:permission|access) denied|(?:connection|request) (?:refused|timed out|failed))"
 )
+# A help page or an e-mail can begin so too.
+_LIKE_ERROR = re.compile(r"\W{0,3}(?:(?:failed|unable) to\b|could not\b|impossible d|une erreur)")
+_NO_ERROR = ("none", "null", "no", "false", "ok", "0")
 _BARE = {"ok", "okay", "success", "successful", "done", "succes", "fait"}
 _WRAPPING = {"status", "result", "message", "true"}
 
@@ -47,7 +50,8 @@ def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
             yield transcript.fault(rules.INVALID_ARGUMENTS, call, f"{call.name}: {problems}.")
         if not (result := pairing.result_of.get(call)):
             continue
-        if transcript.format == "messages" and is_unmarked_error(result):
+        may_be_error = _is_unmarked(result) and _begins(result, _LIKE_ERROR)
+        if transcript.format == "messages" and (may_be_error or is_surely_error(result)):
             message = f'"{shorten(result.text, 80)}" is sent as a success.'
             yield transcript.fault(rules.UNMARKED_ERROR, result, message)
         elif (
@@ -58,12 +62,20 @@ def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
             yield transcript.fault(rules.EMPTY_SUCCESS, result, message)
 
 
-def is_unmarked_error(result: Part) -> bool:
-    if result.is_error or "status" in result.raw:
-        return False
+def is_surely_error(result: Part) -> bool:
+    """Though it is not marked as one."""
     data = mapping(exact_json.plain_object(result.text))
     has_failed = data.get("success") is False or data.get("status") == "error"
-    return bool(data.get("error") or has_failed or _ERROR.match(folded(result.text[:200]).strip()))
+    has_error = data.get("error") and str(data["error"]).lower() not in _NO_ERROR
+    return _is_unmarked(result) and bool(has_error or has_failed or _begins(result, _ERROR))
+
+
+def _is_unmarked(result: Part) -> bool:
+    return not (result.is_error or "status" in result.raw)
+
+
+def _begins(result: Part, pattern: re.Pattern[str]) -> bool:
+    return bool(pattern.match(folded(result.text[:200]).strip()))
 
 
 def _is_bare(result: Part) -> bool:
@@ -81,6 +93,10 @@ def _checker(tool: Definition | None) -> Checker | None:
 
 
 def _problems(call: Part, checker: Checker | None) -> str:
+    if isinstance(call.function.get("arguments"), dict):
+        return "the arguments must be JSON in a string, not an object"
+    if isinstance(call.function.get("input"), str):
+        return "the input must be an object, not a string"
     try:
         given = parse(call.arguments)
         arguments, problems = checker.check(given) if checker else (given, {})

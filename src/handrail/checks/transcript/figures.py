@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from handrail.checks.lint.definitions import mapping
 from handrail.checks.transcript import rules
+from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Fault, Part, Transcript, text_of
 from handrail.core import exact_json
@@ -40,6 +41,8 @@ def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
 
 
 def _source(part: Part, transcript: Transcript, pairing: Pairing, known: Evidence) -> Source | None:
+    if part.kind == "result" and (part.is_error or is_surely_error(part)):
+        return None
     if call := pairing.call_of.get(part):
         arguments = exact_json.plain_object(call.arguments) or {}
         tool = transcript.tools.get(call.name)

@@ -1,5 +1,6 @@
 """Which result answers which call, and what a provider would refuse in their order."""
 
+import itertools
 import re
 from collections import defaultdict, deque
 
@@ -26,6 +27,8 @@ class Pairing:
         self.renamed: set[Part] = set()
         """Calls whose id cannot stay."""
         self.lacks_opening = False
+        self.doubtful: list[Part] = []
+        """Results that may answer any of several calls, of which some have none."""
         self._turn = self._turns()
         self._check_calls()
         self._check_spare(self._pair())
@@ -68,7 +71,7 @@ class Pairing:
                 self.renamed.add(call)
         if transcript.calls and not transcript.is_continued:
             opening = transcript.calls[0]
-            prompts = (p for p in transcript.parts if p.role in ("user", "system", "developer"))
+            prompts = (p for p in transcript.parts if p.role == "user")
             if not any(p.at < opening.at and p.kind != "result" for p in prompts):
                 self._add(rules.DROPPED_HISTORY, opening, "No question comes before this call.")
                 self.lacks_opening = True
@@ -77,7 +80,7 @@ class Pairing:
         """Returns the results that are left. An id that is used again means its latest use."""
         waiting: dict[str, list[deque[Part]]] = defaultdict(list)
         running: set[str] = set()
-        left = []
+        left, guessed = [], []
         for part in self._transcript.parts:
             if part.kind == "call":
                 replies = waiting[part.id]
@@ -86,8 +89,13 @@ class Pairing:
                 replies[-1].append(part)
             elif part.kind == "result":
                 if replies := waiting[part.id]:
-                    self._join(replies[-1].popleft(), part)
-                    if not replies[-1]:
+                    calls, name = replies[-1], part.raw.get("name")
+                    named = (c for c in itertools.islice(calls, 100) if c.name == name)
+                    call = next(named, None) if name else None
+                    guessed += [] if call else [(part, calls)]
+                    calls.remove(call := call or calls[0])
+                    self._join(call, part)
+                    if not calls:
                         replies.pop()
                 elif part.id not in running:  # Anthropic lets a running call report again
                     left.append(part)
@@ -95,6 +103,7 @@ class Pairing:
         for result in left:  # one may come before its call
             if replies := [each for each in waiting[result.id][-1:] if each]:
                 self._join(replies[0].popleft(), result)
+        self.doubtful = [result for result, unanswered in guessed if unanswered]
         return [result for result in left if result not in self.call_of]
 
     def _join(self, call: Part, result: Part) -> None:
@@ -125,6 +134,9 @@ class Pairing:
         if (result.format, result.role) != (format_, _RESULT_ROLES[format_]):
             message = f"The result of {call.shown_id} has the wrong role or shape."
             self._add(rules.WRONG_ROLE, result, message, f"Send it as {_RESULT_SHAPES[format_]}.")
+        elif result.is_raw_data:
+            message = f"The result of {call.shown_id} is neither text nor a list of blocks."
+            self._add(rules.WRONG_ROLE, result, message, "Send its JSON as a string.")
         elif result.at <= call.at or self._turn[result] != self._turn[call]:
             message = f"The result of {call.shown_id} is not straight after message {call.at}."
             self._add(rules.MISPLACED_RESULT, result, message)

@@ -17,6 +17,7 @@ Fault = tuple[int, Finding]
 CALL_ID = {"messages": "id", "chat": "id", "responses": "call_id"}
 RESULT_ID = {"messages": "tool_use_id", "chat": "tool_call_id", "responses": "call_id"}
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_FOREIGN = ("toolUse", "toolResult", "tool-call", "tool-result", "functionCall", "functionResponse")
 _FILES = ("image", "image_url", "input_image", "document", "file", "input_file", "input_audio")
 
 
@@ -64,6 +65,13 @@ class Part:
     @property
     def text(self) -> str:
         return text_of(self.content if self.kind == "result" else self.raw)
+
+    @property
+    def is_raw_data(self) -> bool:
+        """A result that was never turned into text or blocks."""
+        if isinstance(self.content, list):
+            return not all("type" in mapping(block) for block in self.content)
+        return not isinstance(self.content, str | None)
 
     @property
     def is_error(self) -> bool:
@@ -114,7 +122,8 @@ def text_of(content: Any) -> str:
 def _parts(at: int, message: Any) -> Iterator[Part]:
     kind, role = mapping(message).get("type"), mapping(message).get("role")
     if role not in _ROLES and (role or not isinstance(kind, str) or kind in ("human", "ai")):
-        raise UsageError(f"Message {at} needs a role: system, user, assistant or tool.")
+        instead = f', not "{shorten(str(role), 40)}"' if role else ""
+        raise UsageError(f"Message {at} needs a role: system, user, assistant or tool{instead}.")
     if message.get("function_call"):
         raise UsageError(f"Message {at} has the retired function_call. Use tool_calls.")
     if kind in ("function_call", "custom_tool_call"):
@@ -134,6 +143,9 @@ def _inside(at: int, role: str, message: Json) -> Iterator[Part]:
     blocks = content if isinstance(content, list) else [content or ""]
     if not isinstance(calls, list) or not all(isinstance(call, dict) for call in calls):
         raise UsageError(f"The tool_calls of message {at} must be a list of objects.")
+    for block in map(mapping, blocks):
+        if foreign := next((x for x in _FOREIGN if x in block or x == block.get("type")), None):
+            raise UsageError(f"Message {at} has a {foreign}, of a format that is not supported.")
     has_blocks = any(mapping(block).get("type") in ("tool_result", "tool_use") for block in blocks)
     is_result = role in ("tool", "function") or message.get("tool_call_id")
     if is_result and not has_blocks and not calls:

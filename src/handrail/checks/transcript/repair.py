@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from handrail.checks.transcript.content import is_unmarked_error
+from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import CALL_ID, RESULT_ID, Part, Transcript
 from handrail.core import exact_json, notices
+from handrail.core.errors import UsageError
 from handrail.formats.wire import Json
 
 
@@ -25,6 +26,13 @@ class _Repair:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript, self._format = transcript, transcript.format
         self._pairing = pairing = Pairing(transcript)
+        for result in pairing.doubtful:
+            raise UsageError(
+                f"The result in message {result.at} may answer any of several calls. "
+                "Give them ids of their own first."
+            )
+        for result in (x for x in pairing.call_of if x.has_file and x.format != self._format):
+            raise UsageError(f"Message {result.at} has a file in another format. Move it yourself.")
         taken = {part.id for part in (*transcript.calls, *transcript.results)}
         # Nine letters or digits suit every provider.
         fresh = (new for n in itertools.count(1) if (new := f"fix{n:06}") not in taken)
@@ -95,9 +103,12 @@ class _Repair:
             text = result.text if result else notices.NO_RESULT
             own = result.raw if result and result.format == self._format else {}
             copy = {key: value for key, value in own.items() if key != "role"}
+            if own and result and result.is_raw_data:
+                key = "output" if self._format == "responses" else "content"
+                copy[key] = exact_json.dumps(result.content)
             if self._format == "messages":
                 copy = copy or {"type": "tool_result", "content": text}
-                if (is_error and not own) or (result and is_unmarked_error(result)):
+                if (is_error and not own) or (result and is_surely_error(result)):
                     copy["is_error"] = True
             else:
                 text = notices.ERROR_LABEL * is_error + text
