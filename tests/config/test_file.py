@@ -78,7 +78,7 @@ def test_it_builds_the_same_agent_that_python_would(encoding, newline):
         ("model = 'local'", "It belongs under agent"),
         ("[agent]\ntools = ['search_clients']", "Did you mean search_client"),
         (CLIENTS + "database = 'postgresql://a:hunter2@127.0.0.1/b'", "URL holds a password"),
-        (CLIENTS + "columns = ['email']", "those that it searches among them"),
+        (CLIENTS + "columns = ['email']", "must include what it searches"),
         (CLIENTS + "table = 'people'", "needs its database"),
         ("[deny]\ntool = 'a'", r"double brackets: \[\[deny\]\]"),
         ("[[deny]]\ntool = 'a'\nrole = 'b'", "deny 1 role: is not a known key"),

@@ -46,9 +46,13 @@ def search():
     Path("docs/terms.md").write_text(TERMS)
     Path("docs/Congés.TXT").write_text("L'été, le magasin ferme à midi.\r\n", "cp1252")
     Path("docs/logo.png").write_bytes(b"\x89PNG")
-    write_pdf("docs/manual.pdf", "Welcome.", "The warranty lasts five years.")
+    write_pdf("docs/manual.pdf", "Welcome.", "The warranty lasts five years.", "")
     done = Store("data").import_documents("docs")
-    assert (done.count, done.notes) == (3, ["Left out (not Markdown, text or PDF): logo.png."])
+    assert done.count == 3 and done.notes == [
+        "Left out (not Markdown, text or PDF): logo.png.",
+        "Left out (no text): manual.pdf, page 3.",
+        "Congés.TXT was read as cp1252.",
+    ]
     return documents_tool(Store("data"))
 
 
@@ -64,6 +68,19 @@ def search():
 def test_a_passage_comes_with_its_source(query, source, text, search):
     found = {each["source"]: each["text"] for each in search(query)["results"]}
     assert text in found[source]
+
+
+def test_markdown_as_people_write_it():
+    rows = "".join(f"| Zone{n} | {n}.50 €. Paid ahead |\n" for n in range(90))
+    text = "Fees\n====\n<!-- internal -->\nLes sommes remboursées, on reim-\nbursement.\n\n"
+    Path("a.md").write_text(f"{text}| Zone | Fee |\n|---|---|\n{rows}", "utf-8")
+    Store("data").import_documents("a.md")
+    search = documents_tool(Store("data"))
+    found = search("Zone77")["results"][0]
+    assert found["source"] == "a.md, Fees" and found["text"].startswith("| Zone | Fee |")
+    assert "| Zone77 | 77.50 €. Paid ahead |" in found["text"]
+    found = [bool(search(x)["results"]) for x in ("remboursement", "reimbursement", "internal")]
+    assert found == [True, True, False]
 
 
 def test_nothing_is_found_that_is_not_there(search):

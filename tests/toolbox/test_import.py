@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from handrail.core.errors import DataError
 from handrail.toolbox import Store, clients_tool, products_tool
-from handrail.toolbox.data import amounts
+from handrail.toolbox.data import amounts, files
 
 CLEAN = "name,email,balance\nHélène Lefèvre,h@example.com,12400.5\nPaul Martin,,-30\n"
 WANTED = [("Hélène Lefèvre", "h@example.com", Decimal("12400.5")), ("Paul Martin", None, -30)]
@@ -70,6 +70,10 @@ def rewrite(old, new):
         (CLEAN.replace("12400.5", '"$12,400.50"').replace("-30", "(30.00)"), "utf-8"),
         (CLEAN.replace("Paul", "name,email,balance\nPaul"), "utf-8"),
         (CLEAN + "TOTAL,,12370.5\n\nExported on 2026-06-03\n", "utf-8"),
+        (CLEAN + "Total clients,,12370.5\nExported on 2026-06-03\n", "utf-8"),
+        (CLEAN + "\nAll amounts in euros\n", "utf-8"),
+        (f"```\n{CLEAN}```\n", "utf-8"),
+        (FRENCH.replace("-30", "-30,-"), "utf-8"),
         (FRENCH, "cp1252"),
         ("sep=;\n" + FRENCH, "utf-8"),
         ("Clients;;\nExport du 3 juin, par l'équipe\n;;\n" + FRENCH, "utf-8"),
@@ -79,11 +83,61 @@ def rewrite(old, new):
             "utf-8",
         ),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_each_way_of_saving_gives_the_same_clients(text, encoding):
     assert from_csv(text, encoding).count == 2
     assert stored() == WANTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("rows", [1, 200])
+def test_signs_are_not_taken_for_damage(encoding, rows, monkeypatch):
+    monkeypatch.setattr(files, "_SAMPLE_BYTES", 1000)
+    from_csv("Nom;Solde (€)\n" + "Café™;1,50 €\n" * rows, encoding)
+    assert stored() == [("Café™", None, 1.5)] * rows
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Customer Name,First Name,Last Name\nAcme Ltd,John,Smith", "Acme Ltd"),
+        ("Name,First Name\nJOHN SMITH,John", "JOHN SMITH"),
+        ("Name,Surname\nJohn,Smith", "John Smith"),
+        ("Name,Surname\nJohn Smith,Smith", "John Smith"),
+        ("Name,First Name,Surname\nJohn Smith,John,Smith", "John Smith"),
+        ("Nom,Prénom\nLi,Li", "Li Li"),
+        ("Société;Nom;Prénom\nAcme;;", "Acme"),
+    ],
+)
+def test_a_name_from_several_columns(text, name):
+    from_csv(text)
+    assert stored()[0][0] == name
+
+
+@pytest.mark.parametrize(
+    ("text", "currency"),
+    [
+        ("Balance (CAD)\nA,$5", "CAD"),
+        ("Balance (€)\nA,$5", "$"),
+        ("Balance,Devise\nA,$5,USD", "USD"),
+    ],
+)
+def test_the_surest_currency_is_kept(text, currency):
+    from_csv(f"Name,{text}")
+    assert clients_tool(Store("data"))({"name": "A"})["results"][0]["currency"] == currency
+
+
+def test_what_was_assumed_is_reported():
+    notes = from_csv('name;balance;notes\nA;1,234;"x\nB;2;y"\nC;2,50;').notes
+    assert "several lines" in notes[0] and 'with "," as the decimal mark' in notes[1]
+
+
+def test_a_scaled_format_is_refused():
+    book = workbook(One=[["Name", "Balance"], ["A", 5]])
+    book["One"]["B2"].number_format = '#,##0 "k€"'
+    with pytest.raises(DataError, match='"5 k€" is not a number'):
+        from_workbook(book)
 
 
 def test_only_a_name_is_needed_and_it_may_hold_a_comma():
@@ -113,11 +167,16 @@ def test_the_other_amounts_settle_an_ambiguous_one(others, options, balance):
         ('name,balance\nA,1\n"B,2\nC,3\n', "row 3: a quote is not closed"),
         ("name,Balance,Solde\nA,1,2\n", 'both "Balance" and "Solde" could be the balance'),
         ("firm,balance\nA,1\n", 'no header has the name.*--column "name=HEADER"'),
+        ("name,balance\nA,1\n\nname,email,balance\nB,,2\n", "rows 1 and 4: each begins a table"),
+        ("name,balance,notes\nA,12,50,\n", 'row 2.*"12,50" is one amount'),
+        ("client,label\n1001,Ann\n", '"client" holds only numbers'),
+        ("name,balance,currency\nA,$10,EUR\n", "row 2: the balance is in"),
+        ("name\n#VALUE!\n", "is not a name"),
         ("name,balance\n", "nothing below this header"),
         ("", "it is empty"),
         ("name\n" + "x" * 2_000_000, "row 2"),
     ],
-    ids=range(13),
+    ids=range(18),
 )
 def test_a_doubt_names_its_row_and_changes_nothing(text, message):
     from_csv(CLEAN)
@@ -166,6 +225,7 @@ def test_a_workbooks_formats_and_wrong_dimensions():
     Store("data").import_table("products", "in.xlsx")
     assert products_tool(Store("data"))({"query": "lampe"})["results"] == [
         {"id": "0042", "name": "Lampe", "price": 1.234, "currency": "EUR", "stock": 3}
+        | {"tax": "excluded"}
     ]
 
 

@@ -14,6 +14,16 @@ from handrail.testing import call
 from handrail.toolbox import Store, clients_tool, products_tool, search_tool
 from tests.support.services import free_port, postgresql
 
+ALIKE = [
+    "Milk 1.5 L",
+    "Milk 1 L",
+    "Milk 5 L",
+    "Screw M4x10",
+    "Screw M10x4",
+    "Cable 3 m",
+    "Thé vert",
+]
+ALIKE += ["Savon vert", "Bague argent"]
 TABLES = {
     "clients": [
         ("name", "email", "balance", "notes"),
@@ -29,6 +39,7 @@ TABLES = {
     "products": [
         ("id", "name", "price", "stock"),
         ("AB-12", "Chaise pliée", "19.90", "4"),
+        *((str(at), name, "1", "1") for at, name in enumerate(ALIKE)),
         *((f"L-{number}", f"Desk lamp {number}", "38", "0") for number in range(30)),
     ],
 }
@@ -109,6 +120,7 @@ def test_a_client_is_found(name, balances, database):
     [
         ("Dupond", "Did you mean Marie Dupont?"),
         ("Mraie Dupnot", "Did you mean Marie Dupont?"),
+        ("Dupont Dupont", "Did you mean Marie Dupont?"),
         ("Mrs Dupont", "Did you mean Marie Dupont?"),
         ("Lefebvre", "Did you mean Hélène Lefèvre-O’Neil?"),
         ("Mart", "Did you mean Paul Martin or Sophie Martin?"),
@@ -148,6 +160,21 @@ def test_products(database, scripted):
     assert {each.refusal for each in scripted([search], calls, "ok").run("Go.").calls} == {
         "invalid"
     }
+
+
+@pytest.mark.parametrize("name", ["Milk 1 L", "Milk 1.5 L", "Milk 5 L", "Screw M10x4", "Thé vert"])
+def test_a_product_is_told_from_its_like(name, database):
+    found = products_tool(database)({"query": name.lower()})
+    assert [row["name"] for row in found["results"]] == [name] and "note" not in found
+
+
+@pytest.mark.parametrize("query", ["cable 5 m", "milk 2 L", "bague en or"])
+def test_a_product_that_is_only_alike_is_said_to_be(query, database):
+    assert "exactly" in products_tool(database)({"query": query})["note"]
+
+
+def test_half_of_a_name_is_said_to_be(database):
+    assert "only part" in clients_tool(database)({"name": "Hélène Lefèvre"})["note"]
 
 
 def test_columns_can_be_renamed_and_a_wrong_one_is_an_error(database):

@@ -130,5 +130,5 @@ def from_environment(name: str) -> str:
     if value := os.environ.get(name):
         return value
     # Someone who put the secret itself here must not see it printed.
-    shown = name if name.isupper() and name.isidentifier() else "that it names for a secret"
+    shown = name if re.fullmatch(r"[A-Z\d]+(_[A-Z\d]+)+", name) else "that it names for a secret"
     raise UsageError(f"The environment variable {shown} is not set.")

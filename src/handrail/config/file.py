@@ -19,6 +19,7 @@ from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
 from handrail.journal import Journal
 from handrail.toolbox import Store
+from handrail.toolbox.data.files import make_private
 from handrail.toolbox.data.records import SHOWN
 from handrail.tools.mistakes import describe, suggestion
 
@@ -75,6 +76,8 @@ class Config:
         given = self._table.journal
         if given and given != ":memory:" and "://" not in given:
             given = str(self.path.parent / Path(given).expanduser())
+            if not instead and Path(given).absolute().parent == self.store.folder:
+                make_private(self.store.folder)
         return Journal(instead or given)
 
     def agent(self, journal: str | None = None) -> Agent:

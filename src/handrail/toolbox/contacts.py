@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from handrail.core.errors import ToolError
 from handrail.core.words import folded
+from handrail.toolbox.data.files import make_private
 from handrail.toolbox.mail import address
 from handrail.tools.tool import Tool, tool
 
@@ -49,7 +50,7 @@ def contacts_tool(file: str | os.PathLike[str]) -> Tool[..., dict[str, Any]]:
             company: The company that they work for.
         """
         try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private(path.parent)
             with contextlib.closing(sqlite3.connect(path, timeout=20)) as database, database:
                 database.executescript(_SCHEMA + "BEGIN IMMEDIATE")
                 return _save(database, name, (email or None, phone or None, company or None))

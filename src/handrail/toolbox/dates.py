@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from rapidfuzz import process
+from rapidfuzz import fuzz, process
 
 from handrail.core.errors import ToolError
 from handrail.core.words import words
@@ -18,6 +18,8 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 _RELATIVE = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _MOMENT = re.compile(r"(.*?)[ T]*(\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)")
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
+
+_REGIONS = ("Africa", "America", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
 
 Unit = Literal["days", "weeks", "months", "years", "hours", "minutes"]
 Text = Annotated[str, Field(max_length=60)]
@@ -52,7 +54,7 @@ def get_date(
         now = datetime.now(zone).replace(second=0, microsecond=0)
         moment = _shifted(_read(start, now), add, unit)
         result = _shown(_converted(moment, to_timezone))
-        return result | (_between(moment, _read(until, now), zone) if until.strip() else {})
+        return result | (_between(moment, _read(until, now, moment), zone) if until.strip() else {})
     except (OverflowError, ValueError):
         raise ToolError("There is no such date or time in the years 1 to 9999.") from None
 
@@ -70,17 +72,24 @@ def named_day(text: str, today: date) -> date | None:
         return None
 
 
-def _read(text: str, now: datetime) -> date:
+def _read(text: str, now: datetime, start: date | None = None) -> date:
+    """After a `start`, a bare time is on that day and a weekday is the next from there."""
     if text.strip().lower() in ("now", ""):
         return now
     timed = _MOMENT.fullmatch(text.strip())
-    day = named_day((timed[1] or "today") if timed else text, now.date())
+    name = timed[1] if timed else text
+    base = date.fromordinal(
+        (now if name.strip().lower() in _RELATIVE else start or now).toordinal()
+    )
+    day = named_day(name or "today", base)
     if day is None:
         raise ToolError("That is not a date. Write a real one as YYYY-MM-DD or YYYY-MM-DD HH:MM.")
     if not timed:
         return day
     clock = time.fromisoformat(re.sub(r"^(\d):", r"0\1:", timed[2]))
-    return _unmistakable(datetime.combine(day, clock, clock.tzinfo or now.tzinfo))
+    return _unmistakable(
+        datetime.combine(day, clock, clock.tzinfo or getattr(start, "tzinfo", now.tzinfo))
+    )
 
 
 def _unmistakable(moment: datetime) -> datetime:
@@ -125,6 +134,7 @@ def _shown(moment: date) -> dict[str, Any]:
 
 
 def _between(start: date, end: date, zone: tzinfo) -> dict[str, Any]:
+    zone = getattr(start, "tzinfo", zone)
     first, last = (x.astimezone(zone) if isinstance(x, datetime) else x for x in (start, end))
     found = {"until": last.isoformat()[:10], "days_between": last.toordinal() - first.toordinal()}
     if isinstance(start, datetime) and isinstance(end, datetime):
@@ -143,7 +153,7 @@ def _zone(name: str) -> tzinfo:
     key, zones = " ".join(words(name)), _zones()
     if key in zones:
         return zoneinfo.ZoneInfo(zones[key])
-    near = process.extractOne(key, list(zones), score_cutoff=80)
+    near = process.extractOne(key, list(zones), scorer=fuzz.ratio, score_cutoff=80)
     hint = f"Did you mean {zones[near[0]]}?" if near else "Use a name such as Europe/Paris."
     raise ToolError(f"That time zone is unknown. {hint}")
 
@@ -153,5 +163,6 @@ def _zones() -> dict[str, str]:
     """By their whole names and by their cities' names."""
     # In the Etc zones the sign of an offset is reversed, which nobody who types one means.
     names = sorted(name for name in zoneinfo.available_timezones() if not re.search(r"\d", name))
-    cities = {name.rpartition("/")[2]: name for name in names if name.count("/")}
+    cities = {name.rpartition("/")[2]: name for name in names if name.startswith(_REGIONS)}
+    cities = {city: name for city, name in cities.items() if city not in ("North", "South", "West")}
     return {" ".join(words(key)): name for key, name in (cities | {n: n for n in names}).items()}

@@ -18,7 +18,7 @@ from handrail.core.errors import ToolError, UsageError
 from handrail.core.words import words
 from handrail.toolbox.data import files, index
 from handrail.toolbox.data.amounts import as_number
-from handrail.toolbox.data.records import AMOUNTS
+from handrail.toolbox.data.records import AMOUNTS, TAX
 from handrail.toolbox.spelling import edits
 from handrail.toolbox.store import Store
 
@@ -26,8 +26,10 @@ _SCAN_SECONDS = 25
 _log = logging.getLogger("handrail")
 
 Row = dict[str, Any]
-Distance = tuple[int, int]
-"""How many typed words a row lacks, and the slips in the others."""
+Distance = tuple[int, int, bool]
+"""How many typed words a row lacks, the slips in the others, and whether it is only alike."""
+Fits = Callable[[Sequence[Any]], bool]
+"""Whether a row that has every word is what was asked for, going by its searched values."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Found:
 
 
 class Finder(Protocol):
-    def find(self, typed: Sequence[str], limit: int) -> Found: ...
+    def find(self, typed: Sequence[str], limit: int, fits: Fits) -> Found: ...
 
 
 class ImportedTable:
@@ -52,7 +54,7 @@ class ImportedTable:
             raise UsageError("Imported clients are searched by name, and products by name and id.")
         self._store, self._table, self._columns, self._search = store, table, columns, search
 
-    def find(self, typed: Sequence[str], limit: int) -> Found:
+    def find(self, typed: Sequence[str], limit: int, fits: Fits) -> Found:
         with self._store.reading(self._table) as database:
             numbers = index.candidates(database, typed)
             cursor = database.execute(
@@ -66,7 +68,9 @@ class ImportedTable:
                 )
             rows = [dict(zip(stored, values, strict=True)) for values in cursor]
         keys = [self._columns[key] for key in self._search]
-        best, is_exact, total = _best(typed, ([row[key] for key in keys] for row in rows), limit)
+        best, is_exact, total = _best(
+            typed, ([row[key] for key in keys] for row in rows), limit, fits
+        )
         has_more = total > index.MAX_CANDIDATES
         shown = [self._shown(rows[at]) for at, _ in best]
         return Found(shown, is_exact, min(total, index.MAX_CANDIDATES), has_more)
@@ -78,6 +82,8 @@ class ImportedTable:
             shown[name] = as_number(Decimal(row[column])) if is_amount else row[column]
             if is_amount and column != "stock" and row["currency"]:
                 shown["currency"] = row["currency"]  # it is part of the amount
+            if is_amount and column == "price" and row.get(TAX):
+                shown["tax"] = row[TAX]
         return shown
 
 
@@ -97,14 +103,16 @@ class LiveTable:
         self._columns = {shown: source.c[column] for shown, column in columns.items()}
         self._search = [self._columns[key] for key in search]
 
-    def find(self, typed: Sequence[str], limit: int) -> Found:
+    def find(self, typed: Sequence[str], limit: int, fits: Fits) -> Found:
         try:
             with self._engine.connect() as connection:
                 if connection.dialect.name == "postgresql":
                     connection.exec_driver_sql("SET TRANSACTION READ ONLY")
                     connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{_SCAN_SECONDS}s'")
                 scan = sa.select(*self._search).execution_options(yield_per=5000)
-                best, is_exact, total = _best(typed, _in_time(connection.execute(scan)), limit)
+                best, is_exact, total = _best(
+                    typed, _in_time(connection.execute(scan)), limit, fits
+                )
                 order = list(dict.fromkeys(tuple(values) for _, values in best))
                 rows = self._having(connection, order, limit) if order else []
         except sa.exc.SQLAlchemyError as error:
@@ -169,7 +177,7 @@ def _in_time(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
 
 
 def _best(
-    typed: Sequence[str], rows: Iterable[Sequence[Any]], limit: int
+    typed: Sequence[str], rows: Iterable[Sequence[Any]], limit: int, fits: Fits
 ) -> tuple[list[tuple[int, Sequence[Any]]], bool, int]:
     """The nearest rows with their places, whether they match exactly, and how many do as well."""
     measure, counts = _measure(typed), Counter[Distance]()
@@ -177,26 +185,27 @@ def _best(
     def ranked() -> Iterator[tuple[Distance, int, int, Sequence[Any]]]:
         for at, values in enumerate(rows):
             own = words(" ".join([str(value) for value in values if value is not None]))
-            if (distance := measure(own)) is not None:
+            if (apart := measure(own)) is not None:
+                distance = (*apart, apart != (0, 0) or not fits(values))
                 counts[distance] += 1
                 yield distance, len(own), at, values
 
     nearest = heapq.nsmallest(limit, ranked())
-    top = nearest[0][0] if nearest else (len(typed), 0)
+    top = nearest[0][0] if nearest else (len(typed), 0, True)
     return (
         [(at, values) for far, _, at, values in nearest if far == top],
-        top == (0, 0),
+        top == (0, 0, False),
         counts[top],
     )
 
 
-def _measure(typed: Sequence[str]) -> Callable[[list[str]], Distance | None]:
+def _measure(typed: Sequence[str]) -> Callable[[list[str]], tuple[int, int] | None]:
     @functools.lru_cache(maxsize=100_000)
     def likeness(word: str) -> list[tuple[int, int]]:
         counts = ((at, edits(each, word)) for at, each in enumerate(typed))
         return [(at, count) for at, count in counts if count is not None]
 
-    def measure(own: list[str]) -> Distance | None:
+    def measure(own: list[str]) -> tuple[int, int] | None:
         slips: dict[int, int] = {}
         for word in own:
             for at, count in likeness(word):

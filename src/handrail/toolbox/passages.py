@@ -38,7 +38,11 @@ def documents_tool(store: Store) -> Tool[..., dict[str, Any]]:
         if not telling:
             raise ToolError("Give some words to search for.")
         with store.reading("documents") as database:
-            rows = database.execute(_BEST, (" OR ".join(f'"{w}"' for w in telling),)).fetchall()
+            # The index knows English endings only, so a long word's beginning is tried next.
+            beginnings = [f'"{w[:6]}"*' if len(w) > 6 else f'"{w}"' for w in telling]
+            for terms in ([f'"{w}"' for w in telling], beginnings):
+                if rows := database.execute(_BEST, (" OR ".join(terms),)).fetchall():
+                    break
         # Scores are negative. One far weaker than the best shares only a common word.
         results = [
             {"source": ", ".join(filter(None, [source, place])), "text": text}

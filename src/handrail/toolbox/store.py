@@ -98,9 +98,7 @@ class Store:
             index.finish(database)
         titles = sheet.header.titles
         found = {name: titles[at] for name, at in records.sources.items() if at is not None}
-        return Imported(
-            count, before, found, [*filter(None, [sheet.note]), *_left(records.skipped)]
-        )
+        return Imported(count, before, found, sheet.notes + records.notes + _left(records.skipped))
 
     def import_documents(
         self,
@@ -113,16 +111,24 @@ class Store:
         listed = dict(documents.listed(map(Path, paths)))
         usable = [path for path in listed if path.suffix.lower() in documents.SUFFIXES]
 
+        blank: list[str] = []
+        notes: list[str] = []
+
         def read() -> Iterator[tuple[str, Iterable[documents.Passage]]]:
             for done, path in enumerate(usable):
                 report(Progress("Reading documents", done, len(usable)))
-                yield listed[path], documents.passages(path, encoding)
+                yield listed[path], documents.passages(path, encoding, blank, notes)
 
         before, count = self._count("documents"), self._load_documents(read())
         others = [
             name for path, name in listed.items() if path.suffix.lower() not in documents.SUFFIXES
         ]
-        return Imported(count, before, {}, _left(others, "not Markdown, text or PDF"))
+        return Imported(
+            count,
+            before,
+            {},
+            _left(others, "not Markdown, text or PDF") + _left(blank, "no text") + notes[:_NAMED],
+        )
 
     def _load_documents(self, named: Iterable[tuple[str, Iterable[documents.Passage]]]) -> int:
         with files.replacing(self.file("documents")) as database:
@@ -143,7 +149,7 @@ class Store:
                     title = f"{Path(source).with_suffix('')} {place}"
                     database.execute(
                         "INSERT INTO search (rowid, title, text) VALUES (?, ?, ?)",
-                        (number, " ".join(words(title)), " ".join(words(text))),
+                        (number, " ".join(words(title)), " ".join(documents.searched(text))),
                     )
                 if number:
                     database.execute("INSERT INTO documents VALUES (?)", (source,))

@@ -1,19 +1,22 @@
 """The factory for narrow search tools: one table, fixed columns, and no SQL from the model."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Schema
-from handrail.core.words import FILLERS, words
-from handrail.toolbox.finders import Finder, ImportedTable, LiveTable
+from handrail.core.words import FILLERS, folded, words
+from handrail.toolbox.finders import Finder, Found, ImportedTable, LiveTable
 from handrail.toolbox.store import Store
 from handrail.tools.tool import Tool
 
 MAX_RESULTS = 20
 _MAX_WORDS = 12
 _SUGGESTIONS = 3
+_ARTICLE = re.compile(r"(?i)^\s*(?:the|an?|some|les?|la|une?|des|du)\s+")
 
 Columns = Sequence[str] | Mapping[str, str]
 Database = Store | str | os.PathLike[str]
@@ -40,7 +43,7 @@ def search_tool(
     """
     shown = dict(columns) if isinstance(columns, Mapping) else {each: each for each in columns}
     if isinstance(columns, str) or not search or not set(search) <= shown.keys():
-        raise UsageError(f"List the columns of {name}, with those that it searches among them.")
+        raise UsageError(f"The columns of {name} must include what it searches: {list(search)}.")
     finder: Finder = (
         ImportedTable(database, table, shown, search)
         if isinstance(database, Store)
@@ -60,9 +63,10 @@ def search_tool(
         typed = list(dict.fromkeys(words(text)))
         if not 0 < len(typed) <= _MAX_WORDS:
             raise ToolError(f"Give from 1 to {_MAX_WORDS} words to search for.")
-        if not identifies:
-            typed = [word for word in typed if word not in FILLERS or len(word) == 1] or typed
-        found = finder.find(typed, 10 if identifies else arguments.get("limit", 5))
+        if identifies:
+            found = finder.find(typed, 10, lambda values: _holds(values, text, words))
+        else:
+            found = _things(finder, text, search, arguments.get("limit", 5))
         if identifies and not found.is_exact:
             names = (" ".join(str(row[key] or "") for key in search) for row in found.rows)
             near = " or ".join(list(dict.fromkeys(names))[:_SUGGESTIONS])
@@ -76,10 +80,48 @@ def search_tool(
             notes.append(f"{'Over ' * found.has_more}{found.total} match; the rest are not shown.")
         if identifies and found.total > 1:
             notes.append("Several have this name. Unless the user said which, ask.")
+        elif identifies and _is_cut([found.rows[0][key] for key in search], typed):
+            notes.append(
+                f'"{text}" is only part of this name. Check that this is who is meant.'
+            )
         return {"results": found.rows} | ({"note": " ".join(notes)} if notes else {})
 
     schema = {"type": "object", "properties": properties, "required": [parameter]}
     return Tool.from_schema(name, description, schema, find, effect="read")
+
+
+def _things(finder: Finder, text: str, search: Sequence[str], limit: int) -> Found:
+    def find(typed: Sequence[str], wanted: str) -> Found:
+        def fits(values: Sequence[Any]) -> bool:
+            """An id stands alone: the 5 of "cable 5 m" is not that of the product 5."""
+            own = dict(zip(search, values, strict=True))
+            key = own.pop("id", None)
+            return _holds(own.values(), wanted, _sizes) or _holds([key], wanted, words)
+
+        return finder.find(list(dict.fromkeys(typed)), limit, fits)
+
+    found = find(typed := words(text), text)
+    telling = [word for word in typed if word not in FILLERS or len(word) == 1]
+    if found.is_exact or not telling or telling == typed:
+        return found
+    # "La chaise" is a chaise, but not every "bague" is a "bague en or".
+    return find(telling, _ARTICLE.sub("", text))
+
+
+def _holds(values: Iterable[Any], text: str, split: Callable[[str], list[str]]) -> bool:
+    own = " ".join(str(value) for value in values if value is not None)
+    return Counter(split(text)) <= Counter(split(own))
+
+
+def _sizes(text: str) -> list[str]:
+    """Words, with 1.5 and 10x4 kept whole."""
+    return re.findall(r"\d+(?:[.x]\d+)*|[^\W\d_]+", re.sub(r"(?<=\d),(?=\d)", ".", folded(text)))
+
+
+def _is_cut(values: Iterable[Any], typed: Sequence[str]) -> bool:
+    """Pierre is not Jean-Pierre."""
+    joined = (set(words(name)) for each in values for name in str(each).split() if "-" in name)
+    return any(halves & set(typed) and halves - set(typed) for halves in joined)
 
 
 def clients_tool(

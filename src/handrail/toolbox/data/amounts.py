@@ -18,6 +18,10 @@ _STYLES = {
     )
     for mark, other in ((".", ","), (",", "."))
 }
+_MEANINGS = {
+    "$": ("USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN", "ARS", "CLP", "COP", "TWD"),
+    "¥": ("JPY", "CNY"),
+}
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009’−–", "   '--")
 
 
@@ -52,6 +56,7 @@ def read(text: str) -> Amount | None:
         if before[-1:].isdigit() and after[:1].isdigit():  # 12€50
             before += "," if len(after) == 2 else "?"
         text = before + after
+    text = re.sub(r"(?<=\d)([.,])--?$", r"\g<1>00", text)  # 10,- is ten
     if text.lower() in _NOTHING or not (signed := _SIGNED.fullmatch(text)):
         return None
     sign, digits = "" if signed["positive"] else "-", signed[signed.lastgroup or 0].strip()
@@ -69,6 +74,12 @@ def currency_of(text: str) -> str | None:
     """A dollar sign stays as it is: it does not say whose dollars."""
     name = text.strip().upper()
     return name if name in CODES or name.endswith("$") else SYMBOLS.get(name)
+
+
+def surest(*marks: str | None) -> str | None:
+    """The first, or a later code that says whose dollars or yen it means."""
+    first, *others = [*filter(None, marks), None]
+    return next((each for each in others if each in _MEANINGS.get(first or "", ())), first)
 
 
 def as_number(value: Decimal) -> int | float | str:

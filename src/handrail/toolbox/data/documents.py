@@ -8,6 +8,7 @@ from pathlib import Path
 
 from handrail.core.errors import DataError
 from handrail.core.text import clean, shorten
+from handrail.core.words import words
 from handrail.toolbox.data import files
 
 SUFFIXES = (".md", ".markdown", ".txt", ".pdf")
@@ -17,6 +18,8 @@ _SENTENCE = re.compile(
     rf".{{1,{_PASSAGE}}}?(?:[.!?]\s+|。|\Z)|.{{1,{_PASSAGE}}}\s|.{{{_PASSAGE}}}", re.DOTALL
 )
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
+_UNDERLINED = re.compile(r"(?m)^(\w.{0,200})\n={3,}$")
+_COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->")
 
 Passage = tuple[str, str]
 """Its place in the document, and its text."""
@@ -36,22 +39,38 @@ def listed(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
                 yield file, name.as_posix()
 
 
-def passages(path: Path, encoding: str | None) -> Iterator[Passage]:
+def passages(
+    path: Path, encoding: str | None, blank: list[str], notes: list[str]
+) -> Iterator[Passage]:
+    """Adds to `blank` what has no text, and to `notes` what was assumed."""
     files.check_size(path, MAX_BYTES)
     if path.suffix.lower() == ".pdf":
-        return split(_pages(path))
+        pages = _pages(path)
+        blank += (f"{path.name}, {place}" for place, text in pages if not text.strip())
+        return split(pages)
     try:
-        text = path.read_text(encoding or files.encoding_of(path)).lstrip("\ufeff")
+        text = path.read_text(encoding := encoding or files.encoding_of(path)).lstrip("\ufeff")
     except UnicodeError:
         raise DataError(f"{path} is not in one encoding. {files.ENCODING_ADVICE}") from None
+    if "\0" in text:
+        raise DataError(f"{path} is not text in a known encoding. {files.ENCODING_ADVICE}")
+    blank += [] if text.strip() else [path.name]
+    notes += [f"{path.name} was read as cp1252."] if encoding == "cp1252" else []
     return split([("", text)] if path.suffix.lower() == ".txt" else sections(text))
+
+
+def searched(text: str) -> list[str]:
+    """Its words, and those that a line's end has cut in two."""
+    cut = re.findall(r"(?<!\w)(\w{1,40})-\n(\w+)", text)
+    return words(" ".join([text, *map("".join, cut)]))
 
 
 def sections(markdown: str) -> Iterator[Passage]:
     headings: dict[int, str] = {}
     lines: list[str] = []
     is_code = False
-    for line in markdown.splitlines():
+    shown = _COMMENT.sub("", markdown)  # no reader of the page sees a comment
+    for line in _UNDERLINED.sub(r"# \1", shown).splitlines():
         is_code ^= line.lstrip().startswith(("```", "~~~"))
         if is_code or not (heading := _HEADING.fullmatch(line)):
             lines.append(line)
@@ -85,8 +104,24 @@ def _section(headings: dict[int, str], lines: list[str], is_childless: bool) -> 
 def _pieces(text: str) -> Iterator[str]:
     trimmed = "\n".join(line.rstrip() for line in text.splitlines())
     for paragraph in filter(None, trimmed.split("\n\n")):
-        yield from [paragraph] if len(paragraph) <= _PASSAGE else _SENTENCE.findall(paragraph)
-        yield "\n\n"
+        for part in _tables(paragraph):
+            yield from [part] if len(part) <= _PASSAGE else _SENTENCE.findall(part)
+            yield "\n\n"
+
+
+def _tables(paragraph: str) -> Iterator[str]:
+    """A long table as short ones, each under its header."""
+    lines = paragraph.strip("\n").split("\n")
+    if len(lines) < 3 or not re.fullmatch(r"[-:| ]+", lines[1]) or "|" not in lines[1]:
+        yield paragraph
+        return
+    table = header = "\n".join(lines[:2])
+    for row in lines[2:]:
+        if table != header and len(table) + len(row) >= _PASSAGE:
+            yield table
+            table = header if len(header) < _PASSAGE / 2 else ""
+        table += f"\n{row}"
+    yield table
 
 
 def _pages(path: Path) -> list[Passage]:

@@ -20,16 +20,16 @@ ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
 
 def encoding_of(path: Path) -> str:
     """One of those that Excel and Notepad write."""
-    import charset_normalizer  # slow to import
+    from bs4.dammit import UnicodeDammit  # slow to import
 
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
-    found = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if found is None:
+        sample += file.read(file.peek().startswith(b"\0"))  # the rest of a line end in UTF-16
+    # In order, and not by a score: scores take euro signs for damage.
+    found = UnicodeDammit(sample or b" ", user_encodings=["utf-8", "cp1252"]).original_encoding
+    if found not in ("utf-8", "utf-16le", "utf-16be", "cp1252"):
         raise DataError(f"{path} is not text in a known encoding. {ENCODING_ADVICE}")
-    return found.encoding
+    return found
 
 
 def reader(module: str) -> Any:

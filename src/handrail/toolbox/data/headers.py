@@ -47,6 +47,8 @@ _HEADERS = {
         "sku, reference, ref, code, product code, code produit, code article",
     },
 }
+_SURNAMES = ("lastname", "surname", "familyname", "nomfamille", "nachname")
+_COMPANIES = ("company", "companyname", "raisonsociale", "societe", "entreprise", "organisation")
 _RANKS = {
     kind: {
         name.replace(" ", ""): (role, rank)
@@ -65,13 +67,27 @@ class Header:
     candidates: dict[str, list[int]] = field(default_factory=dict)
     """For each role, the columns with the best claim to it."""
     name_rank: int = 0
+    width: int = 0
+    """With its empty cells."""
+    earlier: int | None = None
+    """The header row of another table above it."""
 
     @property
     def merit(self) -> tuple[int, int, int]:
         """A title such as "Clients" above the table looks like a header too, but a poorer one."""
         return len(self.candidates), -self.name_rank, sum(map(bool, self.titles))
 
+    @property
+    def has_surnames(self) -> bool:
+        return _meaning(self.titles[self.candidates["name"][0]]) in ("name", "nom", *_SURNAMES)
+
+    @property
+    def company(self) -> int | None:
+        return next((at for at, x in enumerate(self.titles) if _meaning(x) in _COMPANIES), None)
+
     def roles(self) -> dict[str, int]:
+        if self.earlier:
+            raise DataError(f"rows {self.earlier} and {self.row}: each begins a table. Keep one.")
         for role, columns in self.candidates.items():
             if len(columns) > 1:
                 first, second = (self.titles[column] for column in columns[:2])
@@ -92,13 +108,24 @@ def find(
     rows: Iterable[tuple[int, Sequence[object]]], kind: str, chosen: Mapping[str, str]
 ) -> Header | None:
     """The row that best serves as the header. `chosen` gives the user's own titles, by role."""
-    headers = (_read(number, cells, kind, chosen) for number, cells in rows)
-    usable = (each for each in headers if each.candidates.keys() >= {"name", *chosen})
-    return max(usable, key=lambda header: header.merit, default=None)
+    headers = [_read(number, cells, kind, chosen) for number, cells in rows]
+    usable = [each for each in headers if each.candidates.keys() >= {"name", *chosen}]
+    if best := max(usable, key=lambda header: header.merit, default=None):
+        filled = {each.row for each in headers if each.titles and each.row < best.row}
+        tables = (x.row for x in usable if len(x.candidates) > 1 and x.row + 1 in filled)
+        best.earlier = next(tables, None)
+    return best
 
 
 def currency_in(title: str) -> str | None:
     return next(filter(None, map(currency_of, _CURRENCY.findall(title))), None)
+
+
+def tax_in(title: str) -> str | None:
+    said = " ".join(words(title))
+    is_excluded = re.search(r"\bht\b|\bhors tax|\b(ex|excl\w*) (vat|tax)", said)
+    is_included = re.search(r"\bttc\b|\b(inc|incl\w*) (vat|tax)", said)
+    return "excluded" if is_excluded else "included" if is_included else None
 
 
 def column_name(title: str) -> str:
@@ -116,7 +143,11 @@ def _read(number: int, cells: Sequence[object], kind: str, chosen: Mapping[str, 
         if claim and (role or claim[0] not in chosen):
             claims.setdefault(claim[0], {}).setdefault(claim[1], []).append(column)
     best = {role: ranked[min(ranked)] for role, ranked in claims.items()}
-    return Header(number, titles, best, min(claims.get("name", [0])))
+    surnames = [at for at, title in enumerate(titles) if _meaning(title[:100]) in _SURNAMES]
+    is_first_name = [_meaning(titles[at]) for at in best.get("name", ())] == ["name"]
+    if kind == "clients" and surnames and is_first_name and "name" not in chosen:
+        best = {"first_name": best["name"]} | best | {"name": surnames}  # as in "Name, Surname"
+    return Header(number, titles, best, min(claims.get("name", [0])), len(cells))
 
 
 def _is_same(chosen: str, title: str) -> bool:

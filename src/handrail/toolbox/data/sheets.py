@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from handrail.toolbox.data.headers import SEARCHED_ROWS, Header
 
 MAX_BYTES = 2_000_000_000  # for a workbook, once unpacked
 _MAX_LINE = 1_000_000
+_SEVERAL_LINES = "is the first with a value of several lines"
 _SHEET_NAMES = {
     "clients": {"client", "clients", "customer", "customers"},
     "products": {"product", "products", "produit", "produits", "articles", "catalogue", "catalog"},
@@ -33,7 +35,7 @@ class Sheet:
     rows: Iterator[Row]
     """Those below the header. A cell is text or a Figure."""
     share_read: Callable[[], float | None]
-    note: str = ""
+    notes: list[str]
 
 
 @contextlib.contextmanager
@@ -45,6 +47,8 @@ def opened(
         raise DataError(f"{path} cannot be read in this format. Save it as .xlsx or CSV.")
     with contextlib.ExitStack() as stack:
         is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+        if not is_workbook and zipfile.is_zipfile(path):
+            raise DataError(f"{path} is an archive. If it is a workbook, name it .xlsx.")
         encoding = encoding or ("" if is_workbook else files.encoding_of(path))
         try:
             yield (
@@ -64,7 +68,7 @@ def _no_header(rows: Iterator[Row]) -> DataError:
     if not widest:
         return DataError("row 1: it is empty.")
     return DataError(
-        f"rows 1 to {SEARCHED_ROWS}: no header has the name column, and each that --column names. "
+        f"rows 1 to {SEARCHED_ROWS}: no header has the name column (and any that --column names). "
         f'The fullest row is: {shorten(" | ".join(widest), 200)}. Use --column "name=HEADER".'
     )
 
@@ -75,6 +79,7 @@ def _no_header(rows: Iterator[Row]) -> DataError:
 def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.ExitStack) -> Sheet:
     raw = stack.enter_context(path.open("rb"))
     text = io.TextIOWrapper(raw, encoding, newline="")
+    notes = [f"The text was read as {encoding}."] if encoding == "cp1252" else []
 
     def lines() -> Iterator[str]:
         text.seek(0)
@@ -88,6 +93,8 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
         try:
             parsed = csv.reader(lines(), delimiter=delimiter, strict=strict, skipinitialspace=True)
             for number, cells in enumerate(parsed, start=1):
+                if strict and parsed.line_num > number and _SEVERAL_LINES not in str(notes):
+                    notes.append(f"Row {number} {_SEVERAL_LINES}. Check that its quotes are meant.")
                 yield number, [cell.strip() for cell in cells]
         except csv.Error as error:
             if strict:
@@ -104,9 +111,8 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
         line = next(itertools.islice(rows("\t", False), header.row - 1, None))[1][0]
         delimiter = line[-1] if line[-1] in ";|," else delimiter
     size = path.stat().st_size
-    note = f"The text was read as {encoding}." if encoding == "cp1252" else ""
     below = itertools.islice(rows(delimiter, True), header.row, None)
-    return Sheet(header, below, lambda: raw.tell() / size, note)
+    return Sheet(header, below, lambda: raw.tell() / size, notes)
 
 
 # Workbooks
@@ -136,9 +142,9 @@ def _worksheet(
             position[0] = row[0]
             yield row
 
-    note = f'The sheet "{title}" was read.' if len(every) > 1 else ""
+    notes = [f'The sheet "{title}" was read.'] if len(every) > 1 else []
     size = every[title].max_row
-    return Sheet(header, below(), lambda: size and position[0] / size, note)
+    return Sheet(header, below(), lambda: size and position[0] / size, notes)
 
 
 def _choose(headers: dict[str, Header], kind: str) -> str | None:

@@ -119,7 +119,10 @@ def _value(cell: Any) -> str | Figure:
     style = cell.number_format
     if style == "General":
         return Figure(text, None)
-    marks = re.findall(r"[€£¥₹$]|[A-Z]{3}", style.replace("[$", "["))
+    scale = re.search(r"[kKM] ?(?:[€£$]|EUR|USD)", style)
+    if scale and not re.search(r"[0#],(?![0#,])|,,", style):  # which would scale only what is shown
+        return f"{text} {scale[0]}"
+    marks = re.findall(r"[A-Z]{0,2}\$|[€£¥₹]|[A-Z]{3}", style.replace("[$", "["))
     currency = next(filter(None, map(currency_of, marks)), None)
     return Figure(text.zfill(len(style)) if not style.strip("0") else text, currency)
 
