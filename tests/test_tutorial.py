@@ -19,20 +19,21 @@ def numbers(text):
     return {Decimal(each.replace(",", "")) for each in re.findall(r"\d[\d,]*(?:\.\d+)?", text)}
 
 
-def follow(command, lines):
+def follow(command, expected):
     arguments = [*HANDRAIL[1:], *shlex.split(command)[1:]]
     child = pexpect.spawn(HANDRAIL[0], arguments, encoding="utf-8", timeout=400)
     is_chat = command.endswith("chat")
     if is_chat:
         child.expect_exact("> ")
-    for line in lines:
+    for line in expected:
         if typed := TYPED.fullmatch(line):
             if not is_chat:
                 child.expect_exact(typed[1])
             child.sendline(typed[2])
         elif is_chat:  # the wording is the model's
             child.expect_exact("\n> ")
-            answer = child.before.strip().splitlines()[-1]
+            lines = re.sub(r"\x1b\[[\d;]*m", "", child.before).strip().splitlines()
+            answer = next(line for line in reversed(lines) if not line.startswith("! "))
             assert numbers(line) <= numbers(answer), child.before
         else:
             child.expect_exact(line)

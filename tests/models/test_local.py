@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import threading
 import urllib.error
 import urllib.request
 from datetime import date
@@ -15,7 +16,7 @@ from pydantic import BaseModel
 from handrail import Agent, tool
 from handrail.core.messages import Request, UserMessage
 from handrail.models import LocalModel
-from handrail.models.local import files
+from handrail.models.local import files, grammar
 from handrail.toolbox import SampleShop
 from tests.support.processes import handrail, handrail_json, python
 from tests.support.tools import weather
@@ -110,9 +111,10 @@ def test_the_grammar_gets_a_well_formed_call_from_a_model_that_knows_no_tools(pr
 
 @pytest.mark.model
 def test_the_engine_takes_the_grammar_of_any_schema():
-    request = Request("", (UserMessage("Hello!"),), (plant.spec,), "any")
-    (asked,) = asyncio.run(LocalModel(TINY, max_tokens=40).reply(request)).calls
-    assert '{"tree": {"branches": [' in asked.arguments
+    body = {"messages": [{"role": "user", "content": "Hello!"}], "max_tokens": 40, "stream": True}
+    body["grammar"] = grammar.for_calls([plant.spec], False, [])
+    whole = asyncio.run(LocalModel(TINY).engine()).complete(body, len, threading.Event())
+    assert '{"tree": {"branches": [' in whole["choices"][0]["message"]["content"]
 
 
 @pytest.mark.model
@@ -124,7 +126,7 @@ def test_a_prompt_that_is_too_long_fails_clearly():
 def test_the_process_exits_cleanly_in_the_middle_of_a_reply():
     done = python(f"""
         from handrail import Agent, events
-        stream = Agent("local:{TINY}").stream("Write a very long story.")
+        stream = Agent("local:{TINY}", grounding="flag").stream("Write a very long story.")
         next(update for update in stream if isinstance(update, events.TextDelta))
     """)
     assert done.stderr == ""

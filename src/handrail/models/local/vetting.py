@@ -38,6 +38,9 @@ class Vetter:
         text = " ".join([request.instructions, *said])
         self._text = text.lower()
         self._stems, self._words = stems(text), set(words(text))
+        names = " ".join(re.findall(r"\b[A-ZÀ-Ý]\w*", text))
+        self._named = set(words(f"{turn.question} {names}"))
+        """What a code may be short for."""
 
     def vet(self, spec: ToolSpec, given: dict[str, Any]) -> Vetted:
         required, parts = relevance.required(spec), relevance.parameters(spec)
@@ -78,7 +81,7 @@ class Vetter:
         if any(word.isdigit() for word in own) and not stems(value):
             return True
         if own and len(value) <= (_CODE_LENGTH if value.isupper() else 2):  # EUR for euros
-            return any(word.startswith(own[0][0]) for word in self._words)
+            return any(word.startswith(own[0][0]) for word in self._named)
         return bool(own) and (bool(stems(value) & self._stems) or set(own) <= self._words)
 
 
