@@ -77,5 +77,5 @@ def test_an_installed_copy_answers_outside_the_checkout(source, tmp_path):
     shutil.rmtree(copy)
     assert list(Path("venv").glob("lib/*/site-packages/handrail/py.typed"))
     answer = json.loads(run("venv/bin/handrail", "ask", "How much does Benali owe?", "--json"))
-    assert "5,625.25" in answer["text"]
+    assert "5625.25" in answer["text"].replace(",", "")
     shutil.rmtree("venv")

@@ -94,7 +94,7 @@ agent = Agent("local", [pay, helper.as_tool("Looks.")])
 )
 def test_a_stop_in_the_middle_of(provider, script):
     Path("app.py").write_text(APP.format(provider.chat))
-    provider.script(*script)
+    provider.script(*script, "Done.")  # the first server may ask just before it stops
     app = ("--agent", "app:agent")
     with serve(provider, *app) as (process, first), client(first["url"], first["token"]) as owner:
         run = start(owner, until=["waiting" if len(script) == 2 else "running"])

@@ -1,11 +1,12 @@
 """What code does around the embedded model, whose own words are scripted here."""
 
+import asyncio
 import json
 
 import pytest
 
 from handrail import Agent, ToolError, tool
-from handrail.core.messages import Reply
+from handrail.core.messages import Reply, Request, UserMessage
 from handrail.models import Model
 from handrail.models.local.protocol import Step
 from handrail.toolbox import calculator
@@ -134,3 +135,26 @@ def test_a_lookup_that_no_word_pointed_to_gets_a_second_guess():
 def test_an_answer_that_ignores_the_result_is_replaced_by_it():
     run, _ = led("How long is the boat Petrel?", calls(boat("Petrel")), "I cannot know that.")
     assert "length: 14" in run.text and "cannot" not in run.text
+
+
+@tool(effect="read")
+def search_log(query: str) -> dict:
+    """Search the log.
+
+    Use it for storms and accidents. Do not use it for fees.
+    """
+    return {"results": [], "note": "No entry."}
+
+
+@pytest.mark.parametrize(("question", "tries"), [("Any storms in Brest?", 1), ("Brest fees?", 0)])
+def test_a_tool_is_pointed_to_by_when_to_use_it_and_not_by_when_not_to(question, tries):
+    inspection = calls(("get_inspection", {"registration": "Brest"}))
+    model = Led([inspection, *[calls(("search_log", {"query": "Brest"}))] * tries])
+    request = Request("", (UserMessage(question),), (get_inspection.spec, search_log.spec))
+    (asked,) = asyncio.run(model.reply(request)).calls
+    assert asked.name == ("search_log" if tries else "get_inspection")
+
+
+def test_an_empty_result_is_not_talked_over():
+    model = Led([calls(("search_log", {"query": "storms"})), "They are frequent."])
+    assert Agent(model, [search_log]).run("Any storms?").text == "I looked, and found nothing."

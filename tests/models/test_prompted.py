@@ -34,7 +34,7 @@ def test_the_protocol_over_a_real_server(provider):
         "search_client: Look up",
         "- name (string): The customer's name",
         "- limit (integer minimum=1 maximum=20, optional)",
-        "only when the request needs outside data",
+        "the request needs outside data",
         "may go together",
         '{"tool_call": {"name":',
         "plain text",
@@ -107,7 +107,7 @@ def test_a_result_cannot_call_a_tool_or_open_a_turn():
 def test_french_and_templates_of_ones_own(monkeypatch):
     monkeypatch.setenv("HANDRAIL_LANGUAGE", "fr")
     _, requests = prompted(LYON, "ok")
-    assert "peuvent aller ensemble" in requests[1].instructions
+    assert "une ligne par appel indépendant" in requests[1].instructions
     assert "n'invente jamais" in requests[1].messages[-1].text
 
     _, requests = prompted(LYON, "ok", system_template="{$tools}", result_template="$name=$result")

@@ -35,6 +35,7 @@ class Phrases:
     apology: str
     done: str
     found: str
+    nothing: str
     several: str
     missing: str
 
@@ -48,6 +49,7 @@ ENGLISH = Phrases(
     thousands=",",
     apology="Sorry, I could not do that.\n{facts}",
     found="Here is what I found:\n{facts}",
+    nothing="I looked, and found nothing.",
     done="Done.\n{facts}",
     several="There is more than one match:\n{facts}\nWhich one do you mean?",
     missing="I need more to do that. Can you give me this: {values}?",
@@ -61,6 +63,7 @@ FRENCH = Phrases(
     thousands=" ",
     apology="Désolé, je n'ai pas pu le faire.\n{facts}",
     found="Voici ce que j'ai trouvé :\n{facts}",
+    nothing="J'ai cherché, et je n'ai rien trouvé.",
     done="C'est fait.\n{facts}",
     several="Il y a plusieurs résultats :\n{facts}\nDuquel s'agit-il ?",
     missing="Il me manque une précision. Pouvez-vous m'indiquer ceci : {values} ?",

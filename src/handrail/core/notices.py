@@ -283,11 +283,10 @@ Tools:
 
 $tools
 
-Call a tool only when the request needs outside data or an action. Write a call as this JSON and \
-nothing else. Calls that do not need each other's results may go together, one on each line:
-{"tool_call": {"name": "TOOL", "arguments": {"PARAMETER": "VALUE"}}}
-If a required value is missing, ask the user for it. If no tool is needed, reply in plain text. \
-Answer in the user's language.""",
+If no tool is needed, or a required value is missing, reply in plain text, in the user's language.
+If the request needs outside data or an action, reply with this JSON and nothing else, one line \
+for each independent call:
+{"tool_call": {"name": "TOOL", "arguments": {"PARAMETER": "VALUE"}}}""",
     result="""\
 Result of $name:
 $result
@@ -307,11 +306,11 @@ Outils :
 
 $tools
 
-N'appelle un outil que si la demande exige des données extérieures ou une action. Écris un \
-appel avec ce JSON et rien d'autre. Des appels indépendants peuvent aller ensemble, un par ligne :
-{"tool_call": {"name": "OUTIL", "arguments": {"PARAMETRE": "VALEUR"}}}
-S'il manque une valeur obligatoire, demande-la. Si aucun outil n'est nécessaire, réponds en texte \
-simple. Réponds dans la langue de l'utilisateur.""",
+Si aucun outil n'est nécessaire, ou s'il manque une valeur obligatoire, réponds en texte simple, \
+dans la langue de l'utilisateur.
+Si la demande exige des données extérieures ou une action, réponds avec ce JSON et rien d'autre, \
+une ligne par appel indépendant :
+{"tool_call": {"name": "OUTIL", "arguments": {"PARAMETRE": "VALEUR"}}}""",
     result="""\
 Résultat de $name :
 $result

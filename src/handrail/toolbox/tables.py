@@ -81,9 +81,7 @@ def search_tool(
         if identifies and found.total > 1:
             notes.append("Several have this name. Unless the user said which, ask.")
         elif identifies and _is_cut([found.rows[0][key] for key in search], typed):
-            notes.append(
-                f'"{text}" is only part of this name. Check that this is who is meant.'
-            )
+            notes.append(f'"{text}" is only part of this name. Check that this is who is meant.')
         return {"results": found.rows} | ({"note": " ".join(notes)} if notes else {})
 
     schema = {"type": "object", "properties": properties, "required": [parameter]}

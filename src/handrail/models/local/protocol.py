@@ -64,9 +64,10 @@ class Step:
         asked = relevance.stems(self._turn.question)
         proposed = await self._propose(self._tools, is_free=True)
         pointed = [spec for spec in self._tools if asked & relevance.about(spec)]
-        if proposed and not any(each.spec in pointed for each in proposed):
+        meant = pointed or [spec for spec in self._tools if asked & relevance.uses(spec)]
+        if proposed and not any(each.spec in meant for each in proposed):
             # The model has chosen a tool that no word points to, so those that fit get a turn.
-            fitting = [spec for spec in pointed if spec in self._reads and relevance.required(spec)]
+            fitting = [spec for spec in meant if spec in self._reads and relevance.required(spec)]
             proposed = self._sound(await self._propose(fitting, is_free=True)) or proposed
         if sound := self._sound(proposed):
             return sound + await self._overlooked(sound)
@@ -113,12 +114,12 @@ class Step:
         return []
 
     def _second_guesses(self) -> list[ToolSpec]:
-        """A first lookup that failed may have been the wrong one."""
+        """A first lookup that failed or found nothing may have been the wrong one."""
         turn = self._turn
         tried = [spec for spec in self._reads if [spec.name] == [each.name for each in turn.done]]
-        return (
-            relevance.rivals(turn.question, tried[0], self._reads) if tried and turn.failed else []
-        )
+        if not tried or not (turn.failed or turn.done[0].is_empty):
+            return []
+        return relevance.rivals(turn.question, tried[0], self._reads)
 
     def _next_tools(self) -> list[ToolSpec]:
         """The likeliest first. An effect is here only if the question names it, or to mend it."""

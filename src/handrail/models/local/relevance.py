@@ -38,6 +38,14 @@ def about(spec: ToolSpec) -> set[str]:
     return stems(f"{spec.name} {summary(spec)}")
 
 
+def uses(spec: ToolSpec) -> set[str]:
+    """With the sentences that say when to use it."""
+    said = re.findall(
+        r"(?:^|[.\n]\s*)(?:Use|Utilise\w*|À utiliser)\b([^.]{0,300})", spec.description
+    )
+    return about(spec) | stems(" ".join(said))
+
+
 def vocabulary(spec: ToolSpec) -> set[str]:
     """With its parameters' names, descriptions and choices."""
     texts = [
