@@ -35,7 +35,7 @@ def test_the_protocol_over_a_real_server(provider):
         "- name (string): The customer's name",
         "- limit (integer minimum=1 maximum=20, optional)",
         "the request needs outside data",
-        "may go together",
+        "each independent call",
         '{"tool_call": {"name":',
         "plain text",
     ):
