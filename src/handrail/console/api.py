@@ -123,9 +123,9 @@ async def resume_run(desk: AtDesk, person: Person, run_id: str) -> Json:
     run = await run_in_threadpool(
         lambda: desk.journal.root(desk.own_run(person, run_id, "approve"))
     )
-    if objection := (run.is_over and f"Run {run.id} is {run.status}.") or desk.driver.objection(
-        run
-    ):
+    if run.is_over:
+        raise HTTPException(409, f"Run {run.id} is {run.status}.")
+    if objection := desk.driver.objection(run):
         raise HTTPException(409, objection)
     desk.driver.take_up(run)
     return Json(run_data(run), 202)

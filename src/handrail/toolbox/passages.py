@@ -40,8 +40,8 @@ def documents_tool(store: Store) -> Tool[..., dict[str, Any]]:
         with store.reading("documents") as database:
             # The index knows English endings only, so a long word's beginning is tried next.
             beginnings = [f'"{w[:6]}"*' if len(w) > 6 else f'"{w}"' for w in telling]
-            for terms in ([f'"{w}"' for w in telling], beginnings):
-                if rows := database.execute(_BEST, (" OR ".join(terms),)).fetchall():
+            for terms in dict.fromkeys(map(" OR ".join, ([f'"{w}"' for w in telling], beginnings))):
+                if rows := database.execute(_BEST, (terms,)).fetchall():
                     break
         # Scores are negative. One far weaker than the best shares only a common word.
         results = [

@@ -50,8 +50,7 @@ def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
             yield transcript.fault(rules.INVALID_ARGUMENTS, call, f"{call.name}: {problems}.")
         if not (result := pairing.result_of.get(call)):
             continue
-        may_be_error = _is_unmarked(result) and _begins(result, _LIKE_ERROR)
-        if transcript.format == "messages" and (may_be_error or is_surely_error(result)):
+        if transcript.format == "messages" and _may_be_error(result):
             message = f'"{shorten(result.text, 80)}" is sent as a success.'
             yield transcript.fault(rules.UNMARKED_ERROR, result, message)
         elif (
@@ -68,6 +67,10 @@ def is_surely_error(result: Part) -> bool:
     has_failed = data.get("success") is False or data.get("status") == "error"
     has_error = data.get("error") and str(data["error"]).lower() not in _NO_ERROR
     return _is_unmarked(result) and bool(has_error or has_failed or _begins(result, _ERROR))
+
+
+def _may_be_error(result: Part) -> bool:
+    return is_surely_error(result) or (_is_unmarked(result) and _begins(result, _LIKE_ERROR))
 
 
 def _is_unmarked(result: Part) -> bool:

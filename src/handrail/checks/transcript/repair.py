@@ -26,9 +26,9 @@ class _Repair:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript, self._format = transcript, transcript.format
         self._pairing = pairing = Pairing(transcript)
-        for result in pairing.doubtful:
+        if pairing.doubtful:
             raise UsageError(
-                f"The result in message {result.at} may answer any of several calls. "
+                f"The result in message {pairing.doubtful[0].at} may answer any of several calls. "
                 "Give them ids of their own first."
             )
         for result in (x for x in pairing.call_of if x.has_file and x.format != self._format):

@@ -61,8 +61,9 @@ def days(text: str) -> list[Day]:
 
 def is_bare_day(text: str, start: int, end: int) -> bool:
     """As in "the 5th", "du 5 au 8 mars" and "March 5-8"."""
-    is_day = _ORDINAL_OR_FIRST.match(text, end) or _BEFORE_LAST.search(text, start - 25, start)
-    return end - start <= 2 and bool(is_day)
+    if end - start > 2:
+        return False
+    return bool(_ORDINAL_OR_FIRST.match(text, end) or _BEFORE_LAST.search(text, start - 25, start))
 
 
 def times(text: str) -> list[tuple[int, ...]]:

@@ -57,9 +57,9 @@ def completed(answer: str, turn: Turn, phrases: Phrases) -> str:
     ]
     if not ignored or any(not figure.source for figure in turn.evidence.trace(answer)):
         return answer
-    found = phrases.found.format(facts=facts(ignored, phrases)[:_MAX_SHOWN])
     if all(each.is_empty for each in turn.succeeded):
         return phrases.nothing
+    found = phrases.found.format(facts=facts(ignored, phrases)[:_MAX_SHOWN])
     return found if len(ignored) == len(turn.succeeded) else f"{answer}\n{found}"
 
 
