@@ -111,10 +111,12 @@ def test_the_grammar_gets_a_well_formed_call_from_a_model_that_knows_no_tools(pr
 
 @pytest.mark.model
 def test_the_engine_takes_the_grammar_of_any_schema():
-    body = {"messages": [{"role": "user", "content": "Hello!"}], "max_tokens": 40, "stream": True}
+    forced = '<tool_call>[{"name": "plant", "arguments": {"tree": {"branches": ['
+    body = {"messages": [{"role": "user", "content": "Hello!"}], "stream": True, "temperature": 0}
+    body["max_tokens"] = len(forced)  # enough even if each character takes a token
     body["grammar"] = grammar.for_calls([plant.spec], False, [])
     whole = asyncio.run(LocalModel(TINY).engine()).complete(body, len, threading.Event())
-    assert '{"tree": {"branches": [' in whole["choices"][0]["message"]["content"]
+    assert whole["choices"][0]["message"]["content"].startswith(forced)
 
 
 @pytest.mark.model
