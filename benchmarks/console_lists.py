@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,11 +20,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import httpx2
-import sqlalchemy as sa
 
 from handrail import Agent, Journal, Principal, Run, events
 from handrail.core.fold import fold
-from handrail.journal import chain, index, tables
 from handrail.testing import ScriptedModel, call
 from handrail.toolbox import SampleShop
 
@@ -64,17 +63,13 @@ def copies(folder: Path, count: int) -> Iterator[Run]:
 
 
 def fill(path: Path, count: int) -> None:
-    """The journal's own rows, but in one transaction."""
-    with sa.create_engine(f"sqlite:///{path}").begin() as connection:
-        for run in copies(path.parent, count):
-            entries = [chain.seal(run.events[0], run.id, 1, "")]
-            for seq, event in enumerate(run.events[1:], start=2):
-                entries.append(chain.seal(event, run.id, seq, entries[-1].link))
-            head = {"id": run.id, "length": len(entries), "head": entries[-1].link}
-            connection.execute(tables.runs.insert(), head | index.run_row(run))
-            connection.execute(tables.calls.insert(), index.call_rows(run, run.events))
-            for table in (tables.events, tables.payloads):
-                connection.execute(table.insert(), [each._asdict() for each in entries])
+    journal, room = Journal(path), threading.Semaphore(256)
+    for run in copies(path.parent, count):
+        room.acquire()
+        journal.append_soon(run, 0, lambda _: room.release())
+    for _ in range(256):
+        room.acquire()
+    journal.close()
 
 
 def main(count: int) -> None:

@@ -1,8 +1,9 @@
 """Kill and race real processes around approved effects, and count the effects.
 
-    python benchmarks/never_twice.py [--kills 500] [--races 200] [--runtime handrail]
+    python benchmarks/never_twice.py [--kills 500] [--races 200] [--runtime NAME] [--postgres URL]
 
-The LangGraph runtimes need the `peers` extra. Every step runs in a forked process of its own.
+With a URL, each trial makes a schema in that database. The LangGraph runtimes need the `peers`
+extra. Every step runs in a forked process of its own.
 """
 
 import argparse
@@ -68,19 +69,35 @@ class Killer:
         return wrapped
 
 
+def schema_in(url: str) -> str:
+    """Named after the trial's folder."""
+    import psycopg
+
+    name = f"trial_{Path.cwd().name}"
+    with psycopg.connect(url) as connection:
+        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {name}")
+    return f"{url}?options=-csearch_path%3D{name}"
+
+
 class Handrail:
     """Two refunds, one after the other, each of which waits for approval."""
 
-    def __init__(self, killer: Killer, clients: tuple[str, ...] = CLIENTS) -> None:
+    def __init__(
+        self, killer: Killer, clients: tuple[str, ...] = CLIENTS, postgres: str = ""
+    ) -> None:
         def reply(request: Request) -> Any:
             asked = sum(isinstance(message, Reply) for message in request.messages)
             return call("pay", client=clients[asked]) if asked < len(clients) else "Done."
 
-        def recorded(run: Any, *_: Any) -> list[str]:
-            return [each.result for each in run.calls if each.status == "succeeded"]
+        def recorded(appends: Any) -> list[str]:
+            landed = (self.journal.run(append.run.id) for append in appends)
+            return [
+                each.result for run in landed for each in run.calls if each.status == "succeeded"
+            ]
 
-        self.journal = Journal("store.db")
-        self.journal.append = killer.around(self.journal.append, recorded)
+        self.journal = Journal(schema_in(postgres) if postgres else "store.db")
+        writer = self.journal._writer
+        writer._commit = killer.around(writer._commit, recorded)
         tools = [tool(pay, effect="irreversible")]
         self.agent = Agent(ScriptedModel(*[reply] * 20), tools, journal=self.journal)
 
@@ -231,7 +248,12 @@ def main() -> None:
     parser.add_argument("--races", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runtime", choices=RUNTIMES, default="handrail")
+    parser.add_argument("--postgres", metavar="URL")
     given = parser.parse_args()
+    if given.postgres:
+        import handrail.journal.postgres  # noqa: F401 (once, before the forks)
+
+        RUNTIMES["handrail"] = partial(Handrail, postgres=given.postgres)
     if given.runtime != "handrail":
         os.environ["LANGSMITH_TRACING"] = "false"
         import langgraph.checkpoint.sqlite  # once, before the forks

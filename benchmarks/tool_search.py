@@ -19,7 +19,8 @@ from tokenizers import Tokenizer
 
 from handrail import Agent, Tool
 from handrail.core.messages import Request
-from handrail.formats import adapt, chat
+from handrail.formats import chat
+from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect
 from handrail.models.local import DEFAULT_REPOSITORY
 from handrail.testing import ScriptedModel, call
@@ -36,7 +37,7 @@ def main() -> None:
     tokenizer = Tokenizer.from_file(hf_hub_download(DEFAULT_REPOSITORY, "tokenizer.json")).compile()
 
     def tokens(request: Request) -> int:
-        body = chat.encode(adapt.outgoing(request, Dialect("chat")), Dialect("chat"), stream=False)
+        body = Bodies(chat, Dialect("chat"), {}).as_data(request, stream=False)
         return len(tokenizer.encode(json.dumps(body)).ids)
 
     definitions: dict[str, Any] = {}

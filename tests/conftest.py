@@ -6,8 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from handrail import Agent
+from handrail.journal import forks
 from handrail.testing import ScriptedModel
 from tests.support.provider import Provider
+from tests.support.servers import PostgreSQL, new_schema
 from tests.support.services import Services
 
 settings.register_profile(
@@ -25,6 +27,8 @@ FULL_ONLY = {
     "peers": "needs other agent frameworks: run scripts/test --full",
     "server": "needs llama.cpp's llama-server on the PATH: run scripts/test --full",
     "postgres": "needs PostgreSQL's server programs: run scripts/test --full",
+    "temporal": "needs the temporal command on the PATH: run scripts/test --full",
+    "node": "needs Node 22 and MCP's reference servers: run scripts/test --full",
     "browser": "needs Chromium on the PATH: run scripts/test --full",
     "fuzzer": "needs schemathesis on the PATH: run scripts/test --full",
     "install": "builds and installs the package: run scripts/test --full",
@@ -57,15 +61,38 @@ def pytest_runtest_makereport(item):
     return report
 
 
+def pytest_generate_tests(metafunc):
+    marked = metafunc.definition.get_closest_marker
+    if marked("both_databases") and not marked("only_sqlite"):
+        kinds = ["sqlite", pytest.param("postgresql", marks=pytest.mark.postgres)]
+        metafunc.parametrize("journal_location", kinds, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with PostgreSQL() as server:
+        yield server.url
+
+
+@pytest.fixture
+def journal_location(request, tmp_path):
+    if getattr(request, "param", "") != "postgresql":
+        yield str(tmp_path / "journal.db")
+        return
+    yield new_schema(request.getfixturevalue("cluster"))
+    for database in list(forks.closed_first):  # or they would use up the server's connections
+        database.close()
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, monkeypatch, journal_location):
     """No test sees the developer's keys, journal or sample shop."""
     for name in list(os.environ):
         if re.match(r"HANDRAIL_(?!THREADS)|OPENAI_|ANTHROPIC_|OTEL_|.*_(API_KEY|BASE_URL)$", name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "anthropic"))
-    monkeypatch.setenv("HANDRAIL_JOURNAL", str(tmp_path / "journal.db"))
+    monkeypatch.setenv("HANDRAIL_JOURNAL", journal_location)
     monkeypatch.setenv("HANDRAIL_CACHE", MODEL_CACHE)
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")

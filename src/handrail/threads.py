@@ -7,38 +7,94 @@ import asyncio
 import atexit
 import contextlib
 import contextvars
+import functools
 import os
+import queue
 import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+_IDLE_SECONDS = 10
+_Job = Callable[[], Callable[[], None]]
+"""Does its work, and returns what tells of the end."""
+_idle: list[queue.SimpleQueue[_Job]] = []
+"""The inbox of each thread that has nothing to do. Starting one costs as much as a commit."""
+
+
+class Promise(Generic[T]):
+    """An outcome that another thread gives to this event loop."""
+
+    def __init__(self) -> None:
+        self._loop, self._is_kept = asyncio.get_running_loop(), False
+        self.future: asyncio.Future[T] = self._loop.create_future()
+
+    def keep(self, value: Any = None, error: BaseException | None = None) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._end, value, error)
+
+    async def to_completion(self) -> T:
+        """If cancelled, wait for the outcome first: for commits, which are short."""
+        try:
+            return await self.future
+        except asyncio.CancelledError:
+            if not self._is_kept:
+                self.future = self._loop.create_future()
+                await asyncio.gather(self.future, return_exceptions=True)
+            raise
+
+    def _end(self, value: T, error: BaseException | None) -> None:
+        self._is_kept = True
+        if not self.future.done():
+            self.future.set_exception(error) if error else self.future.set_result(value)
 
 
 def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
-    """Start `work` in a new thread. Cancelling the future does not stop it."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    return asyncio.wrap_future(outcome)
+    """Start `work` in a thread. Cancelling the future does not stop it."""
+    return _promised(work).future
 
 
 async def to_completion(work: Callable[[], T]) -> T:
-    """Run `work` in a thread. If cancelled, let it finish first: for commits, which are short."""
-    future = in_thread(work)
+    """Run `work` in a thread. If cancelled, let it finish first."""
+    return await _promised(work).to_completion()
+
+
+def start(job: _Job) -> None:
+    """At once, in a thread that does nothing else meanwhile."""
     try:
-        return await asyncio.shield(future)
-    except asyncio.CancelledError:
-        await asyncio.gather(future, return_exceptions=True)
-        raise
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+    inbox.put(job)
+
+
+def _promised(work: Callable[[], T]) -> Promise[T]:
+    promise: Promise[T]
+    promise, context = Promise(), contextvars.copy_context()
+
+    def job() -> Callable[[], None]:
+        try:
+            return functools.partial(promise.keep, context.run(work))
+        except BaseException as error:
+            return functools.partial(promise.keep, error=error)
+
+    start(job)
+    return promise
+
+
+def _serve(inbox: queue.SimpleQueue[_Job]) -> None:
+    while True:
+        try:
+            tell = inbox.get(timeout=_IDLE_SECONDS)()
+        except queue.Empty:
+            with contextlib.suppress(ValueError):  # it has just been given a job
+                return _idle.remove(inbox)
+        else:
+            _idle.append(inbox)  # first, so that what follows from the job finds this thread free
+            tell()
+            del tell
 
 
 class Handover(Generic[T]):
@@ -75,11 +131,25 @@ class Handover(Generic[T]):
 class _Portal:
     """One background event loop for all blocking calls, so that they also work in a notebook."""
 
+    _loop: asyncio.AbstractEventLoop | None
+    _thread: threading.Thread | None
+
     def __init__(self) -> None:
         self._forget()
         atexit.register(self._close_connections)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget)
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                self._thread = threading.Thread(
+                    target=self._loop.run_forever, name="handrail", daemon=True
+                )
+                self._thread.start()
+            return self._loop
 
     def call(self, start: Callable[[], Awaitable[T]]) -> T:
         if threading.current_thread() is self._thread:
@@ -88,7 +158,7 @@ class _Portal:
         async def on_loop() -> T:
             return await start()  # begun on the loop, which then owns any generator in it
 
-        handover = Handover(on_loop(), self._running_loop())
+        handover = Handover(on_loop(), self.loop)
         try:
             return handover.result()
         except KeyboardInterrupt:
@@ -113,19 +183,9 @@ class _Portal:
                 closing.result(timeout=1)
 
     def _forget(self) -> None:
+        _idle.clear()  # no thread comes through a fork
         self._lock = threading.Lock()
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._thread: threading.Thread | None = None
-
-    def _running_loop(self) -> asyncio.AbstractEventLoop:
-        with self._lock:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                self._thread = threading.Thread(
-                    target=self._loop.run_forever, name="handrail", daemon=True
-                )
-                self._thread.start()
-            return self._loop
+        self._loop = self._thread = None
 
 
 portal = _Portal()

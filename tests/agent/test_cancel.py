@@ -10,7 +10,10 @@ from handrail import Agent, Journal, Tool
 from handrail.gate import decisions
 from handrail.models import Model
 from handrail.testing import call
+from tests.support.database import on_both_databases
 from tests.support.tools import statuses
+
+pytestmark = on_both_databases
 
 
 def cancelled_once(began, agent, then=lambda: None):

@@ -6,7 +6,10 @@ from handrail.core.messages import Reply
 from handrail.core.values import Usage
 from handrail.gate import decisions
 from handrail.testing import ScriptedModel, call
+from tests.support.database import on_both_databases
 from tests.support.tools import Bank, statuses, weather
+
+pytestmark = on_both_databases
 
 TASK = call("clerk", task="Look after Eve.")
 LYON = call("weather", city="Lyon")

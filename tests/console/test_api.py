@@ -243,7 +243,7 @@ def test_an_altered_run_is_reported_and_an_erased_one_is_gone(console):
     altered, erased = served.agent.run("One."), served.agent.run("Zanzibar.")
     served.agent.journal.erase(run_id=erased.id, by="ann")
     with sqlite3.connect("journal.db") as database:
-        database.execute("UPDATE handrail_payloads SET body = replace(body, 'Kept', 'Lost')")
+        database.execute("UPDATE handrail_events SET body = replace(body, 'Kept', 'Lost')")
     client = served.client()
     assert client.get("/api/runs").json() == {"runs": [], "altered": [altered.id], "next": None}
     assert [client.get(f"/runs/{run.id}").status_code for run in (altered, erased)] == [409, 404]

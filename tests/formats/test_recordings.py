@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import itertools
 import json
 import re
 
@@ -99,8 +100,12 @@ def meaning(request):
     entries = recorded.history(json.loads(re.sub("[“”]", r'\\"', plain)))
     # A refusal is worded by each runtime in its own way.
     entries = [(*e[:2], "error") if e[0] == "result" and e[3] else e for e in entries]
-    ids = [entry[1] for entry in entries if entry[0] == "call"]
-    return [(e[0], ids.index(e[1]), *e[2:]) if e[0] in ("call", "result") else e for e in entries]
+    asked = [entry for entry in entries if entry[0] == "call"]
+    # Identical calls run together, so either may get either of the recorded results.
+    places = {e[1]: [other[2:] for other in asked].index(e[2:]) for e in asked}
+    entries = [(e[0], places[e[1]], *e[2:]) if e[0] in ("call", "result") else e for e in entries]
+    stretches = itertools.groupby(entries, lambda e: e[:2] if e[0] == "result" else None)
+    return [e for same, group in stretches for e in (sorted(group) if same else group)]
 
 
 def agent_for(model, exchanges):

@@ -10,7 +10,10 @@ from handrail.core.fold import fold
 from handrail.gate import decisions
 from handrail.gate.ledger import Draft, now
 from handrail.testing import call
+from tests.support.database import on_both_databases
 from tests.support.tools import Bank, statuses, weather
+
+pytestmark = on_both_databases
 
 REFUND = call("refund", client="Dupont", amount=28.8)
 

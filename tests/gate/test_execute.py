@@ -8,8 +8,11 @@ import pytest
 
 from handrail import Context, DecisionError, Journal, Limits, Tool, ToolError, events, tool
 from handrail.testing import call
+from tests.support.database import on_both_databases
 from tests.support.processes import python
 from tests.support.tools import statuses, wait_until, weather
+
+pytestmark = on_both_databases
 
 
 def make(name, handler, **options):

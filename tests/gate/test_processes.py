@@ -9,8 +9,11 @@ import pytest
 
 from handrail import Agent, Journal
 from handrail.gate import decisions
+from tests.support.database import on_both_databases
 from tests.support.processes import ROOT, python
 from tests.support.tools import statuses, wait_until
+
+pytestmark = on_both_databases
 
 APP = """
 import os, signal, sys, time
@@ -124,7 +127,7 @@ print(agent.resume(run.id).status)
     assert (done.stdout, effects()) == ("done\n", 1)
 
 
-def test_a_kill_at_every_write_and_a_few_races():
+def test_a_kill_at_every_write_and_a_few_races(journal_location):
     """The short, seeded form of the benchmark."""
     command = [
         sys.executable,
@@ -134,6 +137,8 @@ def test_a_kill_at_every_write_and_a_few_races():
         "--races",
         "3",
     ]
+    if "://" in journal_location:
+        command += ["--postgres", journal_location.partition("?")[0]]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "unfinished 0, repeated 0, lost 0" in done.stdout and "{1: 3}" in done.stdout

@@ -9,7 +9,10 @@ import pytest
 from handrail import Agent, Gate, Principal, tool
 from handrail.core.errors import UsageError
 from handrail.testing import call
+from tests.support.database import on_both_databases
 from tests.support.tools import Bank, statuses, weather
+
+pytestmark = on_both_databases
 
 LYON, REFUND = call("weather", city="Lyon"), call("refund", client="A", amount=1)
 

@@ -7,14 +7,22 @@ import pytest
 
 from handrail import Journal, Principal, Tool
 from handrail.core.errors import JournalError, NotFoundError, UsageError
+from handrail.journal.tables import metadata
 from handrail.policy import budget
 from handrail.testing import call
+from tests.support.database import is_postgresql, on_both_databases, only_on_sqlite, sql
 from tests.support.tools import Bank, statuses, weather
 
-ECHO = Tool.from_schema("echo", "", {}, lambda given: given["text"] * 20_000, effect="read")
+pytestmark = on_both_databases
+
+ECHO = Tool.from_schema(
+    "echo", "For Zelda.", {}, lambda given: given["text"] * 20_000, effect="read"
+)
 
 
 def on_disk(text):
+    if is_postgresql():  # whose log and free space are out of our reach
+        return any(text in str(sql(f"SELECT * FROM {table}")) for table in metadata.tables)
     return any(text.encode() in file.read_bytes() for file in Path().glob("journal.db*"))
 
 
@@ -76,12 +84,12 @@ def test_an_unknown_outcome_is_not_erased(scripted):
 def test_an_altered_run_is_erased_and_still_reported(scripted):
     clerk = scripted([], "Zelda", name="clerk").as_tool("Chores.")
     run = scripted([clerk], call("clerk", task="Ask."), "Zelda").run("Go.")
-    with contextlib.closing(sqlite3.connect("journal.db")) as database, database:
-        database.execute("UPDATE handrail_payloads SET body = replace(body, 'Go', 'No')")
+    sql("UPDATE handrail_events SET body = replace(body, 'Go', 'No')")
     Journal().erase(run_id=run.id, by="alice")
     assert not on_disk("Zelda") and run.id in Journal().verify().problems
 
 
+@only_on_sqlite
 def test_a_reader_that_keeps_the_old_pages_alive_is_reported(scripted, monkeypatch):
     monkeypatch.setattr("handrail.journal.sqlite._BUSY_SECONDS", 0.1)
     run = scripted([], "Zelda").run("Go.")

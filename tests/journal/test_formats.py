@@ -23,7 +23,8 @@ FORMATS = range(1, len(upgrades.UPGRADES) + 2)
 def restored(version):
     with contextlib.closing(sqlite3.connect("journal.db")) as database:
         database.executescript((FOLDER / f"{version}.sql").read_text())
-        (count,) = database.execute("SELECT count(*) FROM handrail_payloads").fetchone()
+        stored = "handrail_payloads" if version == 1 else "handrail_events"
+        (count,) = database.execute(f"SELECT count(body) FROM {stored}").fetchone()
     runs = {run.start.prompt: run for run in Journal().runs()}
     assert sum(len(run.events) for run in runs.values()) == count - 1  # the erased run's last
     assert Journal().verify().problems == {}

@@ -1,8 +1,5 @@
 """Each way of tampering, against each way of verifying. docs/audit.md has the same table."""
 
-import contextlib
-import shutil
-import sqlite3
 from dataclasses import replace
 from datetime import timedelta
 
@@ -13,17 +10,13 @@ from handrail.core.errors import JournalError, UsageError
 from handrail.core.fold import fold
 from handrail.policy import budget
 from handrail.testing import ScriptedModel, call
+from tests.support.database import on_both_databases, only_on_sqlite, sql
 from tests.support.tools import Bank
 
+pytestmark = on_both_databases
+
 KEY = "a key kept somewhere else"
-TABLES = {"runs": "id", "events": "run_id", "payloads": "run_id", "spending": "run_id"}
-TABLES["calls"] = "run_id"
-
-
-def sql(*statements):
-    with contextlib.closing(sqlite3.connect("journal.db")) as database, database:
-        for statement in statements:
-            database.execute(statement)
+TABLES = {"runs": "id", "events": "run_id", "spending": "run_id", "calls": "run_id"}
 
 
 def delete(run):
@@ -33,8 +26,7 @@ def delete(run):
 
 
 def recompute(run, keep_signature=False):
-    with contextlib.closing(sqlite3.connect("journal.db")) as database:
-        (signature,) = database.execute("SELECT signature FROM handrail_runs").fetchone()
+    ((signature,),) = sql("SELECT signature FROM handrail_runs")
     delete(run)
     forged = (
         replace(x, by="mallory") if isinstance(x, events.CallApproved) else x for x in run.events
@@ -46,22 +38,21 @@ def recompute(run, keep_signature=False):
 
 def cut_tail(run):
     length = len(run.events) - 2
+    ((link,),) = sql(f"SELECT link FROM handrail_events WHERE seq = {length}")
     sql(
-        *(f"DELETE FROM handrail_{table} WHERE seq > {length}" for table in ("events", "payloads")),
-        f"UPDATE handrail_runs SET status = 'running', length = {length},"
-        f" head = (SELECT link FROM handrail_events WHERE seq = {length})",
+        f"DELETE FROM handrail_events WHERE seq > {length}",
+        f"UPDATE handrail_runs SET status = 'running', length = {length}, head = '{link.hex()}'",
     )
 
 
 def swap(run):
     moves = [(2, 99), (3, 2), (99, 3)]
-    sql(
-        *(
-            f"UPDATE handrail_{t} SET seq = {b} WHERE seq = {a}"
-            for t in ("events", "payloads")
-            for a, b in moves
-        )
-    )
+    sql(*(f"UPDATE handrail_events SET seq = {b} WHERE seq = {a}" for a, b in moves))
+
+
+def put_back(run):
+    delete(run)
+    sql(*(f"INSERT INTO handrail_{table} SELECT * FROM older_{table}" for table in TABLES))
 
 
 def fake_erasure(run):
@@ -72,11 +63,11 @@ def fake_erasure(run):
 ALL = {"plain", "key", "heads"}
 TAMPERINGS = {
     "edited": (
-        lambda _: sql("UPDATE handrail_payloads SET body = replace(body, 'alice', 'eve')"),
+        lambda _: sql("UPDATE handrail_events SET body = replace(body, 'alice', 'eve')"),
         ALL,
     ),
     "removed": (lambda _: sql("DELETE FROM handrail_events WHERE seq = 4"), ALL),
-    "emptied": (lambda _: sql("DELETE FROM handrail_payloads"), ALL),
+    "emptied": (lambda _: sql("UPDATE handrail_events SET body = NULL"), ALL),
     "reordered": (swap, ALL),
     "unlisted": (lambda _: sql("DELETE FROM handrail_runs"), ALL),
     "hidden": (lambda _: sql("UPDATE handrail_runs SET status = 'erased'"), ALL),
@@ -87,7 +78,7 @@ TAMPERINGS = {
     "recomputed, signature kept": (lambda run: recompute(run, True), {"key", "heads"}),
     "tail cut": (cut_tail, {"key", "heads"}),
     "erased by a stranger": (fake_erasure, {"key"}),
-    "older copy": (lambda _: shutil.copy("older.db", "journal.db"), {"heads"}),
+    "older copy": (put_back, {"heads"}),
     "deleted": (delete, {"heads"}),
 }
 
@@ -102,8 +93,7 @@ def agent():
 @pytest.mark.parametrize("name", TAMPERINGS)
 def test_what_each_mode_finds(name, agent):
     run = agent.run("Go.", principal=Principal("ann"))
-    agent.journal.close()
-    shutil.copy("journal.db", "older.db")
+    sql(*(f"CREATE TABLE older_{table} AS SELECT * FROM handrail_{table}" for table in TABLES))
     run = agent.resume(agent.approve(run.pending[0], by="alice"))
     heads = agent.journal.heads()
     assert agent.journal.verify(heads).problems == {}
@@ -164,7 +154,8 @@ def test_nothing_can_be_filed_under_an_erased_run(scripted):
     assert list(Journal().verify().problems) == [run.id]
 
 
+@only_on_sqlite
 def test_a_damaged_byte_is_one_runs_problem(scripted):
     damaged, sound = (scripted([], "ok").run("Go.") for _ in range(2))
-    sql(f"UPDATE handrail_payloads SET body = CAST(x'ff' AS TEXT) WHERE run_id = '{damaged.id}'")
+    sql(f"UPDATE handrail_events SET body = CAST(x'ff' AS TEXT) WHERE run_id = '{damaged.id}'")
     assert (list(Journal().verify().problems), list(Journal().runs())) == ([damaged.id], [sound])

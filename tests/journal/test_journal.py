@@ -1,6 +1,4 @@
-import contextlib
 import os
-import sqlite3
 import stat
 from pathlib import Path
 
@@ -12,13 +10,11 @@ from handrail.core.errors import JournalError, NotFoundError, UsageError
 from handrail.core.fold import fold
 from handrail.journal import Conflict, upgrades
 from handrail.testing import call
+from tests.support.database import on_both_databases, only_on_sqlite, sql
 from tests.support.processes import python
 from tests.support.tools import weather
 
-
-def sql(statement):
-    with contextlib.closing(sqlite3.connect("journal.db")) as database, database:
-        return database.execute(statement).fetchall()
+pytestmark = on_both_databases
 
 
 @pytest.fixture
@@ -26,6 +22,7 @@ def run(scripted):
     return scripted([weather], call("weather", city="Lyon"), "Sunny.").run("Go.")
 
 
+@only_on_sqlite
 def test_the_default_is_a_private_durable_file_in_the_data_folder(scripted, monkeypatch):
     monkeypatch.delenv("HANDRAIL_JOURNAL")
     agent = scripted([], "ok")
@@ -39,6 +36,7 @@ def test_the_default_is_a_private_durable_file_in_the_data_folder(scripted, monk
 @pytest.mark.parametrize(
     "location", ["a b/é?.db", Path("plain.db"), "sqlite:///url.db", ":memory:"]
 )
+@only_on_sqlite
 def test_locations(location, scripted):
     agent = scripted([], "ok", journal=location)
     run = agent.run("Go.")
@@ -46,6 +44,7 @@ def test_locations(location, scripted):
     assert agent.journal.run(run.id) == run
 
 
+@only_on_sqlite
 def test_a_url_that_is_refused_is_not_repeated():
     with pytest.raises(UsageError) as raised:
         Journal("mysql://ann:hunter2@localhost/db")
@@ -56,7 +55,7 @@ def test_reading_creates_nothing():
     assert list(Journal().runs()) == []
     with pytest.raises(NotFoundError, match="no run x"):
         Journal().run("x")
-    assert not Path("journal.db").exists()
+    assert not Journal().exists()
 
 
 def test_an_append_lands_only_on_the_run_that_it_saw(scripted):
@@ -70,10 +69,10 @@ def test_an_append_lands_only_on_the_run_that_it_saw(scripted):
 @pytest.mark.parametrize(
     "edit",
     [
-        "UPDATE handrail_payloads SET body = replace(body, 'Lyon', 'Nice')",
+        "UPDATE handrail_events SET body = replace(body, 'Lyon', 'Nice')",
         "UPDATE handrail_events SET kind = 'CallFailed' WHERE kind = 'CallSucceeded'",
         "DELETE FROM handrail_events WHERE seq = 4",
-        "DELETE FROM handrail_payloads WHERE seq = 4",
+        "UPDATE handrail_events SET body = NULL WHERE seq = 4",
         "DELETE FROM handrail_events WHERE seq > 6",
         "UPDATE handrail_events SET seq = 100 WHERE seq = 2",
     ],
@@ -108,6 +107,7 @@ def test_an_upgrade_runs_once_and_wholly_or_not_at_all(run, monkeypatch):
         Journal().run(run.id)
 
 
+@only_on_sqlite
 def test_a_file_that_is_no_journal_is_left_as_it_was(scripted):
     Path("notes.txt").write_text("precious " * 100)
     with pytest.raises(JournalError, match="not a database"):
@@ -115,6 +115,7 @@ def test_a_file_that_is_no_journal_is_left_as_it_was(scripted):
     assert Path("notes.txt").read_text() == "precious " * 100
 
 
+@only_on_sqlite
 def test_an_effect_does_not_start_unless_its_start_is_recorded():
     done = python(
         """
@@ -145,7 +146,7 @@ def test_an_effect_does_not_start_unless_its_start_is_recorded():
 
 def test_an_altered_run_does_not_hide_the_others(run, scripted, caplog):
     other = scripted([], "ok").run("Hello.")
-    sql("UPDATE handrail_payloads SET body = replace(body, 'Lyon', 'Nice')")
+    sql("UPDATE handrail_events SET body = replace(body, 'Lyon', 'Nice')")
     assert list(Journal().runs()) == [other]
     assert f"run {run.id} was altered" in caplog.text
 

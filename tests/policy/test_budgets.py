@@ -11,7 +11,10 @@ from handrail import Gate, Journal, Principal, ToolError, allow, tool
 from handrail.gate.ledger import Draft, now
 from handrail.policy import budget
 from handrail.testing import call
+from tests.support.database import on_both_databases
 from tests.support.tools import Bank, statuses
+
+pytestmark = on_both_databases
 
 DAY = timedelta(days=1)
 RUNS = (f"run{number}" for number in itertools.count())

@@ -10,7 +10,7 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from tests.support.services import free_port
+from tests.support.servers import free_port
 
 PASSWORD = "mail-test-password"
 

@@ -1,15 +1,7 @@
 """Real servers on loopback for the toolbox: Open-Meteo's and Finnhub's shapes, and PostgreSQL."""
 
-import contextlib
-import glob
 import json
-import os
-import shutil
-import socket
-import subprocess
-import tempfile
 import threading
-import time
 from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -36,11 +28,6 @@ _NOW = {
     "relative_humidity_2m": 61,
     "wind_speed_10m": 9.7,
 }
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Services(ThreadingHTTPServer):
@@ -97,32 +84,3 @@ def _forecast(query):
     series = {name: [10.5 + day for day in days] for name in query["daily"].split(",")}
     times = [str(TODAY + timedelta(day)) for day in days]
     return {"daily": series | {"time": times, "weather_code": [61 for _ in days]}}
-
-
-@contextlib.contextmanager
-def postgresql():
-    """A new cluster. Yields its URL."""
-    import psycopg
-
-    initdb = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"))  # noqa: PTH207
-    port, user = free_port(), "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-        subprocess.run(
-            [initdb, "-D", folder, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"],
-            check=True,
-            **options,
-        )
-        command = [initdb.removesuffix("initdb") + "postgres", "-D", folder, "-k", "", "-F"]
-        url = f"postgresql://test@127.0.0.1:{port}/postgres"
-        with subprocess.Popen([*command, "-h", "127.0.0.1", "-p", str(port)], **options) as server:
-            try:
-                while server.poll() is None:
-                    with contextlib.suppress(psycopg.OperationalError), psycopg.connect(url):
-                        break
-                    time.sleep(0.1)
-                yield url
-            finally:
-                server.send_signal(2)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from handrail import ToolError
 from handrail.testing import call
 from handrail.toolbox import Store, clients_tool, products_tool, search_tool
-from tests.support.services import free_port, postgresql
+from tests.support.servers import free_port
 
 ALIKE = [
     "Milk 1.5 L",
@@ -77,9 +77,8 @@ def imported(folder, tables):
 
 
 @pytest.fixture(scope="module")
-def cluster():
-    with postgresql() as url:
-        yield fill(url)
+def live(cluster):
+    return fill(cluster)
 
 
 @pytest.fixture(
@@ -92,7 +91,7 @@ def database(request, tmp_path_factory):
         return imported(folder, TABLES)
     if request.param == "sqlite":
         return fill(f"sqlite:///{folder}/shop.db")
-    return request.getfixturevalue("cluster")
+    return request.getfixturevalue("live")
 
 
 @pytest.mark.parametrize(
@@ -186,8 +185,8 @@ def test_columns_can_be_renamed_and_a_wrong_one_is_an_error(database):
 
 
 @pytest.mark.postgres
-def test_a_search_cannot_write(cluster, caplog):
-    search = clients_tool(cluster.replace("narrow", "test"), "counting", columns=["name", "turn"])
+def test_a_search_cannot_write(live, caplog):
+    search = clients_tool(live.replace("narrow", "test"), "counting", columns=["name", "turn"])
     with pytest.raises(ToolError):
         search({"name": "Dupont"})
     assert "read-only transaction" in caplog.text

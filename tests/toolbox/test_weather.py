@@ -8,7 +8,7 @@ from handrail import ToolError
 from handrail.core.errors import UsageError
 from handrail.toolbox import weather_tool
 from tests.support.processes import ROOT
-from tests.support.services import free_port
+from tests.support.servers import free_port
 
 RECORDED = ROOT.parent / "shared/recordings/open-meteo"
 

@@ -8,7 +8,7 @@ from typing import Any
 from handrail.core import history, notices
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.paging import page
-from handrail.core.run import Run
+from handrail.core.run import Call, Run
 from handrail.core.text import shorten
 from handrail.core.values import Schema, ToolSpec
 from handrail.tools.options import Options
@@ -31,10 +31,15 @@ _READ = ToolSpec(
 _SEARCH = ToolSpec(
     notices.SEARCH_TOOLS, notices.SEARCH_TOOLS_DESCRIPTION, _object(query={"type": "string"})
 )
-_SEARCH_FINGERPRINT = Tool(_SEARCH, str, _OWN).fingerprint
+_READER, _SEARCHER = Tool(_READ, str, _OWN), Tool(_SEARCH, str, _OWN)
 
 Usable = Mapping[str, ToolSpec]
 """The tools that a run's principal may use."""
+
+
+def may_add_tools(call: Call) -> bool:
+    """Whether `Catalogue.due` can be other than it was before this call."""
+    return bool(call.whole) or call.name == _SEARCH.name
 
 
 class Catalogue:
@@ -78,7 +83,7 @@ class Catalogue:
             raise ToolError(notices.NO_TOOL_FOUND)
 
         # Searching works with any number of tools, since a run may have begun with more.
-        own = (Tool(_READ, read, _OWN), Tool(_SEARCH, search, _OWN))
+        own = (_READER.stubbed(read), _SEARCHER.stubbed(search))
         return {**{tool.name: tool for tool in own}, **self._tools}
 
     def _needed(self, conversation: Sequence[Run], usable: Usable) -> Iterator[ToolSpec]:
@@ -89,7 +94,7 @@ class Catalogue:
         searches = (
             call
             for call in calls
-            if (call.fingerprint, call.status) == (_SEARCH_FINGERPRINT, "succeeded")
+            if (call.fingerprint, call.status) == (_SEARCHER.fingerprint, "succeeded")
         )
         found = [
             name for call in searches for name in json.loads(call.whole or call.result or "{}")

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any
 
 from handrail.agent import delegation, grounding, limits, output
-from handrail.agent.asking import ask_model
+from handrail.agent.asking import Asker, Change
+from handrail.agent.dropping import dropped_if_cancelled
 from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core import family
@@ -18,8 +18,6 @@ from handrail.gate import execute
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
 from handrail.threads import to_completion
-
-_CANCEL_CHECK_SECONDS = 0.25
 
 
 class Loop:
@@ -38,7 +36,7 @@ class Loop:
         if (cap := setup.model.result_bytes) and cap < setup.limits.result_bytes:
             tighter = replace(setup.limits, result_bytes=cap)
             setup = replace(setup, equipment=replace(setup.equipment, limits=tighter))
-        self._setup, self._ledger, self._deps, self._deltas = setup, ledger, deps, deltas
+        self._setup, self._ledger, self._deps = setup, ledger, deps
         self._output = output.for_run(ledger.run, kind)
         self._paused: set[str] = set()
         earlier = setup.journal.earlier(ledger.run)
@@ -50,6 +48,7 @@ class Loop:
         if spec := ledger.run.start.output:
             tools[spec.name] = output.answer_tool(spec, self._output)
         self._assessor = Assessor(setup.equipment, tools, earlier, setup.journal.spent)
+        self._asker = Asker(setup, ledger, self._assessor, deltas)
 
     async def drive(self, *, once: bool = False) -> Run:
         """Go on until the run ends or needs someone else."""
@@ -59,8 +58,9 @@ class Loop:
 
     async def _drive(self, once: bool) -> None:
         try:
-            while await self._advance() and not once:
-                pass
+            async with dropped_if_cancelled(self._ledger):
+                while await self._advance(once) and not once:
+                    pass
         except ModelError as error:
             await self._fail(str(error))
         except JournalError:
@@ -73,26 +73,40 @@ class Loop:
                     await self._fail(f"The run was {cause}.")
             raise
 
-    async def _advance(self) -> bool:
-        """Take up one batch of calls, or ask the model once. False when there is nothing to do."""
-        ledger, assessor, run = self._ledger, self._assessor, self._ledger.run
+    async def _advance(self, once: bool) -> bool:
+        """Ask the model, take up one batch of calls, or both. False when there is nothing to do."""
+        run = self._ledger.run
         batch = execute.next_batch(run, self._paused)
         if run.is_over or run.error or (run.open_calls and not batch):
             return False
-        spent = family.spent(run, assessor.earlier)
         if answer := output.given_answer(run):
             await self._finish(answer)
-        elif reason := limits.exceeded(run, spent, assessor.limits):
+        elif reason := self._exceeded(run):
             await self._fail(reason)
         elif not batch:
-            await self._unless_cancelled(ask_model(self._setup, ledger, assessor, self._deltas))
+            record_reply = await self._asker.ask()
+            await (self._ledger.arecord(record_reply) if once else self._run_calls(record_reply))
+            self._asker.release_held_text()
         elif batch[0].declaration.delegates:
             await self._delegate(batch[0])
-        elif batch[0].declaration.effect == "read":
-            await self._unless_cancelled(execute.run_batch(batch, ledger, assessor, self._deps))
         else:
-            await execute.run_batch(batch, ledger, assessor, self._deps)
+            await self._run_calls()
         return True
+
+    async def _run_calls(self, first: Change = lambda _: None) -> None:
+        """A reply and the start of its calls are one commit."""
+
+        def choose(draft: Draft) -> list[Call]:
+            first(draft)
+            batch = [] if draft.run.error else execute.next_batch(draft.run, self._paused)
+            is_due = batch and not (batch[0].declaration.delegates or self._exceeded(draft.run))
+            return batch if is_due else []
+
+        await execute.run_calls(choose, self._ledger, self._assessor, self._deps)
+
+    def _exceeded(self, run: Run) -> str | None:
+        spent = family.spent(run, self._assessor.earlier)
+        return limits.exceeded(run, spent, self._assessor.limits)
 
     async def _delegate(self, call: Call) -> None:
         def open_loop() -> Loop | None:
@@ -105,18 +119,6 @@ class Loop:
                 lambda draft: delegation.report(draft, call.id, delegate, self._setup.limits)
             )
         self._paused.add(call.id)
-
-    async def _unless_cancelled(self, work: Coroutine[Any, Any, None]) -> None:
-        """Do work that has no effect, and drop it if any process cancels the run meanwhile."""
-        task, journal, run_id = asyncio.create_task(work), self._setup.journal, self._ledger.run.id
-        try:
-            while not (await asyncio.wait([task], timeout=_CANCEL_CHECK_SECONDS))[0]:
-                if await to_completion(lambda: journal.is_cancelled(run_id)):
-                    return await to_completion(self._ledger.refresh)
-            return task.result()
-        finally:
-            if task.cancel():
-                await asyncio.gather(task, return_exceptions=True)
 
     async def _finish(self, typed: str) -> None:
         """Typed output is only flagged: a score or a rank in it is the model's to give."""

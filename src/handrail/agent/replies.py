@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from handrail.agent.grounding import Grounding, conclusion
@@ -9,6 +10,7 @@ from handrail.agent.limits import MAX_WASTED_STEPS
 from handrail.core import events as e
 from handrail.core import family, notices
 from handrail.core.choice import choice_at
+from handrail.core.copies import changed
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.run import Run
 from handrail.core.text import clean, escaped, shorten
@@ -22,7 +24,6 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor, mode: Grounding) -> None:
     """Calls are found by their presence: providers' stop reasons are often wrong about them."""
-    reply = _normalised(reply, family.conversation(draft.run, assessor.earlier))
     draft.add(e.ModelReplied(draft.now, reply, seconds))
     for call in reply.calls:
         assessor.request(draft, call, _objection(call, reply, draft.run))
@@ -60,17 +61,19 @@ def _objection(call: ToolCall, reply: Reply, run: Run) -> str | None:
     return notices.ANSWER_NOT_ALONE if is_answer and len(reply.calls) > 1 else None
 
 
-def _normalised(reply: Reply, conversation: tuple[Run, ...]) -> Reply:
+def normalised(reply: Reply, taken: Collection[str]) -> Reply:
     """Text that can be stored, and ids that pair each call with its own result on any provider."""
     if len(reply.calls) > MAX_CALLS_PER_REPLY:
         return Reply(notices.too_many_calls(MAX_CALLS_PER_REPLY), (), "malformed", reply.usage)
-    used = {call.wire_id for run in conversation for call in run.calls}
+    used: set[str] = set()
     calls = []
     for call in reply.calls:
         wire_id = call.wire_id
-        while wire_id in used or not _PORTABLE_ID.fullmatch(wire_id):
-            wire_id = hashlib.sha256(f"{len(used)}:{wire_id!a}".encode()).hexdigest()[:9]
+        while wire_id in taken or wire_id in used or not _PORTABLE_ID.fullmatch(wire_id):
+            wire_id = hashlib.sha256(f"{len(taken) + len(used)}:{wire_id!a}".encode()).hexdigest()[
+                :9
+            ]
         used.add(wire_id)
         calls.append(ToolCall(clean(call.name), escaped(call.arguments), wire_id))
     opaque = reply.opaque and replace(reply.opaque, json=clean(reply.opaque.json))
-    return replace(reply, text=clean(reply.text), calls=tuple(calls), opaque=opaque)
+    return changed(reply, text=clean(reply.text), calls=tuple(calls), opaque=opaque)

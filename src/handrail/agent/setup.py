@@ -12,6 +12,7 @@ from handrail.agent.catalogue import Catalogue
 from handrail.agent.grounding import Grounding
 from handrail.agent.output import Output, remembered
 from handrail.core import history, notices
+from handrail.core.copies import changed
 from handrail.core.errors import KeyReused, UsageError
 from handrail.core.events import Earlier, RunResumed, RunStarted, Update
 from handrail.core.fold import fold
@@ -89,8 +90,8 @@ class Setup:
         principal = principal or (earlier.principal if earlier else None)
         run_id = served_id or secrets.token_hex(8)
         start = self.first_event(run_id, prompt, principal, options.get("tool_choice"))
-        start = replace(start, is_served=bool(served_id))
-        start = replace(start, has_deps=deps is not None, untrusted=clean(notices.untrusted(texts)))
+        start = changed(start, is_served=bool(served_id), has_deps=deps is not None)
+        start = changed(start, untrusted=clean(notices.untrusted(texts)))
         if output is not None:
             start = self._with_output(start, Output(output))
         if earlier:

@@ -234,4 +234,31 @@ def rehearse(options: Options, /, **wanted: Any) -> None:
     sys.exit(1 if differences else 0)
 
 
-COMMANDS = (runs, show, export, verify, erase, rehearse)
+@click.command()
+@click.argument("target", metavar="URL")
+@common
+@with_options
+def copy(options: Options, target: str) -> None:
+    """Copy the journal into an empty one, such as a PostgreSQL database.
+
+    URL can be the name of an environment variable. Unfinished runs can then go on only there.
+    """
+    from handrail.config.equip import journal_address  # slow to import
+    from handrail.journal import Journal
+
+    if not target.strip():  # which would be the default journal
+        raise UsageError("Say where to copy the journal.")
+    source, copied = options.open_journal(must_exist=True), Journal(journal_address(target))
+    count = source.copy_to(copied)
+    report = copied.verify()
+    if options.json:
+        click.echo(plain.as_json(dataclasses.asdict(report)))
+    else:
+        for problem in report.problems.values():
+            click.echo(escape.exact(problem))
+        said = f"Copied {count:,} run{'s' * (count != 1)} to {copied.location}"
+        click.echo(escape.exact(f"{said}: {len(report.problems) or 'none'} with a problem."))
+    sys.exit(1 if report.problems else 0)
+
+
+COMMANDS = (runs, show, export, verify, erase, rehearse, copy)

@@ -128,7 +128,9 @@ def common(command: Command) -> Command:
     option = functools.partial(click.option, expose_value=False, callback=keep)
     for add in (
         option("--json", is_flag=True, help="Print JSON, for programs. Never asks questions."),
-        option("--journal", metavar="PATH", help="The journal, instead of the agent's own."),
+        option(
+            "--journal", metavar="PATH", help="A journal's file or URL, instead of the agent's own."
+        ),
         option("--model", metavar="NAME", help="The model, instead of the agent's own."),
         option("--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, or a .toml file."),
     ):

@@ -16,6 +16,7 @@ from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool
 
 _SHORTEST_SECRET = 4
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 
 
 class Workshop:
@@ -73,19 +74,11 @@ class Workshop:
         }
 
     def _database(self, given: str) -> str | Path:
-        is_variable = re.fullmatch(r"[A-Z_][A-Z0-9_]*", given)
+        is_variable = _VARIABLE.fullmatch(given)
         address = from_environment(given) if is_variable else given
         if "://" not in address:
             return self._path(address)
-        try:
-            url = sa.make_url(address)
-        except (sa.exc.ArgumentError, ValueError):
-            raise UsageError("A database's address must be a SQLAlchemy URL, or a file.") from None
-        if not is_variable and (url.password or "password" in url.query):
-            raise UsageError(
-                "A database's URL holds a password. Put the URL in an environment variable, "
-                'and write database = "CRM_URL".'
-            )
+        url = checked_url(address, None if is_variable else 'database = "CRM_URL"')
         return self._path(url.database or "") if url.get_backend_name() == "sqlite" else address
 
     def _service(self, table: shape.Service) -> dict[str, Any]:
@@ -124,6 +117,24 @@ class Workshop:
 
     def _path(self, given: str) -> Path:
         return self._folder / Path(given).expanduser()
+
+
+def checked_url(address: str, instead: str | None) -> sa.URL:
+    """With what to write `instead`, it may hold no password."""
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        raise UsageError("A database's address must be a SQLAlchemy URL, or a file.") from None
+    if instead and (url.password or "password" in url.query):
+        raise UsageError(
+            "A database's URL holds a password. Put the URL in an environment variable, "
+            f"and write {instead}."
+        )
+    return url
+
+
+def journal_address(given: str) -> str:
+    return from_environment(given) if _VARIABLE.fullmatch(given) else given
 
 
 def from_environment(name: str) -> str:

@@ -13,7 +13,7 @@ import pydantic
 from handrail import policy
 from handrail.agent import Agent
 from handrail.config import shape
-from handrail.config.equip import Workshop, from_environment
+from handrail.config.equip import Workshop, checked_url, from_environment, journal_address
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
@@ -73,10 +73,12 @@ class Config:
         return Principal(user, tuple(self._document.users.get(user, ())))
 
     def journal(self, instead: str | None = None) -> Journal:
-        given = self._table.journal
+        if "://" in (given := self._table.journal or ""):
+            checked_url(given, 'journal = "JOURNAL_URL"')
+        given = "" if instead else journal_address(given)
         if given and given != ":memory:" and "://" not in given:
             given = str(self.path.parent / Path(given).expanduser())
-            if not instead and Path(given).absolute().parent == self.store.folder:
+            if Path(given).absolute().parent == self.store.folder:
                 make_private(self.store.folder)
         return Journal(instead or given)
 

@@ -11,8 +11,9 @@ def choice_at(run: Run, step: int) -> str:
     """
     chosen, output = run.start.tool_choice, run.start.output
     if chosen not in ("auto", "none"):
-        valid = {call.name for call in run.calls if call.fingerprint and call.step < step}
-        if not (chosen in valid or valid - {notices.SEARCH_TOOLS, notices.READ_RESULT}):
+        valid = (call.name for call in run.calls if call.fingerprint and call.step < step)
+        helpers = {notices.SEARCH_TOOLS, notices.READ_RESULT} - {chosen}
+        if all(name in helpers for name in valid):
             return chosen
     if output:
         return output.name if chosen == "none" or len(run.start.tools) == 1 else "any"

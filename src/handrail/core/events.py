@@ -1,7 +1,7 @@
 """Everything that can happen in a run. A run is its events; all else is read from them.
 
-The journal stores these by class name and field name. Renaming one, or adding a field with no
-default, needs a journal migration.
+The journal stores these by class name and field name, and leaves out what has its default value.
+Renaming one, changing a default, or adding a field with none needs a journal migration.
 """
 
 from dataclasses import dataclass, field

@@ -46,6 +46,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # NaN and repeated keys get through here, so that validation can name every bad field at once.
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=Number, parse_constant=Number)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def loads_prefix(text: str) -> tuple[Any, str]:
@@ -87,7 +88,7 @@ def dumps(value: Any) -> str:
         return "{" + ", ".join(f"{dumps(key)}: {dumps(item)}" for key, item in pairs) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(dumps, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
+    return _ENCODER.encode(value)
 
 
 def is_plain(value: Any, depth: int = 100) -> bool:
@@ -100,6 +101,13 @@ def is_plain(value: Any, depth: int = 100) -> bool:
     if isinstance(value, str):
         return is_unicode(value)
     return not isinstance(value, float) or math.isfinite(value)
+
+
+def likeness(value: Any) -> int:
+    """A hash that equal values share, within one process."""
+    if isinstance(value, dict):
+        return hash(frozenset([(key, likeness(item)) for key, item in value.items()]))
+    return hash(tuple(map(likeness, value)) if isinstance(value, list) else value)
 
 
 def plain_object(text: str) -> dict[str, Any] | None:

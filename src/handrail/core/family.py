@@ -41,6 +41,8 @@ def same_turn(run: Run, earlier: Sequence[Run]) -> list[Run]:
 
 def spent(run: Run, earlier: Sequence[Run]) -> Spent:
     """What counts against the limits, which agents share with the agents that they call."""
+    if not (run.start.parent or run.delegates):
+        return Spent(run.steps, len(run.calls), run.own_usage.total_tokens, run.seconds)
     runs = same_turn(run, earlier)
     return Spent(
         sum(each.steps for each in runs),

@@ -5,34 +5,60 @@ It depends on the events alone, so a resumed run sends exactly what an unbroken 
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from handrail.core import events as e
 from handrail.core import notices
 from handrail.core.choice import choice_at
+from handrail.core.copies import changed
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
 from handrail.core.paging import page
 from handrail.core.run import Call, Run
 from handrail.core.values import Cut, ToolSpec
 
 _SMALLEST_RESULT = 500
+_RESHAPING = e.ToolsOffered | e.HistoryCompacted | e.PromptTooLong | e.ChoiceSpelledOut
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What the model is shown next, and what it takes to bring that up to date."""
+
+    request: Request
+    run: Run
+    cut: Cut
+    """As it bears on this run."""
+    in_words: frozenset[str]
+    """The choices of tool that the model is told in words."""
+
+    def after(self, run: Run) -> "Shown | None":
+        """For the same run later on, from its new events alone. None if they change the rest."""
+        if any(isinstance(event, _RESHAPING) for event in run.events[len(self.run.events) :]):
+            return None
+        messages = self.request.messages + tuple(_messages(run, self.cut, 0, set(), self.run))
+        request = changed(self.request, messages=messages, tool_choice=_choice(run, self.in_words))
+        return Shown(request, run, self.cut, self.in_words)
 
 
 def request(conversation: Sequence[Run]) -> Request:
-    """What the model is shown next, in the last run of `conversation`."""
+    return shown(conversation).request
+
+
+def shown(conversation: Sequence[Run], effects: frozenset[str] = frozenset()) -> Shown:
+    """In the last run of `conversation`."""
     run = conversation[-1]
     cut, stale = _changes(conversation)
     calls = (call for each in conversation for call in each.calls)
     without_files = {call.id for _, call in zip(range(cut.files), calls, strict=False)}
-    shown: list[Message] = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps else []
+    told: list[Message] = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps else []
     for index, each in enumerate(conversation[cut.runs :], start=cut.runs):
-        if each is not run and not each.steps and _has(each, e.PromptTooLong):
-            continue
-        shown += _messages(each, cut if index == cut.runs else Cut(), stale[index], without_files)
-    choice = choice_at(run, run.steps + 1)
-    if any(isinstance(x, e.ChoiceSpelledOut) and x.choice == choice for x in run.events):
-        choice = "auto"
-    return Request(run.start.instructions, tuple(shown), offered(run), choice)
+        own_cut = cut if index == cut.runs else Cut()
+        if each is run or each.steps or not _has(each, e.PromptTooLong):
+            told += _messages(each, own_cut, stale[index], without_files)
+    in_words = frozenset(x.choice for x in run.events if isinstance(x, e.ChoiceSpelledOut))
+    choice = _choice(run, in_words)
+    asked = Request(run.start.instructions, tuple(told), offered(run), choice, effects)
+    return Shown(asked, run, own_cut, in_words)
 
 
 def offered(run: Run) -> tuple[ToolSpec, ...]:
@@ -70,10 +96,17 @@ def with_stale_reasoning(history: Iterable[Message]) -> Iterator[Message]:
         yield message
 
 
-def _messages(run: Run, cut: Cut, stale: int, without_files: set[str]) -> Iterator[Message]:
+def _choice(run: Run, in_words: frozenset[str]) -> str:
+    choice = choice_at(run, run.steps + 1)
+    return "auto" if choice in in_words else choice
+
+
+def _messages(
+    run: Run, cut: Cut, stale: int, without_files: set[str], since: Run | None = None
+) -> Iterator[Message]:
     """One run as a model sees it: each call has exactly one result, in the order asked."""
-    calls, step = iter(run.calls), 0
-    for event in run.events:
+    step, seen = (since.steps, len(since.events)) if since else (0, 0)
+    for event in run.events[seen:]:
         match event:
             case e.RunStarted():
                 yield UserMessage("\n\n".join(filter(None, [event.prompt, event.untrusted])))
@@ -88,7 +121,7 @@ def _messages(run: Run, cut: Cut, stale: int, without_files: set[str]) -> Iterat
                 if step > cut.steps and _is_replayed(reply):
                     yield from with_stale_reasoning([reply]) if step <= stale else [reply]
             case e.CallRequested():
-                call = next(calls)
+                call = run.call(event.call_id)
                 if step > cut.steps:
                     yield result(call, cut.result_bytes, call.id not in without_files)
 

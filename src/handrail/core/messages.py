@@ -1,7 +1,7 @@
 """A conversation as every model sees it. `formats` turns these into each wire shape."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from handrail.core.values import Attachment, ToolSpec, Usage
 
@@ -77,6 +77,8 @@ class Request:
     """`auto`, `any`, `none` or a tool's name."""
     effects: frozenset[str] = frozenset()
     """The tools that do more than read. It is for a model's adapter, and is never sent."""
+    notes: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
+    """For an adapter to keep work in, under a key of its own, for a run's next request."""
 
     @property
     def is_forced(self) -> bool:

@@ -76,6 +76,11 @@ class Call:
     wire_id: str = field(default="", repr=False)
     step: int = field(default=0, repr=False)
     """Which of the model's replies asked for it, counting from 1."""
+    requested_at: datetime | None = field(default=None, repr=False)
+    seconds: float = field(default=0, repr=False)
+    """How long its latest attempt took."""
+    likeness: frozenset[int] = field(default=frozenset(), repr=False, compare=False)
+    """For an effect: two calls whose arguments are equal share one of these hashes."""
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -144,11 +149,14 @@ class Run:
     seconds: float = field(default=0, repr=False)
     """Time spent on the model and on tools."""
     busy_until: datetime | None = field(default=None, repr=False)
+    open_places: tuple[int, ...] = field(default=(), repr=False)
+    """Where the open calls are in `calls`, so that a long run need not be searched."""
+    has_rejection: bool = field(default=False, repr=False)
 
     @property
     def pending(self) -> tuple[Call, ...]:
         """The calls that need a person: to approve or reject, or to settle if `unknown`."""
-        return tuple(call for run in self.tree() for call in run.calls if call.needs_person)
+        return tuple(call for run in self.tree() for call in run.open_calls if call.needs_person)
 
     @property
     def failures(self) -> tuple[Call, ...]:
@@ -169,7 +177,7 @@ class Run:
 
     @property
     def open_calls(self) -> tuple[Call, ...]:
-        return tuple(call for call in self.calls if not call.is_final)
+        return tuple([call for at in self.open_places if not (call := self.calls[at]).is_final])
 
     @property
     def principal(self) -> Principal | None:
@@ -181,9 +189,15 @@ class Run:
         return self.status in ("done", "cancelled")
 
     def call(self, call_id: str) -> Call:
-        for call in reversed(self.calls):
-            if call.id == call_id:
-                return call
+        return self.calls[self.place(call_id)]
+
+    def place(self, call_id: str) -> int:
+        """Where a call is in `calls`. Its id ends in its number."""
+        try:
+            if self.calls[at := int(call_id.rpartition("-")[2]) - 1].id == call_id:
+                return at
+        except (ValueError, IndexError):
+            pass
         raise NotFoundError(f"Run {self.id} has no call {call_id}.")
 
     def next_call_id(self) -> str:

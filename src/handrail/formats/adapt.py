@@ -1,10 +1,13 @@
 """Names and schemas as a provider will take them. The gate validates against the originals."""
 
+import functools
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from handrail.core.copies import changed
 from handrail.core.messages import Message, Reply, Request, ToolResult
 from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
@@ -17,13 +20,11 @@ _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _MAX_INLINED = 200  # references to references can multiply without end
 
 
-def outgoing(request: Request, dialect: Dialect) -> Request:
-    tools = tuple(
+def offered(tools: Iterable[ToolSpec], dialect: Dialect) -> tuple[ToolSpec, ...]:
+    return tuple(
         ToolSpec(wire_name(spec.name), spec.description, adapted(spec.input_schema, dialect))
-        for spec in request.tools
+        for spec in tools
     )
-    messages = tuple(map(_renamed, request.messages))
-    return Request(request.instructions, messages, tools, wire_name(request.tool_choice))
 
 
 def incoming(reply: Reply, request: Request) -> Reply:
@@ -34,10 +35,11 @@ def incoming(reply: Reply, request: Request) -> Reply:
     calls = []
     for call in reply.calls:
         name = call.name.partition("<|")[0].strip()  # gpt-oss leaks its control tokens into names
-        calls.append(replace(call, name=names.get(name, name)))
-    return replace(reply, calls=tuple(calls))
+        calls.append(changed(call, name=names.get(name, name)))
+    return changed(reply, calls=tuple(calls))
 
 
+@functools.lru_cache(4096)
 def wire_name(name: str) -> str:
     """A name that every provider takes. It depends on nothing else, so it is stable."""
     if _PORTABLE_NAME.fullmatch(name):
@@ -53,7 +55,7 @@ def adapted(schema: Schema, dialect: Dialect) -> Schema:
     return result
 
 
-def _renamed(message: Message) -> Message:
+def renamed(message: Message) -> Message:
     if isinstance(message, ToolResult) and wire_name(message.name) != message.name:
         return replace(message, name=wire_name(message.name))
     if isinstance(message, Reply) and any(wire_name(c.name) != c.name for c in message.calls):

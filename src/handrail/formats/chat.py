@@ -1,17 +1,18 @@
 """OpenAI's Chat Completions, which most servers speak."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from handrail.core import exact_json, notices
-from handrail.core.messages import Reply, Request, Stop, ToolCall, ToolResult, UserMessage
+from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from handrail.core.values import Attachment, Usage
 from handrail.formats.chat_stream import Stream as Stream
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
 
 NAME = "Chat Completions"
 PATH = "/chat/completions"
+HISTORY = "messages"
 
 _KEPT = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _STOPS: dict[str, Stop] = {
@@ -21,9 +22,9 @@ _STOPS: dict[str, Stop] = {
 _BROKEN_OFF = ("error", "aborted", "insufficient_system_resource")
 
 
-def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
+def envelope(request: Request, dialect: Dialect, stream: bool) -> Json:
     messages = [{"role": "system", "content": request.instructions}] if request.instructions else []
-    body: Json = {"messages": [*messages, *_messages(request, dialect)]}
+    body: Json = {HISTORY: messages}
     if request.tools:
         body["tools"] = [
             {
@@ -48,7 +49,7 @@ def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
     return body
 
 
-def _messages(request: Request, dialect: Dialect) -> list[Json]:
+def items(told: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
     messages: list[Json] = []
 
     def add_user(content: Any) -> None:
@@ -60,7 +61,7 @@ def _messages(request: Request, dialect: Dialect) -> list[Json]:
             messages.append({"role": "assistant", "content": notices.BRIDGE})
         messages.append({"role": "user", "content": content})
 
-    for _, group in itertools.groupby(request.messages, type):
+    for _, group in itertools.groupby(told, type):
         files: list[Json] = []
         for message in group:
             if isinstance(message, UserMessage):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from handrail.core.errors import UsageError
-from handrail.core.messages import Request, ToolCall, ToolResult, UserMessage
+from handrail.core.messages import Request, ToolCall, ToolResult
 from handrail.core.values import ToolSpec
 from handrail.formats import adapt, chat, messages, responses
 from handrail.formats.wire import Dialect, Format, Json, arguments_text
@@ -18,8 +18,8 @@ _DIALECT = Dialect("foreign")
 def definitions(specs: Iterable[ToolSpec], shape: Shape) -> list[Json]:
     if shape not in _FORMATS:
         raise UsageError(f'The shape must be "anthropic", "openai" or "chat", not {shape!r}.')
-    request = adapt.outgoing(Request(".", (UserMessage("."),), tuple(specs)), _DIALECT)
-    tools: list[Json] = _FORMATS[shape].encode(request, _DIALECT, False).get("tools", [])
+    request = Request(".", (), adapt.offered(specs, _DIALECT))
+    tools: list[Json] = _FORMATS[shape].envelope(request, _DIALECT, False).get("tools", [])
     return tools
 
 
@@ -59,10 +59,4 @@ def read(items: Iterable[Any] | None) -> tuple[list[ToolCall], Shape]:
 
 def to_append(results: Sequence[ToolResult], shape: Shape) -> list[Json]:
     """What to add to the history, after the model's own message."""
-    if not results:
-        return []
-    body = _FORMATS[shape].encode(Request("", tuple(results)), _DIALECT, False)
-    added: list[Json] = body.get("messages") or body["input"]
-    if shape == "anthropic":  # a request may hold only four, and the history is not ours
-        added[-1]["content"][-1].pop("cache_control")
-    return added
+    return _FORMATS[shape].items(results, _DIALECT, is_end=False)  # cache points are the caller's

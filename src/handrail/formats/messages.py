@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from handrail.core import exact_json, notices
@@ -11,6 +12,7 @@ from handrail.formats.wire import Dialect, Json, Reported, arguments_text, repla
 
 NAME = "Anthropic Messages"
 PATH = "/v1/messages"
+HISTORY = "messages"
 
 _MAX_TOKENS = 32_000  # required, and includes thinking
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -28,16 +30,8 @@ _DELTA_FIELDS = {
 }
 
 
-def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
-    messages: list[Json] = []
-    for message in request.messages:
-        role = "assistant" if isinstance(message, Reply) else "user"
-        blocks = _blocks(message, dialect)
-        if messages and messages[-1]["role"] == role:
-            messages[-1]["content"] += blocks
-        elif blocks:
-            messages.append({"role": role, "content": blocks})
-    body: Json = {"max_tokens": _MAX_TOKENS, "messages": messages}
+def envelope(request: Request, dialect: Dialect, stream: bool) -> Json:
+    body: Json = {"max_tokens": _MAX_TOKENS, HISTORY: []}
     if request.instructions.strip():
         body["system"] = [_text(request.instructions)]
     if request.tools:
@@ -49,12 +43,27 @@ def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
             body["tool_choice"] = {"type": request.tool_choice}
         elif request.is_forced:
             body["tool_choice"] = {"type": "tool", "name": request.tool_choice}
-    # Two cache points: what every run shares, and this conversation so far. They go on blocks,
-    # which Bedrock and Vertex take too.
-    newest = next(each["content"] for each in reversed(messages) if each["role"] == "user")
-    for blocks in filter(None, [body.get("system") or body.get("tools"), newest]):
-        blocks[-1] |= _CACHED
+    # Two cache points: what every run shares, and in `items` this conversation so far. They go on
+    # blocks, which Bedrock and Vertex take too.
+    if shared := body.get("system") or body.get("tools"):
+        shared[-1] |= _CACHED
     return body | ({"stream": True} if stream else {})
+
+
+def items(told: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
+    messages: list[Json] = []
+    for message in told:
+        role = "assistant" if isinstance(message, Reply) else "user"
+        blocks = _blocks(message, dialect)
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += blocks
+        elif blocks:
+            messages.append({"role": role, "content": blocks})
+    if is_end:
+        next(each for each in reversed(messages) if each["role"] == "user")["content"][-1] |= (
+            _CACHED
+        )
+    return messages
 
 
 def _blocks(message: Message, dialect: Dialect) -> list[Json]:

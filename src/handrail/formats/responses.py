@@ -1,5 +1,6 @@
 """OpenAI's Responses API, used without state: nothing is stored at the provider."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from handrail.core import exact_json
@@ -9,6 +10,7 @@ from handrail.formats.wire import Dialect, Json, Reported, arguments_text, label
 
 NAME = "OpenAI Responses"
 PATH = "/responses"
+HISTORY = "input"
 
 _STRICT_KEYWORDS = {
     *("type", "description", "enum", "properties", "required", "additionalProperties"),
@@ -16,9 +18,8 @@ _STRICT_KEYWORDS = {
 }
 
 
-def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
-    items = [item for message in request.messages for item in _items(message, dialect)]
-    body: Json = {"input": items, "store": False}
+def envelope(request: Request, dialect: Dialect, stream: bool) -> Json:
+    body: Json = {HISTORY: [], "store": False}
     if request.instructions:
         body["instructions"] = request.instructions
     if request.tools:
@@ -39,6 +40,10 @@ def encode(request: Request, dialect: Dialect, stream: bool) -> Json:
                 request.tool_choice, named
             )
     return body | ({"stream": True} if stream else {})
+
+
+def items(messages: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
+    return [item for message in messages for item in _items(message, dialect)]
 
 
 def _is_strict(schema: Any, depth: int = 0) -> bool:

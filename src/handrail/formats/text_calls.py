@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from handrail.core import exact_json
+from handrail.core.copies import changed
 from handrail.core.messages import Reply, ToolCall
 from handrail.formats.wire import arguments_text
 
@@ -23,7 +24,7 @@ def without_thinking(text: str) -> str:
 
 def from_native(reply: Reply, names: Collection[str]) -> Reply:
     """On a server with native tools: recognise a reply that is nothing but calls of `names`."""
-    reply = replace(reply, text=without_thinking(reply.text))
+    reply = changed(reply, text=without_thinking(reply.text))
     if reply.calls or not names:
         return reply
     calls: list[ToolCall | None] = []

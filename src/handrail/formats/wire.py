@@ -3,12 +3,12 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from handrail.core import exact_json, notices
-from handrail.core.messages import Opaque, Reply, Request, ToolCall, ToolResult
+from handrail.core.messages import Message, Opaque, Reply, Request, ToolCall, ToolResult
 
 Json = dict[str, Any]
 
@@ -71,11 +71,17 @@ class Format(Protocol):
 
     NAME: str
     PATH: str
+    HISTORY: str
+    """The field that holds the conversation."""
 
     @property
     def Stream(self) -> Callable[[], Stream]: ...
 
-    def encode(self, request: Request, dialect: Dialect, stream: bool) -> Json: ...
+    def envelope(self, request: Request, dialect: Dialect, stream: bool) -> Json:
+        """The body, but for the request's messages."""
+
+    def items(self, messages: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
+        """A stretch of the conversation, which `is_end` if nothing follows it."""
 
     def decode(self, body: Json, dialect: Dialect) -> Reply: ...
 

@@ -11,7 +11,9 @@ from rapidfuzz import process, utils
 from handrail.core import events as e
 from handrail.core import exact_json, family, notices
 from handrail.core.choice import choice_at
+from handrail.core.copies import changed
 from handrail.core.errors import InvalidEdit, ToolError
+from handrail.core.fold import with_arguments
 from handrail.core.grounding import gathering
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
@@ -85,6 +87,8 @@ class Assessor:
             verdict = self._judge(draft, call := draft.run.call(call_id))
             allowed = e.CallAllowed(draft.now, call_id, verdict.reason, verdict.rule, verdict.terms)
             draft.add(allowed if verdict.action == "allow" else self._held(draft, call, verdict))
+            if verdict.action == "allow" and not verdict.charges:
+                draft.allowed[call_id] = verdict
         except _Refused as refused:
             draft.add(refused.event(draft, call_id))
 
@@ -94,9 +98,7 @@ class Assessor:
             self._check_unchanged(draft, call)
             wanted = replace(call, arguments_json=exact_json.dumps(call.arguments | dict(changes)))
             arguments = self._guarded(self.tools[call.name].validate, wanted)
-            verdict = self._judge(
-                draft, replace(call, arguments_json=arguments, requested_json=arguments)
-            )
+            verdict = self._judge(draft, with_arguments(call, arguments, arguments))
         except _Refused as refused:
             reason = notices.reason_in(refused.notice)
             by_rule = f' (the rule "{refused.rule}")' if refused.rule else ""
@@ -116,7 +118,7 @@ class Assessor:
             return False
         try:
             self._check_unchanged(draft, call)
-            verdict = self._judge(draft, call)
+            verdict = draft.allowed.get(call.id) or self._judge(draft, call)
             if (
                 call.status == "ready"
                 and call.held_at
@@ -134,7 +136,7 @@ class Assessor:
             draft.add(_withdrawn(draft, call, refused))
             return False
         rule = "" if call.approval else verdict.rule
-        draft.add(replace(claim, rule=rule, charges=verdict.charges))
+        draft.add(changed(claim, rule=rule, charges=verdict.charges))
         return True
 
     def charges(self, draft: Draft, call: Call) -> tuple[Charge, ...]:
@@ -160,14 +162,19 @@ class Assessor:
             draft.balances.append(Balance(account, since, self.spent(account, since)))
             return draft.balances[-1].total
 
-        values = self._guarded(self.tools[call.name].values, call)
+        tool = self.tools[call.name]
+        # An effect's are always read, so that a validator cannot first fail after its start.
+        needs_values = (
+            self.equipment.policy.rules or tool.check or call.declaration.effect != "read"
+        )
+        values = self._guarded(tool.values, call) if needs_values else {}
         case = Case(
             call, values, draft.run, self.earlier, spent, draft.now, lambda x: self._report(x, call)
         )
         verdict = self.equipment.policy.judge(case)
         if verdict.action == "deny":
             raise _Refused(verdict.cause, verdict.reason, verdict.rule, verdict.traceback)
-        if check := self.tools[call.name].check:
+        if check := tool.check:
             try:
                 conditions.bind(check, values, draft.run.principal)
             except ToolError as error:

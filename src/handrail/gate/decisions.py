@@ -137,7 +137,7 @@ def retry_what_is_safe(draft: Draft, step: int | None = None) -> None:
     if draft.run.is_over:
         return
     for call in (
-        call for call in draft.run.calls if call.needs_person and step in (None, call.step)
+        call for call in draft.run.open_calls if call.needs_person and step in (None, call.step)
     ):
         is_safe = call.declaration.effect == "read" or call.declaration.idempotent
         if call.status == "unknown" and is_safe and not call.has_expired(draft.now):
@@ -154,7 +154,7 @@ def as_of_now(run: Run) -> Run:
     """With the lapses that nobody has recorded yet."""
     draft = Draft(run)
     notice_lapses(draft)
-    return draft.run
+    return draft.whole()
 
 
 def _decide(journal: Journal, call_id: str, by: Person, decide: Edit) -> Run:

@@ -47,6 +47,13 @@ class Equipment:
             if tool.declaration.effect != "read" and not tool.declaration.delegates
         )
 
+    @functools.cached_property
+    def is_quick(self) -> bool:
+        """Judging a call reads no budget, and runs no rule, check or preview that might wait."""
+        rules = [rule for _, rule in self.policy.rules]
+        waits = any(x.kind == "budget" or any(map(callable, x.scope.values())) for x in rules)
+        return not waits and not any(tool.check or tool.preview for tool in self.tools.values())
+
     def under(self, caller: "Equipment") -> "Equipment":
         """For an agent called as a tool."""
         policy, secrets = self.policy.under(caller.policy), self.secrets | caller.secrets

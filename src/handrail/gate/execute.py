@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 import inspect
 import time
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from handrail.core import events as e
 from handrail.core import family, notices
+from handrail.core.copies import changed
 from handrail.core.errors import ToolError
 from handrail.core.run import Call, Run
 from handrail.core.text import clean
@@ -24,6 +27,7 @@ from handrail.tools.context import Context
 from handrail.tools.options import DEFAULT_TIMEOUT
 
 Outcome = e.CallSucceeded | e.CallFailed | e.CallLost
+_under_way: set[asyncio.Future[None]] = set()  # a loop holds its tasks only weakly
 
 
 def next_batch(run: Run, paused: Collection[str] = (), step: int | None = None) -> list[Call]:
@@ -47,61 +51,89 @@ def next_batch(run: Run, paused: Collection[str] = (), step: int | None = None) 
     return reads
 
 
-async def run_batch(batch: list[Call], ledger: Ledger, assessor: Assessor, deps: object) -> None:
-    """Each call ends on record, whatever becomes of the others."""
-    attempts = [_Attempt(call, ledger, assessor, deps).run() for call in batch]
-    for outcome in await asyncio.gather(*attempts, return_exceptions=True):
-        if outcome is not None:
-            raise outcome
+async def run_calls(
+    choose: Callable[[Draft], Iterable[Call]], ledger: Ledger, assessor: Assessor, deps: object
+) -> None:
+    """Start the calls that `choose` names, in one commit with whatever it adds, and run them.
+
+    Each ends on record, whatever becomes of the others.
+    """
+    attempts: list[_Attempt] = []
+
+    def start(draft: Draft) -> None:
+        attempts.clear()
+        for call in choose(draft):
+            lease = held.enter_context(leases.hold(_timeout(call, draft.run, assessor)))
+            if assessor.start(draft, e.CallStarted(draft.now, call.id, lease)):
+                attempts.append(_Attempt(call, lease, ledger, assessor, deps, loop))
+
+    loop = asyncio.get_running_loop()
+    with contextlib.ExitStack() as held:
+        try:
+            # Only the writer that commits a start goes on, and the commit is on disk first.
+            await ledger.arecord(start, is_quick=assessor.equipment.is_quick)
+        except asyncio.CancelledError:
+            for attempt in attempts:
+                await attempt.interrupt()
+            raise
+        if len(attempts) == 1:
+            return await attempts[0].run()
+        for outcome in await asyncio.gather(*(x.run() for x in attempts), return_exceptions=True):
+            if outcome is not None:
+                raise outcome
 
 
+def _timeout(call: Call, run: Run, assessor: Assessor) -> float:
+    tool = assessor.tools.get(call.name)
+    timeout = tool.timeout if tool else DEFAULT_TIMEOUT
+    left = assessor.limits.seconds - family.spent(run, assessor.earlier).seconds
+    # An effect gets its whole time: hurrying it would only make its outcome unknown.
+    return min(timeout, left) if call.declaration.effect == "read" else timeout
+
+
+@dataclass
 class _Attempt:
     """One start of one call."""
 
-    def __init__(self, call: Call, ledger: Ledger, assessor: Assessor, deps: object) -> None:
-        self._call, self._ledger, self._assessor, self._deps = call, ledger, assessor, deps
-        self._is_read = call.declaration.effect == "read"
-        self._secrets = assessor.equipment.secrets
-        self._loop = asyncio.get_running_loop()
-        self._awaited: Handover[Any] | None = None
-        self._abandoned = False
+    _call: Call
+    _lease: Lease
+    _ledger: Ledger
+    _assessor: Assessor
+    _deps: object
+    _loop: asyncio.AbstractEventLoop
+    _began: float | None = None
+    _awaited: Handover[Any] | asyncio.Task[None] | None = None
+    _abandoned: bool = False
+
+    def __post_init__(self) -> None:
+        self._is_read = self._call.declaration.effect == "read"
+        self._secrets = self._assessor.equipment.secrets
 
     async def run(self) -> None:
-        with leases.hold(self._timeout()) as lease:
-            began: float | None = None
-            try:
-                # Only the writer that commits the start goes on, and the commit is on disk first.
-                if not await self._ledger.arecord(
-                    lambda draft: self._assessor.start(
-                        draft, e.CallStarted(draft.now, self._call.id, lease)
-                    )
-                ):
-                    return
-                began = time.monotonic()
-                work = in_thread(lambda: self._work(lease))
-                if await _ends_within(work, lease.seconds):
-                    return work.result()
-            except asyncio.CancelledError:
-                await self._give_up(lease, began, notices.INTERRUPTED, "it was interrupted")
-                raise
-            reason = f"it gave no result within {lease.seconds:g} s"
-            await self._give_up(lease, began, notices.timed_out(lease.seconds), reason)
+        self._began, seconds = time.monotonic(), self._lease.seconds
+        _under_way.add(work := self._begin())
+        work.add_done_callback(_forget)
+        try:
+            if (await asyncio.wait([work], timeout=seconds))[0]:
+                return work.result()
+        except asyncio.CancelledError:
+            await self.interrupt()
+            raise
+        await self._give_up(notices.timed_out(seconds), f"it gave no result within {seconds:g} s")
 
-    def _timeout(self) -> float:
-        tool = self._assessor.tools.get(self._call.name)
-        timeout = tool.timeout if tool else DEFAULT_TIMEOUT
-        spent = family.spent(self._ledger.run, self._assessor.earlier)
-        left = self._assessor.limits.seconds - spent.seconds
-        # An effect gets its whole time: hurrying it would only make its outcome unknown.
-        return min(timeout, left) if self._is_read else timeout
+    async def interrupt(self) -> None:
+        await self._give_up(notices.INTERRUPTED, "it was interrupted")
 
-    async def _give_up(self, lease: Lease, began: float | None, notice: str, reason: str) -> None:
+    def _seconds(self) -> float:
+        return 0 if self._began is None else time.monotonic() - self._began
+
+    async def _give_up(self, notice: str, reason: str) -> None:
         """Stop waiting. An effect is left to finish, and records its own result if it does."""
-        seconds = 0 if began is None else time.monotonic() - began
+        seconds = self._seconds()
 
         def record(draft: Draft) -> None:
-            if _is_under(draft.run.call(self._call.id), lease, "started"):
-                harmless = self._is_read or began is None
+            if _is_under(draft.run.call(self._call.id), self._lease, "started"):
+                harmless = self._is_read or self._began is None
                 failed = e.CallFailed(draft.now, self._call.id, notice, seconds)
                 draft.add(
                     failed if harmless else e.CallLost(draft.now, self._call.id, reason, seconds)
@@ -114,31 +146,54 @@ class _Attempt:
             if self._is_read and self._awaited:
                 self._awaited.cancel()
 
-    def _work(self, lease: Lease) -> None:
-        """In a thread of its own, which outlives the run, and even its event loop, if need be."""
-        with contextlib.nullcontext() if self._is_read else shutdown.delayed_for(self._call.name):
-            self._invoke_and_record(lease)
+    def _begin(self) -> asyncio.Future[None]:
+        """The work outlives the run if need be and, in a thread, even its event loop."""
+        if not self._assessor.tools[self._call.name].is_async:
+            return in_thread(self._work)
+        self._awaited = self._loop.create_task(self._awork())
+        return self._awaited
 
-    def _invoke_and_record(self, lease: Lease) -> None:
-        began = time.monotonic()
+    def _work(self) -> None:
+        with self._delaying_exit():
+            if outcome := self._outcome(lambda: self._waited_for(self._invoke())):
+                self._ledger.record(partial(self._conclude, outcome))
+
+    async def _awork(self) -> None:
+        ended = Future[Any]()
+        with self._delaying_exit():
+            try:
+                ended.set_result(await self._invoke())
+            except GeneratorExit:  # the loop has closed, so nothing more can be awaited
+                raise
+            except BaseException as error:  # even SystemExit, which would stop the whole loop
+                ended.set_exception(error)
+            if outcome := self._outcome(ended.result):
+                await self._ledger.arecord(partial(self._conclude, outcome), is_quick=True)
+
+    def _delaying_exit(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext() if self._is_read else shutdown.delayed_for(self._call.name)
+
+    def _outcome(self, result: Callable[[], Any]) -> Outcome | None:
         try:
-            outcome = self._returned(self._invoke(lease))
+            outcome = self._returned(result())
         except ToolError as error:
             outcome = self._ended(
                 e.CallFailed, self._secrets.removed_from(clean(str(error))) or notices.TOOL_FAILED
             )
         except BaseException as error:
             if self._abandoned and isinstance(error, asyncio.CancelledError):
-                return
+                return None
             outcome = self._crashed(error)
-        outcome = replace(outcome, seconds=time.monotonic() - began)
-        self._ledger.record(lambda draft: self._conclude(draft, lease, outcome))
+        return changed(outcome, seconds=self._seconds())
 
-    def _invoke(self, lease: Lease) -> Any:
+    def _invoke(self) -> Any:
         run, call = self._ledger.run, self._call
-        deadline = now() + timedelta(seconds=lease.seconds)
+        deadline = now() + timedelta(seconds=self._lease.seconds)
         context = Context(run.principal, self._deps, call.id, deadline, run.id, self._report)
-        value = self._assessor.tools[call.name].invoke(call.arguments_json, context)
+        return self._assessor.tools[call.name].invoke(call.arguments_json, context)
+
+    def _waited_for(self, value: Any) -> Any:
+        """A plain function may turn out to wrap an async one."""
         if not inspect.isawaitable(value):
             return value
         self._awaited = Handover(value, self._loop)
@@ -178,21 +233,19 @@ class _Attempt:
             return e.CallFailed(now(), call.id, notices.crashed(call.id), traceback=trace)
         return e.CallLost(now(), call.id, f"it raised {type(error).__name__}", traceback=trace)
 
-    def _conclude(self, draft: Draft, lease: Lease, outcome: Outcome) -> None:
+    def _conclude(self, outcome: Outcome, draft: Draft) -> None:
         call = draft.run.call(self._call.id)
-        is_news = isinstance(outcome, e.CallEnded) and _is_under(call, lease, "unknown")
-        if is_news or _is_under(call, lease, "started"):
-            draft.add(replace(outcome, at=draft.now))
+        is_news = isinstance(outcome, e.CallEnded) and _is_under(call, self._lease, "unknown")
+        if is_news or _is_under(call, self._lease, "started"):
+            draft.add(changed(outcome, at=draft.now))
         elif not self._is_read:
             draft.add(_too_late(draft, outcome))
 
 
-async def _ends_within(work: asyncio.Future[None], seconds: float) -> bool:
-    try:
-        done, _ = await asyncio.wait([work], timeout=seconds)
-        return bool(done)
-    finally:
-        work.cancel()
+def _forget(work: asyncio.Future[None]) -> None:
+    _under_way.discard(work)
+    if not work.cancelled():
+        work.exception()  # nobody else asks after a late result that could not be recorded
 
 
 def _is_under(call: Call, lease: Lease, status: str) -> bool:

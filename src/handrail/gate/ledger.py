@@ -1,5 +1,6 @@
 """One run, kept in step with the journal while others write to it too."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,11 +8,12 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from handrail.core.events import Event, Update
-from handrail.core.fold import fold
+from handrail.core.fold import advanced, with_events
 from handrail.core.run import Run
 from handrail.journal import Conflict, Journal
 from handrail.journal.spending import Balance
-from handrail.threads import to_completion
+from handrail.policy.default import Verdict
+from handrail.threads import Promise, to_completion
 
 T = TypeVar("T")
 
@@ -25,12 +27,20 @@ class Draft:
     """A run with events that are not yet committed."""
 
     run: Run
+    """Its `events` are still only those that have been committed."""
     now: datetime = field(default_factory=now)
     balances: list[Balance] = field(default_factory=list)
     """Budget totals that the events rely on."""
+    added: list[Event] = field(default_factory=list)
+    allowed: dict[str, Verdict] = field(default_factory=dict)
+    """The calls that have been judged in this very draft, and may start in it as they are."""
 
     def add(self, event: Event) -> None:
-        self.run = fold([event], self.run)
+        self.run = advanced(self.run, event)
+        self.added.append(event)
+
+    def whole(self) -> Run:
+        return with_events(self.run, self.added) if self.added else self.run
 
 
 class Ledger:
@@ -52,22 +62,48 @@ class Ledger:
         with self._lock:
             while True:
                 draft = Draft(self.run)
-                result = change(draft)
+                result, run = change(draft), draft.whole()
                 try:
-                    if len(draft.run.events) > len(self.run.events):
-                        self.journal.append(draft.run, len(self.run.events), draft.balances)
+                    if draft.added:
+                        self.journal.append(run, len(self.run.events), draft.balances)
                 except Conflict:
                     self._move_to(self.journal.run(self.run.id))
                 else:
-                    self._move_to(draft.run)
+                    self._move_to(run)
                     return result
 
-    async def arecord(self, change: Callable[[Draft], T]) -> T:
+    async def arecord(self, change: Callable[[Draft], T], *, is_quick: bool = False) -> T:
+        """A change that `is_quick` reads no budget and waits for nothing, so it needs no thread."""
+        if is_quick and not self.journal.has_readers and self._lock.acquire(blocking=False):
+            with contextlib.suppress(Conflict):
+                return await self._try_once(change).to_completion()
         return await to_completion(lambda: self.record(change))
 
     def refresh(self) -> None:
         with self._lock:
             self._move_to(self.journal.run(self.run.id))
+
+    def _try_once(self, change: Callable[[Draft], T]) -> Promise[T]:
+        """Takes over the lock, and frees it whatever becomes of the event loop."""
+
+        def end(error: Exception | None) -> None:
+            if error is None:
+                self._move_to(run)
+            self._lock.release()
+            promise.keep(result, error)
+
+        promise: Promise[T] = Promise()
+        try:
+            draft = Draft(self.run)
+            result, run = change(draft), draft.whole()
+            if draft.added:
+                self.journal.append_soon(run, len(self.run.events), end)
+                return promise
+        except BaseException:
+            self._lock.release()
+            raise
+        end(None)
+        return promise
 
     def _move_to(self, run: Run) -> None:
         known, self.run = len(self.run.events), run

@@ -126,8 +126,13 @@ class Gate(Decider):
         ledger = await to_completion(lambda: Ledger(self._journal, self._open(whose)))
         assessor = self._assessor(ledger.run)
         step = await ledger.arecord(lambda draft: _take(draft, assessor, named, clean(key), whose))
-        while batch := execute.next_batch(ledger.run, step=step):
-            await execute.run_batch(batch, ledger, assessor, whose.get("deps"))
+        while execute.next_batch(ledger.run, step=step):
+            await execute.run_calls(
+                lambda draft: execute.next_batch(draft.run, step=step),
+                ledger,
+                assessor,
+                whose.get("deps"),
+            )
         return Submission(tuple(call for call in ledger.run.calls if call.step == step), shape)
 
     def _assessor(self, run: Run) -> Assessor:

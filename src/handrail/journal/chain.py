@@ -3,52 +3,88 @@
 import functools
 import hashlib
 import json
-import secrets
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
+from handrail.core.copies import changed
 from handrail.core.errors import JournalError
-from handrail.core.events import Event
+from handrail.core.events import Event, RunStarted, ToolsOffered
+from handrail.core.identity import Same
+from handrail.core.values import ToolSpec
 
 
 class Altered(JournalError):
     """One run's record is not as it was written. Other runs are not affected."""
 
 
-class Entry(NamedTuple):
-    run_id: str
-    seq: int
+class Sealed(NamedTuple):
+    """An event before it has a place in a chain."""
+
     kind: str
     salt: str
     body: str
     digest: str
+    tools: str | None
+    """The digest of its list of tools, which stands for the list in the body."""
+    tool_list: str | None
+
+
+class Entry(NamedTuple):
+    run_id: str
+    seq: int
+    kind: str
+    salt: str | None
+    body: str | None
+    digest: str | None
+    """Stored only once the salt and the body have been erased."""
     link: str
+    tool_list: str | None
+
+    @property
+    def content(self) -> str | None:
+        return self.digest if self.body is None else _hash(f"{self.salt}\n{self.body}")
 
 
-def seal(event: Event, run_id: str, seq: int, previous_link: str) -> Entry:
-    kind = type(event).__name__
-    # ASCII only, so that no text can be refused by a database.
-    data = _adapter(kind).dump_python(event, mode="json", warnings=False)
-    _read(kind, data)  # what could not be read back is never written
-    body = json.dumps(data, separators=(",", ":"))
-    salt = secrets.token_hex(16)  # or a short erased payload could be guessed from its digest
-    digest = _hash(salt, body)
-    return Entry(
-        run_id, seq, kind, salt, body, digest, _hash(previous_link, run_id, seq, kind, digest)
-    )
+def seal(event: Event) -> Sealed:
+    """As ASCII, so that no text can be refused by a database."""
+    kind, tools, tool_list = type(event).__name__, None, None
+    if isinstance(event, RunStarted | ToolsOffered) and event.tools:
+        (tools, tool_list), event = _listed(Same(event.tools)), changed(event, tools=())
+    adapter = _adapter(kind)
+    try:
+        data = adapter.serializer.to_json(
+            event, ensure_ascii=True, exclude_defaults=True, warnings=False
+        )
+        adapter.validator.validate_json(data)  # what could not be read back is never written
+    except ValueError as error:
+        raise _invalid(error, f"a {kind} event") from None
+    body = f'{data.decode()[:-1]},"tools":"{tools}"}}' if tools else data.decode()
+    salt = os.urandom(16).hex()  # or a short erased payload could be guessed from its digest
+    return Sealed(kind, salt, body, _hash(f"{salt}\n{body}"), tools, tool_list)
 
 
-def check_link(entry: Entry, previous_link: str) -> None:
-    if entry.link != _hash(previous_link, entry.run_id, entry.seq, entry.kind, entry.digest):
+def link(previous: str, run_id: str, seq: int, kind: str, digest: str | None) -> str:
+    return _hash(f"{previous}\n{run_id}\n{seq}\n{kind}\n{digest}")
+
+
+def check_link(entry: Entry, previous: str) -> None:
+    if entry.link != link(previous, entry.run_id, entry.seq, entry.kind, entry.content):
         raise altered(entry.run_id, entry.seq)
 
 
 def unseal(entry: Entry) -> Event:
-    if entry.digest != _hash(entry.salt, entry.body):
+    """Of an entry whose link has been checked."""
+    if entry.body is None:
         raise altered(entry.run_id, entry.seq)
-    return _read(entry.kind, json.loads(entry.body))
+    data = json.loads(entry.body)
+    if isinstance(tools := data.get("tools"), str):
+        if entry.tool_list is None or _hash(entry.tool_list) != tools:
+            raise altered(entry.run_id, entry.seq)
+        data["tools"] = _unlisted(entry.tool_list)
+    return _read(entry.kind, data)
 
 
 def altered(run_id: str, seq: int) -> Altered:
@@ -58,18 +94,46 @@ def altered(run_id: str, seq: int) -> Altered:
     )
 
 
+@functools.lru_cache(32)
+def _listed(tools: Same[ToolSpec]) -> tuple[str, str]:
+    text = json.dumps(
+        _lists().dump_python(tools.items, mode="json", warnings=False), separators=(",", ":")
+    )
+    _unlisted(text)
+    return _hash(text), text
+
+
+@functools.lru_cache(32)
+def _unlisted(text: str) -> tuple[ToolSpec, ...]:
+    try:
+        return _lists().validate_python(json.loads(text))
+    except ValidationError as error:
+        raise _invalid(error, "a list of tools") from None
+
+
 def _read(kind: str, data: Any) -> Event:
     try:
-        event: Event = _adapter(kind).validate_python(data)
+        event: Event = _adapter(kind).validator.validate_python(data)
     except ValidationError as error:
-        problem = error.errors()[0]
-        field = ".".join(map(str, problem["loc"]))
-        raise JournalError(f"The {field} of a {kind} event is invalid: {problem['msg']}.") from None
+        raise _invalid(error, f"a {kind} event") from None
     return event
 
 
-def _hash(*parts: object) -> str:
-    return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()
+def _invalid(error: ValueError, what: str) -> JournalError:
+    if not isinstance(error, ValidationError):
+        return JournalError(f"Cannot store {what}: {error}.")
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"]))
+    return JournalError(f"The {field} of {what} is invalid: {problem['msg']}.")
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@functools.cache
+def _lists() -> TypeAdapter[tuple[ToolSpec, ...]]:
+    return TypeAdapter(tuple[ToolSpec, ...])
 
 
 @functools.cache

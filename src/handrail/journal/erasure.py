@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,12 +14,22 @@ from handrail.core.events import RunCancelled, RunErased, RunStarted
 from handrail.core.fold import fold
 from handrail.core.run import Run
 from handrail.journal import chain, store
-from handrail.journal.sqlite import Database
-from handrail.journal.tables import calls, payloads, runs, spending
+from handrail.journal.database import Database
+from handrail.journal.tables import calls, events, runs, spending, tool_lists
 
-BLANK = {"status": "erased", "has_open_calls": False} | dict.fromkeys(
-    ["principal", "served_by", "words", "outcomes"]
+BLANK = {"status": "erased"} | dict.fromkeys(["principal", "served_by", "words", "outcomes"])
+_EMPTY = (
+    events.update()
+    .where(events.c.run_id == sa.bindparam("run"), events.c.seq == sa.bindparam("at"))
+    .values(digest=sa.bindparam("kept"), salt=None, body=None, tools=None)
 )
+# A definition can name people too, as the choices of a parameter.
+_FORGET_UNUSED_TOOLS = tool_lists.delete().where(
+    tool_lists.c.digest.not_in(
+        sa.select(events.c.tools).where(events.c.tools.is_not(None)).distinct()
+    )
+)
+_Family = dict[str, tuple[store.Stored, Run | None]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,7 @@ def erase(
         for run_id in run_ids:
             with database.transaction(write=True) as connection:
                 family = _family(connection, key, run_id)
-                sound = [run for run in family.values() if run]
+                sound = [run for _, run in family.values() if run]
                 if before and any(run.events[-1].at >= before for run in sound):
                     continue  # it began long ago, but has newer events
                 if any(
@@ -45,12 +56,14 @@ def erase(
                 ):
                     kept += (each for each in family if each not in kept)
                     continue
-                for each, run in family.items():
-                    _erase_one(connection, key, each, run, by)
+                for stored, run in family.values():
+                    _erase_one(connection, key, stored, run, by)
                 erased += family
     except JournalError as error:
         raise JournalError(f"{error} Erasing stopped there, after {len(erased)} runs.") from None
     finally:
+        with database.transaction(write=True) as connection:
+            connection.execute(_FORGET_UNUSED_TOOLS)
         database.scrub()  # even if nothing matched: an earlier scrub may have been cut short
     return Erasure(tuple(erased), tuple(kept))
 
@@ -63,22 +76,22 @@ def stand_in(run_id: str, erased: RunErased) -> Run:
     return fold([start, RunCancelled(erased.at)])
 
 
-def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> dict[str, Run | None]:
+def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> _Family:
     """A run with its caller and its delegates, which are only whole together. None is altered."""
-    found: dict[str, Run | None] = {}
+    found: _Family = {}
     queue = [run_id]
     while queue:
         each = queue.pop()
         if each in found or (stored := store.load(connection, each)) is None:
             continue
         try:
-            found[each] = run = fold(stored.checked(key))
+            found[each] = stored, (run := fold(stored.checked(key)))
         except store.Erased:
             continue
         except chain.Altered:
             if key and stored.head.signature != store.signature(stored.head.head, key):
                 raise  # the key may be wrong, and the run sound
-            found[each] = None
+            found[each] = stored, None
             bodies = "".join(
                 entry.body or "" for entry in stored.entries if entry.kind == "CallDelegated"
             )
@@ -90,12 +103,21 @@ def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> dict[s
 
 
 def _erase_one(
-    connection: sa.Connection, key: bytes | None, run_id: str, run: Run | None, by: str
+    connection: sa.Connection, key: bytes | None, stored: store.Stored, run: Run | None, by: str
 ) -> None:
-    for table in (payloads, spending, calls):
+    run_id, state = stored.head.id, dict[str, Any](BLANK)
+    for table in (spending, calls):
         connection.execute(table.delete().where(table.c.run_id == run_id))
-    if run is None:  # with no new link or signature, so that `verify` still reports it
-        connection.execute(runs.update().where(runs.c.id == run_id).values(BLANK))
-    else:
-        event = RunErased(datetime.now(UTC), by, run.start.continues)
-        store.extend(connection, run_id, [event], len(run.events), BLANK, key)
+    if digests := [{"run": run_id, "at": x.seq, "kept": x.content} for x in stored.entries]:
+        connection.execute(_EMPTY, digests)
+    if run:  # an altered one gets no new link or signature, so that `verify` still reports it
+        store.check_may_extend(stored.head, key)
+        last, seq = (
+            chain.seal(RunErased(datetime.now(UTC), by, run.start.continues)),
+            len(run.events) + 1,
+        )
+        link = chain.link(stored.head.head, run_id, seq, last.kind, last.digest)
+        row = {"kind": last.kind, "salt": last.salt, "body": last.body, "link": link}
+        connection.execute(events.insert().values(run_id=run_id, seq=seq, **row))
+        state |= {"length": seq, "head": link, "signature": store.signature(link, key)}
+    connection.execute(runs.update().where(runs.c.id == run_id).values(state))

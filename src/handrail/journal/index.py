@@ -1,5 +1,6 @@
 """What the tables of runs and calls repeat from the events, and the searches over that."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -7,16 +8,32 @@ from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
-from handrail.core import events as e
-from handrail.core.run import Run, RunStatus
+from handrail.core.run import Call, Run, RunStatus
 from handrail.core.text import clean
-from handrail.core.transitions import CallStatus
+from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
 from handrail.core.words import words
+from handrail.journal.database import Cursor
 from handrail.journal.tables import calls, moment, runs
 
 _SEARCHED_CHARACTERS = 1000
 _SEARCHED_WORDS = 12
-_FORGET = calls.delete().where(calls.c.id == sa.bindparam("call"))
+_OPEN = [status for status in TRANSITIONS if status not in FINAL]
+_ADD_RUN = """
+    INSERT INTO handrail_runs (
+        id, length, head, signature,
+        started_at, principal, served_by, words, status, outcomes
+    ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+"""
+_ADVANCE_RUN = """
+    UPDATE handrail_runs
+    SET length = ?, head = ?, signature = ?, words = ?, status = ?, outcomes = ?
+    WHERE id = ?
+"""
+_PUT_CALL = """
+    INSERT INTO handrail_calls (run_id, id, agent, tool, at, status, microseconds, expires)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, id) DO UPDATE
+    SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires
+"""
 
 
 class Search(TypedDict, total=False):
@@ -49,51 +66,46 @@ class Day:
 
 
 def run_row(run: Run) -> dict[str, Any]:
-    question = " ".join(run.words)[:_SEARCHED_CHARACTERS] or run.start.prompt[:_SEARCHED_CHARACTERS]
-    outcomes = {f"\n{call.status} {_name(call.name)}" for call in run.calls}
-    outcomes |= {f"\nsucceeded {_name(call.name)}" for call in run.calls if call.succeeded_late}
     return {
         "started_at": moment(run.start.at),
-        "principal": run.principal.id if run.principal else None,
+        "principal": clean(run.principal.id) if run.principal else None,
+        "served_by": clean(run.start.agent) if run.start.is_served else None,
+        "words": _words(run),
         "status": run.status,
-        "has_open_calls": bool(run.open_calls),
-        "served_by": run.start.agent if run.start.is_served else None,
-        "words": " ".join(words(question)),
-        "outcomes": "".join(sorted(outcomes)) + "\n",
+        "outcomes": _outcomes(run.calls),
     }
 
 
-def call_rows(run: Run, changed: Iterable[e.Event]) -> list[dict[str, Any]]:
-    """For the calls that `changed` concerns."""
-    ids = {event.call_id for event in changed if isinstance(event, e.CallEvent)}
-    rows: dict[str, dict[str, Any]] = {}
-    for event in reversed(run.events):
-        if len(rows) == len(ids) and all("at" in row for row in rows.values()):
-            break
-        if isinstance(event, e.CallEvent) and event.call_id in ids:
-            row = rows.setdefault(event.call_id, {"microseconds": None})
-            if isinstance(event, e.CallRequested):
-                row["at"] = moment(event.at)
-            elif isinstance(event, e.CallEnded | e.CallLost) and event.seconds:
-                row["microseconds"] = row["microseconds"] or round(event.seconds * 1e6)
+def call_rows(run: Run, changed: Iterable[Call]) -> list[tuple[Any, ...]]:
     return [
-        rows[call.id]
-        | {"id": call.id, "run_id": run.id, "agent": run.start.agent, "tool": _name(call.name)}
-        | {"status": call.status, "expires": call.expires and moment(call.expires)}
-        for call in run.calls
-        if call.id in ids
+        (
+            *(run.id, call.id, clean(run.start.agent), _name(call.name)),
+            *(call.requested_at and moment(call.requested_at), call.status),
+            *(round(call.seconds * 1e6) or None, call.expires and moment(call.expires)),
+        )
+        for call in changed
     ]
 
 
-def update_calls(connection: sa.Connection, run: Run, changed: Sequence[e.Event]) -> None:
-    if rows := call_rows(run, changed):
-        connection.execute(_FORGET, [{"call": row["id"]} for row in rows])
-        connection.execute(calls.insert(), rows)
+def update_run(
+    cursor: Cursor, run: Run, head: tuple[Any, ...], changed: Sequence[Call], outcomes: str | None
+) -> None:
+    """`head` is the length, last link and signature. A new run has no `outcomes` yet."""
+    if outcomes is None:
+        cursor.execute(_ADD_RUN, (run.id, *head, *run_row(run).values()))
+        return
+    outcomes = _outcomes([*changed, *run.open_calls], outcomes)
+    state = _words(run), run.status, outcomes
+    cursor.execute(_ADVANCE_RUN, (*head, *state, run.id))
 
 
-def stored_calls(connection: sa.Connection, run_id: str) -> list[dict[str, Any]]:
-    rows = connection.execute(calls.select().where(calls.c.run_id == run_id))
-    return [dict(row) for row in rows.mappings()]
+def update_calls(cursor: Cursor, run: Run, changed: Sequence[Call]) -> None:
+    if changed:
+        cursor.executemany(_PUT_CALL, call_rows(run, changed))
+
+
+def stored_calls(connection: sa.Connection, run_id: str) -> list[tuple[Any, ...]]:
+    return list(map(tuple, connection.execute(calls.select().where(calls.c.run_id == run_id))))
 
 
 def matching(wanted: Search) -> sa.Select[str]:
@@ -103,7 +115,7 @@ def matching(wanted: Search) -> sa.Select[str]:
     status, tool, outcome = wanted.get("status"), wanted.get("tool"), wanted.get("outcome")
     tests = [runs.c.status == status if status else runs.c.status != "erased"]
     if wanted.get("open_calls"):
-        tests.append(runs.c.has_open_calls.is_(True))
+        tests.append(runs.c.id.in_(sa.select(calls.c.run_id).where(calls.c.status.in_(_OPEN))))
     if (principal := wanted.get("principal")) is not None:
         tests.append(runs.c.principal == clean(principal))
     if since := wanted.get("since"):
@@ -133,7 +145,7 @@ def with_pending_calls(now: datetime) -> sa.Select[str]:
 
 def left_to(agent: str, now: datetime) -> sa.CompoundSelect[str]:
     """The runs that a server of `agent` may be able to take further."""
-    served = sa.select(runs.c.id).where(runs.c.served_by == agent)
+    served = sa.select(runs.c.id).where(runs.c.served_by == agent, runs.c.moved_to.is_(None))
     has_lapsed = (calls.c.status == "waiting") & (calls.c.expires <= moment(now))
     may_move = calls.c.status.in_(["ready", "started", "delegated"]) | has_lapsed
     waiting = served.where(runs.c.status == "waiting")
@@ -159,6 +171,26 @@ def usage(connection: sa.Connection, agent: str, tool: str, days: Sequence[date]
         ).one()
         found.append(Day(day, count, errors, None if mean is None else float(mean) / 1e6))
     return found
+
+
+def _words(run: Run) -> str:
+    asked = " ".join(run.words[:_SEARCHED_CHARACTERS]) or run.start.prompt
+    return _searchable(asked[:_SEARCHED_CHARACTERS])
+
+
+@functools.lru_cache(1024)
+def _searchable(question: str) -> str:
+    return " ".join(words(question))
+
+
+def _outcomes(found: Iterable[Call], before: str = "") -> str:
+    """A line for each status and tool. Of those `before`, the final ones cannot have changed."""
+    lines = {line for line in before.split("\n") if line.partition(" ")[0] in FINAL}
+    for call in found:
+        lines.add(f"{call.status} {_name(call.name)}")
+        if call.succeeded_late:
+            lines.add(f"succeeded {_name(call.name)}")
+    return "".join(f"\n{line}" for line in sorted(lines)) + "\n"
 
 
 def _name(tool: str) -> str:

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.fold import fold
 from handrail.journal import index, spending, store, tables
+from handrail.journal.database import Database
 from handrail.journal.erasure import BLANK
-from handrail.journal.sqlite import Database
 
 Heads = Mapping[str, Any]
 """By run id, its `length` and its last link, `head`."""
@@ -37,7 +37,6 @@ def verify(database: Database, key: bytes | None, exported: Heads) -> Verificati
     columns = (
         tables.runs.c.id,
         tables.events.c.run_id,
-        tables.payloads.c.run_id,
         tables.spending.c.run_id,
         tables.calls.c.run_id,
     )
@@ -73,8 +72,8 @@ def adopt(database: Database, key: bytes | None) -> int:
 def _problems(
     run_id: str,
     stored: store.Stored | None,
-    spent: list[dict[str, Any]],
-    calls: list[dict[str, Any]],
+    spent: list[tuple[Any, ...]],
+    calls: list[tuple[Any, ...]],
     key: bytes | None,
     head: Any,
 ) -> Iterator[str]:
@@ -100,15 +99,10 @@ def _problems(
     if is_live and any(call.delegate_id for call in run.open_calls):
         del row["status"]  # which of them it is then depends on another run too
     is_changed = any(getattr(stored.head, column) != value for column, value in row.items())
-    if is_changed or _differ(calls, index.call_rows(run, run.events)):
+    if is_changed or set(calls) != set(index.call_rows(run, run.calls)):
         yield f"The index entry of run {run_id} was altered, which can hide it from listings."
-    if _differ(spent, spending.rows_of(run)):
+    if set(spent) != set(spending.rows_of(run.calls)):
         yield f"What run {run_id} spent from its budgets was altered."
-
-
-def _differ(*tables: list[dict[str, Any]]) -> bool:
-    first, second = ({frozenset(row.items()) for row in rows} for rows in tables)
-    return first != second
 
 
 def _is_head(head: Any) -> bool:

@@ -8,10 +8,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from pathlib import Path
 from typing import Any, Unpack
 
-import platformdirs
 import sqlalchemy as sa
 
 from handrail.core.audit import Filter, Record, records
@@ -20,8 +18,9 @@ from handrail.core.events import Event
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
 from handrail.core.text import clean
-from handrail.journal import chain, erasure, index, integrity, spending, store
-from handrail.journal.sqlite import Database
+from handrail.journal import appending, chain, copying, erasure, index, integrity, spending, store
+from handrail.journal.cancellations import Cancellations
+from handrail.journal.locations import database_at
 from handrail.journal.tables import moment, runs
 from handrail.journal.tokens import Tokens
 
@@ -35,8 +34,8 @@ _log = logging.getLogger("handrail")
 class Journal:
     """The record of every run. Safe to share between threads and processes.
 
-    `location` is a path, a `sqlite:///` URL or `":memory:"`. The default is `HANDRAIL_JOURNAL`,
-    or else a file in the user's data folder.
+    `location` is a path, a `sqlite:///` or `postgresql://` URL, or `":memory:"`. The default is
+    `HANDRAIL_JOURNAL`, or else a file in the user's data folder.
 
     With a `key`, or `HANDRAIL_JOURNAL_KEY`, each run is signed, and one that is not is refused.
     """
@@ -44,22 +43,28 @@ class Journal:
     def __init__(
         self, location: str | os.PathLike[str] | None = None, *, key: str | None = None
     ) -> None:
-        self._database = Database(_path_of(location or os.environ.get("HANDRAIL_JOURNAL")))
+        self._database = database_at(location or os.environ.get("HANDRAIL_JOURNAL"))
         key = (key or os.environ.get("HANDRAIL_JOURNAL_KEY", "")).strip()
         if 0 < len(key) < _SHORTEST_KEY:
             raise UsageError(f"The journal's key must have at least {_SHORTEST_KEY} characters.")
         self._key = key.encode() or None
         self.tokens = Tokens(self._database, self._key)
+        self._writer = appending.Writer(self._database, self._key)
+        self._cancellations = Cancellations(self._database)
         self._readers: list[Reader] = []
         self._arounds: list[Around] = []
 
     @property
     def location(self) -> str:
-        return str(self._database.path or ":memory:")
+        return self._database.location
 
     @property
     def is_signed(self) -> bool:
         return self._key is not None
+
+    @property
+    def has_readers(self) -> bool:
+        return bool(self._readers)
 
     def run(self, run_id: str, length: int | None = None) -> Run:
         """The run as it stands, or after its first `length` events. Its chain is checked."""
@@ -82,10 +87,11 @@ class Journal:
         with self._database.transaction(write=False) as connection:
             return connection.scalar(sa.select(runs.c.length).where(runs.c.id == run_id)) or 0
 
-    def is_cancelled(self, run_id: str) -> bool:
-        with self._database.transaction(write=False) as connection:
-            status = connection.scalar(sa.select(runs.c.status).where(runs.c.id == run_id))
-        return bool(status == "cancelled")
+    def watching(
+        self, run_id: str, on_cancel: Callable[[], None]
+    ) -> contextlib.AbstractContextManager[None]:
+        """Meanwhile, another thread calls `on_cancel` soon after any process cancels the run."""
+        return self._cancellations.watching(run_id, on_cancel)
 
     def earlier(self, run: Run) -> tuple[Run, ...]:
         """The runs that `run` continues or serves, oldest first, each as it stood at the time."""
@@ -144,7 +150,7 @@ class Journal:
 
     def spent(self, account: str, since: datetime | None) -> Decimal:
         with self._database.transaction(write=False) as connection:
-            return spending.total(connection, account, since)
+            return spending.total(self._database.cursor(connection), account, since)
 
     def heads(self) -> dict[str, Any]:
         """Each run's length and last link, as JSON data. Keep them elsewhere, for `verify`."""
@@ -156,6 +162,13 @@ class Journal:
     def adopt(self) -> int:
         """Sign the runs that have no signature, trusting them as they stand. Returns how many."""
         return integrity.adopt(self._database, self._key)
+
+    def copy_to(self, target: "Journal") -> int:
+        """Copy all into an empty journal, and return the number of runs.
+
+        Those that are unfinished can then go on only there, so that no call starts in both.
+        """
+        return copying.copy(self._database, target._database)
 
     def erase(
         self,
@@ -184,19 +197,21 @@ class Journal:
 
         They are on the disk when this returns. Raises Conflict, also if a balance has changed.
         """
-        added = run.events[expected:]
-        with self._database.transaction(write=True) as connection:
-            for account, since, total in balances:
-                if spending.total(connection, account, since) != total:
-                    raise store.Conflict("Another run has spent from the same budget.")
-            store.extend(connection, run.id, added, expected, index.run_row(run), self._key)
-            index.update_calls(connection, run, added)
-            spending.update(connection, run)
+        self._writer.append(append := appending.Append(run, expected, balances))
         for reader in self._readers:
             try:
-                reader(run, added)
+                reader(run, append.added)
             except Exception:
                 _log.exception("A reader of events failed. The run goes on.")
+
+    def append_soon(
+        self, run: Run, expected: int, then: Callable[[Exception | None], None]
+    ) -> None:
+        """The same without waiting, for a journal with no readers, which might hold up the others.
+
+        Another thread calls `then`, with the error if there is one.
+        """
+        self._writer.append_soon(appending.Append(run, expected, ()), then)
 
     def subscribe(self, reader: Reader, around: Around | None = None) -> None:
         """Call `reader(run, new_events)` after each commit made through this object.
@@ -218,7 +233,7 @@ class Journal:
         return self._database.exists()
 
     def close(self) -> None:
-        """Release the file. The journal opens it again when it is next used."""
+        """Release the database. The journal opens it again when it is next used."""
         self._database.close()
 
     def _ids(self, query: sa.Executable) -> list[str]:
@@ -236,19 +251,3 @@ class Journal:
 
     def __repr__(self) -> str:
         return f"Journal({self.location!r})"
-
-
-def _path_of(location: str | os.PathLike[str] | None) -> Path | None:
-    if not location:
-        return platformdirs.user_data_path("handrail") / "journal.db"
-    text = os.fspath(location)
-    if "://" in text:
-        scheme, _, rest = text.partition("://")
-        if scheme != "sqlite" or "?" in rest or not rest.startswith("/"):
-            # The rest of the URL is not repeated: it may hold a password.
-            raise UsageError(
-                f"Cannot use this {scheme} URL as a journal. "
-                'Give a path, sqlite:///PATH or ":memory:".'
-            )
-        text = rest[1:]
-    return None if text == ":memory:" else Path(text).expanduser().absolute()

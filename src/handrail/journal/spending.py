@@ -1,13 +1,19 @@
 """What each budget's account has spent. The rows repeat what the events say."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from handrail.core.run import Run
+from handrail.core.run import Call
+from handrail.journal.database import Cursor
 from handrail.journal.tables import moment, spending
+
+_AMOUNTS = "SELECT amount FROM handrail_spending WHERE account = ? AND at > ?"
+_FORGET = "DELETE FROM handrail_spending WHERE run_id = ? AND call_id = ?"
+_ADD = "INSERT INTO handrail_spending (run_id, call_id, account, at, amount) VALUES (?, ?, ?, ?, ?)"
 
 
 class Balance(NamedTuple):
@@ -18,30 +24,28 @@ class Balance(NamedTuple):
     total: Decimal
 
 
-def total(connection: sa.Connection, account: str, since: datetime | None) -> Decimal:
-    query = sa.select(spending.c.amount).where(spending.c.account == account)
-    if since:
-        query = query.where(spending.c.at > moment(since))
-    return sum(map(Decimal, connection.scalars(query)), Decimal())  # SQL would add them as floats
+def total(cursor: Cursor, account: str, since: datetime | None) -> Decimal:
+    rows = cursor.execute(_AMOUNTS, (account, moment(since) if since else ""))
+    return sum((Decimal(amount) for (amount,) in rows), Decimal())  # SQL would add them as floats
 
 
-def rows_of(run: Run) -> list[dict[str, Any]]:
+def rows_of(calls: Iterable[Call]) -> list[tuple[Any, ...]]:
     """A call that failed cleanly has spent nothing. One whose outcome is unknown may have."""
     return [
-        {"run_id": run.id, "call_id": call.id, "at": moment(call.charged_at), **vars(charge)}
-        for call in run.calls
+        (call.run_id, call.id, charge.account, moment(call.charged_at), charge.amount)
+        for call in calls
         if call.charged_at and (call.status != "failed" or call.succeeded_late)
         for charge in call.charges
     ]
 
 
-def stored_rows(connection: sa.Connection, run_id: str) -> list[dict[str, Any]]:
-    rows = connection.execute(spending.select().where(spending.c.run_id == run_id))
-    return [dict(row) for row in rows.mappings()]
+def stored_rows(connection: sa.Connection, run_id: str) -> list[tuple[Any, ...]]:
+    return list(
+        map(tuple, connection.execute(spending.select().where(spending.c.run_id == run_id)))
+    )
 
 
-def update(connection: sa.Connection, run: Run) -> None:
-    if any(call.charges for call in run.calls):
-        connection.execute(spending.delete().where(spending.c.run_id == run.id))
-        if rows := rows_of(run):
-            connection.execute(spending.insert(), rows)
+def update(cursor: Cursor, changed: Iterable[Call]) -> None:
+    if charged := [call for call in changed if call.charges]:
+        cursor.executemany(_FORGET, [(call.run_id, call.id) for call in charged])
+        cursor.executemany(_ADD, rows_of(charged))

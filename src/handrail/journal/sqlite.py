@@ -3,16 +3,16 @@
 import contextlib
 import os
 import sqlite3
-import threading
 import time
-import weakref
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import cast
 
 import sqlalchemy as sa
 
 from handrail.core.errors import JournalError
-from handrail.journal import upgrades
+from handrail.journal import forks, upgrades
+from handrail.journal.database import Cursor, Database, Unavailable
 
 _BUSY_SECONDS = 30
 _ELSEWHERE = "or choose another place with --journal, journal= or HANDRAIL_JOURNAL"
@@ -25,18 +25,18 @@ _REMEDIES = {
 }
 
 
-class Database:
-    """Opens on first use. A `path` of None is in memory."""
+class Sqlite(Database):
+    """A `path` of None is in memory."""
 
     def __init__(self, path: Path | None) -> None:
-        self.path = path
-        self._lock = threading.RLock()
+        super().__init__()
+        self.path, self.location = path, str(path or ":memory:")
         self._connection: sa.Connection | None = None
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.NullPool, hide_parameters=True
         )
         if path:
-            _files.add(self)
+            forks.closed_first.add(self)
 
     def exists(self) -> bool:
         with self._explained("read"):
@@ -44,14 +44,25 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
-        with self._lock, self._explained("write to" if write else "read"):
+        with self.lock, self._explained("write to" if write else "read"):
             self._connection = self._connection or self._open()
             with _begun(self._connection, write):
                 yield self._connection
 
+    @contextlib.contextmanager
+    def appending(self, names: Collection[str]) -> Iterator[Cursor]:
+        with self.lock, self._explained("write to"):
+            self._connection = self._connection or self._open()
+            with (driver := self.cursor(self._connection)):  # which commits or rolls back
+                driver.execute("BEGIN IMMEDIATE")
+                yield driver
+
+    def cursor(self, connection: sa.Connection) -> sqlite3.Connection:
+        return cast(sqlite3.Connection, connection.connection.dbapi_connection)
+
     def scrub(self) -> None:
         """Leave no trace of deleted rows, in free pages or in the write-ahead log."""
-        with self._lock, self._explained("scrub"):
+        with self.lock, self._explained("scrub"):
             self._connection = self._connection or self._open()
             with self._connection.begin():
                 self._connection.exec_driver_sql("VACUUM")
@@ -65,7 +76,7 @@ class Database:
             )
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             if self._connection is not None:
                 self._connection.close()
                 self._connection = None
@@ -95,6 +106,7 @@ class Database:
         )
         # A damaged byte then fails its own run's digest, instead of every query that meets it.
         connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.execute("PRAGMA page_size=2048")  # a commit changes a few bytes in each of many
         _use_wal(connection)
         # A commit must be on the disk before the effect that it announces. macOS needs both.
         connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON")
@@ -104,13 +116,14 @@ class Database:
     def _explained(self, action: str) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.DBAPIError, OSError) as error:
+        except (sa.exc.DBAPIError, sqlite3.Error, OSError) as error:
             cause = getattr(error, "orig", error)
             code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
             remedy = _REMEDIES.get(code, f"Check the path and its permissions, {_ELSEWHERE}")
             reason = getattr(cause, "strerror", None) or cause
-            raise JournalError(
-                f"Cannot {action} the journal {self.path or ':memory:'}: {reason}. {remedy}."
+            kind = JournalError if isinstance(cause, sqlite3.DataError) else Unavailable
+            raise kind(
+                f"Cannot {action} the journal {self.location}: {reason}. {remedy}."
             ) from None
 
 
@@ -133,25 +146,3 @@ def _use_wal(connection: sqlite3.Connection) -> None:
             if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-
-
-# A connection carried across fork() can corrupt the file, so none is open at that moment.
-_files: weakref.WeakSet[Database] = weakref.WeakSet()
-_during_fork = threading.local()
-
-
-def _before_fork() -> None:
-    _during_fork.locks = locks = contextlib.ExitStack()
-    for database in sorted(_files, key=id):
-        locks.enter_context(database._lock)
-        database.close()
-
-
-def _after_fork() -> None:
-    _during_fork.locks.close()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
-    )

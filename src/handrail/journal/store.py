@@ -1,7 +1,6 @@
-"""The statements that read and extend one run's chain."""
+"""Reading one run's chain, and checking it."""
 
 import hmac
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,22 +9,17 @@ import sqlalchemy as sa
 from handrail.core.errors import JournalError, NotFoundError
 from handrail.core.events import Event, RunErased
 from handrail.journal import chain
-from handrail.journal.tables import events, payloads, runs
+from handrail.journal.tables import events, runs, tool_lists
 
 _HEAD = runs.select().where(runs.c.id == sa.bindparam("run"))
-_ADVANCE = runs.update().where(runs.c.id == sa.bindparam("run"))
 _ENTRIES = (
     sa.select(
-        *events.c["run_id", "seq", "kind"], *payloads.c["salt", "body"], *events.c["digest", "link"]
+        *events.c["run_id", "seq", "kind", "salt", "body", "digest", "link"], tool_lists.c.body
     )
-    .outerjoin(payloads, (payloads.c.run_id == events.c.run_id) & (payloads.c.seq == events.c.seq))
+    .outerjoin_from(events, tool_lists, tool_lists.c.digest == events.c.tools)
     .where(events.c.run_id == sa.bindparam("run"))
     .order_by(events.c.seq)
 )
-
-
-class Conflict(Exception):
-    """Someone else appended first. Read the run again, and decide again."""
 
 
 class Erased(NotFoundError):
@@ -59,14 +53,9 @@ class Stored:
         return read
 
 
-def head(connection: sa.Connection, run_id: str) -> Any:
-    return connection.execute(_HEAD, {"run": run_id}).first()
-
-
 def load(connection: sa.Connection, run_id: str) -> Stored | None:
-    found = head(connection, run_id)
-    rows = connection.execute(_ENTRIES, {"run": run_id})
-    entries = [chain.Entry(*row) for row in rows]
+    found = connection.execute(_HEAD, {"run": run_id}).first()
+    entries = [chain.Entry._make(row) for row in connection.execute(_ENTRIES, {"run": run_id})]
     return Stored(found, entries) if found else None
 
 
@@ -87,37 +76,7 @@ def check_signature(found: Any, key: bytes | None) -> None:
         raise chain.Altered(f"Run {found.id} was rewritten, or the journal's key is wrong.")
 
 
-def extend(
-    connection: sa.Connection,
-    run_id: str,
-    added: Sequence[Event],
-    expected: int,
-    index: dict[str, Any],
-    key: bytes | None,
-) -> None:
-    found = head(connection, run_id)
-    length, link = (found.length, found.head) if found else (0, "")
-    if length != expected:
-        raise Conflict(f"Run {run_id} has {length} events, not {expected}.")
-    if found:
-        check_signature(found, key)  # or we would sign what someone else has rewritten
-        if found.signature and not key:
-            raise JournalError(f"Run {run_id} is signed. Set HANDRAIL_JOURNAL_KEY to write to it.")
-    entries = []
-    for seq, event in enumerate(added, start=expected + 1):
-        entry = chain.seal(event, run_id, seq, link)
-        entries.append(entry._asdict())
-        link = entry.link
-    state = {
-        **index,
-        "length": length + len(added),
-        "head": link,
-        "signature": signature(link, key),
-    }
-    if found:
-        connection.execute(_ADVANCE, {"run": run_id, **state})
-    else:
-        connection.execute(runs.insert(), {"id": run_id, **state})
-    for table in (events, payloads):
-        rows = [{column.name: entry[column.name] for column in table.c} for entry in entries]
-        connection.execute(table.insert(), rows)
+def check_may_extend(found: Any, key: bytes | None) -> None:
+    check_signature(found, key)  # or we would sign what someone else has rewritten
+    if found.signature and not key:
+        raise JournalError(f"Run {found.id} is signed. Set HANDRAIL_JOURNAL_KEY to write to it.")

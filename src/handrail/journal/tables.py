@@ -1,12 +1,32 @@
 """The journal's tables."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from handrail.core.errors import UsageError
 
 metadata = sa.MetaData()
+_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # in one order everywhere
+_SERVED = sa.text("served_by IS NOT NULL")
+
+
+class _Hex(sa.TypeDecorator[str]):
+    """Hexadecimal digits, kept as bytes. SQLite can hold anything there, such as their text."""
+
+    impl, cache_ok = sa.LargeBinary, True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> bytes | None:
+        try:
+            return None if value is None else bytes.fromhex(value)
+        except ValueError:  # damaged, and to be reported as such in a copy too
+            return b""
+
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
+        return lambda value: value.hex() if isinstance(value, bytes) else value and str(value)
+
 
 formats = sa.Table(
     "handrail_format",
@@ -18,75 +38,83 @@ formats = sa.Table(
 runs = sa.Table(
     "handrail_runs",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("started_at", sa.Text, nullable=False, index=True),
-    sa.Column("principal", sa.Text),
-    sa.Column("status", sa.Text, nullable=False),
-    sa.Column("has_open_calls", sa.Boolean, nullable=False, index=True),
+    sa.Column("id", _TEXT, primary_key=True),
+    sa.Column("started_at", _TEXT, nullable=False, index=True),
+    sa.Column("principal", _TEXT),
+    sa.Column("status", _TEXT, nullable=False),
     sa.Column("length", sa.Integer, nullable=False),
-    sa.Column("head", sa.Text, nullable=False),
-    sa.Column("signature", sa.Text),
-    sa.Column("served_by", sa.Text),
-    sa.Column("words", sa.Text),
-    sa.Column("outcomes", sa.Text),
+    sa.Column("head", _TEXT, nullable=False),
+    sa.Column("signature", _TEXT),
+    sa.Column("served_by", _TEXT),
+    sa.Column("words", _TEXT),
+    sa.Column("outcomes", _TEXT),
+    sa.Column("moved_to", _TEXT),
     sa.Index("ix_handrail_runs_own", "principal", "started_at"),
-    sa.Index("ix_handrail_runs_served", "served_by", "status"),
+    sa.Index(
+        "ix_handrail_runs_served",
+        "served_by",
+        "status",
+        sqlite_where=_SERVED,
+        postgresql_where=_SERVED,
+    ),
 )
 
+# Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
 events = sa.Table(
     "handrail_events",
     metadata,
-    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("run_id", _TEXT, primary_key=True),
     sa.Column("seq", sa.Integer, primary_key=True),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("digest", sa.Text, nullable=False),
-    sa.Column("link", sa.Text, nullable=False),
+    sa.Column("kind", _TEXT, nullable=False),
+    sa.Column("link", _Hex, nullable=False),
+    sa.Column("digest", _TEXT),
+    sa.Column("tools", _TEXT),
+    sa.Column("salt", _Hex),
+    sa.Column("body", _TEXT),
 )
 
-# Apart from the chain, so that a run's content can be erased while its chain still verifies.
-payloads = sa.Table(
-    "handrail_payloads",
+tool_lists = sa.Table(
+    "handrail_tool_lists",
     metadata,
-    sa.Column("run_id", sa.Text, primary_key=True),
-    sa.Column("seq", sa.Integer, primary_key=True),
-    sa.Column("salt", sa.Text, nullable=False),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("digest", _TEXT, primary_key=True),
+    sa.Column("body", _TEXT, nullable=False),
 )
 
 spending = sa.Table(
     "handrail_spending",
     metadata,
-    sa.Column("run_id", sa.Text, primary_key=True),
-    sa.Column("call_id", sa.Text, primary_key=True),
-    sa.Column("account", sa.Text, primary_key=True),
-    sa.Column("at", sa.Text, nullable=False),
-    sa.Column("amount", sa.Text, nullable=False),
+    sa.Column("run_id", _TEXT, primary_key=True),
+    sa.Column("call_id", _TEXT, primary_key=True),
+    sa.Column("account", _TEXT, primary_key=True),
+    sa.Column("at", _TEXT, nullable=False),
+    sa.Column("amount", _TEXT, nullable=False),
     sa.Index("ix_handrail_spending_account", "account", "at"),
 )
 
 calls = sa.Table(
     "handrail_calls",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("run_id", sa.Text, nullable=False, index=True),
-    sa.Column("agent", sa.Text, nullable=False),
-    sa.Column("tool", sa.Text, nullable=False),
-    sa.Column("at", sa.Text, nullable=False),
-    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("run_id", _TEXT, primary_key=True),
+    sa.Column("id", _TEXT, primary_key=True),
+    sa.Column("agent", _TEXT, nullable=False),
+    sa.Column("tool", _TEXT, nullable=False),
+    sa.Column("at", _TEXT, nullable=False),
+    sa.Column("status", _TEXT, nullable=False, index=True),
     sa.Column("microseconds", sa.BigInteger),
-    sa.Column("expires", sa.Text),
+    sa.Column("expires", _TEXT),
     sa.Index("ix_handrail_calls_usage", "agent", "tool", "at", "status", "microseconds"),
+    sqlite_with_rowid=False,
 )
 
 tokens = sa.Table(
     "handrail_tokens",
     metadata,
-    sa.Column("digest", sa.Text, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("roles", sa.Text, nullable=False),
-    sa.Column("since", sa.Text, nullable=False),
-    sa.Column("expires", sa.Text),
-    sa.Column("signature", sa.Text),
+    sa.Column("digest", _TEXT, primary_key=True),
+    sa.Column("name", _TEXT, nullable=False),
+    sa.Column("roles", _TEXT, nullable=False),
+    sa.Column("since", _TEXT, nullable=False),
+    sa.Column("expires", _TEXT),
+    sa.Column("signature", _TEXT),
 )
 
 

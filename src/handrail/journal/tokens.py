@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.values import Principal
 from handrail.journal import store
-from handrail.journal.sqlite import Database
+from handrail.journal.database import Database
 from handrail.journal.tables import moment, tokens
 
 _MAX_NAME = 100

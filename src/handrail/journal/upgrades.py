@@ -8,18 +8,34 @@ import sqlalchemy as sa
 from handrail.core.errors import HandrailError, JournalError
 from handrail.core.fold import fold
 from handrail.journal import index, store
-from handrail.journal.tables import formats, metadata, runs
+from handrail.journal.tables import calls, formats, metadata, runs
 
 
-def _add_searches(connection: sa.Connection) -> None:
-    for column in ("served_by", "words", "outcomes"):
+def _to_format_2(connection: sa.Connection) -> None:
+    """Format 1 was SQLite's alone. It kept events in two tables, and had less to search."""
+    for column in ("served_by", "words", "outcomes", "moved_to"):
         connection.exec_driver_sql(f"ALTER TABLE handrail_runs ADD COLUMN {column} TEXT")
-    connection.exec_driver_sql("DROP INDEX ix_handrail_runs_principal")
+    for statement in (
+        "DROP INDEX ix_handrail_runs_principal",
+        "DROP INDEX ix_handrail_runs_has_open_calls",
+        "ALTER TABLE handrail_runs DROP COLUMN has_open_calls",
+        "ALTER TABLE handrail_events RENAME TO handrail_links",
+        """CREATE TABLE handrail_events (
+            run_id TEXT NOT NULL, seq INTEGER NOT NULL, kind TEXT NOT NULL, link BLOB NOT NULL,
+            digest TEXT, tools TEXT, salt BLOB, body TEXT, PRIMARY KEY (run_id, seq)
+        )""",
+        """INSERT INTO handrail_events
+        SELECT run_id, seq, kind, link, CASE WHEN body IS NULL THEN digest END, NULL, salt, body
+        FROM handrail_links LEFT JOIN handrail_payloads USING (run_id, seq)""",
+        "DROP TABLE handrail_links",
+        "DROP TABLE handrail_payloads",
+    ):
+        connection.exec_driver_sql(statement)
 
 
 # Step n takes a journal from format n to n + 1. New tables and indexes need no step of their own.
 # Never edit a released step: add one, and freeze a journal in the new format under tests/journal.
-UPGRADES: Sequence[Callable[[sa.Connection], None]] = (_add_searches,)
+UPGRADES: Sequence[Callable[[sa.Connection], None]] = (_to_format_2,)
 
 
 def is_current(connection: sa.Connection) -> bool:
@@ -54,7 +70,8 @@ def _fill_index(connection: sa.Connection) -> None:
                 run = fold(stored.checked(None))
                 row = {key: index.run_row(run)[key] for key in ("served_by", "words", "outcomes")}
                 connection.execute(runs.update().where(runs.c.id == run_id).values(row))
-                index.update_calls(connection, run, run.events)
+                for each in index.call_rows(run, run.calls):
+                    connection.execute(calls.insert().values(each))
 
 
 def _version(connection: sa.Connection) -> int | None:

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from handrail.models.shortcut import Pool
 
 _Key = tuple[asyncio.AbstractEventLoop, ModuleType]
-_pools: dict[_Key, tuple[Any, AsyncGenerator[Any, None]]] = {}
+_pools: dict[_Key, tuple["Pool", AsyncGenerator["Pool", None]]] = {}
 
 
-async def http_client(sdk: ModuleType) -> Any:
+async def pool(sdk: ModuleType) -> "Pool":
     key = (asyncio.get_running_loop(), sdk)
     if key not in _pools:
         keeper = _keep(key)
@@ -17,11 +20,13 @@ async def http_client(sdk: ModuleType) -> Any:
     return _pools[key][0]
 
 
-async def _keep(key: _Key) -> AsyncGenerator[Any, None]:
+async def _keep(key: _Key) -> AsyncGenerator["Pool", None]:
+    from handrail.models.shortcut import Pool  # as slow to import as an SDK
+
     # A loop has no hook for its end, but it does close its unfinished generators then.
-    client = key[1].DefaultAioHttpClient(follow_redirects=False)  # a redirect would resend the talk
+    kept = Pool(key[1])
     try:
-        yield client
+        yield kept
     finally:
         _pools.pop(key, None)
-        await client.aclose()
+        await kept.close()

@@ -6,10 +6,10 @@ import inspect
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from handrail.core import exact_json
 from handrail.core.errors import (
@@ -22,10 +22,14 @@ from handrail.core.errors import (
 from handrail.core.history import with_stale_reasoning
 from handrail.core.messages import Reply, Request, ToolResult
 from handrail.formats import adapt, failures, text_calls
+from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
 from handrail.models import connections
 from handrail.models.base import Model, OnText, Report
 from handrail.threads import in_thread
+
+if TYPE_CHECKING:
+    from handrail.models.shortcut import Shortcut
 
 _MAKERS_HOSTS = ("api.anthropic.com", "api.openai.com")
 _NOT_SETTINGS = {
@@ -58,15 +62,15 @@ class RemoteModel(Model):
                 f"Pass the SDK's async client, such as Async{type(client).__name__}. "
                 "It serves blocking calls too."
             )
-        self._settings = _checked(settings)
         self.name = f"{dialect.provider}:{model}"
         if client is not None and client.base_url.host not in _MAKERS_HOSTS:
             # Another cloud or server cannot read this provider's reasoning, nor stand in for it.
             self.name += f"@{_address(client)}"
             dialect = replace(dialect, provider=f"{dialect.provider}@{_address(client)}")
         self.model, self.dialect, self.key_variable = model, dialect, key_variable
+        self._bodies = Bodies(self.format, dialect, {"model": model, **_checked(settings)})
         self._given_client = client
-        self._clients: dict[asyncio.AbstractEventLoop, tuple[str, Any]] = {}
+        self._clients: dict[asyncio.AbstractEventLoop, tuple[str, Any, Shortcut | None]] = {}
         self._sdk: ModuleType | None = None
 
     @abstractmethod
@@ -83,67 +87,64 @@ class RemoteModel(Model):
         if not self.dialect.takes(request, self.model):
             raise ChoiceRefused(f"{self.name} does not take this tool_choice.")
         held = text_calls.HeldText(on_text) if on_text else None
-        sent = adapt.outgoing(request, self.dialect)
         try:
-            reply = await self._ask(sent, held.add if held else None)
+            reply = await self._ask(request, held.add if held else None)
         except _StaleThinking:  # a different request, without the blocks that were refused
-            sent = replace(sent, messages=tuple(with_stale_reasoning(sent.messages)))
-            reply = await self._ask(sent, held.add if held else None)
+            stale = replace(request, messages=tuple(with_stale_reasoning(request.messages)))
+            reply = await self._ask(stale, held.add if held else None)
         if reply.stop != "malformed":
-            reply = text_calls.from_native(reply, [spec.name for spec in sent.tools])
+            reply = text_calls.from_native(reply, [adapt.wire_name(x.name) for x in request.tools])
         if held:
             held.finish(reply)
         return adapt.incoming(reply, request)
 
     def body(self, request: Request) -> Json:
-        return self._body(adapt.outgoing(request, self.dialect), stream=False)
-
-    def _body(self, request: Request, stream: bool) -> Json:
-        body = self.format.encode(request, self.dialect, stream)
-        return {"model": self.model, **body, **self._settings}
+        return self._bodies.as_data(request, stream=False)
 
     async def _ask(self, request: Request, on_text: OnText) -> Reply:
         import httpx2  # comes with the SDKs, and is as slow to import
 
         sdk = await self._imported_sdk()
-        client = await self._client(sdk)
-        body = self._body(request, on_text is not None)
-        where, secrets = _address(client), _secrets(client)
+        (client, shortcut), stream = await self._client(sdk), on_text is not None
+        # The clients for Bedrock, Vertex and Azure rewrite a body, so they need it as data.
+        body: Json = (
+            {"body": self._bodies.as_data(request, stream)}
+            if self._given_client
+            else {"content": self._bodies.as_bytes(request, stream)}
+        )
+
+        def post(cast_to: type = httpx2.Response, **how: Any) -> Any:
+            options = self._options(sdk)
+            return client.post(self.format.PATH, cast_to=cast_to, options=options, **body, **how)
+
         try:
-            if on_text is None:
-                response = await client.post(
-                    self.format.PATH, cast_to=httpx2.Response, body=body, options=self._options(sdk)
-                )
-                return self.format.decode(exact_json.loads(response.text), self.dialect)
-            return self.format.decode(await self._stream(sdk, client, body, on_text), self.dialect)
+            if on_text:
+                events = await post(object, stream=True, stream_cls=sdk.AsyncStream[object])
+                return self.format.decode(await self._read(events, on_text), self.dialect)
+            data = (
+                await shortcut.post(body["content"], post) if shortcut else (await post()).content
+            )
+            return self.format.decode(exact_json.loads(data.decode(errors="replace")), self.dialect)
         except (sdk.APIConnectionError, httpx2.TransportError, EOFError) as error:
-            reason = failures.redacted(_root_cause(error), secrets)
+            reason = failures.redacted(_root_cause(error), _secrets(client))
             raise ModelError(
-                f"Cannot reach {self.name} at {where}: {reason}. "
+                f"Cannot reach {self.name} at {_address(client)}: {reason}. "
                 "Check the address and that the server is running, then resume."
             ) from None
         except (sdk.APIError, Reported) as error:
             status = getattr(error, "status_code", 200)
-            return self._failed(error.body, None if status == 200 else status, request, secrets)
+            return self._failed(error.body, None if status == 200 else status, request, client)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ModelError(
-                f"The server at {where} did not answer in the {self.format.NAME} format. "
-                "Check the address: it often ends in /v1."
+                f"The server at {_address(client)} did not answer in the {self.format.NAME} "
+                "format. Check the address: it often ends in /v1."
             ) from error
         except Exception as error:  # the SDKs' own, and those of the clouds' credential libraries
-            reason = failures.redacted(str(error), secrets)
+            reason = failures.redacted(str(error), _secrets(client))
             raise ModelError(f"{self.name} failed: {type(error).__name__}: {reason}") from None
 
-    async def _stream(self, sdk: ModuleType, client: Any, body: Json, on_text: Any) -> Json:
+    async def _read(self, events: Any, on_text: Callable[[str], None]) -> Json:
         stream = self.format.Stream()
-        events = await client.post(
-            self.format.PATH,
-            cast_to=object,
-            body=body,
-            options=self._options(sdk),
-            stream=True,
-            stream_cls=sdk.AsyncStream[object],
-        )
         async with events:
             async for event in events:
                 on_text(stream.add(event))
@@ -151,8 +152,8 @@ class RemoteModel(Model):
             raise EOFError("the stream ended before the reply did")
         return whole
 
-    def _failed(self, body: Any, status: int | None, request: Request, secrets: list[str]) -> Reply:
-        failure = failures.read(body, status, secrets)
+    def _failed(self, body: Any, status: int | None, request: Request, client: Any) -> Reply:
+        failure = failures.read(body, status, _secrets(client))
         message = failure.message.rstrip(".")
         said = f"{self.name} answered {f'{status}: ' if status else 'with an error: '}{message}."
         if failure.kind == "bad_call":
@@ -189,19 +190,27 @@ class RemoteModel(Model):
         return key
 
     async def _imported_sdk(self) -> ModuleType:
+        def load() -> ModuleType:
+            importlib.import_module("handrail.models.shortcut")
+            return importlib.import_module(self.sdk_name)
+
         # The import takes a second, which would stall every other task on the loop.
-        self._sdk = self._sdk or await in_thread(lambda: importlib.import_module(self.sdk_name))
+        self._sdk = self._sdk or await in_thread(load)
         return self._sdk
 
-    async def _client(self, sdk: ModuleType) -> Any:
+    async def _client(self, sdk: ModuleType) -> tuple[Any, "Shortcut | None"]:
         if self._given_client is not None:
-            return self._given_client
+            return self._given_client, None
         loop, key = asyncio.get_running_loop(), self._key()
         if loop not in self._clients or self._clients[loop][0] != key:  # a key can be corrected
+            from handrail.models.shortcut import Shortcut
+
             for closed in [other for other in list(self._clients) if other.is_closed()]:
                 self._clients.pop(closed, None)
-            self._clients[loop] = key, self._connect(sdk, await connections.http_client(sdk))
-        return self._clients[loop][1]
+            client = self._connect(sdk, (pool := await connections.pool(sdk)).client)
+            # With no key of its own, a client has a token that the SDK may renew.
+            self._clients[loop] = key, client, Shortcut(pool) if client.api_key else None
+        return self._clients[loop][1:]
 
 
 def _checked(settings: Mapping[str, Any] | None) -> Json:

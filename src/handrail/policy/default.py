@@ -57,7 +57,12 @@ def decide(call: Call, run: Run, earlier: Sequence[Run], origins: Sequence[Origi
 
 def as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
     has_effect = call.declaration.effect != "read" and not call.declaration.delegates
-    before = run.calls[: [other.id for other in run.calls].index(call.id)]
+    before: Sequence[Call] = ()
+    if run.has_rejection:
+        before = run.calls[: run.place(call.id)]
+    elif has_effect:  # comparing every earlier call in full would slow a long run down
+        differs = call.likeness.isdisjoint
+        before = [each for each in run.calls[: run.place(call.id)] if not differs(each.likeness)]
     related = [other for each in same_turn(run, earlier) if each is not run for other in each.calls]
     # A new prompt may well want the same thing again, unless nobody knows if it was done.
     known = [other for each in others(run, earlier) for other in each.calls]

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from handrail.core import notices
+from handrail.core.copies import changed
 from handrail.core.errors import UsageError
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge, Principal, Terms, ToolSpec
@@ -97,7 +98,7 @@ class Policy:
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
             return Verdict("deny", notices.NO_REQUESTER, matched["approvers"][0][0])
         lifetime = min((rule.period for rule in deciding if rule.period), default=APPROVAL_LIFETIME)
-        return replace(
+        return changed(
             verdict,
             terms=terms,
             lifetime=lifetime,

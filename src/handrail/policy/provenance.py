@@ -22,6 +22,8 @@ def distrust(call: Call, run: Run, earlier: Sequence[Run]) -> str | None:
 def origins(
     call: Call, run: Run, earlier: Sequence[Run], listed: Collection[str]
 ) -> Iterator[Origin]:
+    if not call.declaration.targets:
+        return
     words = [text for each in (*earlier, run) for text in each.words]
     arguments = call.arguments
     for name in call.declaration.targets:

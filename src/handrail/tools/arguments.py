@@ -93,15 +93,11 @@ class _Unchecked:
 def _conform(value: Any, shape: Shape, path: Path, problems: dict[Path, str]) -> Any:
     """Repair what loses nothing. A value with a problem becomes None, for the validator's sake."""
     if isinstance(value, str) and not shape.takes_text(value):
-        value = _unquoted(value, shape.types())
+        value = _unquoted(value, shape.types)
     if problem := _problem_with(value, len(path)):
         problems[path] = problem
         return None
-    if (
-        isinstance(value, Number)
-        and "integer" in (types := shape.types())
-        and "number" not in types
-    ):
+    if isinstance(value, Number) and "integer" in (types := shape.types) and "number" not in types:
         exact = Decimal(value.text)
         return int(exact) if exact == exact.to_integral_value() else value
     if isinstance(value, list):
@@ -117,7 +113,7 @@ def _conform(value: Any, shape: Shape, path: Path, problems: dict[Path, str]) ->
 def _conform_pairs(
     value: dict[str, Any], shape: Shape, path: Path, problems: dict[Path, str]
 ) -> Iterable[tuple[str, Any]]:
-    declared = shape.declared_keys()
+    declared = shape.declared_keys
     for key in value.repeated if isinstance(value, Ambiguous) else ():
         problems[(*path, key)] = notices.GIVEN_TWICE
     for key, item in value.items():

@@ -1,5 +1,6 @@
 """Questions about a JSON Schema that its validator does not answer."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from handrail.core import references
 from handrail.core.values import Schema
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
+_KEPT_DEPTH = 2
 
 
 def json_type(value: Any) -> str:
@@ -23,21 +25,24 @@ class Shape:
     It only guides lossless repairs and finds undeclared keys. The validator has the last word.
     """
 
-    def __init__(self, root: Schema, schemas: list[Any]) -> None:
-        self._root = root
+    def __init__(self, root: Schema, schemas: list[Any], depth: int = 0) -> None:
+        self._root, self._depth = root, depth
         seen: set[int] = set()
         self._parts = [part for schema in schemas for part in self._flatten(schema, seen)]
+        self._at_declared: dict[str, Shape] = {}
 
+    @functools.cached_property
     def types(self) -> set[str]:
         """The JSON types that the schema names; empty when it names none."""
         return {name for part in self._parts for name in _types_of(part)}
 
     def takes_text(self, text: str) -> bool:
-        return not self.types() or any(
+        return not self.types or any(
             not part or ("string" in _types_of(part) and text in (_choices(part) or [text]))
             for part in self._parts
         )
 
+    @functools.cached_property
     def declared_keys(self) -> list[str] | None:
         """The keys that an object may have, or None when the schema leaves them open."""
         listing = [part["properties"] for part in self._parts if "properties" in part]
@@ -51,11 +56,17 @@ class Shape:
         return any(jsonschema_rs.is_valid({"pattern": pattern}, key) for pattern in patterns)
 
     def at_key(self, key: str) -> "Shape":
+        if key in self._at_declared:
+            return self._at_declared[key]
         found = [
             part.get("properties", {}).get(key, part.get("additionalProperties"))
             for part in self._parts
         ]
-        return Shape(self._root, found)
+        shape = Shape(self._root, found, self._depth + 1)
+        # Only so many are kept: a model chooses the other keys, and a schema may be recursive.
+        if self._depth < _KEPT_DEPTH and key in (self.declared_keys or ()):
+            self._at_declared[key] = shape
+        return shape
 
     def at_index(self, index: int) -> "Shape":
         found = []

@@ -108,6 +108,10 @@ class Tool(Generic[P, R]):
     def name(self) -> str:
         return self.spec.name
 
+    @property
+    def is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self._stub or self._function)
+
     def stubbed(self, handler: Callable[[dict[str, Any]], Any]) -> "Tool[..., Any]":
         """The same definition and checks, with `handler` in place of the real work."""
         other = copy.copy(self)

@@ -1,0 +1,62 @@
+"""What the journal needs of a database."""
+
+import contextlib
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+
+from handrail.core.errors import JournalError
+
+
+class Unavailable(JournalError):
+    """The database is at fault, and not what it was given."""
+
+
+class Disconnected(Unavailable):
+    """The server cannot be reached. A commit that was under way may have landed."""
+
+
+class Cursor(Protocol):
+    """The driver's own, with `?` for each value. SQLAlchemy would triple an append's cost."""
+
+    def execute(self, statement: str, values: Sequence[Any], /) -> Any: ...
+
+    def executemany(self, statement: str, rows: Iterable[Sequence[Any]], /) -> Any: ...
+
+
+class Database(ABC):
+    """Opens on first use, and raises JournalError for whatever goes wrong."""
+
+    location: str
+    """It holds no password."""
+    was_reached = False
+    """It has been opened once, so its address is right."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        """Held by whoever appends, and across a fork."""
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def transaction(self, *, write: bool) -> contextlib.AbstractContextManager[sa.Connection]:
+        """A reader sees one moment throughout. A writer is the only one."""
+
+    @abstractmethod
+    def appending(self, names: Collection[str]) -> contextlib.AbstractContextManager[Cursor]:
+        """A transaction that is the only writer of the runs and accounts of these names."""
+
+    @abstractmethod
+    def cursor(self, connection: sa.Connection) -> Cursor:
+        """For use within the transaction of `connection`."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Get rid of what deleted rows have left behind."""
+
+    @abstractmethod
+    def close(self) -> None: ...

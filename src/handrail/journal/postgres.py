@@ -1,0 +1,156 @@
+"""A PostgreSQL database, shared between machines."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+
+from handrail.core.errors import JournalError, UsageError
+from handrail.core.text import shorten
+from handrail.journal import forks, upgrades
+from handrail.journal.database import Cursor, Database, Disconnected, Unavailable
+from handrail.journal.tables import formats, metadata
+
+_CONNECTIONS = 5
+# A peer that vanishes must not hold a run's lock, or our commit, until the system gives up on it.
+_PATIENCE = {"connect_timeout": "10", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
+_SETTINGS = """
+    SET lock_timeout = '30s';
+    SET idle_in_transaction_session_timeout = '60s';
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'
+"""
+# Everyone takes locks in one order: the whole journal's, then the others by number.
+_WHOLE = int.from_bytes(b"handrail")
+_LOCK_WHOLE = f"SELECT pg_advisory_xact_lock({_WHOLE})"
+_LOCK_SOME = f"""
+    SELECT CASE number WHEN {_WHOLE} THEN pg_advisory_xact_lock_shared(number)
+    ELSE pg_advisory_xact_lock(number) END FROM unnest(%s::bigint[]) number
+"""
+
+
+class Postgres(Database):
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        try:
+            url = sa.make_url(address)
+        except (sa.exc.ArgumentError, ValueError):
+            raise UsageError("Write the journal's URL as postgresql://USER@HOST/NAME.") from None
+        if "@" in (url.host or "") + (url.database or ""):  # the rest of a password, so not shown
+            raise UsageError("In the journal's URL, write each @ of the password as %40.")
+        public = url.difference_update_query(["password", "sslpassword"])._replace(password=None)
+        self.location = public.render_as_string()
+        self._engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg", query={**_PATIENCE, **url.query}),
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=60,
+            hide_parameters=True,
+        )
+        sa.event.listen(self._engine, "connect", _configure)
+        forks.closed_first.add(self)
+
+    def exists(self) -> bool:
+        if self.was_reached:
+            return True
+        with self._explained("read"), self._engine.connect() as connection:
+            return sa.inspect(connection).has_table(formats.name)
+
+    @contextlib.contextmanager
+    def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
+        first = _LOCK_WHOLE if write else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        with self._explained("write to" if write else "read"), self._begun(first) as connection:
+            yield connection
+            connection.commit()
+
+    @contextlib.contextmanager
+    def appending(self, names: Collection[str]) -> Iterator[Cursor]:
+        numbers = [_WHOLE, *sorted(set(map(_number, names)))]
+        with self._explained("write to"), self._begun(_LOCK_SOME, numbers) as connection:
+            yield self.cursor(connection)
+            connection.commit()
+
+    def cursor(self, connection: sa.Connection) -> Cursor:
+        return _Cursor(connection.connection.cursor())
+
+    def scrub(self) -> None:
+        with self._explained("scrub"), self._engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.exec_driver_sql(f"VACUUM {', '.join(metadata.tables)}")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _begun(self, statement: str, *values: Any) -> sa.Connection:
+        self._upgrade()
+        try:
+            return self._connected(statement, values)
+        except sa.exc.DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
+        return self._connected(statement, values)  # that one had been closed while it lay idle
+
+    def _connected(self, statement: str, values: tuple[Any, ...] = ()) -> sa.Connection:
+        with contextlib.ExitStack() as on_failure:
+            connection = on_failure.enter_context(self._engine.connect())
+            connection.exec_driver_sql(statement, values)
+            on_failure.pop_all()
+        return connection
+
+    def _upgrade(self) -> None:
+        if not self.was_reached:
+            with self._engine.begin() as connection:
+                if not upgrades.is_current(connection):
+                    connection.exec_driver_sql(_LOCK_WHOLE)
+                    upgrades.migrate(connection)
+            self.was_reached = True
+
+    @contextlib.contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, psycopg.Error) as error:
+            cause = getattr(error, "orig", error)
+            # Only the first line: the others can quote a row.
+            reason = shorten(str(cause).partition("\n")[0].rstrip("."), 300)
+            raise _kind(cause)(f"Cannot {action} the journal {self.location}: {reason}.") from None
+
+
+class _Cursor:
+    def __init__(self, cursor: Any) -> None:
+        self._cursor = cursor
+
+    def execute(self, statement: str, values: Sequence[Any]) -> Any:
+        return self._cursor.execute(_marked(statement), values)
+
+    def executemany(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        for row in rows:  # the driver's own sets up a pipeline, which costs more than a few rows
+            self.execute(statement, row)
+
+
+@functools.cache
+def _marked(statement: str) -> str:
+    return statement.replace("?", "%s")
+
+
+def _configure(connection: Any, _: object) -> None:
+    connection.execute(_SETTINGS)
+    connection.commit()
+
+
+def _number(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(ascii(name).encode()).digest()[:8], signed=True)
+
+
+def _kind(error: Exception) -> type[JournalError]:
+    state = getattr(error, "sqlstate", None) or ""
+    if isinstance(error, psycopg.OperationalError) and state[:3] in ("", "080", "57P"):
+        return Disconnected
+    return (
+        JournalError if isinstance(error, psycopg.DataError) or state[:2] == "54" else Unavailable
+    )

@@ -1,0 +1,62 @@
+"""A request that is built up round by round is the one that its events amount to."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from handrail import Agent, File, Limits, Tool
+from handrail.core import history
+from handrail.core.errors import ChoiceRefused, ContextOverflow, FilesRefused
+from handrail.core.messages import Opaque, Reply, ToolCall
+from handrail.formats import chat, messages, responses
+from handrail.formats.bodies import Bodies
+from handrail.formats.wire import Dialect
+from handrail.models import Model
+
+RESULTS = {"a.b": "é", "long": "word " * 400, "photo": File(b"PNG", "image/png")}
+TOOLS = [
+    Tool.from_schema(name, "", {}, lambda _, result=result: result, effect="read")
+    for name, result in RESULTS.items()
+]
+CALLS = st.lists(st.sampled_from([*RESULTS, "missing"]).map(ToolCall), max_size=2).map(tuple)
+REPLIES = st.builds(
+    Reply,
+    st.sampled_from(["", "Hm."]),
+    CALLS,
+    st.sampled_from(["complete", "complete", "paused", "malformed"]),
+    opaque=st.sampled_from([None, Opaque("other", "{}")]),
+)
+FAULTS = st.sampled_from([ContextOverflow, FilesRefused, ChoiceRefused])
+
+
+class Comparing(Model):
+    def __init__(self, steps, format, dialect):
+        self.steps, self.bodies = iter(steps), Bodies(format, dialect, {"model": "m"})
+
+    async def reply(self, request, on_text=None):
+        run = self.journal.run(self.journal.run_ids()[0])
+        assert request == history.request([*self.journal.earlier(run), run])
+        assert json.loads(self.bodies.as_bytes(request, False)) == self.bodies.as_data(
+            request, False
+        )
+        if isinstance(step := next(self.steps, Reply("Done.")), Reply):
+            return step
+        raise step("No.")
+
+
+@pytest.mark.parametrize("format", [chat, messages, responses])
+@settings(max_examples=40)
+@given(
+    steps=st.lists(REPLIES | REPLIES | FAULTS, min_size=4, max_size=12),
+    instructions=st.sampled_from(["", "Be brief."]),
+    choice=st.sampled_from(["auto", "any", "long"]),
+    bridges=st.booleans(),
+)
+def test_each_request_is_as_if_built_anew(format, steps, instructions, choice, bridges):
+    model = Comparing(steps, format, Dialect("test", bridges_results=bridges))
+    limits = Limits(result_bytes=1500)
+    agent = Agent(model, TOOLS, instructions=instructions, journal=":memory:", limits=limits)
+    model.journal = agent.journal
+    agent.run("Again.", continuing=agent.run("Go.", tool_choice=choice))

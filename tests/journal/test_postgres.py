@@ -1,0 +1,66 @@
+"""What is particular to PostgreSQL. The tests that run on both databases cover the rest."""
+
+import threading
+
+import pytest
+
+from handrail import Journal, Tool
+from handrail.core.errors import JournalError, UsageError
+from handrail.testing import call
+from tests.support.processes import handrail, handrail_json, python
+from tests.support.servers import PostgreSQL, free_port, new_schema
+
+
+@pytest.mark.parametrize(
+    "address", ["ann:hunter2@127.0.0.1:{}/db", "ann@127.0.0.1:{}/db?password=hunter2"]
+)
+def test_a_server_that_is_not_there_is_named_without_its_password(address, scripted):
+    journal = Journal("postgresql://" + address.format(free_port()))
+    with pytest.raises(JournalError, match=r"ann@127\.0\.0\.1.*refused") as raised:
+        scripted([], journal=journal).run("Go.")
+    assert "hunter2" not in f"{raised.value} {journal!r}"
+
+
+@pytest.mark.parametrize("address", ["ann:x@hunter2@127.0.0.1/db", "ann:x@127.0.0.1:hunter2/db"])
+def test_a_url_that_cannot_be_read_is_not_repeated(address):
+    with pytest.raises(UsageError) as raised:
+        Journal(f"postgresql://{address}")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it():
+    source = "import sys; sys.modules['psycopg'] = None; from handrail.cli import main; main()"
+    done = python(source, "runs", "--journal", "postgresql://127.0.0.1/db", status=2)
+    assert "handrail[postgres]" in done.stderr
+
+
+@pytest.mark.postgres
+def test_a_result_waits_for_a_server_that_restarts(scripted):
+    with PostgreSQL() as server:
+
+        def pay(_):
+            server.crash()
+            threading.Timer(0.5, server.start).start()
+            return "paid"
+
+        tool = Tool.from_schema("pay", "", {}, pay, effect="write")
+        idle = Journal(server.url)
+        idle.length("")
+        run = scripted([tool], call("pay"), "Done.", journal=server.url).run("Go.")
+        assert (run.text, idle.run(run.id).calls[0].result) == ("Done.", "paid")
+
+
+@pytest.mark.postgres
+def test_commits_are_durable_whatever_the_servers_setting(cluster):
+    journal = Journal(new_schema(cluster) + "%20-csynchronous_commit%3Doff")
+    with journal._database.transaction(write=False) as connection:
+        assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
+
+
+@pytest.mark.postgres
+def test_the_copy_command(cluster, scripted, monkeypatch):
+    run, url = scripted([], "ok").run("Go."), new_schema(cluster)
+    monkeypatch.setenv("NEW_JOURNAL", url)
+    assert "Copied 1 run" in handrail("copy", "NEW_JOURNAL").stdout
+    assert [each["id"] for each in handrail_json("runs", "--journal", url)] == [run.id]
+    assert "not empty" in handrail("copy", url, status=2).stderr
