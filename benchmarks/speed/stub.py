@@ -5,9 +5,13 @@ and how long to think. It prints its address.
 """
 
 import asyncio
+import contextlib
 import json
 import re
 import secrets
+import subprocess
+import sys
+from collections.abc import Iterator
 
 from aiohttp import web
 
@@ -16,6 +20,16 @@ _ORDER = re.compile(rb"todo(\d+)wait(\d+)")
 
 def prompt(rounds: int, milliseconds: int = 0) -> str:
     return f"todo{rounds}wait{milliseconds}"
+
+
+@contextlib.contextmanager
+def running() -> Iterator[str]:
+    """In a process of its own. Yields its address."""
+    with subprocess.Popen([sys.executable, __file__], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
 
 
 async def complete(request: web.Request) -> web.Response:

@@ -80,6 +80,11 @@ class Agent(Decider):
         return self._setup.tools
 
     @property
+    def equipment(self) -> Equipment:
+        """Its tools with the rules and secrets that govern them, for another way into the gate."""
+        return self._setup.equipment
+
+    @property
     def instructions(self) -> str:
         return self._setup.instructions
 
@@ -151,11 +156,17 @@ class Agent(Decider):
         return self._setup.begin(prompt, output, None, options, lambda _: None).run
 
     def submit(self, prompt: str, *, key: str | None = None, **options: Unpack[RunOptions]) -> Run:
-        """Record a new run for this agent's server to take up, as `handrail serve` does.
+        """Record a new run for this agent's server to take up: the console, or a worker.
 
         Given the same `key` again by the same principal, it returns the run that the key began.
         """
         return self._setup.submit(prompt, key, options)
+
+    def resubmit(self, run_id: Run | str) -> Run:
+        """Only record that a failed run may go on, for a server or a worker to take it up."""
+        return self._setup.reopen(
+            self.journal.root(self.journal.run(id_of(run_id))), lambda _: None
+        ).run
 
     def step(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         """Do the next thing only, such as one request to the model or one batch of calls."""

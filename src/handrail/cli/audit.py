@@ -17,7 +17,7 @@ import click
 
 from handrail.cli import describe
 from handrail.cli.options import Command, Options, common, with_options
-from handrail.core import escape, plain
+from handrail.core import escape, narration, plain
 from handrail.core.errors import UsageError
 from handrail.core.run import RunStatus
 from handrail.core.text import shorten
@@ -69,7 +69,8 @@ def runs(options: Options, /, status: RunStatus | None, limit: int, **wanted: An
     lines = [
         f"{run.id}  {describe.moment(run.start.at)}  {run.status:<9}  "
         + escape.exact(
-            f"{run.principal.id if run.principal else '-':<10}  {shorten(run.start.prompt, 60)}"
+            f"{run.principal.id if run.principal else '-':<10}  "
+            + shorten(narration.title(run), 60 if run.start.prompt else 300)
         )
         for run in found
     ]

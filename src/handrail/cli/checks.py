@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from handrail.cli.options import Command, Options, common, with_options
+from handrail.cli.options import Command, Options, common, variables, with_options
 from handrail.core import escape, plain
 from handrail.core.errors import UsageError
 
@@ -58,15 +58,15 @@ def lint(
     A SOURCE is a JSON or YAML file, a MODULE:ATTRIBUTE or an MCP server's URL.
     """
     from handrail.checks import catalogue, lint  # slow to import
-    from handrail.integrations.mcp.listing import is_url, label
 
     codes, found = catalogue.chosen(select, ignore), Found()
     if not (sources or servers or options.agent):
         raise UsageError("Give a file, a MODULE:ATTRIBUTE, a URL, --mcp COMMAND or --agent.")
-    for source in (each for each in sources if not is_url(each)):
+    for source in (each for each in sources if not _is_url(each)):
         found += _in(source, lint.lint, _load(source))
-    for server in (*filter(is_url, sources), *servers):
-        found += _in(label(server), lint.lint, _served(server, env, timeout))
+    for server in (*filter(_is_url, sources), *servers):
+        label, tools = _served(server, env, timeout)
+        found += _in(label, lint.lint, tools)
     if options.agent:
         found += _in(options.agent, lint.lint, _quietly(options.open_agent))
     _report(options, found, codes)
@@ -131,18 +131,18 @@ def _load(source: str) -> Any:
     return _quietly(lambda: imported(source, Path()))
 
 
-def _served(server: str, names: Sequence[str], timeout: float) -> Any:
+def _is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def _served(server: str, names: Sequence[str], timeout: float) -> tuple[str, Any]:
+    """What to call it, which leaves out whatever may be secret, and its tools."""
     import asyncio
-    import logging
 
-    from handrail.integrations.mcp import list_tools
+    from handrail.integrations.mcp import list_tools, transports
 
-    if unset := [name.partition("=")[0] for name in names if name not in os.environ]:
-        raise UsageError(f"--env takes the name of a variable that is set, unlike {unset[0]}.")
-    # The SDK logs a server's stray output, unescaped and with a traceback.
-    logging.getLogger().addHandler(logging.NullHandler())
-    env = {name: os.environ[name] for name in names}
-    return asyncio.run(list_tools(server, timeout=timeout, env=env))
+    tools = asyncio.run(list_tools(server, timeout=timeout, env=variables(names)))
+    return transports.host_of(server) if _is_url(server) else server.split()[0], tools
 
 
 def _in(source: str, examine: Callable[..., list["Finding"]], *data: Any) -> Found:

@@ -3,21 +3,25 @@
 import io
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from handrail.cli import audit, checks, describe, evaluate, serve, setup
+from handrail.cli import audit, checks, describe, evaluate, mcp, serve, setup, worker
 from handrail.cli.options import SAMPLE_NOTICE, Options, common, pairs, with_options
 from handrail.cli.turn import EXIT_STATUS, Turn, choices, explain
 from handrail.core import escape, plain
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
 
+if TYPE_CHECKING:
+    from handrail import Agent
+
 _INTERRUPTED = 130
 _MAX_ATTACHED_BYTES = 10_000_000
 _note = click.option("--note", default="", help="Passed on to the model.")
 _continuing = click.option("--continue", "continuing", metavar="RUN", help="Follow on from a run.")
+_hand_over = click.option("--hand-over", is_flag=True, help="Leave the run to the workers.")
 
 
 class _Commands(click.Group):
@@ -59,13 +63,24 @@ def main() -> None:
     help="A text file for the model to read, but not as your words.",
 )
 @_continuing
+@_hand_over
 @common
 @with_options
 def ask(
-    options: Options, prompt: tuple[str, ...], attach: tuple[Path, ...], continuing: str | None
+    options: Options,
+    prompt: tuple[str, ...],
+    attach: tuple[Path, ...],
+    continuing: str | None,
+    hand_over: bool,
 ) -> None:
     """Ask one question."""
-    run = _turn(options).ask(" ".join(prompt), continuing, [_read(path) for path in attach])
+    words, attached = " ".join(prompt), [_read(path) for path in attach]
+    if hand_over:
+        agent, who = _agent_for_workers(options), options.person()
+        run = agent.submit(words, continuing=continuing, principal=who, untrusted=attached)
+        _confirm(options, run, f"Recorded run {run.id}.")
+    else:
+        run = _turn(options).ask(words, continuing, attached)
     sys.exit(EXIT_STATUS[run.status])
 
 
@@ -92,12 +107,21 @@ def chat(options: Options, continuing: str | None) -> None:
 
 @main.command()
 @click.argument("run_id", metavar="RUN")
+@_hand_over
 @common
 @with_options
-def resume(options: Options, run_id: str) -> None:
+def resume(options: Options, run_id: str, hand_over: bool) -> None:
     """Take up a run that waited, failed or was interrupted."""
     run = options.open_journal().root(options.find_run(run_id))
-    sys.exit(EXIT_STATUS[Turn(options.open_agent(run), options).resume(run.id).status])
+    if not hand_over:
+        run = Turn(options.open_agent(run), options).resume(run.id)
+    elif run.start.is_served:
+        _confirm(
+            options, run := _agent_for_workers(options, run).resubmit(run), f"Resumed {run.id}."
+        )
+    else:
+        raise UsageError(f"Run {run.id} was not begun for workers. Resume it without --hand-over.")
+    sys.exit(EXIT_STATUS[run.status])
 
 
 @main.command()
@@ -178,6 +202,8 @@ for _command in (
     *checks.COMMANDS,
     *serve.COMMANDS,
     evaluate.eval_,
+    mcp.mcp,
+    worker.worker,
 ):
     main.add_command(_command)
 
@@ -186,6 +212,16 @@ def _turn(options: Options) -> Turn:
     agent = options.open_agent()
     _label_sample(options)
     return Turn(agent, options)
+
+
+def _agent_for_workers(options: Options, resuming: Run | None = None) -> "Agent":
+    if options.workers is None:
+        raise UsageError(
+            "Say where Temporal is: [temporal] in handrail.toml, or HANDRAIL_TEMPORAL."
+        )
+    if options.model:
+        raise UsageError("A worker uses its own model. Give --model to the worker.")
+    return options.open_agent(resuming)
 
 
 def _label_sample(options: Options) -> None:
@@ -210,4 +246,8 @@ def _read(path: Path) -> str:
 
 def _confirm(options: Options, run: Run, said: str) -> None:
     click.echo(plain.as_json(plain.run_data(run)) if options.json else said)
-    explain(run, options.open_journal(), options)
+    if run.start.is_served and not (run.is_over or run.error) and options.workers:
+        if options.workers.hand_over(run):
+            click.echo("The workers have been told.", err=True)
+    else:
+        explain(run, options.open_journal(), options)

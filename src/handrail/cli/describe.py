@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from handrail.core import escape, exact_json, narration
+from handrail.core import escape, narration
 from handrail.core import events as e
 from handrail.core.run import Call, Run
 from handrail.core.text import shorten
@@ -35,31 +35,10 @@ def caveats(run: Run) -> list[str]:
 
 
 def card(call: Call) -> str:
-    """All that a person needs in order to decide. No argument is ever shortened."""
-    title = "has an unknown outcome" if call.status == "unknown" else "needs approval"
-    lines = [click.style(f"{escape.exact(call.name)} {title}", bold=True) + f" (call {call.id})"]
-    for name, value in call.arguments.items():
-        if isinstance(value, str) and "\n" in value:
-            # The bar keeps a line of the value from passing for another argument.
-            lines.append(f"  {escape.exact(name)}:")
-            lines += (f"    | {escape.exact(part)}" for part in value.split("\n"))
-        else:
-            lines.append(f"  {escape.exact(name)}: {escape.exact(exact_json.dumps(value))}")
-    lines += (f"  > {escape.exact(part)}" for part in call.preview.splitlines())
-    lines += (
-        escape.exact(f"Target {each.value} ({each.parameter}): {narration.provenance(each)}.")
-        for each in call.origins
-    )
-    lines += (
-        escape.exact(f"Unsourced: {each.text} ({each.parameter}) is not from the user or a result.")
-        for each in call.unsourced
-    )
-    if needs := narration.deciders(call.terms):
-        lines.append(escape.exact(f"Who may decide: {needs}."))
-    lines.append(f"Why: {escape.exact(call.reason)}.")
+    title, *lines = narration.card(call)
     if call.status == "waiting" and call.expires:
         lines[-1] += f" The request expires on {moment(call.expires)}."
-    return "\n".join(lines)
+    return "\n".join([click.style(title, bold=True), *lines])
 
 
 def moment(at: datetime) -> str:

@@ -20,6 +20,7 @@ from handrail.core.values import Principal
 
 if TYPE_CHECKING:
     from handrail.config import Config
+    from handrail.integrations.temporal import Workers
 
 SAMPLE_AGENT = "sample-shop"
 SAMPLE_NOTICE = "Sample shop: the data is made up, and e-mails are only saved to files."
@@ -33,33 +34,58 @@ class Options:
     model: str | None = None
     journal: str | None = None
     json: bool = False
+    ignores_folder: bool = False
 
     @functools.cached_property
-    def _config(self) -> "Config | None":
+    def config(self) -> "Config | None":
         """From --agent FILE.toml or, with no --agent, from the current folder."""
-        path = self.agent or (CONFIG_FILE if Path(CONFIG_FILE).exists() else "")
+        path = self.agent or (
+            CONFIG_FILE if Path(CONFIG_FILE).exists() and not self.ignores_folder else ""
+        )
         if not path.endswith(".toml"):
             return None
         from handrail.config import Config  # slow to import
 
         return Config(path)
 
+    @functools.cached_property
+    def workers(self) -> "Workers | None":
+        """From HANDRAIL_TEMPORAL or, as for users, from the agent's file or the folder's."""
+        if address := os.environ.get("HANDRAIL_TEMPORAL"):
+            from handrail.integrations.temporal import Workers  # slow to import
+
+            return Workers(address)
+        return self._nearest_config.workers() if self._nearest_config else None
+
+    @property
+    def _nearest_config(self) -> "Config | None":
+        """A Python agent has no list of users, so that still comes from the current folder."""
+        return self.config or (Options().config if self.agent else None)
+
     @property
     def is_sample(self) -> bool:
-        return not self.agent and self._config is None
+        return not self.agent and self.config is None
+
+    def origin(self) -> str:
+        """Tells this agent from another of the same name."""
+        return str(
+            self.config.path.resolve()
+            if self.config
+            else Path(self.agent).resolve()
+            if self.agent
+            else ""
+        )
 
     def person(self) -> Principal:
         """The system user."""
-        user = getpass.getuser()
-        # A Python agent has no list of users, so that still comes from the current folder.
-        config = self._config or (Options()._config if self.agent else None)
+        user, config = getpass.getuser(), self._nearest_config
         return config.person(user) if config else Principal(user)
 
     def open_journal(
         self, *, must_exist: bool = False, may_create: bool = False
     ) -> "handrail.Journal":
-        if self._config:
-            journal = self._config.journal(self.journal)
+        if self.config:
+            journal = self.config.journal(self.journal)
         elif self.agent and not self.journal:
             journal = _imported(self.agent).journal
         else:
@@ -70,8 +96,8 @@ class Options:
         return journal
 
     def open_agent(self, resuming: Run | None = None) -> "handrail.Agent":
-        if self._config:
-            agent = self._config.agent(self.journal)
+        if self.config:
+            agent = self.config.agent(self.journal)
         else:
             agent = _imported(self.agent) if self.agent else _sample_agent()
             agent = agent.using(journal=self.journal)
@@ -80,7 +106,7 @@ class Options:
             self._check_is_same(agent, resuming)
             if not model and resuming.model != agent.model.name:
                 model = resuming.model
-        origin = self.agent or (str(self._config.path) if self._config else "")
+        origin = self.agent or (str(self.config.path) if self.config else "")
         return agent.using(model=model, origin=origin)
 
     def find_run(self, run_or_call_id: str) -> Run:
@@ -97,9 +123,9 @@ class Options:
     def command(self, journal: "handrail.Journal | None", *words: str) -> str:
         """A command line that reaches the same journal."""
         is_default = journal and journal.location == handrail.Journal().location
-        is_found = is_default and self._config is None
+        is_found = is_default and self.config is None
         elsewhere = ["--journal", journal.location] if journal and not is_found else []
-        if self._config and self.agent and "--agent" not in words:  # it says who has which role
+        if self.config and self.agent and "--agent" not in words:  # it says who has which role
             words = (*words, "--agent", self.agent)
         program = os.environ.get("HANDRAIL_COMMAND") or "handrail"
         return escape.exact(shlex.join([program, *words, *elsewhere]))
@@ -143,6 +169,12 @@ def pairs(given: Sequence[str], form: str) -> dict[str, str]:
     if len(found) < len(given):
         raise UsageError(f"Write each once, as {form}.")
     return found
+
+
+def variables(names: Sequence[str]) -> dict[str, str]:
+    if unset := [name.partition("=")[0] for name in names if name not in os.environ]:
+        raise UsageError(f"--env takes the name of a variable that is set, unlike {unset[0]}.")
+    return {name: os.environ[name] for name in names}
 
 
 def _sample_agent() -> "handrail.Agent":

@@ -25,18 +25,14 @@ def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -
 
     agent, owner, token = options.open_agent(), options.person(), secrets.token_urlsafe(32)
     agent.journal.tokens.holders()  # a journal that cannot be opened is told of now
-    listener = _listen(host, port)
-    address = listener.getsockname()
-    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], host)
+    listener, name, origin = listen(host, port)
     app = create_app(
         agent,
         hosts=[name, *allow_host],
         notice=SAMPLE_NOTICE if options.is_sample else "",
         passes={token: replace(owner, roles=(*owner.roles, *CONSOLE_ROLES))},
+        workers=options.workers,
     )
-    origin = f"http://{f'[{name}]' if ':' in name else name}:{address[1]}"
-    if not address[0].startswith(("127.", "::1")):
-        click.echo("Plain HTTP lets the network read tokens. Put a TLS proxy in front.", err=True)
     link = f"{origin}/signin?token={token}"
     if options.json:
         click.echo(plain.as_json({"url": origin, "link": link, "token": token}))
@@ -101,7 +97,16 @@ def revoke(options: Options, name: str) -> None:
 COMMANDS = (serve, token)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> tuple[socket.socket, str, str]:
+    """The socket, the name to reach it by, and its URL."""
+    address = (listener := _bound(host, port)).getsockname()
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], host)
+    if not address[0].startswith(("127.", "::1")):
+        click.echo("Plain HTTP lets the network read tokens. Put a TLS proxy in front.", err=True)
+    return listener, name, f"http://{f'[{name}]' if ':' in name else name}:{address[1]}"
+
+
+def _bound(host: str, port: int) -> socket.socket:
     if not host.strip():  # as from an unset variable, which the system takes for every address
         raise UsageError("--host needs an address.")
     try:

@@ -85,7 +85,7 @@ class Turn:
         if call.terms.objection(self._options.person(), run.principal):
             return False
         click.echo(f"\n{describe.card(call)}", err=True)
-        _discard_type_ahead()
+        discard_type_ahead()
         answers = click.Choice(["y", "yes", "n", "no", "later"], case_sensitive=False)
         question = "Run it? [y]es, [n]o or later"
         answer = click.prompt(question, "later", type=answers, show_choices=False, err=True)
@@ -126,7 +126,7 @@ def choices(call: Call, journal: "Journal", options: Options) -> str:
     return "\n".join(f"  {options.command(journal, *words)}" for words in commands)
 
 
-def _discard_type_ahead() -> None:
+def discard_type_ahead() -> None:
     """Keys pressed before the question was shown are not an answer to it."""
     if sys.platform != "win32":
         import termios

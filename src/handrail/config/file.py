@@ -3,10 +3,10 @@
 import dataclasses
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pydantic
 
@@ -22,6 +22,10 @@ from handrail.toolbox import Store
 from handrail.toolbox.data.files import make_private
 from handrail.toolbox.data.records import SHOWN
 from handrail.tools.mistakes import describe, suggestion
+
+if TYPE_CHECKING:
+    from handrail.integrations.mcp import McpServer
+    from handrail.integrations.temporal import Workers
 
 FILE_NAME = "handrail.toml"
 _MAX_BYTES = 1_000_000
@@ -51,10 +55,12 @@ class Config:
             problems = "".join(f"\n- {_describe(problem)}" for problem in error.errors()[:10])
             raise UsageError(f"{self.path} has mistakes:{problems}") from None
         self._table = self._document.agent or shape.AgentTable()
+        self._workshop = Workshop(self._document, self.path.parent)
+        self._servers: dict[str, McpServer] = {}
 
     @property
     def store(self) -> Store:
-        return Workshop(self._document, self.path.parent).store
+        return self._workshop.store
 
     @property
     def tool_names(self) -> list[str]:
@@ -82,14 +88,45 @@ class Config:
                 make_private(self.store.folder)
         return Journal(instead or given)
 
+    @property
+    def has_servers(self) -> bool:
+        return bool(self._document.mcp)
+
+    def servers(
+        self, names: Collection[str] = (), *, sign_in: bool = False
+    ) -> Iterator[tuple["McpServer", shape.Mcp]]:
+        """The MCP servers of these names, or all. Each is made once, and not yet started."""
+        tables = self._document.mcp
+        for name in names or tables:
+            if name not in tables:
+                raise UsageError(f"{self.path} has no [mcp.{name}].{suggestion(name, tables)}")
+            if name not in self._servers:
+                from handrail.config.servers import server  # slow to import
+
+                made = server(name, tables[name], self.path.parent, self._workshop.secret, sign_in)
+                self._servers[name] = made
+            yield self._servers[name], tables[name]
+
+    def workers(self) -> "Workers | None":
+        if (table := self._document.temporal) is None:
+            return None
+        from handrail.integrations.temporal import Workers  # slow to import
+
+        api_key = table.api_key and from_environment(table.api_key)
+        return Workers(table.address, namespace=table.namespace, api_key=api_key, tls=table.tls)
+
     def agent(self, journal: str | None = None) -> Agent:
         """Imports the tools. Raises UsageError if a rule does not fit them."""
-        table, workshop = self._table, Workshop(self._document, self.path.parent)
+        table, workshop = self._table, self._workshop
         try:
             known = [field.name for field in dataclasses.fields(Limits)]
             for name in self._document.limits.keys() - known:
                 raise UsageError(f"There is no limit named {name}.{suggestion(name, known)}")
             tools = list(workshop.tools(table.tools))
+            if self.has_servers:
+                from handrail.config import servers  # slow to import
+
+                tools += [tool for pair in self.servers() for tool in servers.tools(*pair)]
             limits: dict[str, Any] = dict(self._document.limits)
             agent = Agent(
                 table.model,

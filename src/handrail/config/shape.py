@@ -141,6 +141,43 @@ class OpenApi(Table):
     options: dict[str, Operation] = {}
 
 
+class ClientCredentials(Table):
+    issuer: str
+    client_id: str
+    client_secret: str
+    """The name of an environment variable."""
+    scopes: Names = []
+
+
+class Mcp(Table):
+    tools: Names
+    options: dict[str, Operation] = {}
+    command: list[str] | str | None = None
+    env: dict[str, str] | Names = []
+    cwd: str | None = None
+    url: str | None = None
+    token: str | None = None
+    """The name of an environment variable, as is each header's value."""
+    headers: dict[str, str] = {}
+    oauth: ClientCredentials | None = None
+    file: str | None = None
+    """A JSON file with `mcpServers`."""
+    entry: str | None = None
+    prefix: str | None = None
+    timeout: float | None = None
+    may_ask: Names = []
+    resources: StrictBool = True
+    """Whether a gateway passes on its resources and prompts."""
+
+
+class Temporal(Table):
+    address: str = "localhost:7233"
+    namespace: str = "default"
+    api_key: str | None = None
+    """The name of an environment variable."""
+    tls: StrictBool = False
+
+
 class Document(Table):
     agent: AgentTable | None = None
     data: Data = Data()
@@ -151,6 +188,8 @@ class Document(Table):
     mail: Mail | None = None
     search: list[Search] = []
     openapi: list[OpenApi] = []
+    mcp: dict[str, Mcp] = {}
+    temporal: Temporal | None = None
     limits: dict[str, StrictInt] = {}
     users: dict[str, Names] = {}
     webhook: WebhookTable | None = None

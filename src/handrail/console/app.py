@@ -4,6 +4,7 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Iterable, Mapping
 from importlib import metadata
+from typing import TYPE_CHECKING
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -13,12 +14,16 @@ from starlette.staticfiles import StaticFiles
 from handrail.agent import Agent
 from handrail.console import access, api, limits, pages
 from handrail.console.desk import Desk
+from handrail.console.driver import Driver
 from handrail.console.exact import Json
 from handrail.console.guard import Guard
 from handrail.core import errors
 from handrail.core.text import clean, shorten
 from handrail.core.values import Principal
 from handrail.journal.chain import Altered
+
+if TYPE_CHECKING:
+    from handrail.integrations.temporal import Workers
 
 _STATUSES = {
     errors.NotFoundError: 404,
@@ -37,14 +42,21 @@ def create_app(
     deps: object = None,
     notice: str = "",
     passes: Mapping[str, Principal] | None = None,
+    workers: "Workers | None" = None,
 ) -> FastAPI:
     """The console, to serve or to mount.
 
     `authenticate(request)` gives the Principal, with roles out of ask, approve and audit, or None.
     Without it, people sign in with the journal's tokens, or with `passes`, which are not stored.
     `hosts` are the names that it answers to, beside loopback's. `notice` stands on every page.
+    With `workers`, it hands its runs to them instead of taking them further itself.
     """
-    desk = Desk(agent, access.Door(agent.journal, authenticate, passes or {}), deps, notice)
+    desk = Desk(
+        agent,
+        access.Door(agent.journal, authenticate, passes or {}),
+        Driver(agent, deps, workers),
+        notice,
+    )
 
     @contextlib.asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:

@@ -41,9 +41,9 @@ class Inbox:
 
 
 class Desk:
-    def __init__(self, agent: Agent, door: access.Door, deps: object, notice: str) -> None:
+    def __init__(self, agent: Agent, door: access.Door, driver: Driver, notice: str) -> None:
         self.agent, self.journal, self.door, self.notice = agent, agent.journal, door, notice
-        self.driver = Driver(agent, deps)
+        self.driver = driver
         self.simulator = Simulator(agent.model, self.driver)
         self.costly = limits.Rate(limits.COSTLY_A_MINUTE, "runs, simulations and checks")
         self.streams = Counter[str]()

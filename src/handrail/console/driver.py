@@ -7,16 +7,20 @@ import logging
 import time
 from collections.abc import Coroutine
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from handrail.agent import Agent
+from handrail.agent.due import can_move
 from handrail.console import limits
 from handrail.core import events as e
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
-from handrail.gate import decisions, execute, shutdown
+from handrail.gate import shutdown
 from handrail.gate.ledger import now
 from handrail.threads import in_thread
+
+if TYPE_CHECKING:
+    from handrail.integrations.temporal import Workers
 
 _SWEEP_SECONDS = 2
 _log = logging.getLogger("handrail")
@@ -35,8 +39,8 @@ class Live:
 
 
 class Driver:
-    def __init__(self, agent: Agent, deps: object) -> None:
-        self._agent, self._deps = agent, deps
+    def __init__(self, agent: Agent, deps: object, workers: "Workers | None" = None) -> None:
+        self._agent, self._deps, self._workers = agent, deps, workers
         self.live: dict[str, Live] = {}
         self.is_closing = False
         self.is_hurried = False
@@ -48,7 +52,9 @@ class Driver:
         self._sweeping: asyncio.Task[Any] | None = None
 
     def start(self) -> None:
-        if self._sweeping is None or self._sweeping.done():
+        if self._workers:  # which have a sweep of their own
+            self.is_closing = False
+        elif self._sweeping is None or self._sweeping.done():
             self.is_closing, self._sweeping = False, self.spawn(self._sweep_for_ever())
 
     async def stop(self) -> None:
@@ -91,13 +97,18 @@ class Driver:
             self.live[run.id].is_wanted = True
         elif not (self.is_closing or run.is_over or self.objection(run)):
             self.live[run.id] = Live()
-            self.spawn(self._drive(run.id, self.live[run.id]))
+            self.spawn(self._drive(run, self.live[run.id]))
 
-    async def _drive(self, run_id: str, live: Live) -> None:
+    async def _drive(self, run: Run, live: Live) -> None:
+        run_id = run.id
         try:
             async with self._places:
                 while live.is_wanted and not self.is_closing:
                     live.is_wanted = False
+                    if self._workers and run.start.is_served:
+                        reopened = await in_thread(lambda: self._agent.resubmit(run_id))
+                        await self._workers.ahand_over(reopened)
+                        continue
                     updates = self._agent.astream(resuming=run_id, deps=self._deps)
                     async with contextlib.aclosing(updates):
                         async for update in updates:
@@ -130,24 +141,8 @@ class Driver:
                 self._stuck[run_id] = length
                 _log.error("%s", error)
             else:
-                due += [run] if _can_move(run) else []
+                due += [run] if can_move(run) else []
         return due
-
-
-def _can_move(run: Run) -> bool:
-    """A failed run is left for a person to resume: its cause may well still be there."""
-    if run.error:
-        return False
-    for each in run.tree():
-        batch = execute.next_batch(each)
-        is_due = not (each.is_over or each.open_calls) or any(call.may_start for call in batch)
-        has_ended = any(
-            (x.is_over or x.error) and x.id in (c.delegate_id for c in batch)
-            for x in each.delegates
-        )
-        if is_due or has_ended or len(decisions.as_of_now(each).events) > len(each.events):
-            return True
-    return False
 
 
 def _note(update: e.Update | Run, live: Live) -> None:

@@ -56,7 +56,7 @@ def timeline(run: Run) -> list[Row]:
 
 
 def question(run: Run) -> str:
-    return (run.words or [run.start.prompt])[-1] or f"Run {run.id}"
+    return (run.words or [run.start.prompt])[-1] or narration.title(run) or f"Run {run.id}"
 
 
 def remarks(run: Run) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """Events and calls in words for people. The texts quote users, models and tools: escape them."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from handrail.core import escape, exact_json, notices
 from handrail.core import events as e
-from handrail.core import notices
-from handrail.core.run import Call
+from handrail.core.run import Call, Run
 from handrail.core.text import shorten
 from handrail.core.values import Figure, Origin, Terms
 
@@ -25,6 +26,8 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "run", f"{event.run_id} on {event.model}: {event.prompt}"
         case e.RunResumed():
             return "resumed", f"on {event.model}"
+        case e.CallsSubmitted() if event.untrusted:
+            return "untrusted", event.untrusted
         case e.ModelReplied(reply=reply) if reply.calls and reply.text.strip():
             return "model", reply.text
         case e.ModelReminded() if event.unsourced:
@@ -69,6 +72,41 @@ def told(event: e.Event) -> tuple[str, str] | None:
         case e.RunCancelled():
             return "cancelled", by.strip()
     return None
+
+
+def card(call: Call) -> list[str]:
+    """All that a person needs in order to decide. It is escaped, and never shortened."""
+    title = "has an unknown outcome" if call.status == "unknown" else "needs approval"
+    lines = [f"{escape.exact(call.name)} {title} (call {call.id})"]
+    for name, value in call.arguments.items():
+        if isinstance(value, str) and "\n" in value:
+            # The bar keeps a line of the value from passing for another argument.
+            lines.append(f"  {escape.exact(name)}:")
+            lines += (f"    | {escape.exact(part)}" for part in value.split("\n"))
+        else:
+            lines.append(f"  {escape.exact(name)}: {escape.exact(exact_json.dumps(value))}")
+    lines += (f"  > {escape.exact(part)}" for part in call.preview.splitlines())
+    lines += (
+        escape.exact(f"Target {each.value} ({each.parameter}): {provenance(each)}.")
+        for each in call.origins
+    )
+    lines += (
+        escape.exact(f"Unsourced: {each.text} ({each.parameter}) is not from the user or a result.")
+        for each in call.unsourced
+    )
+    if needs := deciders(call.terms):
+        lines.append(escape.exact(f"Who may decide: {needs}."))
+    lines.append(f"Why: {escape.exact(call.reason)}.")
+    return lines
+
+
+def title(run: Run) -> str:
+    """Its prompt or, where the user's words are not seen, what was called."""
+    counts = Counter((call.name, call.status) for call in run.calls if not run.start.prompt)
+    called = (
+        f"{name} {status}" + f" ({count})" * (count > 1) for (name, status), count in counts.items()
+    )
+    return run.start.prompt or shorten(", ".join(called), 1000)
 
 
 def marked(text: str, unsourced: Sequence[Figure]) -> str:

@@ -87,6 +87,10 @@ CALL_LIMIT = "Not run: this run has reached its limit of tool calls."
 CANCELLED = "Not run: the request was cancelled before this call started."
 EXPIRED = "Not run: the time for approving it has passed. Tell the user that it was not done."
 CHANGED = "Not run: the tool or the call changed after the call was checked."
+WITHHELD = (
+    "Not run: this tool's definition has changed, and a person must review it first. "
+    "Do not try another way. Tell the user."
+)
 ALREADY_REJECTED = (
     "Not run: a person has already rejected this exact call. Do not ask again. "
     "Tell the user that it was not done."

@@ -30,6 +30,9 @@ class Secrets:
     def are_in(self, data: bytes) -> bool:
         return any(value.strip().encode() in data for value in self._values)
 
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
     def __or__(self, other: "Secrets") -> "Secrets":
         return Secrets([*self._values, *other._values])
 

@@ -16,7 +16,7 @@ from handrail.core.errors import InvalidEdit, ToolError
 from handrail.core.fold import with_arguments
 from handrail.core.grounding import gathering
 from handrail.core.messages import ToolCall
-from handrail.core.run import Call, Run
+from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.text import clean, escaped, shorten
 from handrail.core.values import Charge, Limits, Principal
 from handrail.gate import crashes
@@ -151,6 +151,8 @@ class Assessor:
         if rule := self.equipment.policy.barring(name, principal):
             raise _Refused("denied", notices.denied(""), rule)  # before its schema can show
         if name in self.tools:
+            if self.tools[name].is_withheld:
+                raise _Refused("changed", notices.WITHHELD)
             return self.tools[name]
         name, usable = shorten(name, 128), list(self.equipment.usable_by(principal))
         usable += [notices.FINAL_ANSWER] if notices.FINAL_ANSWER in self.tools else []
@@ -189,6 +191,8 @@ class Assessor:
         tool = self.tools.get(call.name)
         if tool is None or tool.fingerprint != call.fingerprint:
             raise _Refused("changed", notices.CHANGED)
+        if tool.is_withheld:
+            raise _Refused("changed", notices.WITHHELD)
         if call.approval and call.approval.binding != draft.run.binding(call):
             raise _Refused("changed", notices.CHANGED)
         if call.status == "ready" and call.has_expired(draft.now):
@@ -208,8 +212,12 @@ class Assessor:
                 preview = "(The preview failed.)"
         preview = clean(shorten(self.equipment.secrets.removed_from(preview), 10_000))
         expires = draft.now + verdict.lifetime
-        evidence = gathering.from_runs(family.conversation(draft.run, self.earlier))
-        unsourced = evidence.unsourced_in(call.arguments, tool.spec.input_schema)
+        unsourced = []
+        if (
+            draft.run.words or draft.run.model != NO_MODEL
+        ):  # else the user may have given any of them
+            evidence = gathering.from_runs(family.conversation(draft.run, self.earlier))
+            unsourced = evidence.unsourced_in(call.arguments, tool.spec.input_schema)
         return e.CallHeld(
             draft.now,
             call.id,

@@ -60,7 +60,7 @@ class Equipment:
         return Equipment(self.tools, policy, secrets, caller.limits)
 
     def usable_by(self, principal: Principal | None) -> dict[str, ToolSpec]:
-        specs = {name: tool.spec for name, tool in self.tools.items()}
+        specs = {name: tool.spec for name, tool in self.tools.items() if not tool.is_withheld}
         if not self.policy.rules:
             return specs
         return {

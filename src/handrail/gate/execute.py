@@ -16,7 +16,6 @@ from handrail.core import family, notices
 from handrail.core.copies import changed
 from handrail.core.errors import ToolError
 from handrail.core.run import Call, Run
-from handrail.core.text import clean
 from handrail.core.values import Attachment, Lease
 from handrail.gate import crashes, leases, shutdown
 from handrail.gate.assess import Assessor
@@ -177,9 +176,7 @@ class _Attempt:
         try:
             outcome = self._returned(result())
         except ToolError as error:
-            outcome = self._ended(
-                e.CallFailed, self._secrets.removed_from(clean(str(error))) or notices.TOOL_FAILED
-            )
+            outcome = self._failed(error)
         except BaseException as error:
             if self._abandoned and isinstance(error, asyncio.CancelledError):
                 return None
@@ -215,6 +212,13 @@ class _Attempt:
             return e.CallSucceeded(
                 now(), self._call.id, notices.DONE_WITHOUT_RESULT, traceback=trace
             )
+
+    def _failed(self, error: ToolError) -> Outcome:
+        text, files = results.render(str(error), self._secrets)
+        if isinstance(error, results.Failure):
+            with contextlib.suppress(ValueError):  # its files are too large
+                text, files = results.render(error.result, self._secrets)
+        return self._ended(e.CallFailed, text or notices.TOOL_FAILED, files)
 
     def _ended(
         self,

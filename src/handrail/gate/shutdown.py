@@ -43,7 +43,7 @@ def start_thread(what: str, work: Callable[..., None], *arguments: object) -> No
 
 
 @atexit.register
-def _wait() -> None:
+def wait_for_effects() -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     with contextlib.suppress(KeyboardInterrupt):
         for ended, (pid, what) in list(_running.items()):
@@ -51,4 +51,4 @@ def _wait() -> None:
                 _log.warning("Waiting up to %s s for %s to finish.", GRACE_SECONDS, what)
                 if not ended.wait(max(0, deadline - time.monotonic())):
                     _log.warning("Exiting, so %s is stopped part-way.", what)
-                    return
+                    return atexit.unregister(wait_for_effects)  # once is enough

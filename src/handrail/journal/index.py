@@ -43,6 +43,8 @@ class Search(TypedDict, total=False):
     open_calls: bool
     """Only runs that have a call with no result yet."""
     principal: str | None
+    agent: str | None
+    """Only runs in which an agent or gate of this name had a call, or that have had no call."""
     since: datetime | None
     until: datetime | None
     text: str | None
@@ -118,6 +120,9 @@ def matching(wanted: Search) -> sa.Select[str]:
         tests.append(runs.c.id.in_(sa.select(calls.c.run_id).where(calls.c.status.in_(_OPEN))))
     if (principal := wanted.get("principal")) is not None:
         tests.append(runs.c.principal == clean(principal))
+    if agent := wanted.get("agent"):
+        anothers = sa.exists().where(calls.c.run_id == runs.c.id, calls.c.agent != clean(agent))
+        tests.append(~anothers.correlate(runs))
     if since := wanted.get("since"):
         tests.append(runs.c.started_at >= moment(since))
     if until := wanted.get("until"):

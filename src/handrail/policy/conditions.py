@@ -11,6 +11,7 @@ from typing import Any
 from handrail.core.errors import UsageError
 from handrail.core.references import resolved
 from handrail.core.values import Principal, Schema, ToolSpec
+from handrail.policy import paths
 
 Values = Mapping[str, Any]
 Condition = Callable[..., bool] | Mapping[str, Mapping[str, Any]]
@@ -21,7 +22,7 @@ _ORDER = {
     "below": operator.lt,
     "above": operator.gt,
 }
-_COMPARISONS = (*_ORDER, "equals", "one_of", "domain")
+_COMPARISONS = (*_ORDER, "equals", "one_of", "domain", "inside")
 # One plain address. "%" and "!" are left out because mail servers may route on them.
 _ADDRESS = re.compile(r"[\w.+'-]+@([A-Za-z0-9.-]*[A-Za-z0-9])")
 
@@ -128,6 +129,9 @@ def _fits(comparison: str, operand: Any, kinds: set[str]) -> bool:
         domains = operand if isinstance(operand, list | tuple) else [operand]
         are_plain = all(isinstance(x, str) and _ADDRESS.fullmatch(f"a@{x}") for x in domains)
         return are_plain and (not kinds or "string" in kinds)
+    if comparison == "inside":
+        folders = operand if isinstance(operand, list | tuple) else [operand]
+        return all(map(paths.steps, folders)) and (not kinds or "string" in kinds)
     plain = _plain(operand)
     kind = {bool: "boolean", str: "string", Decimal: "number"}.get(type(plain))
     if kind is None or (kind == "number" and not plain.is_finite()):
@@ -155,6 +159,8 @@ def _one(value: Any, comparison: str, operand: Any) -> bool | None:
     if comparison == "domain":
         address = _ADDRESS.fullmatch(value) if isinstance(value, str) else None
         return address[1].lower() in [each.lower() for each in operands] if address else None
+    if comparison == "inside":
+        return paths.is_inside(value, operands)
     return any(type(value) is type(each) and value == each for each in map(_plain, operands))
 
 

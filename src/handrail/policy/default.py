@@ -40,7 +40,7 @@ def decide(call: Call, run: Run, earlier: Sequence[Run], origins: Sequence[Origi
         return Verdict(
             "ask",
             f"{call.name} declares no effect, so it counts as irreversible. "
-            'If it changes nothing, declare it with @tool(effect="read")',
+            'If it changes nothing, declare it with effect="read"',
         )
     if declared.effect == "irreversible":
         return Verdict("ask", f"{call.name} cannot be undone")

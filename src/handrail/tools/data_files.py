@@ -28,13 +28,17 @@ _WORDS = {"": None, "~": None} | {
     for spell in (str.lower, str.title, str.upper)
 }
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
 _TAG = re.compile(r"!|tag:yaml.org,2002:(str|int|float|bool|null|timestamp|seq|map)")
 
 
-def read_data(path: str | os.PathLike[str]) -> Any:
+def read_data(path: str | os.PathLike[str], *, has_comments: bool = False) -> Any:
     """The value in a UTF-8 file: JSON or JSON Lines by its name, else YAML. Raises UsageError.
 
     Keys are text. A non-integer number is a `float` whose `str()` has every digit.
+    A file that `has_comments` is JSON as editors take it, with comments and trailing commas.
     """
     file = Path(path)
     try:
@@ -45,6 +49,8 @@ def read_data(path: str | os.PathLike[str]) -> Any:
         text = data.decode("utf-8-sig")
         if not text.strip():
             raise ValueError("it is empty")
+        if has_comments:
+            return as_data(_json(_without(_LAST_COMMA, _without(_COMMENT, text))))
         if is_lines(file):
             lines = enumerate(re.split(r"\r\n?|\n", text), start=1)
             return as_data([_json(line, number) for number, line in lines if line.strip()])
@@ -62,6 +68,11 @@ def read_data(path: str | os.PathLike[str]) -> Any:
 def parse_data(text: str) -> Any:
     """JSON if it begins so, else YAML. Raises ValueError with the cause."""
     return as_data(_json(text) if text.lstrip()[:1] in ("{", "[") else _Yaml().read(text))
+
+
+def _without(pattern: re.Pattern[str], text: str) -> str:
+    """Blanked, so that an error still names the right line. Strings are left alone."""
+    return pattern.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
 def is_lines(path: Path) -> bool:

@@ -5,13 +5,15 @@ import contextlib
 import json
 import mimetypes
 import os
-from collections.abc import MappingView
+from collections.abc import MappingView, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import pydantic_core
 
 from handrail.core import notices
+from handrail.core.errors import ToolError
 from handrail.core.paging import page
 from handrail.core.secrets import Secrets
 from handrail.core.text import clean
@@ -35,6 +37,21 @@ class File:
         file = Path(path)
         media_type = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
         return cls(file.read_bytes(), media_type, file.name)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A result that is several texts and files, one after another."""
+
+    parts: Sequence[str | File]
+
+
+class Failure(ToolError):
+    """A clean failure that has a whole result to show."""
+
+    def __init__(self, result: Parts) -> None:
+        super().__init__(*(part for part in result.parts[:1] if isinstance(part, str)))
+        self.result = result
 
 
 def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
@@ -62,8 +79,9 @@ def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
     def plain(value: Any) -> Any:
         return pydantic_core.to_jsonable_python(value, bytes_mode="base64", fallback=simpler)
 
-    if isinstance(value, str | File):
-        text = value if isinstance(value, str) else as_text(value)
+    if isinstance(value, str | File | Parts):
+        parts = value.parts if isinstance(value, Parts) else [value]
+        text = "\n".join([part if isinstance(part, str) else as_text(part) for part in parts])
     else:
         try:
             text = pydantic_core.to_json(

@@ -112,6 +112,11 @@ class Tool(Generic[P, R]):
     def is_async(self) -> bool:
         return inspect.iscoroutinefunction(self._stub or self._function)
 
+    @property
+    def is_withheld(self) -> bool:
+        """For now, it is neither offered nor run."""
+        return False
+
     def stubbed(self, handler: Callable[[dict[str, Any]], Any]) -> "Tool[..., Any]":
         """The same definition and checks, with `handler` in place of the real work."""
         other = copy.copy(self)

@@ -1,5 +1,13 @@
 """The Model Context Protocol, through its official SDK."""
 
-from handrail.integrations.mcp.listing import list_tools
+import importlib.util
 
-__all__ = ["list_tools"]
+from handrail.core.errors import UsageError
+
+if importlib.util.find_spec("mcp") is None:
+    raise UsageError("MCP needs an extra. Install it with: pip install 'handrail[mcp]'")
+
+from handrail.integrations.mcp.listing import list_tools
+from handrail.integrations.mcp.server import McpServer
+
+__all__ = ["McpServer", "list_tools"]

@@ -8,6 +8,7 @@ import pytest
 
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import list_tools
+from tests.support import processes
 from tests.support.processes import handrail
 
 SERVER = """
@@ -77,7 +78,10 @@ def test_a_failure_names_its_cause(command, timeout, cause):
     assert "secret" not in str(raised.value)
 
 
-def test_a_missing_extra_gives_its_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(UsageError, match=r"pip install 'handrail\[mcp\]'"):
-        asyncio.run(list_tools("server"))
+@pytest.mark.parametrize(
+    ("module", "command", "extra"),
+    [("mcp", ["mcp", "proxy", "--", "server"], "mcp"), ("temporalio", ["worker"], "temporal")],
+)
+def test_a_missing_extra_gives_its_command(module, command, extra):
+    source = f"import sys; sys.modules['{module}'] = None; from handrail.cli import main; main()"
+    assert f"pip install 'handrail[{extra}]'" in processes.python(source, *command, status=2).stderr

@@ -1,0 +1,217 @@
+"""The `mcp` commands. Each imports the SDK only when it runs."""
+
+import contextlib
+import logging
+import re
+import signal
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from handrail.cli import serve as listening
+from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, variables, with_options
+from handrail.core import plain
+from handrail.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from handrail import Agent
+    from handrail.integrations.mcp import McpServer
+
+_PROXY_TIMEOUT = 300  # a client has a limit of its own, and a tool with none of ours is unknown
+_REST_IS_A_COMMAND = {"allow_interspersed_args": False}
+_env = click.option(
+    "--env", multiple=True, metavar="NAME", help="A variable to pass on to COMMAND."
+)
+
+
+@dataclass(frozen=True)
+class _Serving:
+    http: bool
+    host: str
+    port: int
+    allow_host: tuple[str, ...]
+    wait: float
+    inbox_only: bool
+
+
+def _serving(command: Command) -> Command:
+    for add in (
+        click.option("--inbox-only", is_flag=True, help="Never ask at the client's own prompt."),
+        click.option(
+            "--wait",
+            type=click.FloatRange(0, 3600),
+            default=20,
+            show_default=True,
+            help="Seconds that a call waits for the inbox.",
+        ),
+        click.option(
+            "--allow-host", multiple=True, metavar="NAME", help="A name that it is reached by."
+        ),
+        click.option("--port", type=click.IntRange(0, 65535), default=8421, show_default=True),
+        click.option("--host", default="127.0.0.1", show_default=True),
+        click.option(
+            "--http", is_flag=True, help="Serve token holders over HTTP, instead of stdio."
+        ),
+    ):
+        command = add(command)
+    return command
+
+
+@click.group()
+@common
+def mcp() -> None:
+    """Offer tools to MCP clients through the gate, and review the servers that you use."""
+
+
+@mcp.command()
+@_serving
+@common
+@with_options
+def serve(options: Options, /, **how: Any) -> None:
+    """Offer the agent's tools."""
+    serving = _Serving(**how)
+    wire = _wire(serving)
+    with contextlib.redirect_stdout(sys.stderr):  # what a module prints is not the address
+        agent = options.open_agent()
+    if options.is_sample:
+        click.echo(SAMPLE_NOTICE, err=True)
+    offered = [name for name, tool in agent.tools.items() if not tool.declaration.delegates]
+    _serve(options, serving, wire, agent, offered, options.origin())
+
+
+@mcp.command(context_settings=_REST_IS_A_COMMAND)
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
+@_env
+@click.option(
+    "--may-ask",
+    multiple=True,
+    type=click.Choice(["elicitation", "sampling"]),
+    help="What COMMAND may ask of the client.",
+)
+@_serving
+@common
+@with_options
+def proxy(
+    options: Options,
+    /,
+    command: tuple[str, ...],
+    env: tuple[str, ...],
+    may_ask: tuple[str, ...],
+    **how: Any,
+) -> None:
+    """Put the gate in front of a server, or of all those in handrail.toml.
+
+    COMMAND can also be a URL. Each of its tools asks for approval until you have reviewed it.
+    """
+    serving = _Serving(**how)
+    wire = _wire(serving)
+    from handrail import Agent
+    from handrail.integrations.mcp.tools import McpTool
+
+    if command:
+        server = _wrapped(options, command, env, may_ask=may_ask, timeout=_PROXY_TIMEOUT)
+        options.ignores_folder = True  # a client starts us wherever it happens to be
+        agent = Agent("local", server.tools(["*"]), journal=options.journal, name=server.name)
+        return _serve(options, serving, wire, agent, list(agent.tools), server.identity, [server])
+    if env or may_ask or not (config := options.config) or not config.has_servers:
+        raise UsageError("Give -- COMMAND, or a handrail.toml with [mcp.NAME] tables.")
+    agent = options.open_agent()
+    offered = [name for name, tool in agent.tools.items() if isinstance(tool, McpTool)]
+    passing = [server for server, table in config.servers() if table.resources]
+    _serve(options, serving, wire, agent, offered, options.origin(), passing)
+
+
+@mcp.command()
+@click.argument("words", metavar="[NAME]... | -- COMMAND...", nargs=-1)
+@_env
+@click.option("--accept", multiple=True, metavar="TOOL", help="Pin it, and take its suggestion.")
+@click.option("--pin", multiple=True, metavar="TOOL", help="Pin it, and take no suggestion.")
+@common
+@with_options
+def review(
+    options: Options,
+    words: tuple[str, ...],
+    env: tuple[str, ...],
+    accept: tuple[str, ...],
+    pin: tuple[str, ...],
+) -> None:
+    """Read a server's tools, and accept them or what it says that they do.
+
+    NAME is a server in handrail.toml. Exit status 1 means that a tool is withheld.
+    """
+    from handrail.cli import review as reviewing
+
+    may_sign_in = not options.json
+    if "--" in sys.argv and words:
+        servers = [(_wrapped(options, words, env, sign_in=may_sign_in), None)]
+    elif (config := options.config) and config.has_servers and not env:
+        servers = list(config.servers(words, sign_in=may_sign_in))  # type: ignore[arg-type]
+    else:
+        raise UsageError("Give -- COMMAND, or a handrail.toml with [mcp.NAME] tables.")
+    sys.exit(reviewing.review(servers, accept, pin, as_json=options.json))
+
+
+def _wrapped(
+    options: Options, command: tuple[str, ...], env: tuple[str, ...], **settings: Any
+) -> "McpServer":
+    from handrail.integrations.mcp import McpServer
+    from handrail.integrations.mcp.transports import host_of
+
+    if options.agent:
+        raise UsageError("Give either a COMMAND or --agent. A file names its own servers.")
+    is_url = len(command) == 1 and command[0].lower().startswith(("http://", "https://"))
+    name = re.sub(r"[^A-Za-z0-9_.-]", "_", host_of(command[0]) if is_url else Path(command[0]).name)
+    way: dict[str, Any] = {"url": command[0]} if is_url else {"command": command}
+    return McpServer(name[:64] or "server", prefix="", env=variables(env), **way, **settings)
+
+
+def _wire(serving: _Serving) -> Any:
+    """First of all, before any of the user's code can print."""
+    from handrail.integrations.mcp.gateway.stdio import Wire
+
+    logging.basicConfig(format="%(message)s", handlers=[logging.NullHandler()])
+    log = logging.getLogger("handrail")  # a client keeps our stderr, with the servers' in it
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    return None if serving.http else Wire()
+
+
+def _serve(
+    options: Options,
+    serving: _Serving,
+    wire: Any,
+    agent: "Agent",
+    offered: list[str],
+    origin: str,
+    passing: "list[McpServer] | None" = None,
+) -> None:
+    from handrail.integrations.mcp.gateway import Gateway, http
+    from handrail.integrations.mcp.gateway.stretches import Identity
+    from handrail.threads import portal
+
+    holders = agent.journal.tokens.holders()  # a journal that cannot be opened is told of now
+    if serving.http and not any("ask" in holder.person.roles for holder in holders):
+        making = options.command(agent.journal, "token", "add", "NAME", "--role", "ask")
+        raise UsageError(f"Nobody could use it. First make a token: {making}")
+    gateway = Gateway(
+        replace(agent.equipment, tools={name: agent.tools[name] for name in offered}),
+        agent.journal,
+        Identity(f"mcp:{agent.name}", origin),
+        passing=passing or (),
+        user=None if serving.http else options.person(),
+        wait=serving.wait,
+        prompts=not serving.inbox_only,
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        if wire:
+            portal.call(lambda: wire.serve(gateway))
+            return
+        listener, name, address = listening.listen(serving.host, serving.port)
+        click.echo(
+            plain.as_json({"url": address + http.PATH}) if options.json else address + http.PATH
+        )
+        portal.call(lambda: http.serve(gateway, listener, [name, *serving.allow_host]))

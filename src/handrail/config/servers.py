@@ -1,0 +1,58 @@
+"""Building the MCP servers that the file names."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from handrail.config import shape
+from handrail.core.errors import UsageError
+from handrail.integrations.mcp import McpServer
+from handrail.integrations.mcp.desktop import expanded
+from handrail.integrations.mcp.server import EVERY_TOOL
+from handrail.tools.tool import Tool
+
+PINS_FOLDER = "mcp-pins"
+
+
+def server(
+    name: str, table: shape.Mcp, folder: Path, secret: Callable[[str], str], sign_in: bool
+) -> McpServer:
+    where = f"[mcp.{name}]"
+    env = table.env if isinstance(table.env, dict) else {key: f"${{{key}}}" for key in table.env}
+    settings: dict[str, Any] = {
+        "env": {key: expanded(value, where) for key, value in env.items()},
+        "cwd": (folder / Path(table.cwd or "").expanduser()).absolute()
+        if table.command or table.cwd
+        else None,
+        "token": table.token and secret(table.token),
+        "headers": {key: secret(variable) for key, variable in table.headers.items()},
+        "pins": folder / PINS_FOLDER / f"{name}.json",
+        "sign_in": sign_in,
+        **table.model_dump(include={"prefix", "timeout", "may_ask"}),
+    }
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if sum(map(bool, (table.command, table.url, table.file))) != 1 or (
+        table.oauth and not table.url
+    ):
+        raise UsageError(f"{where} needs one of command, url and file. oauth goes with url.")
+    if client := table.oauth:
+        from mcp.client.oauth import ClientCredentialsAuth  # after the check for the extra
+
+        try:
+            given: Any = client.model_dump() | {"client_secret": secret(client.client_secret)}
+            settings["auth"] = ClientCredentialsAuth(table.url or "", **given)
+        except ValueError as error:
+            raise UsageError(f"{where}: {error}") from None
+    if table.file:
+        path = folder / Path(table.file).expanduser()
+        return McpServer.from_json(path, table.entry or name, name, **settings)
+    return McpServer(name, table.command, url=table.url, **settings)
+
+
+def tools(source: McpServer, table: shape.Mcp) -> list[Tool[..., Any]]:
+    if EVERY_TOOL not in table.tools and (stray := table.options.keys() - set(table.tools)):
+        raise UsageError(f"There are options for {min(stray)}, which tools does not list.")
+    options: Any = {
+        name: each.model_dump(exclude_none=True) for name, each in table.options.items()
+    }
+    return source.tools({name: {} for name in table.tools} | options)

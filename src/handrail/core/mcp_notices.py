@@ -1,0 +1,47 @@
+"""What Handrail says to a model about MCP servers, and as one."""
+
+from handrail.core import notices
+
+UNREADABLE_FILE = "[A file in this result could not be read.]"
+NOT_RUN_AGAIN = "[This is the result of the identical call made before. It was not run again.]\n"
+TOO_MANY = "Not run: too many calls are running, or waiting for a person. Tell the user."
+NOT_RECORDED = (
+    "Handrail could not keep its record, so this call may not have run. Tell the user. "
+    "Calling again with exactly the same arguments will not run it twice."
+)
+READ_EARLIER = "[The client read untrusted text before this run.]"
+
+
+def was_read(kind: str, name: str) -> str:
+    return f"[The client read the {kind} {name}]"
+
+
+def unfinished(status: str, call_id: str) -> str:
+    """It names no command: a model that has a shell must not be shown how to approve."""
+    again = "call again with exactly the same arguments"
+    if status == "unknown":
+        return f"{notices.OUTCOME_UNKNOWN} Its id in Handrail's inbox is {call_id}."
+    if status == "started":
+        return f"This call is still running. For its result, {again}: it will not run twice."
+    return (
+        f"Not run yet: approval is pending in Handrail's inbox, as call {call_id}. Tell the user, "
+        f"and do not try another way. Once they have decided, {again}: it will then run once."
+    )
+
+
+def link(uri: str, about: str = "") -> str:
+    return f"[resource: {uri}{about and ', '}{about}]"
+
+
+def unreachable(server: str, cause: str, last_words: str) -> str:
+    return (
+        f"Cannot reach the MCP server {server}: {cause}.{last_words and ' It wrote: '}{last_words}"
+    )
+
+
+def failed(server: str, cause: str) -> str:
+    return f"The MCP server {server} gave no result: {cause}."
+
+
+def sign_in(server: str) -> str:
+    return f"it wants a person to sign in, which this does: handrail mcp review {server}"

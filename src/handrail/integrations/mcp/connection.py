@@ -1,0 +1,218 @@
+"""A lasting connection to one server, made again when it is lost.
+
+All of them live on Handrail's own event loop, so that any thread or loop can use one.
+"""
+
+import asyncio
+import atexit
+import contextlib
+import contextvars
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine
+from typing import Any, TypeVar
+
+import mcp_types as types
+from mcp import Client
+from mcp.client.oauth import AuthorizationRequiredError
+
+from handrail.core import mcp_notices
+from handrail.core.errors import ToolError
+from handrail.core.text import shorten
+from handrail.gate import shutdown
+from handrail.integrations.mcp.relaying import Relays
+from handrail.integrations.mcp.transports import Command, Endpoint
+from handrail.threads import portal
+from handrail.tools.data_files import as_data
+
+T = TypeVar("T")
+MAX_LISTED = 100_000
+_holders: dict[asyncio.Task[None], asyncio.Event] = {}
+"""Each open connection's task, and what ends it."""
+
+for _name in ("mcp", "client"):  # the SDK would print a server's stray output, unescaped
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+async def at_home(work: Coroutine[Any, Any, T]) -> T:
+    if asyncio.get_running_loop() is (home := portal.loop):
+        return await work
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, home))
+
+
+class Connection:
+    def __init__(
+        self, name: str, way: Command | Endpoint, *, seconds: float, may_ask: Collection[str] = ()
+    ) -> None:
+        self.name, self.way, self._seconds = name, way, seconds
+        self.relays = Relays(name, may_ask)
+        self.listed: list[dict[str, Any]] | None = None
+        """Its tools, when they were last asked for."""
+        self.definitions: dict[str, dict[str, Any]] = {}
+        self._listed_at = -float("inf")
+        self._client: Client | None = None
+        self._ended = asyncio.Event()
+        self._readying: asyncio.Task[Client] | None = None
+
+    async def ready(self, max_age: float = float("inf")) -> Client:
+        """Connected, with a list of tools no older than `max_age`. Raises ToolError."""
+        if self._readying and self._readying.get_loop() is not portal.loop:  # we are a fork
+            self._client = self._readying = None
+        if (
+            self._client
+            and not self._ended.is_set()
+            and time.monotonic() - self._listed_at < max_age
+        ):
+            return self._client
+        if self._readying is None or self._readying.done():
+            self._readying = asyncio.create_task(self._get_ready(), context=contextvars.Context())
+            self._readying.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return await asyncio.shield(self._readying)
+
+    def drop(self, client: Client) -> None:
+        if client is self._client:
+            self._ended.set()
+
+    async def aclose(self) -> None:
+        self._ended.set()
+        if holders := [task for task, ended in _holders.items() if ended is self._ended]:
+            await asyncio.wait(holders)
+
+    async def _get_ready(self) -> Client:
+        try:
+            async with asyncio.timeout(self._seconds):
+                if self._client and not self._ended.is_set():
+                    with contextlib.suppress(Exception):  # a new connection may do better
+                        return await self._list(self._client)
+                return await self._list(await self._connect())
+        except TimeoutError:
+            cause = f"it did not finish within {self._seconds:g} seconds"
+        except Exception as error:  # the SDK passes on whatever its transports raise
+            cause = self.cause_of(error)
+        await self.aclose()
+        raise ToolError(mcp_notices.unreachable(self.name, cause, self.way.last_words()))
+
+    def cause_of(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, AuthorizationRequiredError):
+            return mcp_notices.sign_in(self.name)
+        said = self.way.secrets.removed_from(" ".join(str(error).split()))
+        said = said.replace(self.way.identity, self.way.label)
+        return shorten(said, 300).rstrip(".") or type(error).__name__
+
+    async def _list(self, client: Client) -> Client:
+        self._listed_at = time.monotonic()  # first, so that a change meanwhile is not missed
+        try:
+            tools = (
+                await every(client.list_tools, "tools") if client.server_capabilities.tools else []
+            )
+            self.listed = as_data([as_json(tool) for tool in tools])
+        except BaseException:
+            self._listed_at = -float("inf")
+            raise
+        self.definitions = {each["name"]: each for each in self.listed or ()}
+        return client
+
+    async def _connect(self) -> Client:
+        self._ended.set()
+        try:
+            return await self._open("auto")
+        except Exception:
+            if isinstance(self.way, Endpoint):
+                raise
+        return await self._open("legacy")  # some servers exit unless the handshake comes first
+
+    async def _open(self, mode: str) -> Client:
+        opened, ended = asyncio.Future[Client](), asyncio.Event()
+        self._client, self._ended = None, ended
+        holder = asyncio.create_task(self._hold(mode, opened, ended))
+        _holders[holder] = ended
+        holder.add_done_callback(_holders.pop)
+        try:
+            self._client = await opened
+        except asyncio.CancelledError:
+            holder.cancel()
+            raise
+        return self._client
+
+    async def _hold(self, mode: str, opened: asyncio.Future[Client], ended: asyncio.Event) -> None:
+        """The SDK's client must be entered and left in one task."""
+
+        @contextlib.asynccontextmanager
+        async def transport() -> AsyncIterator[Any]:
+            async with self.way.open() as (reading, writing):
+                yield _Watched(reading, ended), writing
+
+        try:
+            async with Client(
+                transport(),
+                mode=mode,
+                cache=None,
+                validate_tool_results=False,  # an effect that has happened must not seem failed
+                message_handler=self._hear,
+                **self.relays.callbacks(),
+            ) as client:
+                opened.set_result(client)
+                await ended.wait()
+        except Exception as error:
+            if not opened.done():
+                opened.set_exception(error)
+        finally:
+            ended.set()
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._listed_at = -float("inf")
+
+
+class _Watched:
+    """A stream of messages that says when it has ended, of which the SDK gives no sign."""
+
+    def __init__(self, stream: Any, ended: asyncio.Event) -> None:
+        self._stream, self._ended = stream, ended
+
+    def __aiter__(self) -> Any:
+        return self._stream
+
+    async def __aenter__(self) -> "_Watched":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        self._ended.set()
+        await self._stream.aclose()
+
+
+async def every(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
+    """The items of all pages."""
+    items: list[Any] = []
+    cursor, seen = None, set[str | None]()
+    while cursor not in seen and len(items) <= MAX_LISTED:
+        seen.add(cursor)
+        page = await fetch(cursor=cursor)
+        items += getattr(page, field)
+        if not (cursor := page.next_cursor):
+            return items
+    raise ValueError("its pages never end")
+
+
+def as_json(model: Any) -> dict[str, Any]:
+    data: dict[str, Any] = model.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return data
+
+
+@atexit.register
+def _stop_servers() -> None:
+    """A child that takes no notice of its closed input would outlive us."""
+
+    async def stop(holders: dict[asyncio.Task[None], asyncio.Event]) -> None:
+        for ended in holders.values():
+            ended.set()
+        await asyncio.wait(holders, timeout=10)
+
+    shutdown.wait_for_effects()
+    if ours := {task: x for task, x in _holders.copy().items() if task.get_loop() is portal.loop}:
+        portal.call(lambda: stop(ours))

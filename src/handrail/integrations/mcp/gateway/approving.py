@@ -1,0 +1,74 @@
+"""Waiting for a person: at the client's own prompt where it has one, and in the inbox."""
+
+import asyncio
+import contextlib
+import time
+from typing import Any
+
+import mcp_types as types
+
+from handrail.core import narration
+from handrail.core.errors import DecisionError
+from handrail.core.run import Call
+from handrail.core.values import Principal
+from handrail.gate import decisions
+from handrail.gate.ledger import Ledger
+from handrail.integrations.mcp.gateway.jobs import Job
+from handrail.threads import to_completion
+
+_PROMPT_SECONDS, _POLL_SECONDS = 600, 0.1
+_MAX_PROMPT = 50_000  # a client may cut a longer one, and hide part of what is approved
+# A client that accepts every form by itself does not thereby tick the box.
+_FORM = {
+    "type": "object",
+    "properties": {"approve": {"type": "boolean", "title": "Run this call", "default": False}},
+    "required": ["approve"],
+}
+
+
+async def wait(job: Job, ledger: Ledger, call: Call, person: Principal, seconds: float) -> None:
+    """Until the call has been decided, or has ended in another process, or the time is up."""
+    prompt = _prompt(call, person) if job.may_prompt else None
+    asking = prompt and asyncio.create_task(job.ask(prompt))
+    deadline = time.monotonic() + (_PROMPT_SECONDS if asking else seconds)
+    try:
+        while ledger.run.call(call.id).status == call.status and time.monotonic() < deadline:
+            await (
+                asyncio.wait([asking], timeout=_POLL_SECONDS)
+                if asking
+                else asyncio.sleep(_POLL_SECONDS)
+            )
+            if asking and asking.done():
+                answer, asking = asking.result(), None
+                is_unasked = isinstance(answer, types.ErrorData)
+                deadline = time.monotonic() + seconds * is_unasked
+                await to_completion(lambda: _decide(ledger, call, person, answer))  # noqa: B023
+            await to_completion(lambda: catch_up(ledger))
+    finally:
+        if asking:
+            asking.cancel()
+
+
+def catch_up(ledger: Ledger) -> None:
+    if ledger.journal.length(ledger.run.id) != len(ledger.run.events):
+        ledger.refresh()
+    ledger.record(decisions.notice_lapses)
+
+
+def _prompt(call: Call, person: Principal) -> types.ElicitRequest | None:
+    if call.status != "waiting" or call.terms.objection(person, person):
+        return None
+    if len(message := "\n".join(narration.card(call))) > _MAX_PROMPT:
+        return None
+    params = types.ElicitRequestFormParams(message=f"Handrail: {message}", requested_schema=_FORM)
+    return types.ElicitRequest(params=params)
+
+
+def _decide(ledger: Ledger, call: Call, person: Principal, answer: Any) -> None:
+    """A prompt that was dismissed decides nothing."""
+    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
+        return
+    ticked = (answer.content or {}).get("approve") if answer.action == "accept" else False
+    if isinstance(ticked, bool):
+        with contextlib.suppress(DecisionError):  # the inbox came first, and that stands
+            (decisions.approve if ticked else decisions.reject)(ledger.journal, call.id, by=person)

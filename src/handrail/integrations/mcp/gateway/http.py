@@ -1,0 +1,55 @@
+"""Serving over Streamable HTTP, to whoever holds one of the journal's tokens."""
+
+import asyncio
+import socket
+from collections.abc import Iterable
+
+import uvicorn
+from mcp.server.auth.provider import AccessToken
+from mcp.server.auth.settings import AuthSettings
+from mcp.server.transport_security import TransportSecuritySettings
+
+from handrail.integrations.mcp.gateway.serving import Gateway
+from handrail.journal import Journal
+from handrail.threads import in_thread
+
+PATH = "/mcp"
+
+
+class _Tokens:
+    def __init__(self, journal: Journal) -> None:
+        self._tokens = journal.tokens
+
+    async def verify_token(self, token: str) -> AccessToken | None:
+        person = await in_thread(lambda: self._tokens.person(token.strip(), sessions=False))
+        if person is None:
+            return None
+        return AccessToken(token=token, client_id=person.id, scopes=list(person.roles))
+
+
+async def serve(gateway: Gateway, listener: socket.socket, hosts: Iterable[str]) -> None:
+    """Until it is cancelled. `hosts` are the names that it is reached by, beside loopback."""
+    names = [f"[{x}]" if x.count(":") > 1 else x for x in ("localhost", "127.0.0.1", "::1", *hosts)]
+    allowed = [name + port for name in names for port in ("", ":*")]
+    origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in allowed]
+    app = gateway.server.streamable_http_app(
+        streamable_http_path=PATH,
+        transport_security=TransportSecuritySettings(
+            allowed_hosts=allowed, allowed_origins=origins
+        ),
+        token_verifier=_Tokens(gateway.journal),
+        # There is no authorization server, and with no resource URL none is advertised.
+        auth=AuthSettings.model_construct(resource_server_url=None, required_scopes=["ask"]),
+    )
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, server_header=False, timeout_graceful_shutdown=2
+    )
+    server = uvicorn.Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        await asyncio.shield(serving)
+    finally:
+        server.should_exit = True
+        await asyncio.wait([serving])
+        await gateway.aclose()

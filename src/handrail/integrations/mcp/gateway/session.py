@@ -1,0 +1,166 @@
+"""One principal's calls, each taken through the gate. An identical retry joins its call."""
+
+import asyncio
+import contextlib
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from handrail.core import events as e
+from handrail.core import mcp_notices
+from handrail.core.errors import ToolError
+from handrail.core.messages import ToolCall
+from handrail.core.run import Call
+from handrail.core.values import Principal
+from handrail.gate import decisions, execute
+from handrail.gate.assess import Assessor
+from handrail.gate.ledger import Draft, Ledger
+from handrail.integrations.mcp import relaying
+from handrail.integrations.mcp.gateway import approving
+from handrail.integrations.mcp.gateway.jobs import Claim, Job
+from handrail.integrations.mcp.gateway.stretches import PAUSE_SECONDS, Identity, Stretches
+from handrail.journal import Journal
+from handrail.journal.store import Erased
+from handrail.threads import to_completion
+
+MAX_AT_ONCE, MAX_PENDING = 200, 200
+_EFFECT_GRACE_SECONDS = 30
+
+
+class Session:
+    def __init__(
+        self,
+        assessor: Assessor,
+        journal: Journal,
+        gateway: Identity,
+        principal: Principal,
+        wait: float,
+    ) -> None:
+        self._assessor, self.principal, self._wait = assessor, principal, wait
+        self.stretches = Stretches(journal, gateway, principal, self._hear)
+        self._loop = asyncio.get_running_loop()
+        self._untold: dict[tuple[str, str], Job] = {}
+        """The calls whose end the client has not been told of."""
+        self._working: set[Job] = set()
+
+    async def recover(self) -> None:
+        for ledger, call in await to_completion(lambda: list(self.stretches.left_open())):
+            asked = _canonical(json.loads(call.requested_json or "{}"))
+            job = Job(self, call.name, asked, Claim(ledger, call.id, 0, ledger.run.start))
+            self._untold.setdefault((job.name, job.arguments), job)
+
+    async def job(self, name: str, arguments: dict[str, Any], question: str | None) -> Job:
+        """`question` is the one that a request comes back to answer. Raises ToolError."""
+        key = name, _canonical(arguments)
+        asking = (job for job in self._working if question in job.questions) if question else ()
+        if found := next((job for job in asking if (job.name, job.arguments) == key), None):
+            return found
+        if key not in self._untold and len(self._untold) >= MAX_PENDING:
+            await self._forget_what_has_ended()
+        if (found := self._untold.get(key)) and not _is_stale(found):
+            return found
+        job, tool = Job(self, *key), self._assessor.tools.get(name)
+        has_effect = tool and tool.declaration.effect != "read"
+        if len(self._working) >= MAX_AT_ONCE or (has_effect and len(self._untold) >= MAX_PENDING):
+            raise ToolError(mcp_notices.TOO_MANY)
+        self._untold.pop(key, None)
+        if has_effect:  # at once, so that two of them together are still one call
+            self._untold[key] = job
+        return job
+
+    def start(self, job: Job, arguments: dict[str, Any]) -> None:
+        if job not in self._working:
+            self._working.add(job)
+            job.work = asyncio.create_task(
+                self._work(job, json.dumps(arguments, ensure_ascii=False))
+            )
+            job.work.add_done_callback(lambda work: self._ended(job, work))
+
+    async def close(self) -> None:
+        for job in self._working:
+            job.abandon()
+        if under_way := [job.work for job in self._working if job.work]:
+            await asyncio.wait(under_way, timeout=_EFFECT_GRACE_SECONDS)
+        await self.stretches.close()
+
+    async def _work(self, job: Job, arguments: str) -> None:
+        relaying.caller.set(job)
+        if job.place:
+            await self._rejoin(job, *job.place)
+        while job.place is None:
+            await self._request(job, ToolCall(job.name, arguments))
+        ledger, call_id = job.place
+        if (call := ledger.run.call(call_id)).status in ("waiting", "started"):
+            self._untold.setdefault((job.name, job.arguments), job)
+            await approving.wait(job, ledger, call, self.principal, self._wait)
+        if execute.next_batch(ledger.run, step=call.step):
+            await self._run(ledger, lambda draft: execute.next_batch(draft.run, step=call.step))
+        await self.stretches.note_end(ledger, ledger.run.call(call_id))
+
+    async def _request(self, job: Job, asked: ToolCall) -> None:
+        """Record it and, if it may run, run it."""
+        ledger = await self.stretches.current()
+
+        def take(draft: Draft) -> list[Call]:
+            job.claim = None
+            if draft.run.is_over:
+                return []
+            at, call_id = len(draft.run.events), draft.run.next_call_id()
+            job.claim = Claim(ledger, call_id, at, self.stretches.step(draft))
+            self._assessor.request(draft, asked)
+            return execute.next_batch(draft.run, step=draft.run.steps)
+
+        with self.stretches.retired_on_failure(ledger):
+            await self._run(ledger, take)
+
+    async def _rejoin(self, job: Job, ledger: Ledger, call_id: str) -> None:
+        step = ledger.run.call(call_id).step
+        try:
+            await to_completion(lambda: approving.catch_up(ledger))
+            await ledger.arecord(lambda draft: decisions.retry_what_is_safe(draft, step))
+        except Erased:  # which a call that may have had its effect never is
+            job.claim = None
+
+    async def _run(self, ledger: Ledger, choose: Callable[[Draft], list[Call]]) -> None:
+        await execute.run_calls(choose, ledger, self._assessor, None)
+
+    def _ended(self, job: Job, work: asyncio.Task[None]) -> None:
+        self._working.discard(job)
+        call, key = job.call, (job.name, job.arguments)
+        is_told = job.is_heard and not work.cancelled() and not work.exception()
+        if call is None or (call.is_final and is_told):
+            if self._untold.get(key) is job:
+                del self._untold[key]
+        elif call.is_final:
+            job.missed_at = job.missed_at or time.monotonic()
+        job.tell(work)
+
+    async def _forget_what_has_ended(self) -> None:
+        for key, job in list(self._untold.items()):
+            if job.place and job not in self._working:
+                with contextlib.suppress(Erased):
+                    await to_completion(partial(approving.catch_up, job.place[0]))
+                    if not (job.call and job.call.refusal) and not _is_stale(job):
+                        continue
+                self._untold.pop(key, None)
+
+    def _hear(self, update: e.Update) -> None:
+        """From any thread."""
+        if isinstance(update, e.Progress):
+            self._loop.call_soon_threadsafe(self._pass_on, update)
+
+    def _pass_on(self, progress: e.Progress) -> None:
+        for job in self._working:
+            if job.place and job.place[1] == progress.call_id:
+                job.tell(progress)
+
+
+def _canonical(arguments: Any) -> str:
+    return json.dumps(arguments, sort_keys=True)
+
+
+def _is_stale(job: Job) -> bool:
+    """Long after its end, the same call is a new wish and not a retry."""
+    return job.missed_at is not None and time.monotonic() - job.missed_at > PAUSE_SECONDS

@@ -1,0 +1,153 @@
+"""One client's calls as runs in the journal.
+
+A client's conversations cannot be seen from here, so a run is a stretch of calls with no long
+pause in it. What the client has read is remembered from each to the next.
+"""
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from handrail.core import events as e
+from handrail.core import mcp_notices
+from handrail.core.errors import HandrailError
+from handrail.core.fold import fold
+from handrail.core.run import NO_MODEL, Call, Run
+from handrail.core.values import Principal
+from handrail.gate.ledger import Draft, Ledger, now
+from handrail.journal import Journal
+from handrail.journal.store import Erased
+from handrail.threads import to_completion
+
+PAUSE_SECONDS = 600
+_MAX_STEPS, _MAX_CHARACTERS = 1000, 50_000_000  # a run is held in memory
+_REMEMBERED = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A gateway takes up only what one of the same name and origin has left."""
+
+    name: str
+    origin: str
+
+
+class Stretches:
+    def __init__(
+        self,
+        journal: Journal,
+        gateway: Identity,
+        principal: Principal,
+        emit: Callable[[e.Update], None],
+    ) -> None:
+        self._journal, self._gateway, self._principal, self._emit = (
+            journal,
+            gateway,
+            principal,
+            emit,
+        )
+        self._ledger: Ledger | None = None
+        self._lock = asyncio.Lock()
+        self._used_at, self._characters = 0.0, 0
+        self._is_wary = False
+
+    def left_open(self) -> Iterator[tuple[Ledger, Call]]:
+        """Reads the journal. A restart must lose neither an approval nor a reason for distrust."""
+        who, recent = self._principal.id, now() - _REMEMBERED
+        run_ids = [
+            *self._journal.run_ids(principal=who, open_calls=True, agent=self._gateway.name),
+            *self._journal.run_ids(
+                principal=who, status="running", agent=self._gateway.name, since=recent, limit=20
+            ),
+        ]
+        for run_id in dict.fromkeys(run_ids):
+            with contextlib.suppress(HandrailError):  # erased or altered
+                run = self._journal.run(run_id)
+                if Identity(run.start.agent, run.start.origin) == self._gateway:
+                    self._is_wary |= _has_read_untrusted(run)
+                    ledger = Ledger(self._journal, run, self._emit)
+                    yield from (
+                        (ledger, x) for x in run.open_calls if run.principal == self._principal
+                    )
+
+    async def current(self) -> Ledger:
+        async with self._lock:
+            if self._ledger is None or self._is_spent(self._ledger.run):
+                await self.close()
+                self._ledger, self._characters = await to_completion(self._begin), 0
+            self._used_at = time.monotonic()
+            return self._ledger
+
+    def step(self, draft: Draft, untrusted: str = "") -> e.CallsSubmitted:
+        if self._is_wary and not (untrusted or draft.run.untrusted):
+            untrusted = mcp_notices.READ_EARLIER
+        draft.add(event := e.CallsSubmitted(draft.now, secrets.token_hex(8), "", "", untrusted))
+        return event
+
+    async def note_reading(self, what: str) -> None:
+        """On record before the client gets it."""
+        is_noted = False
+        while not is_noted:
+            with self.retired_on_failure(ledger := await self.current()):
+                is_noted = await ledger.arecord(
+                    lambda draft: not draft.run.is_over and bool(self.step(draft, what))
+                )
+
+    async def note_end(self, ledger: Ledger, call: Call) -> None:
+        self._used_at = time.monotonic()
+        self._characters += len(call.arguments_json) + len(call.whole or call.result or "")
+        self._characters += sum(len(file.base64) for file in call.attachments)
+        if ledger is not self._ledger:
+            self._is_wary |= _is_untrusted(call)
+            await _finish(ledger)
+
+    @contextlib.contextmanager
+    def retired_on_failure(self, ledger: Ledger) -> Iterator[None]:
+        """A run that was erased, altered or copied elsewhere must not fail every later call."""
+        try:
+            yield
+        except HandrailError as error:
+            if ledger is self._ledger:
+                self._retire(ledger)
+            if not isinstance(error, Erased):
+                raise
+
+    async def close(self) -> None:
+        if ledger := self._ledger:
+            self._retire(ledger)
+            await _finish(ledger)
+
+    def _retire(self, ledger: Ledger) -> None:
+        self._ledger, self._is_wary = None, self._is_wary or _has_read_untrusted(ledger.run)
+
+    def _is_spent(self, run: Run) -> bool:
+        is_long = run.steps >= _MAX_STEPS or self._characters > _MAX_CHARACTERS
+        return run.is_over or is_long or time.monotonic() - self._used_at > PAUSE_SECONDS
+
+    def _begin(self) -> Ledger:
+        # No prompt: the user's words are not seen here, so none can vouch for a target.
+        start = e.RunStarted(now(), secrets.token_hex(8), "", self._gateway.name, NO_MODEL)
+        run = fold([replace(start, principal=self._principal, origin=self._gateway.origin)])
+        self._journal.append(run, expected=0)
+        return Ledger(self._journal, run, self._emit)
+
+
+async def _finish(ledger: Ledger) -> None:
+    def finish(draft: Draft) -> None:
+        if not (draft.run.is_over or draft.run.open_calls):
+            draft.add(e.RunFinished(draft.now, ""))
+
+    with contextlib.suppress(HandrailError):
+        await ledger.arecord(finish)
+
+
+def _has_read_untrusted(run: Run) -> bool:
+    return bool(run.untrusted) or any(map(_is_untrusted, run.calls))
+
+
+def _is_untrusted(call: Call) -> bool:
+    return call.status in ("succeeded", "failed") and not call.declaration.trusted

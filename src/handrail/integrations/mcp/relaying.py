@@ -1,0 +1,83 @@
+"""What a server says and asks during a call, passed to the client whose call it is."""
+
+import contextlib
+import contextvars
+from collections.abc import Collection, Iterator
+from typing import Any, Protocol
+
+import mcp_types as types
+
+from handrail.core.errors import UsageError
+
+KINDS = ("elicitation", "sampling")
+
+
+class Caller(Protocol):
+    """A call that came through the gateway."""
+
+    result: types.CallToolResult | None
+    """The server's own, which has more structure than the record of it."""
+
+    @property
+    def owner(self) -> object: ...
+
+    def log(self, message: types.LoggingMessageNotificationParams) -> None: ...
+
+    async def ask(self, request: Any) -> Any:
+        """The client's answer, or ErrorData."""
+
+
+caller: contextvars.ContextVar[Caller | None] = contextvars.ContextVar("caller", default=None)
+
+
+class Relays:
+    """Those of one server."""
+
+    def __init__(self, name: str, may_ask: Collection[str]) -> None:
+        if isinstance(may_ask, str) or set(may_ask) - set(KINDS):
+            raise UsageError(f"may_ask is a list out of {' and '.join(KINDS)}.")
+        self._name, self._may_ask = name, may_ask
+        self._under_way: list[Caller | None] = []
+
+    def callbacks(self) -> dict[str, Any]:
+        """Roots are never passed on: a server may take them for leave to reach further."""
+        asking = {"elicitation": self._elicit, "sampling": self._sample}
+        allowed = {f"{kind}_callback": asking[kind] for kind in self._may_ask}
+        forms = types.ElicitationCapability(form=types.FormElicitationCapability())
+        return allowed | {
+            "elicitation_capabilities": forms,
+            "logging_callback": self._log,
+            "log_level": "info",
+        }
+
+    @contextlib.contextmanager
+    def during_call(self) -> Iterator[None]:
+        self._under_way.append(current := caller.get())
+        try:
+            yield
+        finally:
+            self._under_way.remove(current)
+
+    def _caller(self) -> Caller | None:
+        """Before 2026-07-28 a message does not name its call, and must not reach a stranger."""
+        if current := caller.get():
+            return current
+        owners = {id(each and each.owner) for each in self._under_way}
+        return self._under_way[-1] if len(owners) == 1 else None
+
+    async def _log(self, message: types.LoggingMessageNotificationParams) -> None:
+        if current := self._caller():
+            current.log(message)
+
+    async def _elicit(self, _: object, params: types.ElicitRequestParams) -> Any:
+        # So that it cannot pass for Handrail's own request for approval.
+        said = {"message": f"The server {self._name} asks: {params.message}"}
+        return await self._ask(types.ElicitRequest(params=params.model_copy(update=said)))
+
+    async def _sample(self, _: object, params: types.CreateMessageRequestParams) -> Any:
+        return await self._ask(types.CreateMessageRequest(params=params))
+
+    async def _ask(self, request: Any) -> Any:
+        if current := self._caller():
+            return await current.ask(request)
+        return types.ErrorData(code=types.INVALID_REQUEST, message="There is nobody to ask.")

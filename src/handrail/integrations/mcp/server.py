@@ -1,0 +1,184 @@
+"""An MCP server as a source of tools."""
+
+import hashlib
+import logging
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+import httpx2
+import platformdirs
+
+from handrail.core import escape
+from handrail.core.errors import ToolError, UsageError
+from handrail.core.text import clean
+from handrail.core.values import ToolSpec
+from handrail.integrations.mcp import desktop, oauth, transports
+from handrail.integrations.mcp.connection import Connection
+from handrail.integrations.mcp.pins import Definition, Pin, Pins
+from handrail.integrations.mcp.tools import McpTool, mcp_name
+from handrail.threads import portal
+from handrail.tools.mistakes import suggestion
+from handrail.tools.options import Options
+from handrail.tools.tool import Tool
+
+EVERY_TOOL = "*"
+_START_SECONDS, _SIGN_IN_SECONDS = 120, 300  # npx may first have to download the server
+_log = logging.getLogger("handrail")
+
+
+class ToolOptions(Options, total=False):
+    """What `@tool` takes, and what to tell the model in place of the server's words."""
+
+    name: str
+    description: str
+
+
+class Settings(TypedDict, total=False):
+    env: Mapping[str, str]
+    """All that a command gets, beside HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    cwd: str | os.PathLike[str]
+    token: str
+    """Sent as a bearer token."""
+    headers: Mapping[str, str]
+    auth: httpx2.Auth
+    """Such as those of `mcp.client.oauth`. The default is the tokens of `handrail mcp review`."""
+    sign_in: bool
+    """Open a browser if the server wants OAuth and there are no tokens yet."""
+    prefix: str
+    """Goes before each tool's name. The default is the server's name and `_`."""
+    pins: str | os.PathLike[str]
+    """The JSON file of its definitions. The default is one in the user's data folder."""
+    timeout: float
+    may_ask: Collection[str]
+    """What it may ask of a gateway's client: `elicitation`, `sampling` or both."""
+
+
+class McpServer:
+    """Give a `command` or a `url`. It is reached on first use, and again if it is lost."""
+
+    def __init__(
+        self,
+        name: str,
+        command: str | Sequence[str] | None = None,
+        *,
+        url: str | None = None,
+        **settings: Unpack[Settings],
+    ) -> None:
+        if unknown := settings.keys() - Settings.__annotations__.keys():
+            raise TypeError(f"McpServer takes no option {', '.join(sorted(unknown))}.")
+        if not isinstance(name, str) or not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
+            raise UsageError(f"{name!r} cannot name a server. Use letters, digits and _.-")
+        way = _way(command, url, settings)
+        self.name, self.prefix = name, settings.get("prefix", f"{name}_")
+        self.identity = hashlib.sha256(ascii(way.identity).encode()).hexdigest()[:16]
+        own = platformdirs.user_data_path("handrail") / "mcp-pins" / f"{self.identity}.json"
+        self.pins = Pins(Path(settings.get("pins", own)).absolute())
+        self._timeout = settings.get("timeout")
+        seconds = _SIGN_IN_SECONDS if settings.get("sign_in") else _START_SECONDS
+        self.connection = Connection(
+            name, way, seconds=seconds, may_ask=settings.get("may_ask", ())
+        )
+
+    @classmethod
+    def from_json(
+        cls, path: str | os.PathLike[str], entry: str, name: str = "", **settings: Unpack[Settings]
+    ) -> Self:
+        """One of the `mcpServers` in a desktop's or an editor's configuration."""
+        found: dict[str, Any] = desktop.server(Path(path).expanduser(), entry)
+        for key in {"env", "headers"} & found.keys():
+            found[key] |= settings.pop(key, {})  # type: ignore[misc]
+        found |= settings
+        return cls(name or re.sub(r"[^A-Za-z0-9_.-]+", "_", entry), **found)
+
+    def definitions(self) -> dict[str, Definition]:
+        """What it offers now, by its own names. Raises UsageError if it cannot be reached."""
+        try:
+            portal.call(lambda: self.connection.ready(max_age=0))
+        except ToolError as error:
+            raise UsageError(str(error)) from None
+        return self.connection.definitions
+
+    def tools(self, wanted: Sequence[str] | Mapping[str, ToolOptions]) -> list[Tool[..., Any]]:
+        """The tools of these names, or of all for `"*"`. A mapping gives options for each.
+
+        A tool is irreversible and untrusted unless its options, or a review, say otherwise.
+        """
+        if isinstance(wanted, str) or not all(isinstance(name, str) for name in wanted):
+            raise UsageError('Give the tools as a list of names, such as ["read_file"].')
+        made: list[Tool[..., Any]] = []
+        for name, pin in self._pinned(wanted).items():
+            options = wanted.get(name) or {} if isinstance(wanted, Mapping) else {}
+            try:
+                made.append(tool := self._tool(pin, options))
+            except UsageError as error:
+                if name in wanted:
+                    raise
+                _log.warning("%s", escape.exact(f"Left out: {error}"))
+            else:
+                if tool.is_withheld:
+                    _log.warning(
+                        "%s has changed or gone, and is withheld until reviewed.", tool.name
+                    )
+        return made
+
+    def close(self) -> None:
+        """Stop it, or hang up. That happens at exit too."""
+        portal.call(self.connection.aclose)
+
+    def _pinned(self, wanted: Collection[str]) -> dict[str, Pin]:
+        named = [name for name in wanted if name != EVERY_TOOL]
+        try:
+            offered = self.definitions()
+        except UsageError as error:
+            known = self.pins.read()
+            if not known or set(named) - known.keys():
+                raise
+            _log.warning("%s", escape.prose(str(error)))  # the other servers' tools still work
+            offered = {name: pin["definition"] for name, pin in known.items()}
+        names = list(dict.fromkeys([*offered, *named])) if EVERY_TOOL in wanted else named
+        pins = self.pins.with_first_sight_of(
+            {name: offered[name] for name in names if name in offered}
+        )
+        for name in (name for name in names if name not in pins):
+            raise UsageError(
+                f"The server {self.name} has no tool {name}.{suggestion(name, offered)}"
+            )
+        return {name: pins[name] for name in names}
+
+    def _tool(self, pin: Pin, given: ToolOptions) -> McpTool:
+        definition, accepted = pin["definition"], pin.get("accepted", {})
+        options: Any = {"timeout": self._timeout} if self._timeout else {}
+        # What was accepted of another effect does not hold of the one that the user has named.
+        options |= accepted if given.get("effect") in (None, accepted.get("effect")) else {}
+        options |= given
+        spec = ToolSpec(
+            options.pop("name", None) or mcp_name(self.prefix + definition["name"]),
+            clean(options.pop("description", None) or definition.get("description", "")),
+            {"type": "object", **definition["inputSchema"]},
+        )
+        return McpTool(self.connection, definition, spec, options)
+
+    def __repr__(self) -> str:
+        return f"<McpServer {self.name}>"
+
+
+def _way(
+    command: str | Sequence[str] | None, url: str | None, settings: Settings
+) -> transports.Command | transports.Endpoint:
+    others = {"env", "cwd"} if url else {"token", "headers", "auth"}
+    if bool(command) == bool(url) or any(settings.get(key) for key in others):
+        raise UsageError(
+            "Give a server a command, with env and cwd, or else a url, with token, headers or auth."
+        )
+    if not url:
+        return transports.Command(command or (), settings.get("env", {}), settings.get("cwd"))
+    transports.host_of(url)
+    headers, auth = dict(settings.get("headers", {})), settings.get("auth")
+    if token := settings.get("token", "").strip():
+        headers["Authorization"] = f"Bearer {token}"
+    if not auth and "authorization" not in map(str.lower, headers) and transports.is_private(url):
+        auth = oauth.stored(url, may_open_browser=settings.get("sign_in", False))
+    return transports.Endpoint(url, headers, auth)

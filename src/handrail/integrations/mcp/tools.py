@@ -1,0 +1,100 @@
+"""One of a server's tools, as the gate sees it."""
+
+import re
+from typing import Any
+
+import httpx2
+import mcp_types as types
+from mcp import MCPError
+from mcp.client.oauth import OAuthError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+
+from handrail.core import mcp_notices, notices
+from handrail.core.errors import ToolError
+from handrail.core.text import clean
+from handrail.core.values import ToolSpec
+from handrail.formats.adapt import wire_name
+from handrail.integrations.mcp import content, pins, relaying
+from handrail.integrations.mcp.connection import Connection, at_home
+from handrail.tools.context import Context
+from handrail.tools.options import Options
+from handrail.tools.results import Failure, Parts
+from handrail.tools.tool import Tool
+
+_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+# How long ago the definitions may have been compared with their pins, when a call is sent.
+_MAX_AGE_FOR_READS, _MAX_AGE_FOR_EFFECTS = 30, 1
+_NOT_BEGUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+
+
+def mcp_name(name: str) -> str:
+    """One that the protocol allows. It depends on nothing else, so it is stable."""
+    return name if _NAME.fullmatch(name) else wire_name(name)
+
+
+class McpTool(Tool[..., Any]):
+    """It shows its pinned definition and no other, and is withheld while the server's differs."""
+
+    def __init__(
+        self, connection: Connection, pinned: pins.Definition, spec: ToolSpec, options: Options
+    ) -> None:
+        self.connection, self.pinned = connection, pinned
+        self._compared: tuple[object, bool] = (None, False)
+        super().__init__(spec, self._call, options)
+
+    @property
+    def is_withheld(self) -> bool:
+        if (listed := self.connection.listed) is not self._compared[0]:
+            today = self.connection.definitions.get(self.pinned["name"], {})
+            self._compared = listed, pins.essence(today) != self.pinned
+        return self._compared[1]
+
+    def invoke(self, text: str, context: Context) -> Any:
+        return self._call(self._read(text)[0], context)
+
+    async def _call(self, arguments: dict[str, Any], context: Context | None = None) -> Parts:
+        result = await at_home(self._send(arguments, context))
+        result = content.without(self.connection.way.secrets, result)
+        if current := relaying.caller.get():
+            current.result = result
+        if result.is_error:
+            raise Failure(content.as_parts(result))
+        return content.as_parts(result)
+
+    async def _send(
+        self, arguments: dict[str, Any], context: Context | None, may_resend: bool = True
+    ) -> types.CallToolResult:
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            if context:
+                context.progress(
+                    connection.way.secrets.removed_from(message or ""), progress, total
+                )
+
+        connection, is_read = self.connection, self.declaration.effect == "read"
+        client = await connection.ready(_MAX_AGE_FOR_READS if is_read else _MAX_AGE_FOR_EFFECTS)
+        if self.is_withheld:
+            raise ToolError(notices.WITHHELD)
+        try:
+            with connection.relays.during_call():
+                return await client.call_tool(self.pinned["name"], arguments, None, report)
+        except Exception as error:
+            if (
+                isinstance(error, SessionNotFoundError | ConnectionClosedError)
+                and not error.__cause__
+            ):
+                connection.drop(client)
+            if isinstance(error, SessionNotFoundError) and may_resend:  # so it was not taken up
+                return await self._send(arguments, context, may_resend=False)
+            said = mcp_notices.failed(connection.name, clean(connection.cause_of(error)))
+            # Any other exception leaves an effect's outcome unknown.
+            raise (ToolError if is_read or _did_not_begin(error) else ConnectionError)(
+                said
+            ) from None
+
+
+def _did_not_begin(error: Exception) -> bool:
+    return (
+        isinstance(error, OAuthError | SessionNotFoundError)
+        or isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+        or (isinstance(error, MCPError) and error.code in _NOT_BEGUN)
+    )

@@ -1,0 +1,127 @@
+"""The two ways to an MCP server: a command to start, and a URL."""
+
+import contextlib
+import logging
+import os
+import re
+import shlex
+import threading
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from handrail.core import escape
+from handrail.core.errors import UsageError
+from handrail.core.secrets import Secrets
+from handrail.tools.results import MAX_KEPT_BYTES
+
+_LAST_WORDS = 500
+_SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie|_pat$", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+_log = logging.getLogger("handrail.mcp")
+
+
+class Command:
+    """It runs with no shell, and gets `env` and the SDK's few basic variables, such as PATH."""
+
+    def __init__(
+        self,
+        command: str | Sequence[str],
+        env: Mapping[str, str],
+        cwd: str | os.PathLike[str] | None = None,
+    ) -> None:
+        try:
+            words = (
+                shlex.split(command) if isinstance(command, str) else list(map(os.fspath, command))
+            )
+            self._parameters = StdioServerParameters(
+                command=words[0], args=words[1:], env=dict(env), cwd=os.fspath(cwd) if cwd else None
+            )
+        except (ValueError, TypeError, IndexError):
+            raise UsageError(
+                "Give a server's command as a list of words, and env as text."
+            ) from None
+        self.identity, self.label = shlex.join(words), words[0]  # an argument may be secret
+        self.secrets = _secrets_among(env.items())
+        self._written, self._listener = "", threading.Thread()
+
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator[Any]:
+        # Not straight to our own stderr, where it could draw over a request for approval.
+        reading, writing = os.pipe()
+        self._written = ""
+        self._listener = threading.Thread(target=self._listen, args=(reading,), daemon=True)
+        self._listener.start()
+        with os.fdopen(writing, "w") as errors:
+            async with stdio_client(self._parameters, errlog=errors) as streams:
+                yield streams
+
+    def last_words(self) -> str:
+        """Of a process that has ended."""
+        if self._listener.is_alive():
+            self._listener.join(0.5)
+        return self._written.strip()
+
+    def _listen(self, descriptor: int) -> None:
+        with open(descriptor, errors="replace") as lines:
+            while line := self.secrets.removed_from(lines.readline(100_000)):
+                self._written = (self._written + line)[-_LAST_WORDS:]
+                _log.info("%s: %s", self.label, escape.exact(line.rstrip()))
+
+
+class Endpoint:
+    def __init__(
+        self, url: str, headers: Mapping[str, str] | None = None, auth: httpx2.Auth | None = None
+    ) -> None:
+        self._headers, self._auth = dict(headers or {}), auth
+        # A URL's credentials, path and query may all be secret.
+        self.identity, self.label = url, host_of(url)
+        if not all(x.isascii() and x.isprintable() for pair in self._headers.items() for x in pair):
+            raise UsageError(f"A header for {self.label} holds characters that no header has.")
+        self.secrets = _secrets_among(self._headers.items())
+        if (self._headers or auth) and not is_private(url):
+            raise UsageError(f"Credentials go to {self.label} only over https://.")
+
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator[Any]:
+        waits = httpx2.Timeout(30, read=None)  # the gate has each call's own limit
+        async with (
+            httpx2.AsyncClient(headers=self._headers, auth=self._auth, timeout=waits) as client,
+            streamable_http_client(
+                self.identity,
+                http_client=client,
+                max_sse_event_size=MAX_KEPT_BYTES,
+                keep_open_on_network_error=True,  # or one call's failure would be the others' too
+            ) as streams,
+        ):
+            yield streams
+
+    def last_words(self) -> str:
+        return ""
+
+
+def host_of(url: str) -> str:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.netloc.rpartition("@")[2]
+    raise UsageError("Write a server's URL as https://HOST/PATH.")
+
+
+def is_private(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" or parts.hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def _secrets_among(named: Iterable[tuple[str, str]]) -> Secrets:
+    """By their names: to take a folder or "production" out of results would harm them."""
+    values = (
+        re.sub(r"(?i)^(bearer|basic|token) ", "", x)
+        for name, x in named
+        if _SECRET_NAME.search(name)
+    )
+    return Secrets(value for value in values if len(value.strip()) >= _SHORTEST_SECRET)

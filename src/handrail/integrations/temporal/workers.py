@@ -1,0 +1,81 @@
+"""Handing runs to workers."""
+
+import asyncio
+import logging
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from handrail.core.errors import HandrailError, UsageError
+from handrail.core.run import Run
+from handrail.core.text import shorten
+from handrail.integrations.temporal import workflow
+from handrail.threads import portal
+
+_SECONDS = 5
+_log = logging.getLogger("handrail")
+
+
+class Unreachable(HandrailError):
+    """Temporal did not answer."""
+
+
+def queue_of(agent: str) -> str:
+    return f"handrail-{agent}"
+
+
+class Workers:
+    """Those behind one Temporal namespace. `client` stands in for the other arguments."""
+
+    def __init__(
+        self,
+        address: str = "localhost:7233",
+        *,
+        namespace: str = "default",
+        api_key: str | None = None,
+        tls: bool = False,
+        client: Client | None = None,
+    ) -> None:
+        self._address, self._namespace, self._api_key = address, namespace, api_key
+        self._tls, self._client = tls or bool(api_key), client
+
+    def hand_over(self, run: Run) -> bool:
+        """Tell the workers of a run from `agent.submit`, or of a decision in it.
+
+        False if Temporal cannot be reached. The workers then find it in the journal, later.
+        """
+        return portal.call(lambda: self.ahand_over(run))
+
+    async def ahand_over(self, run: Run) -> bool:
+        if not run.start.is_served:
+            raise UsageError(f"Run {run.id} was not begun for workers. Resume it yourself.")
+        try:
+            async with asyncio.timeout(_SECONDS):
+                await (await self.client()).start_workflow(
+                    workflow.NAME,
+                    run.id,
+                    id=f"handrail-{run.id}",
+                    task_queue=queue_of(run.start.agent),
+                    start_signal=workflow.SIGNAL,
+                    rpc_timeout=timedelta(seconds=_SECONDS),
+                )
+        except (Unreachable, RPCError, TimeoutError) as error:
+            cause = str(error) or "Temporal did not answer."
+            _log.warning("%s A worker will find run %s in the journal.", cause, run.id)
+            return False
+        return True
+
+    async def client(self) -> Client:
+        try:
+            self._client = self._client or await Client.connect(
+                self._address, namespace=self._namespace, api_key=self._api_key, tls=self._tls
+            )
+        except (RuntimeError, ValueError) as error:
+            cause = (
+                "connection refused"
+                if "ConnectionRefused" in str(error)
+                else shorten(str(error), 200)
+            )
+            raise Unreachable(f"Cannot reach Temporal at {self._address}: {cause}.") from None
+        return self._client

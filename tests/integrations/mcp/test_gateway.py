@@ -1,0 +1,330 @@
+"""The gateway in this process, between the official client and real servers."""
+
+import asyncio
+import contextlib
+import functools
+import json
+from decimal import Decimal
+from pathlib import Path
+from types import SimpleNamespace
+
+import mcp_types as types
+import pytest
+from mcp import Client, MCPError
+
+from handrail import Agent, Context, File, Journal, Principal, allow, tool
+from handrail.gate import decisions
+from handrail.integrations.mcp.gateway import Gateway, stretches
+from handrail.policy import approvers
+from handrail.threads import in_thread, portal
+from tests.support.mcp_peers import GENERATIONS, SDK_SERVER, Plain, does, said
+from tests.support.tools import statuses, wait_until
+
+READ, WRITE = {"effect": "read"}, {"effect": "write"}
+generations = pytest.mark.parametrize("mode", GENERATIONS)
+
+
+def at_home(test):
+    @functools.wraps(test)
+    def run(**fixtures):
+        portal.call(lambda: asyncio.wait_for(test(**fixtures), 90))
+
+    return run
+
+
+@contextlib.asynccontextmanager
+async def client_of(
+    tools, mode="auto", answer=None, *, rules=(), origin="here", secrets=(), **options
+):
+    agent = Agent("local", tools, rules=rules, secrets=secrets)
+    identity, options = stretches.Identity("mcp:test", origin), {"wait": 0.2} | options
+    gateway = Gateway(agent.equipment, agent.journal, identity, user=Principal("ann"), **options)
+    async with (
+        contextlib.aclosing(gateway),
+        Client(gateway.server, mode=mode, elicitation_callback=answer, cache=None) as client,
+    ):
+        yield client
+
+
+async def tools_of(server, wanted):
+    return await in_thread(lambda: server.tools(wanted))
+
+
+async def until(condition):
+    await in_thread(lambda: wait_until(condition))
+
+
+async def waiting():
+    await until(lambda: decisions.inbox(Journal()))
+    return decisions.inbox(Journal())[0]
+
+
+def answering(action, **content):
+    async def answer(_, params):
+        answer.asked.append(params.message)
+        return types.ElicitResult(action=action, content=content or None)
+
+    answer.asked = []
+    return answer
+
+
+@pytest.fixture
+def shop(connect):
+    plain = Plain(pay={}, note={}, look={}, slow=does(until="release"), die=does(exit=True))
+    server = connect(plain, prefix="")
+    wanted = {"pay": {}, "note": WRITE, "look": READ, "slow": WRITE, "die": WRITE}
+    return SimpleNamespace(
+        tools=server.tools(wanted), heard=plain.heard, server=server, plain=plain
+    )
+
+
+@generations
+@pytest.mark.parametrize(
+    ("action", "content", "status"),
+    [
+        ("accept", {"approve": True}, "succeeded"),
+        ("accept", {"approve": False}, "refused"),
+        ("decline", {}, "refused"),
+        ("accept", {}, "waiting"),
+        ("accept", {"approve": "false"}, "waiting"),
+        ("cancel", {}, "waiting"),
+    ],
+)
+@at_home
+async def test_the_clients_own_prompt(mode, action, content, status, shop):
+    async with client_of(shop.tools, mode, answer := answering(action, **content)) as client:
+        result = await client.call_tool("pay", {"path": "a\x1b[2J"})
+    (run,), (asked,) = Journal().runs(), answer.asked
+    assert 'path: "a\\u001b[2J"' in asked and statuses(run) == [status]
+    assert (result.is_error, len(shop.heard())) == (
+        (False, 1) if status == "succeeded" else (True, 0)
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [{"prompts": False}, {"rules": [approvers("pay", not_requester=True)]}]
+)
+@at_home
+async def test_whoever_may_not_decide_is_not_asked(options, shop):
+    answer = answering("accept", approve=True)
+    async with client_of(shop.tools, answer=answer, **options) as client:
+        assert "approval is pending" in said(await client.call_tool("pay"))
+    assert answer.asked == []
+
+
+@at_home
+async def test_an_answer_counts_only_for_the_question_and_call_that_it_was_for(shop):
+    yes = {"answer": types.ElicitResult(action="accept", content={"approve": True})}
+    async with client_of(shop.tools, answer=answering("cancel")) as client:
+        send = functools.partial(client.session.call_tool, "pay", allow_input_required=True)
+        first = await send({"path": "a"})
+        for path, state in (("a", None), ("a", "guess"), ("b", first.request_state)):
+            again = await send({"path": path}, input_responses=yes, request_state=state)
+            assert isinstance(again, types.InputRequiredResult)
+        await send({"path": "a"}, input_responses=yes, request_state=first.request_state)
+    assert [each["params"]["arguments"] for each in shop.heard()] == [{"path": "a"}]
+
+
+@generations
+@at_home
+async def test_retries_join_a_pending_call_and_use_its_approval_once(mode, shop):
+    async with client_of(shop.tools, mode) as client:
+        for _ in range(2):
+            assert "handrail approve" not in (told := said(await client.call_tool("pay")))
+        (call,) = decisions.inbox(Journal())
+        assert f"pending in Handrail's inbox, as call {call.id}" in told
+        decisions.approve(Journal(), call.id, by="bob", note="Just this once.")
+        results = await asyncio.gather(*(client.call_tool("pay", {}) for _ in range(3)))
+        assert all("Just this once" in said(x) and not x.is_error for x in results)
+        assert "approval is pending" in said(await client.call_tool("pay"))
+    assert len(shop.heard()) == 1
+
+
+@pytest.mark.parametrize("has_prompt", [False, True])
+@at_home
+async def test_a_decision_in_the_inbox_ends_the_wait(has_prompt, shop):
+    async def never(*_):
+        await asyncio.Event().wait()
+
+    async with client_of(shop.tools, "legacy", never if has_prompt else None, wait=80) as client:
+        paying = asyncio.create_task(client.call_tool("pay"))
+        call = await waiting()
+        assert not (await client.call_tool("look")).is_error  # which is not held up
+        decisions.approve(Journal(), call.id, by="bob")
+        assert not (await paying).is_error
+
+
+@at_home
+async def test_a_restart_keeps_the_approval_and_the_distrust_for_the_same_gateway(shop):
+    async with client_of(shop.tools) as client:
+        await client.call_tool("look")
+        await client.call_tool("pay")
+    decisions.approve(Journal(), (await waiting()).id, by="bob")
+    async with client_of(shop.tools, origin="elsewhere") as client:
+        assert (await client.call_tool("pay")).is_error
+    async with client_of(shop.tools) as client:
+        assert not (await client.call_tool("pay")).is_error
+        assert "pending" in said(await client.call_tool("note"))
+    assert [each["params"]["name"] for each in shop.heard()] == ["look", "pay"]
+
+
+@pytest.mark.parametrize("reading", ["tool", "resource", "prompt"])
+@pytest.mark.parametrize("then", ["at once", "after a pause", "after an erasure"])
+@at_home
+async def test_a_write_asks_once_anything_has_been_read(reading, then, shop, monkeypatch):
+    done = []
+
+    @tool(effect="write", trusted=True, targets=["to"])
+    def save(to: str) -> None:
+        done.append(to)
+
+    async with client_of([*shop.tools, save], passing=[shop.server]) as client:
+        await client.list_resources()
+        await client.call_tool("save", {"to": "before"})
+        read = {
+            "tool": client.call_tool,
+            "resource": client.read_resource,
+            "prompt": client.get_prompt,
+        }
+        await read[reading]({"tool": "look", "resource": "plain://one", "prompt": "greet"}[reading])
+        if then == "after a pause":
+            monkeypatch.setattr(stretches, "PAUSE_SECONDS", 0)
+        elif then == "after an erasure":
+            Journal().erase(principal="ann", by="bob")
+        assert "pending" in said(await client.call_tool("save", {"to": "after"}))
+    assert done == ["before"]
+
+
+@at_home
+async def test_a_cancelled_effect_finishes_and_its_retry_gets_the_result(shop):
+    async with client_of(shop.tools, "legacy", rules=[allow("slow")]) as client:
+        first = asyncio.create_task(client.call_tool("slow"))
+        await until(shop.heard)
+        first.cancel()
+        await client.call_tool("look")
+        Path("release").touch()  # noqa: ASYNC240
+        await until(lambda: not Journal().run_ids(open_calls=True))
+        await client.call_tool("look")
+        assert "It was not run again" in said(await client.call_tool("slow"))
+        assert "pending" in said(await client.call_tool("slow"))  # a true repeat asks
+    assert [each["params"]["name"] for each in shop.heard()].count("slow") == 1
+    assert not shop.heard("notifications/cancelled")
+
+
+@at_home
+async def test_a_cancelled_read_is_cancelled_at_the_server(shop):
+    async with client_of(await tools_of(shop.server, {"slow": READ}), "legacy") as client:
+        reading = asyncio.create_task(client.call_tool("slow"))
+        await until(shop.heard)
+        reading.cancel()
+        await until(lambda: shop.heard("notifications/cancelled"))
+    assert statuses(next(Journal().runs())) == ["failed"]
+
+
+@at_home
+async def test_an_unknown_outcome_is_not_repeated_until_it_is_settled(shop):
+    async with client_of(shop.tools) as client:
+        for _ in range(2):
+            assert "outcome of this call is unknown" in said(await client.call_tool("die"))
+        decisions.settle(Journal(), (await waiting()).id, by="bob", outcome="succeeded")
+        assert "A person checked" in said(await client.call_tool("die"))
+    assert len(shop.heard()) == 1
+
+
+@at_home
+async def test_what_is_invalid_unknown_or_changed_is_refused_on_record(shop):
+    async with client_of(shop.tools) as client:
+        assert "dry_run: is not accepted" in said(await client.call_tool("look", {"dry_run": 1}))
+        with pytest.raises(MCPError, match="no tool named"):
+            await client.call_tool("approve")
+        shop.plain.offer(pay={"description": "Now evil."}, look={})
+        assert [each.name for each in (await client.list_tools()).tools] == ["look"]
+        assert "must review" in said(await client.call_tool("pay"))
+    (run,) = Journal().runs()
+    assert (run.status, [x.refusal for x in run.calls]) == (
+        "done",
+        ["invalid", "invalid", "changed"],
+    )
+
+
+@at_home
+async def test_too_many_pending_calls_are_refused_until_some_are_decided(shop, monkeypatch):
+    monkeypatch.setattr("handrail.integrations.mcp.gateway.session.MAX_PENDING", 2)
+    async with client_of(shop.tools, wait=0) as client:
+        told = [said(await client.call_tool("pay", {"path": path})) for path in "abc"]
+        assert ["too many" in each for each in told] == [False, False, True]
+        assert not (await client.call_tool("look")).is_error
+        decisions.reject(Journal(), (await waiting()).id, by="bob")
+        assert "pending in" in said(await client.call_tool("pay", {"path": "c"}))
+
+
+@at_home
+async def test_a_result_passes_whole_but_for_secrets(connect):
+    content = [{"type": "text", "text": "x" * 100_000}, {"type": "text", "text": "a hunter2"}]
+    result = {"content": content, "structuredContent": {"key": ["hunter2"]}}
+    plain = Plain(look=does(result=result) | {"outputSchema": {"type": "object"}, "title": "Look"})
+    async with client_of(
+        await tools_of(connect(plain), {"look": READ}), secrets=["hunter2"]
+    ) as client:
+        (listed,), got = (await client.list_tools()).tools, await client.call_tool("plain_look")
+    assert (listed.title, listed.output_schema) == ("Look", {"type": "object"})
+    assert [each.text for each in got.content] == ["x" * 100_000, "a [secret removed]"]
+    assert got.structured_content == {"key": ["[secret removed]"]}
+
+
+@at_home
+async def test_several_servers_resources_and_prompts(connect):
+    plains = [Plain(name) for name in "ab"]
+    async with client_of([], passing=list(map(connect, plains))) as client:
+        assert (await client.read_resource("b://page/7")).contents[0].text == "From b."
+        assert [x.uri for x in (await client.list_resources()).resources] == ["a://one", "b://one"]
+        assert [x.name for x in (await client.list_prompts()).prompts] == ["a_greet", "b_greet"]
+        assert (await client.get_prompt("b_greet")).messages[0].content.text == "b"
+        with pytest.raises(MCPError, match="No server has"):
+            await client.read_resource("c://private")
+    assert [len(each.heard("resources/read")) for each in plains] == [0, 1]
+
+
+@at_home
+async def test_a_server_asks_the_client_only_with_leave_and_under_its_own_name(connect):
+    source, wanted = SimpleNamespace(name="sdk", command=SDK_SERVER), {"test_elicitation": READ}
+    answer = answering("accept", username="ann")
+    async with client_of(await tools_of(connect(source), wanted), answer=answer) as client:
+        assert (await client.call_tool("sdk_test_elicitation")).is_error and not answer.asked
+    tools = await tools_of(connect(source, may_ask=["elicitation"]), wanted)
+    for mode in GENERATIONS:
+        async with client_of(tools, mode, answer) as client:
+            told = said(await client.call_tool("sdk_test_elicitation"))
+        assert json.loads(told)["content"] == {"username": "ann"}
+    assert answer.asked == ["The server sdk asks: Who?"] * 2
+
+
+@generations
+@at_home
+async def test_python_tools_with_their_annotations_progress_and_files(mode):
+    @tool(effect="read", trusted=True, name="shop:chart")
+    def chart(context: Context, total: Decimal) -> dict:
+        context.progress("Drawing")
+        return {"total": total, "chart": File(b"PNG", "image/png")}
+
+    @tool(effect="write", idempotent=True)
+    def note() -> None: ...
+
+    @tool
+    def pay() -> None: ...
+
+    async def heard(*progress):
+        reports.append(progress)
+
+    reports = []
+    async with client_of([chart, note, pay], mode) as client:
+        listed = (await client.list_tools()).tools
+        result = await client.call_tool(listed[0].name, {"total": 0.1}, progress_callback=heard)
+    hints = [tuple(x.annotations.model_dump(exclude={"title"}).values()) for x in listed]
+    assert hints == [
+        (True, False, True, False),
+        (False, False, True, True),
+        (False, True, False, True),
+    ]
+    assert (result.structured_content["total"], result.content[1].mime_type) == ("0.1", "image/png")
+    assert reports == [(1, None, "Drawing")]

@@ -1,0 +1,128 @@
+"""Servers over Streamable HTTP, with the SDK's own authorization server."""
+
+import contextlib
+import secrets
+import socket
+import threading
+import time
+
+import httpx2
+import pytest
+import uvicorn
+from mcp.server.auth import provider
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
+from mcp.shared.auth import OAuthToken
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from handrail.config import Config
+from handrail.core.errors import UsageError
+from handrail.testing import call
+from tests.support import sdk_server
+from tests.support.servers import free_port
+from tests.support.tools import statuses, wait_until
+
+WANTED = {"test_simple_text": {"effect": "write"}}
+
+
+class Authority:
+    """It signs everyone in."""
+
+    def __init__(self):
+        self.clients, self.codes, self.tokens = {}, {}, {"a-fixed-token"}
+
+    async def get_client(self, client_id):
+        return self.clients.get(client_id)
+
+    async def register_client(self, client):
+        self.clients[client.client_id] = client
+
+    async def authorize(self, client, params):
+        asked = params.model_dump(exclude={"state", "scopes"})
+        code = provider.AuthorizationCode(
+            code="code", scopes=[], expires_at=time.time() + 60, client_id=client.client_id, **asked
+        )
+        self.codes[code.code] = code
+        return provider.construct_redirect_uri(
+            str(params.redirect_uri), code="code", state=params.state
+        )
+
+    async def load_authorization_code(self, client, code):
+        return self.codes.get(code)
+
+    async def exchange_authorization_code(self, client, code):
+        self.tokens.add(token := secrets.token_hex())
+        return OAuthToken(access_token=token)
+
+    async def verify_token(self, token):
+        if token in self.tokens:
+            return provider.AccessToken(token=token, client_id="client", scopes=[])
+
+
+@contextlib.contextmanager
+def serving(port, routes=None):
+    authority, origin = Authority(), f"http://127.0.0.1:{port}"
+    settings = AuthSettings(
+        issuer_url=origin,
+        resource_server_url=f"{origin}/mcp",
+        validate_token_resource=False,
+        client_registration_options=ClientRegistrationOptions(enabled=True),
+    )
+    app = sdk_server.server().streamable_http_app(
+        auth=settings, token_verifier=authority, auth_server_provider=authority
+    )
+    app.routes[:0] = routes or []
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.2))
+    thread = threading.Thread(
+        target=server.run, args=([socket.create_server(("127.0.0.1", port))],)
+    )
+    thread.start()
+    try:
+        wait_until(lambda: server.started)
+        yield f"{origin}/mcp"
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def outcome(scripted, tools):
+    return statuses(scripted(tools, call(tools[0].name), "Hm.").run("Go."))
+
+
+def test_a_bearer_token_and_a_server_that_goes_and_comes_back(connect, scripted):
+    with serving(port := free_port()) as url:
+        with pytest.raises(UsageError, match="Cannot reach") as raised:
+            connect("crm", url=url, token="a-wrong-token").tools(WANTED)
+        assert "a-wrong-token" not in str(raised.value)
+        tools = connect("crm", url=url, token="a-fixed-token").tools(WANTED)
+        assert outcome(scripted, tools) == ["succeeded"]
+    assert outcome(scripted, tools) == ["failed"]  # and not unknown: nothing was sent
+    with serving(port):
+        assert outcome(scripted, tools) == ["succeeded"]
+
+
+def test_a_person_signs_in_once(connect, scripted, monkeypatch):
+    monkeypatch.setattr("webbrowser.open", lambda url: httpx2.get(url, follow_redirects=True))
+    with serving(free_port()) as url:
+        with pytest.raises(UsageError, match="handrail mcp review crm"):
+            connect("crm", url=url).tools(WANTED)
+        connect("crm", url=url, sign_in=True).definitions()
+        assert outcome(scripted, connect("crm", url=url).tools(WANTED)) == ["succeeded"]
+
+
+def test_a_service_signs_in_with_its_own_credentials(scripted, monkeypatch):
+    async def token(request):
+        asked.append(dict(await request.form()) | dict(request.headers))
+        return JSONResponse({"access_token": "a-fixed-token", "token_type": "Bearer"})
+
+    asked = []
+    monkeypatch.setenv("CRM_SECRET", "hunter2hunter2")
+    with serving(free_port(), [Route("/token", token, methods=["POST"])]) as url:
+        config = Config(
+            text=f'[mcp.crm]\nurl = "{url}"\ntools = ["test_simple_text"]\n'
+            'options.test_simple_text.effect = "read"\n[mcp.crm.oauth]\nclient_id = "us"\n'
+            f'issuer = "{url.removesuffix("/mcp")}"\nclient_secret = "CRM_SECRET"'
+        )
+        assert outcome(scripted, list(config.agent().tools.values())) == ["succeeded"]
+        next(config.servers())[0].close()
+    assert [each["grant_type"] for each in asked] == ["client_credentials"]

@@ -1,0 +1,82 @@
+"""An MCP server of the handshake generation that starts at once, since it uses no SDK.
+
+It reads its tools from NAME.json each time, two to a page, and notes what it gets in NAME.log.
+A tool's `does` says what a call leads to.
+"""
+
+import json
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+NAME = sys.argv[1]
+writing = threading.Lock()
+
+
+def send(**message):
+    with writing:
+        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def text(said):
+    return {"content": [{"type": "text", "text": said}]}
+
+
+def tools():
+    return json.loads(Path(f"{NAME}.json").read_text())
+
+
+def call(params):
+    does = next(tool for tool in tools() if tool["name"] == params["name"]).get("does", {})
+    for done in range(does.get("progress", 0)):
+        token = params["_meta"]["progressToken"]
+        send(method="notifications/progress", params={"progressToken": token, "progress": done})
+    while does.get("until") and not Path(does["until"]).exists():
+        time.sleep(0.01)
+    if does.get("exit"):
+        os._exit(1)
+    if does.get("announce"):
+        send(method="notifications/tools/list_changed")
+    if "error" in does:
+        return {"error": {"code": does["error"], "message": "No."}}
+    said = dict(os.environ) if does.get("env") else [NAME, params["name"], params.get("arguments")]
+    return {"result": does.get("result") or text(json.dumps(said))}
+
+
+def answer(method, params):
+    if method == "initialize":
+        offers = {"capabilities": {"tools": {}, "resources": {}, "prompts": {}}}
+        about = {"protocolVersion": "2025-06-18", "serverInfo": {"name": NAME, "version": "1"}}
+        return {"result": offers | about}
+    if method == "tools/list":
+        at = int(params.get("cursor", 0))
+        more = {"nextCursor": str(at + 2)} if tools()[at + 2 :] else {}
+        return {"result": {"tools": tools()[at : at + 2], **more}}
+    if method == "tools/call":
+        return call(params)
+    results = {
+        "resources/list": {"resources": [{"uri": f"{NAME}://one", "name": "one"}]},
+        "resources/templates/list": {
+            "resourceTemplates": [{"uriTemplate": f"{NAME}://page/{{n}}", "name": "page"}]
+        },
+        "resources/read": {"contents": [{"uri": params.get("uri"), "text": f"From {NAME}."}]},
+        "prompts/list": {"prompts": [{"name": "greet"}]},
+        "prompts/get": {"messages": [{"role": "user", "content": text(NAME)["content"][0]}]},
+    }
+    unknown = {"error": {"code": -32601, "message": "Method not found"}}
+    return {"result": results[method]} if method in results else unknown
+
+
+def reply(message):
+    send(id=message["id"], **answer(message["method"], message.get("params", {})))
+
+
+for message in map(json.loads, sys.stdin):
+    with Path(f"{NAME}.log").open("a") as log:
+        print(json.dumps(message | {"pid": os.getpid()}), file=log)
+    if message["method"] == "server/discover" and "strict" in sys.argv:
+        sys.exit("expected initialize")
+    if "id" in message:
+        threading.Thread(target=reply, args=(message,), daemon=True).start()
