@@ -51,9 +51,7 @@ async def measure(folder: str, calls: int) -> None:
                     assert not result.is_error, result
             alone, behind = map(statistics.median, times)
             tails = " and ".join(f"{statistics.quantiles(x, n=100)[-1]:.1f}" for x in times)
-            print(
-                f"{tool}: {alone:.2f} ms alone, {behind:.2f} behind the gateway, so {behind - alone:.2f} more"
-            )
+            print(f"{tool}: {alone:.2f} ms alone, {behind:.2f} behind, {behind - alone:.2f} more")
             print(f"  99th percentiles: {tails} ms")
 
 

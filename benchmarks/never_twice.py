@@ -89,7 +89,7 @@ class Handrail:
             asked = sum(isinstance(message, Reply) for message in request.messages)
             return call("pay", client=clients[asked]) if asked < len(clients) else "Done."
 
-        def recorded(appends: Any) -> list[str]:
+        def recorded(appends: Any, *_: Any) -> list[str]:
             landed = (self.journal.run(append.run.id) for append in appends)
             return [
                 each.result for run in landed for each in run.calls if each.status == "succeeded"

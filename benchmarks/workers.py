@@ -63,8 +63,8 @@ class Stub(Model):
 def be_a_worker(url: str, address: str) -> None:
     """It notes each commit that it was told had landed, to be looked for afterwards."""
 
-    def noting(writer: appending.Writer, together: list[appending.Append]) -> Any:
-        for append, error in zip(together, errors := commit(writer, together), strict=True):
+    def noting(writer: appending.Writer, together: list[Any], **how: Any) -> Any:
+        for append, error in zip(together, errors := commit(writer, together, **how), strict=True):
             if error is None:
                 log("recorded", json.dumps(mark(append.run, len(append.run.events))))
         return errors

@@ -60,6 +60,19 @@ def test_the_toolbox_example(tmp_path, monkeypatch):
     assert list(Config().agent().tools) == ["search_client", "search_depot"]
 
 
+@pytest.mark.node
+def test_the_mcp_example(tmp_path):
+    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["mcp.md"].read_text(), re.DOTALL)
+    config = Config(text=example.replace("/home/ann/notes", str(tmp_path)))
+    assert list(config.agent().tools) == ["files_read_text_file", "files_write_file"]
+    next(config.servers())[0].close()
+
+
+def test_the_deployment_example():
+    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["deployment.md"].read_text(), re.DOTALL)
+    assert Config(text=example).workers()
+
+
 def test_the_evaluation_example(tmp_path, provider):
     (example,) = re.findall(r"```yaml\n(.*?)```", PAGES["eval.md"].read_text(), re.DOTALL)
     (tmp_path / "cases.yaml").write_text(example)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import handrail
+from handrail.testing import call
 from tests.support.processes import ROOT, python
 
 HEAVY = {
@@ -20,6 +21,9 @@ HEAVY = {
     "numpy",
     "huggingface_hub",
     "fastapi",
+    "mcp",
+    "psycopg",
+    "temporalio",
 }
 
 
@@ -59,9 +63,11 @@ def run(*command):
 
 
 @pytest.mark.install
-@pytest.mark.model
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_answers_outside_the_checkout(source, tmp_path):
+@pytest.mark.parametrize("source", [pytest.param("wheel", marks=pytest.mark.model), "git"])
+def test_an_installed_copy_answers_outside_the_checkout(source, tmp_path, provider):
+    """The wheel with every extra, on the embedded model. From git with none, on a hosted one."""
+    model = "local" if source == "wheel" else provider.chat
+    provider.script(call("search_client", name="Benali"), "5625.25")
     copy = tmp_path / "copy"
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     if source == "wheel":
@@ -71,11 +77,12 @@ def test_an_installed_copy_answers_outside_the_checkout(source, tmp_path):
         git = ["git", "-C", copy, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
         for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
             run(*git, *words)
-        requirement = f"handrail[all] @ git+file://localhost{copy}"
+        requirement = f"handrail @ git+file://localhost{copy}"
     run(sys.executable, "-m", "venv", "venv")
     run("venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement)
     shutil.rmtree(copy)
     assert list(Path("venv").glob("lib/*/site-packages/handrail/py.typed"))
-    answer = json.loads(run("venv/bin/handrail", "ask", "How much does Benali owe?", "--json"))
-    assert "5625.25" in answer["text"].replace(",", "")
+    asked = "ask", "How much does Benali owe?", "--json", "--model", model
+    answer = json.loads(run("venv/bin/handrail", *asked))
+    assert "5625.25" in answer["text"].replace(",", "") and not answer["unsourced"]
     shutil.rmtree("venv")

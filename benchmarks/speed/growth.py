@@ -6,8 +6,9 @@ python benchmarks/speed/growth.py rounds|size|memory|rate [--journal URL]
 import argparse
 import asyncio
 import contextlib
-import gc
 import os
+import resource
+import sqlite3
 import statistics
 import tempfile
 import time
@@ -34,21 +35,19 @@ async def rounds(url: str) -> None:
 
 
 async def size(url: str) -> None:
-    from handrail import Journal
-
     for count in (100, 1000):
-        os.environ["HANDRAIL_JOURNAL"] = str(file := Path(f"{count}.db"))
+        os.environ["HANDRAIL_JOURNAL"] = f"{count}.db"
         ask = handrail(url, sample.adders(100))
         for turn in ("first", "second"):
             await ask(prompt(count))
-            with Journal()._database.transaction(write=False) as connection:
-                pages = [
-                    connection.exec_driver_sql(f"PRAGMA page_{x}").scalar()
-                    for x in ("count", "size")
-                ]
-            print(
-                f"{file}: {pages[0] * pages[1] / 1000:,.0f} kB after the {turn} run of {count} rounds"
-            )
+            print(f"{kilobytes(f'{count}.db'):,.0f} kB after the {turn} run of {count} rounds")
+
+
+def kilobytes(path: str) -> float:
+    """With its write-ahead log folded in, as it is when the journal is closed."""
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return Path(path).stat().st_size / 1000
 
 
 async def memory(url: str) -> None:
@@ -57,13 +56,8 @@ async def memory(url: str) -> None:
         assert set(await asyncio.gather(*(ask(prompt(1)) for _ in range(100)))) == {"Finished."}
         sample.calls.clear()
         if done in (1000, 10_000, 50_000, 100_000):
-            resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf(
-                "SC_PAGESIZE"
-            )
-            print(
-                f"{done:,} runs: {resident / 2**20:.1f} MiB, {len(gc.get_objects()):,} objects",
-                flush=True,
-            )
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            print(f"{done:,} runs: a peak of {peak:.1f} MiB", flush=True)
 
 
 async def rate(url: str) -> None:

@@ -5,12 +5,14 @@ Both use daemon threads, because a hung tool must not keep the process from exit
 
 import asyncio
 import atexit
+import collections
 import contextlib
 import contextvars
 import functools
 import os
 import queue
 import threading
+import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
@@ -23,16 +25,44 @@ _idle: list[queue.SimpleQueue[_Job]] = []
 """The inbox of each thread that has nothing to do. Starting one costs as much as a commit."""
 
 
+class _News:
+    """What is on its way to one event loop, which is woken once for all of it."""
+
+    def __init__(self) -> None:
+        self._waiting: collections.deque[Callable[[], None]] = collections.deque()
+        self._is_announced = False
+
+    def tell(self, loop: asyncio.AbstractEventLoop, item: Callable[[], None]) -> None:
+        self._waiting.append(item)
+        try:
+            if not self._is_announced or loop.is_closed():
+                self._is_announced = True
+                loop.call_soon_threadsafe(self._read)
+        except RuntimeError:  # the loop has closed
+            self._waiting.clear()
+
+    def _read(self) -> None:
+        self._is_announced = False
+        while self._waiting:
+            self._waiting.popleft()()
+
+
+_news: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _News] = weakref.WeakKeyDictionary()
+
+
 class Promise(Generic[T]):
-    """An outcome that another thread gives to this event loop."""
+    """An outcome that any thread gives to this event loop."""
 
     def __init__(self) -> None:
         self._loop, self._is_kept = asyncio.get_running_loop(), False
+        self._thread = threading.get_ident()
+        self._news = _news.get(self._loop) or _news.setdefault(self._loop, _News())
         self.future: asyncio.Future[T] = self._loop.create_future()
 
     def keep(self, value: Any = None, error: BaseException | None = None) -> None:
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(self._end, value, error)
+        if threading.get_ident() == self._thread and self._loop.is_running():
+            return self._end(value, error)
+        self._news.tell(self._loop, functools.partial(self._end, value, error))
 
     async def to_completion(self) -> T:
         """If cancelled, wait for the outcome first: for commits, which are short."""
@@ -46,6 +76,8 @@ class Promise(Generic[T]):
 
     def _end(self, value: T, error: BaseException | None) -> None:
         self._is_kept = True
+        if isinstance(error, StopIteration):  # which a future refuses
+            error = RuntimeError("A thread raised StopIteration.")
         if not self.future.done():
             self.future.set_exception(error) if error else self.future.set_result(value)
 

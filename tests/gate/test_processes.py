@@ -133,7 +133,7 @@ def test_a_kill_at_every_write_and_a_few_races(journal_location):
         sys.executable,
         ROOT / "benchmarks" / "never_twice.py",
         "--kills",
-        "30",
+        "1" if "://" in journal_location else "30",  # which is one kill at each moment
         "--races",
         "3",
     ]

@@ -1,6 +1,7 @@
 """Many writers at once, and what a run costs to keep."""
 
 import asyncio
+import sqlite3
 import time
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from handrail import Agent, Journal, Limits, Principal, Tool, events
 from handrail.core.errors import JournalError
 from handrail.core.fold import fold
-from handrail.journal import Conflict, appending
+from handrail.journal import Conflict, appending, writing
 from handrail.testing import ScriptedModel, call
 from tests.support.database import on_both_databases, only_on_sqlite, sql
 from tests.support.tools import wait_until, weather
@@ -21,6 +22,7 @@ def together(journal, appends):
     """In one commit. Returns each one's error."""
     errors = {}
     with journal._database.lock:
+        journal._writer._quick_for = None
         for at, (run, expected) in enumerate(appends):
             journal.append_soon(run, expected, lambda error, at=at: errors.update({at: error}))
     wait_until(lambda: len(errors) == len(appends))
@@ -30,10 +32,10 @@ def together(journal, appends):
 def test_runs_at_once_share_commits_and_lose_nothing(monkeypatch):
     sizes, commit = [], appending.Writer._commit
 
-    def slowly(writer, appends):
+    def slowly(writer, appends, **how):
         sizes.append(len(appends))
         time.sleep(0.02)
-        return commit(writer, appends)
+        return commit(writer, appends, **how)
 
     def reply(request):
         return call("weather", city="Lyon") if len(request.messages) == 1 else "Sunny."
@@ -46,6 +48,20 @@ def test_runs_at_once_share_commits_and_lose_nothing(monkeypatch):
     runs = asyncio.run(many())
     assert [Journal().run(run.id) for run in runs] == runs and {x.text for x in runs} == {"Sunny."}
     assert sum(sizes) == 400 > 2 * len(sizes) and Journal().verify().problems == {}
+
+
+@only_on_sqlite
+def test_another_programs_lock_does_not_hold_up_the_event_loop(scripted, monkeypatch):
+    monkeypatch.setattr(appending, "_QUICK_SECONDS", 60)
+
+    async def lock(_):
+        other = sqlite3.connect("journal.db", isolation_level=None)
+        other.execute("BEGIN IMMEDIATE")
+        asyncio.get_running_loop().call_later(0.2, other.close)  # which a blocked loop never would
+        return "Locked."
+
+    agent = scripted([Tool.from_schema("lock", "", {}, lock, effect="read")], call("lock"), "Done.")
+    assert agent.run("Go.").text == "Done."
 
 
 def test_of_two_appends_to_one_run_in_one_commit_the_first_lands(scripted):
@@ -73,7 +89,7 @@ def test_an_append_that_the_database_refuses_does_not_take_the_others_with_it(sc
 
 def test_an_append_that_had_landed_unanswered_is_no_conflict(scripted):
     run, journal = scripted([], journal=":memory:").start("Go."), Journal()
-    append = appending.Append(run, 0, ())
+    append = writing.Append(run, 0, ())
     assert [journal._writer._commit([append]) for _ in range(2)] == [[None], [None]]
     assert journal.run(run.id) == run
 

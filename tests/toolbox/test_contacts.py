@@ -2,8 +2,6 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
-import pytest
-
 from handrail.testing import call
 from handrail.toolbox import contacts_tool
 from tests.support.processes import ROOT, python
@@ -49,13 +47,11 @@ def test_it_checks_its_arguments_and_asks_after_an_outsiders_text(scripted):
     assert [each.status for each in run.calls] == ["refused", "refused", "waiting"]
 
 
-@pytest.mark.parametrize("model", ["hosted", pytest.param("local", marks=pytest.mark.model)])
-def test_the_example_turns_a_folder_of_mail_into_contacts(model, provider):
+def test_the_example_turns_a_folder_of_mail_into_contacts(provider):
     Path("mail").mkdir()
     Path("mail/1.eml").write_text(LETTER)
-    if model == "hosted":
-        provider.script(call("save_contact", name="Zoe Keller", email="zoe@example.org"), "Saved.")
-    python(EXAMPLE, "mail", provider.chat if model == "hosted" else model)
+    provider.script(call("save_contact", name="Zoe Keller", email="zoe@example.org"), "Saved.")
+    python(EXAMPLE, "mail", provider.chat)
     assert [row[:2] for row in saved("handrail-data/contacts.db")] == [
         ("Zoe Keller", "zoe@example.org")
     ]

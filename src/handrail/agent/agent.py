@@ -5,6 +5,7 @@ import contextlib
 import copy
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, Unpack
 
 from handrail.agent.catalogue import Catalogue
@@ -19,6 +20,7 @@ from handrail.core.values import Limits
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
 from handrail.gate.equipment import Equipment
+from handrail.gate.ledger import Ledger
 from handrail.journal import Journal
 from handrail.models import Model
 from handrail.models.names import ModelLike, resolve
@@ -153,7 +155,7 @@ class Agent(Decider):
 
     def start(self, prompt: str, *, output: Any = None, **options: Unpack[RunOptions]) -> Run:
         """Only record a new run, for `step` or `resume` to take up."""
-        return self._setup.begin(prompt, output, None, options, lambda _: None).run
+        return self._setup.begin(prompt, output, options)
 
     def submit(self, prompt: str, *, key: str | None = None, **options: Unpack[RunOptions]) -> Run:
         """Record a new run for this agent's server to take up: the console, or a worker.
@@ -239,13 +241,16 @@ class Agent(Decider):
         emit: Emit = lambda _: None,
         deltas: bool = False,
     ) -> Loop:
-        def open_loop() -> Loop:
-            if resuming is None:
-                ledger = self._setup.begin(prompt, output, deps, options, emit)
-            else:
-                run = self.journal.root(self.journal.run(id_of(resuming)))
-                self._setup.check_can_resume(run, deps)
-                ledger = self._setup.reopen(run, emit)
-            return Loop(self._setup, ledger, deps, deltas, output)
+        def reopen(run_id: str) -> Ledger:
+            run = self.journal.root(self.journal.run(run_id))
+            self._setup.check_can_resume(run, deps)
+            return self._setup.reopen(run, emit)
 
-        return await to_completion(open_loop)
+        if resuming is not None:
+            ledger = await to_completion(partial(reopen, id_of(resuming)))
+        else:
+            start = partial(self._setup.start, prompt, output, deps, options)
+            first = await to_completion(start) if options.get("continuing") else start()
+            ledger = await Ledger.begin(self.journal, first, emit)
+        loop = partial(Loop, self._setup, ledger, deps, deltas, output)
+        return await to_completion(loop) if ledger.run.start.continues else loop()

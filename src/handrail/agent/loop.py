@@ -21,7 +21,7 @@ from handrail.threads import to_completion
 
 
 class Loop:
-    """Reads the journal when it is made, so make it off the event loop."""
+    """It reads any runs that its own follows from, so make such a one off the event loop."""
 
     def __init__(
         self,

@@ -67,14 +67,20 @@ class Setup:
         return self.equipment.limits
 
     def begin(
+        self, prompt: str, output: Any, options: RunOptions, served_id: str | None = None
+    ) -> Run:
+        self.journal.append(run := fold([self.start(prompt, output, None, options, served_id)]), 0)
+        return run
+
+    def start(
         self,
         prompt: str | None,
         output: Any,
         deps: object,
         options: RunOptions,
-        emit: Emit,
         served_id: str | None = None,
-    ) -> Ledger:
+    ) -> RunStarted:
+        """A new run's first event. It uses the journal only for a run that it is `continuing`."""
         if unknown := options.keys() - RunOptions.__annotations__.keys():
             raise TypeError(f"A run takes no option {', '.join(sorted(unknown))}.")
         if not isinstance(prompt, str) or not prompt.strip():
@@ -97,10 +103,7 @@ class Setup:
         if earlier:
             earlier = earlier if earlier.is_over else decisions.cancel(self.journal, earlier.id)
             start = replace(start, continues=Earlier(earlier.id, len(earlier.events)))
-        run = fold([start])
-        self.journal.append(run, expected=0)
-        emit(start)
-        return Ledger(self.journal, run, emit)
+        return start
 
     def submit(self, prompt: str, key: str | None, options: RunOptions) -> Run:
         """The key names the run, so the append that begins it can land only once."""
@@ -110,7 +113,7 @@ class Setup:
         run_id = hashlib.sha256(named.encode()).hexdigest()[:16]
         if not self.journal.length(run_id):
             with contextlib.suppress(Conflict):
-                return self.begin(prompt, None, None, options, lambda _: None, run_id).run
+                return self.begin(prompt, None, options, run_id)
         run, continuing = self.journal.run(run_id), options.get("continuing")
         start, texts = run.start, [pasted] if isinstance(pasted, str) else list(pasted)
         asked = (

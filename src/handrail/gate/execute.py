@@ -5,7 +5,6 @@ import contextlib
 import inspect
 import time
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -153,35 +152,35 @@ class _Attempt:
         return self._awaited
 
     def _work(self) -> None:
-        with self._delaying_exit():
-            if outcome := self._outcome(lambda: self._waited_for(self._invoke())):
-                self._ledger.record(partial(self._conclude, outcome))
-
-    async def _awork(self) -> None:
-        ended = Future[Any]()
+        outcome: Outcome | None
         with self._delaying_exit():
             try:
-                ended.set_result(await self._invoke())
+                outcome = self._returned(self._waited_for(self._invoke()))
+            except BaseException as error:
+                outcome = self._raised(error)
+            self._ledger.record(partial(self._conclude, outcome, self._seconds()))
+
+    async def _awork(self) -> None:
+        outcome: Outcome | None
+        with self._delaying_exit():
+            try:
+                outcome = self._returned(await self._invoke())
             except GeneratorExit:  # the loop has closed, so nothing more can be awaited
                 raise
             except BaseException as error:  # even SystemExit, which would stop the whole loop
-                ended.set_exception(error)
-            if outcome := self._outcome(ended.result):
-                await self._ledger.arecord(partial(self._conclude, outcome), is_quick=True)
+                outcome = self._raised(error)
+            await self._ledger.arecord(
+                partial(self._conclude, outcome, self._seconds()), is_quick=True
+            )
 
     def _delaying_exit(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext() if self._is_read else shutdown.delayed_for(self._call.name)
 
-    def _outcome(self, result: Callable[[], Any]) -> Outcome | None:
-        try:
-            outcome = self._returned(result())
-        except ToolError as error:
-            outcome = self._failed(error)
-        except BaseException as error:
-            if self._abandoned and isinstance(error, asyncio.CancelledError):
-                return None
-            outcome = self._crashed(error)
-        return changed(outcome, seconds=self._seconds())
+    def _raised(self, error: BaseException) -> Outcome | None:
+        if isinstance(error, ToolError):
+            return self._failed(error)
+        is_our_doing = self._abandoned and isinstance(error, asyncio.CancelledError)
+        return None if is_our_doing else self._crashed(error)
 
     def _invoke(self) -> Any:
         run, call = self._ledger.run, self._call
@@ -237,11 +236,13 @@ class _Attempt:
             return e.CallFailed(now(), call.id, notices.crashed(call.id), traceback=trace)
         return e.CallLost(now(), call.id, f"it raised {type(error).__name__}", traceback=trace)
 
-    def _conclude(self, outcome: Outcome, draft: Draft) -> None:
+    def _conclude(self, outcome: Outcome | None, seconds: float, draft: Draft) -> None:
+        if outcome is None:
+            return
         call = draft.run.call(self._call.id)
         is_news = isinstance(outcome, e.CallEnded) and _is_under(call, self._lease, "unknown")
         if is_news or _is_under(call, self._lease, "started"):
-            draft.add(changed(outcome, at=draft.now))
+            draft.add(changed(outcome, at=draft.now, seconds=seconds))
         elif not self._is_read:
             draft.add(_too_late(draft, outcome))
 

@@ -5,10 +5,11 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from handrail.core.events import Event, Update
-from handrail.core.fold import advanced, with_events
+from handrail.core.copies import changed
+from handrail.core.events import Event, RunStarted, Update
+from handrail.core.fold import advanced, fold, with_events
 from handrail.core.run import Run
 from handrail.journal import Conflict, Journal
 from handrail.journal.spending import Balance
@@ -52,6 +53,14 @@ class Ledger:
         self.emit = emit
         """Hears of each event once it is committed, from any thread."""
         self._lock = threading.Lock()
+
+    @classmethod
+    async def begin(
+        cls, journal: Journal, start: RunStarted, emit: Callable[[Update], None]
+    ) -> Self:
+        ledger = cls(journal, changed(fold([start]), events=()), emit)
+        await ledger.arecord(lambda draft: draft.added.append(start), is_quick=True)
+        return ledger
 
     def record(self, change: Callable[[Draft], T]) -> T:
         """Commit what `change` adds, all or nothing.

@@ -1,6 +1,6 @@
 """The append-only record of every run."""
 
-from handrail.journal.appending import Conflict
 from handrail.journal.journal import Journal
+from handrail.journal.writing import Conflict
 
 __all__ = ["Conflict", "Journal"]

@@ -1,80 +1,70 @@
-"""Appending on condition. Appends that wait together share one commit."""
+"""Appends that wait together share one commit."""
 
 import collections
 import functools
 import os
 import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from handrail import threads
 from handrail.core.errors import JournalError
-from handrail.core.events import CallEvent
-from handrail.core.run import Run
-from handrail.journal import chain, index, spending, store
-from handrail.journal.database import Cursor, Database, Disconnected, Unavailable
+from handrail.journal import writing
+from handrail.journal.database import Database, Disconnected, Unavailable
+from handrail.journal.writing import Append
 
+Then = Callable[[Exception | None], None]
 _MAX_TOGETHER = 64
+_QUICK_SECONDS = 0.002
 _RECONNECT_SECONDS = 30  # long enough for a server to restart
-_HEAD = "SELECT id, length, head, signature, outcomes, moved_to FROM handrail_runs WHERE id = ?"
-_SALT = "SELECT salt FROM handrail_events WHERE run_id = ? AND seq = ?"
-_ADD_EVENT = """
-    INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools)
-    VALUES (?, ?, ?, ?, ?, ?, ?)
-"""
-_ADD_TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES (?, ?) ON CONFLICT DO NOTHING"
 
 
-class Conflict(Exception):
-    """Someone else appended first. Read the run again, and decide again."""
-
-
-class _Head(NamedTuple):
-    id: str
-    length: int = 0
-    head: str = ""
-    signature: str | None = None
-    outcomes: str | None = None
-    moved_to: str | None = None
-
-
-class Append:
-    """The events of `run` after the first `expected`, ready to be written."""
-
-    def __init__(self, run: Run, expected: int, balances: Sequence[spending.Balance]) -> None:
-        self.run, self.expected, self.balances = run, expected, balances
-        self.added = run.events[expected:]
-        self.sealed = list(map(chain.seal, self.added))
-        ids = dict.fromkeys(event.call_id for event in self.added if isinstance(event, CallEvent))
-        self.calls = list(map(run.call, ids))
-        self.is_over = False
-        self.error: Exception | None = None
-        self.then: Callable[[Exception | None], None] | None = None
+@dataclass
+class _Ticket:
+    append: Append
+    then: Then | None = None
+    is_over: bool = False
+    error: Exception | None = None
 
 
 class Writer:
     def __init__(self, database: Database, key: bytes | None) -> None:
         self._database, self._key = database, key
-        self._waiting: collections.deque[Append] = collections.deque()
+        self._waiting: collections.deque[_Ticket] = collections.deque()
         self._draining_in: int | None = None
         """The process, if any, in which a thread will come to whatever waits."""
+        self._quick_for: str | None = None
+        """The run that had the last commit to itself, if that was quick."""
 
     def append(self, append: Append) -> None:
         """Whoever gets the lock commits for all who wait."""
-        self._waiting.append(append)
+        self._waiting.append(ticket := _Ticket(append))
         with self._database.lock:
-            while not append.is_over:
-                _tell(self._settle_some(append))
-        if append.error:
-            raise append.error
+            while not ticket.is_over:
+                _tell(self._settle_some(ticket))
+        if ticket.error:
+            raise ticket.error
 
-    def append_soon(self, append: Append, then: Callable[[Exception | None], None]) -> None:
-        """Another thread calls `then`, with the error if there is one."""
-        append.then = then
-        self._waiting.append(append)
+    def append_soon(self, append: Append, then: Then) -> None:
+        """`then` is called from any thread, with the error if there is one."""
+        if errors := self._commit_here(append):
+            return then(*errors)
+        self._waiting.append(_Ticket(append, then))
         if self._draining_in != os.getpid():
             self._draining_in = os.getpid()
             threads.start(self._drain)
+
+    def _commit_here(self, append: Append) -> list[Exception | None]:
+        """A quick commit that nobody could share is not worth two switches between threads."""
+        is_alone = append.run.id == self._quick_for and not self._waiting
+        if is_alone and self._database.lock.acquire(blocking=False):
+            try:
+                return self._commit([append], may_wait=False)
+            except JournalError:  # such as another process's lock
+                pass
+            finally:
+                self._database.lock.release()
+        return []
 
     def _drain(self) -> Callable[[], None]:
         while True:
@@ -86,7 +76,7 @@ class Writer:
             self._draining_in = os.getpid()
             _tell(settled)
 
-    def _settle_some(self, own: Append | None = None) -> list[Append]:
+    def _settle_some(self, own: _Ticket | None = None) -> list[_Ticket]:
         together = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MAX_TOGETHER))]
         try:
             if together:
@@ -98,10 +88,10 @@ class Writer:
             raise
         return together
 
-    def _settle(self, together: list[Append]) -> None:
+    def _settle(self, together: list[_Ticket]) -> None:
         errors: list[Exception | None]
         try:
-            errors = self._commit(together)
+            errors = self._commit([each.append for each in together])
         except Exception as error:
             if len(together) > 1 and not isinstance(error, Unavailable):
                 for each in together:  # it was one append's fault, and the others may land
@@ -111,60 +101,25 @@ class Writer:
         for each, found in zip(together, errors, strict=True):
             each.error, each.is_over = found, True
 
-    def _commit(self, together: list[Append]) -> list[Exception | None]:
-        names = [x.run.id for x in together] + [b.account for x in together for b in x.balances]
-        deadline = time.monotonic() + _RECONNECT_SECONDS
+    def _commit(self, appends: list[Append], may_wait: bool = True) -> list[Exception | None]:
+        database = self._database
+        names = [x.run.id for x in appends] + [b.account for x in appends for b in x.balances]
+        began, self._quick_for = time.monotonic(), None
         while True:
             try:
-                with self._database.appending(names) as cursor:
-                    return [self._write(cursor, each) for each in together]
+                with database.appending(names, may_wait) as cursor:
+                    errors = writing.write(cursor, appends, self._key)
+                break
             except Disconnected:
-                if time.monotonic() > deadline or not self._database.was_reached:
+                if time.monotonic() - began > _RECONNECT_SECONDS or not database.was_reached:
                     raise
                 time.sleep(0.2)
-
-    def _write(self, cursor: Cursor, append: Append) -> Exception | None:
-        """All that can refuse an append comes before its first write."""
-        run, expected = append.run, append.expected
-        found = _Head(*cursor.execute(_HEAD, (run.id,)).fetchone() or (run.id,))
-        if found.length != expected:
-            salt = cursor.execute(_SALT, (run.id, expected + 1)).fetchone()
-            if salt and salt[0] == bytes.fromhex(append.sealed[0].salt):
-                return None  # it had landed, and only the answer was lost
-            return Conflict(f"Run {run.id} has {found.length} events, not {expected}.")
-        for account, since, total in append.balances:
-            if spending.total(cursor, account, since) != total:
-                return Conflict("Another run has spent from the same budget.")
-        if expected and (objection := self._objection(found)):
-            return objection
-
-        rows, link = [], found.head
-        for seq, each in enumerate(append.sealed, start=expected + 1):
-            link = chain.link(link, run.id, seq, each.kind, each.digest)
-            salt, linked = bytes.fromhex(each.salt), bytes.fromhex(link)
-            rows.append((run.id, seq, each.kind, salt, each.body, linked, each.tools))
-            if each.tools:
-                cursor.execute(_ADD_TOOLS, (each.tools, each.tool_list))
-        cursor.executemany(_ADD_EVENT, rows)
-        head = len(run.events), link, store.signature(link, self._key)
-        index.update_run(cursor, run, head, append.calls, found.outcomes if expected else None)
-        index.update_calls(cursor, run, append.calls)
-        spending.update(cursor, append.calls)
-        return None
-
-    def _objection(self, found: _Head) -> JournalError | None:
-        try:
-            store.check_may_extend(found, self._key)
-        except JournalError as error:
-            return error
-        if found.moved_to:
-            return JournalError(
-                f"Run {found.id} was copied to {found.moved_to}. Go on with it there."
-            )
-        return None
+        if database.is_local and len(appends) == 1 and time.monotonic() - began < _QUICK_SECONDS:
+            self._quick_for = appends[0].run.id
+        return errors
 
 
-def _tell(settled: list[Append]) -> None:
+def _tell(settled: list[_Ticket]) -> None:
     for each in settled:
         if each.then:
             each.then(each.error)

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -48,7 +48,13 @@ class Entry(NamedTuple):
         return self.digest if self.body is None else _hash(f"{self.salt}\n{self.body}")
 
 
-def seal(event: Event) -> Sealed:
+def seal(events: Sequence[Event]) -> list[Sealed]:
+    """Each is salted, or a short erased payload could be guessed from its digest."""
+    salts = os.urandom(16 * len(events)).hex(" ", 16).split()
+    return list(map(_sealed, events, salts))
+
+
+def _sealed(event: Event, salt: str) -> Sealed:
     """As ASCII, so that no text can be refused by a database."""
     kind, tools, tool_list = type(event).__name__, None, None
     if isinstance(event, RunStarted | ToolsOffered) and event.tools:
@@ -62,7 +68,6 @@ def seal(event: Event) -> Sealed:
     except ValueError as error:
         raise _invalid(error, f"a {kind} event") from None
     body = f'{data.decode()[:-1]},"tools":"{tools}"}}' if tools else data.decode()
-    salt = os.urandom(16).hex()  # or a short erased payload could be guessed from its digest
     return Sealed(kind, salt, body, _hash(f"{salt}\n{body}"), tools, tool_list)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 import sqlalchemy as sa
@@ -24,8 +24,6 @@ class Cursor(Protocol):
 
     def execute(self, statement: str, values: Sequence[Any], /) -> Any: ...
 
-    def executemany(self, statement: str, rows: Iterable[Sequence[Any]], /) -> Any: ...
-
 
 class Database(ABC):
     """Opens on first use, and raises JournalError for whatever goes wrong."""
@@ -34,6 +32,8 @@ class Database(ABC):
     """It holds no password."""
     was_reached = False
     """It has been opened once, so its address is right."""
+    is_local = False
+    """It can be written to with no network in between, and without waiting for a lock."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -47,7 +47,9 @@ class Database(ABC):
         """A reader sees one moment throughout. A writer is the only one."""
 
     @abstractmethod
-    def appending(self, names: Collection[str]) -> contextlib.AbstractContextManager[Cursor]:
+    def appending(
+        self, names: Collection[str], may_wait: bool
+    ) -> contextlib.AbstractContextManager[Cursor]:
         """A transaction that is the only writer of the runs and accounts of these names."""
 
     @abstractmethod

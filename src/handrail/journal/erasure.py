@@ -112,10 +112,8 @@ def _erase_one(
         connection.execute(_EMPTY, digests)
     if run:  # an altered one gets no new link or signature, so that `verify` still reports it
         store.check_may_extend(stored.head, key)
-        last, seq = (
-            chain.seal(RunErased(datetime.now(UTC), by, run.start.continues)),
-            len(run.events) + 1,
-        )
+        (last,) = chain.seal([RunErased(datetime.now(UTC), by, run.start.continues)])
+        seq = len(run.events) + 1
         link = chain.link(stored.head.head, run_id, seq, last.kind, last.digest)
         row = {"kind": last.kind, "salt": last.salt, "body": last.body, "link": link}
         connection.execute(events.insert().values(run_id=run_id, seq=seq, **row))

@@ -12,28 +12,11 @@ from handrail.core.run import Call, Run, RunStatus
 from handrail.core.text import clean
 from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
 from handrail.core.words import words
-from handrail.journal.database import Cursor
 from handrail.journal.tables import calls, moment, runs
 
 _SEARCHED_CHARACTERS = 1000
 _SEARCHED_WORDS = 12
 _OPEN = [status for status in TRANSITIONS if status not in FINAL]
-_ADD_RUN = """
-    INSERT INTO handrail_runs (
-        id, length, head, signature,
-        started_at, principal, served_by, words, status, outcomes
-    ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-"""
-_ADVANCE_RUN = """
-    UPDATE handrail_runs
-    SET length = ?, head = ?, signature = ?, words = ?, status = ?, outcomes = ?
-    WHERE id = ?
-"""
-_PUT_CALL = """
-    INSERT INTO handrail_calls (run_id, id, agent, tool, at, status, microseconds, expires)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id, id) DO UPDATE
-    SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires
-"""
 
 
 class Search(TypedDict, total=False):
@@ -67,14 +50,15 @@ class Day:
     mean_seconds: float | None
 
 
-def run_row(run: Run) -> dict[str, Any]:
+def run_row(run: Run, news: Iterable[Call], outcomes: str = "") -> dict[str, Any]:
+    """From all its calls, or from the `outcomes` so far and the calls that are open or changed."""
     return {
         "started_at": moment(run.start.at),
         "principal": clean(run.principal.id) if run.principal else None,
         "served_by": clean(run.start.agent) if run.start.is_served else None,
         "words": _words(run),
         "status": run.status,
-        "outcomes": _outcomes(run.calls),
+        "outcomes": _outcomes(news, outcomes),
     }
 
 
@@ -87,23 +71,6 @@ def call_rows(run: Run, changed: Iterable[Call]) -> list[tuple[Any, ...]]:
         )
         for call in changed
     ]
-
-
-def update_run(
-    cursor: Cursor, run: Run, head: tuple[Any, ...], changed: Sequence[Call], outcomes: str | None
-) -> None:
-    """`head` is the length, last link and signature. A new run has no `outcomes` yet."""
-    if outcomes is None:
-        cursor.execute(_ADD_RUN, (run.id, *head, *run_row(run).values()))
-        return
-    outcomes = _outcomes([*changed, *run.open_calls], outcomes)
-    state = _words(run), run.status, outcomes
-    cursor.execute(_ADVANCE_RUN, (*head, *state, run.id))
-
-
-def update_calls(cursor: Cursor, run: Run, changed: Sequence[Call]) -> None:
-    if changed:
-        cursor.executemany(_PUT_CALL, call_rows(run, changed))
 
 
 def stored_calls(connection: sa.Connection, run_id: str) -> list[tuple[Any, ...]]:
@@ -188,7 +155,7 @@ def _searchable(question: str) -> str:
     return " ".join(words(question))
 
 
-def _outcomes(found: Iterable[Call], before: str = "") -> str:
+def _outcomes(found: Iterable[Call], before: str) -> str:
     """A line for each status and tool. Of those `before`, the final ones cannot have changed."""
     lines = {line for line in before.split("\n") if line.partition(" ")[0] in FINAL}
     for call in found:

@@ -94,7 +94,7 @@ def _problems(
     except HandrailError as error:
         yield str(error)
         return
-    row = index.run_row(run)
+    row = index.run_row(run, run.calls)
     is_live = not run.is_over and stored.head.status in ("running", "waiting", "failed")
     if is_live and any(call.delegate_id for call in run.open_calls):
         del row["status"]  # which of them it is then depends on another run too

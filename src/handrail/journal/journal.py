@@ -18,7 +18,17 @@ from handrail.core.events import Event
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
 from handrail.core.text import clean
-from handrail.journal import appending, chain, copying, erasure, index, integrity, spending, store
+from handrail.journal import (
+    appending,
+    chain,
+    copying,
+    erasure,
+    index,
+    integrity,
+    spending,
+    store,
+    writing,
+)
 from handrail.journal.cancellations import Cancellations
 from handrail.journal.locations import database_at
 from handrail.journal.tables import moment, runs
@@ -197,7 +207,7 @@ class Journal:
 
         They are on the disk when this returns. Raises Conflict, also if a balance has changed.
         """
-        self._writer.append(append := appending.Append(run, expected, balances))
+        self._writer.append(append := writing.Append(run, expected, balances))
         for reader in self._readers:
             try:
                 reader(run, append.added)
@@ -209,9 +219,9 @@ class Journal:
     ) -> None:
         """The same without waiting, for a journal with no readers, which might hold up the others.
 
-        Another thread calls `then`, with the error if there is one.
+        `then` is called from any thread, with the error if there is one.
         """
-        self._writer.append_soon(appending.Append(run, expected, ()), then)
+        self._writer.append_soon(writing.Append(run, expected, ()), then)
 
     def subscribe(self, reader: Reader, around: Around | None = None) -> None:
         """Call `reader(run, new_events)` after each commit made through this object.

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import psycopg
@@ -69,7 +69,7 @@ class Postgres(Database):
             connection.commit()
 
     @contextlib.contextmanager
-    def appending(self, names: Collection[str]) -> Iterator[Cursor]:
+    def appending(self, names: Collection[str], may_wait: bool) -> Iterator[Cursor]:
         numbers = [_WHOLE, *sorted(set(map(_number, names)))]
         with self._explained("write to"), self._begun(_LOCK_SOME, numbers) as connection:
             yield self.cursor(connection)
@@ -127,10 +127,6 @@ class _Cursor:
 
     def execute(self, statement: str, values: Sequence[Any]) -> Any:
         return self._cursor.execute(_marked(statement), values)
-
-    def executemany(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        for row in rows:  # the driver's own sets up a pipeline, which costs more than a few rows
-            self.execute(statement, row)
 
 
 @functools.cache

@@ -46,6 +46,7 @@ def stored_rows(connection: sa.Connection, run_id: str) -> list[tuple[Any, ...]]
 
 
 def update(cursor: Cursor, changed: Iterable[Call]) -> None:
-    if charged := [call for call in changed if call.charges]:
-        cursor.executemany(_FORGET, [(call.run_id, call.id) for call in charged])
-        cursor.executemany(_ADD, rows_of(charged))
+    for call in (call for call in changed if call.charges):
+        cursor.execute(_FORGET, (call.run_id, call.id))
+        for row in rows_of([call]):
+            cursor.execute(_ADD, row)

@@ -28,10 +28,13 @@ _REMEDIES = {
 class Sqlite(Database):
     """A `path` of None is in memory."""
 
+    is_local = True
+
     def __init__(self, path: Path | None) -> None:
         super().__init__()
         self.path, self.location = path, str(path or ":memory:")
         self._connection: sa.Connection | None = None
+        self._may_wait = True
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.NullPool, hide_parameters=True
         )
@@ -44,31 +47,24 @@ class Sqlite(Database):
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
-        with self.lock, self._explained("write to" if write else "read"):
-            self._connection = self._connection or self._open()
-            with _begun(self._connection, write):
-                yield self._connection
+        action = "write to" if write else "read"
+        with self.lock, self._explained(action), _begun(connection := self._opened(), write):
+            yield connection
 
     @contextlib.contextmanager
-    def appending(self, names: Collection[str]) -> Iterator[Cursor]:
-        with self.lock, self._explained("write to"):
-            self._connection = self._connection or self._open()
-            with (driver := self.cursor(self._connection)):  # which commits or rolls back
-                driver.execute("BEGIN IMMEDIATE")
-                yield driver
+    def appending(self, names: Collection[str], may_wait: bool) -> Iterator[Cursor]:
+        with self.lock, self._explained("write to"), self.cursor(self._opened(may_wait)) as driver:
+            driver.execute("BEGIN IMMEDIATE")  # leaving the block commits, or rolls back
+            yield driver
 
     def cursor(self, connection: sa.Connection) -> sqlite3.Connection:
         return cast(sqlite3.Connection, connection.connection.dbapi_connection)
 
     def scrub(self) -> None:
         """Leave no trace of deleted rows, in free pages or in the write-ahead log."""
-        with self.lock, self._explained("scrub"):
-            self._connection = self._connection or self._open()
-            with self._connection.begin():
-                self._connection.exec_driver_sql("VACUUM")
-                is_busy = self._connection.exec_driver_sql(
-                    "PRAGMA wal_checkpoint(TRUNCATE)"
-                ).scalar()
+        with self.lock, self._explained("scrub"), (connection := self._opened()).begin():
+            connection.exec_driver_sql("VACUUM")
+            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         if is_busy:
             raise JournalError(
                 f"Another program is reading {self.path}, so erased content is still in its files. "
@@ -80,6 +76,15 @@ class Sqlite(Database):
             if self._connection is not None:
                 self._connection.close()
                 self._connection = None
+
+    def _opened(self, may_wait: bool = True) -> sa.Connection:
+        if self._connection is None:
+            self._connection, self._may_wait = self._open(), True
+        if may_wait != self._may_wait:
+            milliseconds = round(1000 * _BUSY_SECONDS * may_wait)
+            self.cursor(self._connection).execute(f"PRAGMA busy_timeout={milliseconds}").close()
+            self._may_wait = may_wait
+        return self._connection
 
     def _open(self) -> sa.Connection:
         with contextlib.ExitStack() as on_failure:

@@ -68,7 +68,8 @@ def _fill_index(connection: sa.Connection) -> None:
         with contextlib.suppress(HandrailError):  # erased or altered
             if stored := store.load(connection, run_id):
                 run = fold(stored.checked(None))
-                row = {key: index.run_row(run)[key] for key in ("served_by", "words", "outcomes")}
+                whole = index.run_row(run, run.calls)
+                row = {key: whole[key] for key in ("served_by", "words", "outcomes")}
                 connection.execute(runs.update().where(runs.c.id == run_id).values(row))
                 for each in index.call_rows(run, run.calls):
                     connection.execute(calls.insert().values(each))

@@ -44,7 +44,7 @@ class Pool:
             connector=aiohttp.TCPConnector(
                 ssl=trust, limit=limits.max_connections, keepalive_timeout=limits.keepalive_expiry
             ),
-            timeout=aiohttp.ClientTimeout(sock_connect=waits.connect, sock_read=waits.read),
+            timeout=aiohttp.ClientTimeout(total=waits.read, sock_connect=waits.connect),
         )
 
     async def close(self) -> None:

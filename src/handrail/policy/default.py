@@ -57,6 +57,8 @@ def decide(call: Call, run: Run, earlier: Sequence[Run], origins: Sequence[Origi
 
 def as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
     has_effect = call.declaration.effect != "read" and not call.declaration.delegates
+    if not (has_effect or run.has_rejection or run.delegates or earlier):
+        return None
     before: Sequence[Call] = ()
     if run.has_rejection:
         before = run.calls[: run.place(call.id)]

@@ -78,6 +78,7 @@ class Tool(Generic[P, R]):
         self._options, self._signature = options, signature
         self._function: Callable[..., R] = function
         self._needs_self = False
+        self._last_passed: str | None = None
         try:
             json.dumps(spec.input_schema, allow_nan=False, ensure_ascii=False).encode()
             self._checker = Checker(spec.input_schema, typed=signature is not None)
@@ -148,7 +149,8 @@ class Tool(Generic[P, R]):
 
     def validate(self, text: str) -> str:
         """The arguments as they will be shown, approved and used. Raises InvalidArguments."""
-        arguments, values = self._read(text)
+        checked, values = self._read(text)
+        arguments = checked
         if self._signature:
             arguments = completed(
                 arguments,
@@ -161,7 +163,9 @@ class Tool(Generic[P, R]):
         for name in (name for name in self.declaration.targets if name not in arguments):
             if values.get(name, self._default(name)) not in (None, "", []):
                 raise InvalidArguments({(name,): notices.NO_DEFAULT})
-        return exact_json.dumps(arguments)
+        text = exact_json.dumps(arguments)
+        self._last_passed = text if arguments == checked else None
+        return text
 
     def values(self, text: str) -> dict[str, Any]:
         """Every argument as the tool will get it, for rules. One that is left out is None."""
@@ -182,7 +186,10 @@ class Tool(Generic[P, R]):
             given = {
                 k: v for k, v in given.items() if v is not None or self._default(k, ...) is not None
             }
-        arguments, problems = self._checker.check(given)
+        # A call is read again when it is judged and when it runs, mostly straight afterwards.
+        arguments, problems = (
+            (given, {}) if text == self._last_passed else self._checker.check(given)
+        )
         try:
             values = self._signature.convert(arguments) if self._signature else arguments
         except InvalidArguments as error:

@@ -15,13 +15,11 @@ from datetime import timedelta
 from handrail.core import events as e
 from handrail.core import mcp_notices
 from handrail.core.errors import HandrailError
-from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.values import Principal
 from handrail.gate.ledger import Draft, Ledger, now
 from handrail.journal import Journal
 from handrail.journal.store import Erased
-from handrail.threads import to_completion
 
 PAUSE_SECONDS = 600
 _MAX_STEPS, _MAX_CHARACTERS = 1000, 50_000_000  # a run is held in memory
@@ -78,7 +76,8 @@ class Stretches:
         async with self._lock:
             if self._ledger is None or self._is_spent(self._ledger.run):
                 await self.close()
-                self._ledger, self._characters = await to_completion(self._begin), 0
+                self._ledger = await Ledger.begin(self._journal, self._start(), self._emit)
+                self._characters = 0
             self._used_at = time.monotonic()
             return self._ledger
 
@@ -128,12 +127,10 @@ class Stretches:
         is_long = run.steps >= _MAX_STEPS or self._characters > _MAX_CHARACTERS
         return run.is_over or is_long or time.monotonic() - self._used_at > PAUSE_SECONDS
 
-    def _begin(self) -> Ledger:
+    def _start(self) -> e.RunStarted:
         # No prompt: the user's words are not seen here, so none can vouch for a target.
         start = e.RunStarted(now(), secrets.token_hex(8), "", self._gateway.name, NO_MODEL)
-        run = fold([replace(start, principal=self._principal, origin=self._gateway.origin)])
-        self._journal.append(run, expected=0)
-        return Ledger(self._journal, run, self._emit)
+        return replace(start, principal=self._principal, origin=self._gateway.origin)
 
 
 async def _finish(ledger: Ledger) -> None:

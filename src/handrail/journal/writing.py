@@ -1,0 +1,135 @@
+"""The statements of one commit.
+
+They are few however many appends it holds: each is a round trip to a server, or a moment at which
+another thread takes the interpreter.
+"""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from handrail.core.errors import JournalError
+from handrail.core.events import CallEvent
+from handrail.core.run import Run
+from handrail.journal import chain, index, spending, store
+from handrail.journal.database import Cursor
+
+_HEADS = (
+    "SELECT id, length, head, signature, outcomes, moved_to FROM handrail_runs WHERE id IN ({})"
+)
+_SALT = "SELECT salt FROM handrail_events WHERE run_id = ? AND seq = ?"
+_TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES {} ON CONFLICT DO NOTHING"
+_EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools) VALUES {}"
+_RUNS = """
+    INSERT INTO handrail_runs
+    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes)
+    VALUES {} ON CONFLICT (id) DO UPDATE
+    SET length = excluded.length, head = excluded.head, signature = excluded.signature,
+    words = excluded.words, status = excluded.status, outcomes = excluded.outcomes
+"""
+_CALLS = """
+    INSERT INTO handrail_calls (run_id, id, agent, tool, at, status, microseconds, expires)
+    VALUES {} ON CONFLICT (run_id, id) DO UPDATE
+    SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires
+"""
+Row = tuple[Any, ...]
+
+
+class Conflict(Exception):
+    """Someone else appended first. Read the run again, and decide again."""
+
+
+class Append:
+    """The events of `run` after the first `expected`, ready to be written."""
+
+    def __init__(self, run: Run, expected: int, balances: Sequence[spending.Balance]) -> None:
+        self.run, self.expected, self.balances = run, expected, balances
+        self.added = run.events[expected:]
+        self.sealed = chain.seal(self.added)
+        ids = {event.call_id: None for event in self.added if isinstance(event, CallEvent)}
+        self.calls = list(map(run.call, ids))
+
+
+class _Head(NamedTuple):
+    id: str
+    length: int = 0
+    head: str = ""
+    signature: str | None = None
+    outcomes: str | None = None
+    moved_to: str | None = None
+
+
+def write(cursor: Cursor, appends: Sequence[Append], key: bytes | None) -> list[Exception | None]:
+    """Each append's error, or None if it is written. The caller holds the locks, and commits."""
+    ids = [each.run.id for each in appends]
+    found = cursor.execute(_HEADS.format(",".join("?" * len(ids))), ids).fetchall()
+    heads, written = {row[0]: _Head(*row) for row in found}, set[str]()
+    rows: dict[str, list[Row]] = {_TOOLS: [], _EVENTS: [], _RUNS: [], _CALLS: []}
+    errors: list[Exception | None] = []
+    for append in appends:
+        run, head = append.run, heads.get(append.run.id) or _Head(append.run.id)
+        if run.id in written or head.length != append.expected:
+            errors.append(
+                None if _has_landed(cursor, append) else Conflict(f"Run {run.id} has grown.")
+            )
+            continue
+        errors.append(error := _objection(cursor, append, head, key))
+        if error is None:
+            written.add(run.id)
+            _add_rows(rows, append, head, key)
+            spending.update(cursor, append.calls)  # now, for the next one's balances
+    rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock
+    for statement, each in rows.items():
+        for some in _in_a_few_sizes(each):
+            cursor.execute(
+                _for_rows(statement, len(some), len(some[0])), [x for row in some for x in row]
+            )
+    return errors
+
+
+def _has_landed(cursor: Cursor, append: Append) -> bool:
+    """In an earlier try, whose answer was lost."""
+    salts = cursor.execute(_SALT, (append.run.id, append.expected + 1)).fetchall()
+    return any(salt == bytes.fromhex(append.sealed[0].salt) for (salt,) in salts)
+
+
+def _objection(cursor: Cursor, append: Append, head: _Head, key: bytes | None) -> Exception | None:
+    for account, since, total in append.balances:
+        if spending.total(cursor, account, since) != total:
+            return Conflict("Another run has spent from the same budget.")
+    if head.moved_to:
+        return JournalError(f"Run {head.id} was copied to {head.moved_to}. Go on with it there.")
+    try:
+        if head.length:
+            store.check_may_extend(head, key)
+    except JournalError as error:
+        return error
+    return None
+
+
+def _add_rows(rows: dict[str, list[Row]], append: Append, head: _Head, key: bytes | None) -> None:
+    run, link = append.run, head.head
+    for seq, each in enumerate(append.sealed, start=head.length + 1):
+        link = chain.link(link, run.id, seq, each.kind, each.digest)
+        salt, linked = bytes.fromhex(each.salt), bytes.fromhex(link)
+        rows[_EVENTS].append((run.id, seq, each.kind, salt, each.body, linked, each.tools))
+        if each.tools:
+            rows[_TOOLS].append((each.tools, each.tool_list))
+    searched = index.run_row(run, (*append.calls, *run.open_calls), head.outcomes or "")
+    rows[_RUNS].append(
+        (run.id, len(run.events), link, store.signature(link, key), *searched.values())
+    )
+    rows[_CALLS] += index.call_rows(run, append.calls)
+
+
+def _in_a_few_sizes(rows: list[Row]) -> Iterator[list[Row]]:
+    """So that the drivers have each statement prepared."""
+    at = 0
+    while left := len(rows) - at:
+        size = 64 if left >= 64 else min(left, 8)
+        yield rows[at : (at := at + size)]
+
+
+@functools.cache
+def _for_rows(statement: str, count: int, columns: int) -> str:
+    return statement.format(",".join([f"({','.join('?' * columns)})"] * count))
