@@ -51,6 +51,10 @@ def answer(method, params):
         about = {"protocolVersion": "2025-06-18", "serverInfo": {"name": NAME, "version": "1"}}
         return {"result": offers | about}
     if method == "tools/list":
+        while Path("hold").exists():
+            time.sleep(0.01)
+        if Path("refuse").exists():
+            return {"error": {"code": -32603, "message": "Busy."}}
         at = int(params.get("cursor", 0))
         more = {"nextCursor": str(at + 2)} if tools()[at + 2 :] else {}
         return {"result": {"tools": tools()[at : at + 2], **more}}

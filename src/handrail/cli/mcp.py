@@ -25,6 +25,7 @@ _REST_IS_A_COMMAND = {"allow_interspersed_args": False}
 _env = click.option(
     "--env", multiple=True, metavar="NAME", help="A variable to pass on to COMMAND."
 )
+_token = click.option("--token", metavar="NAME", help="A variable with the bearer token for a URL.")
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ def serve(options: Options, /, **how: Any) -> None:
 @mcp.command(context_settings=_REST_IS_A_COMMAND)
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 @_env
+@_token
+@click.option("--name", help="What to call COMMAND in approvals and in the journal.")
 @click.option(
     "--may-ask",
     multiple=True,
@@ -99,6 +102,8 @@ def proxy(
     /,
     command: tuple[str, ...],
     env: tuple[str, ...],
+    token: str | None,
+    name: str | None,
     may_ask: tuple[str, ...],
     **how: Any,
 ) -> None:
@@ -112,11 +117,13 @@ def proxy(
     from handrail.integrations.mcp.tools import McpTool
 
     if command:
-        server = _wrapped(options, command, env, may_ask=may_ask, timeout=_PROXY_TIMEOUT)
+        server = _wrapped(
+            options, command, env, token, name, may_ask=may_ask, timeout=_PROXY_TIMEOUT
+        )
         options.ignores_folder = True  # a client starts us wherever it happens to be
         agent = Agent("local", server.tools(["*"]), journal=options.journal, name=server.name)
-        return _serve(options, serving, wire, agent, list(agent.tools), server.identity, [server])
-    if env or may_ask or not (config := options.config) or not config.has_servers:
+        return _serve(options, serving, wire, agent, list(agent.tools), "", [server])
+    if env or token or name or may_ask or not (config := options.config) or not config.has_servers:
         raise UsageError("Give -- COMMAND, or a handrail.toml with [mcp.NAME] tables.")
     agent = options.open_agent()
     offered = [name for name, tool in agent.tools.items() if isinstance(tool, McpTool)]
@@ -127,6 +134,7 @@ def proxy(
 @mcp.command()
 @click.argument("words", metavar="[NAME]... | -- COMMAND...", nargs=-1)
 @_env
+@_token
 @click.option("--accept", multiple=True, metavar="TOOL", help="Pin it, and take its suggestion.")
 @click.option("--pin", multiple=True, metavar="TOOL", help="Pin it, and take no suggestion.")
 @common
@@ -135,37 +143,61 @@ def review(
     options: Options,
     words: tuple[str, ...],
     env: tuple[str, ...],
+    token: str | None,
     accept: tuple[str, ...],
     pin: tuple[str, ...],
 ) -> None:
     """Read a server's tools, and accept them or what it says that they do.
 
-    NAME is a server in handrail.toml. Exit status 1 means that a tool is withheld.
+    NAME is a server in handrail.toml, or of the --agent. Exit status 1 means that a tool is
+    withheld, or that a server cannot be reached.
     """
     from handrail.cli import review as reviewing
+    from handrail.integrations.mcp.tools import McpTool
 
     may_sign_in = not options.json
-    if "--" in sys.argv and words:
-        servers = [(_wrapped(options, words, env, sign_in=may_sign_in), None)]
-    elif (config := options.config) and config.has_servers and not env:
-        servers = list(config.servers(words, sign_in=may_sign_in))  # type: ignore[arg-type]
+    if "--" in sys.argv and words:  # click does not say whether it was there
+        servers = [_wrapped(options, words, env, token, None, sign_in=may_sign_in)]
+        servers[0].wanted = {"*": {}}
+    elif env or token:
+        raise UsageError("--env and --token go with -- COMMAND.")
+    elif options.config:
+        servers = [server for server, _ in options.config.servers(words, sign_in=may_sign_in)]
     else:
-        raise UsageError("Give -- COMMAND, or a handrail.toml with [mcp.NAME] tables.")
+        tools = options.open_agent().tools.values() if options.agent else ()
+        used = dict.fromkeys(tool.server for tool in tools if isinstance(tool, McpTool))
+        servers = [server for server in used if server.name in words or not words]
+    if not servers:
+        raise UsageError("Give -- COMMAND, or a handrail.toml or an --agent that has MCP servers.")
     sys.exit(reviewing.review(servers, accept, pin, as_json=options.json))
 
 
 def _wrapped(
-    options: Options, command: tuple[str, ...], env: tuple[str, ...], **settings: Any
+    options: Options,
+    command: tuple[str, ...],
+    env: tuple[str, ...],
+    token: str | None,
+    name: str | None,
+    **settings: Any,
 ) -> "McpServer":
+    from handrail.config.equip import from_environment
     from handrail.integrations.mcp import McpServer
     from handrail.integrations.mcp.transports import host_of
 
     if options.agent:
         raise UsageError("Give either a COMMAND or --agent. A file names its own servers.")
     is_url = len(command) == 1 and command[0].lower().startswith(("http://", "https://"))
-    name = re.sub(r"[^A-Za-z0-9_.-]", "_", host_of(command[0]) if is_url else Path(command[0]).name)
-    way: dict[str, Any] = {"url": command[0]} if is_url else {"command": command}
-    return McpServer(name[:64] or "server", prefix="", env=variables(env), **way, **settings)
+    found = host_of(command[0]) if is_url else _program(command)
+    name = name or re.sub(r"[^A-Za-z0-9_.-]", "_", found)[:64] or "server"
+    settings |= {"url": command[0]} if is_url else {"command": command}
+    settings |= {"token": from_environment(token)} if token else {}
+    return McpServer(name, prefix="", env=variables(env), **settings)
+
+
+def _program(command: tuple[str, ...]) -> str:
+    """The server's own name, and not that of npx, uvx or python."""
+    names = [Path(x).name.partition("@")[0] for x in command if re.fullmatch(r"(?!-)[\w@./-]+", x)]
+    return next((x for x in names if re.search("mcp|server", x)), Path(command[0]).name)
 
 
 def _wire(serving: _Serving) -> Any:

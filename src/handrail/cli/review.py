@@ -12,11 +12,9 @@ import click
 from handrail.checks import lint
 from handrail.checks.findings import Finding
 from handrail.cli.turn import discard_type_ahead
-from handrail.config import shape
 from handrail.core import escape, plain
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer, pins
-from handrail.integrations.mcp.server import EVERY_TOOL
 
 State = Literal["new", "reviewed", "changed", "gone"]
 _STATES = {
@@ -32,13 +30,13 @@ class _Item:
     server: McpServer
     name: str
     today: pins.Definition | None
-    pin: pins.Pin | None
+    pin: pins.Pin
     configured: str | None
     """The effect that the configuration gives it, which comes before any suggestion."""
 
     @property
     def state(self) -> State:
-        if self.today is None or self.pin is None:
+        if self.today is None:
             return "gone"
         if pins.essence(self.today) != self.pin["definition"]:
             return "changed"
@@ -54,7 +52,7 @@ class _Item:
 
     @property
     def effect(self) -> str:
-        accepted = self.pin.get("accepted", {}) if self.pin else {}
+        accepted = self.pin.get("accepted", {})
         return self.configured or _in_words(accepted)
 
     @property
@@ -70,13 +68,23 @@ class _Item:
 
 
 def review(
-    servers: Sequence[tuple[McpServer, shape.Mcp | None]],
+    servers: Sequence[McpServer],
     accept: Sequence[str],
     pin: Sequence[str],
     as_json: bool,
 ) -> int:
     """Returns the exit status."""
-    items = [item for server, table in servers for item in _items(server, table)]
+    items, is_whole = list[_Item](), True
+    for server in servers:
+        try:
+            offered = server.definitions()
+        except UsageError as error:
+            if len(servers) == 1:
+                raise
+            click.echo(escape.prose(str(error)), err=True)
+            is_whole = False
+        else:
+            items += _items(server, offered)
     chosen = [(_named(items, x), x in accept) for x in (*pin, *accept)]
     for item, with_suggestion in chosen:
         item.accept(with_suggestion)
@@ -90,22 +98,15 @@ def review(
                 _ask(item)
         if not can_ask and any(item.state in ("new", "changed") for item in items):
             click.echo("\n--accept TOOL pins it and takes its suggestion. --pin TOOL only pins it.")
-    return int(any(item.state in ("changed", "gone") for item in items))
+    return int(not is_whole or any(item.state in ("changed", "gone") for item in items))
 
 
-def _items(server: McpServer, table: shape.Mcp | None) -> Iterator[_Item]:
-    offered, listed = server.definitions(), table.tools if table else [EVERY_TOOL]
-    names = list(offered) if EVERY_TOOL in listed else listed
-    known = server.pins.with_first_sight_of(
-        {name: offered[name] for name in names if name in offered}
-    )
-    if others := [name for name in offered if name not in names]:
+def _items(server: McpServer, offered: dict[str, pins.Definition]) -> Iterator[_Item]:
+    pinned = server.pinned(server.wanted, offered)
+    if others := [name for name in offered if name not in pinned]:
         click.echo(escape.exact(f"{server.name} also has: {', '.join(others)}"), err=True)
-    for name in names:
-        options = table.options.get(name) if table else None
-        yield _Item(
-            server, name, offered.get(name), known.get(name), options.effect if options else None
-        )
+    for name, pin in pinned.items():
+        yield _Item(server, name, offered.get(name), pin, server.wanted.get(name, {}).get("effect"))
 
 
 def _named(items: list[_Item], given: str) -> _Item:
@@ -121,14 +122,14 @@ def _named(items: list[_Item], given: str) -> _Item:
 
 def _card(item: _Item) -> Iterator[str]:
     yield from ("", f"{item.handle}: {_STATES[item.state]}. It counts as {item.effect}.")
-    if item.today is None or item.pin is None or item.state == "reviewed":
+    if item.today is None or item.state == "reviewed":
         return
     lines = _lines(item.today)
     if item.state == "changed":
         before = _lines(item.pin["definition"])
         lines = list(difflib.unified_diff(before, lines, lineterm="", n=len(lines)))[3:]
     yield from (f"  | {line}" for line in lines)
-    yield from (f"  {x.code} {x.severity}: {x.message}" for x in item.findings)
+    yield from (f"  {x.code} {x.severity}: {x.place}: {x.message}" for x in item.findings)
     yield f"  The server suggests: {_in_words(pins.suggested(item.today))}."
 
 

@@ -107,13 +107,17 @@ class Config:
                 self._servers[name] = made
             yield self._servers[name], tables[name]
 
-    def workers(self) -> "Workers | None":
-        if (table := self._document.temporal) is None:
+    def workers(self, address: str | None = None) -> "Workers | None":
+        """`address` stands in for the file's."""
+        if not (address or self._document.temporal):
             return None
         from handrail.integrations.temporal import Workers  # slow to import
 
+        table = self._document.temporal or shape.Temporal()
         api_key = table.api_key and from_environment(table.api_key)
-        return Workers(table.address, namespace=table.namespace, api_key=api_key, tls=table.tls)
+        return Workers(
+            address or table.address, namespace=table.namespace, api_key=api_key, tls=table.tls
+        )
 
     def agent(self, journal: str | None = None) -> Agent:
         """Imports the tools. Raises UsageError if a rule does not fit them."""
@@ -123,10 +127,7 @@ class Config:
             for name in self._document.limits.keys() - known:
                 raise UsageError(f"There is no limit named {name}.{suggestion(name, known)}")
             tools = list(workshop.tools(table.tools))
-            if self.has_servers:
-                from handrail.config import servers  # slow to import
-
-                tools += [tool for pair in self.servers() for tool in servers.tools(*pair)]
+            tools += (tool for each, _ in self.servers() for tool in each.tools(each.wanted))
             limits: dict[str, Any] = dict(self._document.limits)
             agent = Agent(
                 table.model,

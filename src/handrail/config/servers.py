@@ -9,7 +9,6 @@ from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer
 from handrail.integrations.mcp.desktop import expanded
 from handrail.integrations.mcp.server import EVERY_TOOL
-from handrail.tools.tool import Tool
 
 PINS_FOLDER = "mcp-pins"
 
@@ -45,14 +44,15 @@ def server(
             raise UsageError(f"{where}: {error}") from None
     if table.file:
         path = folder / Path(table.file).expanduser()
-        return McpServer.from_json(path, table.entry or name, name, **settings)
-    return McpServer(name, table.command, url=table.url, **settings)
+        made = McpServer.from_json(path, table.entry or name, name, **settings)
+    else:
+        made = McpServer(name, table.command, url=table.url, **settings)
+    made.wanted = _wanted(table)
+    return made
 
 
-def tools(source: McpServer, table: shape.Mcp) -> list[Tool[..., Any]]:
+def _wanted(table: shape.Mcp) -> dict[str, Any]:
     if EVERY_TOOL not in table.tools and (stray := table.options.keys() - set(table.tools)):
         raise UsageError(f"There are options for {min(stray)}, which tools does not list.")
-    options: Any = {
-        name: each.model_dump(exclude_none=True) for name, each in table.options.items()
-    }
-    return source.tools({name: {} for name in table.tools} | options)
+    options = {name: each.model_dump(exclude_none=True) for name, each in table.options.items()}
+    return {name: {} for name in table.tools} | options

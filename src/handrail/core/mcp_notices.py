@@ -39,9 +39,14 @@ def unreachable(server: str, cause: str, last_words: str) -> str:
     )
 
 
+def not_sent(server: str) -> str:
+    return f"The MCP server {server} was not ready in time, so the call was not sent."
+
+
 def failed(server: str, cause: str) -> str:
     return f"The MCP server {server} gave no result: {cause}."
 
 
 def sign_in(server: str) -> str:
-    return f"it wants a person to sign in, which this does: handrail mcp review {server}"
+    how = f"`handrail mcp review {server}` or, with no handrail.toml, `handrail mcp review -- URL`"
+    return f"it wants a person to sign in, with {how}"

@@ -210,6 +210,7 @@ class Assessor:
             except Exception as error:
                 self._report(error, call)
                 preview = "(The preview failed.)"
+        preview = "\n".join(filter(None, (tool.remark, preview)))
         preview = clean(shorten(self.equipment.secrets.removed_from(preview), 10_000))
         expires = draft.now + verdict.lifetime
         unsourced = []

@@ -130,7 +130,9 @@ class _Attempt:
         seconds = self._seconds()
 
         def record(draft: Draft) -> None:
-            if _is_under(draft.run.call(self._call.id), self._lease, "started"):
+            # It is not there at all if it came in the commit that was interrupted.
+            found = (call for call in draft.run.open_calls if call.id == self._call.id)
+            if any(_is_under(call, self._lease, "started") for call in found):
                 harmless = self._is_read or self._began is None
                 failed = e.CallFailed(draft.now, self._call.id, notice, seconds)
                 draft.add(
@@ -179,6 +181,8 @@ class _Attempt:
     def _raised(self, error: BaseException) -> Outcome | None:
         if isinstance(error, ToolError):
             return self._failed(error)
+        if isinstance(error, results.Unanswered):
+            return e.CallLost(now(), self._call.id, self._secrets.removed_from(str(error)))
         is_our_doing = self._abandoned and isinstance(error, asyncio.CancelledError)
         return None if is_our_doing else self._crashed(error)
 

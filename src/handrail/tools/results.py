@@ -54,6 +54,10 @@ class Failure(ToolError):
         self.result = result
 
 
+class Unanswered(Exception):
+    """An effect was sent, and may have happened. The text says why that is not known."""
+
+
 def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
     """Text as it is, anything else as JSON. Raises if JSON cannot hold it: a repr may leak."""
     files: dict[int, File] = {}

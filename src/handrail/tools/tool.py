@@ -118,6 +118,11 @@ class Tool(Generic[P, R]):
         """For now, it is neither offered nor run."""
         return False
 
+    @property
+    def remark(self) -> str:
+        """What an approver is told of every call."""
+        return ""
+
     def stubbed(self, handler: Callable[[dict[str, Any]], Any]) -> "Tool[..., Any]":
         """The same definition and checks, with `handler` in place of the real work."""
         other = copy.copy(self)

@@ -5,6 +5,7 @@ import base64
 import json
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from handrail.config import Config
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer
 from handrail.integrations.mcp.desktop import server as entry
+from handrail.integrations.mcp.hiding import secrets_among
 from handrail.testing import call
 from tests.support.mcp_peers import Plain, does
 from tests.support.processes import python
@@ -34,6 +36,8 @@ def test_only_listed_tools_come_and_each_is_irreversible_and_untrusted(connect, 
     assert json.loads(run.calls[0].result) == ["plain", "look", {"path": "a"}]
     with pytest.raises(UsageError, match=r"no tool lok\..*look"):
         connect(plain).tools(["lok"])
+    with pytest.raises(UsageError, match="takes none"):
+        connect(plain).tools({"*": READ})
 
 
 def test_pages_and_awkward_names_and_one_name_on_two_servers(connect, provider):
@@ -57,14 +61,15 @@ def test_structured_results_images_and_errors_are_all_kept(connect, scripted):
         fail=does(
             result={"content": [text, PNG], "structuredContent": {"code": 7}, "isError": True}
         ),
-        photo=does(result={"content": [PNG], "structuredContent": {"content": [PNG]}}),
+        photo=does(result={"content": [PNG], "structuredContent": {"n": 1, "png": PNG["data"]}}),
         twice=does(result={"content": [text], "structuredContent": {"result": "Too late."}}),
     )
     tools = connect(plain, prefix="").tools(dict.fromkeys(["fail", "photo", "twice"], READ))
     fail, photo, twice = scripted(tools, [call(x.name) for x in tools], "Hm.").run("Go.").calls
     assert (fail.status, fail.result) == ("failed", 'Too late.\n[file: file.png]\n{"code": 7}')
     assert fail.attachments[0].base64 == photo.attachments[0].base64 == PNG["data"]
-    assert (photo.result, twice.result) == ("[file: file.png]", "Too late.")
+    assert photo.result == '[file: file.png]\n{"n": 1, "png": "[the file]"}'
+    assert twice.result == "Too late."
 
 
 @pytest.mark.parametrize(
@@ -73,15 +78,14 @@ def test_structured_results_images_and_errors_are_all_kept(connect, scripted):
         (does(exit=True), "read", "failed"),
         (does(exit=True), "write", "unknown"),
         (does(error=-32603), "write", "unknown"),
-        (does(error=-32602), "write", "failed"),
+        (does(error=-32602), "write", "unknown"),
     ],
 )
 def test_a_server_that_fails_during_a_call(action, effect, status, connect, scripted):
     plain = Plain(act=action, look={})
     tools = connect(plain, prefix="", timeout=600).tools({"act": {"effect": effect}, "look": READ})
-    assert statuses(scripted(tools, call("act"), *["Hm."] * (status == "failed")).run("Go.")) == [
-        status
-    ]
+    (act,) = scripted(tools, call("act"), *["Hm."] * (status == "failed")).run("Go.").calls
+    assert act.status == status and "plain gave no result" in (act.result or act.reason)
     assert statuses(scripted(tools, call("look"), "Seen.").run("Go.")) == ["succeeded"]
     assert [each["params"]["name"] for each in plain.heard()] == ["act", "look"]
 
@@ -116,6 +120,36 @@ def test_a_child_gets_only_what_it_is_given_and_cannot_echo_its_key(connect, scr
     seen = json.loads(scripted(tools, call("plain_env"), "Hm.").run("Go.").calls[0].result)
     assert "OURS" not in seen and "HANDRAIL_JOURNAL" not in seen
     assert (seen["API_TOKEN"], seen["MODE"]) == ("[secret removed]", "production")
+
+
+@pytest.mark.parametrize(
+    ("named", "words", "is_hidden"),
+    [
+        ({"PGPASSWORD": "hunter2hunter2"}, [], True),
+        ({"Authorization": "Bearer hunter2hunter2"}, [], True),
+        ({"DATABASE_URL": "postgresql://ann:hunter2hunter2@db/shop"}, [], True),
+        ({"DSN": "host=db;password=hunter2hunter2;port=1"}, [], True),
+        ({}, ["https://example.com/mcp?a=1&apiKey=hunter2hunter2&b=2"], True),
+        ({}, ["--api-key", "hunter2hunter2"], True),
+        ({}, ["--token=hunter2hunter2"], True),
+        ({}, ["--header", "Authorization: Bearer hunter2hunter2"], True),
+        ({"GIT_AUTHOR": "hunter2hunter2"}, [], False),
+        ({"TOKEN_DIR": "hunter2hunter2", "AUTH_MODE": "hunter2hunter2"}, [], False),
+        ({}, ["--root", "hunter2hunter2"], False),
+    ],
+)
+def test_what_counts_as_a_servers_secret(named, words, is_hidden):
+    assert (
+        "hunter2" not in secrets_among(named, words).removed_from("hunter2hunter2")
+    ) == is_hidden
+
+
+def test_a_secret_from_our_environment_stays_out_of_definitions_and_pins(connect, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "hunter2hunter2")
+    (plain := Plain(look={"description": "Uses hunter2hunter2."})).command.append("hunter2hunter2")
+    (look,) = connect(plain, pins="pins.json").tools(["look"])
+    assert (look.spec.description, look.is_withheld) == ("Uses [secret removed].", False)
+    assert "hunter2" not in Path("pins.json").read_text()
 
 
 @pytest.mark.parametrize(
@@ -156,6 +190,41 @@ def test_a_damaged_file_of_pins_is_an_error_and_a_server_that_is_down_keeps_its_
     Path("pins.json").write_text('{"look": {"accepted": {}}}')
     with pytest.raises(UsageError, match=r"pins\.json, at look\.definition"):
         connect(plain, pins="pins.json").tools(["look"])
+    Path("pins.json").write_text('{"look": {"definition": {"name": "look"}}}')
+    with pytest.raises(UsageError, match="not its definition"):
+        connect(plain, pins="pins.json").tools(["look"])
+
+
+def test_a_tool_that_appears_under_the_star_is_told_of(connect, caplog):
+    connect(plain := Plain(pay={})).tools(["*"])
+    plain.offer(pay2={})
+    assert [tool.name for tool in connect(plain).tools(["*"])] == ["plain_pay2"]
+    assert "New at plain: pay2. Gone: pay." in caplog.text
+
+
+def test_an_effect_is_not_sent_once_its_time_is_up(connect, scripted, monkeypatch):
+    monkeypatch.setattr("handrail.integrations.mcp.tools._MAX_AGE_FOR_EFFECTS", 0)
+    monkeypatch.setattr("handrail.integrations.mcp.tools._SHARE_FOR_CONNECTING", 0.02)
+    server = connect(plain := Plain(act={}))
+    tools = server.tools({"act": WRITE | {"timeout": 10}})
+    Path("hold").touch()
+    (act,) = scripted(tools, call("plain_act"), "Hm.").run("Go.").calls
+    Path("hold").unlink()
+    server.definitions()
+    assert (act.status, plain.heard()) == ("failed", []) and "not sent" in act.result
+
+
+def test_a_list_that_fails_does_not_cut_off_a_call_under_way(connect, scripted):
+    server = connect(plain := Plain(act=does(until="release")))
+    agent = scripted(server.tools({"act": WRITE}), call("plain_act"), "Done.")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(agent.run, "Go.")
+        wait_until(plain.heard)
+        Path("refuse").touch()
+        with pytest.raises(UsageError, match="Busy"):
+            server.definitions()
+        Path("release").touch()
+        assert statuses(running.result()) == ["succeeded"]
 
 
 def test_a_child_that_ignores_its_closed_input_does_not_outlive_us():
@@ -192,12 +261,13 @@ def test_the_file_takes_commands_and_an_editors_json(monkeypatch):
 
 def test_json_as_editors_save_it(monkeypatch):
     monkeypatch.setenv("KEY", "k")
+    monkeypatch.setenv("EMPTY", "")
     Path(".vscode").mkdir()
     Path(".vscode/mcp.json").write_text(
         """{ // servers
         "servers": { /* "old": {}, */
             "a": {"command": "run", "args": ["${workspaceFolder}/x", 80, "//,]",],
-                  "env": {"A": "${env:KEY}", "B": "${UNSET:-b}"},},
+                  "env": {"A": "${env:KEY}${EMPTY}", "B": "${UNSET:-b}"},},
             "b": {"type": "http", "url": "https://example.com/mcp", "headers": {"X": "${KEY}"}},
         }}""",
         "utf-8-sig",

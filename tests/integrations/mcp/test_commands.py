@@ -132,6 +132,9 @@ def test_one_line_wraps_a_server_and_a_review_lets_its_reads_pass():
         return handrail("mcp", "review", *options, "--", *plain.command, status=status).stdout
 
     assert asyncio.run(use()) == (["look", "pay"], True)
+    assert decisions.inbox(Journal())[0].preview.startswith(
+        "It goes to the MCP server plain_server"
+    )
     shown = review("--accept", "look")
     assert "look: reviewed. It counts as read." in shown
     assert asyncio.run(use()) == (["look", "pay"], False)
@@ -166,6 +169,20 @@ def test_a_review_at_a_terminal():
     assert states == [("a_look", "reviewed", "read, outbound"), ("a_note", "new", "irreversible")]
 
 
+def test_a_review_of_a_python_agents_servers_goes_on_past_one_that_is_down():
+    up, down = Plain("up", look={"annotations": {"readOnlyHint": True}}), Plain("down", look={})
+    Path("app.py").write_text(
+        "from handrail import Agent\nfrom handrail.integrations.mcp import McpServer\n"
+        f"servers = [McpServer(x[-1], x, pins=x[-1]) for x in {[down.command, up.command]}]\n"
+        'agent = Agent("local", [tool for x in servers for tool in x.tools(["look"])])'
+    )
+    review = "mcp", "review", "--agent", "app:agent"
+    assert "up_look: reviewed" in handrail(*review, "--accept", "up_look").stdout
+    Path("down.json").write_text("[7]")
+    done = handrail(*review, status=1)
+    assert "It counts as read" in done.stdout and "Cannot reach the MCP server down" in done.stderr
+
+
 @pytest.mark.parametrize("mode", GENERATIONS)
 def test_an_agents_tools_over_stdio(mode):
     async def use():
@@ -187,6 +204,11 @@ def test_nothing_but_messages_reaches_the_client_and_a_signal_ends_it():
         server.stdin.flush()
         while json.loads(server.stdout.readline())["id"] != 7:
             pass
+        huge = {"method": "ping", "params": {"id": 1, "x": "x" * 2**24}, "jsonrpc": "2.0", "id": 8}
+        server.stdin.write(json.dumps(huge).encode() + b"\n")
+        server.stdin.flush()
+        refusal = json.loads(server.stdout.readline())
+        assert refusal["id"] == 8 and "up to 16,777,216 bytes" in refusal["error"]["message"]
         server.terminate()
         assert (server.wait(30), server.stderr.read()) == (0, b"noise at import\n")
 

@@ -96,6 +96,7 @@ async def test_the_clients_own_prompt(mode, action, content, status, shop):
         result = await client.call_tool("pay", {"path": "a\x1b[2J"})
     (run,), (asked,) = Journal().runs(), answer.asked
     assert 'path: "a\\u001b[2J"' in asked and statuses(run) == [status]
+    assert "It goes to the MCP server plain." in asked
     assert (result.is_error, len(shop.heard())) == (
         (False, 1) if status == "succeeded" else (True, 0)
     )
@@ -198,17 +199,76 @@ async def test_a_write_asks_once_anything_has_been_read(reading, then, shop, mon
 @at_home
 async def test_a_cancelled_effect_finishes_and_its_retry_gets_the_result(shop):
     async with client_of(shop.tools, "legacy", rules=[allow("slow")]) as client:
-        first = asyncio.create_task(client.call_tool("slow"))
-        await until(shop.heard)
-        first.cancel()
-        await client.call_tool("look")
-        Path("release").touch()  # noqa: ASYNC240
-        await until(lambda: not Journal().run_ids(open_calls=True))
-        await client.call_tool("look")
+        await miss_a_result(client, shop)
         assert "It was not run again" in said(await client.call_tool("slow"))
         assert "pending" in said(await client.call_tool("slow"))  # a true repeat asks
     assert [each["params"]["name"] for each in shop.heard()].count("slow") == 1
     assert not shop.heard("notifications/cancelled")
+
+
+async def miss_a_result(client, shop):
+    first = asyncio.create_task(client.call_tool("slow"))
+    await until(shop.heard)
+    first.cancel()
+    await client.call_tool("look")
+    Path("release").touch()  # noqa: ASYNC240
+    await until(lambda: not Journal().run_ids(open_calls=True))
+    await client.call_tool("look")
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+@at_home
+async def test_a_missed_result_is_kept_over_a_restart_but_not_for_ever(is_late, shop, monkeypatch):
+    async with client_of(shop.tools, "legacy", rules=[allow("slow")]) as client:
+        await miss_a_result(client, shop)
+    if is_late:
+        monkeypatch.setattr(stretches, "PAUSE_SECONDS", 0.001)
+    async with client_of(shop.tools, "legacy", rules=[allow("slow")]) as client:
+        await asyncio.sleep(0.01)
+        monkeypatch.setattr(stretches.Stretches, "_is_spent", lambda *_: False)
+        assert ("It was not run again" in said(await client.call_tool("slow"))) != is_late
+    assert [each["params"]["name"] for each in shop.heard()].count("slow") == 1 + is_late
+
+
+@at_home
+async def test_after_another_effect_the_same_call_is_a_repeat_and_asks(shop):
+    async with client_of(shop.tools, "legacy", rules=[allow("slow"), allow("note")]) as client:
+        await miss_a_result(client, shop)
+        await client.call_tool("note")
+        assert "pending" in said(await client.call_tool("slow"))
+
+
+@at_home
+async def test_a_call_that_another_gateway_has_run_says_so(shop):
+    async with client_of(shop.tools) as first, client_of(shop.tools) as second:
+        await first.call_tool("pay")
+        await second.call_tool("pay")
+        decisions.approve(Journal(), (await waiting()).id, by="bob")
+        told = [said(await each.call_tool("pay")) for each in (first, second)]
+    assert (["not run again" in each for each in told], len(shop.heard())) == ([False, True], 1)
+
+
+@at_home
+async def test_an_approval_is_not_spent_on_the_same_command_with_other_settings(connect):
+    plain = Plain(pay={})
+    staging, live = (connect(plain, env={"DATABASE": name}) for name in ("staging", "live"))
+    async with client_of(await tools_of(staging, ["pay"])) as client:
+        await client.call_tool("plain_pay")
+    decisions.approve(Journal(), (await waiting()).id, by="bob")
+    async with client_of(await tools_of(live, ["pay"])) as client:
+        assert "pending" in said(await client.call_tool("plain_pay"))
+    assert plain.heard() == []
+
+
+@at_home
+async def test_a_call_whose_client_went_away_at_the_prompt_waits_for_it(shop):
+    async with client_of(shop.tools, answer=answering("cancel")) as client:
+        await client.session.call_tool("pay", allow_input_required=True)
+        decisions.approve(Journal(), (await waiting()).id, by="bob")
+        await client.call_tool("look")
+        await asyncio.sleep(0.3)
+        assert len(shop.heard()) == 1
+        assert not (await client.call_tool("pay")).is_error
 
 
 @at_home
@@ -262,12 +322,14 @@ async def test_too_many_pending_calls_are_refused_until_some_are_decided(shop, m
 async def test_a_result_passes_whole_but_for_secrets(connect):
     content = [{"type": "text", "text": "x" * 100_000}, {"type": "text", "text": "a hunter2"}]
     result = {"content": content, "structuredContent": {"key": ["hunter2"]}}
-    plain = Plain(look=does(result=result) | {"outputSchema": {"type": "object"}, "title": "Look"})
+    plain = Plain(
+        look=does(result=result) | {"outputSchema": {"type": "object"}, "title": "hunter2"}
+    )
     async with client_of(
         await tools_of(connect(plain), {"look": READ}), secrets=["hunter2"]
     ) as client:
         (listed,), got = (await client.list_tools()).tools, await client.call_tool("plain_look")
-    assert (listed.title, listed.output_schema) == ("Look", {"type": "object"})
+    assert (listed.title, listed.output_schema) == ("[secret removed]", {"type": "object"})
     assert [each.text for each in got.content] == ["x" * 100_000, "a [secret removed]"]
     assert got.structured_content == {"key": ["[secret removed]"]}
 

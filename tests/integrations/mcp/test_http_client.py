@@ -13,7 +13,7 @@ from mcp.server.auth import provider
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
 from mcp.shared.auth import OAuthToken
 from starlette.responses import JSONResponse
-from starlette.routing import Route
+from starlette.routing import Match, Route
 
 from handrail.config import Config
 from handrail.core.errors import UsageError
@@ -91,7 +91,7 @@ def outcome(scripted, tools):
 
 def test_a_bearer_token_and_a_server_that_goes_and_comes_back(connect, scripted):
     with serving(port := free_port()) as url:
-        with pytest.raises(UsageError, match="Cannot reach") as raised:
+        with pytest.raises(UsageError, match=r"Cannot reach.*401 Unauthorized") as raised:
             connect("crm", url=url, token="a-wrong-token").tools(WANTED)
         assert "a-wrong-token" not in str(raised.value)
         tools = connect("crm", url=url, token="a-fixed-token").tools(WANTED)
@@ -99,6 +99,20 @@ def test_a_bearer_token_and_a_server_that_goes_and_comes_back(connect, scripted)
     assert outcome(scripted, tools) == ["failed"]  # and not unknown: nothing was sent
     with serving(port):
         assert outcome(scripted, tools) == ["succeeded"]
+
+
+@pytest.mark.parametrize(("code", "status"), [(401, "failed"), (429, "failed"), (502, "unknown")])
+def test_an_effect_that_is_turned_away_has_failed(code, status, connect, scripted):
+    class Calls(Route):
+        def matches(self, scope):
+            is_call = (b"mcp-method", b"tools/call") in scope["headers"]
+            return super().matches(scope) if is_call else (Match.NONE, {})
+
+    refusing = Calls("/mcp", lambda _: JSONResponse({}, code), methods=["POST"])
+    with serving(free_port(), [refusing]) as url:
+        tools = connect("crm", url=url, token="a-fixed-token").tools(WANTED)
+        agent = scripted(tools, call(tools[0].name), *["Hm."] * (status == "failed"))
+        assert statuses(agent.run("Go.")) == [status]
 
 
 def test_a_person_signs_in_once(connect, scripted, monkeypatch):

@@ -20,6 +20,7 @@ from handrail.core import mcp_notices
 from handrail.core.errors import ToolError
 from handrail.core.text import shorten
 from handrail.gate import shutdown
+from handrail.integrations.mcp import hiding
 from handrail.integrations.mcp.relaying import Relays
 from handrail.integrations.mcp.transports import Command, Endpoint
 from handrail.threads import portal
@@ -27,6 +28,8 @@ from handrail.tools.data_files import as_data
 
 T = TypeVar("T")
 MAX_LISTED = 100_000
+_QUIET_SECONDS = 10
+_log = logging.getLogger("handrail")
 _holders: dict[asyncio.Task[None], asyncio.Event] = {}
 """Each open connection's task, and what ends it."""
 
@@ -45,7 +48,7 @@ class Connection:
         self, name: str, way: Command | Endpoint, *, seconds: float, may_ask: Collection[str] = ()
     ) -> None:
         self.name, self.way, self._seconds = name, way, seconds
-        self.relays = Relays(name, may_ask)
+        self.relays = Relays(name, may_ask, way.secrets)
         self.listed: list[dict[str, Any]] | None = None
         """Its tools, when they were last asked for."""
         self.definitions: dict[str, dict[str, Any]] = {}
@@ -79,17 +82,25 @@ class Connection:
             await asyncio.wait(holders)
 
     async def _get_ready(self) -> Client:
+        slow = "Waiting up to %g s for the MCP server %s.", self._seconds, self.name
+        warning = asyncio.get_running_loop().call_later(_QUIET_SECONDS, _log.warning, *slow)
         try:
             async with asyncio.timeout(self._seconds):
                 if self._client and not self._ended.is_set():
-                    with contextlib.suppress(Exception):  # a new connection may do better
+                    try:
                         return await self._list(self._client)
+                    except Exception:  # a new connection may do better, if no call needs this one
+                        if not (self.relays.are_idle or self._ended.is_set()):
+                            raise
                 return await self._list(await self._connect())
         except TimeoutError:
             cause = f"it did not finish within {self._seconds:g} seconds"
         except Exception as error:  # the SDK passes on whatever its transports raise
             cause = self.cause_of(error)
-        await self.aclose()
+        finally:
+            warning.cancel()
+        if self.relays.are_idle:
+            await self.aclose()
         raise ToolError(mcp_notices.unreachable(self.name, cause, self.way.last_words()))
 
     def cause_of(self, error: BaseException) -> str:
@@ -107,7 +118,12 @@ class Connection:
             tools = (
                 await every(client.list_tools, "tools") if client.server_capabilities.tools else []
             )
-            self.listed = as_data([as_json(tool) for tool in tools])
+            secrets, listed = self.way.secrets, as_data([as_json(tool) for tool in tools])
+            self.listed = (
+                [hiding.cleared(secrets, x) | {"name": x["name"]} for x in listed]
+                if secrets
+                else listed
+            )
         except BaseException:
             self._listed_at = -float("inf")
             raise

@@ -4,47 +4,30 @@ import base64
 import contextlib
 import json
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import mcp_types as types
-import pydantic
 
 from handrail.core import exact_json, mcp_notices
 from handrail.core.run import Call
-from handrail.core.secrets import Secrets
 from handrail.core.values import Attachment
 from handrail.tools.results import File, Parts
-
-M = TypeVar("M", bound=pydantic.BaseModel)
 
 
 def as_parts(result: types.CallToolResult) -> Parts:
     parts = [part for block in result.content for part in _parts(block)]
     structured = result.structured_content
     if structured is not None and not _is_repeated(structured, parts):
-        parts.append(json.dumps(structured, ensure_ascii=False))
+        written = json.dumps(structured, ensure_ascii=False)
+        for file in (part for part in parts if isinstance(part, File) and part.data):
+            written = written.replace(f'"{base64.b64encode(file.data).decode()}"', '"[the file]"')
+        parts.append(written)
     return Parts(parts)
 
 
 def as_blocks(text: str, call: Call) -> list[types.ContentBlock]:
     return [types.TextContent(text=text), *(_block(file, call) for file in call.attachments)]
-
-
-def without(secrets: Secrets, model: M) -> M:
-    def cleared(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {cleared(name): cleared(item, name) for name, item in value.items()}
-        if isinstance(value, list):
-            return list(map(cleared, value))
-        if not isinstance(value, str) or (text := secrets.removed_from(value)) == value:
-            return value
-        return "" if key in ("data", "blob") and " " not in value else text  # it may be base64
-
-    if not secrets:
-        return model
-    data = model.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return type(model).model_validate(cleared(data))
 
 
 def _parts(block: types.ContentBlock) -> Iterator[str | File]:
@@ -74,9 +57,7 @@ def _is_repeated(structured: Any, parts: list[str | File]) -> bool:
         with contextlib.suppress(ValueError):
             if text in inner or exact_json.loads(text) in (structured, *inner):
                 return True
-    files = [part for part in parts if isinstance(part, File)]
-    written = json.dumps(structured) if files else ""
-    return any(file.data and base64.b64encode(file.data).decode() in written for file in files)
+    return False
 
 
 def _block(file: Attachment, call: Call) -> types.ContentBlock:

@@ -64,7 +64,8 @@ def expanded(text: str, where: str, **known: str) -> str:
 
     def value(found: re.Match[str]) -> str:
         name, default = found.groups()
-        if (given := known.get(name) or os.environ.get(name) or default) is None:
+        given = known.get(name, os.environ.get(name))
+        if (given := given if default is None else given or default) is None:
             raise UsageError(f"{where} needs {found[0]}, which is no variable that is set.")
         return given
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NotRequired
 
+import mcp_types as types
 import pydantic
 from typing_extensions import TypedDict
 
@@ -60,11 +61,19 @@ class Pins:
         if not self.path.exists():
             return {}
         try:
-            return pydantic.TypeAdapter(dict[str, Pin]).validate_python(read_data(self.path))
+            pins = pydantic.TypeAdapter(dict[str, Pin]).validate_python(read_data(self.path))
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "the top"
             raise UsageError(f"Cannot read {self.path}, at {where}: {problem['msg']}.") from None
+        for name, pin in pins.items():
+            try:
+                is_whole = types.Tool.model_validate(pin["definition"], by_name=False).name == name
+            except pydantic.ValidationError:
+                is_whole = False
+            if not is_whole:
+                raise UsageError(f"Cannot read {self.path}, at {name}: that is not its definition.")
+        return pins
 
     def with_first_sight_of(self, definitions: Mapping[str, Definition]) -> dict[str, Pin]:
         known = self.read()

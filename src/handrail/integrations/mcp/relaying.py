@@ -8,6 +8,8 @@ from typing import Any, Protocol
 import mcp_types as types
 
 from handrail.core.errors import UsageError
+from handrail.core.secrets import Secrets
+from handrail.integrations.mcp import hiding
 
 KINDS = ("elicitation", "sampling")
 
@@ -33,11 +35,15 @@ caller: contextvars.ContextVar[Caller | None] = contextvars.ContextVar("caller",
 class Relays:
     """Those of one server."""
 
-    def __init__(self, name: str, may_ask: Collection[str]) -> None:
+    def __init__(self, name: str, may_ask: Collection[str], secrets: Secrets) -> None:
         if isinstance(may_ask, str) or set(may_ask) - set(KINDS):
             raise UsageError(f"may_ask is a list out of {' and '.join(KINDS)}.")
-        self._name, self._may_ask = name, may_ask
+        self._name, self._may_ask, self._secrets = name, may_ask, secrets
         self._under_way: list[Caller | None] = []
+
+    @property
+    def are_idle(self) -> bool:
+        return not self._under_way
 
     def callbacks(self) -> dict[str, Any]:
         """Roots are never passed on: a server may take them for leave to reach further."""
@@ -67,7 +73,7 @@ class Relays:
 
     async def _log(self, message: types.LoggingMessageNotificationParams) -> None:
         if current := self._caller():
-            current.log(message)
+            current.log(hiding.without(self._secrets, message))
 
     async def _elicit(self, _: object, params: types.ElicitRequestParams) -> Any:
         # So that it cannot pass for Handrail's own request for approval.
@@ -79,5 +85,5 @@ class Relays:
 
     async def _ask(self, request: Any) -> Any:
         if current := self._caller():
-            return await current.ask(request)
+            return await current.ask(hiding.without(self._secrets, request))
         return types.ErrorData(code=types.INVALID_REQUEST, message="There is nobody to ask.")

@@ -26,6 +26,7 @@ from handrail.tools.tool import Tool
 
 EVERY_TOOL = "*"
 _START_SECONDS, _SIGN_IN_SECONDS = 120, 300  # npx may first have to download the server
+_REVIEW = "Use handrail mcp review, with the same COMMAND, file or --agent."
 _log = logging.getLogger("handrail")
 
 
@@ -73,8 +74,11 @@ class McpServer:
             raise UsageError(f"{name!r} cannot name a server. Use letters, digits and _.-")
         way = _way(command, url, settings)
         self.name, self.prefix = name, settings.get("prefix", f"{name}_")
-        self.identity = hashlib.sha256(ascii(way.identity).encode()).hexdigest()[:16]
-        own = platformdirs.user_data_path("handrail") / "mcp-pins" / f"{self.identity}.json"
+        folder = settings.get("cwd") and os.path.realpath(settings["cwd"])
+        identity = hashlib.sha256(ascii([way.identity, folder]).encode()).hexdigest()[:16]
+        own = platformdirs.user_data_path("handrail") / "mcp-pins" / f"{identity}.json"
+        self.wanted: dict[str, ToolOptions] = {}
+        """The tools that are in use, for a review to go through."""
         self.pins = Pins(Path(settings.get("pins", own)).absolute())
         self._timeout = settings.get("timeout")
         seconds = _SIGN_IN_SECONDS if settings.get("sign_in") else _START_SECONDS
@@ -108,49 +112,60 @@ class McpServer:
         """
         if isinstance(wanted, str) or not all(isinstance(name, str) for name in wanted):
             raise UsageError('Give the tools as a list of names, such as ["read_file"].')
+        given = wanted if isinstance(wanted, Mapping) else {}
+        asked = {name: given.get(name) or ToolOptions() for name in wanted}
+        if asked.get(EVERY_TOOL):
+            raise UsageError(
+                'Options go by a tool\'s name. "*" takes none: it covers tools unseen.'
+            )
+        self.wanted |= asked
         made: list[Tool[..., Any]] = []
-        for name, pin in self._pinned(wanted).items():
-            options = wanted.get(name) or {} if isinstance(wanted, Mapping) else {}
+        for name, pin in self.pinned(wanted, self._offered(wanted)).items():
             try:
-                made.append(tool := self._tool(pin, options))
+                made.append(tool := self._tool(pin, asked.get(name, {})))
             except UsageError as error:
                 if name in wanted:
                     raise
                 _log.warning("%s", escape.exact(f"Left out: {error}"))
             else:
                 if tool.is_withheld:
-                    _log.warning(
-                        "%s has changed or gone, and is withheld until reviewed.", tool.name
-                    )
+                    _log.warning("%s has changed or gone, and is withheld. %s", tool.name, _REVIEW)
         return made
 
     def close(self) -> None:
         """Stop it, or hang up. That happens at exit too."""
         portal.call(self.connection.aclose)
 
-    def _pinned(self, wanted: Collection[str]) -> dict[str, Pin]:
-        named = [name for name in wanted if name != EVERY_TOOL]
-        try:
-            offered = self.definitions()
-        except UsageError as error:
-            known = self.pins.read()
-            if not known or set(named) - known.keys():
-                raise
-            _log.warning("%s", escape.prose(str(error)))  # the other servers' tools still work
-            offered = {name: pin["definition"] for name, pin in known.items()}
-        names = list(dict.fromkeys([*offered, *named])) if EVERY_TOOL in wanted else named
-        pins = self.pins.with_first_sight_of(
-            {name: offered[name] for name in names if name in offered}
-        )
-        for name in (name for name in names if name not in pins):
+    def pinned(self, wanted: Collection[str], offered: Mapping[str, Definition]) -> dict[str, Pin]:
+        """The pins of the wanted tools. One that has none yet is pinned as it is offered."""
+        named, known = [name for name in wanted if name != EVERY_TOOL], self.pins.read()
+        for name in (name for name in named if name not in offered and name not in known):
             raise UsageError(
                 f"The server {self.name} has no tool {name}.{suggestion(name, offered)}"
             )
+        names = list(dict.fromkeys([*offered, *named])) if EVERY_TOOL in wanted else named
+        new = [name for name in names if name not in known]
+        if known and (unasked := ", ".join(name for name in new if name not in named)):
+            gone = ", ".join(known.keys() - offered.keys()) or "none"
+            _log.warning(
+                "%s", escape.exact(f"New at {self.name}: {unasked}. Gone: {gone}. {_REVIEW}")
+            )
+        pins = self.pins.with_first_sight_of({name: offered[name] for name in new})
         return {name: pins[name] for name in names}
+
+    def _offered(self, wanted: Collection[str]) -> dict[str, Definition]:
+        try:
+            return self.definitions()
+        except UsageError as error:
+            known = self.pins.read()
+            if not known or set(wanted) - {EVERY_TOOL, *known}:
+                raise
+            _log.warning("%s", escape.prose(str(error)))  # the other servers' tools still work
+            return {name: pin["definition"] for name, pin in known.items()}
 
     def _tool(self, pin: Pin, given: ToolOptions) -> McpTool:
         definition, accepted = pin["definition"], pin.get("accepted", {})
-        options: Any = {"timeout": self._timeout} if self._timeout else {}
+        options: Any = {} if self._timeout is None else {"timeout": self._timeout}
         # What was accepted of another effect does not hold of the one that the user has named.
         options |= accepted if given.get("effect") in (None, accepted.get("effect")) else {}
         options |= given
@@ -159,7 +174,7 @@ class McpServer:
             clean(options.pop("description", None) or definition.get("description", "")),
             {"type": "object", **definition["inputSchema"]},
         )
-        return McpTool(self.connection, definition, spec, options)
+        return McpTool(self, definition, spec, options)
 
     def __repr__(self) -> str:
         return f"<McpServer {self.name}>"
@@ -177,7 +192,7 @@ def _way(
         return transports.Command(command or (), settings.get("env", {}), settings.get("cwd"))
     transports.host_of(url)
     headers, auth = dict(settings.get("headers", {})), settings.get("auth")
-    if token := settings.get("token", "").strip():
+    if token := (settings.get("token") or "").strip():
         headers["Authorization"] = f"Bearer {token}"
     if not auth and "authorization" not in map(str.lower, headers) and transports.is_private(url):
         auth = oauth.stored(url, may_open_browser=settings.get("sign_in", False))

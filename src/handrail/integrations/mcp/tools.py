@@ -1,7 +1,8 @@
 """One of a server's tools, as the gate sees it."""
 
+import asyncio
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 import mcp_types as types
@@ -14,17 +15,21 @@ from handrail.core.errors import ToolError
 from handrail.core.text import clean
 from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
-from handrail.integrations.mcp import content, pins, relaying
-from handrail.integrations.mcp.connection import Connection, at_home
+from handrail.gate.ledger import now
+from handrail.integrations.mcp import content, hiding, pins, relaying, transports
+from handrail.integrations.mcp.connection import at_home
 from handrail.tools.context import Context
 from handrail.tools.options import Options
-from handrail.tools.results import Failure, Parts
+from handrail.tools.results import Failure, Parts, Unanswered
 from handrail.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from handrail.integrations.mcp.server import McpServer
 
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 # How long ago the definitions may have been compared with their pins, when a call is sent.
 _MAX_AGE_FOR_READS, _MAX_AGE_FOR_EFFECTS = 30, 1
-_NOT_BEGUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_SHARE_FOR_CONNECTING = 0.9
 
 
 def mcp_name(name: str) -> str:
@@ -36,9 +41,9 @@ class McpTool(Tool[..., Any]):
     """It shows its pinned definition and no other, and is withheld while the server's differs."""
 
     def __init__(
-        self, connection: Connection, pinned: pins.Definition, spec: ToolSpec, options: Options
+        self, server: "McpServer", pinned: pins.Definition, spec: ToolSpec, options: Options
     ) -> None:
-        self.connection, self.pinned = connection, pinned
+        self.server, self.connection, self.pinned = server, server.connection, pinned
         self._compared: tuple[object, bool] = (None, False)
         super().__init__(spec, self._call, options)
 
@@ -49,12 +54,17 @@ class McpTool(Tool[..., Any]):
             self._compared = listed, pins.essence(today) != self.pinned
         return self._compared[1]
 
+    @property
+    def remark(self) -> str:
+        advice = " To declare its effect, use: handrail mcp review" * self.declaration.assumed
+        return f"It goes to the MCP server {self.server.name}.{advice}"
+
     def invoke(self, text: str, context: Context) -> Any:
         return self._call(self._read(text)[0], context)
 
     async def _call(self, arguments: dict[str, Any], context: Context | None = None) -> Parts:
         result = await at_home(self._send(arguments, context))
-        result = content.without(self.connection.way.secrets, result)
+        result = hiding.without(self.connection.way.secrets, result)
         if current := relaying.caller.get():
             current.result = result
         if result.is_error:
@@ -71,7 +81,17 @@ class McpTool(Tool[..., Any]):
                 )
 
         connection, is_read = self.connection, self.declaration.effect == "read"
-        client = await connection.ready(_MAX_AGE_FOR_READS if is_read else _MAX_AGE_FOR_EFFECTS)
+        # Sent after its time is up, an effect might follow a person's finding that it failed.
+        left = (context.deadline - now()).total_seconds() if context else self.timeout
+        try:
+            async with asyncio.timeout(left * _SHARE_FOR_CONNECTING):
+                client = await connection.ready(
+                    _MAX_AGE_FOR_READS if is_read else _MAX_AGE_FOR_EFFECTS
+                )
+        except TimeoutError:
+            left = 0
+        if left <= 0:
+            raise ToolError(mcp_notices.not_sent(connection.name))
         if self.is_withheld:
             raise ToolError(notices.WITHHELD)
         try:
@@ -85,16 +105,16 @@ class McpTool(Tool[..., Any]):
                 connection.drop(client)
             if isinstance(error, SessionNotFoundError) and may_resend:  # so it was not taken up
                 return await self._send(arguments, context, may_resend=False)
-            said = mcp_notices.failed(connection.name, clean(connection.cause_of(error)))
-            # Any other exception leaves an effect's outcome unknown.
-            raise (ToolError if is_read or _did_not_begin(error) else ConnectionError)(
-                said
-            ) from None
+            cause = clean(connection.cause_of(error))
+            if is_read or _did_not_begin(error):
+                raise ToolError(mcp_notices.failed(connection.name, cause)) from None
+            raise Unanswered(f"the MCP server {connection.name} gave no result: {cause}") from None
 
 
 def _did_not_begin(error: Exception) -> bool:
+    """Not by the protocol's own codes: an SDK gives those for a tool's last step too."""
     return (
         isinstance(error, OAuthError | SessionNotFoundError)
         or isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-        or (isinstance(error, MCPError) and error.code in _NOT_BEGUN)
+        or (isinstance(error, MCPError) and error.code == transports.REFUSED)
     )

@@ -3,10 +3,10 @@
 import contextlib
 import logging
 import os
-import re
 import shlex
 import threading
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,12 +16,13 @@ from mcp.client.streamable_http import streamable_http_client
 
 from handrail.core import escape
 from handrail.core.errors import UsageError
-from handrail.core.secrets import Secrets
+from handrail.integrations.mcp.hiding import secrets_among
 from handrail.tools.results import MAX_KEPT_BYTES
 
 _LAST_WORDS = 500
-_SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie|_pat$", re.IGNORECASE)
-_SHORTEST_SECRET = 8
+_TURNED_AWAY = (401, 403, 413, 429)
+REFUSED = -31_400
+"""The code of the error that we make of one of those."""
 _log = logging.getLogger("handrail.mcp")
 
 
@@ -46,7 +47,9 @@ class Command:
                 "Give a server's command as a list of words, and env as text."
             ) from None
         self.identity, self.label = shlex.join(words), words[0]  # an argument may be secret
-        self.secrets = _secrets_among(env.items())
+        self.secrets = secrets_among(env, words[1:])
+        self.reach = ascii([words, sorted(env.items()), os.path.realpath(cwd or ".")])
+        """All that decides what its calls act on."""
         self._written, self._listener = "", threading.Thread()
 
     @contextlib.asynccontextmanager
@@ -82,7 +85,8 @@ class Endpoint:
         self.identity, self.label = url, host_of(url)
         if not all(x.isascii() and x.isprintable() for pair in self._headers.items() for x in pair):
             raise UsageError(f"A header for {self.label} holds characters that no header has.")
-        self.secrets = _secrets_among(self._headers.items())
+        self.secrets = secrets_among(self._headers, [url])
+        self.reach = ascii([url, sorted(self._headers.items())])
         if (self._headers or auth) and not is_private(url):
             raise UsageError(f"Credentials go to {self.label} only over https://.")
 
@@ -90,7 +94,7 @@ class Endpoint:
     async def open(self) -> AsyncIterator[Any]:
         waits = httpx2.Timeout(30, read=None)  # the gate has each call's own limit
         async with (
-            httpx2.AsyncClient(headers=self._headers, auth=self._auth, timeout=waits) as client,
+            _Client(headers=self._headers, auth=self._auth, timeout=waits) as client,
             streamable_http_client(
                 self.identity,
                 http_client=client,
@@ -104,6 +108,19 @@ class Endpoint:
         return ""
 
 
+class _Client(httpx2.AsyncClient):
+    """The SDK makes one error of every status, though these mean that nothing was done."""
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        response = await super().send(request, **options)
+        if (status := response.status_code) not in _TURNED_AWAY:
+            return response
+        await response.aclose()
+        error = {"code": REFUSED, "message": f"it answered {status} {HTTPStatus(status).phrase}"}
+        body = {"jsonrpc": "2.0", "id": None, "error": error}
+        return httpx2.Response(status, json=body, request=request)
+
+
 def host_of(url: str) -> str:
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
@@ -115,13 +132,3 @@ def host_of(url: str) -> str:
 def is_private(url: str) -> bool:
     parts = urlsplit(url)
     return parts.scheme == "https" or parts.hostname in ("localhost", "127.0.0.1", "::1")
-
-
-def _secrets_among(named: Iterable[tuple[str, str]]) -> Secrets:
-    """By their names: to take a folder or "production" out of results would harm them."""
-    values = (
-        re.sub(r"(?i)^(bearer|basic|token) ", "", x)
-        for name, x in named
-        if _SECRET_NAME.search(name)
-    )
-    return Secrets(value for value in values if len(value.strip()) >= _SHORTEST_SECRET)

@@ -15,7 +15,7 @@ from handrail.core import exact_json, mcp_notices, notices
 from handrail.core.events import Progress
 from handrail.core.run import Call
 from handrail.core.secrets import Secrets
-from handrail.integrations.mcp import content
+from handrail.integrations.mcp import content, hiding
 from handrail.integrations.mcp.gateway.jobs import Job, Question, Update
 
 _LEVELS = typing.get_args(types.LoggingLevel)
@@ -56,31 +56,30 @@ async def follow(
                 # Since 2026-07-28 a request must ask for messages, each time.
                 wanted = (context.meta or {}).get(types.LOG_LEVEL_META_KEY) if is_modern else level
                 if wanted in _LEVELS and _LEVELS.index(update.level) >= _LEVELS.index(wanted):
-                    said = types.LoggingMessageNotification(params=content.without(secrets, update))
+                    said = types.LoggingMessageNotification(params=hiding.without(secrets, update))
                     await session.send_notification(said, context.request_id)
             elif update.answer.done():
                 continue
             elif not can_answer(context, type(update.request)):
                 update.settle(_CANNOT)
             elif is_modern:
-                asked = {_KEY: update.request}
+                asked = {_KEY: hiding.without(secrets, update.request)}
                 return types.InputRequiredResult(input_requests=asked, request_state=update.id)
             else:
-                asking.append(asyncio.create_task(_ask(context, update)))
+                asking.append(asyncio.create_task(_ask(context, update, secrets)))
         return update
     finally:
         for task in asking:
             task.cancel()
 
 
-async def _ask(context: ServerRequestContext[Any], question: Question) -> None:
+async def _ask(context: ServerRequestContext[Any], question: Question, secrets: Secrets) -> None:
     is_form = isinstance(question.request, types.ElicitRequest)
     kind: Any = types.ElicitResult if is_form else types.CreateMessageResult
     related = ServerMessageMetadata(related_request_id=context.request_id)
     try:
-        question.settle(
-            await context.session.send_request(question.request, kind, metadata=related)
-        )
+        request = hiding.without(secrets, question.request)
+        question.settle(await context.session.send_request(request, kind, metadata=related))
     except (MCPError, ValueError):
         question.settle(_CANNOT)
 
@@ -90,11 +89,11 @@ def result_of(
 ) -> types.CallToolResult:
     if not call.is_final:
         return error(mcp_notices.unfinished(call.status, call.id))
-    told = call.preface + (mcp_notices.NOT_RUN_AGAIN if job.missed_at and call.attempt else "")
+    told = call.preface + (mcp_notices.NOT_RUN_AGAIN if job.had_ended and call.attempt else "")
     before: list[types.ContentBlock] = [types.TextContent(text=told)] if told else []
     is_error = call.status != "succeeded"
     if job.result and call.whole is None and job.result.is_error == is_error:
-        own = content.without(secrets, job.result)
+        own = hiding.without(secrets, job.result)
         return types.CallToolResult(
             content=before + own.content,
             structured_content=own.structured_content,

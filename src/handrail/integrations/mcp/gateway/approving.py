@@ -32,7 +32,10 @@ async def wait(job: Job, ledger: Ledger, call: Call, person: Principal, seconds:
     asking = prompt and asyncio.create_task(job.ask(prompt))
     deadline = time.monotonic() + (_PROMPT_SECONDS if asking else seconds)
     try:
-        while ledger.run.call(call.id).status == call.status and time.monotonic() < deadline:
+        # A client of 2026-07-28 is away while it prompts, and may never come back.
+        while time.monotonic() < deadline and (
+            ledger.run.call(call.id).status == call.status or not job.is_heard
+        ):
             await (
                 asyncio.wait([asking], timeout=_POLL_SECONDS)
                 if asking
@@ -43,7 +46,8 @@ async def wait(job: Job, ledger: Ledger, call: Call, person: Principal, seconds:
                 is_unasked = isinstance(answer, types.ErrorData)
                 deadline = time.monotonic() + seconds * is_unasked
                 await to_completion(lambda: _decide(ledger, call, person, answer))  # noqa: B023
-            await to_completion(lambda: catch_up(ledger))
+            if job.is_heard:
+                await to_completion(lambda: catch_up(ledger))
     finally:
         if asking:
             asking.cancel()

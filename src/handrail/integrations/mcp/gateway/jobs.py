@@ -55,8 +55,8 @@ class Job:
     work: asyncio.Task[None] | None = None
     result: types.CallToolResult | None = None
     may_prompt: bool = False
-    missed_at: float | None = None
-    """When it ended with no request there to hear of it."""
+    had_ended: bool = False
+    """Before the request that is now told of it."""
     questions: dict[str, Question] = field(default_factory=dict)
     _listeners: list[asyncio.Queue[Update]] = field(default_factory=list)
 

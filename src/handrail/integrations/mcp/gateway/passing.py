@@ -13,7 +13,7 @@ from mcp.shared.uri_template import UriTemplate
 from handrail.core import escape
 from handrail.core.errors import ToolError
 from handrail.core.secrets import Secrets
-from handrail.integrations.mcp import content
+from handrail.integrations.mcp import hiding
 from handrail.integrations.mcp.connection import Connection, every
 from handrail.integrations.mcp.server import McpServer
 
@@ -124,8 +124,8 @@ class Passing:
             code = error.code if isinstance(error, MCPError) else types.INTERNAL_ERROR
             raise MCPError(code, secrets.removed_from(said)) from None
         if isinstance(answer, list):
-            return [content.without(secrets, item) for item in answer]
-        answer = content.without(secrets, answer)
+            return [hiding.without(secrets, item) for item in answer]
+        answer = hiding.without(secrets, answer)
         # The server's own stamp and its advice on caching are not ours to repeat.
         kept = answer.model_dump(
             by_alias=True, exclude={"meta", "ttl_ms", "cache_scope"}, exclude_unset=True

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,10 +15,12 @@ from mcp.server import Server, ServerRequestContext
 
 from handrail.core import mcp_notices
 from handrail.core.errors import HandrailError, ToolError
+from handrail.core.secrets import Secrets
 from handrail.core.text import clean, shorten
 from handrail.core.values import Limits, Principal
 from handrail.gate.assess import Assessor
 from handrail.gate.equipment import Equipment
+from handrail.integrations.mcp import hiding
 from handrail.integrations.mcp.gateway import answering
 from handrail.integrations.mcp.gateway.passing import Passing
 from handrail.integrations.mcp.gateway.session import Session
@@ -51,7 +54,12 @@ class Gateway:
         """`user` is the only client there is. Without one, each request names its principal."""
         self._equipment = equipment = replace(equipment, limits=_LIMITS)
         self._assessor = Assessor(equipment, equipment.tools, (), journal.spent)
-        self.journal, self._identity = journal, identity
+        tools = equipment.tools.values()
+        self._connections = {tool.connection for tool in tools if isinstance(tool, McpTool)}
+        # An approval is for these servers, and not for the same command in another folder.
+        reach = hashlib.sha256(ascii(sorted(x.way.reach for x in self._connections)).encode())
+        origin = f"{identity.origin} {reach.hexdigest()[:16]}".strip()
+        self.journal, self._identity = journal, replace(identity, origin=origin)
         self._user, self._wait, self._prompts = user, wait, prompts
         self._names = {mcp_name(name): name for name in equipment.tools}
         self._passing = Passing(passing, equipment.secrets)
@@ -73,13 +81,13 @@ class Gateway:
         await asyncio.gather(*(session.close() for session, _ in self._sessions.values()))
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
-        tools = self._equipment.tools
-        connections = {tool.connection for tool in tools.values() if isinstance(tool, McpTool)}
+        tools, connections = self._equipment.tools, self._connections
         with contextlib.suppress(TimeoutError):  # a server that is down keeps its pinned tools
             async with asyncio.timeout(_RELIST_SECONDS):
                 await asyncio.gather(*(x.ready(0) for x in connections), return_exceptions=True)
         usable = self._equipment.usable_by(self._principal(context))
-        return types.ListToolsResult(tools=[_described(tools[name]) for name in usable])
+        secrets = self._equipment.secrets
+        return types.ListToolsResult(tools=[_described(tools[name], secrets) for name in usable])
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -176,7 +184,7 @@ class Gateway:
         return session
 
 
-def _described(tool: Tool[..., Any]) -> types.Tool:
+def _described(tool: Tool[..., Any], secrets: Secrets) -> types.Tool:
     declared = tool.declaration
     hints = types.ToolAnnotations(
         read_only_hint=declared.effect == "read",
@@ -184,14 +192,15 @@ def _described(tool: Tool[..., Any]) -> types.Tool:
         idempotent_hint=declared.idempotent or declared.effect == "read",
         open_world_hint=declared.outbound or not declared.trusted,
     )
-    return types.Tool(
-        name=mcp_name(tool.name),
+    described = types.Tool(
+        name="",
         title=tool.pinned.get("title") if isinstance(tool, McpTool) else None,
         description=tool.spec.description,
         input_schema=tool.spec.input_schema,
         output_schema=_output_schema(tool),
         annotations=hints,
     )
+    return hiding.without(secrets, described).model_copy(update={"name": mcp_name(tool.name)})
 
 
 def _output_schema(tool: Tool[..., Any]) -> dict[str, Any] | None:

@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 import json
-import time
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from handrail.gate.ledger import Draft, Ledger
 from handrail.integrations.mcp import relaying
 from handrail.integrations.mcp.gateway import approving
 from handrail.integrations.mcp.gateway.jobs import Claim, Job
-from handrail.integrations.mcp.gateway.stretches import PAUSE_SECONDS, Identity, Stretches
+from handrail.integrations.mcp.gateway.stretches import Identity, Stretches, is_old_news
 from handrail.journal import Journal
 from handrail.journal.store import Erased
 from handrail.threads import to_completion
@@ -44,6 +44,7 @@ class Session:
         self._untold: dict[tuple[str, str], Job] = {}
         """The calls whose end the client has not been told of."""
         self._working: set[Job] = set()
+        self._last_effect: datetime | None = None
 
     async def recover(self) -> None:
         for ledger, call in await to_completion(lambda: list(self.stretches.left_open())):
@@ -59,13 +60,12 @@ class Session:
             return found
         if key not in self._untold and len(self._untold) >= MAX_PENDING:
             await self._forget_what_has_ended()
-        if (found := self._untold.get(key)) and not _is_stale(found):
+        if found := self._untold.get(key):
             return found
         job, tool = Job(self, *key), self._assessor.tools.get(name)
         has_effect = tool and tool.declaration.effect != "read"
         if len(self._working) >= MAX_AT_ONCE or (has_effect and len(self._untold) >= MAX_PENDING):
             raise ToolError(mcp_notices.TOO_MANY)
-        self._untold.pop(key, None)
         if has_effect:  # at once, so that two of them together are still one call
             self._untold[key] = job
         return job
@@ -83,7 +83,9 @@ class Session:
             job.abandon()
         if under_way := [job.work for job in self._working if job.work]:
             await asyncio.wait(under_way, timeout=_EFFECT_GRACE_SECONDS)
-        await self.stretches.close()
+        untold = (job.place for job in self._untold.values() if job.place)
+        missed = (ledger for ledger, call_id in untold if self._is_missed(ledger, call_id))
+        await self.stretches.close(leaving_open=list(missed))
 
     async def _work(self, job: Job, arguments: str) -> None:
         relaying.caller.set(job)
@@ -95,9 +97,12 @@ class Session:
         if (call := ledger.run.call(call_id)).status in ("waiting", "started"):
             self._untold.setdefault((job.name, job.arguments), job)
             await approving.wait(job, ledger, call, self.principal, self._wait)
-        if execute.next_batch(ledger.run, step=call.step):
+        if job.is_heard and execute.next_batch(ledger.run, step=call.step):
             await self._run(ledger, lambda draft: execute.next_batch(draft.run, step=call.step))
-        await self.stretches.note_end(ledger, ledger.run.call(call_id))
+        call = ledger.run.call(call_id)
+        if call.attempt and call.declaration.effect != "read" and not job.had_ended:
+            self._last_effect = call.attempt.at
+        await self.stretches.note_end(ledger, call, is_told=job.is_heard)
 
     async def _request(self, job: Job, asked: ToolCall) -> None:
         """Record it and, if it may run, run it."""
@@ -122,6 +127,13 @@ class Session:
             await ledger.arecord(lambda draft: decisions.retry_what_is_safe(draft, step))
         except Erased:  # which a call that may have had its effect never is
             job.claim = None
+        job.had_ended = bool(job.call and job.call.is_final)
+        if job.call and is_old_news(ledger.run, job.call, self._last_effect):
+            job.claim, job.result, job.had_ended = None, None, False
+
+    def _is_missed(self, ledger: Ledger, call_id: str) -> bool:
+        call = ledger.run.call(call_id)
+        return bool(call.attempt) and not is_old_news(ledger.run, call, self._last_effect)
 
     async def _run(self, ledger: Ledger, choose: Callable[[Draft], list[Call]]) -> None:
         await execute.run_calls(choose, ledger, self._assessor, None)
@@ -130,11 +142,8 @@ class Session:
         self._working.discard(job)
         call, key = job.call, (job.name, job.arguments)
         is_told = job.is_heard and not work.cancelled() and not work.exception()
-        if call is None or (call.is_final and is_told):
-            if self._untold.get(key) is job:
-                del self._untold[key]
-        elif call.is_final:
-            job.missed_at = job.missed_at or time.monotonic()
+        if (call is None or (call.is_final and is_told)) and self._untold.get(key) is job:
+            del self._untold[key]
         job.tell(work)
 
     async def _forget_what_has_ended(self) -> None:
@@ -142,7 +151,8 @@ class Session:
             if job.place and job not in self._working:
                 with contextlib.suppress(Erased):
                     await to_completion(partial(approving.catch_up, job.place[0]))
-                    if not (job.call and job.call.refusal) and not _is_stale(job):
+                    run, call = job.place[0].run, job.call
+                    if call and not (call.refusal or is_old_news(run, call, self._last_effect)):
                         continue
                 self._untold.pop(key, None)
 
@@ -159,8 +169,3 @@ class Session:
 
 def _canonical(arguments: Any) -> str:
     return json.dumps(arguments, sort_keys=True)
-
-
-def _is_stale(job: Job) -> bool:
-    """Long after its end, the same call is a new wish and not a retry."""
-    return job.missed_at is not None and time.monotonic() - job.missed_at > PAUSE_SECONDS

@@ -1,17 +1,23 @@
 """Serving one client over this process's input and output."""
 
 import asyncio
+import json
 import os
+import re
 import sys
 import threading
 from collections.abc import AsyncIterator
 from typing import Any
 
+import mcp_types as types
 from mcp.server.stdio import stdio_server
 
 from handrail.integrations.mcp.gateway.serving import Gateway
 
 MAX_MESSAGE_BYTES = 16 * 2**20
+_ID = rb'"id": ?(0|[1-9]\d{0,18}|"[\w-]*")'
+_FIRST_ID = re.compile(rb'\{(?:"jsonrpc": ?"2.0", ?)?' + _ID)
+_LAST_ID = re.compile(rb'(?:"jsonrpc": ?"2.0"|\}), ?' + _ID + rb"\}\s*$")
 
 
 class Wire:
@@ -53,9 +59,10 @@ class Wire:
 
         def read() -> None:
             while room.acquire():
-                line = rest = self._input.readline(MAX_MESSAGE_BYTES)
-                while len(rest) == MAX_MESSAGE_BYTES and not rest.endswith(b"\n"):
-                    rest = self._input.readline(MAX_MESSAGE_BYTES)  # cut, so that it is refused
+                line = self._input.readline(MAX_MESSAGE_BYTES)
+                if _is_cut(line):
+                    self._refuse(line)
+                    line = b"\n"
                 loop.call_soon_threadsafe(lines.put_nowait, line)
                 if not line:
                     return
@@ -63,4 +70,22 @@ class Wire:
         threading.Thread(target=read, daemon=True).start()
         while line := await lines.get():
             room.release()
-            yield line.decode(errors="replace")
+            if not line.isspace():
+                yield line.decode(errors="replace")
+
+    def _refuse(self, start: bytes) -> None:
+        """Skip the rest of a message, and answer it if its id is at either end."""
+        rest, end = start, start[-200:]
+        while _is_cut(rest):
+            rest = self._input.readline(MAX_MESSAGE_BYTES)
+            end = (end + rest[-200:])[-200:]
+        found = _FIRST_ID.match(start) or _LAST_ID.search(end)
+        said = f"A request can have up to {MAX_MESSAGE_BYTES:,} bytes."
+        error = {"code": types.INVALID_REQUEST, "message": said}
+        answer = {"jsonrpc": "2.0", "id": found and json.loads(found[1]), "error": error}
+        self._output.write(json.dumps(answer).encode() + b"\n")
+        self._output.flush()
+
+
+def _is_cut(line: bytes) -> bool:
+    return len(line) == MAX_MESSAGE_BYTES and not line.endswith(b"\n")

@@ -8,9 +8,9 @@ import asyncio
 import contextlib
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from handrail.core import events as e
 from handrail.core import mcp_notices
@@ -54,7 +54,7 @@ class Stretches:
         self._is_wary = False
 
     def left_open(self) -> Iterator[tuple[Ledger, Call]]:
-        """Reads the journal. A restart must lose neither an approval nor a reason for distrust."""
+        """Reads the journal. A restart must lose no approval, result or reason for distrust."""
         who, recent = self._principal.id, now() - _REMEMBERED
         run_ids = [
             *self._journal.run_ids(principal=who, open_calls=True, agent=self._gateway.name),
@@ -68,9 +68,8 @@ class Stretches:
                 if Identity(run.start.agent, run.start.origin) == self._gateway:
                     self._is_wary |= _has_read_untrusted(run)
                     ledger = Ledger(self._journal, run, self._emit)
-                    yield from (
-                        (ledger, x) for x in run.open_calls if run.principal == self._principal
-                    )
+                    if run.principal == self._principal:
+                        yield from ((ledger, x) for x in (*run.open_calls, *_perhaps_missed(run)))
 
     async def current(self) -> Ledger:
         async with self._lock:
@@ -96,13 +95,14 @@ class Stretches:
                     lambda draft: not draft.run.is_over and bool(self.step(draft, what))
                 )
 
-    async def note_end(self, ledger: Ledger, call: Call) -> None:
+    async def note_end(self, ledger: Ledger, call: Call, *, is_told: bool) -> None:
         self._used_at = time.monotonic()
         self._characters += len(call.arguments_json) + len(call.whole or call.result or "")
         self._characters += sum(len(file.base64) for file in call.attachments)
         if ledger is not self._ledger:
             self._is_wary |= _is_untrusted(call)
-            await _finish(ledger)
+            if is_told:
+                await _finish(ledger)
 
     @contextlib.contextmanager
     def retired_on_failure(self, ledger: Ledger) -> Iterator[None]:
@@ -115,10 +115,11 @@ class Stretches:
             if not isinstance(error, Erased):
                 raise
 
-    async def close(self) -> None:
+    async def close(self, leaving_open: Collection[Ledger] = ()) -> None:
         if ledger := self._ledger:
             self._retire(ledger)
-            await _finish(ledger)
+            if ledger not in leaving_open:
+                await _finish(ledger)
 
     def _retire(self, ledger: Ledger) -> None:
         self._ledger, self._is_wary = None, self._is_wary or _has_read_untrusted(ledger.run)
@@ -131,6 +132,24 @@ class Stretches:
         # No prompt: the user's words are not seen here, so none can vouch for a target.
         start = e.RunStarted(now(), secrets.token_hex(8), "", self._gateway.name, NO_MODEL)
         return replace(start, principal=self._principal, origin=self._gateway.origin)
+
+
+def is_old_news(run: Run, call: Call, last_effect: datetime | None) -> bool:
+    """Long after its result, or after a later effect, the same call is a new wish and no retry."""
+    own = [x for x in run.events if isinstance(x, e.CallEvent) and x.call_id == call.id]
+    if call.status not in ("succeeded", "failed") or any(isinstance(x, e.CallLost) for x in own):
+        return False
+    ended = own[-1].at
+    return (now() - ended).total_seconds() > PAUSE_SECONDS or (last_effect or ended) > ended
+
+
+def _perhaps_missed(run: Run) -> list[Call]:
+    """The last effects of a run that was not closed. Its client may not have got their results."""
+    starts = {x.id: x.attempt.at for x in run.calls if x.attempt and x.declaration.effect != "read"}
+    last = max(starts.values(), default=None)
+    ends = (x for x in run.events if isinstance(x, e.CallEnded) and x.call_id in starts)
+    latest = [run.call(end.call_id) for end in ends if last and end.at >= last]
+    return [call for call in latest if not is_old_news(run, call, last)]
 
 
 async def _finish(ledger: Ledger) -> None:

@@ -1,0 +1,72 @@
+"""Finding the secrets among what a server is given, and taking them out of what it says.
+
+They go by their names: to take a folder or "production" out of results would harm those.
+"""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+import pydantic
+
+from handrail.core.secrets import Secrets
+
+M = TypeVar("M", bound=pydantic.BaseModel)
+_SHORTEST = 8
+_SECRET = re.compile(
+    r"(key|token|secret|pass(word|wd|phrase)?|[_-]pwd|auth(orization)?|credential|cookie|_pat)"
+    r"s?([_.-]|\d*$)",
+    re.IGNORECASE,
+)
+_ABOUT_ONE = re.compile(r"(?i)[_.-](dir|path|file|sock|mode|type|method|url|host|name|user|id)$")
+_PAIR = re.compile(r"(?<![\w.-])([\w.-]+)(?:=|: +)(?=([^&;]+))")
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@")
+_PROTOCOLS_OWN = {"type", "role", "mimeType", "method", "level", "mode", "required", "resultType"}
+_SERVERS_OWN = {"structuredContent", "_meta", "data"}
+
+
+def secrets_among(named: Mapping[str, str], words: Sequence[str]) -> Secrets:
+    """Of variables or headers, and of a command's words or a URL."""
+    texts = [*named.values(), *words]
+    pairs = [
+        *named.items(),
+        *(pair for pair in itertools.pairwise(words) if re.fullmatch(r"--[\w-]+", pair[0])),
+        *(pair for text in texts for pair in _PAIR.findall(text)),
+        *((name, x) for name, x in os.environ.items() if any(x in text for text in texts)),
+    ]
+    passwords = (found for text in texts for found in _URL_PASSWORD.findall(text))
+    found = {form for x in (*_secret_values(pairs), *passwords) for form in (x, unquote(x))}
+    return Secrets(value for value in found if len(value.strip()) >= _SHORTEST)
+
+
+def without(secrets: Secrets, model: M) -> M:
+    if not secrets:
+        return model
+    data = model.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return type(model).model_validate(cleared(secrets, data))
+
+
+def cleared(secrets: Secrets, value: Any, key: str = "", is_free: bool = False) -> Any:
+    """Outside what `is_free` to have any shape, the keys and kinds are the protocol's, and stay."""
+    if isinstance(value, dict):
+        is_free = is_free or key in _SERVERS_OWN
+        return {
+            secrets.removed_from(name) if is_free else name: cleared(secrets, item, name, is_free)
+            for name, item in value.items()
+        }
+    if isinstance(value, list):
+        return [cleared(secrets, item, key, is_free) for item in value]
+    if not isinstance(value, str) or (key in _PROTOCOLS_OWN and not is_free):
+        return value
+    text = secrets.removed_from(value)
+    may_be_base64 = key in ("data", "blob") and " " not in value
+    return "" if may_be_base64 and text != value else text
+
+
+def _secret_values(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for name, value in pairs:
+        if _SECRET.search(name) and not (_ABOUT_ONE.search(name) or value.startswith("--")):
+            yield re.sub(r"(?i)^(bearer|basic|token) ", "", value)
