@@ -8,6 +8,7 @@ import pytest
 
 from handrail import Agent, Journal, Tool
 from handrail.gate import decisions
+from handrail.journal import Conflict
 from handrail.models import Model
 from handrail.testing import call
 from tests.support.database import on_both_databases
@@ -44,3 +45,20 @@ def test_a_read_is_dropped_and_an_effect_finishes(effect, expected, scripted):
     agent = scripted([slow, later], [call("slow"), call("later")])
     run = cancelled_once(began, agent, release.set if effect == "write" else lambda: None)
     assert (run.status, statuses(run)) == ("cancelled", [expected, "refused"])
+
+
+def test_an_interruption_during_a_commit_that_does_not_land(scripted):
+    """The reply and the start of its call are one commit, so then there is no such call."""
+
+    def beaten(journal, run, expected, then):
+        if not run.calls:
+            return append_soon(journal, run, expected, then)
+        monkeypatch.undo()
+        asyncio.current_task().cancel()
+        asyncio.get_running_loop().call_later(0.01, then, Conflict())
+
+    append_soon = Journal.append_soon
+    agent = scripted([Tool.from_schema("look", "", {}, str, effect="read")], call("look"))
+    with pytest.MonkeyPatch.context() as monkeypatch, pytest.raises(asyncio.CancelledError):
+        monkeypatch.setattr(Journal, "append_soon", beaten)
+        asyncio.run(agent.arun("Go."))

@@ -98,7 +98,7 @@ def test_verify_and_erase(history):
     Path("heads.json").write_text(
         Path("heads.json").read_text(), "utf-16"
     )  # as PowerShell saves it
-    assert "Erased 1 runs" in handrail("erase", "--principal", "@ann").stdout
+    assert "Erased 1 run." in handrail("erase", "--principal", "@ann").stdout
     assert "none with a problem" in handrail("verify", "--heads", "heads.json").stdout
     assert "was erased" in handrail("show", history.id, status=1).stderr
     keyed = {"env": os.environ | {"HANDRAIL_JOURNAL_KEY": "k" * 32}}

@@ -9,10 +9,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from temporalio import activity
 from temporalio.client import Client
 
-from handrail import Journal
+from handrail import Agent, Journal, Tool
 from handrail.integrations.temporal import Workers, work
+from handrail.testing import ScriptedModel, call
 from handrail.threads import portal
 from tests.support.processes import HANDRAIL, ROOT, handrail, handrail_json
 from tests.support.servers import free_port, new_schema, temporal
@@ -34,6 +36,7 @@ def pay(client: str) -> str:
     return f"paid {client}"
 
 def reply(request):
+    open("asked", "a").write("?")
     if os.path.exists("down"):
         raise {"model": ModelError, "bug": KeyError}[open("down").read()]("Zelda")
     return call("pay", client=request.messages[0].text) if len(request.messages) == 1 else "Zelda"
@@ -94,7 +97,7 @@ def history(address, run_id):
 def test_the_commands_hand_a_run_to_a_worker_and_no_content_goes_with_it(agent, address):
     with subprocess.Popen([*HANDRAIL, "worker", "--agent", "app:agent"]) as worker:
         try:
-            asked = handrail_json("ask", "Zelda", "--agent", "app:agent", "--hand-over", status=3)
+            asked = handrail_json("ask", "Zelda", "--agent", "app:agent", "--hand-over")
             (waiting,) = reaches(agent, asked["id"], "waiting").pending
             assert "workers have been told" in handrail("approve", waiting.id).stderr
             assert reaches(agent, asked["id"], "done").calls[0].attempt.lease.pid == worker.pid
@@ -134,6 +137,29 @@ def test_a_failed_run_waits_to_be_resumed_and_its_error_stays_out_of_the_history
         Path("down").unlink()
         workers.hand_over(agent.resubmit(run))
         reaches(agent, run.id, "waiting")
+
+
+def test_a_worker_that_may_not_write_does_not_ask_the_model(agent, address):
+    signed = agent.using(journal=Journal(key="a key kept somewhere else"))
+    with working(agent, address, sweep=3600) as workers:
+        workers.hand_over(run := signed.submit("Ann"))
+        assert history(address, run.id) and not Path("asked").exists()
+
+
+def test_a_worker_that_is_stopping_starts_no_effect(agent, address):
+    class Slow(ScriptedModel):
+        async def reply(self, *request, **options):
+            Path("asked").touch()  # noqa: ASYNC240
+            await activity.wait_for_worker_shutdown()
+            return await super().reply(*request, **options)
+
+    paid = []
+    pay = Tool.from_schema("pay", "", {}, paid.append, effect="write")
+    slow = Agent(Slow(call("pay"), "Done."), [pay], name=agent.name)
+    with working(slow, address, sweep=3600) as workers:
+        workers.hand_over(run := slow.submit("Go."))
+        wait_until(Path("asked").exists, 60)
+    assert (statuses(agent.journal.run(run.id)), paid) == (["ready"], [])
 
 
 def test_the_console_hands_its_runs_over(agent, address):

@@ -3,14 +3,15 @@
 import asyncio
 import sqlite3
 import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from handrail import Agent, Journal, Limits, Principal, Tool, events
+from handrail import Agent, HandrailError, Journal, Limits, Principal, Tool, events, threads
 from handrail.core.errors import JournalError
 from handrail.core.fold import fold
-from handrail.journal import Conflict, appending, writing
+from handrail.journal import Conflict, appending, copying, writing
 from handrail.testing import ScriptedModel, call
 from tests.support.database import on_both_databases, only_on_sqlite, sql
 from tests.support.tools import wait_until, weather
@@ -136,3 +137,40 @@ def test_a_copy_verifies_and_unfinished_runs_go_on_there_alone(scripted):
     source.copy_to(third := Journal("third.db", key=key))
     with pytest.raises(JournalError, match="was copied to"):
         agent.using(journal=third).resume(waiting)
+
+
+@pytest.mark.parametrize("has_landed", [False, True])
+def test_after_an_interrupted_copy_a_run_goes_on_in_one_journal(has_landed, scripted, monkeypatch):
+    def interrupted(*journals):
+        if has_landed:
+            copy_rows(*journals)
+        raise KeyboardInterrupt
+
+    paid, copy_rows = [], copying._copy_rows
+    pay = Tool.from_schema("pay", "", {}, paid.append)
+    agent = scripted([pay], call("pay"), "Paid.", journal="source.db")
+    run = agent.approve(agent.run("Go.").pending[0], by="alice")
+    monkeypatch.setattr(copying, "_copy_rows", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        agent.journal.copy_to(Journal())
+    copied = agent.using(journal=Journal())
+    able, unable = (copied, agent) if has_landed else (agent, copied)
+    with pytest.raises(HandrailError):
+        unable.resume(run)
+    assert (able.resume(run).text, paid) == ("Paid.", [{}])
+
+
+def test_a_commit_lands_when_no_thread_can_be_started(scripted, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threads, "start", refuse)
+    run = scripted([], journal=":memory:").start("Go.")
+    assert together(Journal(), [(run, 0)]) == [None] and Journal().run(run.id) == run
+
+
+def test_a_tools_use_by_day(scripted):
+    run = scripted([weather], call("weather", city="Lyon"), "Sunny.").run("Go.")
+    today = run.calls[0].requested_at.date()
+    days = Journal().usage("agent", "weather", [today - timedelta(1), today])
+    assert [day.calls for day in days] == [0, 1]

@@ -2,6 +2,7 @@
 
 import threading
 
+import psycopg
 import pytest
 
 from handrail import Journal, Tool
@@ -21,11 +22,36 @@ def test_a_server_that_is_not_there_is_named_without_its_password(address, scrip
     assert "hunter2" not in f"{raised.value} {journal!r}"
 
 
-@pytest.mark.parametrize("address", ["ann:x@hunter2@127.0.0.1/db", "ann:x@127.0.0.1:hunter2/db"])
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://ann:x@hunter2@127.0.0.1/db",
+        "postgresql://ann:x@a?hunter2@127.0.0.1/db",
+        "postgresql://ann:x@127.0.0.1:hunter2/db",
+        "postgresql://ann@127.0.0.1/db?port=hunter2",
+        "postgresql:/ann:hunter2@127.0.0.1/db",
+        '"postgresql://ann:hunter2@127.0.0.1/db"',
+        "ann:hunter2@127.0.0.1/db",
+        "host=127.0.0.1 user=ann password=hunter2",
+    ],
+)
 def test_a_url_that_cannot_be_read_is_not_repeated(address):
     with pytest.raises(UsageError) as raised:
-        Journal(f"postgresql://{address}")
+        Journal(address)
     assert "hunter2" not in str(raised.value)
+
+
+def test_only_settings_that_are_known_to_be_harmless_are_shown():
+    journal = Journal("postgresql://ann@127.0.0.1/db?Pasword=hunter2&sslmode=require")
+    assert journal.location == "postgresql://ann@127.0.0.1/db?sslmode=require"
+
+
+@pytest.mark.postgres
+def test_a_database_that_cannot_hold_every_text_is_refused(cluster):
+    with psycopg.connect(cluster, autocommit=True) as connection:
+        connection.execute("CREATE DATABASE old ENCODING 'SQL_ASCII' TEMPLATE template0")
+    with pytest.raises(JournalError, match="is in SQL_ASCII"):
+        Journal(cluster.removesuffix("postgres") + "old").length("")
 
 
 def test_a_missing_extra_gives_the_command_that_installs_it():
@@ -62,5 +88,6 @@ def test_the_copy_command(cluster, scripted, monkeypatch):
     run, url = scripted([], "ok").run("Go."), new_schema(cluster)
     monkeypatch.setenv("NEW_JOURNAL", url)
     assert "Copied 1 run" in handrail("copy", "NEW_JOURNAL").stdout
-    assert [each["id"] for each in handrail_json("runs", "--journal", url)] == [run.id]
+    assert [each["id"] for each in handrail_json("runs", "--journal", "NEW_JOURNAL")] == [run.id]
+    assert "in capitals" in handrail("copy", "new_journal", status=2).stderr
     assert "not empty" in handrail("copy", url, status=2).stderr

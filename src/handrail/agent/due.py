@@ -1,5 +1,7 @@
 """When a run that no caller waits for needs someone to take it further."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import datetime
 
 from handrail.core.run import Run
@@ -7,6 +9,9 @@ from handrail.gate import decisions, execute
 
 _ELSEWHERE_SECONDS = 2  # until a call that runs in another process is looked at again
 _LONGEST_REST = 24 * 3600
+
+server_is_stopping: ContextVar[Callable[[], bool]] = ContextVar("stopping", default=lambda: False)
+"""Once it is, its runs begin nothing new: an effect begun then might be cut off."""
 
 
 def can_move(run: Run) -> bool:

@@ -5,7 +5,7 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from handrail.agent import delegation, grounding, limits, output
+from handrail.agent import delegation, due, grounding, limits, output
 from handrail.agent.asking import Asker, Change
 from handrail.agent.dropping import dropped_if_cancelled
 from handrail.agent.setup import Setup
@@ -33,6 +33,7 @@ class Loop:
         is_served: bool = False,
     ) -> None:
         self._is_served = is_served or ledger.run.start.is_served  # a delegate is, if its caller is
+        self._server_is_stopping = due.server_is_stopping.get()
         if (cap := setup.model.result_bytes) and cap < setup.limits.result_bytes:
             tighter = replace(setup.limits, result_bytes=cap)
             setup = replace(setup, equipment=replace(setup.equipment, limits=tighter))
@@ -77,7 +78,7 @@ class Loop:
         """Ask the model, take up one batch of calls, or both. False when there is nothing to do."""
         run = self._ledger.run
         batch = execute.next_batch(run, self._paused)
-        if run.is_over or run.error or (run.open_calls and not batch):
+        if run.is_over or run.error or (run.open_calls and not batch) or self._must_stop():
             return False
         if answer := output.given_answer(run):
             await self._finish(answer)
@@ -100,9 +101,12 @@ class Loop:
             first(draft)
             batch = [] if draft.run.error else execute.next_batch(draft.run, self._paused)
             is_due = batch and not (batch[0].declaration.delegates or self._exceeded(draft.run))
-            return batch if is_due else []
+            return batch if is_due and not self._must_stop() else []
 
         await execute.run_calls(choose, self._ledger, self._assessor, self._deps)
+
+    def _must_stop(self) -> bool:
+        return self._is_served and self._server_is_stopping()
 
     def _exceeded(self, run: Run) -> str | None:
         spent = family.spent(run, self._assessor.earlier)

@@ -157,6 +157,8 @@ class Setup:
 
     def reopen(self, run: Run, emit: Emit) -> Ledger:
         self.check_owns(run)
+        if not run.is_over:  # before the model is paid for a reply that cannot be kept
+            self.journal.check_may_append(run.id)
 
         def recover(draft: Draft) -> None:
             decisions.notice_lapses(draft)

@@ -162,14 +162,16 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
     except (ValueError, RecursionError):
         raise UsageError(f"{heads} is not JSON. Make it with: handrail export --heads") from None
     if adopt:
-        click.echo(f"Signed {journal.adopt()} runs as they stand.", err=True)
+        click.echo(f"Signed {_runs(journal.adopt())}.", err=True)
     report = journal.verify(exported)
     if options.json:
         click.echo(plain.as_json(dataclasses.asdict(report)))
     else:
         for problem in report.problems.values():
             click.echo(escape.exact(problem))
-        click.echo(f"Checked {report.runs} runs: {len(report.problems) or 'none'} with a problem.")
+        click.echo(
+            f"Checked {_runs(report.runs)}: {len(report.problems) or 'none'} with a problem."
+        )
         if not report.keyed:
             click.echo("With no key, a chain that was recomputed whole is not found.")
         if heads is None:
@@ -198,12 +200,12 @@ def erase(
         and sys.stdin.isatty()
     ):
         count = len(journal.run_ids(principal=principal, until=before))
-        click.confirm(f"Erase up to {count} runs for good?", abort=True, err=True)
+        click.confirm(f"Erase up to {_runs(count)} for good?", abort=True, err=True)
     done = journal.erase(by=getpass.getuser(), run_id=run_id, principal=principal, before=before)
     click.echo(
         plain.as_json(dataclasses.asdict(done))
         if options.json
-        else f"Erased {len(done.erased)} runs."
+        else f"Erased {_runs(len(done.erased))}."
     )
     for kept in done.kept:
         click.echo(
@@ -247,9 +249,9 @@ def copy(options: Options, target: str) -> None:
     from handrail.config.equip import journal_address  # slow to import
     from handrail.journal import Journal
 
-    if not target.strip():  # which would be the default journal
-        raise UsageError("Say where to copy the journal.")
-    source, copied = options.open_journal(must_exist=True), Journal(journal_address(target))
+    if not re.search(r"[./\\]", address := journal_address(target)):  # a slip, not a file's name
+        raise UsageError("Give a URL, its variable's name in capitals, or a path such as new.db.")
+    source, copied = options.open_journal(must_exist=True), Journal(address)
     count = source.copy_to(copied)
     report = copied.verify()
     if options.json:
@@ -257,9 +259,13 @@ def copy(options: Options, target: str) -> None:
     else:
         for problem in report.problems.values():
             click.echo(escape.exact(problem))
-        said = f"Copied {count:,} run{'s' * (count != 1)} to {copied.location}"
+        said = f"Copied {_runs(count)} to {copied.location}"
         click.echo(escape.exact(f"{said}: {len(report.problems) or 'none'} with a problem."))
     sys.exit(1 if report.problems else 0)
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} run{'s' * (count != 1)}"
 
 
 COMMANDS = (runs, show, export, verify, erase, rehearse, copy)

@@ -78,10 +78,8 @@ def ask(
     if hand_over:
         agent, who = _agent_for_workers(options), options.person()
         run = agent.submit(words, continuing=continuing, principal=who, untrusted=attached)
-        _confirm(options, run, f"Recorded run {run.id}.")
-    else:
-        run = _turn(options).ask(words, continuing, attached)
-    sys.exit(EXIT_STATUS[run.status])
+        return _confirm(options, run, f"Recorded run {run.id}.")
+    sys.exit(EXIT_STATUS[_turn(options).ask(words, continuing, attached).status])
 
 
 @main.command()
@@ -114,14 +112,10 @@ def resume(options: Options, run_id: str, hand_over: bool) -> None:
     """Take up a run that waited, failed or was interrupted."""
     run = options.open_journal().root(options.find_run(run_id))
     if not hand_over:
-        run = Turn(options.open_agent(run), options).resume(run.id)
-    elif run.start.is_served:
-        _confirm(
-            options, run := _agent_for_workers(options, run).resubmit(run), f"Resumed {run.id}."
-        )
-    else:
+        sys.exit(EXIT_STATUS[Turn(options.open_agent(run), options).resume(run.id).status])
+    if not run.start.is_served:
         raise UsageError(f"Run {run.id} was not begun for workers. Resume it without --hand-over.")
-    sys.exit(EXIT_STATUS[run.status])
+    _confirm(options, _agent_for_workers(options, run).resubmit(run), f"Resumed {run.id}.")
 
 
 @main.command()
@@ -221,7 +215,10 @@ def _agent_for_workers(options: Options, resuming: Run | None = None) -> "Agent"
         )
     if options.model:
         raise UsageError("A worker uses its own model. Give --model to the worker.")
-    return options.open_agent(resuming)
+    from handrail.integrations.temporal.workers import check_is_shared  # slow to import
+
+    check_is_shared((agent := options.open_agent(resuming)).journal)
+    return agent
 
 
 def _label_sample(options: Options) -> None:

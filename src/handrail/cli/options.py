@@ -32,9 +32,17 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 class Options:
     agent: str | None = None
     model: str | None = None
-    journal: str | None = None
+    named_journal: str | None = None
     json: bool = False
     ignores_folder: bool = False
+
+    @property
+    def journal(self) -> str | None:
+        if not (self.named_journal and self.named_journal.isupper()):
+            return self.named_journal
+        from handrail.config.equip import journal_address  # slow to import
+
+        return journal_address(self.named_journal)
 
     @functools.cached_property
     def config(self) -> "Config | None":
@@ -50,12 +58,15 @@ class Options:
 
     @functools.cached_property
     def workers(self) -> "Workers | None":
-        """From HANDRAIL_TEMPORAL or, as for users, from the agent's file or the folder's."""
-        if address := os.environ.get("HANDRAIL_TEMPORAL"):
-            from handrail.integrations.temporal import Workers  # slow to import
+        """As for users, from the agent's file or the folder's. HANDRAIL_TEMPORAL moves them."""
+        address = os.environ.get("HANDRAIL_TEMPORAL")
+        if config := self._nearest_config:
+            return config.workers(address)
+        if not address:
+            return None
+        from handrail.integrations.temporal import Workers  # slow to import
 
-            return Workers(address)
-        return self._nearest_config.workers() if self._nearest_config else None
+        return Workers(address)
 
     @property
     def _nearest_config(self) -> "Config | None":
@@ -122,9 +133,7 @@ class Options:
 
     def command(self, journal: "handrail.Journal | None", *words: str) -> str:
         """A command line that reaches the same journal."""
-        is_default = journal and journal.location == handrail.Journal().location
-        is_found = is_default and self.config is None
-        elsewhere = ["--journal", journal.location] if journal and not is_found else []
+        elsewhere = self._way_to(journal) if journal else []
         if self.config and self.agent and "--agent" not in words:  # it says who has which role
             words = (*words, "--agent", self.agent)
         program = os.environ.get("HANDRAIL_COMMAND") or "handrail"
@@ -134,9 +143,22 @@ class Options:
         origin = "" if run.start.agent == SAMPLE_AGENT else run.start.origin or "MODULE:ATTRIBUTE"
         return self.command(journal, "resume", run.id, *(["--agent", origin] if origin else []))
 
+    def _way_to(self, journal: "handrail.Journal") -> list[str]:
+        """A location lacks its password, so a variable or a file that has that is preferred."""
+        if self.journal != self.named_journal:
+            return ["--journal", str(self.named_journal)]
+        if self.config is None:
+            is_found = journal.location == handrail.Journal().location
+        else:
+            is_found = "://" in journal.location and not self.journal
+        return [] if is_found else ["--journal", journal.location]
+
     def _check_is_same(self, agent: "handrail.Agent", run: Run) -> None:
         if run.model == NO_MODEL:
-            raise UsageError(f"Run {run.id} is a Gate's. Its own application takes it further.")
+            raise UsageError(
+                f"Run {run.id} is a Gate's or an MCP gateway's. Its own application or client "
+                "takes it further, with the arguments that it asked for."
+            )
         if agent.name != run.start.agent:
             raise UsageError(
                 f"Run {run.id} was started by another agent, named {run.start.agent}. "
@@ -155,7 +177,10 @@ def common(command: Command) -> Command:
     for add in (
         option("--json", is_flag=True, help="Print JSON, for programs. Never asks questions."),
         option(
-            "--journal", metavar="PATH", help="A journal's file or URL, instead of the agent's own."
+            "--journal",
+            "named_journal",
+            metavar="PATH",
+            help="Another journal: a file, a URL or its variable.",
         ),
         option("--model", metavar="NAME", help="The model, instead of the agent's own."),
         option("--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, or a .toml file."),

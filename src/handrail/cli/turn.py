@@ -114,7 +114,10 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
         click.echo(f"\n{describe.card(call)}\n{choices(call, journal, options)}")
     if any(call.status == "started" for call in run.calls):
         click.echo("A call is still running in another process.", err=True)
-    if not run.is_over and run.model != NO_MODEL:
+    if run.model == NO_MODEL:
+        if any(call.may_start for call in run.open_calls):
+            click.echo("It runs when its client or application asks for it again.")
+    elif not run.is_over:
         then = "Then continue with" if run.pending else "Continue with"
         click.echo(f"{then}: {options.resume_command(journal, run)}", err=run.status == "failed")
 

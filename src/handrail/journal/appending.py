@@ -2,6 +2,8 @@
 
 import collections
 import functools
+import itertools
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -17,6 +19,7 @@ Then = Callable[[Exception | None], None]
 _MAX_TOGETHER = 64
 _QUICK_SECONDS = 0.002
 _RECONNECT_SECONDS = 30  # long enough for a server to restart
+_log = logging.getLogger("handrail")
 
 
 @dataclass
@@ -52,7 +55,10 @@ class Writer:
         self._waiting.append(_Ticket(append, then))
         if self._draining_in != os.getpid():
             self._draining_in = os.getpid()
-            threads.start(self._drain)
+            try:
+                threads.start(self._drain)
+            except RuntimeError:  # the process can have no more threads
+                self._drain()()
 
     def _commit_here(self, append: Append) -> list[Exception | None]:
         """A quick commit that nobody could share is not worth two switches between threads."""
@@ -105,14 +111,16 @@ class Writer:
         database = self._database
         names = [x.run.id for x in appends] + [b.account for x in appends for b in x.balances]
         began, self._quick_for = time.monotonic(), None
-        while True:
+        for tries in itertools.count():
             try:
                 with database.appending(names, may_wait) as cursor:
                     errors = writing.write(cursor, appends, self._key)
                 break
-            except Disconnected:
+            except Disconnected as error:
                 if time.monotonic() - began > _RECONNECT_SECONDS or not database.was_reached:
                     raise
+                if not tries:
+                    _log.warning("%s Trying again for %d s.", error, _RECONNECT_SECONDS)
                 time.sleep(0.2)
         if database.is_local and len(appends) == 1 and time.monotonic() - began < _QUICK_SECONDS:
             self._quick_for = appends[0].run.id

@@ -134,7 +134,8 @@ def usage(connection: sa.Connection, agent: str, tool: str, days: Sequence[date]
     ).where(
         calls.c.agent == agent,
         calls.c.tool == tool,
-        calls.c.at.between(sa.bindparam("first"), sa.bindparam("last")),
+        calls.c.at >= sa.bindparam("first"),
+        calls.c.at <= sa.bindparam("last"),
     )
     found = []
     for day in days:  # each is one stretch of an index, so nothing is sorted

@@ -202,6 +202,11 @@ class Journal:
         chosen = [run_id] if run_id else self.run_ids(principal=principal, until=before)
         return erasure.erase(self._database, self._key, chosen, clean(by), before)
 
+    def check_may_append(self, run_id: str) -> None:
+        """Raises JournalError if the run needs a key, or has gone to another journal."""
+        with self._database.transaction(write=False) as connection:
+            store.check_may_append(store.head_of(connection, run_id), self._key)
+
     def append(self, run: Run, expected: int, balances: Sequence[spending.Balance] = ()) -> None:
         """Store the events of `run` after the first `expected`, if it has exactly those so far.
 

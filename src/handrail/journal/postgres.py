@@ -18,6 +18,11 @@ from handrail.journal.tables import formats, metadata
 _CONNECTIONS = 5
 # A peer that vanishes must not hold a run's lock, or our commit, until the system gives up on it.
 _PATIENCE = {"connect_timeout": "10", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
+_DEFAULTS = _PATIENCE | {"client_encoding": "utf8"}
+_PUBLIC_KEYS = {  # any other may be a password, even if it is misspelt
+    *("host", "hostaddr", "port", "dbname", "user", "service", "options", "target_session_attrs"),
+    *("passfile", "sslmode", "sslrootcert", "sslcert", "sslkey"),
+}
 _SETTINGS = """
     SET lock_timeout = '30s';
     SET idle_in_transaction_session_timeout = '60s';
@@ -37,21 +42,21 @@ _LOCK_SOME = f"""
 class Postgres(Database):
     def __init__(self, address: str) -> None:
         super().__init__()
+        if address.count("@") > 1:  # or the rest of a password would be shown as the host
+            raise UsageError("In the journal's URL, write each @ but the one before HOST as %40.")
         try:
             url = sa.make_url(address)
+            self._engine = sa.create_engine(
+                url.set(drivername="postgresql+psycopg", query={**_DEFAULTS, **url.query}),
+                pool_size=_CONNECTIONS,
+                max_overflow=0,
+                pool_timeout=60,
+                hide_parameters=True,
+            )
         except (sa.exc.ArgumentError, ValueError):
             raise UsageError("Write the journal's URL as postgresql://USER@HOST/NAME.") from None
-        if "@" in (url.host or "") + (url.database or ""):  # the rest of a password, so not shown
-            raise UsageError("In the journal's URL, write each @ of the password as %40.")
-        public = url.difference_update_query(["password", "sslpassword"])._replace(password=None)
-        self.location = public.render_as_string()
-        self._engine = sa.create_engine(
-            url.set(drivername="postgresql+psycopg", query={**_PATIENCE, **url.query}),
-            pool_size=_CONNECTIONS,
-            max_overflow=0,
-            pool_timeout=60,
-            hide_parameters=True,
-        )
+        public = url.difference_update_query([x for x in url.query if x not in _PUBLIC_KEYS])
+        self.location = public._replace(password=None).render_as_string()
         sa.event.listen(self._engine, "connect", _configure)
         forks.closed_first.add(self)
 
@@ -135,6 +140,8 @@ def _marked(statement: str) -> str:
 
 
 def _configure(connection: Any, _: object) -> None:
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        raise JournalError(f"The journal's database is in {encoding}. Make one in UTF8.")
     connection.execute(_SETTINGS)
     connection.commit()
 

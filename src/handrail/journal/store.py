@@ -54,7 +54,7 @@ class Stored:
 
 
 def load(connection: sa.Connection, run_id: str) -> Stored | None:
-    found = connection.execute(_HEAD, {"run": run_id}).first()
+    found = head_of(connection, run_id)
     entries = [chain.Entry._make(row) for row in connection.execute(_ENTRIES, {"run": run_id})]
     return Stored(found, entries) if found else None
 
@@ -74,6 +74,19 @@ def check_signature(found: Any, key: bytes | None) -> None:
         str(found.signature).encode(), str(signature(found.head, key)).encode()
     ):
         raise chain.Altered(f"Run {found.id} was rewritten, or the journal's key is wrong.")
+
+
+def head_of(connection: sa.Connection, run_id: str) -> Any:
+    return connection.execute(_HEAD, {"run": run_id}).first()
+
+
+def check_may_append(found: Any, key: bytes | None) -> None:
+    if found.moved_to:
+        raise JournalError(
+            f"Run {found.id} was copied to {found.moved_to}. Go on with it there or, "
+            "if that copy was cut short, copy again."
+        )
+    check_may_extend(found, key)
 
 
 def check_may_extend(found: Any, key: bytes | None) -> None:

@@ -97,11 +97,9 @@ def _objection(cursor: Cursor, append: Append, head: _Head, key: bytes | None) -
     for account, since, total in append.balances:
         if spending.total(cursor, account, since) != total:
             return Conflict("Another run has spent from the same budget.")
-    if head.moved_to:
-        return JournalError(f"Run {head.id} was copied to {head.moved_to}. Go on with it there.")
     try:
         if head.length:
-            store.check_may_extend(head, key)
+            store.check_may_append(head, key)
     except JournalError as error:
         return error
     return None

@@ -14,12 +14,13 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from handrail.agent import Agent, due
-from handrail.core.errors import HandrailError, NotFoundError, UsageError
+from handrail.core.errors import HandrailError, NotFoundError
 from handrail.core.run import Run
 from handrail.gate.ledger import now
 from handrail.integrations.temporal import workflow
-from handrail.integrations.temporal.workers import Unreachable, Workers, queue_of
+from handrail.integrations.temporal.workers import Unreachable, Workers, check_is_shared, queue_of
 from handrail.journal.chain import Altered
+from handrail.journal.database import Unavailable
 from handrail.threads import in_thread
 
 _REMIND_SECONDS = 300
@@ -40,20 +41,21 @@ async def work(
     @activity.defn(name=workflow.ACTIVITY)
     async def advance(run_id: str) -> float | None:
         """How long the run can be left alone, or None for good."""
+        due.server_is_stopping.set(activity.is_worker_shutdown)
         try:
             async with _heartbeat():
                 run = await in_thread(lambda: agent.journal.run(run_id))
                 if due.can_move(run):
                     run = await agent.aresume(run, deps=deps)
             return due.seconds_of_rest(run, now())
-        except (NotFoundError, UsageError, Altered) as error:  # trying again would not help
-            _log.error("%s", error)
-            return None
         except Exception as error:
             _log.error("%s", error, exc_info=not isinstance(error, HandrailError))
+            if isinstance(error, HandrailError) and not isinstance(error, Unavailable):
+                return None  # trying again at once would not help
             kind = type(error).__name__
         raise ApplicationError(kind)  # with no text and no cause, which might quote the run
 
+    check_is_shared(agent.journal)
     await in_thread(lambda: agent.journal.length(""))  # one that cannot be opened is told of now
     client = await workers.client()
     try:
@@ -71,7 +73,7 @@ async def work(
         max_cached_workflows=0,  # a history is a few lines, and a waiting run then holds nothing
         graceful_shutdown_timeout=_STOP,
     ):
-        _log.info("Taking the runs of %s.", agent.name)
+        _log.info("Taking the runs of %s, in %s.", agent.name, agent.journal.location)
         await _Sweeper(agent, workers).sweep_for_ever(sweep)
 
 

@@ -11,6 +11,7 @@ from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
 from handrail.core.text import shorten
 from handrail.integrations.temporal import workflow
+from handrail.journal import Journal
 from handrail.threads import portal
 
 _SECONDS = 5
@@ -23,6 +24,11 @@ class Unreachable(HandrailError):
 
 def queue_of(agent: str) -> str:
     return f"handrail-{agent}"
+
+
+def check_is_shared(journal: Journal) -> None:
+    if journal.location == ":memory:":
+        raise UsageError("Workers need a journal that processes can share, not one in memory.")
 
 
 class Workers:
