@@ -122,7 +122,7 @@ def proxy(
         )
         options.ignores_folder = True  # a client starts us wherever it happens to be
         agent = Agent("local", server.tools(["*"]), journal=options.journal, name=server.name)
-        return _serve(options, serving, wire, agent, list(agent.tools), "", [server])
+        return _serve(options, serving, wire, agent, list(agent.tools), server.identity, [server])
     if env or token or name or may_ask or not (config := options.config) or not config.has_servers:
         raise UsageError("Give -- COMMAND, or a handrail.toml with [mcp.NAME] tables.")
     agent = options.open_agent()
@@ -196,8 +196,12 @@ def _wrapped(
 
 def _program(command: tuple[str, ...]) -> str:
     """The server's own name, and not that of npx, uvx or python."""
-    names = [Path(x).name.partition("@")[0] for x in command if re.fullmatch(r"(?!-)[\w@./-]+", x)]
-    return next((x for x in names if re.search("mcp|server", x)), Path(command[0]).name)
+    from handrail.integrations.mcp.hiding import secrets_among
+
+    secrets = secrets_among({}, command)
+    names = (Path(x).name for x in command if "://" not in x and secrets.removed_from(x) == x)
+    found = (re.fullmatch(r"((?!-)[\w.-]*(?:mcp|server)[\w.-]*)(@.*)?", name) for name in names)
+    return next((each[1] for each in found if each), Path(command[0]).name)
 
 
 def _wire(serving: _Serving) -> Any:

@@ -79,8 +79,6 @@ def review(
         try:
             offered = server.definitions()
         except UsageError as error:
-            if len(servers) == 1:
-                raise
             click.echo(escape.prose(str(error)), err=True)
             is_whole = False
         else:

@@ -133,6 +133,12 @@ def test_a_child_gets_only_what_it_is_given_and_cannot_echo_its_key(connect, scr
         ({}, ["--api-key", "hunter2hunter2"], True),
         ({}, ["--token=hunter2hunter2"], True),
         ({}, ["--header", "Authorization: Bearer hunter2hunter2"], True),
+        ({}, ["--header", "Authorization:Bearer hunter2hunter2"], True),
+        ({"HEADERS": '{"Authorization": "Bearer hunter2hunter2"}'}, [], True),
+        ({"DSN": "password=hunter2hunter2 dbname=shop"}, [], True),
+        ({"VAULT_SECRET_ID": "hunter2hunter2"}, [], True),
+        ({"DATABASE_URL": "postgresql://hunter2hunter2:hunter2hunter2@db"}, [], False),
+        ({}, ["--no-auth", "hunter2hunter2", "--sort-key", "hunter2hunter2"], False),
         ({"GIT_AUTHOR": "hunter2hunter2"}, [], False),
         ({"TOKEN_DIR": "hunter2hunter2", "AUTH_MODE": "hunter2hunter2"}, [], False),
         ({}, ["--root", "hunter2hunter2"], False),
@@ -225,6 +231,17 @@ def test_a_list_that_fails_does_not_cut_off_a_call_under_way(connect, scripted):
             server.definitions()
         Path("release").touch()
         assert statuses(running.result()) == ["succeeded"]
+
+
+def test_a_call_that_hangs_does_not_keep_its_server_from_a_restart(connect, scripted):
+    server = connect(plain := Plain(act=does(until="never")))
+    tools = server.tools({"act": WRITE | {"timeout": 3}})
+    assert statuses(scripted(tools, call("plain_act")).run("Go.")) == ["unknown"]
+    wait_until(lambda: server.connection.relays.are_idle)
+    Path("refuse").touch()
+    with pytest.raises(UsageError, match="Busy"):
+        server.definitions()
+    assert len(plain.heard("initialize")) > 1
 
 
 def test_a_child_that_ignores_its_closed_input_does_not_outlive_us():

@@ -261,14 +261,42 @@ async def test_an_approval_is_not_spent_on_the_same_command_with_other_settings(
 
 
 @at_home
-async def test_a_call_whose_client_went_away_at_the_prompt_waits_for_it(shop):
-    async with client_of(shop.tools, answer=answering("cancel")) as client:
+async def test_a_call_whose_client_went_away_at_the_prompt_waits_for_it(shop, monkeypatch):
+    ended, note_end = asyncio.Event(), stretches.Stretches.note_end
+
+    async def noting(*arguments, **options):
+        await note_end(*arguments, **options)
+        ended.set()
+
+    monkeypatch.setattr(stretches.Stretches, "note_end", noting)
+    async with client_of(shop.tools, answer=(answer := answering("decline"))) as client:
         await client.session.call_tool("pay", allow_input_required=True)
         decisions.approve(Journal(), (await waiting()).id, by="bob")
-        await client.call_tool("look")
-        await asyncio.sleep(0.3)
-        assert len(shop.heard()) == 1
-        assert not (await client.call_tool("pay")).is_error
+        await ended.wait()
+        assert shop.heard() == []
+        assert not (await client.call_tool("pay")).is_error and not answer.asked
+
+
+@at_home
+async def test_an_unknown_call_holds_its_retry_after_a_change_of_token(connect):
+    plain = Plain(die=does(exit=True))
+    for token in ("the old one", "the new one"):
+        tools = await tools_of(connect(plain, env={"TOKEN": token}), {"die": WRITE})
+        async with client_of(tools) as client:
+            assert "outcome of this call is unknown" in said(await client.call_tool("plain_die"))
+    assert len(plain.heard()) == 1
+
+
+@at_home
+async def test_another_windows_old_write_is_not_taken_for_a_missed_one(shop):
+    def window():
+        return client_of(shop.tools, rules=[allow("note")])
+
+    async with window() as first, window() as second:
+        await first.call_tool("note", {"path": "a"})
+        await second.call_tool("look")
+        await first.call_tool("note", {"path": "b"})
+        assert "not run again" not in said(await second.call_tool("note", {"path": "a"}))
 
 
 @at_home

@@ -21,9 +21,13 @@ _SECRET = re.compile(
     r"s?([_.-]|\d*$)",
     re.IGNORECASE,
 )
-_ABOUT_ONE = re.compile(r"(?i)[_.-](dir|path|file|sock|mode|type|method|url|host|name|user|id)$")
-_PAIR = re.compile(r"(?<![\w.-])([\w.-]+)(?:=|: +)(?=([^&;]+))")
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@")
+_NOT_SECRET = re.compile(
+    r"[_.-](dir|path|file|sock|mode|type|method|url|host|name|prefix)$"
+    r"|^-*no[_-]|(sort|primary|partition|cache|public)[_-]?key",
+    re.IGNORECASE,
+)
+_PAIR = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[=:] *["']?(?=([^&;]+))""")
+_URL_LOGIN = re.compile(r"://([^/:@\s]*):(\S+)@")
 _PROTOCOLS_OWN = {"type", "role", "mimeType", "method", "level", "mode", "required", "resultType"}
 _SERVERS_OWN = {"structuredContent", "_meta", "data"}
 
@@ -37,7 +41,8 @@ def secrets_among(named: Mapping[str, str], words: Sequence[str]) -> Secrets:
         *(pair for text in texts for pair in _PAIR.findall(text)),
         *((name, x) for name, x in os.environ.items() if any(x in text for text in texts)),
     ]
-    passwords = (found for text in texts for found in _URL_PASSWORD.findall(text))
+    logins = (found for text in texts for found in _URL_LOGIN.findall(text))
+    passwords = (password for user, password in logins if password != user)
     found = {form for x in (*_secret_values(pairs), *passwords) for form in (x, unquote(x))}
     return Secrets(value for value in found if len(value.strip()) >= _SHORTEST)
 
@@ -68,5 +73,7 @@ def cleared(secrets: Secrets, value: Any, key: str = "", is_free: bool = False) 
 
 def _secret_values(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
     for name, value in pairs:
-        if _SECRET.search(name) and not (_ABOUT_ONE.search(name) or value.startswith("--")):
-            yield re.sub(r"(?i)^(bearer|basic|token) ", "", value)
+        is_other = value.startswith("--") or (os.path.isabs(value) and os.path.exists(value))  # noqa: PTH110, PTH117
+        if _SECRET.search(name) and not (_NOT_SECRET.search(name) or is_other):
+            yield (bare := re.sub(r"(?i)^(bearer|basic|token) ", "", value))
+            yield re.split(r"""[\s"']""", bare)[0]  # other settings may follow it

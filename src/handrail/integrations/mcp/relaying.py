@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import time
 from collections.abc import Collection, Iterator
 from typing import Any, Protocol
 
@@ -40,10 +41,12 @@ class Relays:
             raise UsageError(f"may_ask is a list out of {' and '.join(KINDS)}.")
         self._name, self._may_ask, self._secrets = name, may_ask, secrets
         self._under_way: list[Caller | None] = []
+        self._deadlines: list[float] = []
 
     @property
     def are_idle(self) -> bool:
-        return not self._under_way
+        """No call is within its time. One that hangs must not keep its server from a restart."""
+        return max(self._deadlines, default=0) < time.monotonic()
 
     def callbacks(self) -> dict[str, Any]:
         """Roots are never passed on: a server may take them for leave to reach further."""
@@ -57,12 +60,14 @@ class Relays:
         }
 
     @contextlib.contextmanager
-    def during_call(self) -> Iterator[None]:
+    def during_call(self, seconds: float) -> Iterator[None]:
         self._under_way.append(current := caller.get())
+        self._deadlines.append(deadline := time.monotonic() + seconds)
         try:
             yield
         finally:
             self._under_way.remove(current)
+            self._deadlines.remove(deadline)
 
     def _caller(self) -> Caller | None:
         """Before 2026-07-28 a message does not name its call, and must not reach a stranger."""

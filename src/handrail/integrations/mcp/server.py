@@ -75,8 +75,8 @@ class McpServer:
         way = _way(command, url, settings)
         self.name, self.prefix = name, settings.get("prefix", f"{name}_")
         folder = settings.get("cwd") and os.path.realpath(settings["cwd"])
-        identity = hashlib.sha256(ascii([way.identity, folder]).encode()).hexdigest()[:16]
-        own = platformdirs.user_data_path("handrail") / "mcp-pins" / f"{identity}.json"
+        self.identity = hashlib.sha256(ascii([way.identity, folder]).encode()).hexdigest()[:16]
+        own = platformdirs.user_data_path("handrail") / "mcp-pins" / f"{self.identity}.json"
         self.wanted: dict[str, ToolOptions] = {}
         """The tools that are in use, for a review to go through."""
         self.pins = Pins(Path(settings.get("pins", own)).absolute())

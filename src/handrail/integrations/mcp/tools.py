@@ -95,7 +95,7 @@ class McpTool(Tool[..., Any]):
         if self.is_withheld:
             raise ToolError(notices.WITHHELD)
         try:
-            with connection.relays.during_call():
+            with connection.relays.during_call(left):
                 return await client.call_tool(self.pinned["name"], arguments, None, report)
         except Exception as error:
             if (

@@ -17,6 +17,7 @@ from handrail.integrations.mcp.gateway.jobs import Job
 from handrail.threads import to_completion
 
 _PROMPT_SECONDS, _POLL_SECONDS = 600, 0.1
+_AWAY_SECONDS = 1  # a client of 2026-07-28 leaves to prompt, and may never come back
 _MAX_PROMPT = 50_000  # a client may cut a longer one, and hide part of what is approved
 # A client that accepts every form by itself does not thereby tick the box.
 _FORM = {
@@ -32,12 +33,9 @@ async def wait(job: Job, ledger: Ledger, call: Call, person: Principal, seconds:
     asking = prompt and asyncio.create_task(job.ask(prompt))
     deadline = time.monotonic() + (_PROMPT_SECONDS if asking else seconds)
     try:
-        # A client of 2026-07-28 is away while it prompts, and may never come back.
-        while time.monotonic() < deadline and (
-            ledger.run.call(call.id).status == call.status or not job.is_heard
-        ):
+        while ledger.run.call(call.id).status == call.status and time.monotonic() < deadline:
             await (
-                asyncio.wait([asking], timeout=_POLL_SECONDS)
+                asyncio.wait([asking], timeout=_POLL_SECONDS if job.is_heard else _AWAY_SECONDS)
                 if asking
                 else asyncio.sleep(_POLL_SECONDS)
             )
@@ -46,8 +44,7 @@ async def wait(job: Job, ledger: Ledger, call: Call, person: Principal, seconds:
                 is_unasked = isinstance(answer, types.ErrorData)
                 deadline = time.monotonic() + seconds * is_unasked
                 await to_completion(lambda: _decide(ledger, call, person, answer))  # noqa: B023
-            if job.is_heard:
-                await to_completion(lambda: catch_up(ledger))
+            await to_completion(lambda: catch_up(ledger))
     finally:
         if asking:
             asking.cancel()

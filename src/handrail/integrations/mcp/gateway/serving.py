@@ -58,7 +58,7 @@ class Gateway:
         self._connections = {tool.connection for tool in tools if isinstance(tool, McpTool)}
         # An approval is for these servers, and not for the same command in another folder.
         reach = hashlib.sha256(ascii(sorted(x.way.reach for x in self._connections)).encode())
-        origin = f"{identity.origin} {reach.hexdigest()[:16]}".strip()
+        origin = f"{identity.origin} {reach.hexdigest()[:16]}"
         self.journal, self._identity = journal, replace(identity, origin=origin)
         self._user, self._wait, self._prompts = user, wait, prompts
         self._names = {mcp_name(name): name for name in equipment.tools}
@@ -114,7 +114,8 @@ class Gateway:
             raise
         if isinstance(ended, types.InputRequiredResult):
             return ended
-        if ended.cancelled():  # by the request before this one
+        # The request before this one may have cancelled it, or left it just before it could start.
+        if ended.cancelled() or (not ended.exception() and job.call and job.call.may_start):
             return await self._call_tool(context, params)
         if (failure := ended.exception()) or (call := job.call) is None:
             return answering.error(_told(failure))

@@ -39,7 +39,7 @@ class Session:
         wait: float,
     ) -> None:
         self._assessor, self.principal, self._wait = assessor, principal, wait
-        self.stretches = Stretches(journal, gateway, principal, self._hear)
+        self.stretches = Stretches(journal, gateway, principal, self._hear, self._has_missed)
         self._loop = asyncio.get_running_loop()
         self._untold: dict[tuple[str, str], Job] = {}
         """The calls whose end the client has not been told of."""
@@ -83,9 +83,7 @@ class Session:
             job.abandon()
         if under_way := [job.work for job in self._working if job.work]:
             await asyncio.wait(under_way, timeout=_EFFECT_GRACE_SECONDS)
-        untold = (job.place for job in self._untold.values() if job.place)
-        missed = (ledger for ledger, call_id in untold if self._is_missed(ledger, call_id))
-        await self.stretches.close(leaving_open=list(missed))
+        await self.stretches.close()
 
     async def _work(self, job: Job, arguments: str) -> None:
         relaying.caller.set(job)
@@ -121,19 +119,28 @@ class Session:
             await self._run(ledger, take)
 
     async def _rejoin(self, job: Job, ledger: Ledger, call_id: str) -> None:
+        """Or else give up its place, so that it is taken as a new call."""
         step = ledger.run.call(call_id).step
         try:
             await to_completion(lambda: approving.catch_up(ledger))
-            await ledger.arecord(lambda draft: decisions.retry_what_is_safe(draft, step))
+            if self.stretches.is_own(ledger.run):
+                await ledger.arecord(lambda draft: decisions.retry_what_is_safe(draft, step))
         except Erased:  # which a call that may have had its effect never is
             job.claim = None
+        call = job.call
+        if call and is_old_news(ledger.run, call, self._last_effect):
+            job.claim = job.result = None
+        if call and call.may_start and not self.stretches.is_own(ledger.run):
+            job.claim = None
         job.had_ended = bool(job.call and job.call.is_final)
-        if job.call and is_old_news(ledger.run, job.call, self._last_effect):
-            job.claim, job.result, job.had_ended = None, None, False
 
-    def _is_missed(self, ledger: Ledger, call_id: str) -> bool:
-        call = ledger.run.call(call_id)
-        return bool(call.attempt) and not is_old_news(ledger.run, call, self._last_effect)
+    def _has_missed(self, ledger: Ledger) -> bool:
+        idle = (job for job in self._untold.values() if job not in self._working)
+        calls = (job.call for job in idle if job.place and job.place[0] is ledger)
+        return any(
+            call and call.attempt and not is_old_news(ledger.run, call, self._last_effect)
+            for call in calls
+        )
 
     async def _run(self, ledger: Ledger, choose: Callable[[Draft], list[Call]]) -> None:
         await execute.run_calls(choose, ledger, self._assessor, None)

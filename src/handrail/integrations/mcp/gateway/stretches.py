@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import secrets
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -32,6 +32,12 @@ class Identity:
 
     name: str
     origin: str
+    """Its last word stands for the servers' folders and credentials."""
+
+    def is_kin_of(self, other: "Identity") -> bool:
+        """The same, but perhaps for that word."""
+        places = {each.origin.rpartition(" ")[0] for each in (self, other)}
+        return self.name == other.name and len(places) == 1
 
 
 class Stretches:
@@ -41,7 +47,10 @@ class Stretches:
         gateway: Identity,
         principal: Principal,
         emit: Callable[[e.Update], None],
+        has_missed: Callable[[Ledger], bool],
     ) -> None:
+        """A run that `has_missed` results is left open, for a restarted gateway to find."""
+        self._has_missed = has_missed
         self._journal, self._gateway, self._principal, self._emit = (
             journal,
             gateway,
@@ -65,11 +74,19 @@ class Stretches:
         for run_id in dict.fromkeys(run_ids):
             with contextlib.suppress(HandrailError):  # erased or altered
                 run = self._journal.run(run_id)
-                if Identity(run.start.agent, run.start.origin) == self._gateway:
+                if Identity(run.start.agent, run.start.origin).is_kin_of(self._gateway):
                     self._is_wary |= _has_read_untrusted(run)
                     ledger = Ledger(self._journal, run, self._emit)
-                    if run.principal == self._principal:
-                        yield from ((ledger, x) for x in (*run.open_calls, *_perhaps_missed(run)))
+                    if self.is_own(run):
+                        calls = [*run.open_calls, *_perhaps_missed(run)]
+                    else:
+                        started = _effects_started(run)
+                        calls = [call for call in run.open_calls if call.id in started]
+                    yield from ((ledger, x) for x in calls if run.principal == self._principal)
+
+    def is_own(self, run: Run) -> bool:
+        """If not, its calls are never started here, but one that is unknown still holds a retry."""
+        return run.start.origin == self._gateway.origin
 
     async def current(self) -> Ledger:
         async with self._lock:
@@ -102,7 +119,7 @@ class Stretches:
         if ledger is not self._ledger:
             self._is_wary |= _is_untrusted(call)
             if is_told:
-                await _finish(ledger)
+                await self._finish(ledger)
 
     @contextlib.contextmanager
     def retired_on_failure(self, ledger: Ledger) -> Iterator[None]:
@@ -115,11 +132,19 @@ class Stretches:
             if not isinstance(error, Erased):
                 raise
 
-    async def close(self, leaving_open: Collection[Ledger] = ()) -> None:
+    async def close(self) -> None:
         if ledger := self._ledger:
             self._retire(ledger)
-            if ledger not in leaving_open:
-                await _finish(ledger)
+            await self._finish(ledger)
+
+    async def _finish(self, ledger: Ledger) -> None:
+        def finish(draft: Draft) -> None:
+            if not (draft.run.is_over or draft.run.open_calls):
+                draft.add(e.RunFinished(draft.now, ""))
+
+        if not self._has_missed(ledger):
+            with contextlib.suppress(HandrailError):
+                await ledger.arecord(finish)
 
     def _retire(self, ledger: Ledger) -> None:
         self._ledger, self._is_wary = None, self._is_wary or _has_read_untrusted(ledger.run)
@@ -134,31 +159,27 @@ class Stretches:
         return replace(start, principal=self._principal, origin=self._gateway.origin)
 
 
-def is_old_news(run: Run, call: Call, last_effect: datetime | None) -> bool:
+def is_old_news(run: Run, call: Call, last_effect: datetime | None = None) -> bool:
     """Long after its result, or after a later effect, the same call is a new wish and no retry."""
     own = [x for x in run.events if isinstance(x, e.CallEvent) and x.call_id == call.id]
     if call.status not in ("succeeded", "failed") or any(isinstance(x, e.CallLost) for x in own):
         return False
     ended = own[-1].at
-    return (now() - ended).total_seconds() > PAUSE_SECONDS or (last_effect or ended) > ended
+    latest = max([last_effect or ended, *_effects_started(run).values()])
+    return (now() - ended).total_seconds() > PAUSE_SECONDS or latest > ended
 
 
 def _perhaps_missed(run: Run) -> list[Call]:
     """The last effects of a run that was not closed. Its client may not have got their results."""
-    starts = {x.id: x.attempt.at for x in run.calls if x.attempt and x.declaration.effect != "read"}
-    last = max(starts.values(), default=None)
+    starts = _effects_started(run)
+    last = max(starts.values(), default=run.start.at)
     ends = (x for x in run.events if isinstance(x, e.CallEnded) and x.call_id in starts)
-    latest = [run.call(end.call_id) for end in ends if last and end.at >= last]
-    return [call for call in latest if not is_old_news(run, call, last)]
+    latest = (run.call(end.call_id) for end in ends if end.at >= last)
+    return [call for call in latest if not is_old_news(run, call)]
 
 
-async def _finish(ledger: Ledger) -> None:
-    def finish(draft: Draft) -> None:
-        if not (draft.run.is_over or draft.run.open_calls):
-            draft.add(e.RunFinished(draft.now, ""))
-
-    with contextlib.suppress(HandrailError):
-        await ledger.arecord(finish)
+def _effects_started(run: Run) -> dict[str, datetime]:
+    return {x.id: x.attempt.at for x in run.calls if x.attempt and x.declaration.effect != "read"}
 
 
 def _has_read_untrusted(run: Run) -> bool:
