@@ -6,8 +6,6 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from rapidfuzz import process, utils
-
 from handrail.core import events as e
 from handrail.core import exact_json, family, notices
 from handrail.core.choice import choice_at
@@ -154,6 +152,8 @@ class Assessor:
             if self.tools[name].is_withheld:
                 raise _Refused("changed", notices.WITHHELD)
             return self.tools[name]
+        from rapidfuzz import process, utils  # slow to import
+
         name, usable = shorten(name, 128), list(self.equipment.usable_by(principal))
         usable += [notices.FINAL_ANSWER] if notices.FINAL_ANSWER in self.tools else []
         near = process.extract(name, usable, processor=utils.default_process, limit=5)

@@ -13,7 +13,9 @@ from handrail.core.errors import JournalError, UsageError
 from handrail.core.text import shorten
 from handrail.journal import forks, upgrades
 from handrail.journal.database import Cursor, Database, Disconnected, Unavailable
-from handrail.journal.tables import formats, metadata
+from handrail.journal.tables import IS_SERVED, formats, metadata, served
+
+served.dialect_kwargs["postgresql_where"] = IS_SERVED  # only here: it imports the dialect
 
 _CONNECTIONS = 5
 # A peer that vanishes must not hold a run's lock, or our commit, until the system gives up on it.

@@ -10,7 +10,7 @@ from handrail.core.errors import UsageError
 
 metadata = sa.MetaData()
 _TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # in one order everywhere
-_SERVED = sa.text("served_by IS NOT NULL")
+IS_SERVED = sa.text("served_by IS NOT NULL")
 
 
 class _Hex(sa.TypeDecorator[str]):
@@ -50,13 +50,9 @@ runs = sa.Table(
     sa.Column("outcomes", _TEXT),
     sa.Column("moved_to", _TEXT),
     sa.Index("ix_handrail_runs_own", "principal", "started_at"),
-    sa.Index(
-        "ix_handrail_runs_served",
-        "served_by",
-        "status",
-        sqlite_where=_SERVED,
-        postgresql_where=_SERVED,
-    ),
+)
+served = sa.Index(
+    "ix_handrail_runs_served", runs.c.served_by, runs.c.status, sqlite_where=IS_SERVED
 )
 
 # Erasing an event puts its digest in place of its salt and body, so the chain still verifies.

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import BaseModel
-from rapidfuzz import fuzz, process
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:
+    from rapidfuzz import fuzz, process  # slow to import
+
     names = list(known)
     if near := process.extractOne(given.lower(), names, scorer=fuzz.WRatio, score_cutoff=70):
         return f" Did you mean {near[0]}?"
