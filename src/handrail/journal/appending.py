@@ -17,7 +17,7 @@ from handrail.journal.writing import Append
 
 Then = Callable[[Exception | None], None]
 _MAX_TOGETHER = 64
-_QUICK_SECONDS = 0.002
+_QUICK_SECONDS = 0.005
 _RECONNECT_SECONDS = 30  # long enough for a server to restart
 _log = logging.getLogger("handrail")
 
