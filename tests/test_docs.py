@@ -43,7 +43,7 @@ def test_examples(name, provider):
 def test_links(page):
     for target, heading in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", page.read_text()):
         text = re.sub("[.`]", "", (page.parent / target).read_text("latin-1").lower())
-        assert not heading or f"# {heading.replace('-', ' ')}" in text
+        assert target.endswith(".svg") or f"# {heading.replace('-', ' ')}" in text
 
 
 def test_the_configuration_example(tmp_path):

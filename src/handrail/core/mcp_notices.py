@@ -3,6 +3,7 @@
 from handrail.core import notices
 
 UNREADABLE_FILE = "[A file in this result could not be read.]"
+THE_FILE = "[the file]"
 NOT_RUN_AGAIN = "[This is the result of the identical call made before. It was not run again.]\n"
 TOO_MANY = "Not run: too many calls are running, or waiting for a person. Tell the user."
 NOT_RECORDED = (

@@ -351,13 +351,13 @@ async def test_a_result_passes_whole_but_for_secrets(connect):
     content = [{"type": "text", "text": "x" * 100_000}, {"type": "text", "text": "a hunter2"}]
     result = {"content": content, "structuredContent": {"key": ["hunter2"]}}
     plain = Plain(
-        look=does(result=result) | {"outputSchema": {"type": "object"}, "title": "hunter2"}
+        look=does(result=result) | {"outputSchema": {"type": "object"}, "title": "Look hunter2"}
     )
     async with client_of(
         await tools_of(connect(plain), {"look": READ}), secrets=["hunter2"]
     ) as client:
         (listed,), got = (await client.list_tools()).tools, await client.call_tool("plain_look")
-    assert (listed.title, listed.output_schema) == ("[secret removed]", {"type": "object"})
+    assert (listed.title, listed.output_schema) == ("Look [secret removed]", {"type": "object"})
     assert [each.text for each in got.content] == ["x" * 100_000, "a [secret removed]"]
     assert got.structured_content == {"key": ["[secret removed]"]}
 

@@ -21,7 +21,8 @@ def as_parts(result: types.CallToolResult) -> Parts:
     if structured is not None and not _is_repeated(structured, parts):
         written = json.dumps(structured, ensure_ascii=False)
         for file in (part for part in parts if isinstance(part, File) and part.data):
-            written = written.replace(f'"{base64.b64encode(file.data).decode()}"', '"[the file]"')
+            encoded = base64.b64encode(file.data).decode()
+            written = written.replace(f'"{encoded}"', f'"{mcp_notices.THE_FILE}"')
         parts.append(written)
     return Parts(parts)
 

@@ -150,8 +150,9 @@ class McpServer:
             _log.warning(
                 "%s", escape.exact(f"New at {self.name}: {unasked}. Gone: {gone}. {_REVIEW}")
             )
-        pins = self.pins.with_first_sight_of({name: offered[name] for name in new})
-        return {name: pins[name] for name in names}
+        if new:
+            known = self.pins.with_first_sight_of({name: offered[name] for name in new})
+        return {name: known[name] for name in names}
 
     def _offered(self, wanted: Collection[str]) -> dict[str, Definition]:
         try:

@@ -161,8 +161,10 @@ class Stretches:
 
 def is_old_news(run: Run, call: Call, last_effect: datetime | None = None) -> bool:
     """Long after its result, or after a later effect, the same call is a new wish and no retry."""
+    if call.status not in ("succeeded", "failed"):
+        return False
     own = [x for x in run.events if isinstance(x, e.CallEvent) and x.call_id == call.id]
-    if call.status not in ("succeeded", "failed") or any(isinstance(x, e.CallLost) for x in own):
+    if any(isinstance(x, e.CallLost) for x in own):
         return False
     ended = own[-1].at
     latest = max([last_effect or ended, *_effects_started(run).values()])
