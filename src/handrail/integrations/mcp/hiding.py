@@ -16,15 +16,14 @@ from handrail.core.secrets import Secrets
 
 M = TypeVar("M", bound=pydantic.BaseModel)
 _SHORTEST = 8
-_SECRET = re.compile(
-    r"(key|token|secret|pass(word|wd|phrase)?|[_-]pwd|auth(orization)?|credential|cookie|_pat)"
-    r"s?([_.-]|\d*$)",
-    re.IGNORECASE,
+_SECRET = re.compile(r"key|token|secret|pass|[_-]pwd|auth|credential|cookie|_pat(?![a-z])")
+# Only listed words are excused, so that an oddly written name errs towards hiding.
+_OTHER_WORDS = re.compile(
+    r"author(?!i[sz])|key(board|map|space|word)|tokeni[sz]er|(by|com)pass|pass(enger|ive|through)"
 )
 _NOT_SECRET = re.compile(
     r"[_.-](dir|path|file|sock|mode|type|method|url|host|name|prefix)$"
-    r"|^-*no[_-]|(sort|primary|partition|cache|public)[_-]?key",
-    re.IGNORECASE,
+    r"|^-*no[_-]|(sort|primary|partition|cache|public)[_-]?key"
 )
 _PAIR = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[=:] *["']?(?=([^&;]+))""")
 _URL_LOGIN = re.compile(r"://([^/:@\s]*):(\S+)@")
@@ -71,9 +70,15 @@ def cleared(secrets: Secrets, value: Any, key: str = "", is_free: bool = False) 
     return "" if may_be_base64 and text != value else text
 
 
+def _names_a_secret(name: str) -> bool:
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    is_named = _SECRET.search(_OTHER_WORDS.sub("x", parted))
+    return bool(is_named) and not _NOT_SECRET.search(parted)
+
+
 def _secret_values(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
     for name, value in pairs:
         is_other = value.startswith("--") or (os.path.isabs(value) and os.path.exists(value))  # noqa: PTH110, PTH117
-        if _SECRET.search(name) and not (_NOT_SECRET.search(name) or is_other):
+        if _names_a_secret(name) and not is_other:
             yield (bare := re.sub(r"(?i)^(bearer|basic|token) ", "", value))
             yield re.split(r"""[\s"']""", bare)[0]  # other settings may follow it
