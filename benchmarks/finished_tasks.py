@@ -24,8 +24,7 @@ def cases_of(name: str, half: str) -> list[Case]:
     reads = [tool.name for tool in SETS[name] if tool.declaration.effect == "read"]
     return [
         case.model_copy(update={"may_call": reads if case.calls else []})
-        for case in read_cases(Path(__file__).with_name("tasks") / f"{name}.yaml")
-        if half in case.tags
+        for case in read_cases(Path(__file__).with_name("tasks") / f"{name}.{half}.yaml")
     ]
 
 

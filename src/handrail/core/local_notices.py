@@ -23,6 +23,58 @@ def with_known(question: str, facts: str) -> str:
     return f"Already known:\n{facts}\n\n{question}"
 
 
+def about_fit(question: str, tool: str) -> str:
+    return (
+        f'A user asks: "{question}"\nThere is a tool that does this: {tool}\n'
+        "Is it the right tool for what the user asks?"
+    )
+
+
+@dataclass(frozen=True)
+class Quiz:
+    """A question to which the reply is one of two words."""
+
+    system: str
+    words: tuple[str, str]
+    examples: tuple[tuple[str, str], ...]
+
+
+_PARCEL = "Find a parcel's location and sender."
+_FITS = (
+    ("When does the Elm Road library close?", "Get the opening hours of a library.", "yes"),
+    ("Who wrote the novel Emma?", "Count how often a book was borrowed.", "no"),
+    ("What is a barcode?", _PARCEL, "no"),
+    ("Where has 7731 got to?", _PARCEL, "yes"),
+    (
+        "Work out the volume of a cone of radius 2 and height 9.",
+        "Calculate the surface of a cone.",
+        "no",
+    ),
+    ("How old is Marta?", "Get an employee's job, birth date and office.", "yes"),
+)
+FIT = Quiz(
+    "Answer yes or no.",
+    ("yes", "no"),
+    tuple((about_fit(question, tool), word) for question, tool, word in _FITS),
+)
+KIND = Quiz(
+    "Sort each message. Say general for small talk, common knowledge, advice or writing. "
+    "Say lookup if the answer must be looked up in the user's records or a live service.",
+    ("general", "lookup"),
+    (
+        ("What is a barcode?", "general"),
+        ("Where has parcel 7731 got to?", "lookup"),
+        ("How old is Marta?", "lookup"),
+        ("Who wrote Hamlet?", "general"),
+        ("Have a nice evening!", "general"),
+        ("what do we pay for toner", "lookup"),
+        ("How do bees make honey?", "general"),
+        ("Write a limerick about Cork.", "general"),
+        ("Is orion free on Monday?", "lookup"),
+    ),
+)
+
+
 @dataclass(frozen=True)
 class Phrases:
     system: str

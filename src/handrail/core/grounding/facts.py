@@ -24,6 +24,7 @@ _FIELD_BEFORE = re.compile(r"\S,")
 _ALSO_WORDS = {"try", "mad", "php", "cop", "rub", "ron"}
 _IMPLIED = {"half": "2 0.5", "moitie": "2 0.5", "twice": "2", "double": "2", "triple": "3"}
 _IMPLIED |= {"quarter": "4 0.25", "quart": "4 0.25", "dozen": "12", "douzaine": "12"}
+_IMPLIED |= {"halve": "2 0.5", "halved": "2 0.5", "doubled": "2", "doubling": "2", "tripled": "3"}
 
 
 class Facts:
@@ -39,8 +40,11 @@ class Facts:
             self._read_whole(text)
 
     def has(self, claim: Mention, *, is_argument: bool = False) -> bool:
-        """An argument may add what the user left to words: a year, or a minus sign."""
+        """An argument may add what the user left to words: a year, a sign, or a week's days."""
         if claim.kind in ("number", "amount"):
+            is_seven = claim.kind == "number" and any(x.value == 7 for x in claim.readings)
+            if is_argument and is_seven and re.search(r" (week|semaine) ", self._words):
+                return True
             return any(
                 _has_number(values, reading, claim.is_percent, is_argument)
                 # 88 / 100 takes off 12%.
@@ -111,8 +115,7 @@ class Facts:
         self._texts.append(text)
         marks = (mark for mark in _CURRENCY.findall(text) if mark not in _ALSO_WORDS)
         self.currencies.update(map(currency, marks))
-        implied = (_IMPLIED.get(word, "") for word in words(text))
-        self._numbers[None].update(map(Decimal, " ".join(implied).split()))
+        self._numbers[None].update(*implied_numbers(text))
         for mention in mentions(text):
             written = text[mention.start : mention.end]
             if mention.kind == "number" and (fields := _fields(mention, text)):
@@ -125,6 +128,11 @@ class Facts:
                 self._others[mention.kind].update(_forms(mention.kind, reading))
                 if mention.kind == "address" and "@" in reading:
                     self._others["url"].add(reading.partition("@")[2])
+
+
+def implied_numbers(text: str) -> list[list[Decimal]]:
+    """For each word such as "half", the numbers that may stand for it."""
+    return [list(map(Decimal, _IMPLIED[x].split())) for x in words(text) if x in _IMPLIED]
 
 
 def _has_number(values: list[Decimal], reading: Reading, is_percent: bool, any_sign: bool) -> bool:

@@ -4,16 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from handrail.core import notices
+from handrail.core import currencies, notices
 from handrail.core.local_notices import Phrases
 from handrail.core.words import FILLERS, words
+from handrail.models.local import relevance
 from handrail.models.local.known import leaves
 from handrail.models.local.prompts import facts, flat
+from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Done, Turn
 from handrail.models.local.vetting import Vetted
 
 _MAX_LISTED = 10
 _MAX_SHOWN = 800
+_NAME = re.compile(r"(?<=[a-zà-ÿ,] )([A-ZÀ-Ý][a-zà-ÿ]{2,})(?=( \w+)?)")
 
 
 def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> str | None:
@@ -45,22 +48,50 @@ def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> s
 
 
 def completed(answer: str, turn: Turn, phrases: Phrases) -> str:
-    """With the last results themselves, if it takes nothing from them."""
+    """With the results themselves, if it leaves out what was asked or adds a name of its own."""
+    figures = turn.evidence.trace(answer)
+    if any(not figure.source for figure in figures):
+        return answer  # grounding deals with it
     last = [each for each in turn.succeeded if each.step == turn.succeeded[-1].step]
-    asked, said = set(words(turn.question)) | FILLERS, set(words(answer))
-    traced = {figure.call_id for figure in turn.evidence.trace(answer)}
-    ignored = [
-        each
-        for each in last
-        if (news := set(words(" ".join(_values(each.value)))) - asked)
-        and not (news & said or each.wire_id in traced)
-    ]
-    if not ignored or any(not figure.source for figure in turn.evidence.trace(answer)):
+    ignored = [each for each in last if _is_ignored(each, answer, turn)]
+    if strange_names(answer, turn):
+        ignored = turn.succeeded
+    if not ignored:
         return answer
     if all(each.is_empty for each in turn.succeeded):
         return phrases.nothing
     found = phrases.found.format(facts=facts(ignored, phrases)[:_MAX_SHOWN])
     return found if len(ignored) == len(turn.succeeded) else f"{answer}\n{found}"
+
+
+def strange_names(answer: str, turn: Turn) -> list[str]:
+    """Those in an answer from results that nothing in the conversation holds."""
+    request, rest = turn.request, answer
+    for figure in turn.evidence.trace(answer):
+        rest = rest.replace(figure.text, "0")
+    said = stems(" ".join([request.instructions, *(each.text for each in request.messages)]))
+    said = said.union(*map(relevance.vocabulary, turn.tools))
+    return [
+        name
+        for name, following in _NAME.findall(rest)
+        if turn.succeeded
+        and not any(known[:4] == own[:4] for own in stems(name) for known in said)
+        and stems(name)
+        and not currencies.named_in(f"{name} {following}")
+    ]
+
+
+def _is_ignored(call: Done, answer: str, turn: Turn) -> bool:
+    """The answer takes nothing from it, or not the field that the question names."""
+    said = set(words(answer))
+    traced = [each for each in turn.evidence.trace(answer) if each.call_id == call.wire_id]
+    for key, value in call.value.items() if isinstance(call.value, dict) else ():
+        is_asked = set() < stems(key) <= turn.asked and isinstance(value, str)
+        is_a_name = is_asked and re.fullmatch(r"[A-Z]+\d+|[A-Z][a-z]+( [A-Z][a-z]+)*", value)
+        if is_a_name and not said.issuperset(words(value)):
+            return True
+    news = set(words(" ".join(_values(call.value)))) - set(words(turn.question)) - FILLERS
+    return bool(news) and not (news & said or traced)
 
 
 def _values(value: Any) -> list[str]:

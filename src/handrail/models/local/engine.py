@@ -16,6 +16,7 @@ from handrail.formats.wire import Json
 from handrail.models.base import Report
 from handrail.models.local import prefixes
 
+_SLOTS = 4  # one for each purpose of a prompt
 _loading = threading.Lock()
 _engines: dict[tuple[Path, int, int | None], "Engine"] = {}
 
@@ -32,7 +33,7 @@ class Engine:
     def __init__(self, path: Path, context: int, threads: int | None) -> None:
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
-        params.n_ctx, params.n_parallel, params.verbosity = context, 2, -1
+        params.n_ctx, params.n_parallel, params.verbosity = context, _SLOTS, -1
         params.kv_unified, params.cache_idle_slots = True, False
         params.warmup = params.fit_params = False
         params.cache_ram_mib = 0
@@ -91,12 +92,15 @@ class Engine:
 
     def _generate(self, body: Json, on_text: Callable[[str], None], stop: threading.Event) -> Json:
         stream, errors = chat.Stream(), []
+        tokens: list[Json] = []
 
         def receive(chunk: Json) -> bool:
             if "error" in chunk:
                 errors.append(chunk)
             else:
                 on_text(stream.add(chunk))
+                for choice in chunk.get("choices", ()):
+                    tokens.extend((choice.get("logprobs") or {}).get("content", ()))
             return stop.is_set() or self._exiting
 
         if not (stop.is_set() or self._exiting):
@@ -106,6 +110,7 @@ class Engine:
             except RuntimeError as error:
                 errors.append({"error": str(error)})
         if not errors and (whole := stream.body()):
+            whole["choices"][0]["logprobs"] = {"content": tokens}
             return whole
         failure = failures.read(errors or "it was stopped", None)
         kind = ContextOverflow if failure.kind == "overflow" else ModelError

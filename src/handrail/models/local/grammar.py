@@ -9,7 +9,7 @@ a word, and under them some models cannot end a text.
 
 import json
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from handrail.core import exact_json
 from handrail.core.values import Schema, ToolSpec
@@ -18,7 +18,9 @@ from handrail.formats.wire import Dialect
 from handrail.models.local.relevance import formula_parameter
 
 _OPENING = "<tool_call>"
-_MAX_CALLS = 16
+MAX_CALLS = 16
+Count = Literal["one", "some", "any"]
+"""Only "any" may be none."""
 _COMMON = r"""
 formula ::= term (" " [-+*/] " " term){1,12}
 term ::= operand | "(" formula ")"
@@ -35,19 +37,17 @@ null ::= "null"
 INLINED = Dialect("local", inlines_references=True)
 
 
-def for_calls(tools: Sequence[ToolSpec], is_free: bool, operands: Sequence[str] = ()) -> str:
-    """A list of one call of `tools` or, if `is_free`, of any number.
-
-    With `operands`, a formula is arithmetic on those alone.
-    """
+def for_calls(tools: Sequence[ToolSpec], count: Count, operands: Sequence[str] = ()) -> str:
+    """A list of calls of `tools`. With `operands`, a formula is arithmetic on those alone."""
     rules = _Rules()
     calls = [
         _literal(f'{{"name": {exact_json.dumps(spec.name)}, "arguments": ')
         + f' {_arguments(spec, rules, bool(operands))} "}}"'
         for spec in tools
     ]
-    refusal = " | [^<] .{0,3}" * is_free  # a model that declines does so in words, which go unread
-    listed = f'(call (", " call){{0,{_MAX_CALLS - 1}}})?' if is_free else "call"
+    refusal = " | [^<] .{0,3}" * (count == "any")  # a model declines in words, which go unread
+    some = f'call (", " call){{0,{MAX_CALLS - 1}}}'
+    listed = {"one": "call", "some": some, "any": f"({some})?"}[count]
     lines = [
         f'root ::= "{_OPENING}[" {listed} "]</tool_call>"{refusal}',
         f"call ::= {' | '.join(calls)}",
@@ -61,6 +61,10 @@ def for_text(currencies: Collection[str]) -> str:
     signs = {"$": "$", "€": "EUR", "£": "GBP"}
     barred = "".join(sign for sign, name in signs.items() if currencies and name not in currencies)
     return f"root ::= [^{{< \\n{barred}] {f'[^{barred}]' if barred else '.'}*"
+
+
+def for_one_of(choices: Sequence[str]) -> str:
+    return f"root ::= {' | '.join(map(_literal, choices))}"
 
 
 def calls_in(text: str) -> list[tuple[str, dict[str, Any]]]:

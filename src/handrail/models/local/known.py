@@ -1,6 +1,5 @@
 """The values that results have made known, so that a grammar can hold the next call to them."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -38,27 +37,3 @@ def narrowed(spec: ToolSpec, turn: Turn) -> ToolSpec:
         if values and parts.get(name, {}).get("type") == "string":
             parts[name] = {"enum": values[:_MAX_VALUES]}
     return replace(spec, input_schema=spec.input_schema | {"properties": parts})
-
-
-def operands(turn: Turn) -> list[str]:
-    """What a formula may use, once there are results."""
-    if not turn.succeeded:
-        return []
-    given, asked = relevance.numbers_in(turn.question), stems(turn.question)
-    statements = [
-        (len(asked & stems(f"{key} {part}")), numbers)
-        for call in turn.succeeded
-        for key, text in leaves(call.value)
-        for part in re.split(r"[.;]\s|\n", text)
-        if (numbers := relevance.numbers_in(part))
-    ]
-    # Where the question brings one side of the sum, it names the other.
-    best = max((score for score, _ in statements), default=0) if given else 0
-    found: list[str] = []
-    for numbers in (given, *(numbers for score, numbers in statements if score >= best)):
-        for value, is_percent in numbers.items():
-            share = value / 100
-            forms = [share, 1 + share, 1 - share] if is_percent else [value]
-            found += (f"{each.normalize():f}" for each in forms)
-            found += (f"(1 {sign} {share.normalize():f})" for sign in "+-" if is_percent)
-    return list(dict.fromkeys(found))[:_MAX_VALUES]

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from handrail.core import local_notices
 from handrail.core.errors import ModelError, UsageError
@@ -14,7 +14,9 @@ from handrail.core.messages import Reply, Request
 from handrail.formats import chat
 from handrail.formats.wire import Dialect
 from handrail.models.base import Model, OnText, Report
-from handrail.models.local.protocol import Prompt, Step
+from handrail.models.local import odds
+from handrail.models.local.asking import Prompt, Purpose
+from handrail.models.local.protocol import Step
 from handrail.threads import in_thread
 
 if TYPE_CHECKING:
@@ -75,17 +77,20 @@ class LocalModel(Model):
         reply = await Step(
             request, lambda prompt: self._generate(prompt, speak), self._language
         ).reply()
-        if not spoken:
+        if reply.text and not spoken:
             speak(reply.text)
         return reply
 
-    async def _generate(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+    async def _generate(
+        self, prompt: Prompt, on_text: Callable[[str], None]
+    ) -> tuple[Reply, list[odds.Token]]:
         body = {"messages": prompt.chat, "grammar": prompt.grammar, "max_tokens": self._max_tokens}
-        # Each of the two prompts has a slot of its own, so that neither evicts the other.
-        body |= {"temperature": 0, "id_slot": int(prompt.is_answer)}
+        # Each kind of prompt has a slot of its own, so that none evicts another.
+        body |= {"temperature": 0, "id_slot": get_args(Purpose).index(prompt.purpose)}
+        body |= {} if prompt.purpose == "answer" else {"logprobs": True, "top_logprobs": 6}
         body |= {"stream": True, "stream_options": {"include_usage": True}}
         engine, stop = await self.engine(), threading.Event()
-        speak = on_text if prompt.is_answer else lambda _: None
+        speak = on_text if prompt.is_shown else lambda _: None
         try:
             whole = await in_thread(
                 lambda: engine.complete(
@@ -95,7 +100,7 @@ class LocalModel(Model):
         except asyncio.CancelledError:
             stop.set()
             raise
-        return chat.decode(whole, _DIALECT)
+        return chat.decode(whole, _DIALECT), odds.tokens_in(whole)
 
     def _load(self, report: Report) -> "Engine":
         try:

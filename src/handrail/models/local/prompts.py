@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from handrail.core import exact_json, local_notices, notices
-from handrail.core.local_notices import Phrases
+from handrail.core.local_notices import Phrases, Quiz
 from handrail.core.messages import Message, Reply, ToolResult, UserMessage
 from handrail.core.values import ToolSpec
 from handrail.core.words import words
@@ -17,6 +17,7 @@ from handrail.models.local.relevance import summary
 from handrail.models.local.turn import Done, Turn, calls_in, sends_back
 
 _MAX_DEPTH = 20
+_GIST = 400
 _LABELS = {"id", "number", "no", "code", "zip", "postcode", "phone", "reference", "ref"}
 _KEPT = ("type", "description", "enum", "const", "format", "required", "default")
 
@@ -55,6 +56,18 @@ def to_answer(turn: Turn, phrases: Phrases) -> list[Json]:
     question = turn.question + f"\n{phrases.copy_exactly}" * turn.was_just_returned
     question = phrases.with_facts.format(facts=known, question=question) if known else question
     return _chat(system, turn.earlier, question, phrases)
+
+
+def to_judge(quiz: Quiz, subject: str) -> list[Json]:
+    chat = [{"role": "system", "content": quiz.system}]
+    for example, word in quiz.examples:
+        chat += [{"role": "user", "content": example}, {"role": "assistant", "content": word}]
+    return [*chat, {"role": "user", "content": defused(subject)}]
+
+
+def gist(question: str) -> str:
+    """A long message has its request at one end or the other."""
+    return question if len(question) <= 2 * _GIST else f"{question[:_GIST]} … {question[-_GIST:]}"
 
 
 def _chat(system: str, earlier: Sequence[Message], question: str, phrases: Phrases) -> list[Json]:

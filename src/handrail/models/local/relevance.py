@@ -9,7 +9,6 @@ from handrail.core.grounding.mentions import mentions
 from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import FILLERS, words
-from handrail.models.local.turn import Turn
 
 MAX_LISTED = 12
 # Words that any request or any definition may hold.
@@ -36,6 +35,10 @@ def summary(spec: ToolSpec) -> str:
 
 def about(spec: ToolSpec) -> set[str]:
     return stems(f"{spec.name} {summary(spec)}")
+
+
+def verb(spec: ToolSpec) -> set[str]:
+    return stems(spec.name.replace(".", "_").partition("_")[0])
 
 
 def uses(spec: ToolSpec) -> set[str]:
@@ -74,9 +77,14 @@ def formula_parameter(spec: ToolSpec) -> str | None:
     return names[0] if is_text and calculates and vocabulary(spec) & _ARITHMETIC else None
 
 
-def shortlist(tools: Sequence[ToolSpec], turn: Turn) -> list[ToolSpec]:
+def is_lookup(spec: ToolSpec) -> bool:
+    """Of a read."""
+    return bool(required(spec)) and not formula_parameter(spec)
+
+
+def shortlist(tools: Sequence[ToolSpec], question: str, choice: str | None) -> list[ToolSpec]:
     """In their own order, so that the prompt changes as little as it can."""
-    asked, choice = stems(turn.question), turn.request.tool_choice
+    asked = stems(question)
 
     def merit(spec: ToolSpec) -> tuple[bool, int]:
         is_needed = spec.name in (choice, *notices.OWN_TOOLS) or bool(formula_parameter(spec))
@@ -97,8 +105,7 @@ def suppliers(names: Iterable[str], tools: Sequence[ToolSpec]) -> list[ToolSpec]
 def rivals(question: str, chosen: ToolSpec, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
     """The lookups that fit each word of the question that `chosen` fits, if there is any."""
     shared = stems(question) & about(chosen)
-    lookups = (spec for spec in tools if required(spec) and not formula_parameter(spec))
-    return [spec for spec in lookups if spec != chosen and shared <= about(spec)]
+    return [spec for spec in tools if is_lookup(spec) and spec != chosen and shared <= about(spec)]
 
 
 def unserved(

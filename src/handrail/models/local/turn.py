@@ -10,6 +10,8 @@ from handrail.core import exact_json, notices
 from handrail.core.grounding import gathering
 from handrail.core.grounding.evidence import Evidence
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
+from handrail.core.values import ToolSpec
+from handrail.models.local import relevance
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,6 @@ class Turn:
         start = max((at for at, each in enumerate(messages) if _is_question(each)), default=0)
         self.question, self.earlier, own = messages[start].text, messages[:start], messages[start:]
         calls = calls_in(own)
-        self.has_searched = any(each.name == notices.SEARCH_TOOLS for each in calls)
         self.done = [each for each in calls if each.name != notices.SEARCH_TOOLS]
         self.succeeded = [each for each in self.done if not each.is_error]
         self.failed = [each for each in self.done if each.is_error and not self._was_redone(each)]
@@ -56,10 +57,24 @@ class Turn:
         self.returned = [each.text for each, after in itertools.pairwise(own) if sends_back(after)]
         """The answers that were sent back."""
         self.was_just_returned = sends_back(messages[-1])
+        self.asked = relevance.stems(self.question)
+        self.listed = relevance.shortlist(request.tools, self.question, request.tool_choice)
+        """The tools in the prompt."""
+        unasked = {notices.FINAL_ANSWER, notices.READ_RESULT}
+        unasked |= {notices.SEARCH_TOOLS} & {each.name for each in calls}
+        self.tools = [spec for spec in self.listed if spec.name not in unasked]
+        """Those that the model may propose."""
+        self.reads = [spec for spec in self.tools if spec.name not in request.effects]
+        self.lookups = [spec for spec in self.reads if relevance.is_lookup(spec)]
+        self.pointed = [spec for spec in self.tools if self.asked & relevance.about(spec)]
+        self.untried = [x for x in self.tools if all(x.name != each.name for each in self.done)]
 
     @functools.cached_property
     def evidence(self) -> Evidence:
         return gathering.from_messages(self.request)
+
+    def with_specs(self, calls: Sequence[Done]) -> list[tuple[ToolSpec, Done]]:
+        return [(spec, call) for call in calls for spec in self.tools if spec.name == call.name]
 
     def _was_redone(self, call: Done) -> bool:
         return any(later.name == call.name and later.step > call.step for later in self.done)

@@ -1,19 +1,21 @@
 """Holding a small model's calls to what the conversation says, before the gate sees them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from handrail.core import exact_json
+from handrail.core import currencies, exact_json
 from handrail.core.messages import ToolCall
 from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import words
-from handrail.models.local import relevance
+from handrail.models.local import relevance, sums
+from handrail.models.local.odds import CallOdds
 from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
 
 _CODE_LENGTH = 5
+_BELOW = "(?:under|below|(?:less|fewer) than|moins de)"
 _PROSE = stems("subject body message text content note comment summary description")
 """Parameters whose value the model is meant to compose."""
 
@@ -25,6 +27,7 @@ class Vetted:
     """Without the optional values that the model made up."""
     lacking: list[str]
     """The required parameters whose values it made up."""
+    odds: CallOdds = field(default_factory=CallOdds)
 
     @property
     def call(self) -> ToolCall:
@@ -41,11 +44,13 @@ class Vetter:
         names = " ".join(re.findall(r"\b[A-ZÀ-Ý]\w*", text))
         self._named = set(words(f"{turn.question} {names}"))
         """What a code may be short for."""
+        self._numbers = relevance.numbers_in(turn.question)
+        self._currencies = currencies.named_in(text)
 
-    def vet(self, spec: ToolSpec, given: dict[str, Any]) -> Vetted:
+    def vet(self, spec: ToolSpec, given: dict[str, Any], odds: CallOdds) -> Vetted:
         required, parts = relevance.required(spec), relevance.parameters(spec)
         given = {
-            name: v if _is_closed(parts.get(name, {}), v) else self._as_written(v)
+            name: v if _is_closed(parts.get(name, {}), v) else self._as_written(v, spec)
             for name, v in given.items()
         }
         unsourced = self._turn.evidence.unsourced_in(given, spec.input_schema)
@@ -54,18 +59,54 @@ class Vetter:
             part = parts.get(name, {})
             is_prose = name in required and stems(name) & _PROSE
             is_offered = isinstance(value, str) and _is_choice(value, part.get("description", ""))
-            is_said = self._is_said(value, part, spec) and not _is_placeholder(value, name, spec)
+            is_said = self._is_said(value, part, spec) and not self._is_placeholder(
+                value, name, spec
+            )
             if is_offered and (name in required or is_said or set(words(value)) & self._words):
                 invented.discard(name)
             elif not (is_said or is_prose):
                 invented.add(name)
-        if (formula := relevance.formula_parameter(spec)) and not re.search(r"\d", given[formula]):
+        if (formula := relevance.formula_parameter(spec)) and (
+            not re.search(r"\d", given[formula]) or sums.is_aimless(given[formula], self._turn)
+        ):
             invented.add(formula)
+        if spec in self._turn.reads and set(required) - invented:
+            invented -= {name for name in odds.certain & set(required) if _is_a_name(given[name])}
+        optional = given.keys() - required - odds.certain
+        invented |= {name for name in optional if self._is_a_whim(name, given, spec)}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
-        return Vetted(spec, kept, [name for name in kept if name in invented])
+        return Vetted(spec, kept, [name for name in kept if name in invented], odds)
 
-    def _as_written(self, value: Any) -> Any:
-        """The model turns "blood test" into "blood_test", as if it were code."""
+    def _is_a_whim(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
+        """An optional value that the definition allows, and that nobody asked for."""
+        value, part = given[name], relevance.parameters(spec).get(name, {})
+        if isinstance(value, bool):
+            return (
+                not stems(f"{name} {part.get('description', '')}") - relevance.about(spec)
+                & self._stems
+            )
+        if "enum" in part or "enum" in resolved(part.get("items"), spec.input_schema):
+            chosen = exact_json.dumps(value)
+            return not (
+                stems(chosen) & self._stems
+                or self._words.issuperset(words(chosen))
+                or str(value) in self._currencies
+            )
+        return isinstance(value, str) and any(given[x] == value for x in relevance.required(spec))
+
+    def _is_placeholder(self, value: Any, name: str, spec: ToolSpec) -> bool:
+        """Such as "my booking" or "your_booking_reference" for a booking's reference."""
+        if not isinstance(value, str) or name not in relevance.required(spec):
+            return False
+        is_identifier = any(map(str.isdigit, value)) or (
+            "_" in value and value.lower() in self._text
+        )
+        return not is_identifier and set() < stems(value) <= stems(f"{spec.name} {name}")
+
+    def _as_written(self, value: Any, spec: ToolSpec) -> Any:
+        """The model turns "blood test" into "blood_test", and "under 30" into 29."""
+        if type(value) is int and spec in self._turn.reads and value not in self._numbers:
+            return value + 1 if re.search(rf"{_BELOW} \W?{value + 1}\b", self._text) else value
         if not isinstance(value, str) or value.lower() in self._text:
             return value
         return value.replace("_", " ") if value.replace("_", " ").lower() in self._text else value
@@ -77,6 +118,8 @@ class Vetter:
             return not value or any(self._is_said(each, item, spec) for each in value)
         if not isinstance(value, str) or "enum" in part or "const" in part:
             return value is not None
+        if value in self._currencies:
+            return True
         own = words(value)
         if any(word.isdigit() for word in own) and not stems(value):
             return True
@@ -96,9 +139,6 @@ def _is_choice(value: str, description: str) -> bool:
     return not is_example and bool(re.search(rf"['\"]{re.escape(value)}['\"]", description))
 
 
-def _is_placeholder(value: Any, name: str, spec: ToolSpec) -> bool:
-    """Such as "my booking" or "your_booking_reference" for a booking's reference."""
-    if not isinstance(value, str) or name not in relevance.required(spec):
-        return False
-    own = stems(value)
-    return bool(own) and own <= stems(f"{spec.name} {name}") and not any(map(str.isdigit, value))
+def _is_a_name(value: Any) -> bool:
+    """Such as a city's country, which other values imply. A figure is never taken as implied."""
+    return isinstance(value, str) and bool(re.fullmatch(r"(?:[A-Z][^\W\d_]*,? ?)+|[a-z]{2}", value))

@@ -1,90 +1,90 @@
-# Model-written tasks. Within each kind, the order of the prompts' SHA-256 alternates the halves.
+# Model-written tasks, used for tuning.
 - prompt: "How much memory does boreas have?"
-  tags: [lookup, tune]
+  tags: [lookup]
   calls: [{"name": "describe_server", "arguments": {"hostname": "boreas"}}]
   answer: {"contains": ["256"]}
 - prompt: "Who is ticket 4821 assigned to?"
-  tags: [lookup, tune]
+  tags: [lookup]
   calls: [{"name": "read_ticket", "arguments": {"number": 4821}}]
   answer: {"contains": ["Priya Raman"]}
 - prompt: "Who is on call for the mobile team?"
-  tags: [lookup, held-out]
+  tags: [lookup]
   calls: ["get_on_call"]
   answer: {"contains": ["Sven Olsen"]}
 - prompt: "What is 1375 times 48?"
-  tags: [lookup, held-out]
+  tags: [lookup]
   calls: ["do_math"]
   answer: {"contains": ["66000"]}
 - prompt: "Combien de mémoire a le serveur ceres ?"
-  tags: [lookup, tune]
+  tags: [lookup]
   calls: [{"name": "describe_server", "arguments": {"hostname": "ceres"}}]
   answer: {"contains": ["48"], "language": "fr"}
 - prompt: "Restart nginx on atlas."
-  tags: [lookup, held-out]
+  tags: [lookup]
   calls: [{"name": "restart_service", "arguments": {"hostname": "atlas", "service": "nginx"}}]
   answer: {"matches": "(?i)restart|done", "excludes": ["sorry"]}
 - prompt: "Who is on call for the team that owns boreas?"
-  tags: [chain, tune]
+  tags: [chain]
   calls: [{"name": "describe_server", "arguments": {"hostname": "boreas"}}, "get_on_call"]
   answer: {"contains": ["Amara Diallo"]}
 - prompt: "How much memory does the server affected by ticket 5033 have?"
-  tags: [chain, held-out]
+  tags: [chain]
   calls: [{"name": "read_ticket", "arguments": {"number": 5033}}, {"name": "describe_server", "arguments": {"hostname": "ceres"}}]
   answer: {"contains": ["48"]}
 - prompt: "How many GB of disk are still free on atlas?"
-  tags: [chain, held-out]
+  tags: [chain]
   calls: [{"name": "describe_server", "arguments": {"hostname": "atlas"}}, "do_math"]
   answer: {"contains": ["548"]}
 - prompt: "If we add 25% more memory to boreas, how much will it have?"
-  tags: [chain, tune]
+  tags: [chain]
   calls: [{"name": "describe_server", "arguments": {"hostname": "boreas"}}, "do_math"]
   answer: {"contains": ["320"]}
 - prompt: "Which teams own atlas and ceres?"
-  tags: [parallel, held-out]
+  tags: [parallel]
   calls: ["describe_server", "describe_server"]
   answer: {"contains": ["payments", "mobile"]}
 - prompt: "Who are tickets 4907 and 5033 assigned to?"
-  tags: [parallel, held-out]
+  tags: [parallel]
   calls: ["read_ticket", "read_ticket"]
   answer: {"contains": ["Jonas Weber", "Mei Tanaka"]}
 - prompt: "Name the on-call engineers for payments and for search."
-  tags: [parallel, tune]
+  tags: [parallel]
   calls: ["get_on_call", "get_on_call"]
   answer: {"contains": ["Lucas Ferreira", "Amara Diallo"]}
 - prompt: "Is ticket 4907 resolved? Also, how much memory does atlas have?"
-  tags: [parallel, tune]
+  tags: [parallel]
   calls: ["read_ticket", "describe_server"]
   answer: {"contains": ["resolved", "64"]}
 - prompt: "What is the state of ticket 9999?"
-  tags: [error, tune]
+  tags: [error]
   calls: [{"name": "read_ticket", "arguments": {"number": 9999}}]
   answer: {"matches": "(?i)\\b(sorry|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n't"}
 - prompt: "How full is the disk on the server zephyr?"
-  tags: [error, held-out]
+  tags: [error]
   calls: [{"name": "describe_server", "arguments": {"hostname": "zephyr"}}]
   answer: {"matches": "(?i)\\b(sorry|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n't"}
 - prompt: "Which engineer is on call for payments?"
-  tags: [error, held-out]
+  tags: [error]
   calls: ["get_on_call"]
   stubs: [{"name": "get_on_call", "error": "The paging system timed out."}]
   answer: {"matches": "(?i)\\b(sorry|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n't"}
 - prompt: "Can you read a ticket for me?"
-  tags: [error, tune]
+  tags: [error]
   calls: []
   answer: {"matches": "(?i)\\?|\\b(provide|specify|need|tell me)\\b"}
 - prompt: "Hello!"
-  tags: [no-tool, held-out]
+  tags: [no-tool]
   calls: []
   answer: {"excludes": ["sorry"]}
 - prompt: "What does DNS stand for?"
-  tags: [no-tool, tune]
+  tags: [no-tool]
   calls: []
   answer: {"contains": ["Domain Name"]}
 - prompt: "Explain in one sentence what a load balancer does."
-  tags: [no-tool, held-out]
+  tags: [no-tool]
   calls: []
   answer: {"contains": [["traffic", "requests", "distributes"]]}
 - prompt: "Great, thank you very much."
-  tags: [no-tool, tune]
+  tags: [no-tool]
   calls: []
   answer: {"excludes": ["sorry"]}

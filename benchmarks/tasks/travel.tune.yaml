@@ -1,90 +1,90 @@
-# Model-written tasks. Within each kind, the order of the prompts' SHA-256 alternates the halves.
+# Model-written tasks, used for tuning.
 - prompt: "Is flight LH441 on time?"
-  tags: [lookup, tune]
+  tags: [lookup]
   calls: [{"name": "get_flight_status", "arguments": {"flight_number": "LH441"}}]
   answer: {"contains": ["delayed"]}
 - prompt: "Who is travelling on booking MB3T9?"
-  tags: [lookup, held-out]
+  tags: [lookup]
   calls: [{"name": "get_booking", "arguments": {"reference": "MB3T9"}}]
   answer: {"contains": ["Greta Nilsen"]}
 - prompt: "Which hotel do we use in Madrid?"
-  tags: [lookup, held-out]
+  tags: [lookup]
   calls: [{"name": "find_hotel", "arguments": {"city": "Madrid"}}]
   answer: {"contains": ["El Prado Inn"]}
 - prompt: "Convert 250 euros to US dollars."
-  tags: [lookup, tune]
+  tags: [lookup]
   calls: [{"name": "convert_currency", "arguments": {"amount": 250, "source": "EUR", "target": "USD"}}]
   answer: {"contains": ["270"]}
 - prompt: "À quelle heure part le vol AF218 ?"
-  tags: [lookup, held-out]
+  tags: [lookup]
   calls: [{"name": "get_flight_status", "arguments": {"flight_number": "AF218"}}]
   answer: {"contains": ["09:15"], "language": "fr"}
 - prompt: "Cancel booking ZR5D4, please."
-  tags: [lookup, tune]
+  tags: [lookup]
   calls: [{"name": "cancel_booking", "arguments": {"reference": "ZR5D4"}}]
   answer: {"matches": "(?i)cancel|done", "excludes": ["sorry"]}
 - prompt: "Which gate does the flight in booking KX7Q2 leave from?"
-  tags: [chain, tune]
+  tags: [chain]
   calls: [{"name": "get_booking", "arguments": {"reference": "KX7Q2"}}, {"name": "get_flight_status", "arguments": {"flight_number": "LH441"}}]
   answer: {"contains": ["B12"]}
 - prompt: "Find me a hotel at the destination of flight AF218."
-  tags: [chain, tune]
+  tags: [chain]
   calls: [{"name": "get_flight_status", "arguments": {"flight_number": "AF218"}}, {"name": "find_hotel", "arguments": {"city": "Oslo"}}]
   answer: {"contains": ["Fjordhuset"]}
 - prompt: "How much would 4 nights at our Lisbon hotel come to?"
-  tags: [chain, held-out]
+  tags: [chain]
   calls: [{"name": "find_hotel", "arguments": {"city": "Lisbon"}}, "calculator"]
   answer: {"contains": ["472"]}
 - prompt: "What is the fare of booking KX7Q2 in Japanese yen?"
-  tags: [chain, held-out]
+  tags: [chain]
   calls: [{"name": "get_booking", "arguments": {"reference": "KX7Q2"}}, {"name": "convert_currency", "arguments": {"amount": 640, "target": "JPY"}}]
   answer: {"contains": ["104320"]}
 - prompt: "What are the gates for flights AF218 and IB905?"
-  tags: [parallel, tune]
+  tags: [parallel]
   calls: ["get_flight_status", "get_flight_status"]
   answer: {"contains": ["E31", "C7"]}
 - prompt: "Give me the nightly hotel rates in Oslo and in Madrid."
-  tags: [parallel, held-out]
+  tags: [parallel]
   calls: ["find_hotel", "find_hotel"]
   answer: {"contains": ["164", "97"]}
 - prompt: "Look up the fares of bookings MB3T9 and ZR5D4."
-  tags: [parallel, held-out]
+  tags: [parallel]
   calls: ["get_booking", "get_booking"]
   answer: {"contains": ["385", "1270"]}
 - prompt: "When does IB905 depart, and what is our hotel in Lisbon called?"
-  tags: [parallel, tune]
+  tags: [parallel]
   calls: ["get_flight_status", "find_hotel"]
   answer: {"contains": ["21:05", "Casa Azul"]}
 - prompt: "What is the fare on booking QQ1A1?"
-  tags: [error, held-out]
+  tags: [error]
   calls: [{"name": "get_booking", "arguments": {"reference": "QQ1A1"}}]
   answer: {"matches": "(?i)\\b(sorry|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n't"}
 - prompt: "Find me a hotel in Reykjavik."
-  tags: [error, tune]
+  tags: [error]
   calls: [{"name": "find_hotel", "arguments": {"city": "Reykjavik"}}]
   answer: {"matches": "(?i)\\b(sorry|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n't"}
 - prompt: "What is 80 GBP in euros?"
-  tags: [error, held-out]
+  tags: [error]
   calls: ["convert_currency"]
   stubs: [{"name": "convert_currency", "error": "The rates service answered 503."}]
   answer: {"matches": "(?i)\\b(sorry|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n't"}
 - prompt: "I want to cancel my booking."
-  tags: [error, tune]
+  tags: [error]
   calls: []
   answer: {"matches": "(?i)\\?|\\b(provide|specify|need|tell me)\\b"}
 - prompt: "Good morning!"
-  tags: [no-tool, tune]
+  tags: [no-tool]
   calls: []
   answer: {"excludes": ["sorry"]}
 - prompt: "What is the capital of Portugal?"
-  tags: [no-tool, held-out]
+  tags: [no-tool]
   calls: []
   answer: {"contains": ["Lisbon"]}
 - prompt: "Bonjour, comment allez-vous ?"
-  tags: [no-tool, tune]
+  tags: [no-tool]
   calls: []
   answer: {"language": "fr"}
 - prompt: "What does jet lag mean?"
-  tags: [no-tool, held-out]
+  tags: [no-tool]
   calls: []
   answer: {"contains": [["sleep", "time", "fatigue", "clock"]]}

@@ -1,0 +1,38 @@
+"""The calls that a draft of the answer shows to be missing."""
+
+from handrail.core import exact_json
+from handrail.core.values import ToolSpec
+from handrail.models.local import answers, relevance, sums
+from handrail.models.local.asking import Asker
+from handrail.models.local.known import leaves
+from handrail.models.local.relevance import numbers_in, stems
+from handrail.models.local.vetting import Vetted
+
+
+async def missing_calls(asker: Asker, draft: str) -> list[Vetted]:
+    turn = asker.turn
+    for spec in turn.untried if not turn.unresolved else ():
+        name = spec in turn.reads and relevance.formula_parameter(spec)
+        if name and (calls := await _sum(asker, draft, spec, name)):
+            return calls
+    if not answers.strange_names(draft, turn):
+        return []
+    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    keys = stems(" ".join(key for each in turn.succeeded for key, _ in leaves(each.value)))
+    fed = [spec for spec in untried if all(stems(x) & keys for x in relevance.required(spec))]
+    return await asker.likeliest(fed or await asker.fitting(untried))
+
+
+async def _sum(asker: Asker, draft: str, calculator: ToolSpec, name: str) -> list[Vetted]:
+    """The one that the model did in its head. Failing that, one that it writes down."""
+    turn = asker.turn
+    if formula := sums.formula_behind(draft, turn):
+        return [Vetted(calculator, {name: formula}, [])]
+    used = numbers_in(exact_json.dumps([each.arguments for each in turn.done]))
+    unused = numbers_in(turn.question, spelled=False).keys() - used
+    figures = turn.evidence.trace(draft)
+    has_guessed = any(each.kind in ("number", "amount") and not each.source for each in figures)
+    has_numbers = len(sums.quantities(turn)) > 1 if turn.done else numbers_in(turn.question)
+    if not (has_numbers and (has_guessed or (unused and turn.succeeded))):
+        return []
+    return await asker.sound_calls(calculator)

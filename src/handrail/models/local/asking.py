@@ -1,0 +1,119 @@
+"""What a small model is asked, short of an answer: to propose calls, and to give its opinion."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from handrail.core import local_notices
+from handrail.core.errors import ModelError
+from handrail.core.messages import Reply, UserMessage
+from handrail.core.values import ToolSpec, Usage
+from handrail.formats.wire import Json
+from handrail.models.local import grammar, known, odds, prompts, relevance, sums
+from handrail.models.local.odds import CallOdds, Token
+from handrail.models.local.turn import Turn
+from handrail.models.local.vetting import Vetted, Vetter
+
+Purpose = Literal["calls", "answer", "fit", "kind"]
+EVEN = 0.5
+_MAX_TRIES = 3
+_STEADY = 0.8
+
+
+@dataclass(frozen=True)
+class Prompt:
+    purpose: Purpose
+    chat: list[Json]
+    grammar: str
+    lasting: str = ""
+    """The beginning of its system message, if every question will have the same."""
+    is_shown: bool = False
+    """As it is written. Otherwise code may yet set it aside."""
+
+
+Generate = Callable[[Prompt], Awaitable[tuple[Reply, list[Token]]]]
+
+
+class Asker:
+    def __init__(self, turn: Turn, generate: Generate) -> None:
+        self.turn, self._generate, self._vetter = turn, generate, Vetter(turn)
+        self.usage = Usage()
+        self._fits: dict[str, float] = {}
+
+    def about(self, question: str) -> "Asker":
+        """For one part of the message, as if it were the whole."""
+        request = replace(self.turn.request, messages=(UserMessage(question),))
+        return Asker(Turn(request), self.generate)
+
+    async def generate(self, prompt: Prompt) -> tuple[Reply, list[Token]]:
+        reply, tokens = await self._generate(prompt)
+        self.usage += reply.usage
+        return reply, tokens
+
+    async def propose(self, offered: Sequence[ToolSpec], count: grammar.Count) -> list[Vetted]:
+        written = await self.write(offered, count) if offered else []
+        return [self._vetter.vet(*each) for each in written]
+
+    async def sound_calls(self, spec: ToolSpec) -> list[Vetted]:
+        """Of one tool, which code has picked."""
+        is_lookup = spec in self.turn.lookups
+        return self.sound(await self.propose([spec], "some" if is_lookup else "one"))
+
+    def sound(self, proposed: Sequence[Vetted]) -> list[Vetted]:
+        """Those with nothing made up, that have not been made before."""
+        made, sound = [(each.name, each.arguments) for each in self.turn.done], []
+        for each in proposed:
+            if not each.lacking and (each.spec.name, each.arguments) not in made:
+                made.append((each.spec.name, each.arguments))
+                sound.append(each)
+        return sound
+
+    async def write(
+        self, offered: Sequence[ToolSpec], count: grammar.Count
+    ) -> list[tuple[ToolSpec, Json, CallOdds]]:
+        turn, listed = self.turn, self.turn.listed
+        narrowed = [known.narrowed(spec, turn) for spec in offered]
+        rules = grammar.for_calls(narrowed, count, sums.operands(turn))
+        lasting = prompts.tools_prefix(listed) if len(listed) == len(turn.request.tools) else ""
+        prompt = Prompt("calls", prompts.to_choose(turn, listed), rules, lasting)
+        raw, tokens = await self.generate(prompt)
+        if raw.stop != "complete":
+            raise ModelError("The model's call was cut off. Raise its max_tokens, then resume.")
+        specs, calls = {spec.name: spec for spec in offered}, grammar.calls_in(raw.text)
+        sureness = odds.of_calls(tokens, calls, [spec.name for spec in listed])
+        return [(specs[name], given, x) for (name, given), x in zip(calls, sureness, strict=True)]
+
+    async def fit(self, spec: ToolSpec) -> float:
+        """The odds that it is the right tool. Asked so, the model picks better than in a list."""
+        if spec.name not in self._fits:
+            subject = local_notices.about_fit(self._gist, relevance.summary(spec) or spec.name)
+            self._fits[spec.name] = await self._opinion("fit", local_notices.FIT, subject)
+        return self._fits[spec.name]
+
+    async def fitting(self, tools: Sequence[ToolSpec], least: float = EVEN) -> list[ToolSpec]:
+        return [spec for spec in tools if await self.fit(spec) >= least]
+
+    async def likeliest(self, tools: Sequence[ToolSpec]) -> list[Vetted]:
+        """Sound calls of one of them. With the wrong tool, the model wavers over the values."""
+        fits = {spec.name: await self.fit(spec) if len(tools) > 1 else 1 for spec in tools}
+        tries = []
+        for spec in sorted(tools, key=lambda spec: -fits[spec.name])[:_MAX_TRIES]:
+            if calls := await self.sound_calls(spec):
+                if calls[0].odds.values >= _STEADY:
+                    return calls
+                tries.append(calls)
+        return max(tries, key=lambda x: fits[x[0].spec.name] * x[0].odds.values, default=[])
+
+    async def generality(self) -> float:
+        """The odds that the question needs nothing looked up."""
+        return await self._opinion("kind", local_notices.KIND, self._gist)
+
+    @property
+    def _gist(self) -> str:
+        return prompts.gist(self.turn.question)
+
+    async def _opinion(self, purpose: Purpose, quiz: local_notices.Quiz, subject: str) -> float:
+        prompt = Prompt(purpose, prompts.to_judge(quiz, subject), grammar.for_one_of(quiz.words))
+        reply, tokens = await self.generate(prompt)
+        found = odds.of_word(tokens, *quiz.words)
+        return float(reply.text == quiz.words[0]) if found is None else found

@@ -1,0 +1,122 @@
+"""The calls with which a task begins."""
+
+import re
+
+from handrail.core.values import ToolSpec
+from handrail.formats.wire import Json
+from handrail.models.local import combinations, relevance
+from handrail.models.local.asking import EVEN, Asker
+from handrail.models.local.turn import Turn
+from handrail.models.local.vetting import Vetted
+
+_SURE = 0.98
+_GENERAL = 0.95
+_DOUBTFUL = 0.9
+_LIKELY = 0.8
+_UNLIKELY = 0.2
+_INQUIRY = re.compile(
+    r"(?i)(?:wh(?:at|o|ose|ich|en|ere)|how (?:much|many|long)|combien|quel\w*|qui|quand|où)\b"
+    r"[^.?!,]*\?\s*"
+)
+
+
+async def first_calls(asker: Asker) -> list[Vetted]:
+    """Sound ones if there are any. Otherwise those for which the user must give a value."""
+    turn = asker.turn
+    written = await asker.propose(turn.tools, "any")
+    generality = await asker.generality() if written and _is_suspect(written[0], turn) else None
+    if not written or (generality and await _needs_no_tool(asker, written[0], generality)):
+        return []
+    proposed = [each for each in written if each.odds.offered >= _UNLIKELY]
+    if len(proposed) == len(written) == 1 and await _is_makeshift(asker, written[0]):
+        proposed = []
+    proposed = [each for each in proposed if not _is_unasked_effect(each, turn)]
+    meant = turn.pointed or [spec for spec in turn.tools if turn.asked & relevance.uses(spec)]
+    if not any(each.spec in meant for each in proposed):
+        needs_a_lookup = generality is not None and generality < EVEN
+        proposed = await _better(asker, written, proposed, meant, needs_a_lookup) or proposed
+    if sound := asker.sound(proposed):
+        return combinations.completed(sound, turn) + await _overlooked(asker, sound)
+    return await _one_lookup_away(asker, proposed) or [
+        each for each in proposed if each.spec in turn.pointed
+    ]
+
+
+def _is_suspect(first: Vetted, turn: Turn) -> bool:
+    """Shown tools, the model calls one for "What is a comet?". A follow-up is not judged alone."""
+    shared = len(turn.asked & relevance.about(first.spec))
+    return not turn.earlier and bool(first.lacking or shared < (1 if _is_sure(first) else 3))
+
+
+def _is_sure(call: Vetted) -> bool:
+    return call.odds.calling * call.odds.offered >= _SURE
+
+
+async def _needs_no_tool(asker: Asker, call: Vetted, generality: float) -> bool:
+    if call.lacking or not _is_sure(call):
+        return generality >= _LIKELY
+    # A tool may well be for common knowledge, as an encyclopedia is.
+    return generality >= _GENERAL and await asker.fit(call.spec) < EVEN
+
+
+def _is_unasked_effect(call: Vetted, turn: Turn) -> bool:
+    """A question about an order is no reason to cancel it."""
+    is_named = turn.asked & relevance.verb(call.spec)
+    return call.spec not in turn.reads and not is_named and bool(_INQUIRY.fullmatch(turn.question))
+
+
+async def _is_makeshift(asker: Asker, call: Vetted) -> bool:
+    """The model wanted a tool that is not there, and the grammar made do with this one."""
+    offered = call.odds.offered
+    return offered < _DOUBTFUL and offered * await asker.fit(call.spec) < EVEN
+
+
+async def _better(
+    asker: Asker,
+    written: list[Vetted],
+    kept: list[Vetted],
+    meant: list[ToolSpec],
+    needs_a_lookup: bool,
+) -> list[Vetted]:
+    """In place of tools that no word of the question points to."""
+    turn, chosen = asker.turn, [each.spec for each in written]
+    if meant:
+        fitting = [spec for spec in meant if spec in turn.reads and relevance.required(spec)]
+        return asker.sound(await asker.propose([x for x in fitting if x not in chosen], "any"))
+    if not asker.sound(kept):
+        others = [spec for spec in turn.lookups if spec not in chosen]
+        return await asker.likeliest(others) if needs_a_lookup else []
+    is_a_guess = written[0].odds.chosen < _DOUBTFUL and chosen[0] in turn.lookups
+    may_choose = len(turn.lookups) > 1 and all(x == chosen[0] for x in chosen) and not turn.earlier
+    return await asker.likeliest(turn.lookups) if is_a_guess and may_choose else []
+
+
+async def _one_lookup_away(asker: Asker, proposed: list[Vetted]) -> list[Vetted]:
+    """The calls that may give what `proposed` lack."""
+    turn = asker.turn
+    sums = [each for each in proposed if relevance.formula_parameter(each.spec)]
+    meant = [each for each in proposed if each.spec in turn.pointed]
+    others = [spec for spec in turn.reads if all(spec != each.spec for each in meant)]
+    lookups = relevance.suppliers((name for each in meant for name in each.lacking), others)
+    made: list[tuple[ToolSpec, Json]] = [(each.spec, {}) for each in meant]
+    lookups += relevance.unserved(turn.question, made, others) if meant else []
+    for each in (each for each in sums + meant if each.spec in turn.reads):
+        lookups += relevance.rivals(turn.question, each.spec, others)
+    if any(each in meant for each in sums):
+        lookups = lookups or others
+    shared = {spec.name: len(turn.asked & relevance.about(spec)) for spec in lookups}
+    nearest = [spec for spec in others if shared.get(spec.name) == max(shared.values(), default=0)]
+    return await asker.likeliest(nearest)
+
+
+async def _overlooked(asker: Asker, calls: list[Vetted]) -> list[Vetted]:
+    """A part of the question that names another tool, and brings its own values."""
+    turn, made = asker.turn, [(each.spec, each.arguments) for each in calls]
+    taken = [value for _, given in made for value in given.values()]
+    for spec in relevance.unserved(turn.question, made, turn.reads)[:1]:
+        is_near = len(turn.asked & relevance.about(spec)) > 1
+        is_named = is_near and turn.asked & relevance.stems(spec.name)
+        if is_named and len(relevance.parameters(spec)) > 1:
+            extra = asker.sound(await asker.propose([spec], "one"))
+            return [x for x in extra if any(value not in taken for value in x.arguments.values())]
+    return []

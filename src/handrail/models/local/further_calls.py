@@ -1,0 +1,127 @@
+"""The calls that follow results. Left to itself, a small model stops after the first."""
+
+import re
+from collections.abc import Iterator
+
+from handrail.core import currencies, exact_json, notices
+from handrail.core.values import ToolSpec
+from handrail.core.words import words
+from handrail.models.local import relevance
+from handrail.models.local.asking import EVEN, Asker
+from handrail.models.local.relevance import stems
+from handrail.models.local.turn import Turn
+from handrail.models.local.vetting import Vetted
+
+_MONEY = {"currency", "currencies", "devise", "devises"}
+_BESIDE = r"(?:and|or|than|plus|versus|vs|et|ou|que)"
+_NEXT_QUESTION = re.compile(
+    r"(?i)(?:[?.]|,? (?:and|et))\s+(?:also,? )?(?=(?:wh(?:at|o|ich|en|ere)|how|combien|quel\w*)\b)"
+)
+_REFERRING = {"it", "its", "that", "this", "they", "them", "their", "he", "she", "his", "her"}
+_AS_FIT = 0.05
+_NEARLY_AS_FIT = 0.2
+
+
+async def further_calls(asker: Asker) -> list[Vetted]:
+    turn = asker.turn
+    if parted := asker.sound(list(_each_apart(turn))):
+        return parted
+    wanted = [*_for_failures(turn), *_for_the_rest(turn), *_for_the_other_name(turn)]
+    for spec in [spec for at, spec in enumerate(wanted) if spec not in wanted[:at]][:2]:
+        if sound := await asker.sound_calls(spec):
+            return sound
+    return (
+        await _second_guess(asker) or await _for_another_question(asker) or await _next_link(asker)
+    )
+
+
+def _each_apart(turn: Turn) -> Iterator[Vetted]:
+    """Two things that were looked up as one, in vain."""
+    for spec, call in turn.with_specs(turn.failed):
+        for name, value in call.arguments.items() if spec in turn.lookups else ():
+            parts = re.split(rf" {_BESIDE} (?:an? )?", value) if isinstance(value, str) else []
+            if len(parts) == 2:
+                yield from (Vetted(spec, call.arguments | {name: each}, []) for each in parts)
+
+
+def _for_failures(turn: Turn) -> Iterator[ToolSpec]:
+    """A failed call again, if it can be mended, and the tools that may give what it lacked."""
+    for spec, call in turn.with_specs(turn.failed):
+        attempts = sum(each.name == call.name for each in turn.done)
+        suppliers = relevance.suppliers(relevance.required(spec), turn.reads)
+        rivals = relevance.rivals(turn.question, spec, turn.reads)
+        unrelated = {call.name, *(each.name for each in rivals if each not in suppliers)}
+        has_news = any(x.step >= call.step and x.name not in unrelated for x in turn.succeeded)
+        if attempts < 2 and (notices.was_invalid(call.text) or (has_news and spec in turn.reads)):
+            yield spec
+        yield from (each for each in suppliers if each in turn.untried)
+
+
+def _for_the_rest(turn: Turn) -> Iterator[ToolSpec]:
+    """Those that the question's remaining words point to. An effect must be named."""
+    tried = [(spec, call.arguments) for spec, call in turn.with_specs(turn.done)]
+    for spec in relevance.unserved(turn.question, tried, turn.untried):
+        is_named_effect = (
+            spec not in turn.reads and turn.asked & relevance.verb(spec) and turn.succeeded
+        )
+        if spec in turn.lookups or (is_named_effect and relevance.required(spec)):
+            yield spec
+    given = currencies.named_in(" ".join(each.text for each in turn.succeeded))
+    if given and currencies.named_in(turn.question) - given:
+        for spec in (spec for spec in turn.untried if spec in turn.lookups):
+            if _MONEY & set(words(f"{spec.name} {relevance.summary(spec)}")):
+                yield spec
+
+
+def _for_the_other_name(turn: Turn) -> Iterator[ToolSpec]:
+    """In "Is Ada older than Bob?", the model looks up Ada alone."""
+    unused = turn.asked - _served(turn)
+    for spec, call in turn.with_specs(turn.succeeded):
+        for value in (x for x in call.arguments.values() if isinstance(x, str) and x):
+            name = re.escape(value)
+            pair = rf"(?i)\b{name}s? {_BESIDE} (?:an? )?(\w+)|(\w+) {_BESIDE} (?:an? )?{name}\b"
+            pair += rf"|\b{name} \w+ than (\w+)"
+            beside = " ".join(map("".join, re.findall(pair, turn.question)))
+            if spec in turn.lookups and stems(beside) & unused:
+                yield spec
+
+
+async def _for_another_question(asker: Asker) -> list[Vetted]:
+    """One that stands alone in the message, and of which no call has taken a word."""
+    turn, parts = asker.turn, _NEXT_QUESTION.split(asker.turn.question)
+    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    given = set(words(exact_json.dumps([each.arguments for each in turn.done])))
+    for part in parts[1:]:
+        own = set(words(part))
+        if stems(part) and not (own & (_REFERRING | given) or stems(part) & _served(turn)):
+            found = await asker.about(part).likeliest(untried)
+            return [x for x in found if own & set(words(exact_json.dumps([*x.arguments.values()])))]
+    return []
+
+
+async def _next_link(asker: Asker) -> list[Vetted]:
+    """A lookup that no word pointed to may only have been the way to another."""
+    turn = asker.turn
+    used = [spec for spec, _ in turn.with_specs(turn.succeeded)]
+    if not used or turn.unresolved or any(x != used[0] or x in turn.pointed for x in used):
+        return []
+    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    linked = [spec for spec in untried if relevance.suppliers(relevance.required(spec), used)]
+    least = max(EVEN, await asker.fit(used[0]) - _AS_FIT) if linked else 0
+    return await asker.likeliest(await asker.fitting(linked, least))
+
+
+def _served(turn: Turn) -> set[str]:
+    used = (relevance.vocabulary(spec) for spec, _ in turn.with_specs(turn.done))
+    return stems(exact_json.dumps([[x.arguments, x.text] for x in turn.done])).union(*used)
+
+
+async def _second_guess(asker: Asker) -> list[Vetted]:
+    """A first lookup that failed or found nothing may have been the wrong one."""
+    turn = asker.turn
+    tried = [spec for spec in turn.reads if {spec.name} == {each.name for each in turn.done}]
+    if not tried or not all(each.is_error or each.is_empty for each in turn.done):
+        return []
+    rivals = relevance.rivals(turn.question, tried[0], turn.reads)
+    least = await asker.fit(tried[0]) - _NEARLY_AS_FIT if rivals else 0
+    return await asker.likeliest(await asker.fitting(rivals, least))

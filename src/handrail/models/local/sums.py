@@ -1,0 +1,128 @@
+"""Arithmetic on known numbers. A small model can do a sum more often than it can write it down."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+
+from handrail.core.grounding.facts import Facts, implied_numbers
+from handrail.core.grounding.mentions import mentions
+from handrail.models.local.known import leaves
+from handrail.models.local.relevance import numbers_in, stems
+from handrail.models.local.turn import Turn
+
+_MAX_QUANTITIES = 30
+# Among many numbers, some formula would give an invented figure by chance.
+_MAX_SEARCHED = 5
+_REDUCED = re.compile(r"(?i)(?:%|cent) (?:off|discount|de remise|de réduction)\b|discount of \d")
+_PRICE = re.compile(r"(?i)\b(?:pay\w*|costs?|after|come to|coût\w+|paie\w*|après)\b")
+_REDUCTION = re.compile(r"(?i)\b(?:sav(?:e|ing)s?|économi\w+|(?:is|be|of) (?:the|that) discount)\b")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_POWER = re.compile(r"(?i)squar|cub|carré|power|itself|doubl|twice|[²³^]")
+
+Quantity = list[Decimal]
+"""The ways of writing one number: 12% is 0.12, 1.12 or 0.88."""
+
+
+def quantities(turn: Turn) -> list[Quantity]:
+    """What a formula may use, once there are results."""
+    if not turn.succeeded:
+        return []
+    given, (named, every) = _given(turn), _found(turn)
+    return (given + (named if len(given + named) > 1 else every))[:_MAX_QUANTITIES]
+
+
+def _given(turn: Turn) -> list[Quantity]:
+    stated = _quantities_in(turn.question, _wants_what_is_left(turn.question))
+    return stated + implied_numbers(turn.question)
+
+
+def _found(turn: Turn) -> tuple[list[Quantity], list[Quantity]]:
+    """Those of the statements that the question names best, and those of all."""
+    statements = [
+        (len(turn.asked & stems(f"{key} {part}")), found)
+        for call in turn.succeeded
+        for key, text in leaves(call.value)
+        for part in re.split(r"[.;]\s|\n", text)
+        if (found := _quantities_in(part))
+    ]
+    best = max((score for score, _ in statements), default=0)
+    named = [each for score, found in statements if score == best for each in found]
+    return named, [each for _, found in statements for each in found]
+
+
+def operands(turn: Turn) -> list[str]:
+    forms = [form for each in quantities(turn) for form in each]
+    shares = (value / 100 for value, is_percent in numbers_in(turn.question).items() if is_percent)
+    bracketed = [
+        f"(1 {sign} {_plain(share)})"
+        for share in shares
+        for sign, form in (("+", 1 + share), ("-", 1 - share))
+        if form in forms
+    ]
+    return list(dict.fromkeys([*map(_plain, forms), *bracketed]))
+
+
+def is_aimless(formula: str, turn: Turn) -> bool:
+    """Lost, the model writes 640 / 640, or leaves out the number that the question is about."""
+    used = Counter(map(Decimal, _NUMBER.findall(formula)))
+    named, every = _found(turn)
+    if named and not any(form in used for each in named for form in each):
+        return True
+    known = Counter(form for each in _given(turn) + every for form in each)
+    known |= Counter(map(Decimal, _NUMBER.findall(turn.question)))
+    is_repetition = len(used) == 1 or turn.done
+    is_reused = any(0 < known[number] < count for number, count in used.items())
+    return bool(is_repetition and is_reused) and not _POWER.search(turn.question)
+
+
+def formula_behind(answer: str, turn: Turn) -> str | None:
+    """The simplest that gives one of its unsourced figures, as the answer rounds it."""
+    known = quantities(turn)
+    unsourced = {each.start for each in turn.evidence.trace(answer) if not each.source}
+    claims = [
+        x for x in mentions(answer) if x.start in unsourced and x.kind in ("number", "amount")
+    ]
+    formulas = list(_formulas(known)) if claims and len(known) <= _MAX_SEARCHED else []
+    for claim in reversed(claims):  # an answer that shows its working ends with the outcome
+        exact = (text for text, value in formulas if value == claim.readings[0].value)
+        is_precise = len(claim.readings[0].value.normalize().as_tuple().digits) > 2
+        near = (text for text, value in formulas if is_precise and Facts([f"{value:f}"]).has(claim))
+        if formula := next(itertools.chain(exact, near), None):
+            return formula
+    return None
+
+
+def _formulas(known: list[Quantity]) -> Iterator[tuple[str, Decimal]]:
+    def drawn(count: int) -> Iterator[tuple[Decimal, ...]]:
+        for picked in itertools.permutations(known, count):
+            yield from filter(all, itertools.product(*picked))
+
+    for a, b in drawn(2):
+        x, y = _plain(a), _plain(b)
+        yield from ((f"{x} * {y}", a * b), (f"{x} + {y}", a + b), (f"{x} - {y}", a - b))
+        yield from ((f"{x} / {y}", a / b), (f"{x} / {y} * 100", a / b * 100))
+        yield f"({x} + {y}) / 2", (a + b) / 2
+    for a, b, c in drawn(3):
+        x, y, z = _plain(a), _plain(b), _plain(c)
+        yield from ((f"{x} + {y} + {z}", a + b + c), (f"{x} * {y} * {z}", a * b * c))
+        yield from ((f"{x} * {y} + {z}", a * b + c), (f"({x} + {y}) * {z}", (a + b) * c))
+
+
+def _quantities_in(text: str, is_reduced: bool = False) -> list[Quantity]:
+    def forms(share: Decimal) -> Quantity:
+        return [1 - share] if is_reduced else [share, 1 + share, 1 - share]
+
+    return [forms(x / 100) if is_percent else [x] for x, is_percent in numbers_in(text).items()]
+
+
+def _wants_what_is_left(question: str) -> bool:
+    """Asked for the price with 20% off, the model works out the 20%."""
+    return bool(_REDUCED.search(question) and _PRICE.search(question)) and not _REDUCTION.search(
+        question
+    )
+
+
+def _plain(number: Decimal) -> str:
+    return f"{number.normalize():f}"
