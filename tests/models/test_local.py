@@ -114,7 +114,7 @@ def test_the_engine_takes_the_grammar_of_any_schema():
     forced = '<tool_call>[{"name": "plant", "arguments": {"tree": {"branches": ['
     body = {"messages": [{"role": "user", "content": "Hello!"}], "stream": True, "temperature": 0}
     body["max_tokens"] = len(forced)  # enough even if each character takes a token
-    body["grammar"] = grammar.for_calls([plant.spec], False, [])
+    body["grammar"] = grammar.for_calls([plant.spec], "one", [])
     whole = asyncio.run(LocalModel(TINY).engine()).complete(body, len, threading.Event())
     assert whole["choices"][0]["message"]["content"].startswith(forced)
 

@@ -123,6 +123,8 @@ class Evidence:
             part = declared.get(key) if isinstance(declared.get(key), dict) else {}
             if value == part.get("default", ...) or value in part.get("enum", ()):
                 continue
+            if value == 7 and self._is_a_week(f"{key} {part.get('description', '')}"):
+                continue
             for name, text in _leaves(key, value):
                 claims, numbering = list(mentions(text)), set(_list_numbers(text))
                 made = (c for c in claims if _is_claim(c) and c.start not in numbering)
@@ -133,6 +135,10 @@ class Evidence:
                     is_excused = is_sum and _is_constant(claim, text, len(claims), has_rate)
                     if not (figure.source or is_excused):
                         yield name, text, figure
+
+    def _is_a_week(self, parameter: str) -> bool:
+        is_in_days = not {"days", "jours"}.isdisjoint(_name_words(parameter))
+        return is_in_days and any(source.facts.speaks_of_a_week for source in self._sources)
 
     def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
         figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)

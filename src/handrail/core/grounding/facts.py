@@ -40,11 +40,8 @@ class Facts:
             self._read_whole(text)
 
     def has(self, claim: Mention, *, is_argument: bool = False) -> bool:
-        """An argument may add what the user left to words: a year, a sign, or a week's days."""
+        """An argument may add what the user left to words: a year, or a minus sign."""
         if claim.kind in ("number", "amount"):
-            is_seven = claim.kind == "number" and any(x.value == 7 for x in claim.readings)
-            if is_argument and is_seven and re.search(r" (week|semaine) ", self._words):
-                return True
             return any(
                 _has_number(values, reading, claim.is_percent, is_argument)
                 # 88 / 100 takes off 12%.
@@ -62,6 +59,10 @@ class Facts:
         if claim.kind == "identifier":  # it may be grouped in another way, or stand in a URL
             return any(each in known or self._spells(each) for each in claim.readings)
         return any(each in known for each in claim.readings)
+
+    @property
+    def speaks_of_a_week(self) -> bool:
+        return bool(re.search(r" (?:week|semaine) ", self._words))
 
     @functools.cached_property
     def _sorted(self) -> dict[str | None, list[Decimal]]:

@@ -1,6 +1,5 @@
 """The calls that a draft of the answer shows to be missing."""
 
-from handrail.core import exact_json
 from handrail.core.values import ToolSpec
 from handrail.models.local import answers, relevance, sums
 from handrail.models.local.asking import Asker
@@ -11,7 +10,7 @@ from handrail.models.local.vetting import Vetted
 
 async def missing_calls(asker: Asker, draft: str) -> list[Vetted]:
     turn = asker.turn
-    for spec in turn.untried if not turn.unresolved else ():
+    for spec in turn.untried if not turn.unresolved and sums.is_asked_for(turn) else ():
         name = spec in turn.reads and relevance.formula_parameter(spec)
         if name and (calls := await _sum(asker, draft, spec, name)):
             return calls
@@ -28,11 +27,9 @@ async def _sum(asker: Asker, draft: str, calculator: ToolSpec, name: str) -> lis
     turn = asker.turn
     if formula := sums.formula_behind(draft, turn):
         return [Vetted(calculator, {name: formula}, [])]
-    used = numbers_in(exact_json.dumps([each.arguments for each in turn.done]))
-    unused = numbers_in(turn.question, spelled=False).keys() - used
     figures = turn.evidence.trace(draft)
     has_guessed = any(each.kind in ("number", "amount") and not each.source for each in figures)
     has_numbers = len(sums.quantities(turn)) > 1 if turn.done else numbers_in(turn.question)
-    if not (has_numbers and (has_guessed or (unused and turn.succeeded))):
+    if not (has_numbers and (has_guessed or (turn.succeeded and sums.is_still_due(turn)))):
         return []
     return await asker.sound_calls(calculator)

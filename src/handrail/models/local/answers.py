@@ -16,6 +16,7 @@ from handrail.models.local.vetting import Vetted
 
 _MAX_LISTED = 10
 _MAX_SHOWN = 800
+_WANTING_ALL = {"all", "every", "list", "many", "tous", "toutes", "liste"}
 _NAME = re.compile(r"(?<=[a-zà-ÿ,] )([A-ZÀ-Ý][a-zà-ÿ]{2,})(?=( \w+)?)")
 
 
@@ -28,7 +29,8 @@ def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> s
             facts="\n".join(f"- {flat(each, phrases.thousands)}" for each in records)
         )
     fruitful = [each for each in turn.succeeded if not each.is_empty]
-    if turn.failed and all(each.step < turn.failed[-1].step for each in fruitful):
+    has_failed_effect = any(each.name in turn.request.effects for each in turn.failed)
+    if has_failed_effect or (turn.failed and all(x.step < turn.failed[-1].step for x in fruitful)):
         # A failure's own figures have no source. The whole error is among the run's failures.
         reasons = (_sourced(notices.reason_in(each.text), turn) for each in turn.unresolved)
         lines = [*dict.fromkeys(reasons), facts(fruitful, phrases)[:_MAX_SHOWN]]
@@ -101,7 +103,7 @@ def _values(value: Any) -> list[str]:
 def namesakes(turn: Turn) -> list[dict[str, Any]]:
     """Several records that a lookup's words name alike, unless the question picks one out."""
     asked = set(words(turn.question))
-    for call in turn.succeeded:
+    for call in () if asked & _WANTING_ALL else turn.succeeded:
         for records in _lists(call.value):
             labels = [_label(record, call) for record in records]
             alike = [record for record, label in zip(records, labels, strict=True) if label]

@@ -15,6 +15,8 @@ from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted, Vetter
 
 Purpose = Literal["calls", "answer", "fit", "kind"]
+SLOTS: tuple[Purpose, ...] = ("calls", "answer", "fit", "kind")
+"""Each has its place in the engine, so that none evicts another. The first is kept on disk."""
 EVEN = 0.5
 _MAX_TRIES = 3
 _STEADY = 0.8
@@ -77,6 +79,8 @@ class Asker:
         lasting = prompts.tools_prefix(listed) if len(listed) == len(turn.request.tools) else ""
         prompt = Prompt("calls", prompts.to_choose(turn, listed), rules, lasting)
         raw, tokens = await self.generate(prompt)
+        if raw.stop != "complete" and count != "one" and _is_looping(raw.text):
+            return []
         if raw.stop != "complete":
             raise ModelError("The model's call was cut off. Raise its max_tokens, then resume.")
         specs, calls = {spec.name: spec for spec in offered}, grammar.calls_in(raw.text)
@@ -117,3 +121,8 @@ class Asker:
         reply, tokens = await self.generate(prompt)
         found = odds.of_word(tokens, *quiz.words)
         return float(reply.text == quiz.words[0]) if found is None else found
+
+
+def _is_looping(text: str) -> bool:
+    """With nothing to go on, the model makes up a value without end. More room would not help."""
+    return text.count(text[-40:]) > 3

@@ -15,8 +15,8 @@ from handrail.formats import chat, failures
 from handrail.formats.wire import Json
 from handrail.models.base import Report
 from handrail.models.local import prefixes
+from handrail.models.local.asking import SLOTS
 
-_SLOTS = 4  # one for each purpose of a prompt
 _loading = threading.Lock()
 _engines: dict[tuple[Path, int, int | None], "Engine"] = {}
 
@@ -33,7 +33,7 @@ class Engine:
     def __init__(self, path: Path, context: int, threads: int | None) -> None:
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
-        params.n_ctx, params.n_parallel, params.verbosity = context, _SLOTS, -1
+        params.n_ctx, params.n_parallel, params.verbosity = context, len(SLOTS), -1
         params.kv_unified, params.cache_idle_slots = True, False
         params.warmup = params.fit_params = False
         params.cache_ram_mib = 0

@@ -1,10 +1,8 @@
 """The calls with which a task begins."""
 
-import re
-
 from handrail.core.values import ToolSpec
 from handrail.formats.wire import Json
-from handrail.models.local import combinations, relevance
+from handrail.models.local import combinations, orders, relevance
 from handrail.models.local.asking import EVEN, Asker
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
@@ -14,31 +12,30 @@ _GENERAL = 0.95
 _DOUBTFUL = 0.9
 _LIKELY = 0.8
 _UNLIKELY = 0.2
-_INQUIRY = re.compile(
-    r"(?i)(?:wh(?:at|o|ose|ich|en|ere)|how (?:much|many|long)|combien|quel\w*|qui|quand|où)\b"
-    r"[^.?!,]*\?\s*"
-)
 
 
 async def first_calls(asker: Asker) -> list[Vetted]:
     """Sound ones if there are any. Otherwise those for which the user must give a value."""
     turn = asker.turn
     written = await asker.propose(turn.tools, "any")
-    generality = await asker.generality() if written and _is_suspect(written[0], turn) else None
-    if not written or (generality and await _needs_no_tool(asker, written[0], generality)):
+    if not written:
         return []
-    proposed = [each for each in written if each.odds.offered >= _UNLIKELY]
-    if len(proposed) == len(written) == 1 and await _is_makeshift(asker, written[0]):
-        proposed = []
-    proposed = [each for each in proposed if not _is_unasked_effect(each, turn)]
+    generality = await asker.generality() if _is_suspect(written[0], turn) else None
+    if generality is not None and await _needs_no_tool(asker, written[0], generality):
+        return []
+    proposed = await _intended(asker, written)
     meant = turn.pointed or [spec for spec in turn.tools if turn.asked & relevance.uses(spec)]
     if not any(each.spec in meant for each in proposed):
         needs_a_lookup = generality is not None and generality < EVEN
         proposed = await _better(asker, written, proposed, meant, needs_a_lookup) or proposed
-    if sound := asker.sound(proposed):
+    sound, incomplete = asker.sound(proposed), [x for x in proposed if x.lacking]
+    if any(x.spec in turn.effects and x.spec in turn.pointed for x in incomplete):
+        # Doing half of what was ordered, and saying "Done", would mislead.
+        sound = [each for each in sound if each.spec in turn.reads]
+    if sound:
         return combinations.completed(sound, turn) + await _overlooked(asker, sound)
-    return await _one_lookup_away(asker, proposed) or [
-        each for each in proposed if each.spec in turn.pointed
+    return await _one_lookup_away(asker, incomplete) or [
+        each for each in incomplete if each.spec in turn.pointed
     ]
 
 
@@ -56,19 +53,18 @@ async def _needs_no_tool(asker: Asker, call: Vetted, generality: float) -> bool:
     if call.lacking or not _is_sure(call):
         return generality >= _LIKELY
     # A tool may well be for common knowledge, as an encyclopedia is.
-    return generality >= _GENERAL and await asker.fit(call.spec) < EVEN
+    fit = await asker.fit(call.spec) if generality >= _LIKELY else 1
+    return fit < (EVEN if generality >= _GENERAL else _UNLIKELY)
 
 
-def _is_unasked_effect(call: Vetted, turn: Turn) -> bool:
-    """A question about an order is no reason to cancel it."""
-    is_named = turn.asked & relevance.verb(call.spec)
-    return call.spec not in turn.reads and not is_named and bool(_INQUIRY.fullmatch(turn.question))
-
-
-async def _is_makeshift(asker: Asker, call: Vetted) -> bool:
-    """The model wanted a tool that is not there, and the grammar made do with this one."""
-    offered = call.odds.offered
-    return offered < _DOUBTFUL and offered * await asker.fit(call.spec) < EVEN
+async def _intended(asker: Asker, written: list[Vetted]) -> list[Vetted]:
+    """Where the model wants a tool that is not there, the grammar makes do with another."""
+    turn, first = asker.turn, written[0]
+    is_doubted = len(written) == 1 and first.odds.offered < _DOUBTFUL
+    if is_doubted and first.odds.offered * await asker.fit(first.spec) < EVEN:
+        return []
+    unasked = [spec for spec in turn.effects if orders.is_unasked(spec, turn.question)]
+    return [x for x in written if x.odds.offered >= _UNLIKELY and x.spec not in unasked]
 
 
 async def _better(
@@ -94,15 +90,15 @@ async def _better(
 async def _one_lookup_away(asker: Asker, proposed: list[Vetted]) -> list[Vetted]:
     """The calls that may give what `proposed` lack."""
     turn = asker.turn
-    sums = [each for each in proposed if relevance.formula_parameter(each.spec)]
+    formulas = [each for each in proposed if relevance.formula_parameter(each.spec)]
     meant = [each for each in proposed if each.spec in turn.pointed]
     others = [spec for spec in turn.reads if all(spec != each.spec for each in meant)]
     lookups = relevance.suppliers((name for each in meant for name in each.lacking), others)
     made: list[tuple[ToolSpec, Json]] = [(each.spec, {}) for each in meant]
     lookups += relevance.unserved(turn.question, made, others) if meant else []
-    for each in (each for each in sums + meant if each.spec in turn.reads):
+    for each in (each for each in formulas + meant if each.spec in turn.reads):
         lookups += relevance.rivals(turn.question, each.spec, others)
-    if any(each in meant for each in sums):
+    if any(each in meant for each in formulas):
         lookups = lookups or others
     shared = {spec.name: len(turn.asked & relevance.about(spec)) for spec in lookups}
     nearest = [spec for spec in others if shared.get(spec.name) == max(shared.values(), default=0)]

@@ -6,33 +6,58 @@ from collections.abc import Iterator
 from handrail.core import currencies, exact_json, notices
 from handrail.core.values import ToolSpec
 from handrail.core.words import words
-from handrail.models.local import relevance
+from handrail.models.local import orders, relevance
 from handrail.models.local.asking import EVEN, Asker
 from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
 
 _MONEY = {"currency", "currencies", "devise", "devises"}
-_BESIDE = r"(?:and|or|than|plus|versus|vs|et|ou|que)"
+_BESIDE = r"(?:and|or|plus|versus|vs|et|ou)"
 _NEXT_QUESTION = re.compile(
     r"(?i)(?:[?.]|,? (?:and|et))\s+(?:also,? )?(?=(?:wh(?:at|o|ich|en|ere)|how|combien|quel\w*)\b)"
 )
 _REFERRING = {"it", "its", "that", "this", "they", "them", "their", "he", "she", "his", "her"}
+_NOT_NAMES = stems("usual normal average expected before yesterday planned others")
 _AS_FIT = 0.05
 _NEARLY_AS_FIT = 0.2
 
 
 async def further_calls(asker: Asker) -> list[Vetted]:
     turn = asker.turn
-    if parted := asker.sound(list(_each_apart(turn))):
+    if parted := asker.sound([*_each_apart(turn), *_compared_with(turn)]):
         return parted
     wanted = [*_for_failures(turn), *_for_the_rest(turn), *_for_the_other_name(turn)]
     for spec in [spec for at, spec in enumerate(wanted) if spec not in wanted[:at]][:2]:
         if sound := await asker.sound_calls(spec):
             return sound
-    return (
-        await _second_guess(asker) or await _for_another_question(asker) or await _next_link(asker)
-    )
+    for step in (_second_guess, _ordered_effect, _for_another_question, _next_link):
+        if calls := await step(asker):
+            return calls
+    return []
+
+
+async def _ordered_effect(asker: Asker) -> list[Vetted]:
+    """One that had to wait for a lookup. The model may decline, or lack a value."""
+    turn = asker.turn
+    obeyed = (orders.verbs(spec) for spec, _ in turn.with_specs(turn.done))
+    waiting = orders.given_in(turn.question).difference(*obeyed)
+    named = [spec for spec in turn.effects if waiting & orders.verbs(spec)]
+    if not named or turn.unresolved or all(each.is_empty for each in turn.succeeded):
+        return []
+    proposed = await asker.propose(named, "any")
+    return [each for each in proposed if each.lacking] or proposed
+
+
+def _compared_with(turn: Turn) -> Iterator[Vetted]:
+    """For "Is Ada older than Bob?", the model looks up Ada alone."""
+    for spec, call in turn.with_specs(turn.succeeded):
+        for key, value in call.arguments.items() if spec in turn.lookups else ():
+            name = re.escape(str(value))
+            found = re.search(rf"(?i)\b{name}(?: \w+)? than ([^\W\d]+)\s*[?.]", turn.question)
+            is_alike = found and isinstance(value, str) and value.islower() == found[1].islower()
+            if found and is_alike and stems(found[1]) - _served(turn) - _NOT_NAMES:
+                yield Vetted(spec, call.arguments | {key: found[1]}, [])
 
 
 def _each_apart(turn: Turn) -> Iterator[Vetted]:
@@ -58,29 +83,24 @@ def _for_failures(turn: Turn) -> Iterator[ToolSpec]:
 
 
 def _for_the_rest(turn: Turn) -> Iterator[ToolSpec]:
-    """Those that the question's remaining words point to. An effect must be named."""
+    """Those that the question's remaining words point to."""
     tried = [(spec, call.arguments) for spec, call in turn.with_specs(turn.done)]
-    for spec in relevance.unserved(turn.question, tried, turn.untried):
-        is_named_effect = (
-            spec not in turn.reads and turn.asked & relevance.verb(spec) and turn.succeeded
-        )
-        if spec in turn.lookups or (is_named_effect and relevance.required(spec)):
-            yield spec
+    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    yield from relevance.unserved(turn.question, tried, untried)
     given = currencies.named_in(" ".join(each.text for each in turn.succeeded))
     if given and currencies.named_in(turn.question) - given:
-        for spec in (spec for spec in turn.untried if spec in turn.lookups):
+        for spec in untried:
             if _MONEY & set(words(f"{spec.name} {relevance.summary(spec)}")):
                 yield spec
 
 
 def _for_the_other_name(turn: Turn) -> Iterator[ToolSpec]:
-    """In "Is Ada older than Bob?", the model looks up Ada alone."""
+    """Asked for "Ada and Bob", the model may look up Ada alone."""
     unused = turn.asked - _served(turn)
     for spec, call in turn.with_specs(turn.succeeded):
         for value in (x for x in call.arguments.values() if isinstance(x, str) and x):
             name = re.escape(value)
-            pair = rf"(?i)\b{name}s? {_BESIDE} (?:an? )?(\w+)|(\w+) {_BESIDE} (?:an? )?{name}\b"
-            pair += rf"|\b{name} \w+ than (\w+)"
+            pair = rf"(?i)\b{name}s? {_BESIDE} (?:an? )?(\w+)|\b(\w+) {_BESIDE} (?:an? )?{name}\b"
             beside = " ".join(map("".join, re.findall(pair, turn.question)))
             if spec in turn.lookups and stems(beside) & unused:
                 yield spec

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from handrail.core import local_notices
 from handrail.core.errors import ModelError, UsageError
@@ -15,7 +15,7 @@ from handrail.formats import chat
 from handrail.formats.wire import Dialect
 from handrail.models.base import Model, OnText, Report
 from handrail.models.local import odds
-from handrail.models.local.asking import Prompt, Purpose
+from handrail.models.local.asking import SLOTS, Prompt
 from handrail.models.local.protocol import Step
 from handrail.threads import in_thread
 
@@ -85,8 +85,7 @@ class LocalModel(Model):
         self, prompt: Prompt, on_text: Callable[[str], None]
     ) -> tuple[Reply, list[odds.Token]]:
         body = {"messages": prompt.chat, "grammar": prompt.grammar, "max_tokens": self._max_tokens}
-        # Each kind of prompt has a slot of its own, so that none evicts another.
-        body |= {"temperature": 0, "id_slot": get_args(Purpose).index(prompt.purpose)}
+        body |= {"temperature": 0, "id_slot": SLOTS.index(prompt.purpose)}
         body |= {} if prompt.purpose == "answer" else {"logprobs": True, "top_logprobs": 6}
         body |= {"stream": True, "stream_options": {"include_usage": True}}
         engine, stop = await self.engine(), threading.Event()

@@ -40,9 +40,12 @@ def tools_prefix(tools: Sequence[ToolSpec]) -> str:
 
 def to_choose(turn: Turn, tools: Sequence[ToolSpec]) -> list[Json]:
     system = "\n\n".join(filter(None, [tools_prefix(tools), turn.request.instructions]))
+    # A failed lookup is shown only if it is to be mended. Otherwise the model copies it.
+    shown = (
+        x for x in turn.failed if notices.was_invalid(x.text) or x.name in turn.request.effects
+    )
     known = facts(
-        # A failed call is shown only if it is to be mended. Otherwise the model copies it.
-        [*turn.succeeded, *(each for each in turn.failed if notices.was_invalid(each.text))],
+        [*turn.succeeded, *shown],
         local_notices.ENGLISH,
         to_be_read=False,
     )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from handrail.core import exact_json, local_notices, notices
+from handrail.core.errors import ModelError
 from handrail.core.messages import Reply, Request, ToolCall
 from handrail.core.values import ToolSpec
 from handrail.core.words import is_french
@@ -40,8 +41,13 @@ class Step:
             proposed = await (further_calls if turn.done else first_calls)(self._asker)
         if sound := self._asker.sound(proposed):
             return _calling(sound)
-        if choice == "any":
-            typed = [spec for spec in turn.listed if spec.name == notices.FINAL_ANSWER]
+        typed = [spec for spec in turn.listed if spec.name == notices.FINAL_ANSWER]
+        if choice == "any" and (typed or turn.tools):
+            if unmet := [x for x in proposed if typed and x.lacking and x.spec in turn.effects]:
+                raise ModelError(  # a typed answer would be free to say that it was done
+                    f"{unmet[0].spec.name} needs a value that was not given: "
+                    f"{', '.join(unmet[0].lacking)}. Ask again with it."
+                )
             return await self._forced(typed or turn.tools)
         return await self._answer(proposed, may_call and not turn.was_just_returned)
 

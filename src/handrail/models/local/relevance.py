@@ -37,10 +37,6 @@ def about(spec: ToolSpec) -> set[str]:
     return stems(f"{spec.name} {summary(spec)}")
 
 
-def verb(spec: ToolSpec) -> set[str]:
-    return stems(spec.name.replace(".", "_").partition("_")[0])
-
-
 def uses(spec: ToolSpec) -> set[str]:
     """With the sentences that say when to use it."""
     said = re.findall(

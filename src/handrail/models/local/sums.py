@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
+from handrail.core import exact_json
 from handrail.core.grounding.facts import Facts, implied_numbers
-from handrail.core.grounding.mentions import mentions
+from handrail.core.grounding.mentions import Mention, mentions
 from handrail.models.local.known import leaves
 from handrail.models.local.relevance import numbers_in, stems
 from handrail.models.local.turn import Turn
@@ -20,6 +21,16 @@ _PRICE = re.compile(r"(?i)\b(?:pay\w*|costs?|after|come to|coût\w+|paie\w*|apr�
 _REDUCTION = re.compile(r"(?i)\b(?:sav(?:e|ing)s?|économi\w+|(?:is|be|of) (?:the|that) discount)\b")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _POWER = re.compile(r"(?i)squar|cub|carré|power|itself|doubl|twice|[²³^]")
+_ARITHMETIC = stems(
+    """total sum add combined together altogether plus minus times difference gap left remaining
+    free spare unused available average mean percent share fraction ratio per worth
+    somme ensemble reste restant libre moyenne pourcentage écart"""
+)
+_JOINING = re.compile(
+    r"(?i)\b(?:sum|combined|(?:al)?together|in total|average"
+    r"|how (?:much|many) \w+\b[^.?!]{0,80} than)\b"
+)
+_COMPARING = re.compile(r"(?i)\b(?:than|in all|de plus|de moins)\b")
 
 Quantity = list[Decimal]
 """The ways of writing one number: 12% is 0.12, 1.12 or 0.88."""
@@ -52,6 +63,24 @@ def _found(turn: Turn) -> tuple[list[Quantity], list[Quantity]]:
     return named, [each for _, found in statements for each in found]
 
 
+def is_asked_for(turn: Turn) -> bool:
+    """Otherwise a figure that results do not hold is an invention, whatever sum would give it."""
+    used = numbers_in(exact_json.dumps([each.arguments for each in turn.done]))
+    has_a_number = numbers_in(turn.question).keys() - used or implied_numbers(turn.question)
+    return bool(has_a_number or turn.asked & _ARITHMETIC or _COMPARING.search(turn.question))
+
+
+def is_still_due(turn: Turn) -> bool:
+    """The question joins several results, or has a number that no call has used."""
+    if len(turn.succeeded) > 1 and _JOINING.search(turn.question):
+        return True
+    used = numbers_in(exact_json.dumps([each.arguments for each in turn.done]))
+    # The "two" of "the two clients" counts what was found.
+    has_list = any("[" in each.text for each in turn.succeeded)
+    spelled = set() if has_list else numbers_in(turn.question).keys() - {1, len(turn.succeeded)}
+    return bool((numbers_in(turn.question, spelled=False).keys() | spelled) - used.keys())
+
+
 def operands(turn: Turn) -> list[str]:
     forms = [form for each in quantities(turn) for form in each]
     shares = (value / 100 for value, is_percent in numbers_in(turn.question).items() if is_percent)
@@ -71,7 +100,7 @@ def is_aimless(formula: str, turn: Turn) -> bool:
     if named and not any(form in used for each in named for form in each):
         return True
     known = Counter(form for each in _given(turn) + every for form in each)
-    known |= Counter(map(Decimal, _NUMBER.findall(turn.question)))
+    known |= Counter(x.readings[0].value for x in mentions(turn.question) if _is_number(x))
     is_repetition = len(used) == 1 or turn.done
     is_reused = any(0 < known[number] < count for number, count in used.items())
     return bool(is_repetition and is_reused) and not _POWER.search(turn.question)
@@ -81,9 +110,7 @@ def formula_behind(answer: str, turn: Turn) -> str | None:
     """The simplest that gives one of its unsourced figures, as the answer rounds it."""
     known = quantities(turn)
     unsourced = {each.start for each in turn.evidence.trace(answer) if not each.source}
-    claims = [
-        x for x in mentions(answer) if x.start in unsourced and x.kind in ("number", "amount")
-    ]
+    claims = [x for x in mentions(answer) if x.start in unsourced and _is_number(x)]
     formulas = list(_formulas(known)) if claims and len(known) <= _MAX_SEARCHED else []
     for claim in reversed(claims):  # an answer that shows its working ends with the outcome
         exact = (text for text, value in formulas if value == claim.readings[0].value)
@@ -122,6 +149,10 @@ def _wants_what_is_left(question: str) -> bool:
     return bool(_REDUCED.search(question) and _PRICE.search(question)) and not _REDUCTION.search(
         question
     )
+
+
+def _is_number(mention: Mention) -> bool:
+    return mention.kind in ("number", "amount") and bool(mention.readings)
 
 
 def _plain(number: Decimal) -> str:

@@ -13,6 +13,8 @@ from handrail.core.messages import Message, Reply, Request, ToolResult, UserMess
 from handrail.core.values import ToolSpec
 from handrail.models.local import relevance
 
+_REMARKS = {"note", "message", "hint", "detail", "page", "limit", "ok", "success"}
+
 
 @dataclass(frozen=True)
 class Done:
@@ -35,9 +37,9 @@ class Done:
     @property
     def is_empty(self) -> bool:
         """A search that found nothing."""
-        parts = self.value.values() if isinstance(self.value, dict) else [self.value]
-        lists = [part for part in parts if isinstance(part, list)]
-        return bool(lists) and not any(lists)
+        fields = self.value if isinstance(self.value, dict) else {"": self.value}
+        found = (part for key, part in fields.items() if key not in _REMARKS)
+        return [] in fields.values() and all(not x or x in self.arguments.values() for x in found)
 
 
 class Turn:
@@ -65,6 +67,7 @@ class Turn:
         self.tools = [spec for spec in self.listed if spec.name not in unasked]
         """Those that the model may propose."""
         self.reads = [spec for spec in self.tools if spec.name not in request.effects]
+        self.effects = [spec for spec in self.tools if spec.name in request.effects]
         self.lookups = [spec for spec in self.reads if relevance.is_lookup(spec)]
         self.pointed = [spec for spec in self.tools if self.asked & relevance.about(spec)]
         self.untried = [x for x in self.tools if all(x.name != each.name for each in self.done)]
@@ -77,7 +80,11 @@ class Turn:
         return [(spec, call) for call in calls for spec in self.tools if spec.name == call.name]
 
     def _was_redone(self, call: Done) -> bool:
-        return any(later.name == call.name and later.step > call.step for later in self.done)
+        """Paying a second invoice does not make up for the first."""
+        later = [each for each in self.done if each.name == call.name and each.step > call.step]
+        if call.name in self.request.effects and not notices.was_invalid(call.text):
+            return any(each.arguments == call.arguments for each in later)
+        return bool(later)
 
 
 def calls_in(messages: Sequence[Message]) -> list[Done]:

@@ -70,10 +70,11 @@ class Vetter:
             not re.search(r"\d", given[formula]) or sums.is_aimless(given[formula], self._turn)
         ):
             invented.add(formula)
-        if spec in self._turn.reads and set(required) - invented:
-            invented -= {name for name in odds.certain & set(required) if _is_a_name(given[name])}
-        optional = given.keys() - required - odds.certain
-        invented |= {name for name in optional if self._is_a_whim(name, given, spec)}
+        if spec in self._turn.reads:  # what an effect does is never changed on a hunch
+            implied = {name for name in odds.certain & set(required) if _is_a_name(given[name])}
+            invented -= implied if set(required) - invented else set()
+            unsure = given.keys() - required - odds.certain
+            invented |= {name for name in unsure if self._is_a_whim(name, given, spec)}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented], odds)
 
@@ -81,18 +82,13 @@ class Vetter:
         """An optional value that the definition allows, and that nobody asked for."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
         if isinstance(value, bool):
-            return (
-                not stems(f"{name} {part.get('description', '')}") - relevance.about(spec)
-                & self._stems
-            )
-        if "enum" in part or "enum" in resolved(part.get("items"), spec.input_schema):
-            chosen = exact_json.dumps(value)
-            return not (
-                stems(chosen) & self._stems
-                or self._words.issuperset(words(chosen))
-                or str(value) in self._currencies
-            )
-        return isinstance(value, str) and any(given[x] == value for x in relevance.required(spec))
+            telling = stems(f"{name} {part.get('description', '')}") - relevance.about(spec)
+            return telling.isdisjoint(self._stems)
+        if any(given[other] == value for other in relevance.required(spec)):
+            return isinstance(value, str)
+        text = exact_json.dumps(value)
+        is_named = self._words.issuperset(words(text)) or str(value) in self._currencies
+        return bool(stems(text)) and stems(text).isdisjoint(self._stems) and not is_named
 
     def _is_placeholder(self, value: Any, name: str, spec: ToolSpec) -> bool:
         """Such as "my booking" or "your_booking_reference" for a booking's reference."""
@@ -130,7 +126,7 @@ class Vetter:
 
 def _is_closed(part: Schema, value: Any) -> bool:
     """The definition spells the value so."""
-    return exact_json.dumps(value)[1:-1] in exact_json.dumps(part)
+    return isinstance(value, str) and exact_json.dumps(value)[1:-1] in exact_json.dumps(part)
 
 
 def _is_choice(value: str, description: str) -> bool:
@@ -141,4 +137,6 @@ def _is_choice(value: str, description: str) -> bool:
 
 def _is_a_name(value: Any) -> bool:
     """Such as a city's country, which other values imply. A figure is never taken as implied."""
-    return isinstance(value, str) and bool(re.fullmatch(r"(?:[A-Z][^\W\d_]*,? ?)+|[a-z]{2}", value))
+    return isinstance(value, str) and bool(
+        re.fullmatch(r"(?:[A-Z][^\W\d_]*+,? ?)+|[a-z]{2}", value)
+    )

@@ -1,65 +1,12 @@
 """What code does around the embedded model, whose own words are scripted here."""
 
 import asyncio
-import json
 
 import pytest
 
-from handrail import Agent, ToolError, tool
-from handrail.core.messages import Reply, Request, UserMessage
-from handrail.models import Model
-from handrail.models.local.protocol import Step
-from handrail.toolbox import calculator
-
-
-@tool(effect="read")
-def find_boat(name: str, harbour: str = "") -> list[dict]:
-    """Find a boat's length and registration."""
-    boats = [("Petrel", 14, "RG-2207"), ("Blue Gull", 9, "RG-3110"), ("Grey Gull", 11, "RG-4512")]
-    if found := [boat for boat in boats if name in boat[0]]:
-        return [dict(zip(("name", "length", "registration"), b, strict=True)) for b in found]
-    raise ToolError("There is no such boat.")
-
-
-@tool(effect="read")
-def get_inspection(registration: str) -> str:
-    """The date of the last inspection."""
-    return "2030-04-02"
-
-
-@tool(effect="write")
-def reserve_berth(boat: str) -> str:
-    """Reserve a berth."""
-    return "B-17"
-
-
-class Led(Model):
-    invents = True
-
-    def __init__(self, texts):
-        self.texts, self.prompts = list(texts), []
-
-    async def reply(self, request, on_text=None):
-        return await Step(request, self.generate, None).reply()
-
-    async def generate(self, prompt):
-        self.prompts.append(prompt)
-        return Reply(self.texts.pop(0))
-
-
-def calls(*pairs):
-    return f"<tool_call>{json.dumps([{'name': n, 'arguments': a} for n, a in pairs])}</tool_call>"
-
-
-def boat(name, **more):
-    return "find_boat", {"name": name, **more}
-
-
-def led(question, *texts):
-    model = Led(texts)
-    run = Agent(model, [find_boat, get_inspection, reserve_berth, calculator]).run(question)
-    assert (run.status, model.texts) == ("done", []), run.error
-    return run, model.prompts
+from handrail import Agent, tool
+from handrail.core.messages import Request, UserMessage
+from tests.support.led import Led, boat, calls, get_inspection, led
 
 
 def test_independent_calls_go_together_and_a_repeat_is_dropped():
@@ -102,12 +49,13 @@ def test_a_sum_is_left_to_the_calculator_and_held_to_known_numbers():
     run, prompts = led(
         "What is 15% of the length of the boat Petrel?",
         calls(boat("Petrel")),
+        "It is about 3.",
         calls(("calculator", {"expression": "14 * 0.15"})),
         "It is 2.1.",
     )
     assert run.sources[0].tool == "calculator"
-    assert 'operand ::= "0.15" | "1.15" | "0.85" | "(1 + 0.15)" | "(1 - 0.15)" | "14"\n' in (
-        prompts[1].grammar
+    assert 'operand ::= "0.15" | "1.15" | "0.85" | "14" | "(1 + 0.15)" | "(1 - 0.15)"\n' in (
+        prompts[2].grammar
     )
 
 
