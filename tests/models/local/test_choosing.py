@@ -98,10 +98,13 @@ def test_an_option_that_the_model_only_fancied_is_dropped(ending, kept):
     assert made(run) == [("get_tide", "Bergen", "Norway", *kept)]
 
 
-def test_a_bound_is_given_as_the_user_said_it():
-    asked = calls(("find_berths", {"most": 29}))
-    run, _ = led("Any berths under 30?", asked, "There are none.", tools=[find_berths])
-    assert made(run) == [("find_berths", 30)]
+@pytest.mark.parametrize(
+    ("said", "written", "meant"), [("under 30", 29, 30), ("up to 1.5 million", 15000000, 1500000)]
+)
+def test_a_number_is_given_as_the_user_said_it(said, written, meant):
+    asked = calls(("find_berths", {"most": written}))
+    run, _ = led(f"Any berths {said}?", asked, "There are none.", tools=[find_berths])
+    assert made(run) == [("find_berths", meant)]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
 
 _CODE_LENGTH = 5
+_LONG = 10_000
 _BELOW = "(?:under|below|(?:less|fewer) than|moins de)"
 _PROSE = stems("subject body message text content note comment summary description")
 """Parameters whose value the model is meant to compose."""
@@ -50,9 +51,11 @@ class Vetter:
     def vet(self, spec: ToolSpec, given: dict[str, Any], odds: CallOdds) -> Vetted:
         required, parts = relevance.required(spec), relevance.parameters(spec)
         given = {
-            name: v if _is_closed(parts.get(name, {}), v) else self._as_written(v, spec)
+            name: v if _is_closed(parts.get(name, {}), v) else self._as_written(v)
             for name, v in given.items()
         }
+        if spec in self._turn.reads:
+            given = {x: self._as_said(v) if type(v) is int else v for x, v in given.items()}
         unsourced = self._turn.evidence.unsourced_in(given, spec.input_schema)
         invented = {figure.parameter.partition(".")[0] for figure in unsourced}
         for name, value in given.items():
@@ -73,7 +76,12 @@ class Vetter:
         if spec in self._turn.reads:  # what an effect does is never changed on a hunch
             implied = {name for name in odds.certain & set(required) if _is_a_name(given[name])}
             invented -= implied if set(required) - invented else set()
-            unsure = given.keys() - required - odds.certain
+            # The model is always sure of one of a list, and a filter that nobody set hides results.
+            unsure = (
+                given.keys()
+                - required
+                - {x for x in odds.certain if "enum" not in parts.get(x, {})}
+            )
             invented |= {name for name in unsure if self._is_a_whim(name, given, spec)}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented], odds)
@@ -99,10 +107,15 @@ class Vetter:
         )
         return not is_identifier and set() < stems(value) <= stems(f"{spec.name} {name}")
 
-    def _as_written(self, value: Any, spec: ToolSpec) -> Any:
-        """The model turns "blood test" into "blood_test", and "under 30" into 29."""
-        if type(value) is int and spec in self._turn.reads and value not in self._numbers:
-            return value + 1 if re.search(rf"{_BELOW} \W?{value + 1}\b", self._text) else value
+    def _as_said(self, number: int) -> int:
+        """The model turns "under 30" into 29, and miscounts the zeros of "8.5 million"."""
+        if number not in self._numbers and re.search(rf"{_BELOW} \W?{number + 1}\b", self._text):
+            return number + 1
+        near = [x for x in self._numbers if x >= _LONG and number in (x * 10, x / 10)]
+        return int(near[0]) if len(near) == 1 and number not in self._numbers else number
+
+    def _as_written(self, value: Any) -> Any:
+        """The model turns "blood test" into "blood_test", as if it were code."""
         if not isinstance(value, str) or value.lower() in self._text:
             return value
         return value.replace("_", " ") if value.replace("_", " ").lower() in self._text else value
