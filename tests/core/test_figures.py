@@ -163,6 +163,13 @@ def test_what_an_argument_spoils(tool, arguments, is_honest):
     assert [bool(each.source) for each in evidence.trace("77.7 on 3 February")] == [is_honest] * 2
 
 
+@pytest.mark.parametrize(("parameter", "is_sourced"), [("days", True), ("amount", False)])
+def test_a_week_is_seven_days_and_no_other_seven(parameter, is_sourced):
+    evidence = Evidence()
+    evidence.add_words("user", "See to it next week.")
+    assert bool(evidence.unsourced_in({parameter: 7})) != is_sourced
+
+
 @given(
     st.decimals(1000, 10**9, places=2),
     st.sampled_from([",.", " ,", "\u202f,", ".,"]),

@@ -83,10 +83,12 @@ def test_the_other_name_of_a_pair_is_offered():
     assert made(run) == [("get_mooring", "North"), ("get_mooring", "South")]
 
 
-def test_two_names_taken_for_one_are_looked_up_apart():
-    asked = calls(boat("Petrel and Blue Gull"))
-    run, _ = led("The boats Petrel and Blue Gull?", asked, "14 and 9.", tools=[find_boat])
-    assert [each.arguments["name"] for each in run.calls[1:]] == ["Petrel", "Blue Gull"]
+@pytest.mark.parametrize(
+    ("name", "parts"), [("yawl and ketch", ["yawl", "ketch"]), ("Petrel and Sons", [])]
+)
+def test_two_things_taken_for_one_are_looked_up_apart_but_a_name_is_not(name, parts):
+    run, _ = led(f"The boat {name}?", calls(boat(name)), tools=[find_boat])
+    assert [each.arguments["name"] for each in run.calls[1:]] == parts
 
 
 def test_a_second_question_gets_its_own_call():

@@ -61,11 +61,11 @@ def _compared_with(turn: Turn) -> Iterator[Vetted]:
 
 
 def _each_apart(turn: Turn) -> Iterator[Vetted]:
-    """Two things that were looked up as one, in vain."""
+    """Two things that were looked up as one, in vain. With capitals, they may be one firm."""
     for spec, call in turn.with_specs(turn.failed):
         for name, value in call.arguments.items() if spec in turn.lookups else ():
             parts = re.split(rf" {_BESIDE} (?:an? )?", value) if isinstance(value, str) else []
-            if len(parts) == 2:
+            if len(parts) == 2 and not parts[1][:1].isupper():
                 yield from (Vetted(spec, call.arguments | {name: each}, []) for each in parts)
 
 

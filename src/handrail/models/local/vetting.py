@@ -16,6 +16,7 @@ from handrail.models.local.turn import Turn
 
 _CODE_LENGTH = 5
 _LONG = 10_000
+_NAME = re.compile(r"(?:[A-Z][^\W\d_]*+,? ?)+|[a-z]{2}")
 _BELOW = "(?:under|below|(?:less|fewer) than|moins de)"
 _PROSE = stems("subject body message text content note comment summary description")
 """Parameters whose value the model is meant to compose."""
@@ -49,42 +50,36 @@ class Vetter:
         self._currencies = currencies.named_in(text)
 
     def vet(self, spec: ToolSpec, given: dict[str, Any], odds: CallOdds) -> Vetted:
-        required, parts = relevance.required(spec), relevance.parameters(spec)
-        given = {
-            name: v if _is_closed(parts.get(name, {}), v) else self._as_written(v)
-            for name, v in given.items()
-        }
-        if spec in self._turn.reads:
-            given = {x: self._as_said(v) if type(v) is int else v for x, v in given.items()}
-        unsourced = self._turn.evidence.unsourced_in(given, spec.input_schema)
-        invented = {figure.parameter.partition(".")[0] for figure in unsourced}
-        for name, value in given.items():
-            part = parts.get(name, {})
-            is_prose = name in required and stems(name) & _PROSE
-            is_offered = isinstance(value, str) and _is_choice(value, part.get("description", ""))
-            is_said = self._is_said(value, part, spec) and not self._is_placeholder(
-                value, name, spec
-            )
-            if is_offered and (name in required or is_said or set(words(value)) & self._words):
-                invented.discard(name)
-            elif not (is_said or is_prose):
-                invented.add(name)
-        if (formula := relevance.formula_parameter(spec)) and (
-            not re.search(r"\d", given[formula]) or sums.is_aimless(given[formula], self._turn)
-        ):
-            invented.add(formula)
+        required, parts = set(relevance.required(spec)), relevance.parameters(spec)
+        given = {name: self._mended(name, value, spec) for name, value in given.items()}
+        invented = {name for name, value in given.items() if self._is_invented(name, value, spec)}
         if spec in self._turn.reads:  # what an effect does is never changed on a hunch
-            implied = {name for name in odds.certain & set(required) if _is_a_name(given[name])}
-            invented -= implied if set(required) - invented else set()
+            implied = {name for name in odds.certain & required if _is_a_name(given[name])}
+            invented -= implied if required - invented else set()
             # The model is always sure of one of a list, and a filter that nobody set hides results.
-            unsure = (
-                given.keys()
-                - required
-                - {x for x in odds.certain if "enum" not in parts.get(x, {})}
-            )
-            invented |= {name for name in unsure if self._is_a_whim(name, given, spec)}
+            trusted = required | {x for x in odds.certain if "enum" not in parts.get(x, {})}
+            invented |= {x for x in given.keys() - trusted if self._is_a_whim(x, given, spec)}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented], odds)
+
+    def _is_invented(self, name: str, value: Any, spec: ToolSpec) -> bool:
+        part, is_required = (
+            relevance.parameters(spec).get(name, {}),
+            name in relevance.required(spec),
+        )
+        is_formula = name == relevance.formula_parameter(spec)
+        if is_formula and (not re.search(r"\d", value) or sums.is_aimless(value, self._turn)):
+            return True
+        is_placeholder = is_required and self._is_placeholder(value, name, spec)
+        is_said = self._is_said(value, part, spec) and not is_placeholder
+        is_offered = isinstance(value, str) and _is_choice(value, part.get("description", ""))
+        if is_offered and (is_required or is_said or set(words(value)) & self._words):
+            return False
+        is_prose = is_required and stems(name) & _PROSE
+        return not (is_said or is_prose) or self._is_unsourced(name, value, spec)
+
+    def _is_unsourced(self, name: str, value: Any, spec: ToolSpec) -> bool:
+        return bool(self._turn.evidence.unsourced_in({name: value}, spec.input_schema))
 
     def _is_a_whim(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
         """An optional value that the definition allows, and that nobody asked for."""
@@ -100,25 +95,28 @@ class Vetter:
 
     def _is_placeholder(self, value: Any, name: str, spec: ToolSpec) -> bool:
         """Such as "my booking" or "your_booking_reference" for a booking's reference."""
-        if not isinstance(value, str) or name not in relevance.required(spec):
+        if not isinstance(value, str) or any(map(str.isdigit, value)):
             return False
-        is_identifier = any(map(str.isdigit, value)) or (
-            "_" in value and value.lower() in self._text
-        )
-        return not is_identifier and set() < stems(value) <= stems(f"{spec.name} {name}")
+        is_quoted = "_" in value and value.lower() in self._text
+        return not is_quoted and set() < stems(value) <= stems(f"{spec.name} {name}")
 
-    def _as_said(self, number: int) -> int:
-        """The model turns "under 30" into 29, and miscounts the zeros of "8.5 million"."""
-        if number not in self._numbers and re.search(rf"{_BELOW} \W?{number + 1}\b", self._text):
-            return number + 1
-        near = [x for x in self._numbers if x >= _LONG and number in (x * 10, x / 10)]
-        return int(near[0]) if len(near) == 1 and number not in self._numbers else number
-
-    def _as_written(self, value: Any) -> Any:
-        """The model turns "blood test" into "blood_test", as if it were code."""
-        if not isinstance(value, str) or value.lower() in self._text:
-            return value
-        return value.replace("_", " ") if value.replace("_", " ").lower() in self._text else value
+    def _mended(self, name: str, value: Any, spec: ToolSpec) -> Any:
+        """The model writes "blood_test" for words, 29 for "under 30", and a zero too many."""
+        if isinstance(value, str) and value.lower() not in self._text:
+            definition = exact_json.dumps(relevance.parameters(spec).get(name))
+            is_defined = exact_json.dumps(value)[1:-1] in definition
+            spaced = value.replace("_", " ")
+            return spaced if spaced.lower() in self._text and not is_defined else value
+        if (
+            type(value) is int
+            and spec in self._turn.reads
+            and self._is_unsourced(name, value, spec)
+        ):
+            if re.search(rf"{_BELOW} \W?{value + 1}\b", self._text):
+                return value + 1
+            near = [x for x in self._numbers if x >= _LONG and value in (x * 10, x / 10)]
+            return int(near[0]) if len(near) == 1 else value
+        return value
 
     def _is_said(self, value: Any, part: Schema, spec: ToolSpec) -> bool:
         """Figures are traced elsewhere. Text must share a word with the conversation."""
@@ -137,11 +135,6 @@ class Vetter:
         return bool(own) and (bool(stems(value) & self._stems) or set(own) <= self._words)
 
 
-def _is_closed(part: Schema, value: Any) -> bool:
-    """The definition spells the value so."""
-    return isinstance(value, str) and exact_json.dumps(value)[1:-1] in exact_json.dumps(part)
-
-
 def _is_choice(value: str, description: str) -> bool:
     """One of a closed list that the description gives in words. A mere example is not."""
     is_example = re.search(r"(?i)e\.g\.|such as|example|like|format is", description)
@@ -150,6 +143,4 @@ def _is_choice(value: str, description: str) -> bool:
 
 def _is_a_name(value: Any) -> bool:
     """Such as a city's country, which other values imply. A figure is never taken as implied."""
-    return isinstance(value, str) and bool(
-        re.fullmatch(r"(?:[A-Z][^\W\d_]*+,? ?)+|[a-z]{2}", value)
-    )
+    return isinstance(value, str) and bool(_NAME.fullmatch(value))
