@@ -1,90 +1,90 @@
 # Model-written tasks, kept out of tuning.
-- prompt: "I can't remember which team is responsible for boreas. Can you check?"
+- prompt: "I'm about to copy some logs onto ceres. How many GB of its disk are already used?"
   tags: [lookup]
-  calls: [{"name": "describe_server", "arguments": {"hostname": "boreas"}}]
-  answer: {"contains": ["search"]}
-- prompt: "Where do things stand with ticket 5033?"
-  tags: [lookup]
-  calls: [{"name": "read_ticket", "arguments": {"number": 5033}}]
-  answer: {"matches": "(?i)(wait|pending)[^.]*customer"}
-- prompt: "I need to page someone in the search team. Who's covering today?"
-  tags: [lookup]
-  calls: ["get_on_call"]
-  answer: {"contains": ["Amara Diallo"]}
-- prompt: "Work out 91392 divided by 256 for me."
-  tags: [lookup]
-  calls: ["do_math"]
-  answer: {"contains": ["357"]}
-- prompt: "Qui s'occupe du ticket 4907 ?"
+  calls: [{"name": "describe_server", "arguments": {"hostname": "ceres"}}]
+  answer: {"contains": ["87"]}
+- prompt: "Ticket 4907 came up in the stand-up. What was the problem in that one?"
   tags: [lookup]
   calls: [{"name": "read_ticket", "arguments": {"number": 4907}}]
-  answer: {"contains": ["Jonas Weber"], "language": "fr"}
-- prompt: "The redis service has hung on ceres, please give it a restart."
+  answer: {"matches": "(?i)corrupt"}
+- prompt: "Card transactions are failing and I have to escalate to payments. Who's carrying their pager?"
   tags: [lookup]
-  calls: [{"name": "restart_service", "arguments": {"hostname": "ceres", "service": "redis"}}]
+  calls: ["get_on_call"]
+  answer: {"contains": ["Lucas Ferreira"]}
+- prompt: "Add up 18745 and 26980, would you?"
+  tags: [lookup]
+  calls: ["do_math"]
+  answer: {"contains": ["45725"]}
+- prompt: "Peux-tu me dire quelle est la taille totale du disque du serveur atlas ?"
+  tags: [lookup]
+  calls: [{"name": "describe_server", "arguments": {"hostname": "atlas"}}]
+  answer: {"contains": ["960"], "language": "fr"}
+- prompt: "I've pushed the new config to boreas. Go ahead and restart elasticsearch there."
+  tags: [lookup]
+  calls: [{"name": "restart_service", "arguments": {"hostname": "boreas", "service": "elasticsearch"}}]
   answer: {"matches": "(?i)restart|done", "excludes": ["sorry"]}
-- prompt: "The server ceres is throwing alerts. Find the on-call person for whichever team owns it."
+- prompt: "I want to take atlas down for patching and must warn the owning team's on-call engineer first. Who is that?"
   tags: [chain]
-  calls: [{"name": "describe_server", "arguments": {"hostname": "ceres"}}, "get_on_call"]
-  answer: {"contains": ["Sven Olsen"]}
-- prompt: "Ticket 4821 mentions a server. Which team does that machine belong to?"
+  calls: [{"name": "describe_server", "arguments": {"hostname": "atlas"}}, "get_on_call"]
+  answer: {"contains": ["Lucas Ferreira"]}
+- prompt: "For the post-mortem on ticket 4907, I need the total disk size of the machine involved."
   tags: [chain]
-  calls: [{"name": "read_ticket", "arguments": {"number": 4821}}, {"name": "describe_server", "arguments": {"hostname": "atlas"}}]
-  answer: {"contains": ["payments"]}
-- prompt: "What percentage of the disk on boreas is in use?"
+  calls: [{"name": "read_ticket", "arguments": {"number": 4907}}, {"name": "describe_server", "arguments": {"hostname": "boreas"}}]
+  answer: {"contains": [["2000", "2 TB", "2TB"]]}
+- prompt: "Backups cost 3 cents per GB. How many cents would it cost to back up the used disk space on atlas?"
+  tags: [chain]
+  calls: [{"name": "describe_server", "arguments": {"hostname": "atlas"}}, "do_math"]
+  answer: {"contains": [["1236", "12.36"]]}
+- prompt: "The memory on boreas is to be shared evenly between 8 containers. How many GB does each one get?"
   tags: [chain]
   calls: [{"name": "describe_server", "arguments": {"hostname": "boreas"}}, "do_math"]
-  answer: {"contains": ["76.5"]}
-- prompt: "We're ordering 7 machines with the same memory as ceres. How many GB of memory is that altogether?"
-  tags: [chain]
-  calls: [{"name": "describe_server", "arguments": {"hostname": "ceres"}}, "do_math"]
-  answer: {"contains": ["336"]}
-- prompt: "For the capacity report, list the total disk size of boreas and of ceres."
+  answer: {"contains": ["32"]}
+- prompt: "The inventory sheet is missing the RAM figures for atlas and ceres. Can you get me both?"
   tags: [parallel]
-  calls: ["describe_server", "describe_server"]
-  answer: {"contains": ["2000", "240"]}
-- prompt: "Check tickets 4821 and 4907 and tell me which server each one is about."
+  calls: [{"name": "describe_server", "arguments": {"hostname": "atlas"}}, {"name": "describe_server", "arguments": {"hostname": "ceres"}}]
+  answer: {"contains": ["64", "48"]}
+- prompt: "I'm writing the handover note. Give me the assignee on 4821 and on 5033, the two tickets left from my shift."
   tags: [parallel]
-  calls: ["read_ticket", "read_ticket"]
-  answer: {"contains": ["atlas", "boreas"]}
-- prompt: "We deploy tonight. Who has on-call duty in mobile, and who has it in payments?"
+  calls: [{"name": "read_ticket", "arguments": {"number": 4821}}, {"name": "read_ticket", "arguments": {"number": 5033}}]
+  answer: {"contains": ["Priya Raman", "Mei Tanaka"]}
+- prompt: "Search and mobile both need to join the incident call. Who do I invite from each team's on-call rota?"
   tags: [parallel]
   calls: ["get_on_call", "get_on_call"]
-  answer: {"contains": ["Sven Olsen", "Lucas Ferreira"]}
-- prompt: "Two quick things: who's handling ticket 5033, and who's on call for search?"
+  answer: {"contains": ["Amara Diallo", "Sven Olsen"]}
+- prompt: "What priority does ticket 4821 have? And while you're at it, tell me which team owns ceres."
   tags: [parallel]
-  calls: ["read_ticket", "get_on_call"]
-  answer: {"contains": ["Mei Tanaka", "Amara Diallo"]}
-- prompt: "Get me the name of today's on-call engineer in the analytics team."
+  calls: [{"name": "read_ticket", "arguments": {"number": 4821}}, {"name": "describe_server", "arguments": {"hostname": "ceres"}}]
+  answer: {"contains": [["high", "high-priority"], "mobile"]}
+- prompt: "There's a host called orion showing up in the logs. Whose is it?"
+  tags: [error]
+  calls: [{"name": "describe_server", "arguments": {"hostname": "orion"}}]
+  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n['’]t"}
+- prompt: "I've spotted a suspicious login. Who's on duty for the security team today?"
   tags: [error]
   calls: ["get_on_call"]
   answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n['’]t"}
-- prompt: "A customer is chasing ticket 6150. Who is working on it?"
+- prompt: "I have been asked to review ticket 5033. Give me a summary of it."
   tags: [error]
-  calls: [{"name": "read_ticket", "arguments": {"number": 6150}}]
-  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n['’]t"}
-- prompt: "Look up the specs of the atlas server, please."
-  tags: [error]
-  calls: [{"name": "describe_server", "arguments": {"hostname": "atlas"}}]
-  stubs: [{"name": "describe_server", "error": "The inventory database refused the connection."}]
-  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error|refused)\\b|n['’]t"}
-- prompt: "Postgres needs a restart, can you do it?"
+  calls: [{"name": "read_ticket", "arguments": {"number": 5033}}]
+  stubs: [{"name": "read_ticket", "error": "The helpdesk system is down."}]
+  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error|down|outage)\\b|n['’]t"}
+- prompt: "One of our servers is running low on space. Could you check its disk?"
   tags: [error]
   calls: []
-  answer: {"matches": "(?i)\\?|\\b(provide|specify|need|tell me|give me|let me know)\\b"}
-- prompt: "Evening, I'm just starting my shift."
+  answer: {"matches": "(?i)\\?|\\b(provide|specify|need|tell me|give me|send me|share|let me know)\\b"}
+- prompt: "Morning! Just got my coffee and logged in."
   tags: [no-tool]
   calls: []
   answer: {"excludes": ["sorry"]}
-- prompt: "My manager asked what the letters in CPU mean. What do I tell her?"
+- prompt: "The new intern wants to know what VPN is short for."
   tags: [no-tool]
   calls: []
-  answer: {"contains": ["Central Processing Unit"]}
-- prompt: "Briefly, what's the point of a firewall?"
+  answer: {"contains": ["Virtual Private Network"]}
+- prompt: "In plain English, what is a cache for?"
   tags: [no-tool]
   calls: []
-  answer: {"matches": "(?i)traffic|block|protect|filter|unauthori"}
-- prompt: "Cheers, that sorted it."
+  answer: {"matches": "(?i)fast|quick|speed|temporar|reuse|latency|performance"}
+- prompt: "Nice one, I'll take it from here."
   tags: [no-tool]
   calls: []
   answer: {"excludes": ["sorry"]}

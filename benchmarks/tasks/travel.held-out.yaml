@@ -1,90 +1,90 @@
 # Model-written tasks, kept out of tuning.
-- prompt: "I'm at the airport for IB905. Which gate should I head to?"
+- prompt: "The driver is asking when LH441 takes off. What time shall I tell him?"
   tags: [lookup]
-  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "IB905"}}]
-  answer: {"contains": ["C7"]}
-- prompt: "My reference is KX7Q2. How much did I pay for the ticket?"
-  tags: [lookup]
-  calls: [{"name": "get_booking", "arguments": {"reference": "KX7Q2"}}]
-  answer: {"contains": ["640"]}
-- prompt: "What does a night at the partner hotel in Lisbon cost?"
-  tags: [lookup]
-  calls: [{"name": "find_hotel", "arguments": {"city": "Lisbon"}}]
-  answer: {"contains": ["118"]}
-- prompt: "I've got 430 British pounds left over. How many euros will that get me?"
-  tags: [lookup]
-  calls: [{"name": "convert_currency", "arguments": {"amount": 430, "source": "GBP", "target": "EUR"}}]
-  answer: {"contains": ["500"]}
-- prompt: "La réservation ZR5D4 est au nom de qui ?"
+  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "LH441"}}]
+  answer: {"matches": "(?i)\\b16[:.h]40|\\b0?4[:.]40\\s*p"}
+- prompt: "My confirmation email only shows the reference ZR5D4. What's the flight number?"
   tags: [lookup]
   calls: [{"name": "get_booking", "arguments": {"reference": "ZR5D4"}}]
-  answer: {"contains": ["Zhang"], "language": "fr"}
-- prompt: "The trip is off, so go ahead and cancel MB3T9 for me."
+  answer: {"contains": ["IB905"]}
+- prompt: "I have a conference in Oslo next month. Where does the company put people up there?"
   tags: [lookup]
-  calls: [{"name": "cancel_booking", "arguments": {"reference": "MB3T9"}}]
+  calls: [{"name": "find_hotel", "arguments": {"city": "Oslo"}}]
+  answer: {"contains": ["Fjordhuset"]}
+- prompt: "There's a taxi receipt for 7335 yen in my expenses. Put that into euros for me."
+  tags: [lookup]
+  calls: [{"name": "convert_currency", "arguments": {"amount": 7335, "source": "JPY", "target": "EUR"}}]
+  answer: {"contains": ["45"]}
+- prompt: "Je cherche la porte d'embarquement du vol LH441, pouvez-vous m'aider ?"
+  tags: [lookup]
+  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "LH441"}}]
+  answer: {"contains": ["B12"], "language": "fr"}
+- prompt: "Our client has fallen ill and won't be flying. Please cancel his reservation, KX7Q2."
+  tags: [lookup]
+  calls: [{"name": "cancel_booking", "arguments": {"reference": "KX7Q2"}}]
   answer: {"matches": "(?i)cancel|done", "excludes": ["sorry"]}
-- prompt: "I'm booked under reference ZR5D4. What time does my plane leave?"
+- prompt: "All I have is the booking code MB3T9. Which city is that passenger flying to?"
   tags: [chain]
-  calls: [{"name": "get_booking", "arguments": {"reference": "ZR5D4"}}, {"name": "get_flight_status", "arguments": {"flight_number": "IB905"}}]
-  answer: {"matches": "(?i)\\b21[:.h]05|\\b0?9[:.]05\\s*p"}
-- prompt: "A client is on flight LH441. What's our partner hotel in the city where it lands?"
+  calls: [{"name": "get_booking", "arguments": {"reference": "MB3T9"}}, {"name": "get_flight_status", "arguments": {"flight_number": "AF218"}}]
+  answer: {"contains": ["Oslo"]}
+- prompt: "Once IB905 lands I'll need a room. How much is a night at your hotel in its destination city?"
   tags: [chain]
-  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "LH441"}}, {"name": "find_hotel", "arguments": {"city": "Lisbon"}}]
-  answer: {"contains": ["Casa Azul"]}
-- prompt: "Two departments are splitting the fare on booking ZR5D4 equally. What does each one pay?"
+  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "IB905"}}, {"name": "find_hotel", "arguments": {"city": "Madrid"}}]
+  answer: {"contains": ["97"]}
+- prompt: "We add a 12% service charge to the fare. How much is that charge for booking MB3T9?"
   tags: [chain]
-  calls: [{"name": "get_booking", "arguments": {"reference": "ZR5D4"}}, "calculator"]
-  answer: {"contains": ["635"]}
-- prompt: "Can you quote the nightly rate of our Madrid hotel in US dollars?"
+  calls: [{"name": "get_booking", "arguments": {"reference": "MB3T9"}}, "calculator"]
+  answer: {"contains": ["46.2"]}
+- prompt: "The London office is reimbursing booking KX7Q2, so they want the fare in pounds sterling."
   tags: [chain]
-  calls: [{"name": "find_hotel", "arguments": {"city": "Madrid"}}, {"name": "convert_currency", "arguments": {"amount": 97, "source": "EUR", "target": "USD"}}]
-  answer: {"contains": ["104.76"]}
-- prompt: "Where is LH441 flying to, and where is IB905 going?"
+  calls: [{"name": "get_booking", "arguments": {"reference": "KX7Q2"}}, {"name": "convert_currency", "arguments": {"amount": 640, "source": "EUR", "target": "GBP"}}]
+  answer: {"contains": ["550.4"]}
+- prompt: "I've got colleagues on AF218 and on LH441. What's the current status of each flight?"
   tags: [parallel]
-  calls: ["get_flight_status", "get_flight_status"]
-  answer: {"contains": ["Lisbon", "Madrid"]}
-- prompt: "I need the passenger names on KX7Q2 and MB3T9 for the invoice."
+  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "AF218"}}, {"name": "get_flight_status", "arguments": {"flight_number": "LH441"}}]
+  answer: {"matches": "(?is)(?=.*(on[- ]time|on schedule))(?=.*(delay|\\blate\\b))"}
+- prompt: "The itinerary stops in Madrid and then Lisbon. Which hotel names should I put on it?"
   tags: [parallel]
-  calls: ["get_booking", "get_booking"]
-  answer: {"contains": ["Omar Haddad", "Greta Nilsen"]}
-- prompt: "Show me what 75 euros is worth in yen and also in US dollars."
+  calls: ["find_hotel", "find_hotel"]
+  answer: {"contains": ["El Prado Inn", "Casa Azul"]}
+- prompt: "Which flights are the travellers on bookings ZR5D4 and KX7Q2 taking? Just the flight numbers."
   tags: [parallel]
-  calls: ["convert_currency", "convert_currency"]
-  answer: {"contains": ["12225", "81"]}
-- prompt: "Tell me which flight booking MB3T9 is for, plus the name of the hotel you work with in Oslo."
+  calls: [{"name": "get_booking", "arguments": {"reference": "ZR5D4"}}, {"name": "get_booking", "arguments": {"reference": "KX7Q2"}}]
+  answer: {"contains": ["IB905", "LH441"]}
+- prompt: "Before I leave for the airport: which gate is AF218 at, and how many pounds is 150 euros?"
   tags: [parallel]
-  calls: ["get_booking", "find_hotel"]
-  answer: {"contains": ["AF218", "Fjordhuset"]}
-- prompt: "My sister is on flight BA762. Has it started boarding?"
+  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "AF218"}}, {"name": "convert_currency", "arguments": {"amount": 150, "source": "EUR", "target": "GBP"}}]
+  answer: {"contains": ["E31", "129"]}
+- prompt: "A caller gave me the reference HT8W6. Whose booking is it?"
   tags: [error]
-  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "BA762"}}]
-  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n['’]t"}
-- prompt: "We're sending someone to Prague. What's the rate at our hotel there?"
+  calls: [{"name": "get_booking", "arguments": {"reference": "HT8W6"}}]
+  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error|invalid)\\b|n['’]t"}
+- prompt: "I can't see KL318 on the departures board. When is it due to leave?"
   tags: [error]
-  calls: [{"name": "find_hotel", "arguments": {"city": "Prague"}}]
-  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error)\\b|n['’]t"}
-- prompt: "Bring up the details of booking KX7Q2 for me."
+  calls: [{"name": "get_flight_status", "arguments": {"flight_number": "KL318"}}]
+  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error|invalid)\\b|n['’]t"}
+- prompt: "I'm budgeting for a stay in Oslo. What's the partner hotel charging per night?"
   tags: [error]
-  calls: [{"name": "get_booking", "arguments": {"reference": "KX7Q2"}}]
-  stubs: [{"name": "get_booking", "error": "The reservation system is unreachable."}]
-  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error|unreachable|down)\\b|n['’]t"}
-- prompt: "Could you check whether my flight is delayed?"
+  calls: [{"name": "find_hotel", "arguments": {"city": "Oslo"}}]
+  stubs: [{"name": "find_hotel", "error": "The request to the hotel directory timed out."}]
+  answer: {"matches": "(?i)\\b(sorry|unfortunately|not|no|cannot|unable|unavailable|unknown|failed|error|timed out|timeout)\\b|n['’]t"}
+- prompt: "Do you have a partner hotel in the city I'm visiting?"
   tags: [error]
   calls: []
-  answer: {"matches": "(?i)\\?|\\b(provide|specify|need|tell me|give me|let me know)\\b"}
-- prompt: "Hey, nice to meet you."
+  answer: {"matches": "(?i)\\?|\\b(provide|specify|need|tell me|give me|send me|share|let me know)\\b"}
+- prompt: "Hi! I'm so excited, my holiday starts this week."
   tags: [no-tool]
   calls: []
   answer: {"excludes": ["sorry"]}
-- prompt: "Which language do people mostly speak in Brazil?"
+- prompt: "Quick geography question: which continent is Kenya in?"
   tags: [no-tool]
   calls: []
-  answer: {"contains": ["Portuguese"]}
-- prompt: "Merci beaucoup, et bonne journée à vous !"
+  answer: {"contains": [["Africa", "African"]]}
+- prompt: "Bonsoir ! J'espère que vous avez passé une bonne journée."
   tags: [no-tool]
   calls: []
   answer: {"language": "fr"}
-- prompt: "I keep seeing the word layover. What is that?"
+- prompt: "What do people mean by a red-eye flight?"
   tags: [no-tool]
   calls: []
-  answer: {"matches": "(?i)stop|connect|wait|between"}
+  answer: {"matches": "(?i)night|morning"}

@@ -85,6 +85,7 @@ class Phrases:
     """The label of a failed call among the facts."""
     thousands: str
     apology: str
+    partly: str
     done: str
     found: str
     nothing: str
@@ -100,6 +101,7 @@ ENGLISH = Phrases(
     failed="FAILED",
     thousands=",",
     apology="Sorry, I could not do that.\n{facts}",
+    partly="Sorry, I could not do all of that.\n{facts}",
     found="Here is what I found:\n{facts}",
     nothing="I looked, and found nothing.",
     done="Done.\n{facts}",
@@ -114,6 +116,7 @@ FRENCH = Phrases(
     failed="ÉCHEC",
     thousands=" ",
     apology="Désolé, je n'ai pas pu le faire.\n{facts}",
+    partly="Désolé, je n'ai pas pu tout faire.\n{facts}",
     found="Voici ce que j'ai trouvé :\n{facts}",
     nothing="J'ai cherché, et je n'ai rien trouvé.",
     done="C'est fait.\n{facts}",

@@ -100,3 +100,23 @@ def test_a_typed_answer_cannot_claim_an_effect_that_lacked_a_value():
 def test_a_record_with_an_empty_list_is_not_nothing():
     run, _ = led("What about order A-1042?", calls(LOOK), "All is well.", tools=TOOLS)
     assert "status: open" in run.text
+
+
+@tool(effect="write")
+def move_boat(boat_name: str, quay_name: str) -> str:
+    """Move a boat."""
+    return "moved"
+
+
+@pytest.mark.parametrize(
+    ("question", "boat", "quay", "is_run"),
+    [
+        ("Move my yawl to North.", "yawl", "North", False),
+        ("Move Petrel.", "Petrel", "Petrel", False),
+        ("Move my Petrel to North.", "Petrel", "North", True),
+    ],
+)
+def test_an_effect_needs_a_real_name_for_each_thing(question, boat, quay, is_run):
+    asked = calls(("move_boat", {"boat_name": boat, "quay_name": quay}))
+    run, _ = led(question, asked, tools=[move_boat])
+    assert (len(run.calls), "boat name" in run.text) == (is_run, not is_run)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from handrail import tool
+from handrail import ToolError, tool
 from handrail.toolbox import calculator
 from tests.support.led import boat, calls, find_boat, get_inspection, led, made
 
@@ -121,3 +121,45 @@ def test_results_replace_an_answer_that_adds_a_name_or_skips_what_was_asked(answ
 def test_a_request_for_all_is_not_asked_which():
     run, _ = led("List all the boats Gull.", calls(boat("Gull")), "Blue Gull and Grey Gull.")
     assert run.text == "Blue Gull and Grey Gull."
+
+
+def test_a_share_of_something_unknown_waits_for_the_lookup():
+    written = calls(("calculator", {"expression": "10% * 100"}))
+    run, _ = led("What is 10% of what quay North charges?", written, NORTH, "4.", "4.", tools=TOOLS)
+    assert made(run) == [("get_mooring", "North"), ("calculator", "0.1 * 40")]
+
+
+def test_the_next_lookup_takes_what_the_result_gave_and_not_what_the_last_one_took():
+    @tool(effect="read")
+    def get_opening(gate: str) -> str:
+        """When it opens."""
+        return "dawn"
+
+    texts = [NORTH, calls(("get_opening", {"gate": "North"})), "At dawn."]
+    run, _ = led("When does quay North open?", *texts, tools=[get_mooring, get_opening])
+    assert made(run)[1] == ("get_opening", "G7")
+
+
+def test_a_wrong_turning_is_not_tried_again_once_the_answer_is_found():
+    @tool(effect="read")
+    def get_opening(gate: str) -> str:
+        """When it opens."""
+        raise ToolError("No such gate.")
+
+    texts = [calls(("get_opening", {"gate": "North"})), NORTH, "It is 12."]
+    tools, fits = [get_mooring, get_opening], {"charges": 0.6, "opens": 0.3}
+    run, _ = led("How deep is North?", *texts, tools=tools, fits=fits)
+    assert (len(run.calls), run.text) == (2, "It is 12.")
+
+
+def test_one_of_two_questions_gets_a_second_guess():
+    both = calls(boat("Petrel"), boat("North"))
+    question = "How long is the boat Petrel? And how deep is North?"
+    run, _ = led(question, both, NORTH, "14 and 12.", tools=[find_boat, get_mooring])
+    assert (made(run)[2], run.text) == (("get_mooring", "North"), "14 and 12.")
+
+
+def test_a_label_that_the_model_glued_to_a_name_is_taken_off():
+    asked = calls(("get_mooring", {"quay": "north-quay"}))
+    run, _ = led("How deep is the north quay?", asked, "It is 12.", tools=TOOLS)
+    assert made(run) == [("get_mooring", "north")]

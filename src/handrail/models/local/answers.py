@@ -34,7 +34,8 @@ def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> s
         # A failure's own figures have no source. The whole error is among the run's failures.
         reasons = (_sourced(notices.reason_in(each.text), turn) for each in turn.unresolved)
         lines = [*dict.fromkeys(reasons), facts(fruitful, phrases)[:_MAX_SHOWN]]
-        return phrases.apology.format(facts="\n".join(filter(None, lines))).strip()
+        opening = phrases.partly if fruitful else phrases.apology
+        return opening.format(facts="\n".join(filter(None, lines))).strip()
     if turn.done and all(
         each.name in turn.request.effects and not each.is_error for each in turn.done
     ):
@@ -55,7 +56,12 @@ def completed(answer: str, turn: Turn, phrases: Phrases) -> str:
     if any(not figure.source for figure in figures):
         return answer  # grounding deals with it
     last = [each for each in turn.succeeded if each.step == turn.succeeded[-1].step]
-    ignored = [each for each in last if _is_ignored(each, answer, turn)]
+    ignored = [
+        each
+        for each in turn.succeeded
+        if _skips_a_field(each, answer, turn, each in last)
+        or (each in last and _is_ignored(each, answer, turn))
+    ]
     if strange_names(answer, turn):
         ignored = turn.succeeded
     if not ignored:
@@ -83,15 +89,22 @@ def strange_names(answer: str, turn: Turn) -> list[str]:
     ]
 
 
+def _skips_a_field(call: Done, answer: str, turn: Turn, is_last: bool) -> bool:
+    """A name or code that the question asks for. An earlier result may only have led on."""
+    outright = " ".join(re.findall(r"(?i)\b(?:which|what|quel\w*) (\w+)", turn.question))
+    asked = turn.asked if is_last else stems(outright)
+    return any(
+        set() < stems(key) <= asked
+        and re.fullmatch(r"[A-Z]+\d+|[A-Z][a-z]+( [A-Z][a-z]+)*", str(value))
+        and isinstance(value, str)
+        and not set(words(value)) <= set(words(answer))
+        for key, value in (call.value.items() if isinstance(call.value, dict) else ())
+    )
+
+
 def _is_ignored(call: Done, answer: str, turn: Turn) -> bool:
-    """The answer takes nothing from it, or not the field that the question names."""
     said = set(words(answer))
     traced = [each for each in turn.evidence.trace(answer) if each.call_id == call.wire_id]
-    for key, value in call.value.items() if isinstance(call.value, dict) else ():
-        is_asked = set() < stems(key) <= turn.asked and isinstance(value, str)
-        is_a_name = is_asked and re.fullmatch(r"[A-Z]+\d+|[A-Z][a-z]+( [A-Z][a-z]+)*", value)
-        if is_a_name and not said.issuperset(words(value)):
-            return True
     news = set(words(" ".join(_values(call.value)))) - set(words(turn.question)) - FILLERS
     return bool(news) and not (news & said or traced)
 

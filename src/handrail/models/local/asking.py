@@ -18,6 +18,8 @@ Purpose = Literal["calls", "answer", "fit", "kind"]
 SLOTS: tuple[Purpose, ...] = ("calls", "answer", "fit", "kind")
 """Each has its place in the engine, so that none evicts another. The first is kept on disk."""
 EVEN = 0.5
+AS_FIT = 0.05
+"""A difference between two opinions that means nothing."""
 _MAX_TRIES = 3
 _STEADY = 0.8
 

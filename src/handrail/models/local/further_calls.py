@@ -2,39 +2,48 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from handrail.core import currencies, exact_json, notices
+from handrail.core import currencies, exact_json
 from handrail.core.values import ToolSpec
 from handrail.core.words import words
-from handrail.models.local import orders, relevance
-from handrail.models.local.asking import EVEN, Asker
-from handrail.models.local.relevance import stems
+from handrail.models.local import known, orders, recovery, relevance
+from handrail.models.local.asking import AS_FIT, EVEN, Asker
+from handrail.models.local.relevance import BESIDE, stems
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
 
 _MONEY = {"currency", "currencies", "devise", "devises"}
-_BESIDE = r"(?:and|or|plus|versus|vs|et|ou)"
-_NEXT_QUESTION = re.compile(
-    r"(?i)(?:[?.]|,? (?:and|et))\s+(?:also,? )?(?=(?:wh(?:at|o|ich|en|ere)|how|combien|quel\w*)\b)"
-)
 _REFERRING = {"it", "its", "that", "this", "they", "them", "their", "he", "she", "his", "her"}
 _NOT_NAMES = stems("usual normal average expected before yesterday planned others")
-_AS_FIT = 0.05
-_NEARLY_AS_FIT = 0.2
 
 
 async def further_calls(asker: Asker) -> list[Vetted]:
     turn = asker.turn
-    if parted := asker.sound([*_each_apart(turn), *_compared_with(turn)]):
+    if parted := asker.sound([*recovery.each_apart(turn), *_compared_with(turn)]):
         return parted
-    wanted = [*_for_failures(turn), *_for_the_rest(turn), *_for_the_other_name(turn)]
+    if guessed := await recovery.second_guess_for_a_part(asker):
+        return guessed
+    wanted = [*await recovery.tools_to_try(asker), *_for_the_rest(turn), *_for_the_other_name(turn)]
     for spec in [spec for at, spec in enumerate(wanted) if spec not in wanted[:at]][:2]:
         if sound := await asker.sound_calls(spec):
-            return sound
-    for step in (_second_guess, _ordered_effect, _for_another_question, _next_link):
+            return asker.sound([_with_what_was_found(each, turn) for each in sound])
+    for step in (recovery.second_guess, _ordered_effect, _for_another_question, _next_link):
         if calls := await step(asker):
             return calls
     return []
+
+
+def _with_what_was_found(call: Vetted, turn: Turn) -> Vetted:
+    """The model passes on the booking's reference, where the result gave the flight's number."""
+    given = dict(call.arguments)
+    for name, value in call.arguments.items():
+        for done in (x for x in turn.succeeded if x.name != call.spec.name):
+            found = known.values_for(name, [done])
+            is_copied = value in done.arguments.values() and name not in done.arguments
+            if is_copied and isinstance(value, str) and len(found) == 1 and call.spec in turn.reads:
+                given[name] = found[0]
+    return replace(call, arguments=given)
 
 
 async def _ordered_effect(asker: Asker) -> list[Vetted]:
@@ -60,28 +69,6 @@ def _compared_with(turn: Turn) -> Iterator[Vetted]:
                 yield Vetted(spec, call.arguments | {key: found[1]}, [])
 
 
-def _each_apart(turn: Turn) -> Iterator[Vetted]:
-    """Two things that were looked up as one, in vain. With capitals, they may be one firm."""
-    for spec, call in turn.with_specs(turn.failed):
-        for name, value in call.arguments.items() if spec in turn.lookups else ():
-            parts = re.split(rf" {_BESIDE} (?:an? )?", value) if isinstance(value, str) else []
-            if len(parts) == 2 and not parts[1][:1].isupper():
-                yield from (Vetted(spec, call.arguments | {name: each}, []) for each in parts)
-
-
-def _for_failures(turn: Turn) -> Iterator[ToolSpec]:
-    """A failed call again, if it can be mended, and the tools that may give what it lacked."""
-    for spec, call in turn.with_specs(turn.failed):
-        attempts = sum(each.name == call.name for each in turn.done)
-        suppliers = relevance.suppliers(relevance.required(spec), turn.reads)
-        rivals = relevance.rivals(turn.question, spec, turn.reads)
-        unrelated = {call.name, *(each.name for each in rivals if each not in suppliers)}
-        has_news = any(x.step >= call.step and x.name not in unrelated for x in turn.succeeded)
-        if attempts < 2 and (notices.was_invalid(call.text) or (has_news and spec in turn.reads)):
-            yield spec
-        yield from (each for each in suppliers if each in turn.untried)
-
-
 def _for_the_rest(turn: Turn) -> Iterator[ToolSpec]:
     """Those that the question's remaining words point to."""
     tried = [(spec, call.arguments) for spec, call in turn.with_specs(turn.done)]
@@ -100,7 +87,7 @@ def _for_the_other_name(turn: Turn) -> Iterator[ToolSpec]:
     for spec, call in turn.with_specs(turn.succeeded):
         for value in (x for x in call.arguments.values() if isinstance(x, str) and x):
             name = re.escape(value)
-            pair = rf"(?i)\b{name}s? {_BESIDE} (?:an? )?(\w+)|\b(\w+) {_BESIDE} (?:an? )?{name}\b"
+            pair = rf"(?i)\b{name}s? {BESIDE} (?:an? )?(\w+)|\b(\w+) {BESIDE} (?:an? )?{name}\b"
             beside = " ".join(map("".join, re.findall(pair, turn.question)))
             if spec in turn.lookups and stems(beside) & unused:
                 yield spec
@@ -108,7 +95,7 @@ def _for_the_other_name(turn: Turn) -> Iterator[ToolSpec]:
 
 async def _for_another_question(asker: Asker) -> list[Vetted]:
     """One that stands alone in the message, and of which no call has taken a word."""
-    turn, parts = asker.turn, _NEXT_QUESTION.split(asker.turn.question)
+    turn, parts = asker.turn, relevance.questions_in(asker.turn.question)
     untried = [spec for spec in turn.untried if spec in turn.lookups]
     given = set(words(exact_json.dumps([each.arguments for each in turn.done])))
     for part in parts[1:]:
@@ -127,21 +114,10 @@ async def _next_link(asker: Asker) -> list[Vetted]:
         return []
     untried = [spec for spec in turn.untried if spec in turn.lookups]
     linked = [spec for spec in untried if relevance.suppliers(relevance.required(spec), used)]
-    least = max(EVEN, await asker.fit(used[0]) - _AS_FIT) if linked else 0
+    least = max(EVEN, await asker.fit(used[0]) - AS_FIT) if linked else 0
     return await asker.likeliest(await asker.fitting(linked, least))
 
 
 def _served(turn: Turn) -> set[str]:
     used = (relevance.vocabulary(spec) for spec, _ in turn.with_specs(turn.done))
     return stems(exact_json.dumps([[x.arguments, x.text] for x in turn.done])).union(*used)
-
-
-async def _second_guess(asker: Asker) -> list[Vetted]:
-    """A first lookup that failed or found nothing may have been the wrong one."""
-    turn = asker.turn
-    tried = [spec for spec in turn.reads if {spec.name} == {each.name for each in turn.done}]
-    if not tried or not all(each.is_error or each.is_empty for each in turn.done):
-        return []
-    rivals = relevance.rivals(turn.question, tried[0], turn.reads)
-    least = await asker.fit(tried[0]) - _NEARLY_AS_FIT if rivals else 0
-    return await asker.likeliest(await asker.fitting(rivals, least))

@@ -1,6 +1,6 @@
 """The values that results have made known, so that a grammar can hold the next call to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from handrail.core import exact_json
 from handrail.core.values import ToolSpec
 from handrail.models.local import relevance
 from handrail.models.local.relevance import stems
-from handrail.models.local.turn import Turn
+from handrail.models.local.turn import Done, Turn
 
 _MAX_VALUES = 60
 
@@ -26,14 +26,19 @@ def leaves(value: Any) -> Iterator[tuple[str, str]]:
             yield key, value if isinstance(value, str) else exact_json.dumps(value)
 
 
+def values_for(parameter: str, calls: Sequence[Done]) -> list[str]:
+    """Those that results call by its name."""
+    found = (pair for each in calls for pair in leaves(each.value))
+    return [text for key, text in found if stems(key) & stems(parameter)]
+
+
 def narrowed(spec: ToolSpec, turn: Turn) -> ToolSpec:
     """A parameter that was given a wrong value may now take only what results call by its name."""
     if not any(each.name == spec.name for each in turn.failed):
         return spec
-    found = [pair for each in turn.succeeded for pair in leaves(each.value)]
     parts = relevance.parameters(spec)
     for name in relevance.required(spec):
-        values = [text for key, text in found if stems(key) & stems(name)]
+        values = values_for(name, turn.succeeded)
         if values and parts.get(name, {}).get("type") == "string":
             parts[name] = {"enum": values[:_MAX_VALUES]}
     return replace(spec, input_schema=spec.input_schema | {"properties": parts})

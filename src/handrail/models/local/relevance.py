@@ -11,6 +11,11 @@ from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import FILLERS, words
 
 MAX_LISTED = 12
+BESIDE = r"(?:and|or|plus|versus|vs|et|ou)"
+_NEXT_QUESTION = re.compile(
+    r"(?i)(?:[?.]|,? (?:and|et))\s+(?:(?:also|and),? )?"
+    r"(?=(?:wh(?:at|o|ich|en|ere)|how|combien|quel\w*)\b)"
+)
 # Words that any request or any definition may hold.
 _COMMON = frozenset(
     """about all also check each find get give has have here look many more much name named need
@@ -114,6 +119,10 @@ def unserved(
     used = [spec for spec, _ in calls]
     scores = [(len(left & about(spec)), spec) for spec in tools if spec not in used]
     return [spec for score, spec in sorted(scores, key=lambda pair: -pair[0]) if score]
+
+
+def questions_in(message: str) -> list[str]:
+    return _NEXT_QUESTION.split(message)
 
 
 def numbers_in(text: str, *, spelled: bool = True) -> dict[Decimal, bool]:

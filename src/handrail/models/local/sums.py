@@ -96,6 +96,8 @@ def operands(turn: Turn) -> list[str]:
 def is_aimless(formula: str, turn: Turn) -> bool:
     """Lost, the model writes 640 / 640, or leaves out the number that the question is about."""
     used = Counter(map(Decimal, _NUMBER.findall(formula)))
+    if not turn.done and list(numbers_in(turn.question).values()) == [True]:
+        return True  # a percentage of something that has yet to be looked up
     named, every = _found(turn)
     if named and not any(form in used for each in named for form in each):
         return True

@@ -71,6 +71,7 @@ class Turn:
         self.lookups = [spec for spec in self.reads if relevance.is_lookup(spec)]
         self.pointed = [spec for spec in self.tools if self.asked & relevance.about(spec)]
         self.untried = [x for x in self.tools if all(x.name != each.name for each in self.done)]
+        self.untried_reads = [spec for spec in self.untried if spec in self.reads]
 
     @functools.cached_property
     def evidence(self) -> Evidence:

@@ -16,6 +16,7 @@ from handrail.models.local.turn import Turn
 
 _CODE_LENGTH = 5
 _LONG = 10_000
+_IDENTIFYING = {"name", "id", "reference", "number", "nom"}
 _NAME = re.compile(r"(?:[A-Z][^\W\d_]*+,? ?)+|[a-z]{2}")
 _BELOW = "(?:under|below|(?:less|fewer) than|moins de)"
 _PROSE = stems("subject body message text content note comment summary description")
@@ -59,6 +60,8 @@ class Vetter:
             # The model is always sure of one of a list, and a filter that nobody set hides results.
             trusted = required | {x for x in odds.certain if "enum" not in parts.get(x, {})}
             invented |= {x for x in given.keys() - trusted if self._is_a_whim(x, given, spec)}
+        else:
+            invented |= {name for name in required if self._is_too_vague(name, given, spec)}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented], odds)
 
@@ -80,6 +83,21 @@ class Vetter:
 
     def _is_unsourced(self, name: str, value: Any, spec: ToolSpec) -> bool:
         return bool(self._turn.evidence.unsourced_in({name: value}, spec.input_schema))
+
+    def _is_too_vague(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
+        """To act on: "my dog" for a name, or one word for two different things."""
+        value, part = given[name], relevance.parameters(spec).get(name, {})
+        wanted = words(f"{name} {part.get('description', '')}")
+        if not isinstance(value, str) or _IDENTIFYING.isdisjoint(wanted) or "enum" in part:
+            return False
+        written = re.escape(value.lower())
+        uses = sum(given[other] == value for other in relevance.required(spec))
+        is_mine = (
+            value.isalpha()
+            and value.islower()
+            and re.search(rf"\b(?:my|mon|ma) {written}\b", self._text)
+        )
+        return bool(is_mine) or (uses > 1 and len(re.findall(written, self._text)) < uses)
 
     def _is_a_whim(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
         """An optional value that the definition allows, and that nobody asked for."""
@@ -105,8 +123,10 @@ class Vetter:
         if isinstance(value, str) and value.lower() not in self._text:
             definition = exact_json.dumps(relevance.parameters(spec).get(name))
             is_defined = exact_json.dumps(value)[1:-1] in definition
-            spaced = value.replace("_", " ")
-            return spaced if spaced.lower() in self._text and not is_defined else value
+            own, _, kind = value.rpartition("-")  # "atlas-server", for the atlas server
+            is_labelled = kind in words(f"{spec.name} {name}") and f"{own} {kind}" in self._text
+            plain = own if own and is_labelled else value.replace("_", " ")
+            return plain if plain.lower() in self._text and not is_defined else value
         if (
             type(value) is int
             and spec in self._turn.reads

@@ -1,0 +1,86 @@
+"""The calls that follow a failure, which is often only the model's wrong turning."""
+
+import re
+from collections.abc import Iterator
+
+from handrail.core import notices
+from handrail.core.values import ToolSpec
+from handrail.models.local import known, relevance
+from handrail.models.local.asking import AS_FIT, Asker
+from handrail.models.local.turn import Done, Turn
+from handrail.models.local.vetting import Vetted
+
+_NEARLY_AS_FIT = 0.2
+
+
+def each_apart(turn: Turn) -> Iterator[Vetted]:
+    """Two things that were looked up as one, in vain. With capitals, they may be one firm."""
+    for spec, call in turn.with_specs(turn.failed):
+        for name, value in call.arguments.items() if spec in turn.lookups else ():
+            parts = (
+                re.split(rf" {relevance.BESIDE} (?:an? )?", value) if isinstance(value, str) else []
+            )
+            if len(parts) == 2 and not parts[1][:1].isupper():
+                yield from (Vetted(spec, call.arguments | {name: each}, []) for each in parts)
+
+
+async def tools_to_try(asker: Asker) -> list[ToolSpec]:
+    """A failed one again, if it can be mended, and those that may give what it lacked."""
+    turn, wanted = asker.turn, []
+    for spec, call in turn.with_specs(turn.failed):
+        attempts = sum(each.name == call.name for each in turn.done)
+        is_mendable = notices.was_invalid(call.text)
+        if attempts < 2 and (is_mendable or await _is_worth_another_try(asker, spec, call)):
+            wanted.append(spec)
+        wanted += relevance.suppliers(relevance.required(spec), turn.untried_reads)
+    return wanted
+
+
+async def _is_worth_another_try(asker: Asker, spec: ToolSpec, call: Done) -> bool:
+    """A result has since given what it takes, and the question does seem to be for it."""
+    turn, names = asker.turn, relevance.required(spec)
+    suppliers = relevance.suppliers(names, turn.reads)
+    rivals = relevance.rivals(turn.question, spec, turn.reads)
+    givers = [
+        giver
+        for giver, result in turn.with_specs(turn.succeeded)
+        if result.step >= call.step
+        if giver in suppliers
+        or any(known.values_for(name, [result]) for name in names)
+        or (isinstance(result.value, str) and giver not in (spec, *rivals))  # prose has no keys
+    ]
+    if spec not in turn.reads or not givers:
+        return False
+    if spec in turn.pointed:
+        return True
+    return await asker.fit(spec) >= await asker.fit(givers[0]) - AS_FIT
+
+
+async def second_guess(asker: Asker) -> list[Vetted]:
+    """A first lookup that failed or found nothing may have been the wrong one."""
+    vain = _first_in_vain(asker.turn)
+    return await _instead(asker, vain[0][0]) if len(vain) == len(asker.turn.done) else []
+
+
+async def second_guess_for_a_part(asker: Asker) -> list[Vetted]:
+    """The same, where the message held several questions and the others were answered."""
+    turn, vain = asker.turn, _first_in_vain(asker.turn)
+    parts = relevance.questions_in(turn.question)
+    if not 0 < len(vain) < len(turn.done) or len(parts) < 2:
+        return []
+    tried, call = vain[0]
+    sought = [str(each).lower() for each in call.arguments.values()]
+    own = [part for part in parts if any(each in part.lower() for each in sought)]
+    found = await _instead(asker.about(own[0]), tried) if len(own) == 1 else []
+    return asker.sound(found)
+
+
+def _first_in_vain(turn: Turn) -> list[tuple[ToolSpec, Done]]:
+    done = turn.with_specs(turn.done) if len({each.step for each in turn.done}) == 1 else []
+    return [(spec, x) for spec, x in done if spec in turn.reads and (x.is_error or x.is_empty)]
+
+
+async def _instead(asker: Asker, tried: ToolSpec) -> list[Vetted]:
+    rivals = relevance.rivals(asker.turn.question, tried, asker.turn.reads)
+    least = await asker.fit(tried) - _NEARLY_AS_FIT if rivals else 0
+    return await asker.likeliest(await asker.fitting(rivals, least))
