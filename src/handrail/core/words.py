@@ -43,6 +43,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(folded(text))
 
 
+def name_words(name: str) -> list[str]:
+    """Of a name in code, such as `sendEmail`."""
+    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+
+
 def is_french(text: str) -> bool:
     """Rather than English, going by the small words of its beginning."""
     found = words(text[:2000])

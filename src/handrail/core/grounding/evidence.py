@@ -10,7 +10,7 @@ from handrail.core import exact_json
 from handrail.core.grounding.facts import Facts
 from handrail.core.grounding.mentions import Mention, mentions
 from handrail.core.values import Figure, FigureSource, Schema
-from handrail.core.words import words
+from handrail.core.words import name_words
 
 _UNIT_CONSTANTS = {7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
 _ARITHMETIC = re.compile(
@@ -86,12 +86,12 @@ class Evidence:
     ) -> Source | None:
         """A successful call as a source, or None if it was computed from an invention."""
         source = Source("result", texts, call_id, tool)
-        looks_up = not _COMPUTING.search(" ".join(_name_words(tool)))
+        looks_up = not _COMPUTING.search(" ".join(name_words(tool)))
         for name, text, figure in self._unsourced(arguments, schema):
             is_number, named = figure.kind in ("number", "amount"), name.rpartition(".")[2]
-            if is_number and _NAVIGATING.intersection(_name_words(named)):
+            if is_number and _NAVIGATING.intersection(name_words(named)):
                 continue
-            selects = looks_up and _SELECTING.intersection(_name_words(named))
+            selects = looks_up and _SELECTING.intersection(name_words(named))
             is_operand = is_number and (not selects if text == figure.text else _is_sum(text))
             if nature == "computes" or (nature == "reads" and is_operand):
                 return None
@@ -137,7 +137,7 @@ class Evidence:
                         yield name, text, figure
 
     def _is_a_week(self, parameter: str) -> bool:
-        is_in_days = not {"days", "jours"}.isdisjoint(_name_words(parameter))
+        is_in_days = not {"days", "jours"}.isdisjoint(name_words(parameter))
         return is_in_days and any(source.facts.speaks_of_a_week for source in self._sources)
 
     def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
@@ -205,7 +205,3 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
             yield from _leaves(name, item)
     elif value is not None and not isinstance(value, bool):
         yield name, value if isinstance(value, str) else exact_json.dumps(value)
-
-
-def _name_words(name: str) -> list[str]:
-    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))

@@ -16,7 +16,7 @@ async def missing_calls(asker: Asker, draft: str) -> list[Vetted]:
             return calls
     if not answers.strange_names(draft, turn):
         return []
-    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    untried = turn.untried_lookups
     keys = stems(" ".join(key for each in turn.succeeded for key, _ in leaves(each.value)))
     fed = [spec for spec in untried if all(stems(x) & keys for x in relevance.required(spec))]
     return await asker.likeliest(fed or await asker.fitting(untried))

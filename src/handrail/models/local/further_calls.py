@@ -72,7 +72,7 @@ def _compared_with(turn: Turn) -> Iterator[Vetted]:
 def _for_the_rest(turn: Turn) -> Iterator[ToolSpec]:
     """Those that the question's remaining words point to."""
     tried = [(spec, call.arguments) for spec, call in turn.with_specs(turn.done)]
-    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    untried = turn.untried_lookups
     yield from relevance.unserved(turn.question, tried, untried)
     given = currencies.named_in(" ".join(each.text for each in turn.succeeded))
     if given and currencies.named_in(turn.question) - given:
@@ -96,7 +96,7 @@ def _for_the_other_name(turn: Turn) -> Iterator[ToolSpec]:
 async def _for_another_question(asker: Asker) -> list[Vetted]:
     """One that stands alone in the message, and of which no call has taken a word."""
     turn, parts = asker.turn, relevance.questions_in(asker.turn.question)
-    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    untried = turn.untried_lookups
     given = set(words(exact_json.dumps([each.arguments for each in turn.done])))
     for part in parts[1:]:
         own = set(words(part))
@@ -112,7 +112,7 @@ async def _next_link(asker: Asker) -> list[Vetted]:
     used = [spec for spec, _ in turn.with_specs(turn.succeeded)]
     if not used or turn.unresolved or any(x != used[0] or x in turn.pointed for x in used):
         return []
-    untried = [spec for spec in turn.untried if spec in turn.lookups]
+    untried = turn.untried_lookups
     linked = [spec for spec in untried if relevance.suppliers(relevance.required(spec), used)]
     least = max(EVEN, await asker.fit(used[0]) - AS_FIT) if linked else 0
     return await asker.likeliest(await asker.fitting(linked, least))

@@ -3,7 +3,7 @@
 import re
 
 from handrail.core.values import ToolSpec
-from handrail.core.words import words
+from handrail.core.words import name_words, words
 
 _CHANGING = frozenset(
     """add archive book buy cancel charge close create delete drop edit email erase kill mail move
@@ -24,7 +24,7 @@ _GREETING = {"hi", "hello", "hey", "thanks", "ok", "bonjour", "salut", "merci"}
 
 def verbs(spec: ToolSpec) -> set[str]:
     """By which it can be ordered: `send_email` by "send" and by "email"."""
-    named = _name_words(spec)
+    named = name_words(spec.name)
     return set(named) & _CHANGING or set(named[:1])
 
 
@@ -37,13 +37,9 @@ def is_unasked(spec: ToolSpec, message: str) -> bool:
     """It says that it changes something, and the message does nothing but ask."""
     clauses = [clause for clause in _clauses(message) if clause not in _GREETING]
     only_asks = bool(clauses) and all(map(_ASKING.match, clauses))
-    return only_asks and not _CHANGING.isdisjoint(_name_words(spec)[:1])
+    return only_asks and not _CHANGING.isdisjoint(name_words(spec.name)[:1])
 
 
 def _clauses(message: str) -> list[str]:
     plain = (" ".join(words(part)) for part in _CLAUSE_END.split(message))
     return [_COURTESY.sub("", clause) for clause in plain if clause]
-
-
-def _name_words(spec: ToolSpec) -> list[str]:
-    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", spec.name))

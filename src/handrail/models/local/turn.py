@@ -72,6 +72,7 @@ class Turn:
         self.pointed = [spec for spec in self.tools if self.asked & relevance.about(spec)]
         self.untried = [x for x in self.tools if all(x.name != each.name for each in self.done)]
         self.untried_reads = [spec for spec in self.untried if spec in self.reads]
+        self.untried_lookups = [spec for spec in self.untried if spec in self.lookups]
 
     @functools.cached_property
     def evidence(self) -> Evidence:
