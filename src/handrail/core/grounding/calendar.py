@@ -13,8 +13,8 @@ _NAMES = (
 )
 _MONTHS = {name: at for at, names in enumerate(_NAMES.split(","), 1) for name in names.split()}
 _BY_FOLDED = {folded(name): month for name, month in _MONTHS.items()}
-# "may" and "march" are also verbs.
-_MONTH = rf"(?!may\b|march\b|mar\b)(?i:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\b"
+_ANY_MONTH = rf"(?i:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\b"
+_MONTH = rf"(?!may\b|march\b|mar\b){_ANY_MONTH}"  # these are also verbs
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er)?(?![\d:%]|[.,]\d{1,3}\b)"
 _YEAR = r"[12]\d{3}(?!\d|[.,]\d|\s?(?:[€$£%]|(?i:eur|dollar|usd|gbp)))"
 _UP_TO = r"\s?(?:[-–]|au|et|to|and)\s?"
@@ -25,6 +25,8 @@ DATE = (
     r"(?<![\w.])(?:[12]\d{3}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?[-/.]\d\d?[-/.][12]\d{3}(?!\d)"
     r"|(?:\d\d?/\d\d?/\d\d|0\d/\d\d|\d\d/0\d)(?![\d/])"
     rf"|{_DAY}[\s-](?:of\s)?{_MONTH}(?:\.?,?[\s-]{_YEAR})?"
+    rf"|{_DAY}(?:\sof\s{_ANY_MONTH}(?:,?\s{_YEAR})?|\s{_ANY_MONTH}\s{_YEAR})"
+    rf"|{_ANY_MONTH}\s(?:{_YEAR}|{_DAY}(?:,?\s{_YEAR}|(?<=[a-z]{{2}})))"
     rf"|{_MONTH}\.?\s(?:{_YEAR}|(?:the\s)?{_DAY}(?:,?\s{_YEAR})?))"
 )
 _HALF = r"\s?(?i:[ap]\.m\.|[ap]m\b)"

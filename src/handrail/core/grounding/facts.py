@@ -21,6 +21,9 @@ _CURRENCY = re.compile(
 )
 _JSON_NUMBER = re.compile(r"-?[\d.]+([eE][-+]?\d{1,3})?")
 _FIELD_BEFORE = re.compile(r"\S,")
+_FEET_AND_INCHES = re.compile(
+    r"(?<![\w.,])(\d) ?(?:['’′]|f(?:ee|oo)?t\b,?) ?(1[01]|\d) ?(?:[\"”″]|''|in(?:ch(?:es)?)?\b)"
+)
 _ALSO_WORDS = {"try", "mad", "php", "cop", "rub", "ron"}
 _IMPLIED = {"half": "2 0.5", "moitie": "2 0.5", "twice": "2", "double": "2", "triple": "3"}
 _IMPLIED |= {"quarter": "4 0.25", "quart": "4 0.25", "dozen": "12", "douzaine": "12"}
@@ -47,7 +50,7 @@ class Facts:
                 # 88 / 100 takes off 12%.
                 or (is_argument and unit == units.PERCENT and _is_share(values, reading))
                 for unit, values in self._sorted.items()
-                if units.agree(claim.unit, unit)
+                if units.agree(claim.unit, unit) or (is_argument and unit == units.CLOCK)
                 for reading in claim.readings
             )
         known = self._others[claim.kind]
@@ -117,6 +120,8 @@ class Facts:
         marks = (mark for mark in _CURRENCY.findall(text) if mark not in _ALSO_WORDS)
         self.currencies.update(map(currency, marks))
         self._numbers[None].update(*implied_numbers(text))
+        heights = _FEET_AND_INCHES.findall(text)
+        self._numbers[None].update(Decimal(int(feet) * 12 + int(rest)) for feet, rest in heights)
         for mention in mentions(text):
             written = text[mention.start : mention.end]
             if mention.kind == "number" and (fields := _fields(mention, text)):

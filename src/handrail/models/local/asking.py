@@ -58,6 +58,17 @@ class Asker:
         written = await self.write(offered, count) if offered else []
         return [self._vetter.vet(*each) for each in written]
 
+    async def propose_in_turn(self, errands: Sequence[str]) -> list[Vetted]:
+        """For each, with the earlier ones and their calls in view."""
+        proposed: list[Vetted] = []
+        chat = prompts.to_choose(self.turn, self.turn.listed, errands[0])
+        for following in [*errands[1:], ""]:
+            written = await self.write(self.turn.tools, "any", chat)
+            proposed += (self._vetter.vet(*each) for each in written)
+            said = grammar.written((spec.name, given) for spec, given, _ in written)
+            chat = prompts.continued(chat, said, following)
+        return proposed
+
     async def sound_calls(self, spec: ToolSpec) -> list[Vetted]:
         """Of one tool, which code has picked."""
         is_lookup = spec in self.turn.lookups
@@ -73,13 +84,13 @@ class Asker:
         return sound
 
     async def write(
-        self, offered: Sequence[ToolSpec], count: grammar.Count
+        self, offered: Sequence[ToolSpec], count: grammar.Count, chat: list[Json] | None = None
     ) -> list[tuple[ToolSpec, Json, CallOdds]]:
         turn, listed = self.turn, self.turn.listed
         narrowed = [known.narrowed(spec, turn) for spec in offered]
         rules = grammar.for_calls(narrowed, count, sums.operands(turn))
         lasting = prompts.tools_prefix(listed) if len(listed) == len(turn.request.tools) else ""
-        prompt = Prompt("calls", prompts.to_choose(turn, listed), rules, lasting)
+        prompt = Prompt("calls", chat or prompts.to_choose(turn, listed, turn.question), rules, lasting)
         raw, tokens = await self.generate(prompt)
         if raw.stop != "complete" and count != "one" and _is_looping(raw.text):
             return []

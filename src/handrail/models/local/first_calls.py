@@ -4,6 +4,7 @@ from handrail.core.values import ToolSpec
 from handrail.formats.wire import Json
 from handrail.models.local import combinations, orders, relevance
 from handrail.models.local.asking import EVEN, Asker
+from handrail.models.local.errands import errands_in
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
 
@@ -17,7 +18,7 @@ _UNLIKELY = 0.2
 async def first_calls(asker: Asker) -> list[Vetted]:
     """Sound ones if there are any. Otherwise those for which the user must give a value."""
     turn = asker.turn
-    written = await asker.propose(turn.tools, "any")
+    written = await asker.propose_in_turn(errands_in(turn.question)) if turn.tools else []
     if not written:
         return []
     generality = await asker.generality() if _is_suspect(written[0], turn) else None
@@ -60,7 +61,7 @@ async def _needs_no_tool(asker: Asker, call: Vetted, generality: float) -> bool:
 async def _intended(asker: Asker, written: list[Vetted]) -> list[Vetted]:
     """Where the model wants a tool that is not there, the grammar makes do with another."""
     turn, first = asker.turn, written[0]
-    is_doubted = len(written) == 1 and first.odds.offered < _DOUBTFUL
+    is_doubted = all(x.spec == first.spec for x in written) and first.odds.offered < _DOUBTFUL
     if is_doubted and first.odds.offered * await asker.fit(first.spec) < EVEN:
         return []
     unasked = [spec for spec in turn.effects if orders.is_unasked(spec, turn.question)]

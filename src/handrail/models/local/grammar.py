@@ -8,12 +8,13 @@ a word, and under them some models cannot end a text.
 """
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
 from handrail.core import exact_json
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats import adapt
+from handrail.formats.prompted import defused
 from handrail.formats.wire import Dialect
 from handrail.models.local.relevance import formula_parameter
 
@@ -65,6 +66,11 @@ def for_text(currencies: Collection[str]) -> str:
 
 def for_one_of(choices: Sequence[str]) -> str:
     return f"root ::= {' | '.join(map(_literal, choices))}"
+
+
+def written(calls: Iterable[tuple[str, dict[str, Any]]]) -> str:
+    listed = [{"name": name, "arguments": given} for name, given in calls]
+    return f"{_OPENING}{defused(exact_json.dumps(listed))}</tool_call>"
 
 
 def calls_in(text: str) -> list[tuple[str, dict[str, Any]]]:

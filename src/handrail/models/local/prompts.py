@@ -38,7 +38,7 @@ def tools_prefix(tools: Sequence[ToolSpec]) -> str:
     return local_notices.choosing(defused(exact_json.dumps(listed)))
 
 
-def to_choose(turn: Turn, tools: Sequence[ToolSpec]) -> list[Json]:
+def to_choose(turn: Turn, tools: Sequence[ToolSpec], question: str) -> list[Json]:
     system = "\n\n".join(filter(None, [tools_prefix(tools), turn.request.instructions]))
     # A failed lookup is shown only if it is to be mended. Otherwise the model copies it.
     shown = (
@@ -49,8 +49,13 @@ def to_choose(turn: Turn, tools: Sequence[ToolSpec]) -> list[Json]:
         local_notices.ENGLISH,
         to_be_read=False,
     )
-    question = local_notices.with_known(turn.question, known) if known else turn.question
+    question = local_notices.with_known(question, known) if known else question
     return _chat(system, turn.earlier, question, local_notices.ENGLISH)
+
+
+def continued(chat: list[Json], said: str, question: str) -> list[Json]:
+    reply = {"role": "assistant", "content": said}
+    return [*chat, reply, {"role": "user", "content": defused(question)}]
 
 
 def to_answer(turn: Turn, phrases: Phrases) -> list[Json]:

@@ -78,6 +78,12 @@ class Turn:
     def evidence(self) -> Evidence:
         return gathering.from_messages(self.request)
 
+    @functools.cached_property
+    def said(self) -> str:
+        """By anyone but Handrail."""
+        messages = (x for x in self.request.messages if not getattr(x, "is_notice", False))
+        return " ".join([self.request.instructions, *(each.text for each in messages)])
+
     def with_specs(self, calls: Sequence[Done]) -> list[tuple[ToolSpec, Done]]:
         return [(spec, call) for call in calls for spec in self.tools if spec.name == call.name]
 

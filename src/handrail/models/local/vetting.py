@@ -5,20 +5,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from handrail.core import currencies, exact_json
+from handrail.core.grounding.mentions import mentions
 from handrail.core.messages import ToolCall
 from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import words
 from handrail.models.local import relevance, sums
+from handrail.models.local.mending import Mender
 from handrail.models.local.odds import CallOdds
 from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
 
 _CODE_LENGTH = 5
-_LONG = 10_000
 _IDENTIFYING = {"name", "id", "reference", "number", "nom"}
 _NAME = re.compile(r"(?:[A-Z][^\W\d_]*+,? ?)+|[a-z]{2}")
-_BELOW = "(?:under|below|(?:less|fewer) than|moins de)"
+_OTHER_DAYS = frozenset(
+    """tomorrow yesterday monday tuesday wednesday thursday friday saturday sunday weekend
+    demain hier lundi mardi mercredi jeudi vendredi samedi dimanche""".split()  # noqa: SIM905
+)
 _PROSE = stems("subject body message text content note comment summary description")
 """Parameters whose value the model is meant to compose."""
 
@@ -39,29 +43,29 @@ class Vetted:
 
 class Vetter:
     def __init__(self, turn: Turn) -> None:
-        self._turn, request = turn, turn.request
-        said = (each.text for each in request.messages if not getattr(each, "is_notice", False))
-        text = " ".join([request.instructions, *said])
+        self._turn, self._mender, text = turn, Mender(turn), turn.said
         self._text = text.lower()
         self._stems, self._words = stems(text), set(words(text))
         names = " ".join(re.findall(r"\b[A-ZÀ-Ý]\w*", text))
         self._named = set(words(f"{turn.question} {names}"))
         """What a code may be short for."""
-        self._numbers = relevance.numbers_in(turn.question)
         self._currencies = currencies.named_in(text)
 
     def vet(self, spec: ToolSpec, given: dict[str, Any], odds: CallOdds) -> Vetted:
         required, parts = set(relevance.required(spec)), relevance.parameters(spec)
-        given = {name: self._mended(name, value, spec) for name, value in given.items()}
+        given = self._mender.mended(spec, given)
         invented = {name for name, value in given.items() if self._is_invented(name, value, spec)}
         if spec in self._turn.reads:  # what an effect does is never changed on a hunch
             implied = {name for name in odds.certain & required if _is_a_name(given[name])}
             invented -= implied if required - invented else set()
             # The model is always sure of one of a list, and a filter that nobody set hides results.
-            trusted = required | {x for x in odds.certain if "enum" not in parts.get(x, {})}
+            trusted = required | {x for x in odds.certain if not _is_closed(parts.get(x, {}))}
             invented |= {x for x in given.keys() - trusted if self._is_a_whim(x, given, spec)}
+            given |= {x: self._pruned(x, given[x], spec) for x in given.keys() - odds.certain}
         else:
             invented |= {name for name in required if self._is_too_vague(name, given, spec)}
+        if self._is_about_another_day(given):  # without the date, a tool would answer for today
+            required |= {name for name in invented if _is_a_date(given[name])}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented], odds)
 
@@ -84,6 +88,10 @@ class Vetter:
     def _is_unsourced(self, name: str, value: Any, spec: ToolSpec) -> bool:
         return bool(self._turn.evidence.unsourced_in({name: value}, spec.input_schema))
 
+    def _is_about_another_day(self, given: dict[str, Any]) -> bool:
+        named = _OTHER_DAYS.intersection(words(self._turn.question))
+        return bool(named.difference(words(exact_json.dumps(given))))
+
     def _is_too_vague(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
         """To act on: "my dog" for a name, or one word for two different things."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
@@ -102,41 +110,31 @@ class Vetter:
     def _is_a_whim(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
         """An optional value that the definition allows, and that nobody asked for."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
-        if isinstance(value, bool):
-            telling = stems(f"{name} {part.get('description', '')}") - relevance.about(spec)
-            return telling.isdisjoint(self._stems)
+        if str(value).lower() in ("true", "false"):
+            telling = stems(part.get("description", "")) - relevance.about(spec)
+            return (telling | stems(name) - stems(spec.name)).isdisjoint(self._stems)
         if any(given[other] == value for other in relevance.required(spec)):
             return isinstance(value, str)
         text = exact_json.dumps(value)
         is_named = self._words.issuperset(words(text)) or str(value) in self._currencies
+        is_named |= any(x.startswith(tuple(stems(text))) for x in self._stems)  # Pop for popular
         return bool(stems(text)) and stems(text).isdisjoint(self._stems) and not is_named
+
+    def _pruned(self, name: str, value: Any, spec: ToolSpec) -> Any:
+        """The model adds an item of its own to the user's list."""
+        part = relevance.parameters(spec).get(name, {})
+        if not isinstance(value, list) or not self._is_said(value, part, spec):
+            return value
+        item = resolved(part.get("items"), spec.input_schema)
+        return [x for x in value if self._is_said(x, item, spec) or len(words(str(x))) < 2]
 
     def _is_placeholder(self, value: Any, name: str, spec: ToolSpec) -> bool:
         """Such as "my booking" or "your_booking_reference" for a booking's reference."""
         if not isinstance(value, str) or any(map(str.isdigit, value)):
             return False
-        is_quoted = "_" in value and value.lower() in self._text
+        written = re.escape(value.lower())
+        is_quoted = re.search(written if "_" in value else rf"['\"]{written}['\"]", self._text)
         return not is_quoted and set() < stems(value) <= stems(f"{spec.name} {name}")
-
-    def _mended(self, name: str, value: Any, spec: ToolSpec) -> Any:
-        """The model writes "blood_test" for words, 29 for "under 30", and a zero too many."""
-        if isinstance(value, str) and value.lower() not in self._text:
-            definition = exact_json.dumps(relevance.parameters(spec).get(name))
-            is_defined = exact_json.dumps(value)[1:-1] in definition
-            own, _, kind = value.rpartition("-")  # "atlas-server", for the atlas server
-            is_labelled = kind in words(f"{spec.name} {name}") and f"{own} {kind}" in self._text
-            plain = own if own and is_labelled else value.replace("_", " ")
-            return plain if plain.lower() in self._text and not is_defined else value
-        if (
-            type(value) is int
-            and spec in self._turn.reads
-            and self._is_unsourced(name, value, spec)
-        ):
-            if re.search(rf"{_BELOW} \W?{value + 1}\b", self._text):
-                return value + 1
-            near = [x for x in self._numbers if x >= _LONG and value in (x * 10, x / 10)]
-            return int(near[0]) if len(near) == 1 else value
-        return value
 
     def _is_said(self, value: Any, part: Schema, spec: ToolSpec) -> bool:
         """Figures are traced elsewhere. Text must share a word with the conversation."""
@@ -148,7 +146,7 @@ class Vetter:
         if value in self._currencies:
             return True
         own = words(value)
-        if any(word.isdigit() for word in own) and not stems(value):
+        if any(word.isdigit() for word in own) and (not stems(value) or _is_a_date(value)):
             return True
         if own and len(value) <= (_CODE_LENGTH if value.isupper() else 2):  # EUR for euros
             return any(word.startswith(own[0][0]) for word in self._named)
@@ -159,6 +157,14 @@ def _is_choice(value: str, description: str) -> bool:
     """One of a closed list that the description gives in words. A mere example is not."""
     is_example = re.search(r"(?i)e\.g\.|such as|example|like|format is", description)
     return not is_example and bool(re.search(rf"['\"]{re.escape(value)}['\"]", description))
+
+
+def _is_closed(part: Schema) -> bool:
+    return "enum" in part or part.get("type") == "boolean"
+
+
+def _is_a_date(value: Any) -> bool:
+    return isinstance(value, str) and any(x.kind == "date" and not x.start for x in mentions(value))
 
 
 def _is_a_name(value: Any) -> bool:
