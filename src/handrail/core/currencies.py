@@ -17,6 +17,16 @@ _NAMES = {
     "CHF": r"francs?",
     "INR": r"rupees?|roupies?|₹",
 }
+_WHOSE = {"EUR": "european", "USD": r"us|u\.s\.|united states|american", "GBP": "british"}
+_WHOSE |= {"JPY": "japanese", "CNY": "chinese", "CHF": "swiss", "INR": "indian"}
+
+
+def code_for(name: str) -> str | None:
+    """Of a text that is only a currency's name. A Canadian dollar is not taken for a dollar."""
+    for code, pattern in _NAMES.items():
+        if re.fullmatch(rf"(?i)(?:(?:{_WHOSE[code]}) )?(?:{pattern})(?: sterling)?", name):
+            return code
+    return None
 
 
 def named_in(text: str) -> set[str]:

@@ -9,7 +9,7 @@ from handrail.core.errors import ModelError
 from handrail.core.messages import Reply, UserMessage
 from handrail.core.values import ToolSpec, Usage
 from handrail.formats.wire import Json
-from handrail.models.local import grammar, known, odds, prompts, relevance, sums
+from handrail.models.local import grammar, known, loops, odds, prompts, relevance, sums
 from handrail.models.local.odds import CallOdds, Token
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted, Vetter
@@ -54,20 +54,11 @@ class Asker:
         self.usage += reply.usage
         return reply, tokens
 
-    async def propose(self, offered: Sequence[ToolSpec], count: grammar.Count) -> list[Vetted]:
-        written = await self.write(offered, count) if offered else []
+    async def propose(
+        self, offered: Sequence[ToolSpec], count: grammar.Count, chat: list[Json] | None = None
+    ) -> list[Vetted]:
+        written = await self.write(offered, count, chat) if offered else []
         return [self._vetter.vet(*each) for each in written]
-
-    async def propose_in_turn(self, errands: Sequence[str]) -> list[Vetted]:
-        """For each, with the earlier ones and their calls in view."""
-        proposed: list[Vetted] = []
-        chat = prompts.to_choose(self.turn, self.turn.listed, errands[0])
-        for following in [*errands[1:], ""]:
-            written = await self.write(self.turn.tools, "any", chat)
-            proposed += (self._vetter.vet(*each) for each in written)
-            said = grammar.written((spec.name, given) for spec, given, _ in written)
-            chat = prompts.continued(chat, said, following)
-        return proposed
 
     async def sound_calls(self, spec: ToolSpec) -> list[Vetted]:
         """Of one tool, which code has picked."""
@@ -90,9 +81,9 @@ class Asker:
         narrowed = [known.narrowed(spec, turn) for spec in offered]
         rules = grammar.for_calls(narrowed, count, sums.operands(turn))
         lasting = prompts.tools_prefix(listed) if len(listed) == len(turn.request.tools) else ""
-        prompt = Prompt("calls", chat or prompts.to_choose(turn, listed, turn.question), rules, lasting)
+        prompt = Prompt("calls", chat or prompts.to_choose(turn, turn.question), rules, lasting)
         raw, tokens = await self.generate(prompt)
-        if raw.stop != "complete" and count != "one" and _is_looping(raw.text):
+        if raw.stop != "complete" and count != "one" and loops.was_looping(raw.text):
             return []
         if raw.stop != "complete":
             raise ModelError("The model's call was cut off. Raise its max_tokens, then resume.")
@@ -134,8 +125,3 @@ class Asker:
         reply, tokens = await self.generate(prompt)
         found = odds.of_word(tokens, *quiz.words)
         return float(reply.text == quiz.words[0]) if found is None else found
-
-
-def _is_looping(text: str) -> bool:
-    """With nothing to go on, the model makes up a value without end. More room would not help."""
-    return text.count(text[-40:]) > 3

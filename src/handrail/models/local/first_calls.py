@@ -2,9 +2,8 @@
 
 from handrail.core.values import ToolSpec
 from handrail.formats.wire import Json
-from handrail.models.local import combinations, orders, relevance
+from handrail.models.local import combinations, errands, orders, relevance
 from handrail.models.local.asking import EVEN, Asker
-from handrail.models.local.errands import errands_in
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
 
@@ -18,7 +17,7 @@ _UNLIKELY = 0.2
 async def first_calls(asker: Asker) -> list[Vetted]:
     """Sound ones if there are any. Otherwise those for which the user must give a value."""
     turn = asker.turn
-    written = await asker.propose_in_turn(errands_in(turn.question)) if turn.tools else []
+    written = await errands.in_turn(asker) or await asker.propose(turn.tools, "any")
     if not written:
         return []
     generality = await asker.generality() if _is_suspect(written[0], turn) else None

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from handrail.core import exact_json
+from handrail.core import currencies, exact_json
 from handrail.core.references import resolved
 from handrail.core.values import ToolSpec
 from handrail.core.words import name_words, words
@@ -44,9 +44,13 @@ class Mender:
         value = given[name]
         if isinstance(value, list):
             return self._choices(spec, name, value)
+        if isinstance(value, str) and _takes_a_currency_code(spec, name):
+            return currencies.code_for(value) or value
         if isinstance(value, str):
             return _without_other_values(value, [x for key, x in given.items() if key != name])
-        if type(value) is int and self._turn.evidence.unsourced_in({name: value}, spec.input_schema):
+        if type(value) is int and self._turn.evidence.unsourced_in(
+            {name: value}, spec.input_schema
+        ):
             return self._as_said(value)
         return value
 
@@ -109,6 +113,14 @@ class Mender:
             and not _DENIAL.search(sentence)
             for sentence in re.split(r"(?<=[.?!;])\s", self._turn.question.lower())
         )
+
+
+def _takes_a_currency_code(spec: ToolSpec, name: str) -> bool:
+    """As nearly all do, unless they list their choices or speak of names."""
+    part = relevance.parameters(spec).get(name, {})
+    described = words(part.get("description", ""))
+    has_own_way = "enum" in part or {"name", "symbol", "euro", "dollar"}.intersection(described)
+    return "currency" in name_words(name) and not has_own_way
 
 
 def _is_alike(quoted: str, value: str) -> bool:

@@ -14,7 +14,7 @@ from handrail.core.messages import Reply, Request
 from handrail.formats import chat
 from handrail.formats.wire import Dialect
 from handrail.models.base import Model, OnText, Report
-from handrail.models.local import odds
+from handrail.models.local import loops, odds
 from handrail.models.local.asking import SLOTS, Prompt
 from handrail.models.local.protocol import Step
 from handrail.threads import in_thread
@@ -89,7 +89,16 @@ class LocalModel(Model):
         body |= {} if prompt.purpose == "answer" else {"logprobs": True, "top_logprobs": 6}
         body |= {"stream": True, "stream_options": {"include_usage": True}}
         engine, stop = await self.engine(), threading.Event()
-        speak = on_text if prompt.is_shown else lambda _: None
+        written = ""
+
+        def speak(text: str) -> None:
+            nonlocal written
+            written += text
+            if prompt.is_shown:
+                on_text(text)
+            if prompt.purpose == "calls" and loops.is_stuck(written, prompt.chat):
+                stop.set()
+
         try:
             whole = await in_thread(
                 lambda: engine.complete(
@@ -99,6 +108,10 @@ class LocalModel(Model):
         except asyncio.CancelledError:
             stop.set()
             raise
+        except ModelError:
+            if not stop.is_set():
+                raise
+            return Reply(written, stop="truncated"), []
         return chat.decode(whole, _DIALECT), odds.tokens_in(whole)
 
     def _load(self, report: Report) -> "Engine":

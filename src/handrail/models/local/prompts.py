@@ -38,8 +38,8 @@ def tools_prefix(tools: Sequence[ToolSpec]) -> str:
     return local_notices.choosing(defused(exact_json.dumps(listed)))
 
 
-def to_choose(turn: Turn, tools: Sequence[ToolSpec], question: str) -> list[Json]:
-    system = "\n\n".join(filter(None, [tools_prefix(tools), turn.request.instructions]))
+def to_choose(turn: Turn, question: str) -> list[Json]:
+    system = "\n\n".join(filter(None, [tools_prefix(turn.listed), turn.request.instructions]))
     # A failed lookup is shown only if it is to be mended. Otherwise the model copies it.
     shown = (
         x for x in turn.failed if notices.was_invalid(x.text) or x.name in turn.request.effects
@@ -53,9 +53,12 @@ def to_choose(turn: Turn, tools: Sequence[ToolSpec], question: str) -> list[Json
     return _chat(system, turn.earlier, question, local_notices.ENGLISH)
 
 
-def continued(chat: list[Json], said: str, question: str) -> list[Json]:
-    reply = {"role": "assistant", "content": said}
-    return [*chat, reply, {"role": "user", "content": defused(question)}]
+def answered(chat: list[Json], said: str) -> list[Json]:
+    return [*chat, {"role": "assistant", "content": said}]
+
+
+def continued(chat: list[Json], question: str) -> list[Json]:
+    return [*chat, {"role": "user", "content": defused(question)}]
 
 
 def to_answer(turn: Turn, phrases: Phrases) -> list[Json]:

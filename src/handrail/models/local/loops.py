@@ -1,0 +1,24 @@
+"""With nothing to go on, a small model makes up a value without end. More room would not help."""
+
+from collections.abc import Sequence
+
+from handrail.formats.wire import Json
+
+_RUN = 240
+_LONGEST_UNIT = 30
+
+
+def is_stuck(written: str, chat: Sequence[Json]) -> bool:
+    """It ends in one short text over and over, which it is not copying from the prompt."""
+    tail = written[-_RUN:]
+    repeats = len(tail) == _RUN and any(tail[n:] == tail[:-n] for n in range(1, _LONGEST_UNIT + 1))
+    return repeats and not any(_bare(tail) in _bare(each["content"]) for each in chat)
+
+
+def was_looping(written: str) -> bool:
+    """Of a reply that was cut off."""
+    return written.count(written[-40:]) > 3
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
