@@ -32,6 +32,9 @@ def traced(answer, result):
         ("12%", ["12%", "12 %", "0.12", "0.88", "1.12", "88%", "12 percent", "12"]),
         ('{"rate":0.127}', ["12.7%", "13%"]),
         ("three nights", ["3"]),
+        ("1.6 x 10^-19", ["1.6e-19", "1.6×10^-19"]),
+        ("5'11\" tall, or 6 ft 2 in", ["71", "74"]),
+        ("the 2nd of march 2026, or may 5th", ["2026-03-02", "5 May"]),
         ("18.4°C", ["18.4", "18"]),
         ("1,2,300", ["2"]),
         ("2026-06-03T14:15:00Z", ["3 June 2026", "June 3rd, 2026", "3 juin", "03/06/2026"]),
@@ -168,6 +171,22 @@ def test_a_week_is_seven_days_and_no_other_seven(parameter, is_sourced):
     evidence = Evidence()
     evidence.add_words("user", "See to it next week.")
     assert bool(evidence.unsourced_in({parameter: 7})) != is_sourced
+
+
+@pytest.mark.parametrize(
+    ("value", "described", "is_sourced"),
+    [
+        (22, "The hour.", True),
+        (52, "Cards in the deck. Default is 52.", True),
+        (9.8, "Defaults to 9.8 m/s^2", True),
+        (9, "Defaults to 9.8 m/s^2", False),
+        (52, "Cards in the deck, e.g. 52.", False),
+    ],
+)
+def test_an_argument_may_be_a_whole_hour_or_a_default_given_in_words(value, described, is_sourced):
+    evidence, schema = Evidence(), {"properties": {"x": {"description": described}}}
+    evidence.add_words("user", "Until 22:00.")
+    assert bool(evidence.unsourced_in({"x": value}, schema)) != is_sourced
 
 
 @given(

@@ -28,6 +28,9 @@ _SELECTING = frozenset(
 _COMPUTING = re.compile(
     r"calc|comput|convert|estimat|interest|\b(?:add|sum|shift|date|days?|time|deadline|quote|cost)\b"
 )
+_DEFAULT = re.compile(
+    r"(?i)\b(?:defaults?(?: value)?(?: is| to)?|par défaut) ?[:=]? ?(-?\d+(?:\.\d+)?)(?![.,]?\d)"
+)
 _LIST_NUMBER = re.compile(
     r"(?im)^[\s>*#_|-]{0,12}(\d{1,3})(?:[.):]\**\s|\s\|)|(?<!\S)\(?(\d)\)\s"
     r"|\b(?:step|option|étape)\s(\d{1,2})\b"
@@ -121,7 +124,7 @@ class Evidence:
         declared = (schema or {}).get("properties", {})
         for key, value in arguments.items():
             part = declared.get(key) if isinstance(declared.get(key), dict) else {}
-            if value == part.get("default", ...) or value in part.get("enum", ()):
+            if is_default(value, part) or value in part.get("enum", ()):
                 continue
             if value == 7 and self._is_a_week(f"{key} {part.get('description', '')}"):
                 continue
@@ -157,6 +160,13 @@ class Evidence:
         results = [source for source in self._sources if source.kind == "result"]
         value = claim.readings[0].value
         return any(value == len(results) or value in each.facts.counts for each in results)
+
+
+def is_default(value: Any, part: Schema) -> bool:
+    """Many definitions give it only in words."""
+    stated = _DEFAULT.findall(str(part.get("description", "")))
+    is_stated = type(value) is not bool and any(value == float(each) for each in stated)
+    return is_stated or value == part.get("default", ...)
 
 
 def _is_claim(claim: Mention) -> bool:

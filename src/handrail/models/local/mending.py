@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from handrail.core import currencies, exact_json
+from handrail.core.grounding.mentions import mentions
 from handrail.core.references import resolved
 from handrail.core.values import ToolSpec
 from handrail.core.words import name_words, words
@@ -25,6 +26,7 @@ class Mender:
     def __init__(self, turn: Turn) -> None:
         self._turn, self._text = turn, turn.said.lower()
         self._numbers = relevance.numbers_in(turn.question)
+        self._rates = {y.value for x in mentions(turn.question) if x.is_percent for y in x.readings}
 
     def mended(self, spec: ToolSpec, given: dict[str, Any]) -> dict[str, Any]:
         given = {name: self._value(spec, name, value) for name, value in given.items()}
@@ -71,8 +73,7 @@ class Mender:
     def _to_scale(self, spec: ToolSpec, name: str, value: float) -> Any:
         """Whether 5% is 5 or 0.05 is for the definition to say, and the model does not heed it."""
         described = f"{name} {relevance.parameters(spec).get(name, {}).get('description', '')}"
-        rates = [number for number, is_percent in self._numbers.items() if is_percent]
-        written = Decimal(repr(value))
+        written, rates = Decimal(repr(value)), self._rates
         if _AS_A_SHARE.search(described):
             is_off = written in rates and written > 1 and not _IN_PERCENT.search(name)
             wanted = written / 100 if is_off else written

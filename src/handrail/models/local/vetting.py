@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from handrail.core import currencies, exact_json
+from handrail.core.grounding.evidence import is_default
 from handrail.core.grounding.mentions import mentions
 from handrail.core.messages import ToolCall
 from handrail.core.references import resolved
@@ -77,6 +78,8 @@ class Vetter:
         is_formula = name == relevance.formula_parameter(spec)
         if is_formula and (not re.search(r"\d", value) or sums.is_aimless(value, self._turn)):
             return True
+        if not (is_required or isinstance(value, str)) and is_default(value, part):
+            return bool(self._turn.evidence.unsourced_in({name: value}))
         is_placeholder = is_required and self._is_placeholder(value, name, spec)
         is_said = self._is_said(value, part, spec) and not is_placeholder
         is_offered = isinstance(value, str) and _is_choice(value, part.get("description", ""))
@@ -118,7 +121,8 @@ class Vetter:
         text = exact_json.dumps(value)
         is_named = self._words.issuperset(words(text)) or str(value) in self._currencies
         is_named |= any(x.startswith(tuple(stems(text))) for x in self._stems)  # Pop for popular
-        return bool(stems(text)) and stems(text).isdisjoint(self._stems) and not is_named
+        is_unsaid = bool(stems(text)) and stems(text).isdisjoint(self._stems)
+        return is_unsaid and not (is_named or _is_a_date(value))
 
     def _pruned(self, name: str, value: Any, spec: ToolSpec) -> Any:
         """The model adds an item of its own to the user's list."""
