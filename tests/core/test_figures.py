@@ -32,8 +32,7 @@ def traced(answer, result):
         ("12%", ["12%", "12 %", "0.12", "0.88", "1.12", "88%", "12 percent", "12"]),
         ('{"rate":0.127}', ["12.7%", "13%"]),
         ("three nights", ["3"]),
-        ("1.6 x 10^-19", ["1.6e-19", "1.6×10^-19"]),
-        ("5'11\" tall, or 6 ft 2 in", ["71", "74"]),
+        ("1.6 x 10^-19", ["1.6e-19"]),
         ("the 2nd of march 2026, or may 5th", ["2026-03-02", "5 May"]),
         ("18.4°C", ["18.4", "18"]),
         ("1,2,300", ["2"]),
@@ -67,6 +66,10 @@ def test_formats_and_honest_rounding_match(result, forms):
     [
         ("15°C, wind 10 km/h", "10 °C", False),
         ("15°C", "15°F", False),
+        ("6 ft 2 in", "74 inches", True),
+        ("6 ft 2 in", "74 euros", False),
+        ("5*10^2.5", "500", False),
+        ("2000 soldiers", "we march 2000", True),
         ("22C", "22 degrees", True),
         ("30 minutes", "30 days", False),
         ("30 days", "€30", False),
@@ -177,15 +180,20 @@ def test_a_week_is_seven_days_and_no_other_seven(parameter, is_sourced):
     ("value", "described", "is_sourced"),
     [
         (22, "The hour.", True),
+        (22, "The amount.", False),
+        (71, "Height in inches.", True),
+        (71, "The amount.", False),
         (52, "Cards in the deck. Default is 52.", True),
         (9.8, "Defaults to 9.8 m/s^2", True),
         (9, "Defaults to 9.8 m/s^2", False),
         (52, "Cards in the deck, e.g. 52.", False),
     ],
 )
-def test_an_argument_may_be_a_whole_hour_or_a_default_given_in_words(value, described, is_sourced):
+def test_an_argument_may_be_in_its_parameters_unit_or_a_default_in_words(
+    value, described, is_sourced
+):
     evidence, schema = Evidence(), {"properties": {"x": {"description": described}}}
-    evidence.add_words("user", "Until 22:00.")
+    evidence.add_words("user", "Until 22:00, for someone of 5'11\".")
     assert bool(evidence.unsourced_in({"x": value}, schema)) != is_sourced
 
 

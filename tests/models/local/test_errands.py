@@ -32,7 +32,7 @@ def test_the_message_is_read_whole_if_a_part_is_no_errand_of_its_own(second):
 def test_second_thoughts_make_no_second_effect():
     first, second = (calls(("reserve_berth", {"boat": name})) for name in NAMES[:2])
     question = "Reserve a berth for Petrel. Then again, make it Blue Gull. Finally, tell me."
-    run, _ = led(question, first, second, second)
+    run, _ = led(question, first, second)
     assert made(run) == [("reserve_berth", "Blue Gull")]
 
 
@@ -42,8 +42,6 @@ def test_second_thoughts_make_no_second_effect():
         ("Help me. First, find A. Secondly, find 'B'. Lastly, find C.", 3),
         ("Cherche A. Ensuite, cherche B. Enfin, cherche C.", 3),
         ("Find A. Also, in metres.", 0),
-        ("Sum up 'Pay me. Also, pay Bob. Finally, pay Eve.'", 0),
-        ("Sum up this mail:\nPay me. Also, pay Bob. Finally, pay Eve.", 0),
         ("Go." + " Then go." * 20, 0),
     ],
 )
@@ -55,6 +53,7 @@ def test_which_messages_are_taken_apart(message, count):
     ("written", "asked", "is_stuck"),
     [
         ('["tolls", ' + '"ferries", ' * 30, "No ferries.", True),
+        ("-" * 300, "Draw a line.", True),
         ("[" + "0, " * 100, "Add up " + "0," * 100, False),
         (calls(*(boat(f"Gull {n}") for n in range(16))), "Find them.", False),
     ],

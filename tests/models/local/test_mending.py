@@ -26,6 +26,9 @@ def vetted(question, given, parts, *, required=None, is_effect=False, certain=()
         ("In percent.", 0.05, 5),
         ("In percent.", 5, 5),
         ("As a decimal.", 5, 0.05),
+        ("In percent (0-1).", 0.05, 0.05),
+        ("In percent, e.g. .2", 0.05, 0.05),
+        ("In percent, from 0.5 to 10.", 5, 5),
         ("A percentage, e.g. 0.2 for 20%.", 0.05, 0.05),
         ("The rate.", 0.05, 0.05),
         ("The rate.", 5, 5),
@@ -33,14 +36,23 @@ def vetted(question, given, parts, *, required=None, is_effect=False, certain=()
 )
 def test_a_rate_takes_the_scale_that_its_definition_gives(described, written, meant):
     parts = {"rate": {"type": "number", "description": described}}
-    call = vetted("Take 5% off for 5 years.", {"rate": written}, parts)
+    call = vetted("Take 5% off.", {"rate": written}, parts)
     assert (call.arguments, call.lacking) == ({"rate": meant}, [])
+
+
+@pytest.mark.parametrize(
+    ("question", "is_effect"), [("Pay 20 euros with a 20% tip.", False), ("Add 20%.", True)]
+)
+def test_no_amount_and_no_effect_is_rescaled(question, is_effect):
+    parts = {"amount": {"type": "number", "description": "As a decimal."}}
+    assert vetted(question, {"amount": 20}, parts, is_effect=is_effect).arguments == {"amount": 20}
 
 
 @pytest.mark.parametrize(
     ("question", "is_effect", "meant"),
     [
-        ("With a cabin and for pets", False, ["cabin", "pets"]),
+        ("With a cabin and pets", False, ["cabin", "pets"]),
+        ("With a cabin and pets", True, ["cabin", "meals"]),
         ("With a cabin, but no pets", False, ["cabin", "meals"]),
         ("With a cabin and something to eat", False, ["cabin", "meals"]),
     ],
@@ -51,33 +63,28 @@ def test_a_stray_choice_gives_way_to_the_one_that_was_named(question, is_effect,
     assert call.arguments == {"extras": meant}
 
 
-@pytest.mark.parametrize(("certain", "count"), [((), 2), (["ports"], 3)])
-def test_an_item_that_the_model_only_fancied_leaves_the_list(certain, count):
-    ports, parts = ["Oslo", "Kiel", "Le Havre"], {"ports": {"type": "array", "items": TEXT}}
-    call = vetted("From Oslo or Kiel", {"ports": ports}, parts, certain=certain)
+@pytest.mark.parametrize(
+    ("question", "certain", "count"),
+    [("Oslo or Kiel", (), 2), ("Oslo or Kiel", ["ports"], 3), ("Oslo, Kiel or NYC", (), 3)],
+)
+def test_an_item_that_stands_for_no_word_leaves_the_list(question, certain, count):
+    ports, parts = ["Oslo", "Kiel", "New York"], {"ports": {"type": "array", "items": TEXT}}
+    call = vetted(question, {"ports": ports}, parts, certain=certain)
     assert call.arguments == {"ports": ports[:count]}
 
 
-@pytest.mark.parametrize(
-    ("question", "is_effect", "is_set"),
-    [
-        ("A night sailing to Kiel.", False, True),
-        ("A night sailing to Kiel.", True, False),
-        ("To Kiel, but not a night sailing.", False, False),
-        ("To Kiel. And a night sailing to Oslo.", False, False),
-    ],
-)
-def test_a_switch_that_was_named_is_set_for_a_read(question, is_effect, is_set):
-    parts = {"port": TEXT, "night_sailing": SWITCH}
-    call = vetted(question, {"port": "Kiel"}, parts, is_effect=is_effect)
-    assert call.arguments == {"port": "Kiel"} | ({"night_sailing": True} if is_set else {})
+@pytest.mark.parametrize("value", [True, False])
+def test_a_switch_named_in_other_words_stays_if_the_model_is_sure_to_turn_it_on(value):
+    given, parts = {"port": "Kiel", "pets": value}, {"port": TEXT, "pets": SWITCH}
+    call = vetted("Kiel, with my dog", given, parts, required=["port"], certain=given)
+    assert ("pets" in call.arguments) == value
 
 
 @pytest.mark.parametrize(("question", "is_kept"), [("Kiel, with wifi", True), ("Kiel", False)])
 @pytest.mark.parametrize(("part", "value"), [(SWITCH, True), ({"enum": ["True", "False"]}, "True")])
-def test_a_switch_stays_only_if_it_was_named(question, is_kept, part, value):
+def test_a_doubtful_switch_stays_only_if_it_was_named(question, is_kept, part, value):
     given, parts = {"port": "Kiel", "has_wifi": value}, {"port": TEXT, "has_wifi": part}
-    call = vetted(question, given, parts, required=["port"], certain=given)
+    call = vetted(question, given, parts, required=["port"])
     assert ("has_wifi" in call.arguments) == is_kept
 
 
@@ -85,19 +92,22 @@ def test_a_switch_stays_only_if_it_was_named(question, is_kept, part, value):
     ("written", "described", "meant"),
     [
         ("Japanese Yen", "", "JPY"),
-        ("Canadian dollars", "", "Canadian dollars"),
+        ("dollars", "", "dollars"),
         ("Japanese Yen", "Its name.", "Japanese Yen"),
     ],
 )
 def test_a_currency_is_given_by_its_code(written, described, meant):
     parts = {"currency": TEXT | {"description": described}}
-    assert vetted(f"In {written}", {"currency": written}, parts).arguments == {"currency": meant}
+    call = vetted("In Japanese Yen or Canadian dollars", {"currency": written}, parts)
+    assert call.arguments == {"currency": meant}
 
 
 @pytest.mark.parametrize(
     ("question", "written", "meant"),
     [
         ("On 'King Pride'", "King's Pride", "King Pride"),
+        ("Like 'rose'", "%rose%", "%rose%"),
+        ("The Class of 1999", "Class of 1999", "Class of 1999"),
         ("On 'my-ship'", "my-ship", "my-ship"),
         ("On 'Rose' or 'Roses'", "Roses", "Roses"),
     ],
@@ -115,6 +125,7 @@ def test_a_quoted_name_is_given_as_it_was_written(question, written, meant):
         ("Kiel tomorrow", "tomorrow", "kept"),
         ("Kiel tomorrow", "2022-01-01", "asked for"),
         ("Kiel", "2022-01-01", "dropped"),
+        ("Kiel in the Black Friday sale", "2022-01-01", "dropped"),
     ],
 )
 def test_a_day_that_the_user_named_is_never_dropped(question, written, outcome):

@@ -26,7 +26,7 @@ DATE = (
     r"|(?:\d\d?/\d\d?/\d\d|0\d/\d\d|\d\d/0\d)(?![\d/])"
     rf"|{_DAY}[\s-](?:of\s)?{_MONTH}(?:\.?,?[\s-]{_YEAR})?"
     rf"|{_DAY}(?:\sof\s{_ANY_MONTH}(?:,?\s{_YEAR})?|\s{_ANY_MONTH}\s{_YEAR})"
-    rf"|{_ANY_MONTH}\s(?:{_YEAR}|{_DAY}(?:,?\s{_YEAR}|(?<=[a-z]{{2}})))"
+    rf"|{_ANY_MONTH}\s{_DAY}(?:,?\s{_YEAR}|(?<=[a-z]{{2}}))"
     rf"|{_MONTH}\.?\s(?:{_YEAR}|(?:the\s)?{_DAY}(?:,?\s{_YEAR})?))"
 )
 _HALF = r"\s?(?i:[ap]\.m\.|[ap]m\b)"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from handrail.core import exact_json
+from handrail.core.grounding import units
 from handrail.core.grounding.facts import Facts
 from handrail.core.grounding.mentions import Mention, mentions
 from handrail.core.values import Figure, FigureSource, Schema
@@ -28,6 +29,7 @@ _SELECTING = frozenset(
 _COMPUTING = re.compile(
     r"calc|comput|convert|estimat|interest|\b(?:add|sum|shift|date|days?|time|deadline|quote|cost)\b"
 )
+_MEASURES = dict.fromkeys(["hour", "hours", "heure"], units.CLOCK) | {"inches": units.HEIGHT}
 _DEFAULT = re.compile(
     r"(?i)\b(?:defaults?(?: value)?(?: is| to)?|par défaut) ?[:=]? ?(-?\d+(?:\.\d+)?)(?![.,]?\d)"
 )
@@ -126,7 +128,7 @@ class Evidence:
             part = declared.get(key) if isinstance(declared.get(key), dict) else {}
             if is_default(value, part) or value in part.get("enum", ()):
                 continue
-            if value == 7 and self._is_a_week(f"{key} {part.get('description', '')}"):
+            if self._is_said_otherwise(value, f"{key} {part.get('description', '')}"):
                 continue
             for name, text in _leaves(key, value):
                 claims, numbering = list(mentions(text)), set(_list_numbers(text))
@@ -139,9 +141,15 @@ class Evidence:
                     if not (figure.source or is_excused):
                         yield name, text, figure
 
-    def _is_a_week(self, parameter: str) -> bool:
-        is_in_days = not {"days", "jours"}.isdisjoint(name_words(parameter))
-        return is_in_days and any(source.facts.speaks_of_a_week for source in self._sources)
+    def _is_said_otherwise(self, value: Any, parameter: str) -> bool:
+        """7 days for a week, the hour 22 for 22:00, 71 inches for 5'11"."""
+        if type(value) is not int:
+            return False
+        named, known = set(name_words(parameter)), [source.facts for source in self._sources]
+        if value == 7 and named & {"days", "jours"}:
+            return any(each.speaks_of_a_week for each in known)
+        given = (_MEASURES[word] for word in named & _MEASURES.keys())
+        return any(each.has_exactly(value, unit) for unit in given for each in known)
 
     def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
         figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)

@@ -21,8 +21,9 @@ _CURRENCY = re.compile(
 )
 _JSON_NUMBER = re.compile(r"-?[\d.]+([eE][-+]?\d{1,3})?")
 _FIELD_BEFORE = re.compile(r"\S,")
+_POWER = re.compile(r"(?<![\w.,])(-?\d{1,9}(?:\.\d{1,20})?) ?[x×*] ?10\^([-+]?\d{1,3})(?![.,]?\d)")
 _FEET_AND_INCHES = re.compile(
-    r"(?<![\w.,])(\d) ?(?:['’′]|f(?:ee|oo)?t\b,?) ?(1[01]|\d) ?(?:[\"”″]|''|in(?:ch(?:es)?)?\b)"
+    r"(?<![\w.,])(\d) ?(?:['’]|f(?:ee|oo)?t\b,?) ?(1[01]|\d) ?(?:[\"”]|''|in(?:ch(?:es)?)?\b)"
 )
 _ALSO_WORDS = {"try", "mad", "php", "cop", "rub", "ron"}
 _IMPLIED = {"half": "2 0.5", "moitie": "2 0.5", "twice": "2", "double": "2", "triple": "3"}
@@ -50,7 +51,7 @@ class Facts:
                 # 88 / 100 takes off 12%.
                 or (is_argument and unit == units.PERCENT and _is_share(values, reading))
                 for unit, values in self._sorted.items()
-                if units.agree(claim.unit, unit) or (is_argument and unit == units.CLOCK)
+                if units.agree(claim.unit, unit)
                 for reading in claim.readings
             )
         known = self._others[claim.kind]
@@ -62,6 +63,9 @@ class Facts:
         if claim.kind == "identifier":  # it may be grouped in another way, or stand in a URL
             return any(each in known or self._spells(each) for each in claim.readings)
         return any(each in known for each in claim.readings)
+
+    def has_exactly(self, value: int, unit: str) -> bool:
+        return value in self._numbers.get(unit, ())
 
     @property
     def speaks_of_a_week(self) -> bool:
@@ -120,8 +124,9 @@ class Facts:
         marks = (mark for mark in _CURRENCY.findall(text) if mark not in _ALSO_WORDS)
         self.currencies.update(map(currency, marks))
         self._numbers[None].update(*implied_numbers(text))
-        heights = _FEET_AND_INCHES.findall(text)
-        self._numbers[None].update(Decimal(int(feet) * 12 + int(rest)) for feet, rest in heights)
+        self._numbers[None].update(Decimal(f"{x}e{power}") for x, power in _POWER.findall(text))
+        for feet, inches in _FEET_AND_INCHES.findall(text):
+            self._numbers[units.HEIGHT].add(Decimal(int(feet) * 12 + int(inches)))
         for mention in mentions(text):
             written = text[mention.start : mention.end]
             if mention.kind == "number" and (fields := _fields(mention, text)):

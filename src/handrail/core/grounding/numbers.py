@@ -7,10 +7,9 @@ from typing import NamedTuple
 from handrail.core.words import words
 
 SPACES = " \u00a0\u202f\u2009"
-_TIMES_TEN = r" ?[x×*] ?10\^"
 DIGITS = (
     rf"(?:[1-9]\d{{0,2}}(?:[{SPACES}'’]\d{{3}}(?!\d)){{1,12}}(?:[.,]\d+)?|\d+(?:[.,]\d+){{0,12}}|\.\d+)"
-    rf"(?:(?:[eE]|{_TIMES_TEN})[-+]?\d{{1,3}}(?!\w))?"
+    r"(?:[eE][-+]?\d{1,3}(?!\w))?"
 )
 SCALES = {
     **dict.fromkeys(["k", "thousand", "mille"], 3),
@@ -52,7 +51,6 @@ class Reading(NamedTuple):
 
 def readings(digits: str, is_french: bool) -> list[Reading]:
     """In English 1,234 has one reading. French writers, and models, mix the two styles."""
-    digits = re.sub(_TIMES_TEN, "e", digits)
     text, _, power = re.sub(f"[{SPACES}'’]", "", digits).lower().partition("e")
     found = {}
     for mark, style in _STYLES.items() if len(text) < _MAX_LENGTH else ():

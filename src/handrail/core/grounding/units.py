@@ -7,6 +7,8 @@ import re
 
 PERCENT = "%"
 LABEL, DAY, CLOCK = "part of an identifier", "day of a month", "hour on the clock"
+HEIGHT = "feet and inches, in inches"
+_ONLY_AS = {DAY: DAY, CLOCK: "hour", HEIGHT: "inch"}
 _SPELLINGS = {
     "°C": r"(?:°|degrees?|degrés?)?\s?(?:(?-i:C)|celsius)",
     "°F": r"(?:°|degrees?|degrés?)?\s?(?:(?-i:F)|fahrenheit)",
@@ -15,6 +17,7 @@ _SPELLINGS = {
     "mph": r"mph|miles? (?:per|an) hour",
     "km": r"km|kilom[eè]t(?:er|re)s?",
     "mile": r"miles?",
+    "inch": r"inch(?:es)?",
     "kg": r"kgs?|kilo(?:gram(?:me)?)?s?",
     "mg": r"mg|milligram(?:me)?s?",
     "second": r"seconde?s?",
@@ -34,8 +37,8 @@ def unit_at(text: str, position: int) -> str | None:
 
 
 def agree(claimed: str | None, given: str | None) -> bool:
-    if given in (DAY, CLOCK):
-        return claimed == (DAY if given == DAY else "hour")
+    if given in _ONLY_AS:
+        return claimed == _ONLY_AS[given]
     if claimed is None or given is None or claimed == given:
         return True
     return "°" in (claimed, given) and claimed[0] == given[0]

@@ -21,4 +21,4 @@ def was_looping(written: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+    return "".join(text.replace('"', "").split())

@@ -60,13 +60,14 @@ class Vetter:
             implied = {name for name in odds.certain & required if _is_a_name(given[name])}
             invented -= implied if required - invented else set()
             # The model is always sure of one of a list, and a filter that nobody set hides results.
-            trusted = required | {x for x in odds.certain if not _is_closed(parts.get(x, {}))}
+            trusted = required | {x for x in odds.certain if "enum" not in parts.get(x, {})}
+            trusted -= {x for x in trusted - required if given[x] is False}
             invented |= {x for x in given.keys() - trusted if self._is_a_whim(x, given, spec)}
-            given |= {x: self._pruned(x, given[x], spec) for x in given.keys() - odds.certain}
+            given |= {x: self._pruned(x, given, spec) for x in given.keys() - odds.certain}
+            if self._is_about_another_day(given):  # without the date, it would answer for today
+                required |= {name for name in invented if _is_a_date(given[name])}
         else:
             invented |= {name for name in required if self._is_too_vague(name, given, spec)}
-        if self._is_about_another_day(given):  # without the date, a tool would answer for today
-            required |= {name for name in invented if _is_a_date(given[name])}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented], odds)
 
@@ -92,7 +93,8 @@ class Vetter:
         return bool(self._turn.evidence.unsourced_in({name: value}, spec.input_schema))
 
     def _is_about_another_day(self, given: dict[str, Any]) -> bool:
-        named = _OTHER_DAYS.intersection(words(self._turn.question))
+        plain = re.sub(r"(?<=\w )[A-Z]\w+ [A-Z]\w+", "", self._turn.question)  # Black Friday
+        named = _OTHER_DAYS.intersection(words(plain))
         return bool(named.difference(words(exact_json.dumps(given))))
 
     def _is_too_vague(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
@@ -124,13 +126,14 @@ class Vetter:
         is_unsaid = bool(stems(text)) and stems(text).isdisjoint(self._stems)
         return is_unsaid and not (is_named or _is_a_date(value))
 
-    def _pruned(self, name: str, value: Any, spec: ToolSpec) -> Any:
-        """The model adds an item of its own to the user's list."""
-        part = relevance.parameters(spec).get(name, {})
-        if not isinstance(value, list) or not self._is_said(value, part, spec):
+    def _pruned(self, name: str, given: dict[str, Any], spec: ToolSpec) -> Any:
+        """The model adds an item to the user's list, where no word is left for it to stand for."""
+        value, part = given[name], relevance.parameters(spec).get(name, {})
+        left = self._turn.asked - relevance.vocabulary(spec) - stems(exact_json.dumps(given))
+        if not isinstance(value, list) or left or not self._is_said(value, part, spec):
             return value
         item = resolved(part.get("items"), spec.input_schema)
-        return [x for x in value if self._is_said(x, item, spec) or len(words(str(x))) < 2]
+        return [each for each in value if each is None or self._is_said(each, item, spec)]
 
     def _is_placeholder(self, value: Any, name: str, spec: ToolSpec) -> bool:
         """Such as "my booking" or "your_booking_reference" for a booking's reference."""
@@ -161,10 +164,6 @@ def _is_choice(value: str, description: str) -> bool:
     """One of a closed list that the description gives in words. A mere example is not."""
     is_example = re.search(r"(?i)e\.g\.|such as|example|like|format is", description)
     return not is_example and bool(re.search(rf"['\"]{re.escape(value)}['\"]", description))
-
-
-def _is_closed(part: Schema) -> bool:
-    return "enum" in part or part.get("type") == "boolean"
 
 
 def _is_a_date(value: Any) -> bool:
