@@ -197,6 +197,31 @@ def test_an_argument_may_be_in_its_parameters_unit_or_a_default_in_words(
     assert bool(evidence.unsourced_in({"x": value}, schema)) != is_sourced
 
 
+@pytest.mark.parametrize(
+    ("said", "parameter", "value", "is_sourced"),
+    [
+        ("for two weeks", "days", 14, True),
+        ("for two weeks", "days", 15, False),
+        ("for two weeks", "amount", 14, False),
+        ("pendant 3 semaines", "jours", 21, True),
+        ("90 minutes", "hours", 1.5, True),
+        ("over the last decade", "years", 10, True),
+        ("over the years", "months", 12, False),
+        ("the second train", "seconds", 1, False),
+        ("180 cm", "height_in_meters", 1.8, True),
+        ("2.5 kg", "grams", 2500, True),
+        ("2.5 kg", "meters", 2500, False),
+        ("in February", "month", 2, True),
+        ("compounded quarterly", "times_per_year", 4, True),
+        ("compounded quarterly", "rate", 4, False),
+    ],
+)
+def test_an_argument_may_be_converted_to_its_parameters_unit(said, parameter, value, is_sourced):
+    evidence = Evidence()
+    evidence.add_words("user", said)
+    assert bool(evidence.unsourced_in({parameter: value})) != is_sourced
+
+
 @given(
     st.decimals(1000, 10**9, places=2),
     st.sampled_from([",.", " ,", "\u202f,", ".,"]),

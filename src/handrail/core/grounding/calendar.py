@@ -61,6 +61,11 @@ def days(text: str) -> list[Day]:
     return [Day(year, second, first), Day(year, first, second)]
 
 
+def months_in(folded_text: str) -> set[int]:
+    """Those named in full."""
+    return {_BY_FOLDED[x] for x in folded_text.split() if len(x) > 3 and x in _BY_FOLDED}
+
+
 def is_bare_day(text: str, start: int, end: int) -> bool:
     """As in "the 5th", "du 5 au 8 mars" and "March 5-8"."""
     if end - start > 2:

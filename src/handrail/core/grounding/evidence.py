@@ -4,10 +4,11 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any, Literal
 
 from handrail.core import exact_json
-from handrail.core.grounding import units
+from handrail.core.grounding import conversions
 from handrail.core.grounding.facts import Facts
 from handrail.core.grounding.mentions import Mention, mentions
 from handrail.core.values import Figure, FigureSource, Schema
@@ -29,7 +30,6 @@ _SELECTING = frozenset(
 _COMPUTING = re.compile(
     r"calc|comput|convert|estimat|interest|\b(?:add|sum|shift|date|days?|time|deadline|quote|cost)\b"
 )
-_MEASURES = dict.fromkeys(["hour", "hours", "heure"], units.CLOCK) | {"inches": units.HEIGHT}
 _DEFAULT = re.compile(
     r"(?i)\b(?:defaults?(?: value)?(?: is| to)?|par défaut) ?[:=]? ?(-?\d+(?:\.\d+)?)(?![.,]?\d)"
 )
@@ -128,7 +128,7 @@ class Evidence:
             part = declared.get(key) if isinstance(declared.get(key), dict) else {}
             if is_default(value, part) or value in part.get("enum", ()):
                 continue
-            if self._is_said_otherwise(value, f"{key} {part.get('description', '')}"):
+            if self._is_converted(value, f"{key} {part.get('description', '')}"):
                 continue
             for name, text in _leaves(key, value):
                 claims, numbering = list(mentions(text)), set(_list_numbers(text))
@@ -141,15 +141,12 @@ class Evidence:
                     if not (figure.source or is_excused):
                         yield name, text, figure
 
-    def _is_said_otherwise(self, value: Any, parameter: str) -> bool:
-        """7 days for a week, the hour 22 for 22:00, 71 inches for 5'11"."""
-        if type(value) is not int:
+    def _is_converted(self, value: Any, parameter: str) -> bool:
+        """From what was asked for. A long result would hold some figure that fits."""
+        if isinstance(value, bool) or not isinstance(value, int | float):
             return False
-        named, known = set(name_words(parameter)), [source.facts for source in self._sources]
-        if value == 7 and named & {"days", "jours"}:
-            return any(each.speaks_of_a_week for each in known)
-        given = (_MEASURES[word] for word in named & _MEASURES.keys())
-        return any(each.has_exactly(value, unit) for unit in given for each in known)
+        asked = (source.facts for source in self._sources if source.kind != "result")
+        return any(Decimal(repr(value)) in conversions.values_for(parameter, x) for x in asked)
 
     def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
         figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)

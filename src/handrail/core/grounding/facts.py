@@ -64,12 +64,8 @@ class Facts:
             return any(each in known or self._spells(each) for each in claim.readings)
         return any(each in known for each in claim.readings)
 
-    def has_exactly(self, value: int, unit: str) -> bool:
-        return value in self._numbers.get(unit, ())
-
-    @property
-    def speaks_of_a_week(self) -> bool:
-        return bool(re.search(r" (?:week|semaine) ", self._words))
+    def numbers_in(self, unit: str) -> set[Decimal]:
+        return self._numbers.get(unit, set())
 
     @functools.cached_property
     def _sorted(self) -> dict[str | None, list[Decimal]]:
@@ -77,12 +73,13 @@ class Facts:
 
     def _spells(self, identifier: str) -> bool:
         parts = words(identifier)
-        return f" {' '.join(parts)} " in self._words or (
+        return f" {' '.join(parts)} " in self.words or (
             len(identifier) >= 8 and f"{''.join(parts)}" in self._runs
         )
 
     @functools.cached_property
-    def _words(self) -> str:
+    def words(self) -> str:
+        """Each between spaces."""
         return "|".join(f" {' '.join(words(text))} " for text in self._texts)
 
     @functools.cached_property

@@ -16,9 +16,13 @@ _SPELLINGS = {
     "km/h": r"km/h|kph|kmh|kilom[eè]t(?:er|re)s? (?:per hour|an hour|par heure)",
     "mph": r"mph|miles? (?:per|an) hour",
     "km": r"km|kilom[eè]t(?:er|re)s?",
+    "metre": r"m[eè]t(?:er|re)s?",
+    "cm": r"cm|centim[eè]t(?:er|re)s?",
+    "mm": r"(?-i:mm)|millim[eè]t(?:er|re)s?",
     "mile": r"miles?",
     "inch": r"inch(?:es)?",
     "kg": r"kgs?|kilo(?:gram(?:me)?)?s?",
+    "gram": r"gram(?:me)?s?",
     "mg": r"mg|milligram(?:me)?s?",
     "second": r"seconde?s?",
     "minute": r"min(?:ute)?s?",
@@ -26,7 +30,8 @@ _SPELLINGS = {
     "day": r"(?:business |working |calendar )?days?|jours?",
     "week": r"weeks?|semaines?",
     "month": r"months?|mois",
-    "year": r"years?|ans|années?",
+    "year": r"years?|ans|ann[eé]es?",
+    "decade": r"decades?|d[eé]cennies?",
 }
 _UNIT = re.compile(rf"(?i)[\s-]?(?:{'|'.join(f'({each})' for each in _SPELLINGS.values())})(?!\w)")
 

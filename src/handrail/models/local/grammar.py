@@ -29,7 +29,7 @@ any ::= object | array | string | number | boolean | null
 object ::= "{" (string ": " any (", " string ": " any)*)? "}"
 array ::= "[" (any (", " any)*)? "]"
 string ::= "\"" ([^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
-number ::= integer ("." [0-9]{1,30})?
+number ::= integer ("." [0-9]{1,30})? ("e" [-+]? [0-9]{1,2})?
 integer ::= "-"? ("0" | [1-9] [0-9]{0,29})
 boolean ::= "true" | "false"
 null ::= "null"
@@ -111,22 +111,26 @@ class _Rules:
         return kind
 
     def _members(self, schema: Schema) -> str:
-        """The required keys, then any of the optional ones, in order."""
-        required = dict.fromkeys(schema.get("required", ()), True)
+        """In the order of the definition, which is the one that a model wants to follow."""
+        required, parts = schema.get("required", ()), schema.get("properties", {})
+        parts = parts | {key: True for key in required if key not in parts}
         members = {
             key: f"{_literal(exact_json.dumps(key) + ': ')} {self.value(part)}"
-            for key, part in (required | schema.get("properties", {})).items()
+            for key, part in parts.items()
         }
-        optional = ""
-        for key in (key for key in reversed(members) if key not in required):
-            member = members[key]
+        keys, optional = list(members), ""
+        while keys and keys[-1] not in required:
+            member = members[keys.pop()]
             optional = self._rule(
                 *([f'{member} (", " {optional})?', optional] if optional else [member])
             )
-        fixed = ' ", " '.join(members[key] for key in required)
-        if not optional:
-            return fixed
-        return f'{fixed} (", " {optional})?' if fixed else f"{optional}?"
+        if not keys:
+            return optional and f"{optional}?"
+        leading = (
+            f'{members[x]} ", "' if x in required else f'({members[x]} ", ")?' for x in keys[:-1]
+        )
+        fixed = " ".join([*leading, members[keys[-1]]])
+        return f'{fixed} (", " {optional})?' if optional else fixed
 
     def _rule(self, *alternatives: str) -> str:
         name = f"rule{len(self.lines)}"
