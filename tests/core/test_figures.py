@@ -185,6 +185,9 @@ def test_a_week_is_seven_days_and_no_other_seven(parameter, is_sourced):
         (71, "The amount.", False),
         (52, "Cards in the deck. Default is 52.", True),
         (9.8, "Defaults to 9.8 m/s^2", True),
+        (4, "Defaults to 4% of the balance.", False),
+        (10, "Defaults to 10 000 euros.", False),
+        (22, "Euros per hour.", False),
         (9, "Defaults to 9.8 m/s^2", False),
         (52, "Cards in the deck, e.g. 52.", False),
     ],
@@ -201,6 +204,8 @@ def test_an_argument_may_be_in_its_parameters_unit_or_a_default_in_words(
     ("said", "parameter", "value", "is_sourced"),
     [
         ("for two weeks", "days", 14, True),
+        ("my week off", "days", 7, True),
+        ("for 2 years", "rent_per_month", 24, False),
         ("for two weeks", "days", 15, False),
         ("for two weeks", "amount", 14, False),
         ("pendant 3 semaines", "jours", 21, True),

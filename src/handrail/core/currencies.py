@@ -17,16 +17,14 @@ _NAMES = {
     "CHF": r"francs?",
     "INR": r"rupees?|roupies?|₹",
 }
-_WHOSE = {"EUR": "european", "USD": r"us|u\.s\.|united states|american", "GBP": "british"}
-_WHOSE |= {"JPY": "japanese", "CNY": "chinese", "CHF": "swiss", "INR": "indian"}
+_WHOSE = {"USD": r"(?:us|u\.s\.|united states|american) ", "GBP": "british ", "CHF": "swiss "}
+_WHOSE |= {"INR": "indian ", "JPY": "(?:japanese )?", "CNY": "(?:chinese )?", "EUR": ""}
 
 
 def code_for(name: str) -> str | None:
-    """Of a text that is only a currency's name. A Canadian dollar is not taken for a dollar."""
-    for code, pattern in _NAMES.items():
-        if re.fullmatch(rf"(?i)(?:(?:{_WHOSE[code]}) )?(?:{pattern})(?: sterling)?", name):
-            return code
-    return None
+    """Of a text that names one currency only, as "dollar" does not."""
+    whole = (x for x in _NAMES if re.fullmatch(rf"(?i){_WHOSE[x]}(?:{_NAMES[x]})", name))
+    return next(whole, None)
 
 
 def named_in(text: str) -> set[str]:

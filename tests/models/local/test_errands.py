@@ -42,6 +42,7 @@ def test_second_thoughts_make_no_second_effect():
         ("Help me. First, find A. Secondly, find 'B'. Lastly, find C.", 3),
         ("Cherche A. Ensuite, cherche B. Enfin, cherche C.", 3),
         ("Find A. Also, in metres.", 0),
+        ("Find A. Then B. Finally C, and give them all in feet.", 0),
         ("Go." + " Then go." * 20, 0),
     ],
 )

@@ -32,6 +32,7 @@ def vetted(question, given, parts, *, required=None, is_effect=False, certain=()
         ("A percentage, e.g. 0.2 for 20%.", 0.05, 0.05),
         ("The rate.", 0.05, 0.05),
         ("The rate.", 5, 5),
+        ("20 for 20%, not as a decimal.", 5, 5),
     ],
 )
 def test_a_rate_takes_the_scale_that_its_definition_gives(described, written, meant):
@@ -49,35 +50,23 @@ def test_no_amount_and_no_effect_is_rescaled(question, is_effect):
 
 
 @pytest.mark.parametrize(
-    ("question", "is_effect", "meant"),
-    [
-        ("With a cabin and pets", False, ["cabin", "pets"]),
-        ("With a cabin and pets", True, ["cabin", "meals"]),
-        ("With a cabin, but no pets", False, ["cabin", "meals"]),
-        ("With a cabin and something to eat", False, ["cabin", "meals"]),
-    ],
-)
-def test_a_stray_choice_gives_way_to_the_one_that_was_named(question, is_effect, meant):
-    parts = {"extras": {"type": "array", "items": {"enum": ["cabin", "meals", "pets"]}}}
-    call = vetted(question, {"extras": ["cabin", "meals"]}, parts, is_effect=is_effect)
-    assert call.arguments == {"extras": meant}
-
-
-@pytest.mark.parametrize(
     ("question", "certain", "count"),
-    [("Oslo or Kiel", (), 2), ("Oslo or Kiel", ["ports"], 3), ("Oslo, Kiel or NYC", (), 3)],
+    [("Oslo or Kiel", (), 2), ("Oslo or Kiel", ["ports"], 3), ("Oslo, Kiel or LA", (), 3)],
 )
 def test_an_item_that_stands_for_no_word_leaves_the_list(question, certain, count):
-    ports, parts = ["Oslo", "Kiel", "New York"], {"ports": {"type": "array", "items": TEXT}}
+    ports, parts = ["Oslo", "Kiel", "Los Angeles"], {"ports": {"type": "array", "items": TEXT}}
     call = vetted(question, {"ports": ports}, parts, certain=certain)
     assert call.arguments == {"ports": ports[:count]}
 
 
-@pytest.mark.parametrize("value", [True, False])
-def test_a_switch_named_in_other_words_stays_if_the_model_is_sure_to_turn_it_on(value):
-    given, parts = {"port": "Kiel", "pets": value}, {"port": TEXT, "pets": SWITCH}
-    call = vetted("Kiel, with my dog", given, parts, required=["port"], certain=given)
-    assert ("pets" in call.arguments) == value
+@pytest.mark.parametrize(
+    ("value", "part", "is_kept"),
+    [(True, SWITCH, True), (False, SWITCH, True), (False, SWITCH | {"default": True}, False)],
+)
+def test_a_switch_named_in_other_words_stays_if_the_model_is_certain(value, part, is_kept):
+    given, parts = {"port": "Kiel", "full": value}, {"port": TEXT, "full": part}
+    call = vetted("Kiel, with room", given, parts, required=["port"], certain=given)
+    assert ("full" in call.arguments) == is_kept
 
 
 @pytest.mark.parametrize(("question", "is_kept"), [("Kiel, with wifi", True), ("Kiel", False)])
@@ -107,7 +96,6 @@ def test_a_currency_is_given_by_its_code(written, described, meant):
     [
         ("On 'King Pride'", "King's Pride", "King Pride"),
         ("Like 'rose'", "%rose%", "%rose%"),
-        ("The Class of 1999", "Class of 1999", "Class of 1999"),
         ("On 'my-ship'", "my-ship", "my-ship"),
         ("On 'Rose' or 'Roses'", "Roses", "Roses"),
     ],
@@ -115,6 +103,13 @@ def test_a_currency_is_given_by_its_code(written, described, meant):
 def test_a_quoted_name_is_given_as_it_was_written(question, written, meant):
     call = vetted(question, {"ship": written}, {"ship": TEXT})
     assert (call.arguments, call.lacking) == ({"ship": meant}, [])
+
+
+@pytest.mark.parametrize(("name", "meant"), [("Trade Act", "Trade Act"), ("War", "War of 1812")])
+def test_a_year_is_not_given_twice(name, meant):
+    given = {"name": f"{name} of 1812", "year": 1812}
+    call = vetted(f"The {name} of 1812", given, {"name": TEXT, "year": {"type": "integer"}})
+    assert call.arguments == {"name": meant, "year": 1812}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from handrail.core.grounding import calendar, units
 from handrail.core.grounding.facts import Facts
-from handrail.core.words import name_words
+from handrail.core.words import folded, name_words
 
 _SCALES = (
     {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800},
@@ -21,11 +21,16 @@ _A_YEAR = {"daily": 365, "weekly": 52, "monthly": 12, "quarterly": 4, "semiannua
 _A_YEAR |= {"semi annually": 2, "annually": 1, "yearly": 1}
 _A_YEAR |= {"mensuellement": 12, "trimestriellement": 4, "annuellement": 1}
 _HOW_OFTEN = {"times", "frequency", "periods", "fois", "frequence"}
+_MEASURED_IN = re.compile(
+    r"(?i)(?:\b(?:in|en|number of|nombre de|how many) |^(?:the )?|\()(?=(\w+))"
+)
 
 
-def values_for(parameter: str, facts: Facts) -> Iterator[Decimal | int]:
-    """`parameter` is its name and its description."""
-    named = name_words(parameter)
+def values_for(name: str, description: str, facts: Facts) -> Iterator[Decimal | int]:
+    """For a parameter that is measured in a unit. A price "per month" is not."""
+    own = " ".join(name_words(name)).partition(" per ")[0].split()
+    described = description.partition(" per ")[0]
+    named = {*own, *map(folded, _MEASURED_IN.findall(described))}
     wanted = {units.unit_at(word, 0) for word in named}
     for unit, number in _quantities(facts):
         for scale in (each for each in _SCALES if unit in each):
@@ -43,7 +48,7 @@ def values_for(parameter: str, facts: Facts) -> Iterator[Decimal | int]:
 def _quantities(facts: Facts) -> Iterator[tuple[str, Decimal]]:
     known = {unit for scale in _SCALES for unit in scale}
     yield from ((unit, number) for unit in known for number in facts.numbers_in(unit))
-    for word in set(_ONE.findall(facts.words)):
+    for word in {*_ONE.findall(facts.words), *re.findall(r" (week|semaine) ", facts.words)}:
         unit = units.unit_at(word, 0)
         if unit and unit != "second" and not word.endswith("s"):  # "the second" is seldom a time
             yield unit, Decimal(1)

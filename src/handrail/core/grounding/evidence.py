@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from typing import Any, Literal
 
 from handrail.core import exact_json
@@ -31,7 +30,8 @@ _COMPUTING = re.compile(
     r"calc|comput|convert|estimat|interest|\b(?:add|sum|shift|date|days?|time|deadline|quote|cost)\b"
 )
 _DEFAULT = re.compile(
-    r"(?i)\b(?:defaults?(?: value)?(?: is| to)?|par défaut) ?[:=]? ?(-?\d+(?:\.\d+)?)(?![.,]?\d)"
+    r"(?i)\b(?:defaults?(?: value)?(?: is| to)?|par défaut) ?[:=]? ?(-?\d++(?:\.\d++)?+)"
+    r"(?![.,\s]\d|\w|\s?(?:%|per ?cent|pour ?cent|thousand|mill|billion))"
 )
 _LIST_NUMBER = re.compile(
     r"(?im)^[\s>*#_|-]{0,12}(\d{1,3})(?:[.):]\**\s|\s\|)|(?<!\S)\(?(\d)\)\s"
@@ -128,7 +128,7 @@ class Evidence:
             part = declared.get(key) if isinstance(declared.get(key), dict) else {}
             if is_default(value, part) or value in part.get("enum", ()):
                 continue
-            if self._is_converted(value, f"{key} {part.get('description', '')}"):
+            if self._is_converted(value, key, str(part.get("description", ""))):
                 continue
             for name, text in _leaves(key, value):
                 claims, numbering = list(mentions(text)), set(_list_numbers(text))
@@ -141,12 +141,13 @@ class Evidence:
                     if not (figure.source or is_excused):
                         yield name, text, figure
 
-    def _is_converted(self, value: Any, parameter: str) -> bool:
-        """From what was asked for. A long result would hold some figure that fits."""
+    def _is_converted(self, value: Any, name: str, description: str) -> bool:
+        """From the user's words alone. A long result would hold some figure that fits."""
         if isinstance(value, bool) or not isinstance(value, int | float):
             return False
-        asked = (source.facts for source in self._sources if source.kind != "result")
-        return any(Decimal(repr(value)) in conversions.values_for(parameter, x) for x in asked)
+        asked = (source.facts for source in self._sources if source.kind == "user")
+        fitting = (x for facts in asked for x in conversions.values_for(name, description, facts))
+        return value in map(float, fitting)
 
     def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
         figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)

@@ -15,6 +15,10 @@ _NEXT = re.compile(
     r"|And (?:then|lastly|finally)\b|Ensuite\b|Puis\b|Après cela\b|Par ailleurs\b|Enfin\b"
     r"|Deuxièmement\b|Troisièmement\b))"
 )
+_FOR_ALL = re.compile(
+    r"\b(?:them all|all of them|all (?:in|three|four)|for (?:all|each)|tous|toutes|chacune?)\b"
+)
+"""A closing wish that holds for the earlier errands too."""
 
 
 async def in_turn(asker: Asker) -> list[Vetted]:
@@ -35,7 +39,7 @@ async def in_turn(asker: Asker) -> list[Vetted]:
 def errands_in(message: str) -> list[str]:
     """None for fewer than three: the second of two is as likely to qualify the first."""
     parts = _NEXT.split(message)
-    return parts if _FEWEST <= len(parts) <= _MOST else []
+    return parts if _FEWEST <= len(parts) <= _MOST and not _FOR_ALL.search(parts[-1]) else []
 
 
 def _stands_alone(call: Vetted, earlier: list[Vetted], turn: Turn) -> bool:

@@ -1,5 +1,6 @@
 """With nothing to go on, a small model makes up a value without end. More room would not help."""
 
+import re
 from collections.abc import Sequence
 
 from handrail.formats.wire import Json
@@ -21,4 +22,4 @@ def was_looping(written: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    return "".join(text.replace('"', "").split())
+    return re.sub(r'[\s",]', "", text)

@@ -6,17 +6,16 @@ from typing import Any
 
 from handrail.core import currencies, exact_json
 from handrail.core.grounding.mentions import mentions
-from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import name_words, words
 from handrail.models.local import relevance
-from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
 
 _LONG = 10_000
 _BELOW = "(?:under|below|(?:less|fewer) than|moins de)"
 _IN_PERCENT = re.compile(r"(?i)\b(?:in|as an?|en) (?:percent|pour ?cent|%)|_(?:percent|pct)")
-_AS_A_SHARE = re.compile(r"(?i)\bas a (?:decimal|fraction)|\b0 ?(?:-|and|to|et|à) ?1\b")
+_AS_A_SHARE = re.compile(r"(?i)\bas a (?:decimal|fraction)|\b0 ?(?:-|and|to|et|à) ?1(?![.,]?\d)")
+_UNCLEAR = re.compile(r"(?i)\bnot\b|decimal number|\b([\d.]{1,6}) for \1 ?%")
 _QUOTED = re.compile(r"""(?<!\w)['"“‘]([^'"“”‘’]{1,80})['"”’](?!\w)""")
 
 
@@ -43,38 +42,20 @@ class Mender:
 
     def _of_a_read(self, spec: ToolSpec, name: str, given: dict[str, Any]) -> Any:
         value, part = given[name], relevance.parameters(spec).get(name, {})
-        if isinstance(value, list):
-            offered = resolved(part.get("items"), spec.input_schema).get("enum", [])
-            return self._choices(value, offered)
-        if isinstance(value, bool) or "enum" in part:
+        if isinstance(value, bool) or '"enum":' in exact_json.dumps(part):
             return value
         if isinstance(value, str):
             if _takes_a_currency_code(name, part):
-                return self._currency_code(value)
+                return currencies.code_for(value) or value
             return self._as_quoted(self._without_its_year(value, given))
         unsourced = self._turn.evidence.unsourced_in({name: value}, spec.input_schema)
         if type(value) is int and unsourced:
             return self._as_said(value)
         return self._to_scale(value, name, part) if isinstance(value, int | float) else value
 
-    def _choices(self, picked: list[Any], offered: list[Any]) -> list[Any]:
-        """For "A and B" from a closed list, the model may pick A and the neighbour of B."""
-        strays = [x for x in picked if x in offered and stems(str(x)).isdisjoint(self._turn.asked)]
-        kept = stems(" ".join(map(str, picked)))
-        pairs = re.findall(r"\b(\w+) (?:and|et) (?=(\w+))", self._question)
-        following = [stems(second) for first, second in pairs if stems(first) & kept]
-        left = [x for x in offered if x not in picked and stems(str(x)) in filter(None, following)]
-        is_clear = len(strays) == len(left) == 1
-        return [left[0] if x in strays else x for x in picked] if is_clear else picked
-
-    def _currency_code(self, value: str) -> str:
-        """With the word before it, since "dollars" may stand for Canadian ones."""
-        found = re.search(rf"[A-Z]\w{{1,20}} (?i:{re.escape(value)})", self._question)
-        return currencies.code_for(found[0] if found and " " not in value else value) or value
-
     def _without_its_year(self, value: str, given: dict[str, Any]) -> str:
         """The model gives "Trade Act of 1974" as the name, and 1974 as the year too."""
-        found = re.fullmatch(r"(.*[^\W\d]) (?:of|de) (\d{4})", value)
+        found = re.fullmatch(r"(.+ [^\W\d]+) (?:of|de) (\d{4})", value)
         is_used_twice = found and int(found[2]) in given.values() and self._text.count(found[2]) < 2
         return found[1] if found and is_used_twice else value
 
@@ -99,7 +80,7 @@ class Mender:
         numbers = [x for x in mentions(self._question) if x.kind in ("number", "amount")]
         rates = {each.value for x in numbers if x.is_percent for each in x.readings}
         others = {each.value for x in numbers if not x.is_percent for each in x.readings}
-        if bool(in_percent) == bool(as_a_share) or written in others:
+        if bool(in_percent) == bool(as_a_share) or written in others or _UNCLEAR.search(described):
             return value
         if as_a_share:
             wanted = written / 100 if written in rates else written

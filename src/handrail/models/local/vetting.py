@@ -61,7 +61,9 @@ class Vetter:
             invented -= implied if required - invented else set()
             # The model is always sure of one of a list, and a filter that nobody set hides results.
             trusted = required | {x for x in odds.certain if "enum" not in parts.get(x, {})}
-            trusted -= {x for x in trusted - required if given[x] is False}
+            trusted -= {
+                x for x in trusted - required if given[x] is False and "default" in parts.get(x, {})
+            }
             invented |= {x for x in given.keys() - trusted if self._is_a_whim(x, given, spec)}
             given |= {x: self._pruned(x, given, spec) for x in given.keys() - odds.certain}
             if self._is_about_another_day(given):  # without the date, it would answer for today
@@ -130,6 +132,7 @@ class Vetter:
         """The model adds an item to the user's list, where no word is left for it to stand for."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
         left = self._turn.asked - relevance.vocabulary(spec) - stems(exact_json.dumps(given))
+        left |= set(re.findall(r"\b[A-Z]{2,}\b", self._turn.question))  # "la" is no word, but LA is
         if not isinstance(value, list) or left or not self._is_said(value, part, spec):
             return value
         item = resolved(part.get("items"), spec.input_schema)
