@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("wheel", type=zipfile.ZipFile)
     parser.add_argument("results", type=Path)
     parser.add_argument("--split", choices=SPLITS, default="report")
-    parser.add_argument("--each", type=int, default=20, help="cases of each category")
+    parser.add_argument("--each", type=int, default=40, help="cases of each category")
     parser.add_argument("--card", action="store_true", help="the model card's prompt instead")
     given = parser.parse_args()
     model = CardModel(LocalModel()) if given.card else LocalModel()

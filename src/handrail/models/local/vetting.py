@@ -53,17 +53,13 @@ class Vetter:
         self._currencies = currencies.named_in(text)
 
     def vet(self, spec: ToolSpec, given: dict[str, Any], odds: CallOdds) -> Vetted:
-        required, parts = set(relevance.required(spec)), relevance.parameters(spec)
+        required = set(relevance.required(spec))
         given = self._mender.mended(spec, given)
         invented = {name for name, value in given.items() if self._is_invented(name, value, spec)}
         if spec in self._turn.reads:  # what an effect does is never changed on a hunch
             implied = {name for name in odds.certain & required if _is_a_name(given[name])}
             invented -= implied if required - invented else set()
-            # The model is always sure of one of a list, and a filter that nobody set hides results.
-            trusted = required | {x for x in odds.certain if "enum" not in parts.get(x, {})}
-            trusted -= {
-                x for x in trusted - required if given[x] is False and "default" in parts.get(x, {})
-            }
+            trusted = required | {x for x in odds.certain if _is_telling(given[x], x, spec)}
             invented |= {x for x in given.keys() - trusted if self._is_a_whim(x, given, spec)}
             given |= {x: self._pruned(x, given, spec) for x in given.keys() - odds.certain}
             if self._is_about_another_day(given):  # without the date, it would answer for today
@@ -167,6 +163,12 @@ def _is_choice(value: str, description: str) -> bool:
     """One of a closed list that the description gives in words. A mere example is not."""
     is_example = re.search(r"(?i)e\.g\.|such as|example|like|format is", description)
     return not is_example and bool(re.search(rf"['\"]{re.escape(value)}['\"]", description))
+
+
+def _is_telling(value: Any, name: str, spec: ToolSpec) -> bool:
+    """That the model is sure of it. It always is of one of a list, or of turning a switch off."""
+    part = relevance.parameters(spec).get(name, {})
+    return "enum" not in part and not (value is False and "default" in part)
 
 
 def _is_a_date(value: Any) -> bool:
