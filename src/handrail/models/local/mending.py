@@ -48,8 +48,8 @@ class Mender:
             if _takes_a_currency_code(name, part):
                 return currencies.code_for(value) or value
             return self._as_quoted(self._without_its_year(value, given))
-        unsourced = self._turn.evidence.unsourced_in({name: value}, spec.input_schema)
-        if type(value) is int and unsourced:
+        evidence = self._turn.evidence
+        if type(value) is int and evidence.unsourced_in({name: value}, spec.input_schema):
             return self._as_said(value)
         return self._to_scale(value, name, part) if isinstance(value, int | float) else value
 

@@ -127,9 +127,11 @@ class Vetter:
     def _pruned(self, name: str, given: dict[str, Any], spec: ToolSpec) -> Any:
         """The model adds an item to the user's list, where no word is left for it to stand for."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
+        if not isinstance(value, list):
+            return value
         left = self._turn.asked - relevance.vocabulary(spec) - stems(exact_json.dumps(given))
         left |= set(re.findall(r"\b[A-Z]{2,}\b", self._turn.question))  # "la" is no word, but LA is
-        if not isinstance(value, list) or left or not self._is_said(value, part, spec):
+        if left or not self._is_said(value, part, spec):
             return value
         item = resolved(part.get("items"), spec.input_schema)
         return [each for each in value if each is None or self._is_said(each, item, spec)]
