@@ -14,6 +14,7 @@ import pytest
 from pydantic import BaseModel
 
 from handrail import Agent, tool
+from handrail.core.local_notices import TAGGED
 from handrail.core.messages import Request, UserMessage
 from handrail.models import LocalModel
 from handrail.models.local import files, grammar
@@ -114,7 +115,7 @@ def test_the_engine_takes_the_grammar_of_any_schema():
     forced = '<tool_call>[{"name": "plant", "arguments": {"tree": {"branches": ['
     body = {"messages": [{"role": "user", "content": "Hello!"}], "stream": True, "temperature": 0}
     body["max_tokens"] = len(forced)  # enough even if each character takes a token
-    body["grammar"] = grammar.for_calls([plant.spec], "one", [])
+    body["grammar"] = grammar.for_calls([plant.spec], "one", TAGGED)
     whole = asyncio.run(LocalModel(TINY).engine()).complete(body, len, threading.Event())
     assert whole["choices"][0]["message"]["content"].startswith(forced)
 

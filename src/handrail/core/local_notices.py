@@ -3,8 +3,37 @@
 from dataclasses import dataclass
 
 
-def choosing(tools: str) -> str:
-    """The form of a call is the one that most small models were trained on."""
+@dataclass(frozen=True)
+class CallForm:
+    """How a list of calls is written."""
+
+    opening: str
+    closing: str
+    explained: str
+
+
+TAGGED = CallForm(
+    "<tool_call>",
+    "</tool_call>",
+    """\
+Reply in exactly this format, with no other text. For no call, give the empty list [].
+<tool_call>[
+{"name": "function1", "arguments": {"parameter1": "value1", "parameter2": "value2"}},
+... (further calls, if needed)
+]</tool_call>""",
+)
+"""SmolLM2 was trained on it. Another model leaves the tags out, or stops after one call."""
+BARE = CallForm(
+    "",
+    "",
+    "Reply with one JSON list of all the calls, and no other text. "
+    "For no call, give the empty list [].\n"
+    '[{"name": "function1", "arguments": {"parameter1": "value1"}}, '
+    '{"name": "function2", "arguments": {"parameter1": "value2"}}]',
+)
+
+
+def choosing(tools: str, form: CallForm) -> str:
     return f"""\
 You turn a user's request into function calls. Make every call that the request needs, and no other.
 If no function fits the request, or it lacks a value that the function requires, make no call.
@@ -12,11 +41,7 @@ If no function fits the request, or it lacks a value that the function requires,
 These are the functions:
 <tools>{tools}</tools>
 
-Reply in exactly this format, with no other text. For no call, give the empty list [].
-<tool_call>[
-{{"name": "function1", "arguments": {{"parameter1": "value1", "parameter2": "value2"}}}},
-... (further calls, if needed)
-]</tool_call>"""
+{form.explained}"""
 
 
 def with_known(question: str, facts: str) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from handrail.core.local_notices import TAGGED
 from handrail.core.messages import Request, UserMessage
 from handrail.core.values import ToolSpec
 from handrail.models.local.odds import CallOdds
@@ -16,7 +17,7 @@ def vetted(question, given, parts, *, required=None, is_effect=False, certain=()
     schema = {"type": "object", "properties": parts, "required": needed}
     spec = ToolSpec("crossings", "Ferry crossings.", schema)
     effects = frozenset([spec.name] * is_effect)
-    turn = Turn(Request("", (UserMessage(question),), (spec,), effects=effects))
+    turn = Turn(Request("", (UserMessage(question),), (spec,), effects=effects), TAGGED)
     return Vetter(turn).vet(spec, given, CallOdds(certain=frozenset(certain)))
 
 

@@ -47,7 +47,7 @@ class Asker:
     def about(self, question: str) -> "Asker":
         """For one part of the message, as if it were the whole."""
         request = replace(self.turn.request, messages=(UserMessage(question),))
-        return Asker(Turn(request), self.generate)
+        return Asker(Turn(request, self.turn.form), self.generate)
 
     async def generate(self, prompt: Prompt) -> tuple[Reply, list[Token]]:
         reply, tokens = await self._generate(prompt)
@@ -79,15 +79,15 @@ class Asker:
     ) -> list[tuple[ToolSpec, Json, CallOdds]]:
         turn, listed = self.turn, self.turn.listed
         narrowed = [known.narrowed(spec, turn) for spec in offered]
-        rules = grammar.for_calls(narrowed, count, sums.operands(turn))
-        lasting = prompts.tools_prefix(listed) if len(listed) == len(turn.request.tools) else ""
+        rules = grammar.for_calls(narrowed, count, turn.form, sums.operands(turn))
+        lasting = prompts.tools_prefix(turn) if len(listed) == len(turn.request.tools) else ""
         prompt = Prompt("calls", chat or prompts.to_choose(turn, turn.question), rules, lasting)
         raw, tokens = await self.generate(prompt)
         if raw.stop != "complete" and count != "one" and loops.was_looping(raw.text):
             return []
         if raw.stop != "complete":
             raise ModelError("The model's call was cut off. Raise its max_tokens, then resume.")
-        specs, calls = {spec.name: spec for spec in offered}, grammar.calls_in(raw.text)
+        specs, calls = {spec.name: spec for spec in offered}, grammar.calls_in(raw.text, turn.form)
         sureness = odds.of_calls(tokens, calls, [spec.name for spec in listed])
         return [(specs[name], given, x) for (name, given), x in zip(calls, sureness, strict=True)]
 

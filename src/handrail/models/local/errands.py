@@ -32,7 +32,8 @@ async def in_turn(asker: Asker) -> list[Vetted]:
         if not calls or not all(_stands_alone(each, proposed, turn) for each in calls):
             return []
         proposed += calls
-        chat = prompts.answered(chat, grammar.written((x.spec.name, x.arguments) for x in calls))
+        made = [(each.spec.name, each.arguments) for each in calls]
+        chat = prompts.answered(chat, grammar.written(made, turn.form))
     return proposed
 
 

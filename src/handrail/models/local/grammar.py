@@ -12,13 +12,15 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
 from handrail.core import exact_json
+from handrail.core.local_notices import CallForm
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats import adapt
 from handrail.formats.prompted import defused
 from handrail.formats.wire import Dialect
 from handrail.models.local.relevance import formula_parameter
 
-_OPENING = "<tool_call>"
+_WORDS = r"[^<\[{` \n] .{0,3}"
+"""A model declines in words, which go unread. So they must not be how some other call begins."""
 MAX_CALLS = 16
 Count = Literal["one", "some", "any"]
 """Only "any" may be none."""
@@ -38,7 +40,9 @@ null ::= "null"
 INLINED = Dialect("local", inlines_references=True)
 
 
-def for_calls(tools: Sequence[ToolSpec], count: Count, operands: Sequence[str] = ()) -> str:
+def for_calls(
+    tools: Sequence[ToolSpec], count: Count, form: CallForm, operands: Sequence[str] = ()
+) -> str:
     """A list of calls of `tools`. With `operands`, a formula is arithmetic on those alone."""
     rules = _Rules()
     calls = [
@@ -46,11 +50,11 @@ def for_calls(tools: Sequence[ToolSpec], count: Count, operands: Sequence[str] =
         + f' {_arguments(spec, rules, bool(operands))} "}}"'
         for spec in tools
     ]
-    refusal = " | [^<] .{0,3}" * (count == "any")  # a model declines in words, which go unread
+    refusal = f" | {_WORDS}" * (count == "any")
     some = f'call (", " call){{0,{MAX_CALLS - 1}}}'
     listed = {"one": "call", "some": some, "any": f"({some})?"}[count]
     lines = [
-        f'root ::= "{_OPENING}[" {listed} "]</tool_call>"{refusal}',
+        f'root ::= "{form.opening}[" {listed} "]{form.closing}"{refusal}',
         f"call ::= {' | '.join(calls)}",
         f"operand ::= {' | '.join(map(_literal, operands or ['0']))}",
     ]
@@ -68,13 +72,14 @@ def for_one_of(choices: Sequence[str]) -> str:
     return f"root ::= {' | '.join(map(_literal, choices))}"
 
 
-def written(calls: Iterable[tuple[str, dict[str, Any]]]) -> str:
+def written(calls: Iterable[tuple[str, dict[str, Any]]], form: CallForm) -> str:
     listed = [{"name": name, "arguments": given} for name, given in calls]
-    return f"{_OPENING}{defused(exact_json.dumps(listed))}</tool_call>"
+    return form.opening + defused(exact_json.dumps(listed)) + form.closing
 
 
-def calls_in(text: str) -> list[tuple[str, dict[str, Any]]]:
-    calls = exact_json.loads_prefix(text[len(_OPENING) :])[0] if text.startswith(_OPENING) else []
+def calls_in(text: str, form: CallForm) -> list[tuple[str, dict[str, Any]]]:
+    listed = text.removeprefix(form.opening)
+    calls = exact_json.loads_prefix(listed)[0] if listed.startswith("[") else []
     return [(call["name"], call["arguments"]) for call in calls]
 
 

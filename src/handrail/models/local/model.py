@@ -17,6 +17,7 @@ from handrail.models.base import Model, OnText, Report
 from handrail.models.local import loops, odds
 from handrail.models.local.asking import SLOTS, Prompt
 from handrail.models.local.protocol import Step
+from handrail.models.local.turn import Turn
 from handrail.threads import in_thread
 
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ class LocalModel(Model):
     ) -> None:
         self.name = f"local:{os.fspath(source)}" if source else "local"
         self._source = os.fspath(source or DEFAULT_REPOSITORY)
+        self._form = (
+            local_notices.TAGGED if "smollm2" in self._source.lower() else local_notices.BARE
+        )
         self._context, self._max_tokens = context, max_tokens
         self.result_bytes = context  # a byte per token fills about a third of it
         count = str(threads or os.environ.get("HANDRAIL_THREADS") or 0)
@@ -74,9 +78,8 @@ class LocalModel(Model):
             if on_text:
                 on_text(text)
 
-        reply = await Step(
-            request, lambda prompt: self._generate(prompt, speak), self._language
-        ).reply()
+        turn = Turn(request, self._form)
+        reply = await Step(turn, lambda x: self._generate(x, speak), self._language).reply()
         if reply.text and not spoken:
             speak(reply.text)
         return reply

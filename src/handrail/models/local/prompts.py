@@ -7,7 +7,6 @@ from typing import Any
 from handrail.core import exact_json, local_notices, notices
 from handrail.core.local_notices import Phrases, Quiz
 from handrail.core.messages import Message, Reply, ToolResult, UserMessage
-from handrail.core.values import ToolSpec
 from handrail.core.words import words
 from handrail.formats import adapt
 from handrail.formats.prompted import defused
@@ -22,7 +21,7 @@ _LABELS = {"id", "number", "no", "code", "zip", "postcode", "phone", "reference"
 _KEPT = ("type", "description", "enum", "const", "format", "required", "default")
 
 
-def tools_prefix(tools: Sequence[ToolSpec]) -> str:
+def tools_prefix(turn: Turn) -> str:
     """The same for every question, so that it need be read only once."""
     listed = [
         {
@@ -33,13 +32,13 @@ def tools_prefix(tools: Sequence[ToolSpec]) -> str:
                 "parameters": _brief(adapt.adapted(spec.input_schema, INLINED)),
             },
         }
-        for spec in tools
+        for spec in turn.listed
     ]
-    return local_notices.choosing(defused(exact_json.dumps(listed)))
+    return local_notices.choosing(defused(exact_json.dumps(listed)), turn.form)
 
 
 def to_choose(turn: Turn, question: str) -> list[Json]:
-    system = "\n\n".join(filter(None, [tools_prefix(turn.listed), turn.request.instructions]))
+    system = "\n\n".join(filter(None, [tools_prefix(turn), turn.request.instructions]))
     # A failed lookup is shown only if it is to be mended. Otherwise the model copies it.
     shown = (
         x for x in turn.failed if notices.was_invalid(x.text) or x.name in turn.request.effects

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from handrail.core import exact_json, local_notices, notices
 from handrail.core.errors import ModelError
-from handrail.core.messages import Reply, Request, ToolCall
+from handrail.core.messages import Reply, ToolCall
 from handrail.core.values import ToolSpec
 from handrail.core.words import is_french
 from handrail.models.local import answers, grammar, prompts, relevance
@@ -21,8 +21,8 @@ _MAX_ROUNDS = 5
 class Step:
     """One reply: calls, an answer, or a question back."""
 
-    def __init__(self, request: Request, generate: Generate, language: str | None) -> None:
-        self._turn = Turn(request)
+    def __init__(self, turn: Turn, generate: Generate, language: str | None) -> None:
+        self._turn = turn
         self._asker = Asker(self._turn, generate)
         language = language or ("fr" if is_french(self._turn.question) else "en")
         self._phrases = local_notices.PHRASES[language]

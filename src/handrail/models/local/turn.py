@@ -9,6 +9,7 @@ from typing import Any
 from handrail.core import exact_json, notices
 from handrail.core.grounding import gathering
 from handrail.core.grounding.evidence import Evidence
+from handrail.core.local_notices import CallForm
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
 from handrail.core.values import ToolSpec
 from handrail.models.local import relevance
@@ -43,8 +44,8 @@ class Done:
 
 
 class Turn:
-    def __init__(self, request: Request) -> None:
-        self.request, messages = request, request.messages
+    def __init__(self, request: Request, form: CallForm) -> None:
+        self.request, self.form, messages = request, form, request.messages
         start = max((at for at, each in enumerate(messages) if _is_question(each)), default=0)
         self.question, self.earlier, own = messages[start].text, messages[:start], messages[start:]
         calls = calls_in(own)
