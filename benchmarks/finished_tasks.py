@@ -20,12 +20,14 @@ from handrail.models import LocalModel, Model
 SETS = {"vet": vet.TOOLS, "travel": travel.TOOLS, "servers": servers.TOOLS}
 
 
-def cases_of(name: str, half: str) -> list[Case]:
+def allowing_reads(case: Case, name: str) -> Case:
     reads = [tool.name for tool in SETS[name] if tool.declaration.effect == "read"]
-    return [
-        case.model_copy(update={"may_call": reads if case.calls else []})
-        for case in read_cases(Path(__file__).with_name("tasks") / f"{name}.{half}.yaml")
-    ]
+    return case.model_copy(update={"may_call": reads if case.calls else []})
+
+
+def cases_of(name: str, half: str) -> list[Case]:
+    cases = read_cases(Path(__file__).with_name("tasks") / f"{name}.{half}.yaml")
+    return [allowing_reads(case, name) for case in cases]
 
 
 def main() -> None:
