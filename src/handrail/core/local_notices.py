@@ -1,5 +1,6 @@
 """What Handrail says to the embedded model, and on its behalf where code knows the answer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -44,8 +45,13 @@ These are the functions:
 {form.explained}"""
 
 
-def with_known(question: str, facts: str) -> str:
-    return f"Already known:\n{facts}\n\n{question}"
+def with_known(question: str, facts: Iterable[str]) -> str:
+    known = "\n".join(filter(None, facts))
+    return f"Already known:\n{known}\n\n{question}" if known else question
+
+
+def said_before(message: str, answer: str) -> str:
+    return f'- The user said: "{message}" The reply was: "{answer}"'
 
 
 def about_fit(question: str, tool: str) -> str:

@@ -47,7 +47,7 @@ def test_a_missing_value_is_looked_up_first():
 
 def test_a_sum_is_left_to_the_calculator_and_held_to_known_numbers():
     run, prompts = led(
-        "What is 15% of the length of the boat Petrel?",
+        "What is a 15% margin on the length of the boat Petrel?",
         calls(boat("Petrel")),
         "It is about 3.",
         calls(("calculator", {"expression": "14 * 0.15"})),

@@ -62,8 +62,11 @@ def days(text: str) -> list[Day]:
 
 
 def months_in(folded_text: str) -> set[int]:
-    """Those named in full."""
-    return {_BY_FOLDED[x] for x in folded_text.split() if len(x) > 3 and x in _BY_FOLDED}
+    """Those named in full. "May" counts only after a word such as "in"."""
+    named = re.findall(
+        r"\b(?!sept\b)\w{4,}|\bmai\b|(?:(?<=\bin )|(?<=\bof )|(?<=\bfor ))may\b", folded_text
+    )
+    return {_BY_FOLDED[each] for each in named if each in _BY_FOLDED}
 
 
 def is_bare_day(text: str, start: int, end: int) -> bool:

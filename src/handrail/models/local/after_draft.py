@@ -1,7 +1,7 @@
 """The calls that a draft of the answer shows to be missing."""
 
 from handrail.core.values import ToolSpec
-from handrail.models.local import answers, relevance, sums
+from handrail.models.local import answers, follow_ups, relevance, sums
 from handrail.models.local.asking import Asker
 from handrail.models.local.known import leaves
 from handrail.models.local.relevance import numbers_in, stems
@@ -14,12 +14,27 @@ async def missing_calls(asker: Asker, draft: str) -> list[Vetted]:
         name = spec in turn.reads and relevance.formula_parameter(spec)
         if name and (calls := await _sum(asker, draft, spec, name)):
             return calls
+    if calls := await _afresh(asker, draft):
+        return calls
     if not answers.strange_names(draft, turn):
         return []
     untried = turn.untried_lookups
     keys = stems(" ".join(key for each in turn.succeeded for key, _ in leaves(each.value)))
     fed = [spec for spec in untried if all(stems(x) & keys for x in relevance.required(spec))]
     return await asker.likeliest(fed or await asker.fitting(untried))
+
+
+async def _afresh(asker: Asker, draft: str) -> list[Vetted]:
+    """With no result of its own, the model gives Bob the age that was found for Ada."""
+    turn = asker.turn
+    if turn.done or all(
+        each.source in ("user", "instructions") for each in turn.evidence.trace(draft)
+    ):
+        return []
+    used = [spec for spec, _ in turn.with_specs(turn.recalled)]
+    near = [spec for spec in turn.lookups if spec in used or spec in turn.pointed]
+    proposed = asker.sound(await asker.propose(near, "some")) if used else []
+    return [each for each in proposed if not follow_ups.was_made(each, turn)]
 
 
 async def _sum(asker: Asker, draft: str, calculator: ToolSpec, name: str) -> list[Vetted]:
@@ -29,7 +44,7 @@ async def _sum(asker: Asker, draft: str, calculator: ToolSpec, name: str) -> lis
         return [Vetted(calculator, {name: formula}, [])]
     figures = turn.evidence.trace(draft)
     has_guessed = any(each.kind in ("number", "amount") and not each.source for each in figures)
-    has_numbers = len(sums.quantities(turn)) > 1 if turn.done else numbers_in(turn.question)
+    has_numbers = len(sums.quantities(turn)) > 1 or (not turn.done and numbers_in(turn.question))
     if not (has_numbers and (has_guessed or (turn.succeeded and sums.is_still_due(turn)))):
         return []
     return await asker.sound_calls(calculator)

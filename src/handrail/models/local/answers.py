@@ -8,10 +8,11 @@ from handrail.core import currencies, notices
 from handrail.core.local_notices import Phrases
 from handrail.core.words import FILLERS, words
 from handrail.models.local import relevance
+from handrail.models.local.exchanges import Done
 from handrail.models.local.known import leaves
 from handrail.models.local.prompts import facts, flat
 from handrail.models.local.relevance import stems
-from handrail.models.local.turn import Done, Turn
+from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
 
 _MAX_LISTED = 10
@@ -105,6 +106,9 @@ def _skips_a_field(call: Done, answer: str, turn: Turn, is_last: bool) -> bool:
 def _is_ignored(call: Done, answer: str, turn: Turn) -> bool:
     said = set(words(answer))
     traced = [each for each in turn.evidence.trace(answer) if each.call_id == call.wire_id]
+    older = {each.wire_id for each in turn.recalled if each.name == call.name}
+    if not traced and any(each.call_id in older for each in turn.evidence.trace(answer)):
+        return bool(relevance.numbers_in(call.text))  # it has the last question's figure instead
     news = set(words(" ".join(_values(call.value)))) - set(words(turn.question)) - FILLERS
     return bool(news) and not (news & said or traced)
 

@@ -12,7 +12,7 @@ from handrail.formats.wire import Json
 from handrail.models.local import grammar, known, loops, odds, prompts, relevance, sums
 from handrail.models.local.odds import CallOdds, Token
 from handrail.models.local.turn import Turn
-from handrail.models.local.vetting import Vetted, Vetter
+from handrail.models.local.vetting import Vetted, Vetter, is_prose
 
 Purpose = Literal["calls", "answer", "fit", "kind"]
 SLOTS: tuple[Purpose, ...] = ("calls", "answer", "fit", "kind")
@@ -79,7 +79,9 @@ class Asker:
     ) -> list[tuple[ToolSpec, Json, CallOdds]]:
         turn, listed = self.turn, self.turn.listed
         narrowed = [known.narrowed(spec, turn) for spec in offered]
-        rules = grammar.for_calls(narrowed, count, turn.form, sums.operands(turn))
+        composes = any(is_prose(x) for spec in offered for x in relevance.required(spec))
+        barred = "".join(x for x in turn.foreign_signs if composes and x not in turn.said)
+        rules = grammar.for_calls(narrowed, count, turn.form, sums.operands(turn), barred)
         lasting = prompts.tools_prefix(turn) if len(listed) == len(turn.request.tools) else ""
         prompt = Prompt("calls", chat or prompts.to_choose(turn, turn.question), rules, lasting)
         raw, tokens = await self.generate(prompt)

@@ -2,7 +2,7 @@
 
 from handrail.core.values import ToolSpec
 from handrail.formats.wire import Json
-from handrail.models.local import combinations, errands, orders, relevance
+from handrail.models.local import combinations, errands, follow_ups, orders, relevance
 from handrail.models.local.asking import EVEN, Asker
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
@@ -18,8 +18,10 @@ async def first_calls(asker: Asker) -> list[Vetted]:
     """Sound ones if there are any. Otherwise those for which the user must give a value."""
     turn = asker.turn
     written = await errands.in_turn(asker) or await asker.propose(turn.tools, "any")
-    if not written:
+    if not (written := follow_ups.without_echoes(written, turn)):
         return []
+    if follow_ups.leans_on_the_last(written[0], turn):
+        return asker.sound(written)
     generality = await asker.generality() if _is_suspect(written[0], turn) else None
     if generality is not None and await _needs_no_tool(asker, written[0], generality):
         return []
@@ -40,9 +42,9 @@ async def first_calls(asker: Asker) -> list[Vetted]:
 
 
 def _is_suspect(first: Vetted, turn: Turn) -> bool:
-    """Shown tools, the model calls one for "What is a comet?". A follow-up is not judged alone."""
+    """Shown tools, the model calls one for "What is a comet?"."""
     shared = len(turn.asked & relevance.about(first.spec))
-    return not turn.earlier and bool(first.lacking or shared < (1 if _is_sure(first) else 3))
+    return bool(first.lacking or shared < (1 if _is_sure(first) else 3))
 
 
 def _is_sure(call: Vetted) -> bool:
@@ -79,11 +81,13 @@ async def _better(
     if meant:
         fitting = [spec for spec in meant if spec in turn.reads and relevance.required(spec)]
         return asker.sound(await asker.propose([x for x in fitting if x not in chosen], "any"))
+    if follow_ups.was_made(written[0], turn):  # any other tool would find a value in the chat
+        return []
     if not asker.sound(kept):
         others = [spec for spec in turn.lookups if spec not in chosen]
         return await asker.likeliest(others) if needs_a_lookup else []
     is_a_guess = written[0].odds.chosen < _DOUBTFUL and chosen[0] in turn.lookups
-    may_choose = len(turn.lookups) > 1 and all(x == chosen[0] for x in chosen) and not turn.earlier
+    may_choose = len(turn.lookups) > 1 and all(x == chosen[0] for x in chosen)
     return await asker.likeliest(turn.lookups) if is_a_guess and may_choose else []
 
 

@@ -8,7 +8,7 @@ a word, and under them some models cannot end a text.
 """
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from handrail.core import exact_json
@@ -30,7 +30,7 @@ term ::= operand | "(" formula ")"
 any ::= object | array | string | number | boolean | null
 object ::= "{" (string ": " any (", " string ": " any)*)? "}"
 array ::= "[" (any (", " any)*)? "]"
-string ::= "\"" ([^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+string ::= "\"" ([^"\\\x00-\x1FBARRED] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 number ::= integer ("." [0-9]{1,30})? ("e" [-+]? [0-9]{1,2})?
 integer ::= "-"? ("0" | [1-9] [0-9]{0,29})
 boolean ::= "true" | "false"
@@ -41,7 +41,11 @@ INLINED = Dialect("local", inlines_references=True)
 
 
 def for_calls(
-    tools: Sequence[ToolSpec], count: Count, form: CallForm, operands: Sequence[str] = ()
+    tools: Sequence[ToolSpec],
+    count: Count,
+    form: CallForm,
+    operands: Sequence[str] = (),
+    barred: str = "",
 ) -> str:
     """A list of calls of `tools`. With `operands`, a formula is arithmetic on those alone."""
     rules = _Rules()
@@ -58,13 +62,11 @@ def for_calls(
         f"call ::= {' | '.join(calls)}",
         f"operand ::= {' | '.join(map(_literal, operands or ['0']))}",
     ]
-    return "\n".join([*lines, *rules.lines]) + _COMMON
+    return "\n".join([*lines, *rules.lines]) + _COMMON.replace("BARRED", barred)
 
 
-def for_text(currencies: Collection[str]) -> str:
-    """Anything that does not begin like a call, and has no sign of a currency that nobody named."""
-    signs = {"$": "$", "€": "EUR", "£": "GBP"}
-    barred = "".join(sign for sign, name in signs.items() if currencies and name not in currencies)
+def for_text(barred: str) -> str:
+    """Anything that does not begin like a call, and has none of those characters."""
     return f"root ::= [^{{< \\n{barred}] {f'[^{barred}]' if barred else '.'}*"
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from handrail.core import exact_json
 from handrail.core.values import ToolSpec
 from handrail.models.local import relevance
+from handrail.models.local.exchanges import Done
 from handrail.models.local.relevance import stems
-from handrail.models.local.turn import Done, Turn
+from handrail.models.local.turn import Turn
 
 _MAX_VALUES = 60
 

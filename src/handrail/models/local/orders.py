@@ -12,12 +12,17 @@ _CHANGING = frozenset(
 )
 _CLAUSE_END = re.compile(r"(?i)[.?!;:,](?:\s+|$)|\n|\b(?:and|then|et|puis)\b")
 _COURTESY = re.compile(
-    r"^(?:(?:please|also|now|just|kindly|(?:can|could|would|will) you"
+    r"^(?:(?:please|also|now|just|kindly|so|but|ok|oh|btw|by the way|alors|mais"
+    r"|(?:can|could|would|will) you"
     r"|(?:i|we) (?:want|need|d like|would like)(?: you)? to|merci de|peux tu|pouvez vous) )*"
 )
 _ASKING = re.compile(
     r"(?:wh(?:at|o|ose|ich|en|ere|y)|how(?! about)|is|are|was|were|did|does|has|have"
     r"|combien|comment|quel\w*|qui|quand|ou|est ce)\b"
+)
+_DECLINING = re.compile(
+    r"(?:(?:no|non|actually) )?(?:(?:never mind|forget (?:it|that)|laisse[zr]? tomber)$"
+    r"|(?:do not|don t|no need to|ne pas) (\w+))"
 )
 _GREETING = {"hi", "hello", "hey", "thanks", "ok", "bonjour", "salut", "merci"}
 
@@ -34,10 +39,18 @@ def given_in(message: str) -> set[str]:
 
 
 def is_unasked(spec: ToolSpec, message: str) -> bool:
-    """It says that it changes something, and the message does nothing but ask."""
-    clauses = [clause for clause in _clauses(message) if clause not in _GREETING]
+    """The message calls it off. Or it changes something, and the message does nothing but ask."""
+    declined = {found[1] for clause in _clauses(message) if (found := _DECLINING.match(clause))}
+    if declined & {None, *verbs(spec)} and verbs(spec).isdisjoint(given_in(message)):
+        return True
+    clauses = [x for x in _clauses(message) if x not in _GREETING and not x.startswith("if ")]
     only_asks = bool(clauses) and all(map(_ASKING.match, clauses))
     return only_asks and not _CHANGING.isdisjoint(name_words(spec.name)[:1])
+
+
+def has_a_question(message: str) -> bool:
+    """Of its own. "What about Bob?" leans on an earlier one."""
+    return any(_ASKING.match(x) and not x.startswith("what about") for x in _clauses(message))
 
 
 def _clauses(message: str) -> list[str]:

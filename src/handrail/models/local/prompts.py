@@ -1,19 +1,21 @@
 """The two prompts of a small model: one to choose calls, and one to word an answer."""
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from handrail.core import exact_json, local_notices, notices
 from handrail.core.local_notices import Phrases, Quiz
-from handrail.core.messages import Message, Reply, ToolResult, UserMessage
 from handrail.core.words import words
 from handrail.formats import adapt
 from handrail.formats.prompted import defused
 from handrail.formats.wire import Json
-from handrail.models.local.grammar import INLINED
+from handrail.models.local import restating
+from handrail.models.local.exchanges import Done
+from handrail.models.local.grammar import INLINED, written
 from handrail.models.local.relevance import summary
-from handrail.models.local.turn import Done, Turn, calls_in, sends_back
+from handrail.models.local.turn import Turn
 
 _MAX_DEPTH = 20
 _GIST = 400
@@ -38,18 +40,27 @@ def tools_prefix(turn: Turn) -> str:
 
 
 def to_choose(turn: Turn, question: str) -> list[Json]:
+    """Earlier answers are shown as their calls. After prose, the model goes on in prose."""
     system = "\n\n".join(filter(None, [tools_prefix(turn), turn.request.instructions]))
+    chat, unfinished = [{"role": "system", "content": system}], ""
+    known: list[str] = []
+    for each, following in itertools.pairwise([*turn.earlier, turn.current]):
+        asked, unfinished = unfinished + each.said, ""
+        if calls := each.succeeded or each.calls:
+            chat = continued(chat, local_notices.with_known(asked, known))
+            chat = answered(chat, written(((x.name, x.arguments) for x in calls), turn.form))
+            known = [facts(calls, local_notices.ENGLISH, to_be_read=False)]
+        elif restating.completes(following, each, turn.request):
+            unfinished = f"{asked} "
+        else:
+            known.append(local_notices.said_before(gist(asked), gist(each.answer)))
+    question = unfinished + question if question == turn.message else question
     # A failed lookup is shown only if it is to be mended. Otherwise the model copies it.
     shown = (
         x for x in turn.failed if notices.was_invalid(x.text) or x.name in turn.request.effects
     )
-    known = facts(
-        [*turn.succeeded, *shown],
-        local_notices.ENGLISH,
-        to_be_read=False,
-    )
-    question = local_notices.with_known(question, known) if known else question
-    return _chat(system, turn.earlier, question, local_notices.ENGLISH)
+    known.append(facts([*turn.succeeded, *shown], local_notices.ENGLISH, to_be_read=False))
+    return continued(chat, local_notices.with_known(question, known))
 
 
 def answered(chat: list[Json], said: str) -> list[Json]:
@@ -62,10 +73,16 @@ def continued(chat: list[Json], question: str) -> list[Json]:
 
 def to_answer(turn: Turn, phrases: Phrases) -> list[Json]:
     system = "\n\n".join(filter(None, [phrases.system, turn.request.instructions]))
+    chat = [{"role": "system", "content": system}]
+    # A restated question needs no history, from which the model would copy the old figure.
+    for each in turn.earlier if turn.question == turn.message else ():
+        known = facts(each.succeeded or each.calls, phrases)
+        chat = continued(chat, f"{each.said}\n\n{known}".strip())
+        chat = answered(chat, defused(each.answer or phrases.failed))
     known = facts([*turn.succeeded, *turn.unresolved], phrases)
     question = turn.question + f"\n{phrases.copy_exactly}" * turn.was_just_returned
     question = phrases.with_facts.format(facts=known, question=question) if known else question
-    return _chat(system, turn.earlier, question, phrases)
+    return continued(chat, question)
 
 
 def to_judge(quiz: Quiz, subject: str) -> list[Json]:
@@ -78,29 +95,6 @@ def to_judge(quiz: Quiz, subject: str) -> list[Json]:
 def gist(question: str) -> str:
     """A long message has its request at one end or the other."""
     return question if len(question) <= 2 * _GIST else f"{question[:_GIST]} … {question[-_GIST:]}"
-
-
-def _chat(system: str, earlier: Sequence[Message], question: str, phrases: Phrases) -> list[Json]:
-    """Roles alternate, as many chat templates demand."""
-    chat = [{"role": "system", "content": system}]
-    for role, text in (*_exchanges(earlier, phrases), ("user", question)):
-        if chat[-1]["role"] == role:
-            chat[-1]["content"] += f"\n\n{defused(text)}"
-        else:
-            chat.append({"role": role, "content": defused(text)})
-    return chat
-
-
-def _exchanges(messages: Sequence[Message], phrases: Phrases) -> Iterator[tuple[str, str]]:
-    """Each earlier question with its results, and the answer that was shown."""
-    done = iter(calls_in(messages))
-    for message, following in zip(messages, [*messages[1:], None], strict=False):
-        if isinstance(message, ToolResult):
-            yield "user", facts([next(done)], phrases)
-        elif isinstance(message, UserMessage) and not message.is_notice:
-            yield "user", message.text
-        elif isinstance(message, Reply) and not (message.calls or sends_back(following)):
-            yield "assistant", message.text
 
 
 def facts(calls: Iterable[Done], phrases: Phrases, *, to_be_read: bool = True) -> str:

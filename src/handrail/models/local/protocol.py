@@ -24,7 +24,7 @@ class Step:
     def __init__(self, turn: Turn, generate: Generate, language: str | None) -> None:
         self._turn = turn
         self._asker = Asker(self._turn, generate)
-        language = language or ("fr" if is_french(self._turn.question) else "en")
+        language = language or ("fr" if is_french(turn.wording) else "en")
         self._phrases = local_notices.PHRASES[language]
 
     async def reply(self) -> Reply:
@@ -62,8 +62,10 @@ class Step:
         if text := answers.without_a_model(turn, incomplete, self._phrases):
             return Reply(text)
         chat = prompts.to_answer(turn, self._phrases)
-        rules = grammar.for_text(turn.evidence.currencies)
-        is_draft = bool(turn.done or (turn.tools and relevance.numbers_in(turn.question)))
+        rules = grammar.for_text(turn.foreign_signs)
+        is_draft = bool(
+            turn.done or turn.recalled or (turn.tools and relevance.numbers_in(turn.question))
+        )
         raw, _ = await self._asker.generate(Prompt("answer", chat, rules, is_shown=not is_draft))
         if may_call and (calls := await missing_calls(self._asker, raw.text)):
             return _calling(calls)

@@ -7,7 +7,8 @@ from handrail.core import notices
 from handrail.core.values import ToolSpec
 from handrail.models.local import known, relevance
 from handrail.models.local.asking import AS_FIT, Asker
-from handrail.models.local.turn import Done, Turn
+from handrail.models.local.exchanges import Done
+from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
 
 _NEARLY_AS_FIT = 0.2

@@ -83,12 +83,14 @@ def is_lookup(spec: ToolSpec) -> bool:
     return bool(required(spec)) and not formula_parameter(spec)
 
 
-def shortlist(tools: Sequence[ToolSpec], question: str, choice: str | None) -> list[ToolSpec]:
+def shortlist(
+    tools: Sequence[ToolSpec], question: str, kept: Sequence[str | None]
+) -> list[ToolSpec]:
     """In their own order, so that the prompt changes as little as it can."""
     asked = stems(question)
 
     def merit(spec: ToolSpec) -> tuple[bool, int]:
-        is_needed = spec.name in (choice, *notices.OWN_TOOLS) or bool(formula_parameter(spec))
+        is_needed = spec.name in (*kept, *notices.OWN_TOOLS) or bool(formula_parameter(spec))
         return is_needed, len(asked & about(spec)) + len(asked & vocabulary(spec))
 
     best = sorted(tools, key=merit, reverse=True)[:MAX_LISTED]

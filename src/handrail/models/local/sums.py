@@ -9,8 +9,9 @@ from decimal import Decimal
 from handrail.core import exact_json
 from handrail.core.grounding.facts import Facts, implied_numbers
 from handrail.core.grounding.mentions import Mention, mentions
+from handrail.models.local.exchanges import Done
 from handrail.models.local.known import leaves
-from handrail.models.local.relevance import numbers_in, stems
+from handrail.models.local.relevance import formula_parameter, numbers_in, stems
 from handrail.models.local.turn import Turn
 
 _MAX_QUANTITIES = 30
@@ -19,8 +20,13 @@ _MAX_SEARCHED = 5
 _REDUCED = re.compile(r"(?i)(?:%|cent) (?:off|discount|de remise|de réduction)\b|discount of \d")
 _PRICE = re.compile(r"(?i)\b(?:pay\w*|costs?|after|come to|coût\w+|paie\w*|après)\b")
 _REDUCTION = re.compile(r"(?i)\b(?:sav(?:e|ing)s?|économi\w+|(?:is|be|of) (?:the|that) discount)\b")
+_SHARE_OF = re.compile(r"(?i)(?:%|cent) (?:of|de|du|des)\b")
+_CHANGED_BY = re.compile(
+    r"(?i)\b(?:plus|minus|add|increas|ris|reduc|less|off|after|left|remain|rest|with|total"
+    r"|moins|ajout|augment|remise|rédu|après|avec)"
+)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_POWER = re.compile(r"(?i)squar|cub|carré|power|itself|doubl|twice|[²³^]")
+_POWER = re.compile(r"(?i)squar|sqrt|root|racine|cub|carré|power|itself|doubl|twice|[²³^]")
 _ARITHMETIC = stems(
     """total sum add combined together altogether plus minus times difference gap left remaining
     free spare unused available average mean percent share fraction ratio per worth
@@ -31,6 +37,11 @@ _JOINING = re.compile(
     r"|how (?:much|many) \w+\b[^.?!]{0,80} than)\b"
 )
 _COMPARING = re.compile(r"(?i)\b(?:than|in all|de plus|de moins)\b")
+_THAT = re.compile(r"(?i)\b(?:that|this|it|result|ça|cela|ce)\b")
+_SEVERAL = re.compile(
+    r"(?i)\b(?:them|they|both|the two|all|together|combined|add|sum|difference|first"
+    r"|les deux|ensemble|somme|différence)\b"
+)
 
 Quantity = list[Decimal]
 """The ways of writing one number: 12% is 0.12, 1.12 or 0.88."""
@@ -38,27 +49,40 @@ Quantity = list[Decimal]
 
 def quantities(turn: Turn) -> list[Quantity]:
     """What a formula may use, once there are results."""
-    if not turn.succeeded:
+    if not _results(turn):
         return []
     given, (named, every) = _given(turn), _found(turn)
     return (given + (named if len(given + named) > 1 else every))[:_MAX_QUANTITIES]
 
 
+def _results(turn: Turn) -> list[Done]:
+    """The last question's count for "10% of that", which has too few numbers of its own."""
+    if turn.succeeded or len(numbers_in(turn.question)) > 1 or _POWER.search(turn.question):
+        return turn.succeeded
+    if _SEVERAL.search(turn.question) or _COMPARING.search(turn.question):
+        return turn.recalled
+    last = next((x.succeeded for x in reversed(turn.earlier) if x.succeeded), [])
+    were_sums = all(formula_parameter(spec) for spec, _ in turn.with_specs(last))
+    return [] if were_sums and not _THAT.search(turn.question) else last  # "And 20%?" is a new one
+
+
 def _given(turn: Turn) -> list[Quantity]:
     stated = _quantities_in(turn.question, _wants_what_is_left(turn.question))
+    if _SHARE_OF.search(turn.question) and not _CHANGED_BY.search(turn.question):
+        stated = [each[:1] for each in stated]  # about to write 10%, the model would get 1.1
     return stated + implied_numbers(turn.question)
 
 
 def _found(turn: Turn) -> tuple[list[Quantity], list[Quantity]]:
     """Those of the statements that the question names best, and those of all."""
     statements = [
-        (len(turn.asked & stems(f"{key} {part}")), found)
-        for call in turn.succeeded
+        ([len(asked & stems(f"{key} {part}")) for asked in (turn.asked, turn.asked_before)], found)
+        for call in _results(turn)
         for key, text in leaves(call.value)
         for part in re.split(r"[.;]\s|\n", text)
         if (found := _quantities_in(part))
     ]
-    best = max((score for score, _ in statements), default=0)
+    best = max((score for score, _ in statements), default=None)
     named = [each for score, found in statements if score == best for each in found]
     return named, [each for _, found in statements for each in found]
 
@@ -96,10 +120,12 @@ def operands(turn: Turn) -> list[str]:
 def is_aimless(formula: str, turn: Turn) -> bool:
     """Lost, the model writes 640 / 640, or leaves out the number that the question is about."""
     used = Counter(map(Decimal, _NUMBER.findall(formula)))
-    if not turn.done and list(numbers_in(turn.question).values()) == [True]:
+    if turn.recalled and not (turn.done or is_asked_for(turn)):
+        return True
+    if not (turn.done or turn.recalled) and list(numbers_in(turn.question).values()) == [True]:
         return True  # a percentage of something that has yet to be looked up
     named, every = _found(turn)
-    if named and not any(form in used for each in named for form in each):
+    if turn.succeeded and named and not any(form in used for each in named for form in each):
         return True
     known = Counter(form for each in _given(turn) + every for form in each)
     known |= Counter(x.readings[0].value for x in mentions(turn.question) if _is_number(x))

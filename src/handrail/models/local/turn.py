@@ -3,53 +3,32 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
-from handrail.core import exact_json, notices
+from handrail.core import currencies, notices
 from handrail.core.grounding import gathering
 from handrail.core.grounding.evidence import Evidence
 from handrail.core.local_notices import CallForm
-from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
+from handrail.core.messages import Request
 from handrail.core.values import ToolSpec
-from handrail.models.local import relevance
+from handrail.core.words import FILLERS, words
+from handrail.models.local import relevance, restating
+from handrail.models.local.exchanges import Done, calls_in, exchanges_in, sends_back
 
-_REMARKS = {"note", "message", "hint", "detail", "page", "limit", "ok", "success"}
-
-
-@dataclass(frozen=True)
-class Done:
-    """A call, with its result."""
-
-    name: str
-    arguments: dict[str, Any]
-    text: str
-    is_error: bool
-    step: int
-    wire_id: str
-
-    @functools.cached_property
-    def value(self) -> Any:
-        try:
-            return exact_json.loads(self.text)
-        except ValueError:
-            return self.text
-
-    @property
-    def is_empty(self) -> bool:
-        """A search that found nothing."""
-        fields = self.value if isinstance(self.value, dict) else {"": self.value}
-        found = (part for key, part in fields.items() if key not in _REMARKS)
-        return [] in fields.values() and all(not x or x in self.arguments.values() for x in found)
+_RECENT = 3
+_SIGNS = {"$": "$", "€": "EUR", "£": "GBP"}
 
 
 class Turn:
     def __init__(self, request: Request, form: CallForm) -> None:
-        self.request, self.form, messages = request, form, request.messages
-        start = max((at for at, each in enumerate(messages) if _is_question(each)), default=0)
-        self.question, self.earlier, own = messages[start].text, messages[:start], messages[start:]
-        calls = calls_in(own)
-        self.done = [each for each in calls if each.name != notices.SEARCH_TOOLS]
+        self.request, self.form = request, form
+        exchanges = exchanges_in(request.messages)
+        *self.earlier, current = exchanges
+        self.current = current
+        own, calls = current.messages, calls_in(current.messages)
+        self.message, self.question = current.said, restating.question_of(exchanges, request)
+        """The user's words, and what they mean if they only amend or complete the last question."""
+        self.recalled = [call for each in self.earlier[-_RECENT:] for call in each.succeeded]
+        self.done = current.calls
         self.succeeded = [each for each in self.done if not each.is_error]
         self.failed = [each for each in self.done if each.is_error and not self._was_redone(each)]
         reached = max((each.step for each in self.succeeded if not each.is_empty), default=0)
@@ -59,9 +38,13 @@ class Turn:
         """Without the lookups that were only a wrong turning."""
         self.returned = [each.text for each, after in itertools.pairwise(own) if sends_back(after)]
         """The answers that were sent back."""
-        self.was_just_returned = sends_back(messages[-1])
-        self.asked = relevance.stems(self.question)
-        self.listed = relevance.shortlist(request.tools, self.question, request.tool_choice)
+        self.was_just_returned = sends_back(own[-1])
+        self.asked = relevance.stems(self.question) | self._implied()
+        self.asked_before = relevance.stems(restating.question_of(self.earlier, request))
+        topic = " ".join([self.question, *(x.said for x in self.earlier[-1:] if not x.succeeded)])
+        self.listed = relevance.shortlist(
+            request.tools, topic, [request.tool_choice, *(x.name for x in self.recalled)]
+        )
         """The tools in the prompt."""
         unasked = {notices.FINAL_ANSWER, notices.READ_RESULT}
         unasked |= {notices.SEARCH_TOOLS} & {each.name for each in calls}
@@ -79,6 +62,18 @@ class Turn:
     def evidence(self) -> Evidence:
         return gathering.from_messages(self.request)
 
+    @property
+    def foreign_signs(self) -> str:
+        """Of the currencies that nobody named. Given euros, the model writes dollars."""
+        named = self.evidence.currencies
+        return "".join(sign for sign, name in _SIGNS.items() if named and name not in named)
+
+    @property
+    def wording(self) -> str:
+        """By which to tell the user's language. A bare number or name has none."""
+        texts = [self.question, *(each.said for each in reversed(self.earlier))]
+        return next((each for each in texts if FILLERS.intersection(words(each))), self.question)
+
     @functools.cached_property
     def said(self) -> str:
         """By anyone but Handrail."""
@@ -88,31 +83,15 @@ class Turn:
     def with_specs(self, calls: Sequence[Done]) -> list[tuple[ToolSpec, Done]]:
         return [(spec, call) for call in calls for spec in self.tools if spec.name == call.name]
 
+    def _implied(self) -> set[str]:
+        """After a price in euros, "And in yen?" asks for a conversion."""
+        given = currencies.named_in(" ".join(each.text for each in self.recalled))
+        is_another = given and currencies.named_in(self.message) - given
+        return relevance.stems("currency devise") if is_another else set()
+
     def _was_redone(self, call: Done) -> bool:
         """Paying a second invoice does not make up for the first."""
         later = [each for each in self.done if each.name == call.name and each.step > call.step]
         if call.name in self.request.effects and not notices.was_invalid(call.text):
             return any(each.arguments == call.arguments for each in later)
         return bool(later)
-
-
-def calls_in(messages: Sequence[Message]) -> list[Done]:
-    asked: dict[str, str] = {}
-    done, step = [], 0
-    for message in messages:
-        if isinstance(message, Reply):
-            asked, step = {call.wire_id: call.arguments for call in message.calls}, step + 1
-        elif isinstance(message, ToolResult):
-            arguments = exact_json.plain_object(asked.get(message.wire_id, "")) or {}
-            done.append(
-                Done(message.name, arguments, message.text, message.is_error, step, message.wire_id)
-            )
-    return done
-
-
-def sends_back(message: Message | None) -> bool:
-    return isinstance(message, UserMessage) and bool(message.unsourced)
-
-
-def _is_question(message: Message) -> bool:
-    return isinstance(message, UserMessage) and not message.is_notice

@@ -11,7 +11,7 @@ from handrail.core.messages import ToolCall
 from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import words
-from handrail.models.local import relevance, sums
+from handrail.models.local import orders, relevance, sums
 from handrail.models.local.mending import Mender
 from handrail.models.local.odds import CallOdds
 from handrail.models.local.relevance import stems
@@ -20,12 +20,12 @@ from handrail.models.local.turn import Turn
 _CODE_LENGTH = 5
 _IDENTIFYING = {"name", "id", "reference", "number", "nom"}
 _NAME = re.compile(r"(?:[A-Z][^\W\d_]*+,? ?)+|[a-z]{2}")
+_WHICH = re.compile(r"(?:the )?(?:first|second|last|other|same|that|this) one")
 _OTHER_DAYS = frozenset(
     """tomorrow yesterday monday tuesday wednesday thursday friday saturday sunday weekend
     demain hier lundi mardi mercredi jeudi vendredi samedi dimanche""".split()  # noqa: SIM905
 )
 _PROSE = stems("subject body message text content note comment summary description")
-"""Parameters whose value the model is meant to compose."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,8 @@ class Vetter:
         is_offered = isinstance(value, str) and _is_choice(value, part.get("description", ""))
         if is_offered and (is_required or is_said or set(words(value)) & self._words):
             return False
-        is_prose = is_required and stems(name) & _PROSE
-        return not (is_said or is_prose) or self._is_unsourced(name, value, spec)
+        is_composed = is_required and is_prose(name)
+        return not (is_said or is_composed) or self._is_unsourced(name, value, spec)
 
     def _is_unsourced(self, name: str, value: Any, spec: ToolSpec) -> bool:
         return bool(self._turn.evidence.unsourced_in({name: value}, spec.input_schema))
@@ -96,7 +96,7 @@ class Vetter:
         return bool(named.difference(words(exact_json.dumps(given))))
 
     def _is_too_vague(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
-        """To act on: "my dog" for a name, or one word for two different things."""
+        """To act on: "my dog" or "that box" for a name, or one word for two different things."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
         wanted = words(f"{name} {part.get('description', '')}")
         if not isinstance(value, str) or _IDENTIFYING.isdisjoint(wanted) or "enum" in part:
@@ -106,7 +106,7 @@ class Vetter:
         is_mine = (
             value.isalpha()
             and value.islower()
-            and re.search(rf"\b(?:my|mon|ma) {written}\b", self._text)
+            and re.search(rf"\b(?:my|that|this|mon|ma|ce|cet|cette) {written}\b", self._text)
         )
         return bool(is_mine) or (uses > 1 and len(re.findall(written, self._text)) < uses)
 
@@ -142,7 +142,11 @@ class Vetter:
             return False
         written = re.escape(value.lower())
         is_quoted = re.search(written if "_" in value else rf"['\"]{written}['\"]", self._text)
-        return not is_quoted and set() < stems(value) <= stems(f"{spec.name} {name}")
+        described = relevance.parameters(spec).get(name, {}).get("description", "")
+        kind = " ".join([spec.name, name, *re.findall(r"(\w+)'s\b", described)])
+        is_a_phrase = value.islower() and (orders.has_a_question(value) or _WHICH.fullmatch(value))
+        is_no_name = is_a_phrase and _IDENTIFYING.intersection(words(f"{name} {described}"))
+        return not is_quoted and bool(is_no_name or set() < stems(value) <= stems(kind))
 
     def _is_said(self, value: Any, part: Schema, spec: ToolSpec) -> bool:
         """Figures are traced elsewhere. Text must share a word with the conversation."""
@@ -159,6 +163,11 @@ class Vetter:
         if own and len(value) <= (_CODE_LENGTH if value.isupper() else 2):  # EUR for euros
             return any(word.startswith(own[0][0]) for word in self._named)
         return bool(own) and (bool(stems(value) & self._stems) or set(own) <= self._words)
+
+
+def is_prose(parameter: str) -> bool:
+    """The model is meant to compose its value."""
+    return bool(stems(parameter) & _PROSE)
 
 
 def _is_choice(value: str, description: str) -> bool:

@@ -1,0 +1,88 @@
+"""A conversation as questions, each with its calls and its answer."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from handrail.core import exact_json, notices
+from handrail.core.messages import Message, Reply, ToolResult, UserMessage
+
+_REMARKS = {"note", "message", "hint", "detail", "page", "limit", "ok", "success"}
+
+
+@dataclass(frozen=True)
+class Done:
+    """A call, with its result."""
+
+    name: str
+    arguments: dict[str, Any]
+    text: str
+    is_error: bool
+    step: int
+    wire_id: str
+
+    @functools.cached_property
+    def value(self) -> Any:
+        try:
+            return exact_json.loads(self.text)
+        except ValueError:
+            return self.text
+
+    @property
+    def is_empty(self) -> bool:
+        """A search that found nothing."""
+        fields = self.value if isinstance(self.value, dict) else {"": self.value}
+        found = (part for key, part in fields.items() if key not in _REMARKS)
+        return [] in fields.values() and all(not x or x in self.arguments.values() for x in found)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    messages: Sequence[Message]
+    """From the user's own, up to the next."""
+
+    @property
+    def said(self) -> str:
+        return self.messages[0].text
+
+    @functools.cached_property
+    def calls(self) -> list[Done]:
+        return [each for each in calls_in(self.messages) if each.name != notices.SEARCH_TOOLS]
+
+    @property
+    def succeeded(self) -> list[Done]:
+        return [each for each in self.calls if not each.is_error]
+
+    @property
+    def answer(self) -> str:
+        last = self.messages[-1]
+        return last.text if isinstance(last, Reply) and not last.calls else ""
+
+
+def exchanges_in(messages: Sequence[Message]) -> list[Exchange]:
+    starts = [at for at, each in enumerate(messages) if _is_question(each)] or [0]
+    return [Exchange(messages[a:b]) for a, b in itertools.pairwise([*starts, len(messages)])]
+
+
+def calls_in(messages: Sequence[Message]) -> list[Done]:
+    asked: dict[str, str] = {}
+    done, step = [], 0
+    for message in messages:
+        if isinstance(message, Reply):
+            asked, step = {call.wire_id: call.arguments for call in message.calls}, step + 1
+        elif isinstance(message, ToolResult):
+            arguments = exact_json.plain_object(asked.get(message.wire_id, "")) or {}
+            done.append(
+                Done(message.name, arguments, message.text, message.is_error, step, message.wire_id)
+            )
+    return done
+
+
+def sends_back(message: Message | None) -> bool:
+    return isinstance(message, UserMessage) and bool(message.unsourced)
+
+
+def _is_question(message: Message) -> bool:
+    return isinstance(message, UserMessage) and not message.is_notice
