@@ -70,3 +70,10 @@ def test_the_extraction_example():
     python((ROOT / "examples" / "extract_contacts.py").read_text(), ".")
     saved = sqlite3.connect("handrail-data/contacts.db").execute("SELECT name, email FROM contacts")
     assert saved.fetchall() == [("Ines Varga", "ines@example.com")]
+
+
+def test_a_chat(shop):
+    run = shop.run("What is the Dupont customer's balance?")
+    run = shop.run("And Benali?", continuing=run)
+    assert "5625.25" in run.text.replace(",", "") and "12400" not in run.text.replace(",", "")
+    assert shop.run("Thanks!", continuing=run).calls == ()

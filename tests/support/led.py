@@ -40,12 +40,12 @@ class Led(Model):
 
     invents = True
 
-    def __init__(self, texts, fits=None, general=0.1, doubts=None):
-        self.texts, self.prompts = list(texts), []
+    def __init__(self, texts, fits=None, general=0.1, doubts=None, form=TAGGED):
+        self.texts, self.prompts, self.form = list(texts), [], form
         self.fits, self.general, self.doubts = fits or {}, general, doubts or {}
 
     async def reply(self, request, on_text=None):
-        return await Step(Turn(request, TAGGED), self.generate, None).reply()
+        return await Step(Turn(request, self.form), self.generate, None).reply()
 
     async def generate(self, prompt):
         if prompt.purpose == "kind":

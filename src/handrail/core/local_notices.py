@@ -122,6 +122,7 @@ class Phrases:
     nothing: str
     several: str
     missing: str
+    not_done: str
 
 
 ENGLISH = Phrases(
@@ -138,6 +139,7 @@ ENGLISH = Phrases(
     done="Done.\n{facts}",
     several="There is more than one match:\n{facts}\nWhich one do you mean?",
     missing="I need more to do that. Can you give me this: {values}?",
+    not_done="I have done nothing more. If you want something done, please say it in full.",
 )
 FRENCH = Phrases(
     system="Tu es un assistant serviable. Réponds brièvement, en français.",
@@ -153,5 +155,6 @@ FRENCH = Phrases(
     done="C'est fait.\n{facts}",
     several="Il y a plusieurs résultats :\n{facts}\nDuquel s'agit-il ?",
     missing="Il me manque une précision. Pouvez-vous m'indiquer ceci : {values} ?",
+    not_done="Je n'ai rien fait de plus. Si vous voulez une action, dites-la en entier.",
 )
 PHRASES = {"en": ENGLISH, "fr": FRENCH}

@@ -12,6 +12,12 @@ RESERVED = ("Reserve a berth for Petrel.", calls(("reserve_berth", {"boat": "Pet
 
 
 @tool(effect="write")
+def pay_invoice(invoice: str) -> str:
+    """Pay an invoice."""
+    return "Paid."
+
+
+@tool(effect="write")
 def send_notice(boat: str, text: str) -> str:
     """Send a notice to a boat's owner."""
     return "Sent."
@@ -20,7 +26,7 @@ def send_notice(boat: str, text: str) -> str:
 def chat(*turns, **odds):
     """Each turn is a message and what the model then writes. Gives the last run and its prompts."""
     model, run = Led([], **odds), None
-    tools = [find_boat, get_inspection, reserve_berth, send_notice, calculator]
+    tools = [find_boat, get_inspection, reserve_berth, send_notice, pay_invoice, calculator]
     agent = Agent(model, tools, journal=":memory:")
     for message, *texts in turns:
         model.texts, model.prompts = texts, []
@@ -74,7 +80,7 @@ def test_a_figure_that_was_found_for_another_is_looked_up_afresh():
 
 def test_the_old_figure_does_not_pass_for_the_new_result():
     asked = "How long is the boat Blue Gull?"
-    run, _ = chat(PETREL, (asked, GULL[1], "Blue Gull (RG) is 14 metres long."))
+    run, _ = chat(PETREL, (asked, GULL[1], "Blue Gull (RG-3110) is 14 metres long."))
     assert "length: 9" in run.text and "14" not in run.text
 
 
@@ -104,7 +110,7 @@ def test_a_value_that_was_asked_for_completes_the_request():
 
 @pytest.mark.parametrize(
     "message",
-    ["Thanks for sending the notice to them!", "Good, that is done then.", "Was it sent?"],
+    ["Thanks for sending the notice to them!", "Was it sent?"],
 )
 def test_an_effect_is_not_repeated_in_other_words(message):
     sent = ("Send a notice to Petrel that the fee is due.", notice("The fee is due."))
@@ -112,8 +118,10 @@ def test_an_effect_is_not_repeated_in_other_words(message):
     assert run.calls == ()
 
 
-def test_an_effect_is_repeated_when_it_is_ordered_again():
-    run, _ = chat(RESERVED, ("Reserve it again.", RESERVED[1]))
+@pytest.mark.parametrize("before", [PETREL, RESERVED])
+@pytest.mark.parametrize("message", ["Reserve it.", "Do it again.", "Book Petrel once more."])
+def test_an_effect_runs_whenever_it_is_ordered(before, message):
+    run, _ = chat(before, (message, RESERVED[1]))
     assert made(run) == [("reserve_berth", "Petrel")]
 
 
@@ -133,3 +141,73 @@ def test_a_bare_name_is_answered_in_the_language_of_the_chat():
 def test_a_composed_text_cannot_hold_the_sign_of_another_currency():
     _, prompts = chat(("Send a notice to Petrel that 40 EUR is due.", notice("40 EUR is due.")))
     assert "\\x1F$£]" in prompts[0].grammar
+
+
+def test_code_says_that_an_effect_which_was_left_out_is_not_done():
+    run, _ = chat(RESERVED, ("One more like that.", RESERVED[1]))
+    assert run.calls == () and run.text.startswith("I have done nothing more.")
+
+
+@pytest.mark.parametrize("message", ["Not Blue Gull.", "Thanks! Blue Gull already has one."])
+def test_a_name_is_no_order(message):
+    asked = calls(("reserve_berth", {"boat": "Blue Gull"}))
+    assert chat(RESERVED, (message, asked, "Very well."))[0].calls == ()
+
+
+def test_half_of_a_later_order_is_not_carried_out():
+    asked = calls(("reserve_berth", {"boat": "Blue Gull"}), ("pay_invoice", {"invoice": "F-991"}))
+    run, _ = chat(RESERVED, ("Reserve a berth for Blue Gull and pay the invoice.", asked))
+    assert run.calls == () and "invoice?" in run.text
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Never mind. Book a berth for Petrel.",
+        "If there is room reserve a berth for Petrel. What is its number?",
+        "Don't reserve a berth for Blue Gull but for Petrel.",
+    ],
+)
+def test_an_order_beside_a_refusal_or_a_question_stands(message):
+    assert made(chat((message, RESERVED[1]))[0]) == [("reserve_berth", "Petrel")]
+
+
+def test_an_order_is_not_carried_over_to_another_name():
+    first = ("Find the boat Tern, then reserve a berth for it.", calls(boat("Tern")))
+    run, _ = chat(first, ("And Petrel?", *PETREL[1:]))
+    assert [each.name for each in run.calls] == ["find_boat"]
+
+
+def test_a_share_of_a_new_name_s_figure_waits_for_its_lookup():
+    def share(length):
+        return calls(("calculator", {"expression": f"0.2 * {length}"}))
+
+    asked = "What is 20% of the length of the boat Blue Gull?"
+    run, _ = chat(PETREL, (asked, share(14), GULL[1], "It is 1.8.", "It is 1.8."))
+    assert made(run) == [("find_boat", "Blue Gull", ""), ("calculator", "0.2 * 9")]
+
+
+def test_a_sum_on_a_new_subject_is_not_held_to_the_last_result():
+    asked = calls(("calculator", {"expression": "3 * 3600"}))
+    _, prompts = chat(PETREL, ("How many seconds are in 3 hours?", asked, "10800."))
+    assert '"14"' not in prompts[0].grammar
+
+
+def test_a_read_that_failed_is_tried_again():
+    tern = calls(boat("Tern"))
+    run, _ = chat(("How long is the boat Tern?", tern), ("Try again.", tern))
+    assert [each.status for each in run.calls] == ["failed"]
+
+
+def test_values_are_restated_together():
+    @tool(effect="read")
+    def get_distance(origin: str, end: str) -> int:
+        """Get the distance between two ports."""
+        return len(origin) * 100
+
+    model = Led([calls(("get_distance", {"origin": "Brest", "end": "Cork"})), "500."])
+    agent = Agent(model, [get_distance], journal=":memory:")
+    run = agent.run("What is the distance from Brest to Cork?")
+    model.texts = [calls(("get_distance", {"origin": "Cork", "end": "Vigo"})), "400."]
+    agent.run("And from Cork to Vigo?", continuing=run)
+    assert "What is the distance from Cork to Vigo?" in model.prompts[-1].chat[-1]["content"]

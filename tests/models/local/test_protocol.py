@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from handrail import Agent, tool
+from handrail.core.local_notices import BARE
 from handrail.core.messages import Request, UserMessage
 from tests.support.led import Led, boat, calls, get_inspection, led
 
@@ -106,3 +107,47 @@ def test_a_tool_is_pointed_to_by_when_to_use_it_and_not_by_when_not_to(question,
 def test_an_empty_result_is_not_talked_over():
     model = Led([calls(("search_log", {"query": "storms"})), "They are frequent."])
     assert Agent(model, [search_log]).run("Any storms?").text == "I looked, and found nothing."
+
+
+def test_another_model_writes_a_bare_list():
+    asked = '[{"name": "find_boat", "arguments": {"name": "Petrel"}}]'
+    run, prompts = led("How long is the boat Petrel?", asked, "14 metres.", form=BARE)
+    assert run.sources[0].tool == "find_boat"
+    assert "tool_call" not in prompts[0].grammar + prompts[0].chat[0]["content"]
+
+
+@tool(effect="write")
+def send_mail(to: str, company: str = "") -> str:
+    """Send a mail.
+
+    Args:
+        to: An e-mail address.
+    """
+    return "Sent."
+
+
+@tool(effect="read")
+def find_member(name: str) -> dict:
+    """Find a member's email."""
+    return {"email": "ada@example.org"}
+
+
+def test_an_address_is_looked_up_and_nothing_is_made_of_its_words():
+    texts = [
+        calls(("send_mail", {"to": "ada@example.com"})),
+        calls(("find_member", {"name": "Ada"})),
+        calls(("send_mail", {"to": "ada@example.org", "company": "Example Company"})),
+    ]
+    run = Agent(Led(texts), [send_mail, find_member]).run("Send a mail to Ada.")
+    assert run.calls[-1].arguments == {"to": "ada@example.org", "company": ""}
+
+
+def test_one_date_is_not_given_for_two_things():
+    @tool(effect="read")
+    def count_days(start: str = "today", until: str = "") -> int:
+        """Count the days between two dates."""
+        return 58
+
+    asked = calls(("count_days", {"start": "2031-03-01", "until": "2031-03-01"}))
+    run, _ = led("How many days until 2031-03-01?", asked, "58 days.", tools=[count_days])
+    assert run.calls[0].arguments == {"start": "today", "until": "2031-03-01"}

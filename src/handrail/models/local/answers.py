@@ -22,6 +22,8 @@ _NAME = re.compile(r"(?<=[a-zà-ÿ,] )([A-ZÀ-Ý][a-zà-ÿ]{2,})(?=( \w+)?)")
 
 
 def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> str | None:
+    if incomplete and incomplete[0].is_unordered:
+        return phrases.not_done
     if incomplete and incomplete[0].lacking:
         names = (name.replace("_", " ") for name in incomplete[0].lacking)
         return phrases.missing.format(values=", ".join(names))
@@ -107,8 +109,8 @@ def _is_ignored(call: Done, answer: str, turn: Turn) -> bool:
     said = set(words(answer))
     traced = [each for each in turn.evidence.trace(answer) if each.call_id == call.wire_id]
     older = {each.wire_id for each in turn.recalled if each.name == call.name}
-    if not traced and any(each.call_id in older for each in turn.evidence.trace(answer)):
-        return bool(relevance.numbers_in(call.text))  # it has the last question's figure instead
+    if not turn.compares and any(each.call_id in older for each in turn.evidence.trace(answer)):
+        return True  # it has the last question's figure instead
     news = set(words(" ".join(_values(call.value)))) - set(words(turn.question)) - FILLERS
     return bool(news) and not (news & said or traced)
 

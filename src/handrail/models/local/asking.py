@@ -69,7 +69,8 @@ class Asker:
         """Those with nothing made up, that have not been made before."""
         made, sound = [(each.name, each.arguments) for each in self.turn.done], []
         for each in proposed:
-            if not each.lacking and (each.spec.name, each.arguments) not in made:
+            is_whole = not (each.lacking or each.is_unordered)
+            if is_whole and (each.spec.name, each.arguments) not in made:
                 made.append((each.spec.name, each.arguments))
                 sound.append(each)
         return sound

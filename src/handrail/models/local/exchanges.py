@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +49,8 @@ class Exchange:
 
     @functools.cached_property
     def calls(self) -> list[Done]:
-        return [each for each in calls_in(self.messages) if each.name != notices.SEARCH_TOOLS]
+        own = (notices.SEARCH_TOOLS, notices.FINAL_ANSWER)
+        return [each for each in calls_in(self.messages) if each.name not in own]
 
     @property
     def succeeded(self) -> list[Done]:
@@ -57,8 +58,14 @@ class Exchange:
 
     @property
     def answer(self) -> str:
-        last = self.messages[-1]
-        return last.text if isinstance(last, Reply) and not last.calls else ""
+        """A typed one is its JSON."""
+        last = next((x for x in reversed(self.messages) if isinstance(x, Reply)), Reply())
+        typed = [call.arguments for call in last.calls if call.name == notices.FINAL_ANSWER]
+        return "".join(typed) if last.calls else last.text
+
+    def telling(self, effects: Collection[str]) -> list[Done]:
+        """Its calls, without the lookups that were only a wrong turning."""
+        return [x for x in self.calls if not (x.is_error and self.succeeded) or x.name in effects]
 
 
 def exchanges_in(messages: Sequence[Message]) -> list[Exchange]:

@@ -1,5 +1,8 @@
 """The calls with which a task begins."""
 
+import re
+from dataclasses import replace
+
 from handrail.core.values import ToolSpec
 from handrail.formats.wire import Json
 from handrail.models.local import combinations, errands, follow_ups, orders, relevance
@@ -12,15 +15,17 @@ _GENERAL = 0.95
 _DOUBTFUL = 0.9
 _LIKELY = 0.8
 _UNLIKELY = 0.2
+_US = re.compile(r"(?i)\b(?:do (?:we|you)(?! know| call)|our|notre|nos)\b")
 
 
 async def first_calls(asker: Asker) -> list[Vetted]:
     """Sound ones if there are any. Otherwise those for which the user must give a value."""
     turn = asker.turn
     written = await errands.in_turn(asker) or await asker.propose(turn.tools, "any")
-    if not (written := follow_ups.without_echoes(written, turn)):
-        return []
-    if follow_ups.leans_on_the_last(written[0], turn):
+    effects = [each for each in written if each.spec in turn.effects]
+    if not (written := follow_ups.asked_for(written, turn)):
+        return await _undone(asker, effects)
+    if all(follow_ups.leans_on_the_last(each, turn) for each in written):
         return asker.sound(written)
     generality = await asker.generality() if _is_suspect(written[0], turn) else None
     if generality is not None and await _needs_no_tool(asker, written[0], generality):
@@ -41,10 +46,18 @@ async def first_calls(asker: Asker) -> list[Vetted]:
     ]
 
 
+async def _undone(asker: Asker, effects: list[Vetted]) -> list[Vetted]:
+    """If they were wanted after all, the model's answer would be that they are done."""
+    may_be_wanted = effects and follow_ups.may_be_an_order(asker.turn.message)
+    is_talk = not may_be_wanted or await asker.generality() >= EVEN
+    return [] if is_talk else [replace(each, is_unordered=True) for each in effects]
+
+
 def _is_suspect(first: Vetted, turn: Turn) -> bool:
     """Shown tools, the model calls one for "What is a comet?"."""
     shared = len(turn.asked & relevance.about(first.spec))
-    return bool(first.lacking or shared < (1 if _is_sure(first) else 3))
+    is_about_us = shared > 1 and _US.search(turn.question)
+    return not is_about_us and bool(first.lacking or shared < (1 if _is_sure(first) else 3))
 
 
 def _is_sure(call: Vetted) -> bool:
@@ -97,7 +110,8 @@ async def _one_lookup_away(asker: Asker, proposed: list[Vetted]) -> list[Vetted]
     formulas = [each for each in proposed if relevance.formula_parameter(each.spec)]
     meant = [each for each in proposed if each.spec in turn.pointed]
     others = [spec for spec in turn.reads if all(spec != each.spec for each in meant)]
-    lookups = relevance.suppliers((name for each in meant for name in each.lacking), others)
+    lacking = (kind for each in meant for kind in relevance.kinds(each.spec, each.lacking))
+    lookups = relevance.suppliers(lacking, others)
     made: list[tuple[ToolSpec, Json]] = [(each.spec, {}) for each in meant]
     lookups += relevance.unserved(turn.question, made, others) if meant else []
     for each in (each for each in formulas + meant if each.spec in turn.reads):

@@ -10,27 +10,30 @@ from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
 
 _LONGEST_NAME = 4
-_COMPARING = re.compile(
-    r"(?i)\b(?:than|more|most|less|least|both|lequel|laquelle|plus|moins"
-    r"|(?:high|low|bigg|larg|small|cheap|long|short|old|heavi|light|earli)(?:er|est))\b"
-)
+_AGAIN = {"again", "retry", "refresh", "encore", "nouveau", "reessaie", "reessayez"}
+_AGREEING = re.compile(r"(?i)^\W*(?:yes|oui)\b(?!\W*(?:thank|merci))|\b(?:do it|go ahead|vas-y)\b")
+_NO_ORDER = re.compile(r"(?i)\b(?:not|never|forget|thanks?|already|pas|merci|déjà)\b|n['’]t\b")
 
 
-def without_echoes(written: list[Vetted], turn: Turn) -> list[Vetted]:
-    """A read is made again if it is asked about, since its result may have changed."""
+def asked_for(written: list[Vetted], turn: Turn) -> list[Vetted]:
+    """Without echoes. A read that is asked about is made again: its result may have changed."""
     if not turn.earlier:
         return written
-    wanted = [x for x in written if x.spec in turn.reads or _is_ordered(x, turn)]
+    wanted = [x for x in written if x.spec in turn.reads or _is_ordered(x, written, turn)]
+    asks = "?" in turn.message or orders.has_a_question(turn.message) or _says_again(turn)
     # With one of two things looked up again, the model would forget the other.
-    only_if_named = _COMPARING.search(turn.message) or not all(was_made(x, turn) for x in wanted)
-    asks = "?" in turn.message or orders.has_a_question(turn.message)
+    is_about_more = turn.compares or turn.new_names or not all(was_made(x, turn) for x in wanted)
     return [
         each
         for each in wanted
         if each.spec in turn.effects
         or not was_made(each, turn)
-        or ((asks or each.spec in turn.pointed) and (not only_if_named or _is_named(each, turn)))
+        or ((asks or each.spec in turn.pointed) and (not is_about_more or _is_named(each, turn)))
     ]
+
+
+def may_be_an_order(message: str) -> bool:
+    return not (_NO_ORDER.search(message) or orders.has_a_question(message))
 
 
 def leans_on_the_last(call: Vetted, turn: Turn) -> bool:
@@ -40,23 +43,38 @@ def leans_on_the_last(call: Vetted, turn: Turn) -> bool:
     last = turn.earlier[-1]
     was_meant = not last.succeeded and relevance.stems(last.said) & relevance.about(call.spec)
     was_used = any(each.name == call.spec.name for each in last.calls)
-    return bool(was_meant or was_used) and _is_named(call, turn)
+    return bool(was_meant or was_used) and (_is_named(call, turn) or _says_again(turn))
 
 
 def was_made(call: Vetted, turn: Turn) -> bool:
-    made = ((x.name, x.arguments) for each in turn.earlier for x in each.calls)
+    made = ((x.name, x.arguments) for each in turn.earlier for x in each.succeeded)
     return (call.spec.name, call.arguments) in made
 
 
-def _is_ordered(effect: Vetted, turn: Turn) -> bool:
+def _is_ordered(effect: Vetted, written: list[Vetted], turn: Turn) -> bool:
     """Thanks for one are no order for another."""
-    if orders.verbs(effect.spec) & orders.given_in(turn.message):
-        return True
-    if was_made(effect, turn) or orders.is_unasked(effect.spec, turn.message):
+    spec, message = effect.spec, turn.message
+    if orders.is_unasked(spec, message):
         return False
-    was_used = any(x.name == effect.spec.name for each in turn.earlier for x in each.calls)
-    gives_a_value = _is_named(effect, turn) and not orders.has_a_question(turn.message)
-    return gives_a_value or (effect.spec in turn.pointed and not was_used)
+    is_meant = spec in turn.pointed or _is_named(effect, turn)
+    if orders.has_its_verb(spec, message):
+        return True
+    if orders.has_any_verb(message) and is_meant:
+        return not was_made(effect, turn) or _is_named(effect, turn)
+    if not may_be_an_order(message):
+        return False
+    if was_made(effect, turn):
+        return bool(re.search(r"(?i)\b(?:do (?:it|that) again|recommence)", message))
+    if _says_again(turn) or _AGREEING.search(message):
+        return True
+    if any(call.name == spec.name for each in turn.earlier for call in each.succeeded):
+        return _is_named(effect, turn)
+    is_a_lookup = any(x.spec in turn.reads and leans_on_the_last(x, turn) for x in written)
+    return spec in turn.pointed or (is_meant and not is_a_lookup)
+
+
+def _says_again(turn: Turn) -> bool:
+    return bool(_AGAIN.intersection(words(turn.message)))
 
 
 def _is_named(call: Vetted, turn: Turn) -> bool:

@@ -22,7 +22,7 @@ _ASKING = re.compile(
 )
 _DECLINING = re.compile(
     r"(?:(?:no|non|actually) )?(?:(?:never mind|forget (?:it|that)|laisse[zr]? tomber)$"
-    r"|(?:do not|don t|no need to|ne pas) (\w+))"
+    r"|(?:do not|don t|no need to|ne pas) (\w+)\b(?!.* (?:but|mais) ))"
 )
 _GREETING = {"hi", "hello", "hey", "thanks", "ok", "bonjour", "salut", "merci"}
 
@@ -38,13 +38,25 @@ def given_in(message: str) -> set[str]:
     return {clause.partition(" ")[0] for clause in _clauses(message)}
 
 
+def has_its_verb(spec: ToolSpec, message: str) -> bool:
+    """That of its name, or the first word of its description."""
+    return not given_in(message).isdisjoint([*verbs(spec), *words(spec.description)[:1]])
+
+
+def has_any_verb(message: str) -> bool:
+    return not _CHANGING.isdisjoint(given_in(message))
+
+
 def is_unasked(spec: ToolSpec, message: str) -> bool:
     """The message calls it off. Or it changes something, and the message does nothing but ask."""
-    declined = {found[1] for clause in _clauses(message) if (found := _DECLINING.match(clause))}
-    if declined & {None, *verbs(spec)} and verbs(spec).isdisjoint(given_in(message)):
+    own = verbs(spec)
+    clauses = [each for each in _clauses(message) if each not in _GREETING]
+    declined = {found[1] for each in clauses if (found := _DECLINING.match(each))}
+    is_called_off = own & declined or (None in declined and not has_any_verb(message))
+    if is_called_off and not has_its_verb(spec, message):
         return True
-    clauses = [x for x in _clauses(message) if x not in _GREETING and not x.startswith("if ")]
-    only_asks = bool(clauses) and all(map(_ASKING.match, clauses))
+    main = [x for x in clauses if not x.startswith("if ") or own.intersection(x.split())]
+    only_asks = bool(main) and all(map(_ASKING.match, main))
     return only_asks and not _CHANGING.isdisjoint(name_words(spec.name)[:1])
 
 

@@ -46,7 +46,7 @@ def to_choose(turn: Turn, question: str) -> list[Json]:
     known: list[str] = []
     for each, following in itertools.pairwise([*turn.earlier, turn.current]):
         asked, unfinished = unfinished + each.said, ""
-        if calls := each.succeeded or each.calls:
+        if calls := each.telling(turn.request.effects):
             chat = continued(chat, local_notices.with_known(asked, known))
             chat = answered(chat, written(((x.name, x.arguments) for x in calls), turn.form))
             known = [facts(calls, local_notices.ENGLISH, to_be_read=False)]
@@ -76,7 +76,7 @@ def to_answer(turn: Turn, phrases: Phrases) -> list[Json]:
     chat = [{"role": "system", "content": system}]
     # A restated question needs no history, from which the model would copy the old figure.
     for each in turn.earlier if turn.question == turn.message else ():
-        known = facts(each.succeeded or each.calls, phrases)
+        known = facts(each.telling(turn.request.effects), phrases)
         chat = continued(chat, f"{each.said}\n\n{known}".strip())
         chat = answered(chat, defused(each.answer or phrases.failed))
     known = facts([*turn.succeeded, *turn.unresolved], phrases)

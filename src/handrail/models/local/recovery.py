@@ -33,7 +33,8 @@ async def tools_to_try(asker: Asker) -> list[ToolSpec]:
         is_mendable = notices.was_invalid(call.text)
         if attempts < 2 and (is_mendable or await _is_worth_another_try(asker, spec, call)):
             wanted.append(spec)
-        wanted += relevance.suppliers(relevance.required(spec), turn.untried_reads)
+        needed = relevance.kinds(spec, relevance.required(spec))
+        wanted += relevance.suppliers(needed, turn.untried_reads)
     return wanted
 
 

@@ -97,6 +97,13 @@ def shortlist(
     return [spec for spec in tools if spec in best]
 
 
+def kinds(spec: ToolSpec, names: Iterable[str]) -> list[str]:
+    """What those parameters take. The name `to` does not say."""
+    parts = parameters(spec)
+    is_mail = re.compile(r"(?i)e-?mail address|'format': 'email'").search
+    return ["email" if is_mail(str(parts.get(name))) else name for name in names]
+
+
 def suppliers(names: Iterable[str], tools: Sequence[ToolSpec]) -> list[ToolSpec]:
     """Those whose description says that they give what one of these parameters takes."""
     needed = stems(" ".join(names))

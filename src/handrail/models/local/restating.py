@@ -6,15 +6,17 @@ from collections.abc import Sequence
 
 from handrail.core import exact_json
 from handrail.core.messages import Request
+from handrail.core.values import ToolSpec
 from handrail.core.words import words
 from handrail.models.local import orders, relevance
-from handrail.models.local.exchanges import Exchange
+from handrail.models.local.exchanges import Done, Exchange
 
 _CORRECTING = frozenset(
     """meant mean sorry oops wait wrong actually instead rather mistake typo
     pardon plutot voulais erreur trompe trompee non""".split()  # noqa: SIM905
 )
 _LIKEWISE = relevance.stems("same too also well again please thanks ok okay aussi pareil même")
+_RETRYING = re.compile(r"(?i)(?:please )?(?:(?:try|check) again|retry|réessa\w+)(?:,? please)?\W*")
 _MAX_AMENDED = 8
 
 
@@ -38,28 +40,48 @@ def _restated(question: str, before: Exchange, now: Exchange, request: Request) 
     if not now.calls or orders.has_a_question(now.said):
         return None
     first = now.calls[0]
-    given = [str(x) for x in first.arguments.values() if _finder(x).search(now.said)]
     specs = [spec for spec in request.tools if spec.name == first.name]
-    if not (given and specs) or any(call.name in request.effects for call in before.calls):
-        return None  # an order is never carried over to another thing
+    is_a_retry = bool(_RETRYING.fullmatch(now.said))
+    gives_a_value = any(_finder(x).search(now.said) for x in first.arguments.values())
+    if not (specs and (is_a_retry or gives_a_value)):
+        return None
     alike = [call for call in before.succeeded or before.calls if call.name == first.name]
     if not alike:
         is_for_it = relevance.stems(question) & relevance.about(specs[0])
         return f"{question} {now.said}" if is_for_it and completes(now, before, request) else None
-    own = relevance.stems(now.said) - relevance.stems(exact_json.dumps(first.arguments))
+    effects = [spec for spec in request.tools if spec.name in request.effects]
+    if first.name in request.effects or any(orders.has_its_verb(x, question) for x in effects):
+        return None  # an order is never carried over to another thing
+    if is_a_retry:
+        return question
+    twins = [call for call in now.calls if (call.name, call.step) == (first.name, first.step)]
+    if len(alike) > 1 or len(twins) > 1 or _says_more(now.said, question, first, specs[0]):
+        return None
+    return _with_values(question, alike[0], first)
+
+
+def _says_more(message: str, question: str, call: Done, spec: ToolSpec) -> bool:
+    """Than the new values. A correction may say why, so long as it asks for nothing else."""
+    own = relevance.stems(message) - relevance.stems(exact_json.dumps(call.arguments))
     own -= relevance.stems(question) | _LIKEWISE
-    is_a_correction = _CORRECTING.intersection(words(now.said))
-    if len(alike) > 1 or (own and not is_a_correction):
-        return None
-    if any(call.name == first.name and call.step == first.step for call in now.calls[1:]):
-        return None
-    for name, value in first.arguments.items():
-        if (old := alike[0].arguments.get(name)) != value:
-            if not _finder(old).search(question):
+    if _CORRECTING.isdisjoint(words(message)):
+        return bool(own)
+    return bool(own & relevance.about(spec)) or orders.has_any_verb(message)
+
+
+def _with_values(question: str, old: Done, new: Done) -> str | None:
+    """None unless each value that has changed stands in it exactly once."""
+    places = []
+    for name, value in new.arguments.items():
+        if (was := old.arguments.get(name, "")) != value:
+            found = list(_finder(was).finditer(question))
+            if was == "" or len(found) != 1:
                 return None
-            question = str(value).join(_finder(old).split(question))
-    return question
+            places.append((found[0].span(), str(value)))
+    for (start, end), value in sorted(places, reverse=True):
+        question = question[:start] + value + question[end:]
+    return question if places else None
 
 
 def _finder(value: object) -> re.Pattern[str]:
-    return re.compile(rf"(?i)(?<!\w){re.escape(str(value))}(?!\w)")
+    return re.compile(rf"(?i)(?<!\w)(?<!\d[.,]){re.escape(str(value))}(?!\w|[.,]\d)")

@@ -37,7 +37,7 @@ _JOINING = re.compile(
     r"|how (?:much|many) \w+\b[^.?!]{0,80} than)\b"
 )
 _COMPARING = re.compile(r"(?i)\b(?:than|in all|de plus|de moins)\b")
-_THAT = re.compile(r"(?i)\b(?:that|this|it|result|ça|cela|ce)\b")
+_THAT = re.compile(r"(?i)\b(?:that|this|it|those|these|result|ça|cela|ce)\b")
 _SEVERAL = re.compile(
     r"(?i)\b(?:them|they|both|the two|all|together|combined|add|sum|difference|first"
     r"|les deux|ensemble|somme|différence)\b"
@@ -56,14 +56,19 @@ def quantities(turn: Turn) -> list[Quantity]:
 
 
 def _results(turn: Turn) -> list[Done]:
-    """The last question's count for "10% of that", which has too few numbers of its own."""
-    if turn.succeeded or len(numbers_in(turn.question)) > 1 or _POWER.search(turn.question):
+    """Those of earlier questions count for "10% of that", which has too few numbers of its own."""
+    question = turn.question
+    stands_alone = len(numbers_in(question)) > 1 or _POWER.search(question) or turn.new_names
+    if turn.succeeded or stands_alone or not turn.earlier:
         return turn.succeeded
-    if _SEVERAL.search(turn.question) or _COMPARING.search(turn.question):
+    if _SEVERAL.search(question) or _COMPARING.search(question):
         return turn.recalled
-    last = next((x.succeeded for x in reversed(turn.earlier) if x.succeeded), [])
-    were_sums = all(formula_parameter(spec) for spec, _ in turn.with_specs(last))
-    return [] if were_sums and not _THAT.search(turn.question) else last  # "And 20%?" is a new one
+    last = turn.earlier[-1].succeeded
+    used = [spec for spec, _ in turn.with_specs(last)]
+    is_on_topic = not stems(question) - _ARITHMETIC or any(turn.asked & stems(x.text) for x in last)
+    # After a sum, "And 20%?" is a new one.
+    is_for_them = is_on_topic and not all(map(formula_parameter, used))
+    return last if is_for_them or _THAT.search(question) else []
 
 
 def _given(turn: Turn) -> list[Quantity]:
@@ -75,9 +80,12 @@ def _given(turn: Turn) -> list[Quantity]:
 
 def _found(turn: Turn) -> tuple[list[Quantity], list[Quantity]]:
     """Those of the statements that the question names best, and those of all."""
+    refers = _THAT.search(turn.question) or _SEVERAL.search(turn.question)
+    wanted = [turn.asked, turn.asked_before] if refers else [turn.asked]
     statements = [
-        ([len(asked & stems(f"{key} {part}")) for asked in (turn.asked, turn.asked_before)], found)
+        ([len(asked & stems(f"{key} {part}")) for asked in wanted], found)
         for call in _results(turn)
+        if not call.is_empty  # it only echoes the question
         for key, text in leaves(call.value)
         for part in re.split(r"[.;]\s|\n", text)
         if (found := _quantities_in(part))
@@ -120,9 +128,10 @@ def operands(turn: Turn) -> list[str]:
 def is_aimless(formula: str, turn: Turn) -> bool:
     """Lost, the model writes 640 / 640, or leaves out the number that the question is about."""
     used = Counter(map(Decimal, _NUMBER.findall(formula)))
-    if turn.recalled and not (turn.done or is_asked_for(turn)):
+    if turn.recalled and not (turn.done or is_asked_for(turn) or _POWER.search(turn.question)):
         return True
-    if not (turn.done or turn.recalled) and list(numbers_in(turn.question).values()) == [True]:
+    is_about_the_chat = turn.recalled and not turn.new_names
+    if not (turn.done or is_about_the_chat) and list(numbers_in(turn.question).values()) == [True]:
         return True  # a percentage of something that has yet to be looked up
     named, every = _found(turn)
     if turn.succeeded and named and not any(form in used for each in named for form in each):

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Sequence
 
 from handrail.core import currencies, notices
@@ -15,6 +16,11 @@ from handrail.models.local import relevance, restating
 from handrail.models.local.exchanges import Done, calls_in, exchanges_in, sends_back
 
 _RECENT = 3
+_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Ý][a-zà-ÿ]+")
+_COMPARING = re.compile(
+    r"(?i)\b(?:than|more|most|less|least|both|together|combined|difference|two|lequel|laquelle"
+    r"|plus|moins|deux|(?:high|low|bigg|larg|small|cheap|long|short|old|heavi|light)(?:er|est))\b"
+)
 _SIGNS = {"$": "$", "€": "EUR", "£": "GBP"}
 
 
@@ -28,7 +34,7 @@ class Turn:
         self.message, self.question = current.said, restating.question_of(exchanges, request)
         """The user's words, and what they mean if they only amend or complete the last question."""
         self.recalled = [call for each in self.earlier[-_RECENT:] for call in each.succeeded]
-        self.done = current.calls
+        self.done = [each for each in calls if each.name != notices.SEARCH_TOOLS]
         self.succeeded = [each for each in self.done if not each.is_error]
         self.failed = [each for each in self.done if each.is_error and not self._was_redone(each)]
         reached = max((each.step for each in self.succeeded if not each.is_empty), default=0)
@@ -61,6 +67,17 @@ class Turn:
     @functools.cached_property
     def evidence(self) -> Evidence:
         return gathering.from_messages(self.request)
+
+    @property
+    def compares(self) -> bool:
+        return bool(_COMPARING.search(self.message))
+
+    @functools.cached_property
+    def new_names(self) -> set[str]:
+        """The words of those that the message brings into the chat."""
+        earlier = (x.text for each in self.earlier for x in each.messages)
+        named = set(words(" ".join(_NAME.findall(self.message))))
+        return named.difference(*map(words, earlier))
 
     @property
     def foreign_signs(self) -> str:

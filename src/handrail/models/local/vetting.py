@@ -36,6 +36,8 @@ class Vetted:
     lacking: list[str]
     """The required parameters whose values it made up."""
     odds: CallOdds = field(default_factory=CallOdds)
+    is_unordered: bool = False
+    """An effect that the message does not clearly ask for."""
 
     @property
     def call(self) -> ToolCall:
@@ -60,12 +62,14 @@ class Vetter:
             implied = {name for name in odds.certain & required if _is_a_name(given[name])}
             invented -= implied if required - invented else set()
             trusted = required | {x for x in odds.certain if _is_telling(given[x], x, spec)}
+            invented |= {x for x in given.keys() - required if self._is_a_twin(x, given)}
             invented |= {x for x in given.keys() - trusted if self._is_a_whim(x, given, spec)}
             given |= {x: self._pruned(x, given, spec) for x in given.keys() - odds.certain}
             if self._is_about_another_day(given):  # without the date, it would answer for today
                 required |= {name for name in invented if _is_a_date(given[name])}
         else:
             invented |= {name for name in required if self._is_too_vague(name, given, spec)}
+            invented |= {x for x in given.keys() - required if self._is_padded(x, given[x], spec)}
         kept = {name: v for name, v in given.items() if name in required or name not in invented}
         return Vetted(spec, kept, [name for name in kept if name in invented], odds)
 
@@ -90,6 +94,12 @@ class Vetter:
     def _is_unsourced(self, name: str, value: Any, spec: ToolSpec) -> bool:
         return bool(self._turn.evidence.unsourced_in({name: value}, spec.input_schema))
 
+    def _is_a_twin(self, name: str, given: dict[str, Any]) -> bool:
+        """For "until 1 May", the model gives that date as the start too."""
+        value = given[name]
+        twins = [other for other in given if other != name and given[other] == value]
+        return _is_a_date(value) and name not in self._words and not self._words.isdisjoint(twins)
+
     def _is_about_another_day(self, given: dict[str, Any]) -> bool:
         plain = re.sub(r"(?<=\w )[A-Z]\w+ [A-Z]\w+", "", self._turn.question)  # Black Friday
         named = _OTHER_DAYS.intersection(words(plain))
@@ -106,9 +116,17 @@ class Vetter:
         is_mine = (
             value.isalpha()
             and value.islower()
-            and re.search(rf"\b(?:my|that|this|mon|ma|ce|cet|cette) {written}\b", self._text)
+            and re.search(
+                rf"\b(?:my|that|this|mon|ma|ce|cet|cette) {written}\b(?! (?:is|was|has)\b)",
+                self._text,
+            )
         )
         return bool(is_mine) or (uses > 1 and len(re.findall(written, self._text)) < uses)
+
+    def _is_padded(self, name: str, value: Any, spec: ToolSpec) -> bool:
+        """Such as "Example Company" for a company, where an address ends in example.org."""
+        is_free = isinstance(value, str) and "enum" not in relevance.parameters(spec).get(name, {})
+        return is_free and not is_prose(name) and bool(stems(value) & stems(name) - self._stems)
 
     def _is_a_whim(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
         """An optional value that the definition allows, and that nobody asked for."""
@@ -144,7 +162,9 @@ class Vetter:
         is_quoted = re.search(written if "_" in value else rf"['\"]{written}['\"]", self._text)
         described = relevance.parameters(spec).get(name, {}).get("description", "")
         kind = " ".join([spec.name, name, *re.findall(r"(\w+)'s\b", described)])
-        is_a_phrase = value.islower() and (orders.has_a_question(value) or _WHICH.fullmatch(value))
+        is_a_phrase = value[1:].islower() and (
+            orders.has_a_question(value) or _WHICH.fullmatch(value)
+        )
         is_no_name = is_a_phrase and _IDENTIFYING.intersection(words(f"{name} {described}"))
         return not is_quoted and bool(is_no_name or set() < stems(value) <= stems(kind))
 
