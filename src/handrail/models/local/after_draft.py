@@ -4,6 +4,7 @@ from handrail.core.values import ToolSpec
 from handrail.models.local import answers, follow_ups, relevance, sums
 from handrail.models.local.asking import Asker
 from handrail.models.local.known import leaves
+from handrail.models.local.quantities import quantities
 from handrail.models.local.relevance import numbers_in, stems
 from handrail.models.local.vetting import Vetted
 
@@ -44,7 +45,7 @@ async def _sum(asker: Asker, draft: str, calculator: ToolSpec, name: str) -> lis
         return [Vetted(calculator, {name: formula}, [])]
     figures = turn.evidence.trace(draft)
     has_guessed = any(each.kind in ("number", "amount") and not each.source for each in figures)
-    has_numbers = len(sums.quantities(turn)) > 1 or (not turn.done and numbers_in(turn.question))
+    has_numbers = len(quantities(turn)) > 1 or (not turn.done and numbers_in(turn.question))
     if not (has_numbers and (has_guessed or (turn.succeeded and sums.is_still_due(turn)))):
         return []
     return await asker.sound_calls(calculator)

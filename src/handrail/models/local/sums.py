@@ -9,97 +9,32 @@ from decimal import Decimal
 from handrail.core import exact_json
 from handrail.core.grounding.facts import Facts, implied_numbers
 from handrail.core.grounding.mentions import Mention, mentions
-from handrail.models.local.exchanges import Done
-from handrail.models.local.known import leaves
-from handrail.models.local.relevance import formula_parameter, numbers_in, stems
+from handrail.models.local.quantities import (
+    ARITHMETIC,
+    COMPARING,
+    POWER,
+    Quantity,
+    found_in,
+    given_in,
+    quantities,
+)
+from handrail.models.local.relevance import numbers_in
 from handrail.models.local.turn import Turn
 
-_MAX_QUANTITIES = 30
 # Among many numbers, some formula would give an invented figure by chance.
 _MAX_SEARCHED = 5
-_REDUCED = re.compile(r"(?i)(?:%|cent) (?:off|discount|de remise|de réduction)\b|discount of \d")
-_PRICE = re.compile(r"(?i)\b(?:pay\w*|costs?|after|come to|coût\w+|paie\w*|après)\b")
-_REDUCTION = re.compile(r"(?i)\b(?:sav(?:e|ing)s?|économi\w+|(?:is|be|of) (?:the|that) discount)\b")
-_SHARE_OF = re.compile(r"(?i)(?:%|cent) (?:of|de|du|des)\b")
-_CHANGED_BY = re.compile(
-    r"(?i)\b(?:plus|minus|add|increas|ris|reduc|less|off|after|left|remain|rest|with|total"
-    r"|moins|ajout|augment|remise|rédu|après|avec)"
-)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_POWER = re.compile(r"(?i)squar|sqrt|root|racine|cub|carré|power|itself|doubl|twice|[²³^]")
-_ARITHMETIC = stems(
-    """total sum add combined together altogether plus minus times difference gap left remaining
-    free spare unused available average mean percent share fraction ratio per worth
-    somme ensemble reste restant libre moyenne pourcentage écart"""
-)
 _JOINING = re.compile(
     r"(?i)\b(?:sum|combined|(?:al)?together|in total|average"
     r"|how (?:much|many) \w+\b[^.?!]{0,80} than)\b"
 )
-_COMPARING = re.compile(r"(?i)\b(?:than|in all|de plus|de moins)\b")
-_THAT = re.compile(r"(?i)\b(?:that|this|it|those|these|result|ça|cela|ce)\b")
-_SEVERAL = re.compile(
-    r"(?i)\b(?:them|they|both|the two|all|together|combined|add|sum|difference|first"
-    r"|les deux|ensemble|somme|différence)\b"
-)
-
-Quantity = list[Decimal]
-"""The ways of writing one number: 12% is 0.12, 1.12 or 0.88."""
-
-
-def quantities(turn: Turn) -> list[Quantity]:
-    """What a formula may use, once there are results."""
-    if not _results(turn):
-        return []
-    given, (named, every) = _given(turn), _found(turn)
-    return (given + (named if len(given + named) > 1 else every))[:_MAX_QUANTITIES]
-
-
-def _results(turn: Turn) -> list[Done]:
-    """Those of earlier questions count for "10% of that", which has too few numbers of its own."""
-    question = turn.question
-    stands_alone = len(numbers_in(question)) > 1 or _POWER.search(question) or turn.new_names
-    if turn.succeeded or stands_alone or not turn.earlier:
-        return turn.succeeded
-    if _SEVERAL.search(question) or _COMPARING.search(question):
-        return turn.recalled
-    last = turn.earlier[-1].succeeded
-    used = [spec for spec, _ in turn.with_specs(last)]
-    is_on_topic = not stems(question) - _ARITHMETIC or any(turn.asked & stems(x.text) for x in last)
-    # After a sum, "And 20%?" is a new one.
-    is_for_them = is_on_topic and not all(map(formula_parameter, used))
-    return last if is_for_them or _THAT.search(question) else []
-
-
-def _given(turn: Turn) -> list[Quantity]:
-    stated = _quantities_in(turn.question, _wants_what_is_left(turn.question))
-    if _SHARE_OF.search(turn.question) and not _CHANGED_BY.search(turn.question):
-        stated = [each[:1] for each in stated]  # about to write 10%, the model would get 1.1
-    return stated + implied_numbers(turn.question)
-
-
-def _found(turn: Turn) -> tuple[list[Quantity], list[Quantity]]:
-    """Those of the statements that the question names best, and those of all."""
-    refers = _THAT.search(turn.question) or _SEVERAL.search(turn.question)
-    wanted = [turn.asked, turn.asked_before] if refers else [turn.asked]
-    statements = [
-        ([len(asked & stems(f"{key} {part}")) for asked in wanted], found)
-        for call in _results(turn)
-        if not call.is_empty  # it only echoes the question
-        for key, text in leaves(call.value)
-        for part in re.split(r"[.;]\s|\n", text)
-        if (found := _quantities_in(part))
-    ]
-    best = max((score for score, _ in statements), default=None)
-    named = [each for score, found in statements if score == best for each in found]
-    return named, [each for _, found in statements for each in found]
 
 
 def is_asked_for(turn: Turn) -> bool:
     """Otherwise a figure that results do not hold is an invention, whatever sum would give it."""
     used = numbers_in(exact_json.dumps([each.arguments for each in turn.done]))
     has_a_number = numbers_in(turn.question).keys() - used or implied_numbers(turn.question)
-    return bool(has_a_number or turn.asked & _ARITHMETIC or _COMPARING.search(turn.question))
+    return bool(has_a_number or turn.asked & ARITHMETIC or COMPARING.search(turn.question))
 
 
 def is_still_due(turn: Turn) -> bool:
@@ -128,19 +63,19 @@ def operands(turn: Turn) -> list[str]:
 def is_aimless(formula: str, turn: Turn) -> bool:
     """Lost, the model writes 640 / 640, or leaves out the number that the question is about."""
     used = Counter(map(Decimal, _NUMBER.findall(formula)))
-    if turn.recalled and not (turn.done or is_asked_for(turn) or _POWER.search(turn.question)):
+    if turn.recalled and not (turn.done or is_asked_for(turn) or POWER.search(turn.question)):
         return True
     is_about_the_chat = turn.recalled and not turn.new_names
     if not (turn.done or is_about_the_chat) and list(numbers_in(turn.question).values()) == [True]:
         return True  # a percentage of something that has yet to be looked up
-    named, every = _found(turn)
+    named, every = found_in(turn)
     if turn.succeeded and named and not any(form in used for each in named for form in each):
         return True
-    known = Counter(form for each in _given(turn) + every for form in each)
+    known = Counter(form for each in given_in(turn) + every for form in each)
     known |= Counter(x.readings[0].value for x in mentions(turn.question) if _is_number(x))
     is_repetition = len(used) == 1 or turn.done
     is_reused = any(0 < known[number] < count for number, count in used.items())
-    return bool(is_repetition and is_reused) and not _POWER.search(turn.question)
+    return bool(is_repetition and is_reused) and not POWER.search(turn.question)
 
 
 def formula_behind(answer: str, turn: Turn) -> str | None:
@@ -172,20 +107,6 @@ def _formulas(known: list[Quantity]) -> Iterator[tuple[str, Decimal]]:
         x, y, z = _plain(a), _plain(b), _plain(c)
         yield from ((f"{x} + {y} + {z}", a + b + c), (f"{x} * {y} * {z}", a * b * c))
         yield from ((f"{x} * {y} + {z}", a * b + c), (f"({x} + {y}) * {z}", (a + b) * c))
-
-
-def _quantities_in(text: str, is_reduced: bool = False) -> list[Quantity]:
-    def forms(share: Decimal) -> Quantity:
-        return [1 - share] if is_reduced else [share, 1 + share, 1 - share]
-
-    return [forms(x / 100) if is_percent else [x] for x, is_percent in numbers_in(text).items()]
-
-
-def _wants_what_is_left(question: str) -> bool:
-    """Asked for the price with 20% off, the model works out the 20%."""
-    return bool(_REDUCED.search(question) and _PRICE.search(question)) and not _REDUCTION.search(
-        question
-    )
 
 
 def _is_number(mention: Mention) -> bool:
