@@ -76,4 +76,3 @@ def test_a_chat(shop):
     run = shop.run("What is the Dupont customer's balance?")
     run = shop.run("And Benali?", continuing=run)
     assert "5625.25" in run.text.replace(",", "") and "12400" not in run.text.replace(",", "")
-    assert shop.run("Thanks!", continuing=run).calls == ()

@@ -101,6 +101,12 @@ def test_a_share_of_the_last_result_can_use_no_other_figure():
     assert 'operand ::= "0.1" | "9"\n' in prompts[0].grammar and run.sources[0].tool == "calculator"
 
 
+def test_a_number_is_added_to_the_last_result_alone():
+    asked = calls(("calculator", {"expression": "9 + 5"}))
+    _, prompts = chat(PETREL, GULL, ("Add 5 to that.", asked, "It is 14."))
+    assert 'operand ::= "5" | "9"\n' in prompts[0].grammar
+
+
 def test_a_value_that_was_asked_for_completes_the_request():
     unfinished = ("Reserve a berth.", calls(("reserve_berth", {"boat": "X1"})), calls(boat("X1")))
     run, prompts = chat(unfinished, ("Petrel", RESERVED[1]), general=0.1)

@@ -49,7 +49,8 @@ def _results(turn: Turn) -> list[Done]:
     stands_alone = len(numbers_in(question)) > 1 or POWER.search(question) or turn.new_names
     if turn.succeeded or stands_alone or not turn.earlier:
         return turn.succeeded
-    if _SEVERAL.search(question) or COMPARING.search(question):
+    is_about_one = _THAT.search(question) and numbers_in(question, spelled=False)  # add 5 to that
+    if not is_about_one and (_SEVERAL.search(question) or COMPARING.search(question)):
         return turn.recalled
     last = turn.earlier[-1].succeeded
     used = [spec for spec, _ in turn.with_specs(last)]
