@@ -28,13 +28,13 @@ async def missing_calls(asker: Asker, draft: str) -> list[Vetted]:
 async def _afresh(asker: Asker, draft: str) -> list[Vetted]:
     """With no result of its own, the model gives Bob the age that was found for Ada."""
     turn = asker.turn
-    if turn.done or all(
-        each.source in ("user", "instructions") for each in turn.evidence.trace(draft)
-    ):
-        return []
     used = [spec for spec, _ in turn.with_specs(turn.recalled)]
+    if turn.done or not used:
+        return []
+    if all(each.source in ("user", "instructions") for each in turn.evidence.trace(draft)):
+        return []
     near = [spec for spec in turn.lookups if spec in used or spec in turn.pointed]
-    proposed = asker.sound(await asker.propose(near, "some")) if used else []
+    proposed = asker.sound(await asker.propose(near, "some"))
     return [each for each in proposed if not follow_ups.was_made(each, turn)]
 
 

@@ -107,12 +107,12 @@ def _skips_a_field(call: Done, answer: str, turn: Turn, is_last: bool) -> bool:
 
 def _is_ignored(call: Done, answer: str, turn: Turn) -> bool:
     said = set(words(answer))
-    traced = [each for each in turn.evidence.trace(answer) if each.call_id == call.wire_id]
+    cited = {each.call_id for each in turn.evidence.trace(answer)}
     older = {each.wire_id for each in turn.recalled if each.name == call.name}
-    if not turn.compares and any(each.call_id in older for each in turn.evidence.trace(answer)):
+    if not turn.compares and cited & older:
         return True  # it has the last question's figure instead
     news = set(words(" ".join(_values(call.value)))) - set(words(turn.question)) - FILLERS
-    return bool(news) and not (news & said or traced)
+    return bool(news) and not (news & said or call.wire_id in cited)
 
 
 def _values(value: Any) -> list[str]:

@@ -81,7 +81,7 @@ class Asker:
         turn, listed = self.turn, self.turn.listed
         narrowed = [known.narrowed(spec, turn) for spec in offered]
         composes = any(is_prose(x) for spec in offered for x in relevance.required(spec))
-        barred = "".join(x for x in turn.foreign_signs if composes and x not in turn.said)
+        barred = "".join(x for x in turn.foreign_signs if x not in turn.said) if composes else ""
         rules = grammar.for_calls(narrowed, count, turn.form, sums.operands(turn), barred)
         lasting = prompts.tools_prefix(turn) if len(listed) == len(turn.request.tools) else ""
         prompt = Prompt("calls", chat or prompts.to_choose(turn, turn.question), rules, lasting)

@@ -87,7 +87,7 @@ def calls_in(messages: Sequence[Message]) -> list[Done]:
     return done
 
 
-def sends_back(message: Message | None) -> bool:
+def sends_back(message: Message) -> bool:
     return isinstance(message, UserMessage) and bool(message.unsourced)
 
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from handrail.core import currencies, exact_json
+from handrail.core import exact_json
 from handrail.core.values import ToolSpec
 from handrail.core.words import words
 from handrail.models.local import known, orders, recovery, relevance
 from handrail.models.local.asking import AS_FIT, EVEN, Asker
 from handrail.models.local.relevance import BESIDE, stems
-from handrail.models.local.turn import Turn
+from handrail.models.local.turn import Turn, names_another_currency
 from handrail.models.local.vetting import Vetted
 
 _MONEY = {"currency", "currencies", "devise", "devises"}
@@ -74,8 +74,7 @@ def _for_the_rest(turn: Turn) -> Iterator[ToolSpec]:
     tried = [(spec, call.arguments) for spec, call in turn.with_specs(turn.done)]
     untried = turn.untried_lookups
     yield from relevance.unserved(turn.question, tried, untried)
-    given = currencies.named_in(" ".join(each.text for each in turn.succeeded))
-    if given and currencies.named_in(turn.question) - given:
+    if names_another_currency(turn.question, turn.succeeded):
         for spec in untried:
             if _MONEY & set(words(f"{spec.name} {relevance.summary(spec)}")):
                 yield spec

@@ -46,9 +46,10 @@ def quantities(turn: Turn) -> list[Quantity]:
 def _results(turn: Turn) -> list[Done]:
     """Those of earlier questions count for "10% of that", which has too few numbers of its own."""
     question = turn.question
-    stands_alone = len(numbers_in(question)) > 1 or POWER.search(question) or turn.new_names
-    if turn.succeeded or stands_alone or not turn.earlier:
+    if turn.succeeded or not turn.earlier:
         return turn.succeeded
+    if len(numbers_in(question)) > 1 or POWER.search(question) or turn.new_names:
+        return []  # it stands alone
     is_about_one = _THAT.search(question) and numbers_in(question, spelled=False)  # add 5 to that
     if not is_about_one and (_SEVERAL.search(question) or COMPARING.search(question)):
         return turn.recalled

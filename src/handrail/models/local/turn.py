@@ -28,10 +28,9 @@ class Turn:
     def __init__(self, request: Request, form: CallForm) -> None:
         self.request, self.form = request, form
         exchanges = exchanges_in(request.messages)
-        *self.earlier, current = exchanges
-        self.current = current
-        own, calls = current.messages, calls_in(current.messages)
-        self.message, self.question = current.said, restating.question_of(exchanges, request)
+        *self.earlier, self.current = exchanges
+        own, calls = self.current.messages, calls_in(self.current.messages)
+        self.message, self.question = self.current.said, restating.question_of(exchanges, request)
         """The user's words, and what they mean if they only amend or complete the last question."""
         self.recalled = [call for each in self.earlier[-_RECENT:] for call in each.succeeded]
         self.done = [each for each in calls if each.name != notices.SEARCH_TOOLS]
@@ -46,7 +45,6 @@ class Turn:
         """The answers that were sent back."""
         self.was_just_returned = sends_back(own[-1])
         self.asked = relevance.stems(self.question) | self._implied()
-        self.asked_before = relevance.stems(restating.question_of(self.earlier, request))
         topic = " ".join([self.question, *(x.said for x in self.earlier[-1:] if not x.succeeded)])
         self.listed = relevance.shortlist(
             request.tools, topic, [request.tool_choice, *(x.name for x in self.recalled)]
@@ -67,6 +65,10 @@ class Turn:
     @functools.cached_property
     def evidence(self) -> Evidence:
         return gathering.from_messages(self.request)
+
+    @functools.cached_property
+    def asked_before(self) -> set[str]:
+        return relevance.stems(restating.question_of(self.earlier, self.request))
 
     @property
     def compares(self) -> bool:
@@ -102,8 +104,7 @@ class Turn:
 
     def _implied(self) -> set[str]:
         """After a price in euros, "And in yen?" asks for a conversion."""
-        given = currencies.named_in(" ".join(each.text for each in self.recalled))
-        is_another = given and currencies.named_in(self.message) - given
+        is_another = names_another_currency(self.message, self.recalled)
         return relevance.stems("currency devise") if is_another else set()
 
     def _was_redone(self, call: Done) -> bool:
@@ -112,3 +113,8 @@ class Turn:
         if call.name in self.request.effects and not notices.was_invalid(call.text):
             return any(each.arguments == call.arguments for each in later)
         return bool(later)
+
+
+def names_another_currency(text: str, results: Sequence[Done]) -> bool:
+    given = currencies.named_in(" ".join(each.text for each in results))
+    return bool(given and currencies.named_in(text) - given)
