@@ -258,7 +258,8 @@ class CallSucceeded(CallEnded):
 
 @dataclass(frozen=True)
 class CallFailed(CallEnded):
-    pass
+    may_have_acted: bool = False
+    """The error came from another system, so it does not prove that nothing happened."""
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,7 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
         case e.CallEnded():
             call = changed(call, whole=event.whole, attachments=event.attachments)
             call = changed(call, seconds=event.seconds or call.seconds)
+            call = changed(call, may_have_acted=getattr(event, "may_have_acted", False))
             return changed(call, result=event.result, retry_ordered=False)
         case e.CallLost():
             call = changed(call, seconds=event.seconds or call.seconds)

@@ -68,6 +68,8 @@ class Call:
     """The latest start."""
     succeeded_late: bool = field(default=False, repr=False)
     """An attempt took effect after the call had been settled or started again."""
+    may_have_acted: bool = field(default=False, repr=False)
+    """It failed with another system's error, which does not prove that nothing happened."""
     requested_json: str = field(default="", repr=False)
     """A valid call's arguments as the model wrote them, before defaults."""
     retry_ordered: bool = field(default=False, repr=False)
@@ -99,6 +101,12 @@ class Call:
     @property
     def is_final(self) -> bool:
         return self.status in FINAL
+
+    @property
+    def changed_nothing(self) -> bool:
+        """True if the call has ended, and is known to have had no effect."""
+        is_in_doubt = self.may_have_acted or self.succeeded_late
+        return self.status in ("refused", "failed") and not is_in_doubt
 
     @property
     def needs_person(self) -> bool:

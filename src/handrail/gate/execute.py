@@ -221,7 +221,9 @@ class _Attempt:
         if isinstance(error, results.Failure):
             with contextlib.suppress(ValueError):  # its files are too large
                 text, files = results.render(error.result, self._secrets)
-        return self._ended(e.CallFailed, text or notices.TOOL_FAILED, files)
+        failed = self._ended(e.CallFailed, text or notices.TOOL_FAILED, files)
+        is_in_doubt = isinstance(error, results.RemoteError) and not self._is_read
+        return changed(failed, may_have_acted=is_in_doubt)
 
     def _ended(
         self,

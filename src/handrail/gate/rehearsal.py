@@ -61,7 +61,7 @@ def rehearse(runs: Iterable[Run], assessor_for: Callable[[Run], Assessor]) -> It
                     yield Difference(
                         past.id, past.name, past.arguments, was, now, today.rule, reason
                     )
-            elif past.id not in denied and run.call(past.id).status != "failed":
+            elif past.id not in denied and not run.call(past.id).changed_nothing:
                 for charge in assessor.charges(draft, draft.run.call(past.id)):
                     charges[charge.account].append((event.at, Decimal(charge.amount)))
 

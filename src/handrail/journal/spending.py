@@ -34,7 +34,7 @@ def rows_of(calls: Iterable[Call]) -> list[tuple[Any, ...]]:
     return [
         (call.run_id, call.id, charge.account, moment(call.charged_at), charge.amount)
         for call in calls
-        if call.charged_at and (call.status != "failed" or call.succeeded_late)
+        if call.charged_at and not call.changed_nothing
         for charge in call.charges
     ]
 

@@ -68,12 +68,11 @@ def as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
     related = [other for each in same_turn(run, earlier) if each is not run for other in each.calls]
     # A new prompt may well want the same thing again, unless nobody knows if it was done.
     known = [other for each in others(run, earlier) for other in each.calls]
-    unsettled = [other for other in known if not other.is_final or other.succeeded_late]
+    unsettled = [x for x in known if not x.is_final or x.succeeded_late or x.may_have_acted]
     for other in reversed([*unsettled, *related, *before]):
         status = "succeeded" if other.succeeded_late else other.status
-        matters = other.refusal == "rejected" or (
-            has_effect and status not in ("refused", "failed")
-        )
+        status += ", but it may have taken effect" * other.may_have_acted
+        matters = other.refusal == "rejected" or (has_effect and not other.changed_nothing)
         if other.name == call.name and matters and _same_arguments(call, other):
             if other.refusal == "rejected":
                 return Verdict("deny", notices.ALREADY_REJECTED, REPEAT)

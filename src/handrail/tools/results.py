@@ -46,8 +46,15 @@ class Parts:
     parts: Sequence[str | File]
 
 
-class Failure(ToolError):
-    """A clean failure that has a whole result to show."""
+class RemoteError(ToolError):
+    """Another system answered with an error, perhaps after it had done some of the work.
+
+    The call fails. For an effect, its charges stand and an identical repeat asks a person.
+    """
+
+
+class Failure(RemoteError):
+    """Another system's error that has a whole result to show."""
 
     def __init__(self, result: Parts) -> None:
         super().__init__(*(part for part in result.parts[:1] if isinstance(part, str)))
