@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -18,7 +19,16 @@ from handrail.toolbox import calculator
         ("12 400,50 EUR - 0,5", "12400"),
         ("1.234.567,89 + 1,234,567.89", "2469135.78"),
         ("0,125 * 8", "1"),
-        ("12,400 - 12%", "10912"),
+        ("12400 - 12%", "10912"),
+        ("1.859 * 40", "74.36"),
+        ("$1,250 * 4", "5000"),
+        ("£1.859 * 40", "74.36"),
+        ("1,200 * 1.5", "1800"),
+        ("1,000,000 / 2,500", "400"),
+        ("1,234.50 € + 1,200 €", "2434.5"),
+        ("1234,567 + 1 000,125", "2234.692"),
+        ("3.125% of 800", "25"),
+        ("2 * 3 = €", "6"),
         ("12400 * (1 - 12%)", "10912"),
         ("100 * (10% + 5%)", "15"),
         ("2 + 3 * 4", "14"),
@@ -68,6 +78,21 @@ def test_results_are_exact(expression, expected):
 def test_what_has_no_one_answer_says_why(expression, message):
     with pytest.raises(ToolError, match=message):
         calculator(expression)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *("2,375", "2,375 € * 8", "€2,375 * 8", "8 x 2,375 $", "-2,375 + 1", "2,375 * 1.125"),
+        *("2,375 € * 1.2", "2,375 EUR * 8", "2,375 * 0,5", "12.5% de 2,375", "2,375% of 1.5"),
+        *("2.375 € * 8", "€ 2.375 * 8", "2.375 eur * 1.19", "2.375 * 1,19", "10 % de 2.375"),
+    ],
+)
+def test_a_number_with_two_readings_is_refused_with_two_spellings_that_work(template):
+    with pytest.raises(ToolError, match=r"2[.,]375 is ambiguous.*Write 2375 or 2\.3750,"):
+        calculator(template)
+    whole, fraction = (calculator(re.sub("2[.,]375", x, template)) for x in ("2375", "2.3750"))
+    assert whole != fraction
 
 
 def combined(parts):

@@ -6,6 +6,7 @@ from collections import deque
 from decimal import Decimal
 
 from handrail.core.errors import ToolError
+from handrail.toolbox import numerals
 from handrail.tools.tool import tool
 
 _MAX_LENGTH = 1000
@@ -19,10 +20,11 @@ _CONTEXT = decimal.Context(
 )
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "\u00a0": " ", "\u202f": " "})
 _CURRENCIES = {"€": "€", "eur": "€", "$": "$", "usd": "$", "£": "£", "gbp": "£"}
-_CURRENCY = re.compile(r"[€$£]|(?<![a-z])(?:eur|usd|gbp)(?![a-z])")
-_TOKEN = re.compile(r"(?:\d|[.,]\d)(?:\d|[.,]\d| \d{3}(?!\d))*(?:e[-+]?\d+)?|\*\*|[a-z]+|\S")
-_POINT_STYLE = re.compile(r"(\d*|[1-9]\d{0,2}(([, ])\d{3})(\3\d{3})*)(\.\d+)?(e[-+]?\d+)?")
-_COMMA_STYLE = re.compile(r"(\d*|[1-9]\d{0,2}(([. ])\d{3})(\3\d{3})*)(,\d+)?")
+_MONEY = r"(?:[€$£]|(?<![a-z])(?:eur|usd|gbp)(?![a-z]))"
+_TOKEN = re.compile(
+    rf"(?:(?P<before>{_MONEY}) *)?(?P<digits>{numerals.DIGITS})(?= *(?P<after>{_MONEY}|%)?)"
+    rf"|{_MONEY}|(?P<other>\*\*|[a-z]+|\S)"
+)
 _TIMES = ("*", "x", "of", "de")
 
 
@@ -40,13 +42,13 @@ def calculator(expression: str) -> str:
     if len(expression) > _MAX_LENGTH:
         raise ToolError(f"The expression is longer than {_MAX_LENGTH} characters.")
     text = expression.translate(_SIGNS).lower()
-    if len({_CURRENCIES[mark] for mark in _CURRENCY.findall(text)}) > 1:
+    if len({_CURRENCIES[mark] for mark in re.findall(_MONEY, text)}) > 1:
         raise ToolError("The expression mixes currencies. Convert them to one first.")
     if re.search(r"\s%\s+-\d|\b0x\d", text):
         raise ToolError(
             "This is ambiguous: % means per cent, never a remainder, and x means times."
         )
-    tokens = _TOKEN.findall(_CURRENCY.sub("\t", text).rstrip("= \t"))
+    tokens = _tokens(text)
     try:
         with decimal.localcontext(_CONTEXT) as context:
             value = _Parser(tokens).whole()
@@ -66,14 +68,25 @@ def calculator(expression: str) -> str:
 calculate = calculator.alias("calculate")
 
 
+def _tokens(text: str) -> list[str]:
+    """Without currencies, and with each number in plain digits."""
+    found = [each for each in _TOKEN.finditer(text) if each["digits"] or each["other"]]
+    while found and found[-1][0] == "=":
+        found.pop()
+    numbers = {
+        each: numerals.Numeral(each["digits"], each["before"] or "", each["after"] or "")
+        for each in found
+        if each["digits"]
+    }
+    every, is_french = list(numbers.values()), any(each[0] == "de" for each in found)
+    return [each["other"] or numerals.plain(numbers[each], every, is_french) for each in found]
+
+
 class _Parser:
     def __init__(self, tokens: list[str]) -> None:
         self._tokens = deque(tokens)
         self._depth = 0
         self._was_percentage = False
-        self._has_decimal_comma = any(
-            _COMMA_STYLE.fullmatch(token) and not _POINT_STYLE.fullmatch(token) for token in tokens
-        )
 
     def whole(self) -> Decimal:
         value = self._sum()
@@ -129,24 +142,12 @@ class _Parser:
             if not self._take(")"):
                 raise _unexpected(self._tokens[0]) if self._tokens else ToolError("A ) is missing.")
         elif token[-1:].isdecimal():
-            value, self._was_percentage = +Decimal(self._plain(token)), False
+            value, self._was_percentage = +Decimal(token), False
         else:
             raise _unexpected(token)
         if self._take("%"):
             value, self._was_percentage = value / 100, True
         return value
-
-    def _plain(self, number: str) -> str:
-        """The number with a decimal point and no grouping."""
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number) and self._has_decimal_comma:
-            raise ToolError(f"{number} is ambiguous here. Use a decimal point, and no grouping.")
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number) and self._tokens and self._tokens[0] == "%":
-            raise ToolError(f"{number}% is ambiguous. Use a decimal point, and no grouping.")
-        if _POINT_STYLE.fullmatch(number):
-            return re.sub("[, ]", "", number)
-        if _COMMA_STYLE.fullmatch(number):
-            return re.sub("[. ]", "", number).replace(",", ".")
-        raise ToolError(f"{number} is not a number. Use a decimal point, and no grouping.")
 
     def _take(self, *wanted: str) -> str | None:
         return self._tokens.popleft() if self._tokens and self._tokens[0] in wanted else None
