@@ -43,6 +43,76 @@ def texts(figures):
     return [figure.text for figure in figures]
 
 
+@pytest.mark.parametrize(
+    ("prompt", "right", "wrong"),
+    [
+        ("Le fioul est à 1,375 € le litre. Combien pour 8 litres ?", "1.375", "1375"),
+        ("Le fioul est à 1,370 € le litre. Combien pour 8 litres ?", "1.37", "1370"),
+        ("Quel est le poids de 8 sacs de 12,500 kg ?", "12.5", "12500"),
+        ("Fioul : 1,375 €/L, 8 L", "1.375", "1375"),
+        ("Was kosten 8 Liter zu 1,375 €?", "1.375", "1375"),
+        ("Le loyer est de 1.370 €. Combien pour 8 mois ?", "1370", "1.370"),
+        ("Combien font 8 billets à $1,375 ?", "1375", "1.375"),
+        ("A desk is 1,375 €. How much for 8?", "1375", "1.375"),
+        ("Oil is €1.375 a litre. How much for 8?", "1.375", "1375"),
+        ("Calculate 8 * 1,375 m", "1375", "1.375"),
+        ("Jean de la Tour: 8 shares, 1,375 each", "1375", "1.375"),
+    ],
+)
+def test_a_number_is_read_as_the_user_writes_numbers(prompt, right, wrong, scripted):
+    for operand, is_sourced in ((right, True), (wrong, False)):
+        total = calculator(f"{operand} * 8")
+        sum_ = call("calculator", expression=f"{operand} * 8")
+        run = scripted(TOOLS, sum_, f"It is {operand}, so {total}.").run(prompt)
+        assert texts(run.unsourced) == ([] if is_sourced else [operand, total])
+
+
+@pytest.mark.parametrize(
+    ("said", "answer", "is_sourced"),
+    [
+        ("Le fioul est à 1,375 €.", "1,375", True),
+        ("Le fioul est à 1,370 €.", "Il est à 1,370 €.", True),
+        ("Le fioul est à 1,375 €.", "Il est à 1 375 €.", False),
+        ("Le fioul est à 1,370 €.", "It is €1,370.", False),
+        ("The desk is €1,375.", "Il est à 1,375 €.", False),
+        ("The desk is €1,375.", "Il est à 1 375 €.", True),
+        # Nothing says what these mean, so they may only be quoted.
+        ("Il est à 1.375 €.", "Il est à 1.375 €.", True),
+        ("Il est à 1.375 €.", "Il est à 1375 €.", False),
+        ("Il est à 1.375 €.", "Il est à 1,38 €.", False),
+        ("It is 1,375 €, plus 2,50 €.", "It is 1375 €.", False),
+    ],
+)
+def test_an_answer_is_read_in_its_own_language_or_the_users(said, answer, is_sourced, scripted):
+    assert bool(scripted(TOOLS, answer).run(said).unsourced) != is_sourced
+
+
+@pytest.mark.parametrize(
+    ("prompt", "result", "sourced"),
+    [
+        ("Quel est le prix ?", "1,375 €", ["1,38"]),
+        ("Quel est le prix ?", "1.375", ["1,38"]),
+        ("Quel est le prix ?", "The price is 1,375.", ["1375"]),
+        ("Quel est le prix ?", "1,375", []),
+        ("What is the price?", "1,375 €", ["1375"]),
+        ("What is the price?", "Le prix est de 1,375 €.", ["1,38"]),
+    ],
+)
+def test_a_result_is_read_in_its_own_language(prompt, result, sourced, scripted):
+    price = tool(lambda: result, name="price", effect="read")
+    assert texts(scripted([price], call("price"), "1375 ou 1,38").run(prompt).sources) == sourced
+
+
+def test_a_formula_is_traced_as_the_calculator_reads_it(scripted):
+    agent = scripted(TOOLS, call("calculator", expression="1,375 * 1.5"), "Cela fait 2062,50 €.")
+    assert texts(agent.run("Combien font 1,5 litre à 1,375 € ?").unsourced) == ["2062,50 €"]
+
+
+def test_a_short_message_is_read_like_the_one_before(scripted):
+    agent = scripted(TOOLS, "Lequel ?", "1375")
+    assert agent.run("1,375", continuing=agent.run("Je cherche un prix.")).unsourced
+
+
 def test_each_figure_is_traced_with_no_further_request(scripted):
     answer = "12% of 12,400 is 1,488, by 3 June. Call 555-0100 or 555-0199."
     steps = [DUPONT, call("calculator", expression="12400 * 0.12"), answer]

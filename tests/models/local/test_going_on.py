@@ -56,6 +56,42 @@ def test_a_number_may_be_used_as_often_as_it_was_given():
 
 
 @pytest.mark.parametrize(
+    ("question", "formula", "result"),
+    [
+        ("What is 4 times $1,250?", "4 * $1,250", "5000"),
+        ("What is 4 times $1,250?", "4 * 1,250", "5000"),
+        ("What is 4 times $1,250?", "4 * 1250", "5000"),
+        ("What is 4 times 1250?", "4 * 1,250", "5000"),
+        ("What is 1,200 + 1,200?", "1,200 + 1,200", "2400"),
+        ("What is 5% of 5,000?", "5% of 5,000", "250"),
+        ("What is 12.5% of €84,392?", "12.5% of €84,392", "10549"),
+        *(
+            ("Combien font 4 fois 1,375 € ?", formula, "5.5")
+            for formula in ("4 * 1,375", "4 * 1,375 €", "4 * 1.375 €", "4 * 1375", "4 * 1.375")
+        ),
+        ("Combien font 1,5 fois 1,250 € ?", "1,5 * 1,250", "1.875"),
+    ],
+)
+def test_a_formula_gets_each_number_as_the_user_meant_it(question, formula, result):
+    run, _ = led(question, calls(("calculator", {"expression": formula})), result, tools=TOOLS)
+    assert [each.result for each in run.calls] == [result] and not run.unsourced
+
+
+@pytest.mark.parametrize(
+    ("question", "operand"),
+    [
+        ("What is the fee of quay North times $1,375?", "1375"),
+        ("Le fee du quay North fois 1,375 ?", "1.375"),
+    ],
+)
+def test_the_grammar_offers_a_number_as_the_user_meant_it(question, operand):
+    written = calls(("calculator", {"expression": f"40 * {operand}"}))
+    total = calculator(f"40 * {operand}")
+    _, prompts = led(question, NORTH, "40.", written, total, tools=TOOLS)
+    assert f'operand ::= "{operand}" |' in prompts[2].grammar
+
+
+@pytest.mark.parametrize(
     ("ending", "has_the_share"), [("What do I pay?", False), ("What do I save on the cost?", True)]
 )
 def test_a_price_with_a_discount_is_what_is_left(ending, has_the_share):

@@ -10,6 +10,7 @@ from handrail.core import exact_json
 from handrail.core.grounding import conversions
 from handrail.core.grounding.facts import Facts
 from handrail.core.grounding.mentions import Mention, mentions
+from handrail.core.grounding.notation import Notation, notation_of
 from handrail.core.values import Figure, FigureSource, Schema
 from handrail.core.words import name_words
 
@@ -52,19 +53,23 @@ class Source:
     invented: list[str] = field(default_factory=list)
     """Figures that it only has from a model."""
     has_invented_date: bool = False
+    usual: Notation | None = None
+    """The notation of those texts that do not show their own."""
 
     @functools.cached_property
     def facts(self) -> Facts:
-        return Facts(self.texts)
+        return Facts(self.texts, self.usual)
 
     @functools.cached_property
-    def _echoes(self) -> Facts:
-        return Facts(self.invented)
+    def _echoes(self) -> list[Facts]:
+        """In both notations, since the figures are kept without the words around them."""
+        return [Facts(self.invented, "point"), Facts(self.invented, "comma")]
 
     def vouches_for(self, claim: Mention, is_argument: bool) -> bool:
         if self.has_invented_date and claim.kind == "date":
             return False
-        return self.facts.has(claim, is_argument=is_argument) and not self._echoes.has(claim)
+        is_held = self.facts.has(claim, is_argument=is_argument)
+        return is_held and not any(each.has(claim) for each in self._echoes)
 
 
 class Evidence:
@@ -72,13 +77,25 @@ class Evidence:
 
     def __init__(self) -> None:
         self._sources: list[Source] = []
+        self.user_notation: Notation | None = None
+        """The user's, from the latest message that showed one."""
+
+    @property
+    def data_notation(self) -> Notation:
+        """For results and arguments. A French user's tools may write numbers in either way."""
+        return "point" if self.user_notation in ("point", None) else "unknown"
 
     @property
     def currencies(self) -> set[str]:
         return {each for source in self._sources for each in source.facts.currencies}
 
     def add_words(self, kind: FigureSource, *texts: str) -> None:
-        self._sources.append(Source(kind, list(texts)))
+        usual = self.user_notation if kind == "user" else self.data_notation
+        self._sources.append(Source(kind, list(texts), usual=usual))
+
+    def follow_notation(self, prompt: str) -> None:
+        """From here on, a bare 1,859 is read as the writer of `prompt` would read it."""
+        self.user_notation = notation_of(prompt, self.user_notation)
 
     def result(
         self,
@@ -90,7 +107,7 @@ class Evidence:
         nature: Nature = "reads",
     ) -> Source | None:
         """A successful call as a source, or None if it was computed from an invention."""
-        source = Source("result", texts, call_id, tool)
+        source = Source("result", texts, call_id, tool, usual=self.data_notation)
         looks_up = not _COMPUTING.search(" ".join(name_words(tool)))
         for name, text, figure in self._unsourced(arguments, schema):
             is_number, named = figure.kind in ("number", "amount"), name.rpartition(".")[2]
@@ -110,7 +127,7 @@ class Evidence:
     def trace(self, text: str) -> list[Figure]:
         """Each figure that `text` claims, with its source if it has one."""
         figures, numbering = [], set(_list_numbers(text))
-        for claim in mentions(text):
+        for claim in mentions(text, self.user_notation or "point"):
             figure = self._traced(claim, text, is_argument=False)
             is_claim = claim.start not in numbering and _is_claim(claim)
             if is_claim and (figure.source or not self._is_count(claim, text)):
@@ -131,7 +148,8 @@ class Evidence:
             if self._is_converted(value, key, str(part.get("description", ""))):
                 continue
             for name, text in _leaves(key, value):
-                claims, numbering = list(mentions(text)), set(_list_numbers(text))
+                usual = "point" if _is_sum(text) else self.data_notation  # as calculators read it
+                claims, numbering = list(mentions(text, usual)), set(_list_numbers(text))
                 made = (c for c in claims if _is_claim(c) and c.start not in numbering)
                 traced = [(claim, self._traced(claim, text, is_argument=True)) for claim in made]
                 is_sum = any(figure.source for _, figure in traced) and _is_sum(text)

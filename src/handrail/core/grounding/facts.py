@@ -13,6 +13,7 @@ from handrail.core import currencies, exact_json
 from handrail.core.grounding import units
 from handrail.core.grounding.calendar import Day
 from handrail.core.grounding.mentions import Mention, currency, mentions
+from handrail.core.grounding.notation import Notation
 from handrail.core.grounding.numbers import Reading
 from handrail.core.words import words
 
@@ -32,12 +33,15 @@ _IMPLIED |= {"halve": "2 0.5", "halved": "2 0.5", "doubled": "2", "doubling": "2
 
 
 class Facts:
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], usual: Notation | None = None) -> None:
+        self._usual = usual
         self.counts: set[int] = set()
         """The lengths of its lists."""
         self.currencies: set[str] = set()
         self._numbers: dict[str | None, set[Decimal]] = defaultdict(set)
         """By unit."""
+        self._ambiguous: dict[tuple[Reading, ...], set[str | None]] = defaultdict(set)
+        """The units of numbers such as 1,859, which may be quoted whatever they mean."""
         self._others: dict[str, set[Any]] = defaultdict(set)
         self._texts: list[str] = []
         for text in texts:
@@ -46,7 +50,8 @@ class Facts:
     def has(self, claim: Mention, *, is_argument: bool = False) -> bool:
         """An argument may add what the user left to words: a year, or a minus sign."""
         if claim.kind in ("number", "amount"):
-            return any(
+            quoted = self._ambiguous.get(claim.stated, ())
+            return any(units.agree(claim.unit, unit) for unit in quoted) or any(
                 _has_number(values, reading, claim.is_percent, is_argument)
                 # 88 / 100 takes off 12%.
                 or (is_argument and unit == units.PERCENT and _is_share(values, reading))
@@ -124,12 +129,14 @@ class Facts:
         self._numbers[None].update(Decimal(f"{x}e{power}") for x, power in _POWER.findall(text))
         for feet, inches in _FEET_AND_INCHES.findall(text):
             self._numbers[units.HEIGHT].add(Decimal(int(feet) * 12 + int(inches)))
-        for mention in mentions(text):
+        for mention in mentions(text, self._usual):
             written = text[mention.start : mention.end]
             if mention.kind == "number" and (fields := _fields(mention, text)):
                 self._numbers[None].update(fields)
                 if _FIELD_BEFORE.search(text, mention.start - 2, mention.start):
                     continue
+            if mention.stated:
+                self._ambiguous[mention.stated].add(mention.unit)
             for unit, number in _numbers_in(mention, written):
                 self._numbers[unit].add(number)
             for reading in mention.readings if mention.kind not in ("number", "amount") else ():
@@ -176,7 +183,7 @@ def _fields(mention: Mention, text: str) -> list[Decimal]:
 def _numbers_in(mention: Mention, written: str) -> Iterator[tuple[str | None, Decimal]]:
     """Each with its unit."""
     if mention.kind in ("number", "amount"):
-        values = [value for value, _ in mention.readings]
+        values = mention.values if len(mention.stated) < 2 else []  # either would be a guess
         if mention.is_percent:
             values += [x for each in values for x in (each / 100, 1 - each / 100, 1 + each / 100)]
         if re.fullmatch(r"\d+( \d+)+", written):  # perhaps two columns of a table

@@ -17,9 +17,11 @@ def from_runs(conversation: Sequence[Run]) -> Evidence:
         if call.name == notices.READ_RESULT and call.status == "succeeded":
             pages.setdefault(call.arguments.get("call_id", ""), []).append(call.result or "")
     for run in conversation:
+        words = run.words or [run.start.prompt]
+        evidence.follow_notation("\n".join(words))
         evidence.add_words("instructions", run.start.instructions)
         evidence.add_words("attached", *run.untrusted)
-        evidence.add_words("user", *run.words or [run.start.prompt])
+        evidence.add_words("user", *words)
         for _, step in itertools.groupby(run.calls, key=lambda call: call.step):
             calls = list(step)
             evidence.add_words("user", *(call.preface for call in calls))  # an approver's words
@@ -36,6 +38,7 @@ def from_messages(request: Request) -> Evidence:
         sources = []
         for message in group:
             if isinstance(message, UserMessage) and not message.is_notice:
+                evidence.follow_notation(message.text)
                 evidence.add_words("user", message.text)
             elif isinstance(message, Reply):
                 asked |= {call.wire_id: call for call in message.calls}

@@ -1,16 +1,18 @@
 """Finding the numbers, amounts, dates, addresses, URLs and identifiers in a text."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 from handrail.core import currencies
 from handrail.core.grounding import calendar, numbers, units
+from handrail.core.grounding.notation import Ambiguous, Notation, notation_of
 from handrail.core.grounding.numbers import SPACES, Reading
 from handrail.core.values import FigureKind
-from handrail.core.words import folded, is_french, words
+from handrail.core.words import folded, words
 
 _GAP = f"[{SPACES}]?"
 _MONEY = rf"(?:[€$£¥₹]|\b(?:{'|'.join(sorted(currencies.CODES))})(?![A-Za-z]))"
@@ -78,14 +80,22 @@ class Mention:
     """A unit follows it, so it is not a count of things."""
     is_spelled: bool = False
     unit: str | None = None
+    stated: tuple[Reading, ...] = ()
+    """For a number such as 1,859, what its writer meant. Two readings mean that nothing says."""
+
+    @property
+    def values(self) -> list[Decimal]:
+        """What a number means in a source, such as the user's words."""
+        return [each.value for each in self.stated or self.readings]
 
 
-def mentions(text: str) -> Iterator[Mention]:
-    french = is_french(text)
+def mentions(text: str, usual: Notation | None = None) -> Iterator[Mention]:
+    """`usual` is the notation of a text that does not show its own."""
+    notation = functools.cache(lambda: notation_of(text, usual) or "point")
     for found in _MENTION.finditer(text):
         name, written = str(found.lastgroup), found[0]
         if name == "number":
-            yield from _number(found, text, french)
+            yield from _number(found, text, notation)
         elif name == "spelled":
             is_measure = bool(_MEASURE.match(text, found.end()))
             is_percent = bool(re.compile(_GAP + _PERCENT).match(text, found.end()))
@@ -123,11 +133,11 @@ def _readings(name: str, written: str) -> list[Any]:
     return [re.sub(r"[^\w.]|_" if name in ("code", "iban") else r"\D", "", folded(written))]
 
 
-def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
-    plain = numbers.readings(found["digits"], french)
+def _number(found: re.Match[str], text: str, notation: Callable[[], Notation]) -> Iterator[Mention]:
+    plain = numbers.readings(found["digits"])
     if not plain:  # a list with no spaces, such as 1,2,3
         for part in re.compile(r"\d+(?:\.\d+)?").finditer(text, *found.span("digits")):
-            yield Mention("number", *part.span(), tuple(numbers.readings(part[0], False)))
+            yield Mention("number", *part.span(), tuple(numbers.readings(part[0])[:1]))
         return
     money = found["before"] or found["after"]
     scale = found["scale"] or (found["unit"] if money or found["unit"] == "B" else "") or ""
@@ -136,26 +146,35 @@ def _number(found: re.Match[str], text: str, french: bool) -> Iterator[Mention]:
         -1 if found["minus"] or found["inner"] else 1,
     )
     is_rough = _ABOUT.search(text[max(0, found.start() - 20) : found.start()])
-    if money and len(plain) == 2 and found["digits"].endswith("0"):  # nobody pays 12.400 euros
-        plain = [max(plain)]
-    readings = []
-    for value, step in plain:
+    stated: list[Reading] = []
+    if len(plain) == 2:
+        number = Ambiguous(
+            min(plain), max(plain), found["digits"], found["before"] or "", found["after"] or ""
+        )
+        is_decimal = "." in number.digits and (power or found["percent"])  # as in 1.250 million
+        own = "point" if is_decimal else notation()
+        plain, stated = number.claimed(own), number.stated(own)
+
+    def scaled(reading: Reading) -> Reading:
+        value, step = reading
         if power and value:  # "1 million" does not stand for 600,000
             step = min(step, value / 5)
         if is_rough and value and step == 1:  # "about 12,000" stands for 12,400, within 10%
             last_digit = Decimal(1).scaleb(int(value.normalize().as_tuple().exponent))
             step = max(step, min(last_digit, value / 5))
         value = value.scaleb(power) if power else value
-        readings.append(Reading(value.copy_negate() if sign < 0 else value, step.scaleb(power)))
+        return Reading(value.copy_negate() if sign < 0 else value, step.scaleb(power))
+
     is_measure = bool(money or scale or found["unit"] or _MEASURE.match(text, found.end("digits")))
     unit = units.unit_at(text, found.end("scale" if found["scale"] else "digits"))
     unit = units.DAY if calendar.is_bare_day(text, *found.span("digits")) else unit
     yield Mention(
         "amount" if money else "number",
         *found.span(),
-        tuple(readings),
+        tuple(map(scaled, plain)),
         money and currency(money),
         bool(found["percent"]),
         is_measure,
         unit=currency(money) if money else units.PERCENT if found["percent"] else unit,
+        stated=tuple(map(scaled, stated)),
     )

@@ -49,8 +49,8 @@ class Reading(NamedTuple):
     """What its last digit is worth."""
 
 
-def readings(digits: str, is_french: bool) -> list[Reading]:
-    """In English 1,234 has one reading. French writers, and models, mix the two styles."""
+def readings(digits: str) -> list[Reading]:
+    """With a decimal point, then with a decimal comma: 1,234 has two readings."""
     text, _, power = re.sub(f"[{SPACES}'’]", "", digits).lower().partition("e")
     found = {}
     for mark, style in _STYLES.items() if len(text) < _MAX_LENGTH else ():
@@ -61,7 +61,7 @@ def readings(digits: str, is_french: bool) -> list[Reading]:
     has_groups = text != digits.lower().partition("e")[0]
     if len(found) == 2 and has_groups:
         return [found["," if "," in text else "."]]
-    return list(dict.fromkeys(found.values()))[: 2 if is_french else 1]
+    return list(dict.fromkeys(found.values()))
 
 
 def spelled(text: str) -> list[int]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from handrail.core import currencies, exact_json
 from handrail.core.grounding.mentions import mentions
+from handrail.core.grounding.notation import AMBIGUOUS
 from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import name_words, words
 from handrail.models.local import relevance
@@ -16,6 +17,8 @@ _BELOW = "(?:under|below|(?:less|fewer) than|moins de)"
 _IN_PERCENT = re.compile(r"(?i)\b(?:in|as an?|en) (?:percent|pour ?cent|%)|_(?:percent|pct)")
 _AS_A_SHARE = re.compile(r"(?i)\bas a (?:decimal|fraction)|\b0 ?(?:-|and|to|et|à) ?1(?![.,]?\d)")
 _UNCLEAR = re.compile(r"(?i)\bnot\b|decimal number|\b([\d.]{1,6}) for \1 ?%")
+_OPERAND = re.compile(rf"(?<![\d.,])(?:{AMBIGUOUS}|[1-9]\d{{3,5}})(?![.,]?\d)")
+_BARE_FORMULA = re.compile(rf"(?:{AMBIGUOUS}|[\d\s.*/+()-])*+")
 _QUOTED = re.compile(r"""(?<!\w)['"“‘]([^'"“”‘’]{1,80})['"”’](?!\w)""")
 
 
@@ -45,6 +48,8 @@ class Mender:
         if isinstance(value, bool) or '"enum":' in exact_json.dumps(part):
             return value
         if isinstance(value, str):
+            if name == relevance.formula_parameter(spec):
+                return _OPERAND.sub(self._as_meant, value)
             if _takes_a_currency_code(name, part):
                 return currencies.code_for(value) or value
             return self._as_quoted(self._without_its_year(value, given))
@@ -52,6 +57,20 @@ class Mender:
         if type(value) is int and evidence.unsourced_in({name: value}, spec.input_schema):
             return self._as_said(value)
         return self._to_scale(value, name, part) if isinstance(value, int | float) else value
+
+    def _as_meant(self, operand: re.Match[str]) -> str:
+        """The model copies 1,859 or drops its comma. The conversation says which number it is."""
+        digits = re.sub(r"\D", "", operand[0])
+        thousands, rest = digits[:-3], digits[-3:]
+        if "," not in operand[0] and not re.search(rf"\b{thousands}[.,]{rest}\b", self._text):
+            return operand[0]
+        # Beside a currency or a decimal comma, only a fourth decimal makes a fraction plain.
+        fraction = f"{thousands}.{rest}" + ("" if _BARE_FORMULA.fullmatch(operand.string) else "0")
+        known = [x for x in (digits, fraction) if not self._turn.evidence.unsourced_in({"": x})]
+        if len(known) == 2 and "," in operand[0]:  # as in "5% of 5,000"
+            is_french = self._turn.evidence.user_notation == "comma" and rest != "000"
+            return fraction if is_french else digits
+        return known[0] if len(known) == 1 else operand[0]
 
     def _without_its_year(self, value: str, given: dict[str, Any]) -> str:
         """The model gives "Trade Act of 1974" as the name, and 1974 as the year too."""

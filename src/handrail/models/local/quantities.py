@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from handrail.core.grounding.facts import implied_numbers
+from handrail.core.grounding.notation import Notation, notation_of
 from handrail.models.local.exchanges import Done
 from handrail.models.local.known import leaves
 from handrail.models.local.relevance import formula_parameter, numbers_in, stems
@@ -62,7 +63,9 @@ def _results(turn: Turn) -> list[Done]:
 
 
 def given_in(turn: Turn) -> list[Quantity]:
-    stated = _quantities_in(turn.question, _wants_what_is_left(turn.question))
+    stated = _quantities_in(
+        turn.question, turn.evidence.user_notation, _wants_what_is_left(turn.question)
+    )
     if _SHARE_OF.search(turn.question) and not _CHANGED_BY.search(turn.question):
         stated = [each[:1] for each in stated]  # about to write 10%, the model would get 1.1
     return stated + implied_numbers(turn.question)
@@ -78,18 +81,19 @@ def found_in(turn: Turn) -> tuple[list[Quantity], list[Quantity]]:
         if not call.is_empty  # it only echoes the question
         for key, text in leaves(call.value)
         for part in re.split(r"[.;]\s|\n", text)
-        if (found := _quantities_in(part))
+        if (found := _quantities_in(part, notation_of(text, turn.evidence.data_notation)))
     ]
     best = max((score for score, _ in statements), default=None)
     named = [each for score, found in statements if score == best for each in found]
     return named, [each for _, found in statements for each in found]
 
 
-def _quantities_in(text: str, is_reduced: bool = False) -> list[Quantity]:
+def _quantities_in(text: str, usual: Notation | None, is_reduced: bool = False) -> list[Quantity]:
     def forms(share: Decimal) -> Quantity:
         return [1 - share] if is_reduced else [share, 1 + share, 1 - share]
 
-    return [forms(x / 100) if is_percent else [x] for x, is_percent in numbers_in(text).items()]
+    found = numbers_in(text, usual)
+    return [forms(x / 100) if is_percent else [x] for x, is_percent in found.items()]
 
 
 def _wants_what_is_left(question: str) -> bool:

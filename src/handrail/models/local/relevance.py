@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from handrail.core import exact_json, notices
 from handrail.core.grounding.mentions import mentions
+from handrail.core.grounding.notation import Notation
 from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.core.words import FILLERS, words
@@ -134,11 +135,13 @@ def questions_in(message: str) -> list[str]:
     return _NEXT_QUESTION.split(message)
 
 
-def numbers_in(text: str, *, spelled: bool = True) -> dict[Decimal, bool]:
+def numbers_in(
+    text: str, usual: Notation | None = None, *, spelled: bool = True
+) -> dict[Decimal, bool]:
     """Each with whether it is a percentage."""
-    found = (each for each in mentions(text) if each.kind in ("number", "amount"))
+    found = (each for each in mentions(text, usual) if each.kind in ("number", "amount"))
     return {
-        each.readings[0].value: each.is_percent
+        each.values[0]: each.is_percent
         for each in found
         if each.readings and (spelled or not each.is_spelled)
     }

@@ -72,7 +72,7 @@ def is_aimless(formula: str, turn: Turn) -> bool:
     if turn.succeeded and named and not any(form in used for each in named for form in each):
         return True
     known = Counter(form for each in given_in(turn) + every for form in each)
-    known |= Counter(x.readings[0].value for x in mentions(turn.question) if _is_number(x))
+    known |= Counter(x.values[0] for x in mentions(turn.question) if _is_number(x))
     is_repetition = len(used) == 1 or turn.done
     is_reused = any(0 < known[number] < count for number, count in used.items())
     return bool(is_repetition and is_reused) and not POWER.search(turn.question)
@@ -82,7 +82,8 @@ def formula_behind(answer: str, turn: Turn) -> str | None:
     """The simplest that gives one of its unsourced figures, as the answer rounds it."""
     known = quantities(turn)
     unsourced = {each.start for each in turn.evidence.trace(answer) if not each.source}
-    claims = [x for x in mentions(answer) if x.start in unsourced and _is_number(x)]
+    written = mentions(answer, turn.evidence.user_notation or "point")
+    claims = [x for x in written if x.start in unsourced and _is_number(x)]
     formulas = list(_formulas(known)) if claims and len(known) <= _MAX_SEARCHED else []
     for claim in reversed(claims):  # an answer that shows its working ends with the outcome
         exact = (text for text, value in formulas if value == claim.readings[0].value)

@@ -1,0 +1,79 @@
+"""Whether 1,859 and 1.859 are fractions or thousands, going by the text around them."""
+
+import re
+from typing import Literal, NamedTuple
+
+from handrail.core.grounding.numbers import SPACES, Reading
+from handrail.core.words import ENGLISH_FILLERS, FRENCH_FILLERS, is_french, words
+
+Notation = Literal["point", "comma", "unknown"]
+"""The decimal mark that a text uses."""
+
+AMBIGUOUS = r"[1-9]\d{0,2}[.,]\d{3}"
+_SHOWN: dict[Notation, re.Pattern[str]] = {
+    "point": re.compile(r"\d,\d{3}(?:,\d{3}|\.\d)"),
+    "comma": re.compile(rf"\d,\d\d?[{SPACES}]?[€%]|\d[.{SPACES}]\d{{3}},\d"),
+}
+_SIGN_BEHIND = re.compile(rf"\d[{SPACES}]?[€$£](?!\d)")
+# Names such as "Le Havre", codes such as "EST" and units such as "m" only look like French.
+_NO_LANGUAGE = re.compile(r"\b(?:(?i:(?:d[eu]|des|l[ae]|les) ){1,2}[A-Z]\w*|[A-Z]+\b|\w\b(?!['’]))")
+_ALSO_FOREIGN = {"am", "an", "as", "but", "do", "in", "on", "or", "so", "was", "will"}
+_ENGLISH = ENGLISH_FILLERS - FRENCH_FILLERS - _ALSO_FOREIGN | {"has", "have"}
+_SAMPLE = 2000
+
+
+class Ambiguous(NamedTuple):
+    """A number such as 1,859 or 1.859."""
+
+    fraction: Reading
+    thousands: Reading
+    digits: str
+    before: str
+    """The currency in front of it, if there is one."""
+    after: str
+    """The currency behind it, if there is one."""
+
+    def stated(self, notation: Notation) -> list[Reading]:
+        """What its writer meant. Two readings mean that the text does not say."""
+        has_comma, has_sign_behind = "," in self.digits, self.after in ("€", "$", "£")
+        if notation == "point" or self.before in ("$", "£"):
+            return [self.thousands if has_comma else self.fraction]
+        if has_comma and notation == "comma":
+            return [self.fraction]
+        if has_comma:
+            return self._either(has_sign_behind, self._is_round_amount)
+        # Programs write a decimal point in any language, but people also group amounts with it.
+        may_group = bool(self.before or self.after) or self.digits.endswith("0")
+        if not may_group or (notation == "unknown" and not has_sign_behind):
+            return [self.fraction]
+        return self._either(False, self._is_round_amount)
+
+    def claimed(self, notation: Notation) -> list[Reading]:
+        """What it may stand for in an answer. Writing French, models mix the two notations."""
+        if notation == "point" or self.before in ("$", "£"):
+            return self.stated(notation)
+        is_french_decimal = notation == "comma" and "," in self.digits
+        return self._either(is_french_decimal and not self._is_round_amount, self._is_round_amount)
+
+    @property
+    def _is_round_amount(self) -> bool:
+        """Few would write 12.40 euros with a third decimal."""
+        return bool(self.before or self.after) and self.digits.endswith("0")
+
+    def _either(self, is_fraction: bool, is_thousands: bool) -> list[Reading]:
+        if is_fraction == is_thousands:
+            return [self.fraction, self.thousands]
+        return [self.fraction if is_fraction else self.thousands]
+
+
+def notation_of(text: str, usual: Notation | None = None) -> Notation | None:
+    """What the text's language and its other numbers show. If they show nothing, the `usual`."""
+    shown = {notation for notation, pattern in _SHOWN.items() if pattern.search(text)}
+    prose = _NO_LANGUAGE.sub("", text[:_SAMPLE])
+    if is_french(prose):
+        shown.add("comma")
+    elif _ENGLISH.intersection(words(prose)):
+        shown.add("point")
+    if shown:
+        return shown.pop() if len(shown) == 1 else "unknown"
+    return usual or ("comma" if _SIGN_BEHIND.search(text) else None)
