@@ -30,3 +30,10 @@ def test_no_price_is_made_up(key, symbol, reply, message, services):
     services.instead["/quote"] = reply
     with pytest.raises(ToolError, match=message):
         stock_tool(api_key=key)(symbol)
+
+
+@pytest.mark.parametrize("text", ["DE89370400440532", "4111 1111", "Martin", "a.io", "ann is in"])
+def test_only_a_ticker_is_sent(text, services):
+    with pytest.raises(ToolError, match="not a US ticker"):
+        stock_tool(api_key=FINNHUB_KEY)(text)
+    assert services.requests == []

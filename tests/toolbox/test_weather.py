@@ -1,12 +1,16 @@
+import gzip
 import json
 import logging
 import time
+import tracemalloc
+import zoneinfo
 
 import pytest
 
 from handrail import ToolError
 from handrail.core.errors import UsageError
 from handrail.toolbox import weather_tool
+from handrail.toolbox.place_names import parts_of
 from tests.support.processes import ROOT
 from tests.support.servers import free_port
 
@@ -95,6 +99,73 @@ def test_a_failing_service(reply, message, services):
     services.instead["/v1/forecast"] = reply
     with pytest.raises(ToolError, match=message):
         weather_tool()("Lyon")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [gzip.compress(b" " * 1_000_000) * 500, gzip.compress(b"{}") + bytes(10_000_000)],
+    ids=["unpacks to much", "unpacks to little"],
+)
+def test_a_compressed_reply_is_bounded_on_both_sides(body, services):
+    services.instead["/v1/forecast"] = (200, gzip.compress(b"{}"), {"Content-Encoding": "gzip"})
+    with pytest.raises(ToolError, match="has no data"):
+        weather_tool()("Lyon")
+    services.instead["/v1/forecast"] = (200, body, {"Content-Encoding": "gzip"})
+    tracemalloc.start()
+    try:
+        with pytest.raises(ToolError, match="sent more than 10,000,000 bytes"):
+            weather_tool()("Lyon")
+        assert tracemalloc.get_traced_memory()[1] < 50_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "city",
+    [
+        *("St. John's", "Washington, D.C.", "'s-Hertogenbosch", "Biel/Bienne", "Halle (Saale)"),
+        *("rio de janeiro", "NEW YORK", "Newcastle upon Tyne, England, United Kingdom"),
+        *("Saint-Remy-en-Bouzemont-Saint-Genest-et-Isson", "Nice, Provence-Alpes-Côte d'Azur"),
+        *("東京", "Санкт-Петербург", "القاهرة", "नई दिल्ली", "กรุงเทพมหานคร", "서울", "תל אביב-יפו"),
+        *("Lyon 03", "25 de Mayo", "69002", "69002, France", "SW1A 1AA", "100-0001", "1012 AB"),
+    ],
+)
+def test_what_can_be_a_place_is_looked_up(city, services):
+    with pytest.raises(ToolError, match="No place is named"):
+        weather_tool()(city)
+    assert services.requests[0][1]["name"] == city.partition(",")[0]
+
+
+def test_the_city_of_each_time_zone_can_be_a_place():
+    for zone in zoneinfo.available_timezones():
+        if zone.startswith(("Africa", "America", "Antarctica", "Asia", "Europe", "Pacific")):
+            city = zone.rpartition("/")[2].replace("_", " ")
+            assert parts_of(city) == [city] and parts_of(city.lower())
+
+
+@pytest.mark.parametrize(
+    "private",
+    [
+        *("DE89370400440532013000", "GB29 NWBK 6016 1331 9268 19", "4111 1111 1111 1111"),
+        *("4111, 1111, 1111, 1111", "٤١١١١١١١١١١١١١١١", "078-05-1120", "+33 6 12 34 56 78"),
+        *("ann@example.com", "https://example.com/a", "example.com", "bit.ly/a", "10.0.0.12"),
+        *("221B Baker Street", "8 rue de la Paix", "Hauptstraße 5", "sk-live-4eC39HqLy"),
+        *(
+            "Ann earns 52000",
+            "Ann leaves tomorrow",
+            "the safe is open",
+            "Le code est sous le pot bleu",
+        ),
+        *("AnnLeavesTheFirmNextMonthForGoodReasons", "安娜下个月就要离开公司去别的地方工作了"),
+    ],
+)
+def test_other_text_is_never_sent(private, services):
+    for city in (private, f"Lyon, {private}"):
+        with pytest.raises(ToolError, match="not the name of a place"):
+            weather_tool()(city)
+    with pytest.raises(ToolError, match="Give the day"):
+        weather_tool()("Lyon", day=private)
+    assert services.requests == []
 
 
 def test_a_service_that_is_slow_or_down(services):

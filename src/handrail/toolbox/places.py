@@ -6,6 +6,7 @@ from typing import Any
 
 from handrail.core.errors import ToolError
 from handrail.core.words import words
+from handrail.toolbox import place_names
 from handrail.toolbox.spelling import edits
 
 _DOMINANT = 10  # "Paris" is the one in France because it is this many times larger than any other
@@ -37,11 +38,9 @@ class Place:
 
 def locate(text: str, search: Search) -> tuple[Place, list[str]]:
     """The place, and its far smaller namesakes. Raises ToolError with what could be meant."""
-    name, *areas = [part.strip() for part in text.split(",") if part.strip()] or [""]
-    if len(name) < 2:
-        raise ToolError("Give the name of a city.")
+    name, *areas = place_names.parts_of(text)
     found = everywhere = _places(search, name)
-    if areas:
+    if areas and everywhere:
         found = [place for place in everywhere if place.lies_in(areas)]
         # The service knows abbreviations such as "CA", and places beyond the first hundred.
         found = found or _places(search, ", ".join([name, *areas]))

@@ -14,7 +14,7 @@ from handrail.tools.tool import Tool, tool
 
 _SERVICE = "The stock price service"
 # A quote names no currency, so only listings that are known to be in dollars are asked for.
-_US_SYMBOL = re.compile(r"[A-Z]{1,6}(\.[ABC])?")
+_US_SYMBOL = re.compile(r"[A-Z]{1,5}(\.[ABC])?")
 
 
 def stock_tool(

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -71,6 +71,9 @@ def weather_tool(
             unit: The unit of temperature.
             day: "now", "today", "tomorrow", a weekday, or a date as YYYY-MM-DD.
         """
+        is_now = day.strip().lower() in ("now", "")
+        if not is_now and named_day(day, datetime.now(UTC).date()) is None:
+            raise ToolError('Give the day as "now", "today", "tomorrow", a weekday or YYYY-MM-DD.')
         try:
             place, others = places.locate(
                 city, functools.partial(get, "geocoding-api", "/v1/search")
@@ -84,7 +87,6 @@ def weather_tool(
                 timezone="auto",
                 temperature_unit=unit,
             )
-            is_now = day.strip().lower() in ("now", "")
             report = _now(forecast) if is_now else _on(day, forecast)
         except (KeyError, IndexError, TypeError, ValueError, AttributeError):
             raise web.unreadable(_SERVICE) from None
@@ -106,8 +108,7 @@ def _on(day: str, forecast: Callable[..., dict[str, Any]]) -> dict[str, Any]:
     ]
     days = [date.fromisoformat(each) for each in daily["time"]][: _DAYS_AHEAD + 1]
     wanted = named_day(day, today=days[0])  # today at that place, which may not be today here
-    if wanted is None:
-        raise ToolError('Give the day as "now", "today", "tomorrow", a weekday or YYYY-MM-DD.')
+    assert wanted is not None
     if wanted not in days:
         why = "Past weather is not available" if wanted < days[0] else "That is too far ahead"
         raise ToolError(f"{why}. The forecast covers {days[0]} to {days[-1]}.")

@@ -6,7 +6,7 @@ import json
 import logging
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -45,7 +45,17 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
     """Raises ToolError if nothing was sent, else NoReply. Redirects are never followed."""
     import httpx2  # slow to import
 
-    deadline, body = time.monotonic() + seconds, bytearray()
+    deadline = time.monotonic() + seconds
+
+    def bounded(pieces: Iterable[bytes]) -> Iterator[bytes]:
+        size = 0
+        for piece in pieces:
+            if (size := size + len(piece)) > MAX_REPLY_BYTES:
+                raise NoReply(f"{service} sent more than {MAX_REPLY_BYTES:,} bytes.")
+            if time.monotonic() > deadline:
+                raise httpx2.ReadTimeout("")
+            yield piece
+
     sending = _is_sending.set(True)
     try:
         # A client for each request, so that no cookie passes from one user's call to another's.
@@ -53,13 +63,10 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
             httpx2.Client(timeout=seconds, verify=_trust()) as client,
             client.stream(method, url, **options) as reply,
         ):
-            for piece in reply.iter_bytes():
-                body += piece
-                if len(body) > MAX_REPLY_BYTES:
-                    raise NoReply(f"{service} sent more than {MAX_REPLY_BYTES:,} bytes.")
-                if time.monotonic() > deadline:
-                    raise httpx2.ReadTimeout("")
-            return WebReply(reply.status_code, reply.headers, bytes(body))
+            # Both sides are bounded: a little can unpack to gigabytes, and much to nothing.
+            packed = httpx2.Response(200, headers=reply.headers, content=bounded(reply.iter_raw()))
+            body = b"".join(bounded(packed.iter_bytes()))
+            return WebReply(reply.status_code, reply.headers, body)
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
         raise ToolError(f"{service} is unavailable: it cannot be reached.") from None
     except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeEncodeError):
