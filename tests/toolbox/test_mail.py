@@ -2,6 +2,7 @@ import pytest
 
 from handrail import Agent, DecisionError
 from handrail.core.errors import UsageError
+from handrail.policy import allow
 from handrail.testing import ScriptedModel, call
 from handrail.toolbox import SmtpServer, email_tool
 from tests.support.mail import PASSWORD, smtp
@@ -70,6 +71,32 @@ def test_after_the_message_only_a_refusal_is_a_failure(answer, status):
         inbox.after_data = answer
         assert sent(server(inbox)).status == status
     assert len(inbox.received) == 1
+
+
+@pytest.mark.parametrize(
+    ("to", "answer", "may_have_gone"),
+    [("ann", "451 Later", True), ("ann", "554 Relay failed", True), ("gone", "250 OK", False)],
+)
+def test_an_error_after_the_message_does_not_prove_that_it_stayed(to, answer, may_have_gone):
+    sending = call("send_email", **MESSAGE | {"to": f"{to}@example.com"})
+    with smtp() as inbox:
+        inbox.after_data = answer
+        tools = [email_tool(server(inbox))]
+        run = Agent(ScriptedModel(sending, sending, "ok"), tools, rules=[allow("send_email")]).run(
+            "Go."
+        )
+    assert [each.status for each in run.calls] == [
+        "failed",
+        "waiting" if may_have_gone else "failed",
+    ]
+    assert ("was not sent" not in run.calls[0].result) == may_have_gone
+    assert len(inbox.received) == may_have_gone
+
+
+def test_a_reply_is_not_read_without_end():
+    with smtp() as inbox:
+        inbox.after_data = "250-and more\r\n" * 5000 + "250 OK"
+        assert sent(server(inbox)).status == "unknown"
 
 
 @pytest.mark.parametrize(

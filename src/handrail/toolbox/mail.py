@@ -22,7 +22,11 @@ class Mailer(Protocol):
     sender: Address
 
     def deliver(self, message: EmailMessage) -> dict[str, str]:
-        """Returns more for the result. Raises ToolError only if the message has not gone."""
+        """Returns more for the result.
+
+        Raises RemoteError if a server took the message and then answered with an error, and any
+        other ToolError only if the message has not gone.
+        """
 
 
 def address(text: str) -> str:

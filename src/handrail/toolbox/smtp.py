@@ -1,6 +1,7 @@
 """Handing a message to a mail server, and knowing whether it may have gone."""
 
 import contextlib
+import io
 import os
 import smtplib
 import ssl
@@ -12,9 +13,11 @@ from typing import Literal
 from handrail.core.errors import ToolError, UsageError
 from handrail.toolbox.mail import address
 from handrail.toolbox.web import LOOPBACK
+from handrail.tools.results import RemoteError
 
 Security = Literal["starttls", "tls", "none"]
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
+_MAX_REPLY_LINES = 1000
 
 
 class SmtpServer:
@@ -55,16 +58,17 @@ class SmtpServer:
                 _expect(server.rcpt(recipient), "the recipient")
             except (OSError, UnicodeError) as error:
                 raise ToolError(f"The e-mail was not sent: {_cause(error)}.") from None
-            # From here on, any failure but the server's own "no" leaves the outcome unknown.
             try:
                 code, text = server.data(data)
-            except smtplib.SMTPDataError as refusal:
-                code, text = refusal.smtp_code, b""
-                if code // 100 == 2:  # nothing was sent, whatever the server thinks
-                    code = 554
-            if code // 100 not in (2, 4, 5):
+            except smtplib.SMTPDataError as refusal:  # of the command, before any of the message
+                raise ToolError(f"The e-mail was not sent: {_cause(refusal)}.") from None
+            if code // 100 in (4, 5):  # a relay may have passed it on before it failed
+                raise RemoteError(
+                    f"The mail server received the e-mail, then refused it {_refusal(code)}. "
+                    "It may have been delivered all the same."
+                )
+            if code // 100 != 2:  # which leaves the outcome unknown, as a lost connection does
                 raise smtplib.SMTPResponseException(code, text)
-            _expect((code, text), "the message")
             with contextlib.suppress(OSError):
                 server.quit()
         return {}
@@ -74,9 +78,9 @@ class SmtpServer:
         # Naming ourselves spares a DNS lookup, and keeps this machine's name out of the message.
         place = (self._host, self._port, self.sender.domain)
         server = (
-            smtplib.SMTP_SSL(*place, timeout=self._seconds, context=trust)
+            _SecureClient(*place, timeout=self._seconds, context=trust)
             if self._security == "tls"
-            else smtplib.SMTP(*place, timeout=self._seconds)
+            else _Client(*place, timeout=self._seconds)
         )
         stack.callback(server.close)
         if self._security == "starttls":
@@ -87,6 +91,29 @@ class SmtpServer:
         return server
 
 
+class _Replies(io.BufferedReader):
+    """smtplib limits the length of a reply's lines, but not their number."""
+
+    _lines = 0
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        self._lines += 1
+        if self._lines > _MAX_REPLY_LINES:
+            raise OSError("The reply does not end.")
+        return super().readline(size)
+
+
+class _Client(smtplib.SMTP):
+    def getreply(self) -> tuple[int, bytes]:
+        if self.file is None and self.sock:
+            self.file = _Replies(self.sock.makefile("rb", buffering=0))
+        return super().getreply()
+
+
+class _SecureClient(_Client, smtplib.SMTP_SSL):
+    pass
+
+
 def _options(recipient: str) -> list[str]:
     return [] if recipient.isascii() else ["SMTPUTF8"]
 
@@ -94,8 +121,13 @@ def _options(recipient: str) -> list[str]:
 def _expect(reply: tuple[int, bytes], what: str) -> None:
     """Only the code is passed on. The tool is trusted, and the text may be an outsider's."""
     if (code := reply[0]) // 100 != 2:
-        how = "for now" if code // 100 == 4 else "for good"
-        raise ToolError(f"The e-mail was not sent: the mail server refused {what} {how} ({code}).")
+        raise ToolError(
+            f"The e-mail was not sent: the mail server refused {what} {_refusal(code)}."
+        )
+
+
+def _refusal(code: int) -> str:
+    return f"{'for now' if code // 100 == 4 else 'for good'} ({code})"
 
 
 def _cause(error: Exception) -> str:
