@@ -1,5 +1,6 @@
 import base64
 import contextlib
+import gzip
 import json
 import socket
 import threading
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from handrail import Agent
 from handrail.core.errors import UsageError
 from handrail.integrations.openapi import openapi_tools
+from handrail.policy import allow
 from handrail.testing import ScriptedModel, call
 from handrail.tools.arguments import InvalidArguments
 
@@ -362,9 +364,16 @@ def test_not_configured(server, credentials):
         ((503, b"", {}), "unavailable", "unknown"),
         ((303, b"", {"Location": "/other"}), "not followed", "unknown"),
         ((200, b"cut", {"Content-Length": 9}), "broke off", "unknown"),
+        ((200, b" " * 10_000_001, {}), "more than", "unknown"),
+        (
+            (200, gzip.compress(bytes(10**6)) * 99, {"Content-Encoding": "gzip"}),
+            "more than",
+            "unknown",
+        ),
         (("lost", b"", {}), "broke off", "unknown"),
         (("slow", b"", {}), "within", "unknown"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_failures(server, reply, told, of_an_effect):
     server.reply, options = reply, {"timeout": 0.4} if reply[0] == "slow" else {}
@@ -372,6 +381,100 @@ def test_failures(server, reply, told, of_an_effect):
     assert read.status == "failed" and told in read.result
     assert use(make(api("post"), server.url, options)).status == of_an_effect
     assert len(server.seen) == 2
+
+
+@pytest.mark.parametrize("status", [400, 401, 403, 404, 408, 409, 413, 422, 429, 499])
+def test_a_repeat_asks_unless_the_error_proves_that_nothing_was_done(server, status):
+    server.reply = status, b"No.", {}
+    for method, may_have_acted in (("get", False), ("post", status not in (401, 403, 413, 429))):
+        model = ScriptedModel(call("op"), call("op"), "Done.")
+        run = Agent(model, [make(api(method), server.url)], rules=[allow("op")]).run("Go.")
+        assert [x.status for x in run.calls] == [
+            "failed",
+            "waiting" if may_have_acted else "failed",
+        ]
+
+
+URI = TEXT | {"format": "uri"}
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "described", "is_url"),
+    [
+        *((name, TEXT, "", True) for name in ("url", "imageURL", "feedurl", "redirect_uri")),
+        *((name, TEXT, "", True) for name in ("db_host", "X-Callback", "webhooks", "ip_address")),
+        ("p", URI, "", True),
+        ("p", TEXT | {"format": "hostname"}, "", True),
+        ("p", TEXT | {"pattern": "^https://"}, "", True),
+        ("p", TEXT, "The URL to fetch.", True),
+        ("p", TEXT, "What to fetch. It must be an absolute URL.", True),
+        ("p", TEXT, "Words to find. Too many will make the request's URL too long.", False),
+        ("p", TEXT, "What to fetch, e.g. https://example.com", True),
+        ("p", {"type": "array", "items": TEXT}, "Web pages to compare.", True),
+        ("p", {"oneOf": [{"type": "integer"}, ref("Link")]}, "", True),
+        ("p", ref("Tree"), "", True),
+        *((name, TEXT, "", False) for name in ("q", "security", "origin", "link_color", "ghost")),
+        ("webhook_id", TEXT, "The webhook whose URL to show.", False),
+        ("include_urls", {"type": "boolean"}, "", False),
+        ("site", {"enum": ["north", "south"]}, "", False),
+        ("q", TEXT, "URL-encoded words. See [the URL guide](https://example.com/guide).", False),
+    ],
+)
+@pytest.mark.parametrize("place", ["query", "header", "cookie", "path", "body"])
+def test_an_operation_that_takes_a_url_is_outbound(name, schema, described, is_url, place):
+    tree = {"properties": {"below": {"items": ref("Tree")}, "at": ref("Link")}}
+    schemas = {"Link": URI, "Tree": tree}
+    if place == "body":
+        inner = {"items": {"properties": {name: schema | {"description": described}}}}
+        document, name = (
+            posting({"properties": {"rows": inner, "n": TEXT}}, schemas=schemas),
+            "rows",
+        )
+    else:
+        listed = [parameter(name, place, schema, description=described), parameter("n", "query")]
+        document = api(
+            path=f"/{{{name}}}" if place == "path" else "/", parameters=listed, schemas=schemas
+        )
+    declared = make(document, options={"effect": "read"}).declaration
+    assert (declared.outbound, declared.targets) == (is_url, (name,) * is_url)
+
+
+def test_the_field_that_a_callback_goes_to_is_a_url():
+    document = posting(
+        {"properties": {"to": TEXT}}, callbacks={"done": {"{$request.body#/to}": {}}}
+    )
+    assert make(document).declaration.targets == ("to",)
+
+
+TYPED, OTHER = "https://example.com/a", "https://example.com/?private"
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "status"),
+    [
+        ({}, {"url": TYPED, "q": "words"}, "succeeded"),
+        ({}, {"url": OTHER}, "waiting"),
+        ({}, {}, "waiting"),
+        ({}, {"url": TYPED, "q": OTHER}, "failed"),
+        ({"outbound": False}, {"url": OTHER, "q": OTHER}, "succeeded"),
+        ({"targets": ["q"]}, {"q": TYPED}, "succeeded"),
+        ({"effect": "write"}, {"url": TYPED, "q": "words"}, "waiting"),
+    ],
+)
+def test_after_untrusted_text_only_a_typed_url_leaves_unasked(server, options, arguments, status):
+    listed = [parameter("url", "query", TEXT | {"default": TYPED}), parameter("q", "query")]
+    tool = make(api(parameters=listed), server.url, options)
+    agent = Agent(ScriptedModel(call("op", **arguments), "Done."), [tool])
+    assert agent.run(f"Read {TYPED}.", untrusted=OTHER).calls[0].status == status
+    assert len(server.seen) == (status == "succeeded")
+
+
+@pytest.mark.parametrize("value", [OTHER, " HTTP://example.com", [{"a": "//example.com"}]])
+def test_a_url_in_a_plain_argument_is_sent_only_once_outbound_is_set(server, value):
+    document = api(parameters=[parameter("q", "query")])
+    assert "holds a URL" in use(make(document, server.url), q=value).result and not server.seen
+    for outbound in (True, False):
+        assert use(make(document, server.url, {"outbound": outbound}), q=value).result == "ok"
 
 
 def test_a_service_that_is_down():

@@ -9,14 +9,16 @@ from handrail.core.errors import ToolError
 from handrail.core.secrets import Secrets
 from handrail.core.text import shorten
 from handrail.toolbox.web import NoReply, WebReply, failure
-from handrail.tools.results import File
+from handrail.tools.results import File, RemoteError
 
 _TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)")
 _MAX_DETAIL = 2000
+# These are given before a request is taken up. A 404, a 409 or a 422 can follow half of the work.
+_NOT_TAKEN_UP = (401, 403, 413, 429)
 
 
 def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
-    """Raises ToolError if the service turned the request down, NoReply if it may have acted."""
+    """Raises ToolError or RemoteError for a 4xx, and NoReply if the outcome is not known."""
     content = _content(reply, secrets)
     if reply.status == 202 and isinstance(content, str):
         return f"Accepted, but perhaps not yet done (HTTP 202). {content}".strip()
@@ -26,7 +28,9 @@ def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
         raise NoReply(f"{service} sent a redirect (HTTP {reply.status}), which is not followed.")
     detail = shorten(content.strip(), _MAX_DETAIL) if isinstance(content, str) else ""
     told = secrets.removed_from(failure(service, reply)) + (detail and f" It said: {detail}")
-    raise ToolError(told) if 400 <= reply.status < 500 else NoReply(told)
+    if reply.status in _NOT_TAKEN_UP:
+        raise ToolError(told)
+    raise RemoteError(told) if 400 <= reply.status < 500 else NoReply(told)
 
 
 def _content(reply: WebReply, secrets: Secrets) -> str | File:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from handrail.core import exact_json
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.text import shorten
-from handrail.integrations.openapi import replies
+from handrail.integrations.openapi import outbound, replies
 from handrail.integrations.openapi.credentials import Credentials, folded
-from handrail.integrations.openapi.document import Document, Operation
+from handrail.integrations.openapi.document import Document, Node, Operation
 from handrail.integrations.openapi.inputs import OURS, declared_parameters, inputs_of
 from handrail.integrations.openapi.paths import PathTemplate
 from handrail.integrations.openapi.requests import Requests
@@ -38,6 +39,8 @@ def openapi_tools(
     headers: Mapping[str, str] | None = None,
 ) -> list[Tool[..., Any]]:
     """Tools for the listed operations. A GET reads; the rest are irreversible unless configured.
+
+    An operation that takes a URL or a host is `outbound`, with those arguments as its targets.
 
     Args:
         document: An OpenAPI 3.0 or 3.1 document, or the path of its JSON or YAML file.
@@ -81,6 +84,8 @@ def _tool(
     def handler(arguments: dict[str, Any]) -> str | File:
         if access.missing:
             raise ToolError(f"{service} is not configured: it needs {access.missing}.")
+        if is_unjudged and made.declaration.effect == "read":
+            outbound.refuse_undeclared_urls(arguments, inputs.schema, made.declaration.targets)
         url, headers, content = requests.build(arguments)
         seconds = made.timeout * _SHARE_OF_TIMEOUT
         try:
@@ -95,13 +100,29 @@ def _tool(
 
     if operation.method == "GET":
         options.setdefault("effect", "read")
+    schema = _without_secrets(inputs.schema, keys)
+    is_unjudged = "outbound" not in options
+    if is_unjudged and (urls := outbound.url_arguments(operation, inputs)):
+        _declare_outbound(options, schema["properties"], urls)
     name = options.pop("name", None) or _name(operation)
     description = keys.secrets.removed_from(
         str(options.pop("description", None) or _description(operation))
     )
-    schema = _without_secrets(inputs.schema, keys)
     made: Tool[..., Any] = Tool.from_schema(name, description, schema, handler, **options)
     return made
+
+
+def _declare_outbound(options: dict[str, Any], properties: Node, urls: list[str]) -> None:
+    options["outbound"] = True
+    # Targets let a write run unasked, and a typed URL says nothing of what else the write changes.
+    is_wider = options.get("effect") == "write" and len(urls) < len(properties)
+    if "targets" in options or is_wider:
+        return
+    options["targets"] = urls
+    for part in (properties[name] for name in urls if "default" in properties[name]):
+        # The gate refuses a call that omits a target with a default, but the service applies this.
+        default = exact_json.dumps(part.pop("default"))
+        part["description"] = f"{part.get('description', '')} Default: {default}".lstrip()
 
 
 def _name(operation: Operation) -> str:
