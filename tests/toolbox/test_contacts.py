@@ -37,6 +37,17 @@ def test_details_are_added_and_never_overwritten():
     ]
 
 
+def test_details_that_fit_several_namesakes_go_to_none_of_them():
+    save = contacts_tool("contacts.db")
+    save("Jan Novak", "jan@example.org")
+    save("Jan Novak", "novak@example.net")
+    assert [save("Jan Novak", phone="0123")["id"] for _ in range(2)] == [3, 3]
+    assert save("Jan Novak", "novak@example.net", company="Alpine")["id"] == 2
+    assert save("Jan Novak", phone="0123", company="Baltic")["id"] == 3
+    assert not save("Jan Novak")["new"]
+    assert saved("contacts.db")[0] == ("Jan Novak", "jan@example.org", None, None)
+
+
 def test_it_checks_its_arguments_and_asks_after_an_outsiders_text(scripted):
     calls = [
         call("save_contact", name=" "),

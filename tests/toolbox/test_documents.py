@@ -112,3 +112,27 @@ def test_splitting_loses_nothing_and_keeps_passages_short(pieces):
     passages = [text for _, text in documents.split([("", "".join(pieces))])]
     assert re.sub(r"\s", "", "".join(passages)) == re.sub(r"\s", "", "".join(pieces))
     assert all(0 < len(text) <= 702 for text in passages)
+
+
+@pytest.mark.parametrize(
+    ("query", "sources"),
+    [
+        ("退款期限", ["zh.txt"]),
+        ("ポイントの有効期限", ["ja.txt"]),
+        ("คืนเงิน", ["th.txt"]),
+        ("VPN 设置", ["it.txt"]),
+        ("天气", []),
+    ],
+)
+def test_text_without_spaces_is_found(query, sources):
+    texts = {
+        "zh.txt": "顾客可以在三十天内申请退款，退款期限不得延长。",
+        "ja.txt": "会員のポイントの有効期間は二年です。",
+        "th.txt": "ลูกค้าสามารถขอคืนเงินได้ภายในสามสิบวัน",
+        "it.txt": "在家工作时请先连接VPN再登录。",
+    }
+    for name, text in texts.items():
+        Path(name).write_text(text, "utf-8")
+    store = Store("data")
+    store.import_documents(*texts)
+    assert [each["source"] for each in documents_tool(store)(query)["results"]] == sources

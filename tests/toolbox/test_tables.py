@@ -172,8 +172,11 @@ def test_a_product_that_is_only_alike_is_said_to_be(query, database):
     assert "exactly" in products_tool(database)({"query": query})["note"]
 
 
-def test_half_of_a_name_is_said_to_be(database):
-    assert "only part" in clients_tool(database)({"name": "Hélène Lefèvre"})["note"]
+def test_half_of_a_name_gives_no_data(database):
+    with pytest.raises(ToolError, match="Did you mean Hélène Lefèvre-O’Neil"):
+        clients_tool(database)({"name": "Hélène Lefèvre"})
+    for name in ("Hélène", "helene lefevre o'neil"):
+        assert clients_tool(database)({"name": name})["results"][0]["balance"] == 0
 
 
 def test_columns_can_be_renamed_and_a_wrong_one_is_an_error(database):

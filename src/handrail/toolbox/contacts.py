@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,15 +69,27 @@ def _save(
     namesakes = database.execute(
         f"SELECT id, {', '.join(_DETAILS)} FROM contacts WHERE key = ?", (key,)
     ).fetchall()
-    for number, *saved in namesakes:
-        pairs = list(zip(saved, details, strict=True))
-        if all(not (old and new) or folded(old) == folded(new) for old, new in pairs):
-            database.execute(
-                "UPDATE contacts SET email = ?, phone = ?, company = ? WHERE id = ?",
-                (*(old or new for old, new in pairs), number),
-            )
-            return {"saved": True, "id": number, "new": False}
+    fitting = {
+        number: saved for number, *saved in namesakes if False not in _agreement(saved, details)
+    }
+    count = sum(map(bool, details))
+    whole = [x for x, saved in fitting.items() if sum(_agreement(saved, details)) == count]
+    sharing = [x for x, saved in fitting.items() if any(_agreement(saved, details))]
+    # If the details could be those of several namesakes, they are added to none of them.
+    if len(meant := whole[:1] or sharing or list(fitting)) == 1:
+        merged = (old or new for old, new in zip(fitting[meant[0]], details, strict=True))
+        database.execute(
+            "UPDATE contacts SET email = ?, phone = ?, company = ? WHERE id = ?", (*merged, *meant)
+        )
+        return {"saved": True, "id": meant[0], "new": False}
     added = database.execute(
         "INSERT INTO contacts VALUES (NULL, ?, ?, ?, ?, ?)", (name, *details, key)
     )
     return {"saved": True, "id": added.lastrowid, "new": True}
+
+
+def _agreement(saved: Sequence[str | None], given: Sequence[str | None]) -> list[bool]:
+    """For each detail that both have, whether it is the same."""
+    return [
+        folded(old) == folded(new) for old, new in zip(saved, given, strict=True) if old and new
+    ]

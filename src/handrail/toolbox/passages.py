@@ -1,5 +1,9 @@
 """The `search_documents` tool."""
 
+import json
+import re
+import sqlite3
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -15,6 +19,14 @@ _BEST = f"""
         SELECT rowid AS number, bm25(search, 2.0, 1.0) AS score FROM search(?)
         ORDER BY score LIMIT {_PASSAGES}
     ) JOIN passages ON passages.rowid = number ORDER BY score
+"""
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces for the index to find words by.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff]+")
+_HOLDING_MOST = f"""
+    SELECT source, place, text, -(
+        SELECT count(*) FROM json_each(?)
+        WHERE instr(lower(source || ' ' || place || ' ' || text), value)
+    ) AS score FROM passages WHERE score < 0 ORDER BY score LIMIT {_PASSAGES}
 """
 
 
@@ -38,11 +50,8 @@ def documents_tool(store: Store) -> Tool[..., dict[str, Any]]:
         if not telling:
             raise ToolError("Give some words to search for.")
         with store.reading("documents") as database:
-            # The index knows English endings only, so a long word's beginning is tried next.
-            beginnings = [f'"{w[:6]}"*' if len(w) > 6 else f'"{w}"' for w in telling]
-            for terms in dict.fromkeys(map(" OR ".join, ([f'"{w}"' for w in telling], beginnings))):
-                if rows := database.execute(_BEST, (terms,)).fetchall():
-                    break
+            is_unspaced = _UNSPACED.search(query)
+            rows = _by_characters(database, query) if is_unspaced else _by_words(database, telling)
         # Scores are negative. One far weaker than the best shares only a common word.
         results = [
             {"source": ", ".join(filter(None, [source, place])), "text": text}
@@ -52,3 +61,21 @@ def documents_tool(store: Store) -> Tool[..., dict[str, Any]]:
         return {"results": results} | ({} if results else {"note": "No document has these words."})
 
     return search_documents
+
+
+def _by_words(database: sqlite3.Connection, telling: list[str]) -> list[Any]:
+    # The index knows English endings only, so a long word's beginning is tried next.
+    beginnings = [f'"{w[:6]}"*' if len(w) > 6 else f'"{w}"' for w in telling]
+    for terms in dict.fromkeys(map(" OR ".join, ([f'"{w}"' for w in telling], beginnings))):
+        if rows := database.execute(_BEST, (terms,)).fetchall():
+            break
+    return rows
+
+
+def _by_characters(database: sqlite3.Connection, query: str) -> list[Any]:
+    """The passages with the most of the query's pairs of characters, and of its other words."""
+    text = unicodedata.normalize("NFC", query).lower()
+    runs, others = _UNSPACED.findall(text), re.findall(r"\w+", _UNSPACED.sub(" ", text))
+    terms = {run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1))}
+    terms |= set(others) - FILLERS
+    return database.execute(_HOLDING_MOST, (json.dumps(list(terms)),)).fetchall()

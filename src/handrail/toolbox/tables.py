@@ -67,7 +67,10 @@ def search_tool(
             found = finder.find(typed, 10, lambda values: _holds(values, text, words))
         else:
             found = _things(finder, text, search, arguments.get("limit", 5))
-        if identifies and not found.is_exact:
+        if identifies and (
+            not found.is_exact
+            or all(_is_cut([row[key] for key in search], typed) for row in found.rows)
+        ):
             names = (" ".join(str(row[key] or "") for key in search) for row in found.rows)
             near = " or ".join(list(dict.fromkeys(names))[:_SUGGESTIONS])
             raise ToolError(f'Nobody is named "{text}".' + (near and f" Did you mean {near}?"))
@@ -80,8 +83,6 @@ def search_tool(
             notes.append(f"{'Over ' * found.has_more}{found.total} match; the rest are not shown.")
         if identifies and found.total > 1:
             notes.append("Several have this name. Unless the user said which, ask.")
-        elif identifies and _is_cut([found.rows[0][key] for key in search], typed):
-            notes.append(f'"{text}" is only part of this name. Check that this is who is meant.')
         return {"results": found.rows} | ({"note": " ".join(notes)} if notes else {})
 
     schema = {"type": "object", "properties": properties, "required": [parameter]}
