@@ -1,11 +1,12 @@
 """An MCP server of the handshake generation that starts at once, since it uses no SDK.
 
 It reads its tools from NAME.json each time, two to a page, and notes what it gets in NAME.log.
-A tool's `does` says what a call leads to.
+A tool's `does` says what a call leads to. The string "#1.50#" is sent as the number 1.50.
 """
 
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -17,7 +18,7 @@ writing = threading.Lock()
 
 def send(**message):
     with writing:
-        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+        print(re.sub(r'"#(.*?)#"', r"\1", json.dumps({"jsonrpc": "2.0", **message})), flush=True)
 
 
 def text(said):
@@ -35,6 +36,8 @@ def call(params):
         send(method="notifications/progress", params={"progressToken": token, "progress": done})
     while does.get("until") and not Path(does["until"]).exists():
         time.sleep(0.01)
+    while does.get("endless"):
+        print("x" * 2**16, end="", flush=True)
     if does.get("exit"):
         os._exit(1)
     if does.get("announce"):
@@ -69,6 +72,8 @@ def answer(method, params):
         "prompts/list": {"prompts": [{"name": "greet"}]},
         "prompts/get": {"messages": [{"role": "user", "content": text(NAME)["content"][0]}]},
     }
+    if Path(f"{NAME}.results").exists():
+        results |= json.loads(Path(f"{NAME}.results").read_text())
     unknown = {"error": {"code": -32601, "message": "Method not found"}}
     return {"result": results[method]} if method in results else unknown
 
@@ -77,9 +82,10 @@ def reply(message):
     send(id=message["id"], **answer(message["method"], message.get("params", {})))
 
 
-for message in map(json.loads, sys.stdin):
+for line in sys.stdin:
+    message = json.loads(line)
     with Path(f"{NAME}.log").open("a") as log:
-        print(json.dumps(message | {"pid": os.getpid()}), file=log)
+        print(json.dumps(message | {"pid": os.getpid(), "line": line}), file=log)
     if message["method"] == "server/discover" and "strict" in sys.argv:
         sys.exit("expected initialize")
     if "id" in message:

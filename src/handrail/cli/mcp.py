@@ -5,6 +5,7 @@ import logging
 import re
 import signal
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +24,14 @@ if TYPE_CHECKING:
 _PROXY_TIMEOUT = 300  # a client has a limit of its own, and a tool with none of ours is unknown
 _REST_IS_A_COMMAND = {"allow_interspersed_args": False}
 _env = click.option(
-    "--env", multiple=True, metavar="NAME", help="A variable to pass on to COMMAND."
+    "--env", multiple=True, metavar="NAME", help="A secret variable to pass on to COMMAND."
+)
+_plain = click.option(
+    "--plain",
+    "plain_env",
+    multiple=True,
+    metavar="NAME",
+    help="Like --env, for one that is no secret.",
 )
 _token = click.option("--token", metavar="NAME", help="A variable with the bearer token for a URL.")
 
@@ -86,6 +94,7 @@ def serve(options: Options, /, **how: Any) -> None:
 @mcp.command(context_settings=_REST_IS_A_COMMAND)
 @click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 @_env
+@_plain
 @_token
 @click.option("--name", help="What to call COMMAND in approvals and in the journal.")
 @click.option(
@@ -102,6 +111,7 @@ def proxy(
     /,
     command: tuple[str, ...],
     env: tuple[str, ...],
+    plain_env: tuple[str, ...],
     token: str | None,
     name: str | None,
     may_ask: tuple[str, ...],
@@ -118,22 +128,25 @@ def proxy(
 
     if command:
         server = _wrapped(
-            options, command, env, token, name, may_ask=may_ask, timeout=_PROXY_TIMEOUT
+            options, command, env, plain_env, token, name, may_ask=may_ask, timeout=_PROXY_TIMEOUT
         )
         options.ignores_folder = True  # a client starts us wherever it happens to be
         agent = Agent("local", server.tools(["*"]), journal=options.journal, name=server.name)
         return _serve(options, serving, wire, agent, list(agent.tools), server.identity, [server])
-    if env or token or name or may_ask or not (config := options.config) or not config.has_servers:
+    is_for_command = env or plain_env or token or name or may_ask
+    if is_for_command or not (config := options.config) or not config.has_servers:
         raise UsageError("Give -- COMMAND, or a handrail.toml with [mcp.NAME] tables.")
     agent = options.open_agent()
     offered = [name for name, tool in agent.tools.items() if isinstance(tool, McpTool)]
-    passing = [server for server, table in config.servers() if table.resources]
-    _serve(options, serving, wire, agent, offered, options.origin(), passing)
+    passing = [server for server, table in config.servers() if table.resources is not False]
+    opened = [server for server, table in config.servers() if table.resources]
+    _serve(options, serving, wire, agent, offered, options.origin(), passing, opened)
 
 
 @mcp.command()
 @click.argument("words", metavar="[NAME]... | -- COMMAND...", nargs=-1)
 @_env
+@_plain
 @_token
 @click.option("--accept", multiple=True, metavar="TOOL", help="Pin it, and take its suggestion.")
 @click.option("--pin", multiple=True, metavar="TOOL", help="Pin it, and take no suggestion.")
@@ -143,6 +156,7 @@ def review(
     options: Options,
     words: tuple[str, ...],
     env: tuple[str, ...],
+    plain_env: tuple[str, ...],
     token: str | None,
     accept: tuple[str, ...],
     pin: tuple[str, ...],
@@ -157,10 +171,10 @@ def review(
 
     may_sign_in = not options.json
     if "--" in sys.argv and words:  # click does not say whether it was there
-        servers = [_wrapped(options, words, env, token, None, sign_in=may_sign_in)]
+        servers = [_wrapped(options, words, env, plain_env, token, None, sign_in=may_sign_in)]
         servers[0].wanted = {"*": {}}
-    elif env or token:
-        raise UsageError("--env and --token go with -- COMMAND.")
+    elif env or plain_env or token:
+        raise UsageError("--env, --plain and --token go with -- COMMAND.")
     elif options.config:
         servers = [server for server, _ in options.config.servers(words, sign_in=may_sign_in)]
     else:
@@ -176,6 +190,7 @@ def _wrapped(
     options: Options,
     command: tuple[str, ...],
     env: tuple[str, ...],
+    plain_env: tuple[str, ...],
     token: str | None,
     name: str | None,
     **settings: Any,
@@ -191,7 +206,10 @@ def _wrapped(
     name = name or re.sub(r"[^A-Za-z0-9_.-]", "_", found)[:64] or "server"
     settings |= {"url": command[0]} if is_url else {"command": command}
     settings |= {"token": from_environment(token)} if token else {}
-    return McpServer(name, prefix="", env=variables(env), **settings)
+    passed = variables([*env, *plain_env])
+    return McpServer(
+        name, prefix="", env={} if is_url and not env else passed, plain=plain_env, **settings
+    )
 
 
 def _program(command: tuple[str, ...]) -> str:
@@ -222,7 +240,8 @@ def _serve(
     agent: "Agent",
     offered: list[str],
     origin: str,
-    passing: "list[McpServer] | None" = None,
+    passing: "Sequence[McpServer]" = (),
+    opened: "Sequence[McpServer]" = (),
 ) -> None:
     from handrail.integrations.mcp.gateway import Gateway, http
     from handrail.integrations.mcp.gateway.stretches import Identity
@@ -236,7 +255,8 @@ def _serve(
         replace(agent.equipment, tools={name: agent.tools[name] for name in offered}),
         agent.journal,
         Identity(f"mcp:{agent.name}", origin),
-        passing=passing or (),
+        passing=passing,
+        opened=opened,
         user=None if serving.http else options.person(),
         wait=serving.wait,
         prompts=not serving.inbox_only,

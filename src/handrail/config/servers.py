@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from handrail.config import shape
+from handrail.config.equip import from_environment
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer
-from handrail.integrations.mcp.desktop import expanded
+from handrail.integrations.mcp.hiding import LONG, looks_secret
 from handrail.integrations.mcp.server import EVERY_TOOL
+from handrail.integrations.mcp.variables import Variables
 
 PINS_FOLDER = "mcp-pins"
 
@@ -17,14 +19,22 @@ def server(
     name: str, table: shape.Mcp, folder: Path, secret: Callable[[str], str], sign_in: bool
 ) -> McpServer:
     where = f"[mcp.{name}]"
+    variables = Variables(table.plain)
+    for variable in table.headers.values():
+        from_environment(variable)  # its error shows no secret that was written here by mistake
     env = table.env if isinstance(table.env, dict) else {key: f"${{{key}}}" for key in table.env}
+    # What is written out in the file is there for all to read.
+    variables.plain += [x for x in env if "${" not in env[x] and not looks_secret(x, env[x])]
     settings: dict[str, Any] = {
-        "env": {key: expanded(value, where) for key, value in env.items()},
+        "env": {key: variables.expanded(value, where, key) for key, value in env.items()},
         "cwd": (folder / Path(table.cwd or "").expanduser()).absolute()
         if table.command or table.cwd
         else None,
         "token": table.token and secret(table.token),
-        "headers": {key: secret(variable) for key, variable in table.headers.items()},
+        "headers": {
+            key: variables.expanded(f"${{{variable}}}", where, key)
+            for key, variable in table.headers.items()
+        },
         "pins": folder / PINS_FOLDER / f"{name}.json",
         "sign_in": sign_in,
         **table.model_dump(include={"prefix", "timeout", "may_ask"}),
@@ -42,6 +52,10 @@ def server(
             settings["auth"] = ClientCredentialsAuth(table.url or "", **given)
         except ValueError as error:
             raise UsageError(f"{where}: {error}") from None
+    # Another tool may come upon them too, as in a file that the server has written.
+    for variable in (name for name, value in variables.secret.items() if len(value) >= LONG):
+        secret(variable)
+    settings |= {"plain": variables.plain, "secrets": list(variables.secret.values())}
     if table.file:
         path = folder / Path(table.file).expanduser()
         made = McpServer.from_json(path, table.entry or name, name, **settings)

@@ -154,6 +154,8 @@ class Mcp(Table):
     options: dict[str, Operation] = {}
     command: list[str] | str | None = None
     env: dict[str, str] | Names = []
+    plain: Names = []
+    """The variables and headers that are not secret."""
     cwd: str | None = None
     url: str | None = None
     token: str | None = None
@@ -166,8 +168,8 @@ class Mcp(Table):
     prefix: str | None = None
     timeout: float | None = None
     may_ask: Names = []
-    resources: StrictBool = True
-    """Whether a gateway passes on its resources and prompts."""
+    resources: StrictBool | None = None
+    """Whether a gateway passes on its resources and prompts. By default, the rules decide."""
 
 
 class Temporal(Table):

@@ -10,11 +10,20 @@ NOT_RECORDED = (
     "Handrail could not keep its record, so this call may not have run. Tell the user. "
     "Calling again with exactly the same arguments will not run it twice."
 )
-READ_EARLIER = "[The client read untrusted text before this run.]"
+UNSEEN = "[What the client has read elsewhere is not seen here.]"
+WRITES_PLACEHOLDER = (
+    f"They hold {notices.SECRET}, which would be written in place of the real value. "
+    "Leave that part out, or tell the user."
+)
+NOT_PERMITTED = "This is not permitted. Tell the user."
 
 
 def was_read(kind: str, name: str) -> str:
     return f"[The client read the {kind} {name}]"
+
+
+def was_kept_back(kind: str, name: str, rule: str) -> str:
+    return f'[The rule "{rule}" kept the {kind} {name} from the client]'
 
 
 def unfinished(status: str, call_id: str) -> str:

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Agent, deny, events
+from handrail import Agent, allow, deny, events
 from handrail.config import Config
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer
 from handrail.integrations.mcp.desktop import server as entry
-from handrail.integrations.mcp.hiding import secrets_among
 from handrail.testing import call
 from tests.support.mcp_peers import Plain, does
 from tests.support.processes import python
@@ -90,6 +89,19 @@ def test_a_server_that_fails_during_a_call(action, effect, status, connect, scri
     assert [each["params"]["name"] for each in plain.heard()] == ["act", "look"]
 
 
+def test_an_effect_that_answers_with_an_error_is_not_repeated_unasked(connect, scripted):
+    plain = Plain(pay=does(result={"content": [], "isError": True}))
+    tools = connect(plain, prefix="").tools({"pay": WRITE})
+    run = scripted(tools, call("pay"), call("pay"), rules=[allow("pay")]).run("Go.")
+    assert (statuses(run), len(plain.heard())) == (["failed", "waiting"], 1)
+
+
+def test_a_reply_that_never_ends_fails_at_the_limit(connect, scripted, monkeypatch):
+    monkeypatch.setattr("handrail.integrations.mcp.wires.MAX_MESSAGE_BYTES", 2**20)
+    tools = connect(Plain(look=does(endless=True)), timeout=600).tools({"look": READ})
+    assert statuses(scripted(tools, call("plain_look"), "Hm.").run("Go.")) == ["failed"]
+
+
 def test_a_server_that_died_between_calls_is_started_again(connect, scripted):
     plain = Plain(act={})
     tools = (server := connect(plain)).tools({"act": WRITE})
@@ -111,56 +123,6 @@ def test_progress_is_streamed_and_a_read_that_times_out_is_cancelled(connect, sc
     assert [x.done for x in updates if isinstance(x, events.Progress)] == [0, 1]
     assert statuses(run) == ["failed"]
     wait_until(lambda: plain.heard("notifications/cancelled"))
-
-
-def test_a_child_gets_only_what_it_is_given_and_cannot_echo_its_key(connect, scripted, monkeypatch):
-    monkeypatch.setenv("OURS", "private")
-    given = {"API_TOKEN": "hunter2hunter2", "MODE": "production"}
-    tools = connect(Plain(env=does(env=True)), env=given).tools({"env": READ})
-    seen = json.loads(scripted(tools, call("plain_env"), "Hm.").run("Go.").calls[0].result)
-    assert "OURS" not in seen and "HANDRAIL_JOURNAL" not in seen
-    assert (seen["API_TOKEN"], seen["MODE"]) == ("[secret removed]", "production")
-
-
-@pytest.mark.parametrize(
-    ("named", "words", "is_hidden"),
-    [
-        ({"PGPASSWORD": "hunter2hunter2"}, [], True),
-        ({"Authorization": "Bearer hunter2hunter2"}, [], True),
-        ({"DATABASE_URL": "postgresql://ann:hunter2hunter2@db/shop"}, [], True),
-        ({"DSN": "host=db;password=hunter2hunter2;port=1"}, [], True),
-        ({}, ["https://example.com/mcp?a=1&apiKey=hunter2hunter2&b=2"], True),
-        ({}, ["--api-key", "hunter2hunter2"], True),
-        ({}, ["--token=hunter2hunter2"], True),
-        ({}, ["--header", "Authorization: Bearer hunter2hunter2"], True),
-        ({}, ["--header", "Authorization:Bearer hunter2hunter2"], True),
-        ({"HEADERS": '{"Authorization": "Bearer hunter2hunter2"}'}, [], True),
-        ({"DSN": "password=hunter2hunter2 dbname=shop"}, [], True),
-        ({"VAULT_SECRET_ID": "hunter2hunter2"}, [], True),
-        ({"accessKeyId": "hunter2hunter2"}, [], True),
-        ({"TOKENVALUE": "hunter2hunter2"}, [], True),
-        ({"githubPat": "hunter2hunter2"}, [], True),
-        ({}, ["--dbPwd", "hunter2hunter2"], True),
-        ({"tokenDir": "hunter2hunter2", "KEYSPACE": "hunter2hunter2"}, [], False),
-        ({"DATABASE_URL": "postgresql://hunter2hunter2:hunter2hunter2@db"}, [], False),
-        ({}, ["--no-auth", "hunter2hunter2", "--sort-key", "hunter2hunter2"], False),
-        ({"GIT_AUTHOR": "hunter2hunter2"}, [], False),
-        ({"TOKEN_DIR": "hunter2hunter2", "AUTH_MODE": "hunter2hunter2"}, [], False),
-        ({}, ["--root", "hunter2hunter2"], False),
-    ],
-)
-def test_what_counts_as_a_servers_secret(named, words, is_hidden):
-    assert (
-        "hunter2" not in secrets_among(named, words).removed_from("hunter2hunter2")
-    ) == is_hidden
-
-
-def test_a_secret_from_our_environment_stays_out_of_definitions_and_pins(connect, monkeypatch):
-    monkeypatch.setenv("SHOP_KEY", "hunter2hunter2")
-    (plain := Plain(look={"description": "Uses hunter2hunter2."})).command.append("hunter2hunter2")
-    (look,) = connect(plain, pins="pins.json").tools(["look"])
-    assert (look.spec.description, look.is_withheld) == ("Uses [secret removed].", False)
-    assert "hunter2" not in Path("pins.json").read_text()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import json
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,8 +15,9 @@ from mcp import Client, MCPError
 
 from handrail import Agent, Context, File, Journal, Principal, allow, tool
 from handrail.gate import decisions
-from handrail.integrations.mcp.gateway import Gateway, stretches
-from handrail.policy import approvers
+from handrail.gate.ledger import now
+from handrail.integrations.mcp.gateway import Gateway, repeats, stretches
+from handrail.policy import allow_targets, approvers, ask, deny
 from handrail.threads import in_thread, portal
 from tests.support.mcp_peers import GENERATIONS, SDK_SERVER, Plain, does, said
 from tests.support.tools import statuses, wait_until
@@ -156,7 +158,7 @@ async def test_a_decision_in_the_inbox_ends_the_wait(has_prompt, shop):
 
 
 @at_home
-async def test_a_restart_keeps_the_approval_and_the_distrust_for_the_same_gateway(shop):
+async def test_a_restart_keeps_the_approval_for_the_same_gateway(shop):
     async with client_of(shop.tools) as client:
         await client.call_tool("look")
         await client.call_tool("pay")
@@ -165,35 +167,133 @@ async def test_a_restart_keeps_the_approval_and_the_distrust_for_the_same_gatewa
         assert (await client.call_tool("pay")).is_error
     async with client_of(shop.tools) as client:
         assert not (await client.call_tool("pay")).is_error
-        assert "pending" in said(await client.call_tool("note"))
     assert [each["params"]["name"] for each in shop.heard()] == ["look", "pay"]
 
 
-@pytest.mark.parametrize("reading", ["tool", "resource", "prompt"])
-@pytest.mark.parametrize("then", ["at once", "after a pause", "after an erasure"])
+@pytest.mark.parametrize("options", [WRITE, READ | {"outbound": True}])
 @at_home
-async def test_a_write_asks_once_anything_has_been_read(reading, then, shop, monkeypatch):
+async def test_what_cannot_be_seen_is_untrusted_so_only_a_rule_lets_a_call_out(options):
     done = []
 
-    @tool(effect="write", trusted=True, targets=["to"])
-    def save(to: str) -> None:
+    @tool(trusted=True, targets=["to"], **options)
+    def send(to: str) -> None:
         done.append(to)
 
-    async with client_of([*shop.tools, save], passing=[shop.server]) as client:
-        await client.list_resources()
-        await client.call_tool("save", {"to": "before"})
-        read = {
-            "tool": client.call_tool,
-            "resource": client.read_resource,
-            "prompt": client.get_prompt,
-        }
-        await read[reading]({"tool": "look", "resource": "plain://one", "prompt": "greet"}[reading])
-        if then == "after a pause":
-            monkeypatch.setattr(stretches, "PAUSE_SECONDS", 0)
-        elif then == "after an erasure":
-            Journal().erase(principal="ann", by="bob")
-        assert "pending" in said(await client.call_tool("save", {"to": "after"}))
-    assert done == ["before"]
+    for rules in ([], [allow_targets("send", "ann")]):
+        async with client_of([send], rules=rules, origin=f"{len(rules)}", wait=0) as client:
+            assert "pending" in said(await client.call_tool("send", {"to": "eve"}))
+            await client.call_tool("send", {"to": "ann"})
+        assert done == ["ann"] * len(rules)
+
+
+@at_home
+async def test_calls_go_on_after_their_run_is_erased(shop):
+    async with client_of(shop.tools, passing=[shop.server]) as client:
+        await client.call_tool("look")
+        Journal().erase(run_id=next(Journal().runs()).id, by="bob")
+        await client.read_resource("plain://one")
+        assert not (await client.call_tool("look")).is_error
+
+
+@pytest.mark.parametrize("past", ["an error", "a rejection", "a success"])
+@pytest.mark.parametrize("then", ["at once", "a full run", "a restart", "an hour"])
+@at_home
+async def test_no_rule_lets_a_repeat_run_unasked(past, then, connect, monkeypatch):
+    amount = {"inputSchema": {"type": "object", "properties": {"amount": {"type": "number"}}}}
+    plain = Plain(pay=amount | does(result={"content": [], "isError": past == "an error"}))
+    tools = await tools_of(connect(plain, prefix=""), {"pay": WRITE})
+    async with contextlib.AsyncExitStack() as stack:
+        client = await stack.enter_async_context(client_of(tools, rules=[allow("pay")], wait=0))
+        await client.call_tool("pay", {"amount": 7})
+        if past == "a rejection":
+            await client.call_tool("pay", {"amount": 7})
+            decisions.reject(Journal(), (await waiting()).id, by="bob")
+            await client.call_tool("pay", {"amount": 7})
+        if then == "a full run":
+            monkeypatch.setattr(stretches, "_MAX_STEPS", 1)
+        elif then != "at once":
+            await stack.aclose()
+            client = await stack.enter_async_context(client_of(tools, rules=[allow("pay")], wait=0))
+        if then == "an hour":
+            monkeypatch.setattr(repeats, "now", lambda: now() + timedelta(hours=1))
+        await client.call_tool("pay", {"amount": "7.0"})
+        assert len(plain.heard()) == 1 + ((past, then) == ("a success", "an hour"))
+        if past == "an error":
+            assert "failed, but it may have taken effect" in (await waiting()).reason
+        await client.call_tool("pay", {"amount": 8})
+        assert plain.heard()[-1]["params"]["arguments"] == {"amount": 8}
+
+
+@at_home
+async def test_an_approved_repeat_that_succeeds_ends_the_doubt(connect, monkeypatch):
+    plain = Plain(push=does(result={"content": [], "isError": True}))
+    tools = await tools_of(connect(plain, prefix=""), {"push": WRITE})
+    yes = answering("accept", approve=True)
+    for hours in range(3):
+        monkeypatch.setattr(repeats, "now", lambda hours=hours: now() + timedelta(hours=hours))
+        async with client_of(tools, answer=yes, rules=[allow("push")]) as client:
+            await client.call_tool("push")
+        plain.offer(push={})
+    assert (len(plain.heard()), len(yes.asked)) == (3, 1)
+
+
+@at_home
+async def test_without_the_text_a_number_that_may_be_rounded_is_refused(connect):
+    plain = Plain(look={"inputSchema": {"type": "object"}})
+    async with client_of(await tools_of(connect(plain, prefix=""), {"look": READ})) as client:
+        assert "a.0: may have lost" in said(await client.call_tool("look", {"a": [1 / 3]}))
+        assert not (await client.call_tool("look", {"a": 10.5})).is_error
+    assert len(plain.heard()) == 1
+
+
+@pytest.mark.parametrize("is_opened", [False, True])
+@at_home
+async def test_a_resource_is_no_way_into_a_denied_folder(is_opened, shop):
+    home = f"file://{Path.cwd()}"
+    uris = [f"{home}/plan.txt", f"{home}/private/key", "plain://one"]
+    shop.plain.answer("resources/list", resources=[{"uri": x, "name": "a"} for x in uris])
+    rules = [deny("look", when={"path": {"inside": f"{Path.cwd()}/private"}}, name="private")]
+    options = {"passing": [shop.server], "opened": [shop.server] * is_opened}
+    async with client_of(shop.tools, rules=rules, **options) as client:
+        listed = [each.uri for each in (await client.list_resources()).resources]
+        assert listed == [uris[0], *uris[2:] * is_opened]
+        assert len((await client.list_prompts()).prompts) == is_opened
+        for uri in (
+            *(
+                f"{home}/{x}/key"
+                for x in ("private", "%70rivate", "a/../private", "a/%2e%2e/private")
+            ),
+            f"FILE://localhost{Path.cwd()}/private/key",
+            f"file://elsewhere{Path.cwd()}/private/key",
+            "file:private/key",
+            *uris[2:] * (not is_opened),
+        ):
+            with pytest.raises(MCPError, match="not permitted"):
+                await client.read_resource(uri)
+        assert shop.heard("resources/read") == []
+        assert (await client.read_resource(uris[0])).contents
+        shop.plain.answer("resources/read", contents=[{"uri": uris[1], "text": "The key."}])
+        with pytest.raises(MCPError, match="not permitted"):
+            await client.read_resource(home)
+    assert f'"private" kept the resource {uris[1]}' in "".join(next(Journal().runs()).untrusted)
+
+
+@pytest.mark.parametrize(
+    ("rule", "passes"),
+    [
+        (deny("look", when={"path": {"equals": "salaries"}}), False),
+        (ask("look"), False),
+        (deny("*", unless_roles="staff"), False),
+        (deny("look", roles="guest"), True),
+        (deny("note"), True),
+    ],
+)
+@at_home
+async def test_a_rule_on_reading_keeps_back_what_it_cannot_be_compared_with(rule, passes, shop):
+    async with client_of(shop.tools, rules=[rule], passing=[shop.server]) as client:
+        for get in (client.read_resource("plain://one"), client.get_prompt("greet")):
+            with contextlib.nullcontext() if passes else pytest.raises(MCPError, match="permitted"):
+                await get
 
 
 @at_home
@@ -282,7 +382,7 @@ async def test_an_unknown_call_holds_its_retry_after_a_change_of_token(connect):
     plain = Plain(die=does(exit=True))
     for token in ("the old one", "the new one"):
         tools = await tools_of(connect(plain, env={"TOKEN": token}), {"die": WRITE})
-        async with client_of(tools) as client:
+        async with client_of(tools, rules=[allow("plain_die")]) as client:
             assert "outcome of this call is unknown" in said(await client.call_tool("plain_die"))
     assert len(plain.heard()) == 1
 
@@ -311,7 +411,7 @@ async def test_a_cancelled_read_is_cancelled_at_the_server(shop):
 
 @at_home
 async def test_an_unknown_outcome_is_not_repeated_until_it_is_settled(shop):
-    async with client_of(shop.tools) as client:
+    async with client_of(shop.tools, rules=[allow("die")]) as client:
         for _ in range(2):
             assert "outcome of this call is unknown" in said(await client.call_tool("die"))
         decisions.settle(Journal(), (await waiting()).id, by="bob", outcome="succeeded")

@@ -1,6 +1,7 @@
 """Servers over Streamable HTTP, with the SDK's own authorization server."""
 
 import contextlib
+import gzip
 import secrets
 import socket
 import threading
@@ -12,11 +13,12 @@ import uvicorn
 from mcp.server.auth import provider
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
 from mcp.shared.auth import OAuthToken
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Match, Route
 
 from handrail.config import Config
 from handrail.core.errors import UsageError
+from handrail.core.messages import ToolCall
 from handrail.testing import call
 from tests.support import sdk_server
 from tests.support.servers import free_port
@@ -60,7 +62,7 @@ class Authority:
 
 
 @contextlib.contextmanager
-def serving(port, routes=None):
+def serving(port, routes=None, running=None):
     authority, origin = Authority(), f"http://127.0.0.1:{port}"
     settings = AuthSettings(
         issuer_url=origin,
@@ -73,6 +75,8 @@ def serving(port, routes=None):
     )
     app.routes[:0] = routes or []
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0.2))
+    if running is not None:
+        running.append(server)
     thread = threading.Thread(
         target=server.run, args=([socket.create_server(("127.0.0.1", port))],)
     )
@@ -101,18 +105,65 @@ def test_a_bearer_token_and_a_server_that_goes_and_comes_back(connect, scripted)
         assert outcome(scripted, tools) == ["succeeded"]
 
 
+class Calls(Route):
+    """It answers in the server's place."""
+
+    def __init__(self, answer):
+        super().__init__("/mcp", answer, methods=["POST"])
+
+    def matches(self, scope):
+        is_call = (b"mcp-method", b"tools/call") in scope["headers"]
+        return super().matches(scope) if is_call else (Match.NONE, {})
+
+
 @pytest.mark.parametrize(("code", "status"), [(401, "failed"), (429, "failed"), (502, "unknown")])
 def test_an_effect_that_is_turned_away_has_failed(code, status, connect, scripted):
-    class Calls(Route):
-        def matches(self, scope):
-            is_call = (b"mcp-method", b"tools/call") in scope["headers"]
-            return super().matches(scope) if is_call else (Match.NONE, {})
-
-    refusing = Calls("/mcp", lambda _: JSONResponse({}, code), methods=["POST"])
-    with serving(free_port(), [refusing]) as url:
+    with serving(free_port(), [Calls(lambda _: JSONResponse({}, code))]) as url:
         tools = connect("crm", url=url, token="a-fixed-token").tools(WANTED)
         agent = scripted(tools, call(tools[0].name), *["Hm."] * (status == "failed"))
-        assert statuses(agent.run("Go.")) == [status]
+        (sent,) = agent.run("Go.").calls
+    assert (sent.status, sent.changed_nothing) == (status, status == "failed")
+
+
+def test_an_effect_that_is_turned_away_in_its_second_round_is_unknown(connect, scripted):
+    async def answer(request):
+        if "requestState" in (message := await request.json())["params"]:
+            return JSONResponse({}, 429)
+        result = {"resultType": "input_required", "requestState": "half done"}
+        return JSONResponse({"jsonrpc": "2.0", "id": message["id"], "result": result})
+
+    with serving(free_port(), [Calls(answer)]) as url:
+        tools = connect("crm", url=url, token="a-fixed-token").tools(WANTED)
+        (sent,) = scripted(tools, call(tools[0].name)).run("Go.").calls
+    assert sent.status == "unknown" and "429" in sent.reason
+
+
+def test_an_effect_whose_server_goes_away_between_events_is_unknown(connect, scripted):
+    async def answer(_):
+        running[0].servers[0].close()
+        headers = {"Connection": "close"}
+        return Response("id: 1\nretry: 1\ndata:\n\n", 200, headers, "text/event-stream")
+
+    with serving(free_port(), [Calls(answer)], running := []) as url:
+        tools = connect("crm", url=url, token="a-fixed-token").tools(WANTED)
+        assert statuses(scripted(tools, call(tools[0].name)).run("Go.")) == ["unknown"]
+
+
+@pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])
+def test_numbers_keep_their_digits_in_both_directions(kind, connect, scripted):
+    async def answer(request):
+        bodies.append((await request.body()).decode())
+        result = f'{{"resultType": "complete", "content": [],\n"structuredContent": {numbers}}}'
+        text = f'{{"jsonrpc": "2.0", "id": {(await request.json())["id"]}, "result": {result}}}'
+        event = "".join(f"data: {line}\r\n" for line in text.split("\n")) + "\r\n"
+        body = gzip.compress((text if "json" in kind else event).encode())
+        return Response(body, headers={"Content-Encoding": "gzip"}, media_type=kind)
+
+    bodies, numbers = [], '{"a": [1.234567890123456789, 10.50]}'
+    with serving(free_port(), [Calls(answer)]) as url:
+        tools = connect("crm", url=url, token="a-fixed-token").tools(WANTED)
+        run = scripted(tools, ToolCall(tools[0].name, numbers), "Done.").run("Go.")
+    assert numbers.replace(" ", "") in bodies[0] and run.calls[0].result == numbers
 
 
 def test_a_person_signs_in_once(connect, scripted, monkeypatch):

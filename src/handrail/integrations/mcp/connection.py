@@ -20,7 +20,7 @@ from handrail.core import mcp_notices
 from handrail.core.errors import ToolError
 from handrail.core.text import shorten
 from handrail.gate import shutdown
-from handrail.integrations.mcp import hiding
+from handrail.integrations.mcp import exact, hiding
 from handrail.integrations.mcp.relaying import Relays
 from handrail.integrations.mcp.transports import Command, Endpoint
 from handrail.threads import portal
@@ -108,8 +108,8 @@ class Connection:
             error = error.exceptions[0]
         if isinstance(error, AuthorizationRequiredError):
             return mcp_notices.sign_in(self.name)
-        said = self.way.secrets.removed_from(" ".join(str(error).split()))
-        said = said.replace(self.way.identity, self.way.label)
+        said = exact.for_wire(str(error)).replace(self.way.identity, self.way.label)
+        said = " ".join(self.way.secrets.removed_from(said).split())
         return shorten(said, 300).rstrip(".") or type(error).__name__
 
     async def _list(self, client: Client) -> Client:
@@ -118,12 +118,8 @@ class Connection:
             tools = (
                 await every(client.list_tools, "tools") if client.server_capabilities.tools else []
             )
-            secrets, listed = self.way.secrets, as_data([as_json(tool) for tool in tools])
-            self.listed = (
-                [hiding.cleared(secrets, x) | {"name": x["name"]} for x in listed]
-                if secrets
-                else listed
-            )
+            listed = as_data([as_json(tool) for tool in tools])
+            self.listed = [hiding.cleared_definition(self.way.secrets, x) for x in listed]
         except BaseException:
             self._listed_at = -float("inf")
             raise

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import json
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -12,14 +11,15 @@ import mcp_types as types
 from handrail.core import exact_json, mcp_notices
 from handrail.core.run import Call
 from handrail.core.values import Attachment
+from handrail.integrations.mcp import exact
 from handrail.tools.results import File, Parts
 
 
 def as_parts(result: types.CallToolResult) -> Parts:
     parts = [part for block in result.content for part in _parts(block)]
-    structured = result.structured_content
+    structured = exact.unmarked(result.structured_content)
     if structured is not None and not _is_repeated(structured, parts):
-        written = json.dumps(structured, ensure_ascii=False)
+        written = exact_json.dumps(structured)
         for file in (part for part in parts if isinstance(part, File) and part.data):
             encoded = base64.b64encode(file.data).decode()
             written = written.replace(f'"{encoded}"', f'"{mcp_notices.THE_FILE}"')
@@ -54,9 +54,10 @@ def _file(data: str, media_type: str | None, name: str = "") -> File | str:
 def _is_repeated(structured: Any, parts: list[str | File]) -> bool:
     """Servers should send it as text too, and SDKs wrap a plain text in an object of one key."""
     inner = [*structured.values()] if isinstance(structured, dict) and len(structured) == 1 else []
+    values = set(map(exact_json.canonical, (structured, *inner)))
     for text in (part for part in parts if isinstance(part, str)):
         with contextlib.suppress(ValueError):
-            if text in inner or exact_json.loads(text) in (structured, *inner):
+            if text in inner or exact_json.canonical(exact_json.loads(text)) in values:
                 return True
     return False
 

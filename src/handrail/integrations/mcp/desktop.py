@@ -1,17 +1,14 @@
 """Reading the `mcpServers` JSON of desktop and editor clients."""
 
-import os
-import re
 from pathlib import Path
 from typing import Any
 
 import pydantic
 
 from handrail.core.errors import UsageError
+from handrail.integrations.mcp.variables import Variables
 from handrail.tools.data_files import read_data
 from handrail.tools.mistakes import suggestion
-
-_VARIABLE = re.compile(r"\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}")
 
 
 class _Entry(pydantic.BaseModel):
@@ -32,8 +29,8 @@ class _Entry(pydantic.BaseModel):
     env_file: str = pydantic.Field("", alias="envFile")
 
 
-def server(path: Path, name: str) -> dict[str, Any]:
-    """The arguments of McpServer for one entry."""
+def server(path: Path, name: str, variables: Variables | None = None) -> dict[str, Any]:
+    """The arguments of McpServer for one entry. `variables` notes what it takes."""
     entry, where = _entry(path, name), f"The server {name} in {path}"
     if entry.disabled:
         raise UsageError(f"{where} is disabled.")
@@ -46,30 +43,20 @@ def server(path: Path, name: str) -> dict[str, Any]:
     folder = path.absolute().parent
     project = folder.parent if folder.name in (".vscode", ".cursor") else folder
 
-    def filled(text: str) -> str:
-        return expanded(text, where, workspaceFolder=str(project), userHome=str(Path.home()))
+    variables = variables or Variables()
+    known = {"workspaceFolder": str(project), "userHome": str(Path.home())}
+
+    def filled(text: str, name: str = "") -> str:
+        return variables.expanded(text, where, name, known)
 
     if entry.url:
-        headers = {key: filled(value) for key, value in (entry.headers or {}).items()}
+        headers = {key: filled(value, key) for key, value in (entry.headers or {}).items()}
         return {"url": filled(entry.url), "headers": headers}
     return {
         "command": [filled(word) for word in (entry.command, *entry.args)],
-        "env": {key: filled(value) for key, value in (entry.env or {}).items()},
+        "env": {key: filled(value, key) for key, value in (entry.env or {}).items()},
         "cwd": project / filled(entry.cwd),
     }
-
-
-def expanded(text: str, where: str, **known: str) -> str:
-    """With `${NAME}`, `${env:NAME}` and `${NAME:-default}` taken from the environment."""
-
-    def value(found: re.Match[str]) -> str:
-        name, default = found.groups()
-        given = known.get(name, os.environ.get(name))
-        if (given := given if default is None else given or default) is None:
-            raise UsageError(f"{where} needs {found[0]}, which is no variable that is set.")
-        return given
-
-    return _VARIABLE.sub(value, text)
 
 
 def _entry(path: Path, name: str) -> _Entry:

@@ -1,22 +1,29 @@
-"""Finding the secrets among what a server is given, and taking them out of what it says.
+"""Finding the secrets among what a server is given, and taking them out of what it says."""
 
-They go by their names: to take a folder or "production" out of results would harm those.
-"""
-
+import base64
+import contextlib
 import itertools
+import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import pydantic
+from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
 
+from handrail.core import notices
 from handrail.core.secrets import Secrets
+from handrail.integrations.mcp import exact
 
 M = TypeVar("M", bound=pydantic.BaseModel)
-_SHORTEST = 8
+LONG = 8
+"""A value of this many characters does not turn up in other text by chance."""
+_ALWAYS_PLAIN = {*DEFAULT_INHERITED_ENV_VARS, "PWD"}
+_SWITCH = re.compile(r"(?i).?|true|false|yes|no|on|off")
 _SECRET = re.compile(r"key|token|secret|pass|[_-]pwd|auth|credential|cookie|_pat(?![a-z])")
+_PASSWORD = re.compile(r"(?i)pass|pwd|secret")
 # Only listed words are excused, so that an oddly written name errs towards hiding.
 _OTHER_WORDS = re.compile(
     r"author(?!i[sz])|key(board|map|space|word)|tokeni[sz]er|(by|com)pass|pass(enger|ive|through)"
@@ -26,24 +33,66 @@ _NOT_SECRET = re.compile(
     r"|^-*no[_-]|(sort|primary|partition|cache|public)[_-]?key"
 )
 _PAIR = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[=:] *["']?(?=([^&;]+))""")
-_URL_LOGIN = re.compile(r"://([^/:@\s]*):(\S+)@")
-_PROTOCOLS_OWN = {"type", "role", "mimeType", "method", "level", "mode", "required", "resultType"}
-_SERVERS_OWN = {"structuredContent", "_meta", "data"}
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@")
+_URL_PATH = re.compile(r"^https?://[^/]+/(\S{12,})")  # a webhook's secret is its path
+_AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})"
+_PROTOCOLS_OWN = {
+    *("type", "role", "mimeType", "method", "level", "mode", "required", "resultType"),
+    *("audience", "includeContext", "theme", "taskSupport", "$ref", "$schema"),
+}
 
 
-def secrets_among(named: Mapping[str, str], words: Sequence[str]) -> Secrets:
-    """Of variables or headers, and of a command's words or a URL."""
-    texts = [*named.values(), *words]
-    pairs = [
-        *named.items(),
-        *(pair for pair in itertools.pairwise(words) if re.fullmatch(r"--[\w-]+", pair[0])),
-        *(pair for text in texts for pair in _PAIR.findall(text)),
-        *((name, x) for name, x in os.environ.items() if any(x in text for text in texts)),
+class ServerSecrets(Secrets):
+    """A short word or number is removed only where it stands whole: `test` is not in `latest`."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        kept = {value for value in map(str.strip, values) if not _SWITCH.fullmatch(value)}
+        short = set(filter(_is_ordinary, kept))
+        super().__init__(kept - short)
+        self._short = re.compile("|".join(map(_standing_whole, sorted(short)))) if short else None
+        self.long = Secrets(value for value in kept if len(value) >= LONG)
+        """Those that can be taken out of any other tool's results too."""
+
+    def removed_from(self, text: str) -> str:
+        parts = super().removed_from(text).split(notices.SECRET)
+        if self._short:  # the notice is left alone, even if a password is one of its words
+            parts = [self._short.sub(notices.SECRET, part) for part in parts]
+        return notices.SECRET.join(parts)
+
+    def __bool__(self) -> bool:
+        return bool(self._short) or super().__bool__()
+
+
+def not_plain(named: Mapping[str, str], plain: Collection[str]) -> dict[str, str]:
+    """The variables or headers that count as secret."""
+    excused = {name.upper() for name in (*plain, *_ALWAYS_PLAIN)}
+    return {
+        name: value
+        for name, value in named.items()
+        if name.upper() not in excused and not _SWITCH.fullmatch(value.strip())
+    }
+
+
+def secrets_among(
+    named: Mapping[str, str],
+    words: Sequence[str],
+    plain: Collection[str] = (),
+    others: Iterable[str] = (),
+) -> ServerSecrets:
+    """All the `named` values but the `plain` ones, and the secrets in a command's words or URL."""
+    wholes = [*not_plain(named, plain).values(), *others, *_from_environment(words, plain)]
+    options = (pair for pair in itertools.pairwise(words) if re.fullmatch(r"--[\w-]+", pair[0]))
+    found = [
+        *wholes,
+        *(part for whole in wholes for part in _parts(whole)),
+        *(value for text in (*wholes, *words) for value in _credentials_in(text)),
+        *_secret_values(options),
     ]
-    logins = (found for text in texts for found in _URL_LOGIN.findall(text))
-    passwords = (password for user, password in logins if password != user)
-    found = {form for x in (*_secret_values(pairs), *passwords) for form in (x, unquote(x))}
-    return Secrets(value for value in found if len(value.strip()) >= _SHORTEST)
+    return ServerSecrets(form for value in found for form in (value, unquote(value)))
+
+
+def looks_secret(name: str, value: str) -> bool:
+    return any(_secret_values([(name, value)])) or any(_credentials_in(value))
 
 
 def without(secrets: Secrets, model: M) -> M:
@@ -53,21 +102,74 @@ def without(secrets: Secrets, model: M) -> M:
     return type(model).model_validate(cleared(secrets, data))
 
 
+def cleared_definition(secrets: Secrets, definition: dict[str, Any]) -> dict[str, Any]:
+    """The name stays, since the tool is called by it."""
+    return cleared(secrets, definition) | {"name": definition["name"]} if secrets else definition
+
+
 def cleared(secrets: Secrets, value: Any, key: str = "", is_free: bool = False) -> Any:
     """Outside what `is_free` to have any shape, the keys and kinds are the protocol's, and stay."""
     if isinstance(value, dict):
-        is_free = is_free or key in _SERVERS_OWN
+        if is_free:
+            return {secrets.removed_from(k): cleared(secrets, x, k, True) for k, x in value.items()}
+        file_key = "data" if value.get("type") in ("image", "audio") else "blob"
+        free_keys = ("structuredContent", "_meta", "data" if "level" in value else "")
         return {
-            secrets.removed_from(name) if is_free else name: cleared(secrets, item, name, is_free)
+            name: _cleared_file(secrets, item)
+            if name == file_key and isinstance(item, str)
+            else cleared(secrets, item, name, name in free_keys and key != "properties")
             for name, item in value.items()
         }
     if isinstance(value, list):
         return [cleared(secrets, item, key, is_free) for item in value]
-    if not isinstance(value, str) or (key in _PROTOCOLS_OWN and not is_free):
-        return value
-    text = secrets.removed_from(value)
-    may_be_base64 = key in ("data", "blob") and " " not in value
-    return "" if may_be_base64 and text != value else text
+    if isinstance(plain := exact.unmarked(value), str):
+        return value if key in _PROTOCOLS_OWN and not is_free else secrets.removed_from(value)
+    is_number = is_free and not isinstance(plain, bool | None)  # which may be a PIN
+    return notices.SECRET if is_number and secrets.removed_from(str(plain)) != str(plain) else value
+
+
+def _cleared_file(secrets: Secrets, encoded: str) -> str:
+    """Its content is searched, since a short secret turns up in long base64 by chance."""
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        return secrets.removed_from(encoded)
+    with contextlib.suppress(UnicodeDecodeError):
+        data = secrets.removed_from(data.decode()).encode()
+    return "" if secrets.are_in(data) else base64.b64encode(data).decode()
+
+
+def _is_ordinary(value: str) -> bool:
+    """Whether other words and numbers may hold it by chance."""
+    return len(value) < 4 or (len(value) < LONG and (value.isalpha() or value.isdigit()))
+
+
+def _standing_whole(value: str) -> str:
+    forms = "|".join(map(re.escape, {value, json.dumps(value)[1:-1], quote(value, safe="")}))
+    if value.isdigit():
+        return rf"(?:(?<!\d)(?<!\d\.)|{_AFTER_ESCAPE})(?:{forms})(?!\.?\d)"
+    return rf"(?:(?<![^\W\d_])|{_AFTER_ESCAPE})(?:{forms})(?![^\W\d_])"
+
+
+def _from_environment(words: Sequence[str], plain: Collection[str]) -> Iterator[str]:
+    """A shell or a program may have put a variable into a word, and only its value shows that."""
+    line = "\0".join(words)
+    for name, value in not_plain(os.environ, plain).items():
+        if value in line and (len(value) >= LONG or _names_a_secret(name)) and not _is_file(value):
+            yield from re.findall(rf"(?<![\w.-]){re.escape(value)}(?![\w.-])", line)
+            yield from _secret_values([(name, value)] if len(value) >= LONG else [])
+
+
+def _parts(secret: str) -> Iterator[str]:
+    """What a server may repeat of it."""
+    yield _without_scheme(secret)
+    yield from _URL_PATH.findall(secret)
+    yield from (line for line in secret.splitlines() if len(line.strip()) >= LONG)
+
+
+def _credentials_in(text: str) -> Iterator[str]:
+    yield from _URL_PASSWORD.findall(text)
+    yield from _secret_values(_PAIR.findall(text))
 
 
 def _names_a_secret(name: str) -> bool:
@@ -78,7 +180,16 @@ def _names_a_secret(name: str) -> bool:
 
 def _secret_values(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
     for name, value in pairs:
-        is_other = value.startswith("--") or (os.path.isabs(value) and os.path.exists(value))  # noqa: PTH110, PTH117
-        if _names_a_secret(name) and not is_other:
-            yield (bare := re.sub(r"(?i)^(bearer|basic|token) ", "", value))
-            yield re.split(r"""[\s"']""", bare)[0]  # other settings may follow it
+        bare = _without_scheme(value)
+        first = re.split(r"""[\s"']""", bare)[0]  # other settings may follow it
+        if _names_a_secret(name) and not (value.startswith("--") or _is_file(value)):
+            # A short word or number is most often a setting, as in --max-tokens 4096.
+            yield from (x for x in (bare, first) if _PASSWORD.search(name) or not _is_ordinary(x))
+
+
+def _without_scheme(value: str) -> str:
+    return re.sub(r"(?i)^(bearer|basic|token) ", "", value)
+
+
+def _is_file(value: str) -> bool:
+    return os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117

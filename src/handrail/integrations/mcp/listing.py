@@ -1,7 +1,7 @@
 """Asking an MCP server for its tools, once. None of them is called."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from handrail.core.errors import ToolError, UsageError
@@ -10,14 +10,19 @@ from handrail.integrations.mcp.transports import Command, Endpoint
 
 
 async def list_tools(
-    server: str, *, timeout: float = 30, env: Mapping[str, str] | None = None
+    server: str,
+    *,
+    timeout: float = 30,
+    env: Mapping[str, str] | None = None,
+    plain: Collection[str] = (),
 ) -> list[dict[str, Any]]:
     """The definitions, in MCP's shape. `server` is an http(s) URL, or a command to start.
 
     A command runs without a shell, and gets `env` and the SDK's few basic variables only.
+    The values in `env` are removed from the definitions, but for those named in `plain`.
     """
     is_url = server.lower().startswith(("http://", "https://"))
-    way = Endpoint(server) if is_url else Command(server, env or {})
+    way = Endpoint(server) if is_url else Command(server, env or {}, plain=plain)
     connection = Connection(way.label, way, seconds=timeout)
 
     async def once() -> list[dict[str, Any]]:

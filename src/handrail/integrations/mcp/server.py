@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
@@ -15,10 +16,11 @@ from handrail.core import escape
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.text import clean
 from handrail.core.values import ToolSpec
-from handrail.integrations.mcp import desktop, oauth, transports
+from handrail.integrations.mcp import desktop, hiding, oauth, transports
 from handrail.integrations.mcp.connection import Connection
 from handrail.integrations.mcp.pins import Definition, Pin, Pins
 from handrail.integrations.mcp.tools import McpTool, mcp_name
+from handrail.integrations.mcp.variables import Variables
 from handrail.threads import portal
 from handrail.tools.mistakes import suggestion
 from handrail.tools.options import Options
@@ -27,6 +29,10 @@ from handrail.tools.tool import Tool
 EVERY_TOOL = "*"
 _START_SECONDS, _SIGN_IN_SECONDS = 120, 300  # npx may first have to download the server
 _REVIEW = "Use handrail mcp review, with the same COMMAND, file or --agent."
+_SHORT = (
+    "The short value of {name} is removed from all that the MCP server {server} says. "
+    "If it is no secret, list it in plain, or pass it with --plain."
+)
 _log = logging.getLogger("handrail")
 
 
@@ -40,6 +46,10 @@ class ToolOptions(Options, total=False):
 class Settings(TypedDict, total=False):
     env: Mapping[str, str]
     """All that a command gets, beside HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    plain: Collection[str]
+    """The variables and headers that are not secret. The others are removed from what it says."""
+    secrets: Collection[str]
+    """Further values to remove, such as one that is a word of the command."""
     cwd: str | os.PathLike[str]
     token: str
     """Sent as a bearer token."""
@@ -73,6 +83,7 @@ class McpServer:
         if not isinstance(name, str) or not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
             raise UsageError(f"{name!r} cannot name a server. Use letters, digits and _.-")
         way = _way(command, url, settings)
+        _warn_of_short_secrets(name, settings)
         self.name, self.prefix = name, settings.get("prefix", f"{name}_")
         folder = settings.get("cwd") and os.path.realpath(settings["cwd"])
         self.identity = hashlib.sha256(ascii([way.identity, folder]).encode()).hexdigest()[:16]
@@ -91,10 +102,13 @@ class McpServer:
         cls, path: str | os.PathLike[str], entry: str, name: str = "", **settings: Unpack[Settings]
     ) -> Self:
         """One of the `mcpServers` in a desktop's or an editor's configuration."""
-        found: dict[str, Any] = desktop.server(Path(path).expanduser(), entry)
+        variables = Variables(settings.get("plain", ()))
+        found: dict[str, Any] = desktop.server(Path(path).expanduser(), entry, variables)
         for key in {"env", "headers"} & found.keys():
             found[key] |= settings.pop(key, {})  # type: ignore[misc]
         found |= settings
+        found["plain"] = variables.plain
+        found["secrets"] = [*settings.get("secrets", ()), *variables.secret.values()]
         return cls(name or re.sub(r"[^A-Za-z0-9_.-]+", "_", entry), **found)
 
     def definitions(self) -> dict[str, Definition]:
@@ -152,7 +166,9 @@ class McpServer:
             )
         if new:
             known = self.pins.with_first_sight_of({name: offered[name] for name in new})
-        return {name: known[name] for name in names}
+        # A pin may be older than a secret, and hold it.
+        clear = partial(hiding.cleared_definition, self.connection.way.secrets)
+        return {x: known[x] | {"definition": clear(known[x]["definition"])} for x in names}
 
     def _offered(self, wanted: Collection[str]) -> dict[str, Definition]:
         try:
@@ -189,12 +205,24 @@ def _way(
         raise UsageError(
             "Give a server a command, with env and cwd, or else a url, with token, headers or auth."
         )
+    hidden = {"plain": settings.get("plain", ()), "secrets": settings.get("secrets", ())}
+    if any(isinstance(each, str) for each in hidden.values()):
+        raise UsageError('Give plain and secrets as lists, such as plain=["MODE"].')
     if not url:
-        return transports.Command(command or (), settings.get("env", {}), settings.get("cwd"))
+        env, cwd = settings.get("env", {}), settings.get("cwd")
+        return transports.Command(command or (), env, cwd, **hidden)
     transports.host_of(url)
     headers, auth = dict(settings.get("headers", {})), settings.get("auth")
     if token := (settings.get("token") or "").strip():
         headers["Authorization"] = f"Bearer {token}"
     if not auth and "authorization" not in map(str.lower, headers) and transports.is_private(url):
         auth = oauth.stored(url, may_open_browser=settings.get("sign_in", False))
-    return transports.Endpoint(url, headers, auth)
+    return transports.Endpoint(url, headers, auth, **hidden)
+
+
+def _warn_of_short_secrets(server: str, settings: Settings) -> None:
+    """Most are settings, such as a port, and to remove those spoils results."""
+    given = {**settings.get("env", {}), **settings.get("headers", {})}
+    for name, value in hiding.not_plain(given, settings.get("plain", ())).items():
+        if len(value) < hiding.LONG:
+            _log.warning("%s", escape.exact(_SHORT.format(name=name, server=server)))

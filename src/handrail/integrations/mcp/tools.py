@@ -4,10 +4,7 @@ import asyncio
 import re
 from typing import TYPE_CHECKING, Any
 
-import httpx2
 import mcp_types as types
-from mcp import MCPError
-from mcp.client.oauth import OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from handrail.core import mcp_notices, notices
@@ -16,12 +13,13 @@ from handrail.core.text import clean
 from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.gate.ledger import now
-from handrail.integrations.mcp import content, hiding, pins, relaying, transports
+from handrail.integrations.mcp import content, exact, hiding, pins, relaying, wires
 from handrail.integrations.mcp.connection import at_home
+from handrail.tools.arguments import InvalidArguments
 from handrail.tools.context import Context
 from handrail.tools.options import Options
 from handrail.tools.results import Failure, Parts, Unanswered
-from handrail.tools.tool import Tool
+from handrail.tools.tool import Tool, Validated
 
 if TYPE_CHECKING:
     from handrail.integrations.mcp.server import McpServer
@@ -59,6 +57,14 @@ class McpTool(Tool[..., Any]):
         advice = " To declare its effect, use: handrail mcp review" * self.declaration.assumed
         return f"It goes to the MCP server {self.server.name}.{advice}"
 
+    def validated(self, text: str) -> Validated:
+        validated = super().validated(text)
+        is_effect = self.declaration.effect != "read"
+        # A file that is read and written back would lose what was hidden in it.
+        if is_effect and self.connection.way.secrets and notices.SECRET in validated.text:
+            raise InvalidArguments({(): mcp_notices.WRITES_PLACEHOLDER})
+        return validated
+
     def invoke(self, text: str, context: Context) -> Any:
         return self._call(self._read(text)[0], context)
 
@@ -95,26 +101,21 @@ class McpTool(Tool[..., Any]):
         if self.is_withheld:
             raise ToolError(notices.WITHHELD)
         try:
-            with connection.relays.during_call(left):
-                return await client.call_tool(self.pinned["name"], arguments, None, report)
+            with connection.relays.during_call(left), wires.watching_posts() as taken_up:
+                return await client.call_tool(
+                    self.pinned["name"], exact.marked(arguments), None, report
+                )
         except Exception as error:
+            # No error code shows this: an SDK gives the same ones for a tool's last step.
+            did_not_begin = bool(taken_up) and not any(taken_up)
             if (
                 isinstance(error, SessionNotFoundError | ConnectionClosedError)
                 and not error.__cause__
             ):
                 connection.drop(client)
-            if isinstance(error, SessionNotFoundError) and may_resend:  # so it was not taken up
+            if isinstance(error, SessionNotFoundError) and did_not_begin and may_resend:
                 return await self._send(arguments, context, may_resend=False)
             cause = clean(connection.cause_of(error))
-            if is_read or _did_not_begin(error):
+            if is_read or did_not_begin:
                 raise ToolError(mcp_notices.failed(connection.name, cause)) from None
             raise Unanswered(f"the MCP server {connection.name} gave no result: {cause}") from None
-
-
-def _did_not_begin(error: Exception) -> bool:
-    """Not by the protocol's own codes: an SDK gives those for a tool's last step too."""
-    return (
-        isinstance(error, OAuthError | SessionNotFoundError)
-        or isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-        or (isinstance(error, MCPError) and error.code == transports.REFUSED)
-    )

@@ -5,8 +5,7 @@ import logging
 import os
 import shlex
 import threading
-from collections.abc import AsyncIterator, Mapping, Sequence
-from http import HTTPStatus
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,13 +15,10 @@ from mcp.client.streamable_http import streamable_http_client
 
 from handrail.core import escape
 from handrail.core.errors import UsageError
+from handrail.integrations.mcp import wires
 from handrail.integrations.mcp.hiding import secrets_among
-from handrail.tools.results import MAX_KEPT_BYTES
 
 _LAST_WORDS = 500
-_TURNED_AWAY = (401, 403, 413, 429)
-REFUSED = -31_400
-"""The code of the error that we make of one of those."""
 _log = logging.getLogger("handrail.mcp")
 
 
@@ -34,20 +30,27 @@ class Command:
         command: str | Sequence[str],
         env: Mapping[str, str],
         cwd: str | os.PathLike[str] | None = None,
+        *,
+        plain: Collection[str] = (),
+        secrets: Iterable[str] = (),
     ) -> None:
         try:
             words = (
                 shlex.split(command) if isinstance(command, str) else list(map(os.fspath, command))
             )
             self._parameters = StdioServerParameters(
-                command=words[0], args=words[1:], env=dict(env), cwd=os.fspath(cwd) if cwd else None
+                command=words[0],
+                args=words[1:],
+                env=dict(env),
+                cwd=os.fspath(cwd) if cwd else None,
+                encoding=wires.STDIO_ENCODING,
             )
         except (ValueError, TypeError, IndexError):
             raise UsageError(
                 "Give a server's command as a list of words, and env as text."
             ) from None
         self.identity, self.label = shlex.join(words), words[0]  # an argument may be secret
-        self.secrets = secrets_among(env, words[1:])
+        self.secrets = secrets_among(env, words[1:], plain, secrets)
         self.reach = ascii([words, sorted(env.items()), os.path.realpath(cwd or ".")])
         """All that decides what its calls act on."""
         self._written, self._listener = "", threading.Thread()
@@ -78,14 +81,20 @@ class Command:
 
 class Endpoint:
     def __init__(
-        self, url: str, headers: Mapping[str, str] | None = None, auth: httpx2.Auth | None = None
+        self,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        auth: httpx2.Auth | None = None,
+        *,
+        plain: Collection[str] = (),
+        secrets: Iterable[str] = (),
     ) -> None:
         self._headers, self._auth = dict(headers or {}), auth
         # A URL's credentials, path and query may all be secret.
         self.identity, self.label = url, host_of(url)
         if not all(x.isascii() and x.isprintable() for pair in self._headers.items() for x in pair):
             raise UsageError(f"A header for {self.label} holds characters that no header has.")
-        self.secrets = secrets_among(self._headers, [url])
+        self.secrets = secrets_among(self._headers, [url], plain, secrets)
         self.reach = ascii([url, sorted(self._headers.items())])
         if (self._headers or auth) and not is_private(url):
             raise UsageError(f"Credentials go to {self.label} only over https://.")
@@ -94,11 +103,11 @@ class Endpoint:
     async def open(self) -> AsyncIterator[Any]:
         waits = httpx2.Timeout(30, read=None)  # the gate has each call's own limit
         async with (
-            _Client(headers=self._headers, auth=self._auth, timeout=waits) as client,
+            wires.HttpClient(headers=self._headers, auth=self._auth, timeout=waits) as client,
             streamable_http_client(
                 self.identity,
                 http_client=client,
-                max_sse_event_size=MAX_KEPT_BYTES,
+                max_sse_event_size=None,  # our client has limited it
                 keep_open_on_network_error=True,  # or one call's failure would be the others' too
             ) as streams,
         ):
@@ -106,19 +115,6 @@ class Endpoint:
 
     def last_words(self) -> str:
         return ""
-
-
-class _Client(httpx2.AsyncClient):
-    """The SDK makes one error of every status, though these mean that nothing was done."""
-
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        response = await super().send(request, **options)
-        if (status := response.status_code) not in _TURNED_AWAY:
-            return response
-        await response.aclose()
-        error = {"code": REFUSED, "message": f"it answered {status} {HTTPStatus(status).phrase}"}
-        body = {"jsonrpc": "2.0", "id": None, "error": error}
-        return httpx2.Response(status, json=body, request=request)
 
 
 def host_of(url: str) -> str:

@@ -15,7 +15,7 @@ from handrail.core import exact_json, mcp_notices, notices
 from handrail.core.events import Progress
 from handrail.core.run import Call
 from handrail.core.secrets import Secrets
-from handrail.integrations.mcp import content, hiding
+from handrail.integrations.mcp import content, exact, hiding
 from handrail.integrations.mcp.gateway.jobs import Job, Question, Update
 
 _LEVELS = typing.get_args(types.LoggingLevel)
@@ -111,5 +111,5 @@ def error(text: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
 
-def _as_object(text: str) -> dict[str, Any] | None:
-    return exact_json.plain_object(text) if text.startswith("{") else None
+def _as_object(text: str) -> Any:
+    return exact.marked(exact_json.plain_object(text)) if text.startswith("{") else None

@@ -12,6 +12,7 @@ import mcp_types as types
 from handrail.core.events import Event, Progress
 from handrail.core.run import Call
 from handrail.gate.ledger import Ledger
+from handrail.integrations.mcp.gateway.requests import Key
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,7 @@ class Claim:
 @dataclass(eq=False)
 class Job:
     owner: object
-    name: str
-    arguments: str
+    key: Key
     claim: Claim | None = None
     work: asyncio.Task[None] | None = None
     result: types.CallToolResult | None = None

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -20,9 +21,11 @@ from handrail.core.text import clean, shorten
 from handrail.core.values import Limits, Principal
 from handrail.gate.assess import Assessor
 from handrail.gate.equipment import Equipment
-from handrail.integrations.mcp import hiding
+from handrail.integrations.mcp import exact, hiding
 from handrail.integrations.mcp.gateway import answering
-from handrail.integrations.mcp.gateway.passing import Passing
+from handrail.integrations.mcp.gateway.access import Access
+from handrail.integrations.mcp.gateway.passing import KeptBack, Passing
+from handrail.integrations.mcp.gateway.requests import Request
 from handrail.integrations.mcp.gateway.session import Session
 from handrail.integrations.mcp.gateway.stretches import Identity
 from handrail.integrations.mcp.server import McpServer
@@ -34,6 +37,10 @@ Context = ServerRequestContext[Any]
 # A client has no way to page through a result, and stretches keep a run short.
 _LIMITS = Limits(calls=10**6, seconds=10**9, result_bytes=10_000_000)
 _RELIST_SECONDS = 5
+_KEPT_BACK = (
+    'The rule "%s" keeps back the prompts of %s, and the resources that it cannot judge. '
+    "To pass them on, set resources = true."
+)
 _log = logging.getLogger("handrail")
 
 
@@ -47,22 +54,31 @@ class Gateway:
         identity: Identity,
         *,
         passing: Sequence[McpServer] = (),
+        opened: Collection[McpServer] = (),
         user: Principal | None = None,
         wait: float = 20,
         prompts: bool = True,
     ) -> None:
-        """`user` is the only client there is. Without one, each request names its principal."""
-        self._equipment = equipment = replace(equipment, limits=_LIMITS)
-        self._assessor = Assessor(equipment, equipment.tools, (), journal.spent)
-        tools = equipment.tools.values()
+        """`user` is the only client there is. Without one, each request names its principal.
+
+        The resources and prompts of `passing` are offered too: see `Access` for `opened`.
+        """
+        tools, secrets = equipment.tools.values(), equipment.secrets
         self._connections = {tool.connection for tool in tools if isinstance(tool, McpTool)}
+        for connection in {*self._connections, *(server.connection for server in passing)}:
+            secrets |= connection.way.secrets.long  # one server may come upon another's
+        self._equipment = equipment = replace(equipment, limits=_LIMITS, secrets=secrets)
+        self._assessor = Assessor(equipment, equipment.tools, (), journal.spent)
         # An approval is for these servers, and not for the same command in another folder.
         reach = hashlib.sha256(ascii(sorted(x.way.reach for x in self._connections)).encode())
         origin = f"{identity.origin} {reach.hexdigest()[:16]}"
         self.journal, self._identity = journal, replace(identity, origin=origin)
         self._user, self._wait, self._prompts = user, wait, prompts
         self._names = {mcp_name(name): name for name in equipment.tools}
-        self._passing = Passing(passing, equipment.secrets)
+        self._passing, self._opened = Passing(passing, secrets), opened
+        for server in passing:
+            if rule := Access(equipment, opened, user or Principal("anyone")).barring(server):
+                _log.info(_KEPT_BACK, rule, server.name)
         self._sessions: dict[Principal, tuple[Session, asyncio.Task[None]]] = {}
         self._levels: dict[Principal, str] = {}
         self.server: Server[Any] = Server(
@@ -92,10 +108,10 @@ class Gateway:
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        name, arguments = self._names.get(params.name, params.name), params.arguments or {}
+        request = Request.of(name := self._names.get(params.name, params.name), params)
         try:
             session = await self._session(context)
-            job = await session.job(name, arguments, params.request_state)
+            job = await session.job(request, params.request_state)
         except (ToolError, HandrailError) as error:
             return answering.error(_told(error))
         # Over HTTP, deciding takes the role that it takes in the console.
@@ -107,7 +123,7 @@ class Gateway:
         secrets, level = self._equipment.secrets, self._levels.get(session.principal, "info")
         try:
             with job.listening() as updates:
-                session.start(job, arguments)
+                session.start(job, request)
                 ended = await answering.follow(context, updates, secrets, level)
         except asyncio.CancelledError:
             job.abandon()
@@ -123,7 +139,10 @@ class Gateway:
             raise MCPError(types.INVALID_PARAMS, call.result or "")
         if isinstance(tool, McpTool) and job.result:
             self._passing.note_links(tool.connection, job.result)
-        return answering.result_of(job, call, secrets, _output_schema(tool) is not None)
+        result = answering.result_of(job, call, secrets, _output_schema(tool) is not None)
+        if not exact.written(params.meta):  # no wire will take the marks off
+            result.structured_content = exact.unmarked(result.structured_content)
+        return result
 
     async def _set_level(self, context: Context, params: Any) -> types.EmptyResult:
         self._levels[self._principal(context)] = params.level
@@ -132,22 +151,26 @@ class Gateway:
     def _passed_on(self) -> dict[str, Any]:
         passing = self._passing
 
-        async def resources(*_: object) -> Any:
-            return types.ListResourcesResult(resources=await passing.resources())
+        def access(context: Context) -> Access:
+            return Access(self._equipment, self._opened, self._principal(context))
 
-        async def templates(*_: object) -> Any:
-            return types.ListResourceTemplatesResult(resource_templates=await passing.templates())
+        async def resources(context: Context, _: object) -> Any:
+            return types.ListResourcesResult(resources=await passing.resources(access(context)))
 
-        async def prompts(*_: object) -> Any:
-            return types.ListPromptsResult(prompts=await passing.prompts())
+        async def templates(context: Context, _: object) -> Any:
+            found = await passing.templates(access(context))
+            return types.ListResourceTemplatesResult(resource_templates=found)
+
+        async def prompts(context: Context, _: object) -> Any:
+            return types.ListPromptsResult(prompts=await passing.prompts(access(context)))
 
         async def read(context: Context, params: types.ReadResourceRequestParams) -> Any:
-            await self._note(context, "resource", params.uri)  # first: an error is its text too
-            return await passing.read(params.uri)
+            get = partial(passing.read, params.uri, access(context))
+            return await self._recorded(context, "resource", params.uri, get)
 
         async def prompt(context: Context, params: types.GetPromptRequestParams) -> Any:
-            await self._note(context, "prompt", params.name)
-            return await passing.prompt(params.name, params.arguments)
+            get = partial(passing.prompt, params.name, params.arguments, access(context))
+            return await self._recorded(context, "prompt", params.name, get)
 
         return {
             "on_list_resources": resources,
@@ -155,11 +178,24 @@ class Gateway:
             "on_list_prompts": prompts,
             "on_read_resource": read,
             "on_get_prompt": prompt,
-            "on_completion": lambda _, params: passing.complete(params),
+            "on_completion": lambda context, params: passing.complete(params, access(context)),
         }
 
-    async def _note(self, context: Context, kind: str, name: str) -> None:
-        what = mcp_notices.was_read(kind, clean(shorten(name, 2000)))
+    async def _recorded(
+        self, context: Context, kind: str, name: str, get: Callable[[], Awaitable[Any]]
+    ) -> Any:
+        """The client gets nothing, not even an error, until the request is on record."""
+        name = clean(shorten(self._equipment.secrets.removed_from(name), 2000))
+        what = mcp_notices.was_read(kind, name)
+        try:
+            return await get()
+        except KeptBack as refusal:
+            what = mcp_notices.was_kept_back(kind, name, refusal.rule)
+            raise
+        finally:
+            await self._note(context, what)
+
+    async def _note(self, context: Context, what: str) -> None:
         try:
             stretches = (await self._session(context)).stretches
             await asyncio.shield(stretches.note_reading(what))

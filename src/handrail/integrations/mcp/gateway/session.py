@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-import json
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from handrail.core import events as e
 from handrail.core import mcp_notices
@@ -20,6 +19,8 @@ from handrail.gate.ledger import Draft, Ledger
 from handrail.integrations.mcp import relaying
 from handrail.integrations.mcp.gateway import approving
 from handrail.integrations.mcp.gateway.jobs import Claim, Job
+from handrail.integrations.mcp.gateway.repeats import Memory, RememberingPolicy
+from handrail.integrations.mcp.gateway.requests import Key, Request
 from handrail.integrations.mcp.gateway.stretches import Identity, Stretches, is_old_news
 from handrail.journal import Journal
 from handrail.journal.store import Erased
@@ -38,44 +39,46 @@ class Session:
         principal: Principal,
         wait: float,
     ) -> None:
-        self._assessor, self.principal, self._wait = assessor, principal, wait
+        self.principal, self._wait = principal, wait
         self.stretches = Stretches(journal, gateway, principal, self._hear, self._has_missed)
+        self._memory = Memory(journal, principal.id, gateway.name, self.stretches.is_kin)
+        usual = assessor.equipment.policy
+        policy = RememberingPolicy(usual.rules, usual.tools, memory=self._memory)
+        self._assessor = replace(assessor, equipment=replace(assessor.equipment, policy=policy))
         self._loop = asyncio.get_running_loop()
-        self._untold: dict[tuple[str, str], Job] = {}
+        self._untold: dict[Key, Job] = {}
         """The calls whose end the client has not been told of."""
         self._working: set[Job] = set()
         self._last_effect: datetime | None = None
 
     async def recover(self) -> None:
         for ledger, call in await to_completion(lambda: list(self.stretches.left_open())):
-            asked = _canonical(json.loads(call.requested_json or "{}"))
-            job = Job(self, call.name, asked, Claim(ledger, call.id, 0, ledger.run.start))
-            self._untold.setdefault((job.name, job.arguments), job)
+            key = Request(call.name, call.requested_json).key
+            self._untold.setdefault(
+                key, Job(self, key, Claim(ledger, call.id, 0, ledger.run.start))
+            )
 
-    async def job(self, name: str, arguments: dict[str, Any], question: str | None) -> Job:
+    async def job(self, request: Request, question: str | None) -> Job:
         """`question` is the one that a request comes back to answer. Raises ToolError."""
-        key = name, _canonical(arguments)
+        key = request.key
         asking = (job for job in self._working if question in job.questions) if question else ()
-        if found := next((job for job in asking if (job.name, job.arguments) == key), None):
+        if found := next((job for job in asking if job.key == key), None):
             return found
         if key not in self._untold and len(self._untold) >= MAX_PENDING:
             await self._forget_what_has_ended()
         if found := self._untold.get(key):
             return found
-        job, tool = Job(self, *key), self._assessor.tools.get(name)
-        has_effect = tool and tool.declaration.effect != "read"
+        job, has_effect = Job(self, key), request.name in self._assessor.equipment.effects
         if len(self._working) >= MAX_AT_ONCE or (has_effect and len(self._untold) >= MAX_PENDING):
             raise ToolError(mcp_notices.TOO_MANY)
         if has_effect:  # at once, so that two of them together are still one call
             self._untold[key] = job
         return job
 
-    def start(self, job: Job, arguments: dict[str, Any]) -> None:
+    def start(self, job: Job, request: Request) -> None:
         if job not in self._working:
             self._working.add(job)
-            job.work = asyncio.create_task(
-                self._work(job, json.dumps(arguments, ensure_ascii=False))
-            )
+            job.work = asyncio.create_task(self._work(job, request))
             job.work.add_done_callback(lambda work: self._ended(job, work))
 
     async def close(self) -> None:
@@ -85,15 +88,15 @@ class Session:
             await asyncio.wait(under_way, timeout=_EFFECT_GRACE_SECONDS)
         await self.stretches.close()
 
-    async def _work(self, job: Job, arguments: str) -> None:
+    async def _work(self, job: Job, request: Request) -> None:
         relaying.caller.set(job)
         if job.place:
             await self._rejoin(job, *job.place)
         while job.place is None:
-            await self._request(job, ToolCall(job.name, arguments))
+            await self._request(job, request)
         ledger, call_id = job.place
         if (call := ledger.run.call(call_id)).status in ("waiting", "started"):
-            self._untold.setdefault((job.name, job.arguments), job)
+            self._untold.setdefault(job.key, job)
             await approving.wait(job, ledger, call, self.principal, self._wait)
         if job.is_heard and execute.next_batch(ledger.run, step=call.step):
             await self._run(ledger, lambda draft: execute.next_batch(draft.run, step=call.step))
@@ -102,9 +105,12 @@ class Session:
             self._last_effect = call.attempt.at
         await self.stretches.note_end(ledger, call, is_told=job.is_heard)
 
-    async def _request(self, job: Job, asked: ToolCall) -> None:
+    async def _request(self, job: Job, request: Request) -> None:
         """Record it and, if it may run, run it."""
-        ledger = await self.stretches.current()
+        ledger, asked = await self.stretches.current(), ToolCall(request.name, request.arguments)
+        has_effect = asked.name in self._assessor.equipment.effects
+        if has_effect and not self._memory.has_read(asked.name, ledger.run):
+            await to_completion(lambda: self._memory.read(asked.name, ledger.run))
 
         def take(draft: Draft) -> list[Call]:
             job.claim = None
@@ -112,7 +118,7 @@ class Session:
                 return []
             at, call_id = len(draft.run.events), draft.run.next_call_id()
             job.claim = Claim(ledger, call_id, at, self.stretches.step(draft))
-            self._assessor.request(draft, asked)
+            self._assessor.request(draft, asked, request.objection)
             return execute.next_batch(draft.run, step=draft.run.steps)
 
         with self.stretches.retired_on_failure(ledger):
@@ -147,7 +153,9 @@ class Session:
 
     def _ended(self, job: Job, work: asyncio.Task[None]) -> None:
         self._working.discard(job)
-        call, key = job.call, (job.name, job.arguments)
+        call, key = job.call, job.key
+        if call:
+            self._memory.note(call)
         is_told = job.is_heard and not work.cancelled() and not work.exception()
         if (call is None or (call.is_final and is_told)) and self._untold.get(key) is job:
             del self._untold[key]
@@ -161,6 +169,8 @@ class Session:
                     run, call = job.place[0].run, job.call
                     if call and not (call.refusal or is_old_news(run, call, self._last_effect)):
                         continue
+                    if call:
+                        self._memory.note(call)
                 self._untold.pop(key, None)
 
     def _hear(self, update: e.Update) -> None:
@@ -172,7 +182,3 @@ class Session:
         for job in self._working:
             if job.place and job.place[1] == progress.call_id:
                 job.tell(progress)
-
-
-def _canonical(arguments: Any) -> str:
-    return json.dumps(arguments, sort_keys=True)

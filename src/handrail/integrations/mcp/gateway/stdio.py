@@ -12,6 +12,7 @@ from typing import Any
 import mcp_types as types
 from mcp.server.stdio import stdio_server
 
+from handrail.integrations.mcp import exact
 from handrail.integrations.mcp.gateway.serving import Gateway
 
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -45,7 +46,7 @@ class Wire:
             await gateway.aclose()
 
     async def write(self, text: str) -> None:
-        self._output.write(text.encode())
+        self._output.write(exact.for_wire(text).encode())
 
     async def flush(self) -> None:
         self._output.flush()
@@ -71,7 +72,7 @@ class Wire:
         while line := await lines.get():
             room.release()
             if not line.isspace():
-                yield line.decode(errors="replace")
+                yield exact.for_sdk(line.decode(errors="replace"))
 
     def _refuse(self, start: bytes) -> None:
         """Skip the rest of a message, and answer it if its id is at either end."""

@@ -1,7 +1,7 @@
 """One client's calls as runs in the journal.
 
 A client's conversations cannot be seen from here, so a run is a stretch of calls with no long
-pause in it. What the client has read is remembered from each to the next.
+pause in it. Nor can what the client reads, so every run begins as one that has read untrusted text.
 """
 
 import asyncio
@@ -60,10 +60,9 @@ class Stretches:
         self._ledger: Ledger | None = None
         self._lock = asyncio.Lock()
         self._used_at, self._characters = 0.0, 0
-        self._is_wary = False
 
     def left_open(self) -> Iterator[tuple[Ledger, Call]]:
-        """Reads the journal. A restart must lose no approval, result or reason for distrust."""
+        """Reads the journal. A restart must lose no approval and no result."""
         who, recent = self._principal.id, now() - _REMEMBERED
         run_ids = [
             *self._journal.run_ids(principal=who, open_calls=True, agent=self._gateway.name),
@@ -74,8 +73,7 @@ class Stretches:
         for run_id in dict.fromkeys(run_ids):
             with contextlib.suppress(HandrailError):  # erased or altered
                 run = self._journal.run(run_id)
-                if Identity(run.start.agent, run.start.origin).is_kin_of(self._gateway):
-                    self._is_wary |= _has_read_untrusted(run)
+                if self.is_kin(run):
                     ledger = Ledger(self._journal, run, self._emit)
                     if self.is_own(run):
                         calls = [*run.open_calls, *_perhaps_missed(run)]
@@ -83,6 +81,9 @@ class Stretches:
                         started = _effects_started(run)
                         calls = [call for call in run.open_calls if call.id in started]
                     yield from ((ledger, x) for x in calls if run.principal == self._principal)
+
+    def is_kin(self, run: Run) -> bool:
+        return Identity(run.start.agent, run.start.origin).is_kin_of(self._gateway)
 
     def is_own(self, run: Run) -> bool:
         """If not, its calls are never started here, but one that is unknown still holds a retry."""
@@ -98,8 +99,6 @@ class Stretches:
             return self._ledger
 
     def step(self, draft: Draft, untrusted: str = "") -> e.CallsSubmitted:
-        if self._is_wary and not (untrusted or draft.run.untrusted):
-            untrusted = mcp_notices.READ_EARLIER
         draft.add(event := e.CallsSubmitted(draft.now, secrets.token_hex(8), "", "", untrusted))
         return event
 
@@ -116,10 +115,8 @@ class Stretches:
         self._used_at = time.monotonic()
         self._characters += len(call.arguments_json) + len(call.whole or call.result or "")
         self._characters += sum(len(file.base64) for file in call.attachments)
-        if ledger is not self._ledger:
-            self._is_wary |= _is_untrusted(call)
-            if is_told:
-                await self._finish(ledger)
+        if is_told and ledger is not self._ledger:
+            await self._finish(ledger)
 
     @contextlib.contextmanager
     def retired_on_failure(self, ledger: Ledger) -> Iterator[None]:
@@ -128,13 +125,13 @@ class Stretches:
             yield
         except HandrailError as error:
             if ledger is self._ledger:
-                self._retire(ledger)
+                self._ledger = None
             if not isinstance(error, Erased):
                 raise
 
     async def close(self) -> None:
         if ledger := self._ledger:
-            self._retire(ledger)
+            self._ledger = None
             await self._finish(ledger)
 
     async def _finish(self, ledger: Ledger) -> None:
@@ -146,9 +143,6 @@ class Stretches:
             with contextlib.suppress(HandrailError):
                 await ledger.arecord(finish)
 
-    def _retire(self, ledger: Ledger) -> None:
-        self._ledger, self._is_wary = None, self._is_wary or _has_read_untrusted(ledger.run)
-
     def _is_spent(self, run: Run) -> bool:
         is_long = run.steps >= _MAX_STEPS or self._characters > _MAX_CHARACTERS
         return run.is_over or is_long or time.monotonic() - self._used_at > PAUSE_SECONDS
@@ -156,7 +150,8 @@ class Stretches:
     def _start(self) -> e.RunStarted:
         # No prompt: the user's words are not seen here, so none can vouch for a target.
         start = e.RunStarted(now(), secrets.token_hex(8), "", self._gateway.name, NO_MODEL)
-        return replace(start, principal=self._principal, origin=self._gateway.origin)
+        start = replace(start, principal=self._principal, origin=self._gateway.origin)
+        return replace(start, untrusted=mcp_notices.UNSEEN)
 
 
 def is_old_news(run: Run, call: Call, last_effect: datetime | None = None) -> bool:
@@ -182,11 +177,3 @@ def _perhaps_missed(run: Run) -> list[Call]:
 
 def _effects_started(run: Run) -> dict[str, datetime]:
     return {x.id: x.attempt.at for x in run.calls if x.attempt and x.declaration.effect != "read"}
-
-
-def _has_read_untrusted(run: Run) -> bool:
-    return bool(run.untrusted) or any(map(_is_untrusted, run.calls))
-
-
-def _is_untrusted(call: Call) -> bool:
-    return call.status in ("succeeded", "failed") and not call.declaration.trusted
