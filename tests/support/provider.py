@@ -1,8 +1,10 @@
 """A loopback server that speaks all three wire formats, and rejects what the real ones reject."""
 
+import contextlib
 import json
 import threading
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,7 +14,7 @@ from tests.support import wires
 
 @dataclass
 class Raw:
-    """A response sent exactly as given."""
+    """A response sent exactly as given. An iterator of bytes is sent until the client hangs up."""
 
     body: object
     status: int = 200
@@ -87,15 +89,18 @@ class Provider:
                 provider.headers.append({key.lower(): value for key, value in self.headers.items()})
                 provider.paths.append(self.path)
                 answer = provider._answer(self.path, request)
-                body = (
-                    answer.body if isinstance(answer.body, str) else json.dumps(answer.body)
-                ).encode()
+                headers, pieces = {"content-type": answer.content_type}, answer.body
+                if isinstance(pieces, Iterator):
+                    headers["connection"] = "close"
+                else:
+                    pieces = [(pieces if isinstance(pieces, str) else json.dumps(pieces)).encode()]
+                    headers["content-length"] = len(pieces[0])
                 self.send_response(answer.status)
-                headers = {"content-type": answer.content_type, "content-length": len(body)}
                 for key, value in (headers | answer.headers).items():
                     self.send_header(key, str(value))
                 self.end_headers()
-                self.wfile.write(body)
+                with contextlib.suppress(ConnectionError):
+                    self.wfile.writelines(pieces)
 
             def log_message(self, *_):
                 pass

@@ -24,7 +24,7 @@ from handrail.core.messages import Reply, Request, ToolResult
 from handrail.formats import adapt, failures, text_calls
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
-from handrail.models import connections
+from handrail.models import connections, reading
 from handrail.models.base import Model, OnText, Report
 from handrail.threads import in_thread
 
@@ -118,13 +118,22 @@ class RemoteModel(Model):
             return client.post(self.format.PATH, cast_to=cast_to, options=options, **body, **how)
 
         try:
-            if on_text:
-                events = await post(object, stream=True, stream_cls=sdk.AsyncStream[object])
-                return self.format.decode(await self._read(events, on_text), self.dialect)
-            data = (
-                await shortcut.post(body["content"], post) if shortcut else (await post()).content
-            )
+            with reading.limited(client, sdk):
+                if on_text:
+                    events = await post(object, stream=True, stream_cls=reading.exact_stream(sdk))
+                    return self.format.decode(await self._read(events, on_text), self.dialect)
+                data = (
+                    await shortcut.post(body["content"], post)
+                    if shortcut
+                    else (await post()).content
+                )
             return self.format.decode(exact_json.loads(data.decode(errors="replace")), self.dialect)
+        except reading.TooLarge:
+            raise ModelError(
+                f"The reply of {self.name} passed the limit of {reading.MAX_REPLY_BYTES / 1e6:g} "
+                f"MB or {reading.MAX_EVENTS:,} events, and was dropped. "
+                "Check the server, or lower max_tokens, then resume."
+            ) from None
         except (sdk.APIConnectionError, httpx2.TransportError, EOFError) as error:
             reason = failures.redacted(_root_cause(error), _secrets(client))
             raise ModelError(

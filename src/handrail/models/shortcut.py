@@ -14,6 +14,8 @@ from typing import Any
 import aiohttp
 import httpx2
 
+from handrail.models.reading import capped
+
 _PER_REQUEST = (
     "content-length",
     "content-encoding",
@@ -88,7 +90,7 @@ class Shortcut:
             async with self._session.post(
                 url, data=content, headers=headers, allow_redirects=False
             ) as response:
-                body = await response.read()
+                body = b"".join([part async for part in capped(response.content.iter_any())])
         except (aiohttp.ClientError, OSError) as error:
             kind = httpx2.ReadTimeout if isinstance(error, TimeoutError) else httpx2.NetworkError
             failure = kind(str(error))
