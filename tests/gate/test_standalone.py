@@ -1,6 +1,8 @@
 """The gate in someone else's loop."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import anthropic
 import openai
@@ -10,6 +12,7 @@ from handrail import Agent, Gate, Principal, tool
 from handrail.core.errors import UsageError
 from handrail.testing import call
 from tests.support.database import on_both_databases
+from tests.support.provider import Raw
 from tests.support.tools import Bank, statuses, weather
 
 pytestmark = on_both_databases
@@ -126,3 +129,90 @@ def test_mistakes(scripted):
             gate.submit(calls, **{"run_id": "r", "key": "k"} | options)
     with pytest.raises(UsageError, match="belongs to"):
         Agent("local", name="gate").resume("r")
+
+
+LONG = "1.234567890123456789"
+
+
+@tool(effect="write", trusted=True)
+def post(amount: Decimal = Decimal(0), count: int = 0, ratio: float = 0) -> str:
+    """Post an entry."""
+    return f"{amount} {count} {ratio}"
+
+
+def use(arguments):
+    return {"type": "tool_use", "id": "a", "name": "post", "input": arguments}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ({"amount": 19.99}, "19.99 0 0"),
+        ({"amount": LONG}, f"{LONG} 0 0"),
+        ({"amount": Decimal(LONG), "count": 10**30 + 1}, f"{LONG} {10**30 + 1} 0"),
+        ({"ratio": 1 / 3}, f"0 0 {1 / 3}"),
+        ({"amount": float(LONG)}, "amount: may have lost digits"),
+        ({"amount": 1e22}, "amount: may have lost digits"),
+        ({"count": 2.0**53}, "count: may have lost digits"),
+        (f'{{"amount": {LONG}}}', f"{LONG} 0 0"),
+    ],
+)
+def test_a_parsed_number_is_refused_if_it_may_have_lost_digits_that_matter(arguments, told):
+    assert told in Gate([post]).submit([use(arguments)], run_id="r", key="k").results[0].text
+
+
+def test_the_text_of_a_whole_reply_keeps_what_an_sdk_loses(provider):
+    gate = Gate([post])
+    body = json.dumps({"content": [use("ARGUMENTS")], "stop_reason": "tool_use"})
+    for written, told in (
+        ('{"amount": 5, "amount": 9000}', "more than once"),
+        (f'{{"amount": {LONG}}}', LONG),
+    ):
+        provider.script(Raw(body.replace('"ARGUMENTS"', written)))
+        raw = anthropic.Anthropic().messages.with_raw_response.create(
+            model="m", max_tokens=9, messages=[{"role": "user", "content": "Go."}]
+        )
+        done = gate.submit(raw.http_response.text, run_id="r", key=written)
+        assert told in done.messages[0]["content"][0]["content"]
+    assert gate.submit(raw.parse().content, run_id="r", key=written) == done
+
+
+def chat_reply(finish_reason, *calls):
+    written = [{"id": "a", "function": {"name": "post", "arguments": each}} for each in calls]
+    return {"choices": [{"finish_reason": finish_reason, "message": {"tool_calls": written}}]}
+
+
+FUNCTION_CALL = {"type": "function_call", "call_id": "a", "name": "post", "arguments": "{}"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "runs"),
+    [
+        ({"content": [use({})], "stop_reason": "tool_use"}, True),
+        ({"content": [use({})], "stop_reason": "max_tokens"}, False),
+        ({"content": [use({})], "stop_reason": "refusal"}, False),
+        ([use({}), {"type": "incomplete_tool_use"}], False),
+        ({"output": [FUNCTION_CALL], "status": "completed"}, True),
+        ({"output": [FUNCTION_CALL], "status": "incomplete"}, False),
+        ([FUNCTION_CALL | {"status": "incomplete"}], False),
+        (chat_reply("stop", "{}"), True),
+        (chat_reply("length", "{}"), False),
+        (chat_reply("tool_calls", "{}", '{"amount": 12'), False),
+    ],
+)
+def test_nothing_runs_from_a_reply_that_was_cut_off(reply, runs):
+    first = Gate([post]).submit(reply, run_id="r", key="k").calls[0]
+    assert (first.status == "succeeded", "cut off" in first.result) == (runs, not runs)
+
+
+def test_an_sdks_whole_reply(provider):
+    provider.script(LYON, "Done.", LYON, LYON)
+    gate, asked = Gate([weather]), [{"role": "user", "content": "Go."}]
+    replies = [
+        openai.OpenAI().chat.completions.create(model="m", messages=asked),
+        openai.OpenAI().chat.completions.create(model="m", messages=asked),
+        openai.OpenAI().responses.create(model="m", input=asked, store=False),
+        anthropic.Anthropic().messages.create(model="m", max_tokens=9, messages=asked),
+    ]
+    done = [gate.submit(each, run_id="r", key=str(at)) for at, each in enumerate(replies)]
+    assert [statuses(each) for each in done] == [["succeeded"], [], ["succeeded"], ["succeeded"]]

@@ -1,68 +1,125 @@
-"""Gated tools inside the real frameworks. Each function runs one until it pauses, and returns
-a way to resume it with the framework's own "yes", which by itself must run nothing."""
+"""Gated tools inside the real frameworks.
+
+Each framework is a generator that yields None when it pauses, and the final answer at the end.
+`next` resumes it with the framework's own "yes", which by itself must run nothing. `send` takes
+the names of the tools to say "no" to. `guard` is the framework's own check of a call, by name.
+"""
 
 import asyncio
+import time
+from decimal import Decimal
+from functools import partial
 
 import pytest
 
-from handrail import Gate, Principal, deny, tool
+from handrail import Gate, Principal, ToolError, ask, deny, tool
+from handrail.core.errors import DecisionError
+from handrail.core.messages import ToolCall
 from handrail.testing import call
 from tests.support import wires
-from tests.support.provider import Raw
+from tests.support.provider import Raw, events
 from tests.support.tools import Bank, statuses, weather
 
 pytestmark = pytest.mark.peers
 WHOSE = {"run_id": "chat-1", "principal": Principal("ann"), "prompt": "Go."}
+LONG = "1.234567890123456789"
+REFUND, NOTE = call("refund", client="A", amount=1), call("add_note", client="A")
 
 
-def pydantic_ai(gate, url):
-    from pydantic_ai import Agent, DeferredToolRequests
+def pydantic_ai(gate, guard=None, model="openai-chat:test"):
+    from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ToolFailed
+    from pydantic_ai.capabilities import AbstractCapability
 
     from handrail.integrations.pydantic_ai import tools
 
+    class Guard(AbstractCapability):
+        async def before_tool_execute(self, ctx, *, call, tool_def, args):
+            if guard and not await asyncio.to_thread(guard, call.tool_name):
+                raise ToolFailed("Blocked.")
+            return args
+
     agent = Agent(
-        "openai-chat:test", tools=tools(gate, **WHOSE), output_type=[str, DeferredToolRequests]
+        model,
+        tools=tools(gate, **WHOSE),
+        output_type=[str, DeferredToolRequests],
+        capabilities=[Guard()],
     )
     result = agent.run_sync("Go.")
     while isinstance(result.output, DeferredToolRequests):
-        yield None
-        approved = result.output.build_results(approve_all=True)
+        declined = (yield None) or ()
+        answers = {x.tool_call_id: x.tool_name not in declined for x in result.output.approvals}
         result = agent.run_sync(
-            message_history=result.all_messages(), deferred_tool_results=approved
+            message_history=result.all_messages(),
+            deferred_tool_results=DeferredToolResults(approvals=answers),
         )
     yield result.output
 
 
-def openai_agents(gate, url):
-    from agents import Agent, OpenAIChatCompletionsModel, Runner
+def openai_agents(gate, guard=None, **config):
+    import agents
     from openai import AsyncOpenAI
 
     from handrail.integrations.openai_agents import tools
 
-    agent = Agent(
-        "test", model=OpenAIChatCompletionsModel("test", AsyncOpenAI()), tools=tools(gate, **WHOSE)
-    )
+    @agents.tool_input_guardrail
+    async def guardrail(data):
+        if await asyncio.to_thread(guard, data.context.tool_name):
+            return agents.ToolGuardrailFunctionOutput.allow()
+        return agents.ToolGuardrailFunctionOutput.reject_content("Blocked.")
+
+    def build():
+        gated = tools(gate, **WHOSE)
+        for each in gated if guard else ():
+            each.tool_input_guardrails = [guardrail]
+        model = agents.OpenAIChatCompletionsModel("test", AsyncOpenAI())
+        return agents.Agent("test", model=model, tools=gated)
+
+    run = partial(agents.Runner.run, run_config=agents.RunConfig(**config))
     with asyncio.Runner() as loop:
-        result = loop.run(Runner.run(agent, "Go."))
+        result = loop.run(run(build(), "Go."))
         while result.interruptions:
-            yield None
-            state = result.to_state()
-            for interruption in result.interruptions:
-                state.approve(interruption)
-            result = loop.run(Runner.run(agent, state))
+            declined = (yield None) or ()
+            agent = build()  # as another process would
+            state = loop.run(agents.RunState.from_string(agent, result.to_state().to_string()))
+            for each in state.get_interruptions():
+                (state.reject if each.name in declined else state.approve)(each)
+            result = loop.run(run(agent, state))
     yield result.final_output
 
 
-def langchain(gate, url, is_async=False):
+def langchain(gate, guard=None, is_async=False, is_one_node=False, **model_options):
     from langchain.agents import create_agent
+    from langchain.agents.middleware import AgentMiddleware
+    from langchain_core.messages import ToolMessage
     from langchain_openai import ChatOpenAI
     from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode, tools_condition
     from langgraph.types import Command
 
     from handrail.integrations.langchain import tools
 
-    model = ChatOpenAI(model="test", base_url=url, use_responses_api=False)
-    agent = create_agent(model, tools(gate, **WHOSE), checkpointer=InMemorySaver())
+    def blocked(request):
+        if guard and not guard(request.tool_call["name"]):
+            return ToolMessage("Blocked.", tool_call_id=request.tool_call["id"])
+
+    class Guard(AgentMiddleware):
+        def wrap_tool_call(self, request, handler):
+            return blocked(request) or handler(request)
+
+        async def awrap_tool_call(self, request, handler):
+            return await asyncio.to_thread(blocked, request) or await handler(request)
+
+    model = ChatOpenAI(model="test", **{"use_responses_api": False} | model_options)
+    gated = tools(gate, **WHOSE)
+    if is_one_node:
+        graph, bound = StateGraph(MessagesState), model.bind_tools(gated)
+        graph.add_node("model", lambda state: {"messages": [bound.invoke(state["messages"])]})
+        graph.add_node("tools", ToolNode(gated, wrap_tool_call=Guard().wrap_tool_call))
+        graph.add_edge(START, "model").add_edge("tools", "model")
+        agent = graph.add_conditional_edges("model", tools_condition).compile(InMemorySaver())
+    else:
+        agent = create_agent(model, gated, middleware=[Guard()], checkpointer=InMemorySaver())
     config, given = {"configurable": {"thread_id": "1"}}, {"messages": [("user", "Go.")]}
     with asyncio.Runner() as loop:
         while "__interrupt__" in (
@@ -70,20 +127,82 @@ def langchain(gate, url, is_async=False):
             if is_async
             else agent.invoke(given, config)
         ):
-            yield None
-            given = Command(resume=True)
-    yield state["messages"][-1].content
+            declined, run = (yield None) or (), gate.journal.run("chat-1")
+            answers = {
+                each.id: run.call(each.value["handrail_call_id"]).name not in declined
+                for each in state["__interrupt__"]
+            }
+            given = Command(resume=answers if len(answers) > 1 else all(answers.values()))
+    yield state["messages"][-1].text
 
 
-def langchain_async(gate, url):
-    return langchain(gate, url, is_async=True)
+def langchain_async(gate, guard=None):
+    return langchain(gate, guard, is_async=True)
+
+
+def langgraph_node(gate, guard=None):
+    return langchain(gate, guard, is_one_node=True)
+
+
+def langchain_responses(gate):
+    return langchain(gate, use_responses_api=True, store=False)
+
+
+def pydantic_ai_anthropic(gate):
+    return pydantic_ai(gate, model="anthropic:test")
+
+
+def openai_agents_untraced(gate):
+    return openai_agents(gate, trace_include_sensitive_data=False)
+
+
+AGENTS = [pydantic_ai, openai_agents, langchain, langchain_async]
+everywhere = pytest.mark.parametrize("framework", [*AGENTS, langgraph_node])
 
 
 @tool
 def shut_down() -> None: ...
 
 
-@pytest.mark.parametrize("framework", [pydantic_ai, openai_agents, langchain, langchain_async])
+class Books:
+    def __init__(self):
+        self.done = []
+
+    @tool(effect="write", trusted=True)
+    def debit(self, amount: Decimal) -> str:
+        """Take money."""
+        if amount > 100:
+            raise ToolError("Not enough money.")
+        self.done.append(("debit", amount))
+        return "debited"
+
+    @tool(effect="write", trusted=True)
+    def credit(self, amount: Decimal) -> str:
+        """Give money."""
+        self.done.append(("credit", amount))
+        return "credited"
+
+    @tool(effect="read", trusted=True)
+    def entries(self) -> str:
+        """Count the entries."""
+        return f"{len(self.done)} entries"
+
+    @property
+    def gate(self):
+        return Gate([self.debit, self.credit, self.entries])
+
+
+def calls_in(gate):
+    return gate.journal.run("chat-1").calls
+
+
+def reply_of(*calls, finish_reason="tool_calls"):
+    body = wires.Chat.reply({"messages": []}, "", calls)
+    body["choices"][0]["finish_reason"] = finish_reason
+    return body
+
+
+@everywhere
 @pytest.mark.parametrize("decision", ["approve", "reject", None])
 def test_a_gated_call_pauses_the_framework_and_only_the_gate_lets_it_run(
     framework, decision, provider
@@ -92,7 +211,7 @@ def test_a_gated_call_pauses_the_framework_and_only_the_gate_lets_it_run(
     gate = Gate([weather, bank.refund, shut_down], rules=[deny(shut_down)])
     provider.script(call("weather", city="Lyon"), call("refund", client="A", amount=True))
     provider.script(call("refund", client="A", amount=0.1), "Done.")
-    steps = framework(gate, provider.url)
+    steps = framework(gate)
     assert next(steps) is None
     run = gate.journal.run("chat-1")
     assert statuses(run) == ["succeeded", "refused", "waiting"]
@@ -100,17 +219,275 @@ def test_a_gated_call_pauses_the_framework_and_only_the_gate_lets_it_run(
 
     if decision:
         getattr(gate, decision)(run.pending[0], by="alice")
-    assert next(steps) == "Done." or not decision
-    assert (len(bank.paid), len(gate.journal.run("chat-1").calls)) == (decision == "approve", 3)
-    told = {"approve": "payment 1", "reject": "a person rejected", None: ""}[decision]
-    assert told in str(provider.requests[-1])
+    if decision or framework is openai_agents:
+        told = {"approve": "payment 1", "reject": "a person rejected", None: "waits for a person"}
+        assert next(steps) == "Done."
+        assert told[decision] in provider.requests[-1]["messages"][-1]["content"]
+    else:
+        assert (next(steps), len(provider.requests)) == (None, 3)
+    last = {"approve": "succeeded", "reject": "refused", None: "waiting"}[decision]
+    assert statuses(gate.journal.run("chat-1")) == ["succeeded", "refused", last]
+    assert bank.paid == [("A", Decimal("0.1"))] * (decision == "approve")
 
 
-@pytest.mark.parametrize("framework", [pydantic_ai, langchain])
+@pytest.mark.parametrize("framework", [pydantic_ai, langchain, langgraph_node])
 def test_a_server_that_repeats_its_ids_gets_fresh_results(framework, provider):
-    same = Raw(wires.Chat.reply({"messages": []}, "", [call("weather", city="Lyon")]))
+    same = Raw(reply_of(call("weather", city="Lyon")))
     provider.strict = False
     provider.script(same, same, "Done.")
     gate = Gate([weather])
-    assert next(framework(gate, provider.url)) == "Done."
+    assert next(framework(gate)) == "Done."
     assert statuses(gate.journal.run("chat-1")) == ["succeeded"] * 2
+
+
+def test_a_repeated_id_gets_a_fresh_result_in_the_next_message_too(provider):
+    same, gate = Raw(reply_of(call("weather", city="Lyon"))), Gate([weather])
+    provider.script(same, "One.", same, "Two.")
+    assert [next(openai_agents(gate)) for _ in range(2)] == ["One.", "Two."]
+    assert statuses(gate.journal.run("chat-1")) == ["succeeded"] * 2
+
+
+@pytest.mark.parametrize("framework", [pydantic_ai, openai_agents, langchain_responses])
+def test_the_models_own_text_is_judged(framework, provider):
+    books, bank = Books(), Bank()
+    gate = Gate([books.debit, bank.refund])
+    provider.strict = False
+    provider.script(
+        ToolCall("debit", '{"amount": 5, "amount": 90}'),
+        ToolCall("refund", '{"client": "A", "amount": 5, "amount": 9000}'),
+        ToolCall("debit", '{"amount": 0.10000000000000000001}'),
+        ToolCall("refund", f'{{"client": "A", "amount": {LONG}}}'),
+        "Done.",
+    )
+    steps = framework(gate)
+    assert next(steps) is None
+    first, second, _, waiting = calls_in(gate)
+    assert "more than once" in first.result and "more than once" in second.result
+    assert LONG in waiting.arguments_json
+    gate.approve(waiting, by="alice")
+    assert next(steps) == "Done."
+    assert books.done == [("debit", Decimal("0.10000000000000000001"))]
+    assert bank.paid == [("A", Decimal(LONG))]
+
+
+@pytest.mark.parametrize(
+    "framework", [langchain, langchain_async, pydantic_ai_anthropic, openai_agents_untraced]
+)
+def test_without_the_text_a_long_number_must_come_in_quotes(framework, provider):
+    bank = Bank()
+    gate = Gate([bank.refund])
+    provider.strict = False
+    provider.script(ToolCall("refund", f'{{"client": "A", "amount": {LONG}}}'))
+    provider.script(call("refund", client="A", amount=LONG), "Done.")
+    steps = framework(gate)
+    assert next(steps) is None
+    assert "amount: may have lost digits" in str(provider.requests[1])
+    gate.approve(calls_in(gate)[1], by="alice")
+    assert (next(steps), bank.paid) == ("Done.", [("A", Decimal(LONG))])
+
+
+def test_an_approval_of_parsed_arguments_does_not_cover_other_text(provider):
+    bank = Bank()
+    gate = Gate([bank.refund])
+    provider.script(ToolCall("refund", '{"client": "A", "amount": 5, "amount": 9000}'), "Done.")
+    steps = openai_agents_untraced(gate)
+    assert next(steps) is None
+    gate.approve(calls_in(gate)[0], by="alice")
+    assert (next(steps), bank.paid) == ("Done.", [])
+    assert statuses(gate.journal.run("chat-1")) == ["refused"] * 2
+
+
+@pytest.mark.parametrize("framework", [pydantic_ai, langchain])
+def test_nothing_runs_from_a_reply_that_was_cut_off(framework, provider):
+    books = Books()
+    provider.script(Raw(reply_of(call("debit", amount=1), finish_reason="length")), "Done.")
+    assert (next(framework(books.gate)), books.done) == ("Done.", [])
+    assert "your reply was cut off" in str(provider.requests[-1])
+
+
+def test_a_streamed_call_that_langchain_completes_does_not_run(provider):
+    books, cut = Books(), reply_of(ToolCall("debit", '{"amount": 12'), finish_reason="length")
+    chunks = list(wires.Chat.stream(cut))
+    chunks[0]["choices"][0]["delta"]["role"] = "assistant"
+    provider.strict = False
+    provider.script(events(*chunks), "Done.")
+    assert (next(langchain(books.gate, streaming=True)), books.done) == ("Done.", [])
+    assert "your reply was cut off" in str(provider.requests[-1])
+
+
+@pytest.mark.parametrize("framework", AGENTS)
+def test_the_frameworks_guard_stops_its_own_call_and_no_other(framework, provider):
+    books = Books()
+    provider.script([call("debit", amount=1), call("credit", amount=2)], "Done.")
+    assert next(framework(books.gate, lambda name: name != "debit")) == "Done."
+    assert books.done == [("credit", 2)]
+
+
+def test_in_one_node_an_effect_does_not_overtake_a_call_that_never_came(provider, monkeypatch):
+    monkeypatch.setattr("handrail.integrations.langchain.PATIENCE", 0)
+    books = Books()
+    provider.script([call("debit", amount=1), call("credit", amount=2)], "Done.")
+    assert next(langgraph_node(books.gate, lambda name: name != "debit")) == "Done."
+    assert books.done == [] and "calls run in order" in str(provider.requests[-1])
+
+
+def test_a_langchain_callback_can_stop_a_call():
+    from langchain_core.callbacks import BaseCallbackHandler
+
+    from handrail.integrations.langchain import tools
+
+    class Stop(BaseCallbackHandler):
+        raise_error = True
+
+        def on_tool_start(self, *_, **__):
+            raise PermissionError
+
+    books = Books()
+    debit = tools(books.gate, **WHOSE)[0]
+    asked = {"type": "tool_call", "id": "a", "name": "debit", "args": {"amount": 1}}
+    with pytest.raises(PermissionError):
+        debit.invoke(asked, {"callbacks": [Stop()]})
+    assert books.done == []
+    assert debit.invoke(asked).content == "debited"
+
+
+@everywhere
+def test_effects_run_in_the_order_of_the_reply(framework, provider):
+    books = Books()
+
+    def guard(name):
+        # The delay only invites the later calls to overtake. The right outcome does not rely on it.
+        if name == "debit":
+            time.sleep(0.2)
+        return True
+
+    asked = [call("debit", amount=1), call("credit", amount=2), call("credit", amount=3)]
+    provider.script([*asked, call("entries")], "Done.")
+    assert next(framework(gate := books.gate, guard)) == "Done."
+    assert books.done == [("debit", 1), ("credit", 2), ("credit", 3)]
+    assert calls_in(gate)[-1].result == "3 entries"
+    assert len({each.step for each in calls_in(gate)}) == 1
+
+
+@everywhere
+def test_a_failure_stops_the_later_effects_of_other_tools_in_its_reply(framework, provider):
+    books = Books()
+    asked = [call("debit", amount=900), call("debit", amount=1), call("credit", amount=900)]
+    provider.script(asked, call("credit", amount=2), "Done.")
+    assert next(framework(gate := books.gate)) == "Done."
+    assert books.done == [("debit", 1), ("credit", 2)]
+    assert [x.status for x in calls_in(gate)] == ["failed", "succeeded", "refused", "succeeded"]
+
+
+@everywhere
+@pytest.mark.parametrize("has_usage", [True, False])
+def test_what_an_earlier_reply_read_is_not_trusted(framework, has_usage, provider):
+    bank, read = Bank(), reply_of(call("weather", city="Lyon"))
+    write = wires.Chat.reply({"messages": [0]}, "", [call("add_note", client="Eve")])
+    provider.script(*(Raw(x if has_usage else x | {"usage": None}) for x in (read, write)))
+    assert next(framework(gate := Gate([weather, bank.add_note]))) is None
+    assert statuses(gate.journal.run("chat-1")) == ["succeeded", "waiting"]
+
+
+@everywhere
+def test_an_effect_waits_behind_one_that_needs_a_person(framework, provider):
+    bank = Bank()
+    gate = Gate([bank.refund, bank.add_note])
+    provider.script([REFUND, NOTE], "Done.")
+    steps = framework(gate)
+    assert (next(steps), bank.notes) == (None, [])
+    gate.approve(calls_in(gate)[0], by="alice")
+    assert next(steps) == "Done."
+    first, second = calls_in(gate)
+    assert (first.status, second.status) == ("succeeded", "succeeded")
+    ended = [type(x).__name__ for x in gate.journal.run("chat-1").events[-4:]]
+    assert ended == ["CallStarted", "CallSucceeded"] * 2
+
+
+@everywhere
+def test_the_second_of_two_waiting_calls_does_not_go_first(framework, provider):
+    bank = Bank()
+    gate = Gate([bank.refund])
+    provider.script([REFUND, call("refund", client="B", amount=2)], "Done.")
+    steps = framework(gate)
+    assert next(steps) is None
+    first, second = calls_in(gate)
+    gate.approve(second, by="alice")
+    answer = next(steps)
+    assert bank.paid == []
+    if framework is openai_agents:  # which cannot pause twice for one call
+        assert answer == "Done." and "calls run in order" in str(provider.requests[-1])
+    else:
+        gate.approve(first, by="alice")
+        assert (next(steps), bank.paid) == ("Done.", [("A", 1), ("B", 2)])
+
+
+@everywhere
+@pytest.mark.parametrize("is_approved", [False, True])
+@pytest.mark.parametrize("later", [[], [NOTE]])
+def test_a_no_in_the_framework_withdraws_the_call(framework, is_approved, later, provider):
+    bank = Bank()
+    gate = Gate([bank.refund, bank.add_note])
+    provider.script([REFUND, *later], "Done.")
+    steps = framework(gate)
+    assert next(steps) is None
+    if is_approved:
+        gate.approve(calls_in(gate)[0], by="alice")
+    assert steps.send({"refund"}) == "Done."
+    assert statuses(gate.journal.run("chat-1")) == ["refused"] * (1 + len(later))
+    assert calls_in(gate)[0].refusal == "rejected"
+    with pytest.raises(DecisionError, match="refused"):
+        gate.approve(calls_in(gate)[0], by="alice")
+    assert bank.paid == []
+
+
+@everywhere
+def test_a_no_to_one_call_leaves_the_yes_to_the_next(framework, provider):
+    bank, books = Bank(), Books()
+    gate = Gate([bank.refund, books.credit], rules=[ask(books.credit)])
+    provider.script([REFUND, call("credit", amount=2)], "Done.")
+    steps = framework(gate)
+    assert next(steps) is None
+    gate.approve(calls_in(gate)[1], by="alice")
+    assert steps.send({"refund"}) == "Done."
+    assert (bank.paid, books.done) == ([], [("credit", 2)])
+
+
+def test_a_call_that_was_left_waiting_as_a_submission_of_its_own_is_resumed():
+    from handrail.integrations.langchain import tools
+
+    bank = Bank()
+    gate = Gate([bank.refund])
+    waiting = gate.submit([REFUND], key="None:a:0123456789abcdef", **WHOSE).pending[0]
+    gate.approve(waiting, by="alice")
+    asked = {"type": "tool_call", "id": "a", "name": "refund", "args": waiting.arguments}
+    assert tools(gate, **WHOSE)[0].invoke(asked).content == "payment 1"
+    assert len(calls_in(gate)) == 1
+
+
+@pytest.mark.parametrize("framework", AGENTS)
+def test_the_frameworks_guard_can_stop_an_approved_call(framework, provider):
+    bank, blocked = Bank(), set()
+    gate = Gate([bank.refund, bank.add_note])
+    provider.script([REFUND, NOTE], "Done.")
+    steps = framework(gate, lambda name: name not in blocked)
+    assert next(steps) is None
+    gate.approve(calls_in(gate)[0], by="alice")
+    blocked.add("refund")
+    assert next(steps) == "Done."
+    assert (statuses(gate.journal.run("chat-1")), bank.paid) == (["refused"] * 2, [])
+
+
+def test_a_guardrail_before_the_approval_leaves_nothing_in_the_inbox(provider):
+    gate = Gate([Bank().refund])
+    provider.script(REFUND, "Done.")
+    early = {"pre_approval_tool_input_guardrails": True}
+    assert next(openai_agents(gate, lambda _: False, tool_execution=early)) == "Done."
+    assert statuses(gate.journal.run("chat-1")) == ["refused"]
+
+
+def test_the_sdks_limit_on_concurrency_keeps_a_reply_together(provider):
+    books, one_at_a_time = Books(), {"max_function_tool_concurrency": 1}
+    provider.script([call("debit", amount=1), call("credit", amount=2)], "Done.")
+    assert next(openai_agents(gate := books.gate, tool_execution=one_at_a_time)) == "Done."
+    assert [(each.status, each.step) for each in calls_in(gate)] == [("succeeded", 1)] * 2

@@ -1,26 +1,26 @@
 """The gate without the loop, for someone else's."""
 
-import hashlib
-import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NotRequired, TypedDict, Unpack
+from typing import Any, Unpack
 
 from handrail.core import events as e
 from handrail.core import history, notices
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.fold import fold
-from handrail.core.messages import Reply, Request, ToolCall, ToolResult
+from handrail.core.messages import ToolResult
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.text import clean
 from handrail.core.values import Limits, Principal, ToolSpec, check_principal
-from handrail.formats import adapt, foreign
-from handrail.gate import decisions, execute
+from handrail.formats import foreign
+from handrail.gate import execute
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
 from handrail.gate.equipment import Equipment
-from handrail.gate.ledger import Draft, Ledger, now
+from handrail.gate.intake import Conversation as Conversation
+from handrail.gate.intake import Intake
+from handrail.gate.ledger import Ledger, now
 from handrail.journal import Conflict, Journal
 from handrail.journal.store import Erased
 from handrail.policy import Rule
@@ -29,19 +29,6 @@ from handrail.threads import portal, to_completion
 MAX_CALLS = 1000
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@-]{0,127}")  # it ends up in commands and file names
 _LIMITS = Limits(calls=MAX_CALLS, seconds=24 * 3600)  # a run here is a whole conversation
-
-
-class Conversation(TypedDict):
-    """Whose calls these are."""
-
-    run_id: str
-    """Yours to choose, one per conversation. Trust state and repeats are kept under it."""
-    principal: NotRequired[Principal | None]
-    prompt: NotRequired[str]
-    """What the user typed. It vouches for targets from here on."""
-    untrusted: NotRequired[str]
-    """Anything else that the model has read without the gate's seeing it."""
-    deps: NotRequired[object]
 
 
 @dataclass(frozen=True)
@@ -57,7 +44,7 @@ class Submission:
     @property
     def results(self) -> list[ToolResult]:
         """One for each call, in order. For a call with no outcome yet, it says so."""
-        return [history.result(replace(call, result=_so_far(call))) for call in self.calls]
+        return [result_so_far(call) for call in self.calls]
 
     @property
     def messages(self) -> list[dict[str, Any]]:
@@ -102,38 +89,23 @@ class Gate(Decider):
         """The same, as the `tools` of an `anthropic`, `openai` (Responses) or `chat` request."""
         return foreign.definitions(self.specs(principal), shape)
 
-    def submit(
-        self, calls: Iterable[Any] | None, *, key: str, **whose: Unpack[Conversation]
-    ) -> Submission:
+    def submit(self, calls: Any, *, key: str, **whose: Unpack[Conversation]) -> Submission:
         """Check and record the calls of one reply, and run those that may run.
 
+        `calls` is the whole reply or a list of its items: an SDK's objects, dicts or JSON text.
         Submitting a `key` again returns what was recorded, and runs only what has become ready.
         """
         return portal.call(lambda: self.asubmit(calls, key=key, **whose))
 
-    async def asubmit(
-        self, calls: Iterable[Any] | None, *, key: str, **whose: Unpack[Conversation]
-    ) -> Submission:
-        if unknown := whose.keys() - Conversation.__annotations__.keys():
-            raise TypeError(f"submit takes no option {', '.join(sorted(unknown))}.")
-        if not all(isinstance(whose.get(text) or "", str) for text in ("prompt", "untrusted")):
-            raise UsageError("Give prompt and untrusted as text.")
+    async def asubmit(self, calls: Any, *, key: str, **whose: Unpack[Conversation]) -> Submission:
         asked, shape = foreign.read(calls)
         if not isinstance(key, str) or not key or len(asked) > MAX_CALLS:
             raise UsageError(f"Give a key, such as the reply's id, and up to {MAX_CALLS} calls.")
-        specs = tuple(tool.spec for tool in self._equipment.tools.values())
-        named = adapt.incoming(Reply(calls=tuple(asked)), Request("", (), specs)).calls
-        ledger = await to_completion(lambda: Ledger(self._journal, self._open(whose)))
-        assessor = self._assessor(ledger.run)
-        step = await ledger.arecord(lambda draft: _take(draft, assessor, named, clean(key), whose))
-        while execute.next_batch(ledger.run, step=step):
-            await execute.run_calls(
-                lambda draft: execute.next_batch(draft.run, step=step),
-                ledger,
-                assessor,
-                whose.get("deps"),
-            )
-        return Submission(tuple(call for call in ledger.run.calls if call.step == step), shape)
+        intake = await to_completion(lambda: open_intake(self, whose))
+        ids = await intake.ledger.arecord(lambda draft: intake.take(draft, asked, clean(key)))
+        step = intake.ledger.run.call(ids[0]).step if ids else 0
+        await intake.run(lambda run: execute.next_batch(run, step=step))
+        return Submission(tuple(map(intake.ledger.run.call, ids)), shape)
 
     def _assessor(self, run: Run) -> Assessor:
         if (run.start.agent, run.start.model) != (self._name, NO_MODEL):
@@ -165,28 +137,25 @@ class Gate(Decider):
         return run
 
 
-def _take(
-    draft: Draft, assessor: Assessor, calls: Sequence[ToolCall], key: str, whose: Conversation
-) -> int:
-    """Record a submission unless it is known, and return its step."""
-    digest = hashlib.sha256(json.dumps([[c.name, c.arguments] for c in calls]).encode()).hexdigest()
-    decisions.notice_lapses(draft)
-    submitted = (event for event in draft.run.events if isinstance(event, e.CallsSubmitted))
-    for step, earlier in enumerate(submitted, start=1):
-        if earlier.key == key:
-            if earlier.digest != digest:
-                raise UsageError(f"The key {key!r} was already used for other calls in this run.")
-            decisions.retry_what_is_safe(draft, step)
-            return step
-    if draft.run.is_over:
-        raise UsageError(f"Run {draft.run.id} was cancelled. Use a new run_id.")
-    prompt, untrusted = clean(whose.get("prompt") or ""), clean(whose.get("untrusted") or "")
-    new_words = "" if prompt in draft.run.words else prompt
-    new_text = "" if untrusted in draft.run.untrusted else untrusted
-    draft.add(e.CallsSubmitted(draft.now, key, digest, new_words, new_text))
-    for call in calls:
-        assessor.request(draft, call)
-    return draft.run.steps
+def open_intake(gate: Gate, whose: Conversation) -> Intake:
+    """Load the conversation's run, or begin it. That blocks, so do it in a worker thread."""
+    if unknown := whose.keys() - Conversation.__annotations__.keys():
+        raise TypeError(f"submit takes no option {', '.join(sorted(unknown))}.")
+    if not all(isinstance(whose.get(text) or "", str) for text in ("prompt", "untrusted")):
+        raise UsageError("Give prompt and untrusted as text.")
+    run = gate._open(whose)
+    return Intake(Ledger(gate.journal, run), gate._assessor(run), whose)
+
+
+def effects_of(gate: Gate) -> list[str]:
+    """The names of the gate's tools that do more than read."""
+    tools = gate._equipment.tools
+    return [name for name, tool in tools.items() if tool.declaration.effect != "read"]
+
+
+def result_so_far(call: Call) -> ToolResult:
+    """What to tell the model, even if the call has no outcome yet."""
+    return history.result(replace(call, result=_so_far(call)))
 
 
 def _so_far(call: Call) -> str:
