@@ -98,7 +98,9 @@ def test_verify_and_erase(history):
     Path("heads.json").write_text(
         Path("heads.json").read_text(), "utf-16"
     )  # as PowerShell saves it
-    assert "Erased 1 run." in handrail("erase", "--principal", "@ann").stdout
+    for chosen in ([history.id], ["--before", "2099-01-01"], ["--principal", "@ann", "--json"]):
+        assert "add --yes" in handrail("erase", *chosen, status=2).stderr
+    assert "Erased 1 run." in handrail("erase", "--principal", "@ann", "--yes").stdout
     assert "none with a problem" in handrail("verify", "--heads", "heads.json").stdout
     assert "was erased" in handrail("show", history.id, status=1).stderr
     keyed = {"env": os.environ | {"HANDRAIL_JOURNAL_KEY": "k" * 32}}
@@ -134,3 +136,9 @@ def test_a_configured_agent_with_roles_an_edit_and_a_rehearsal(provider):
     stricter = CONFIG + '[[deny]]\ntool = "send_email"\nunless.to.domain = "example.org"'
     Path("new.toml").write_text(stricter.format(model=provider.chat))
     assert "was ask, now deny" in handrail("rehearse", "--agent", "new.toml", status=1).stdout
+
+
+def test_erase_says_which_runs_it_has_kept(scripted):
+    run, erase = scripted([]).start("Go."), ["erase", "--before", "2099-01-01", "--yes"]
+    assert f"Kept {run.id}: it is unfinished" in handrail(*erase, status=1).stderr
+    assert handrail_json(*erase, "--unfinished")["erased"] == [run.id]

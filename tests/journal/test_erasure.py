@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Journal, Principal, Tool
-from handrail.core.errors import JournalError, NotFoundError, UsageError
+from handrail import Gate, Journal, Principal, Tool
+from handrail.core.errors import JournalError, ModelError, NotFoundError, UsageError
+from handrail.journal import erasure, integrity
 from handrail.journal.tables import metadata
 from handrail.policy import budget
 from handrail.testing import call
@@ -46,7 +47,7 @@ def test_nothing_is_left_in_the_files_and_the_chain_verifies(by, key, scripted):
     assert other_process.run(gone.id) and on_disk("Zelda")
 
     chosen = {"run_id": gone.delegates[0].id, "principal": "Zelda", "before": kept.start.at}
-    done = journal.erase(by="alice", **{by: chosen[by]})
+    done = journal.erase(by="alice", unfinished=True, **{by: chosen[by]})
     assert set(done.erased) == {each.id for each in gone.tree()}
     assert not on_disk("Zelda") and on_disk("Yorick")
     assert (journal.verify(heads).problems, list(other_process.runs())) == ({}, [kept])
@@ -77,7 +78,9 @@ def test_an_unknown_outcome_is_not_erased(scripted):
         [Tool.from_schema("pay", "", {}, lambda _: 1 / 0, effect="write")], call("pay")
     )
     run = agent.run("Go.")
-    assert agent.journal.erase(before=datetime.now(UTC), by="alice").kept == (run.id,)
+    assert agent.journal.erase(before=datetime.now(UTC), by="alice", unfinished=True).in_doubt == (
+        run.id,
+    )
     assert agent.journal.run(run.id) == run
 
 
@@ -124,3 +127,59 @@ def test_what_was_erased_before_a_failure_is_still_scrubbed(scripted):
     with pytest.raises(JournalError, match="after 1 runs"):
         keyed.erase(principal="ann", by="alice")
     assert not on_disk("Zelda")
+
+
+def test_unfinished_runs_are_kept_unless_they_are_named(scripted):
+    ann, refund, tools = Principal("ann"), call("refund", client="A", amount=1), [Bank().refund]
+    agent = scripted(tools, refund, refund, ModelError("Down."), "Done.")
+    waiting, approved, failed, done = (agent.run("Go.", principal=ann) for _ in range(4))
+    agent.approve(approved.pending[0], by="fay")
+    for run_id, calls in (("idle", []), ("open", [refund])):
+        Gate(tools).submit(calls, run_id=run_id, key="1", principal=ann)
+    erasure = agent.journal.erase(before=datetime.now(UTC), by="dpo")
+    assert set(erasure.erased) == {done.id, "idle"}
+    assert set(erasure.kept) == {waiting.id, approved.id, failed.id, "open"}
+    assert agent.journal.erase(principal="ann", by="dpo").erased == ()
+    assert agent.journal.erase(run_id=waiting.id, by="dpo").erased == (waiting.id,)
+
+
+PAY = Tool.from_schema(
+    "pay_zelda", "", {"properties": {"n": {"type": "integer"}}}, len, effect="write"
+)
+BUDGETS = [budget(PAY, 500, of="n", per=per) for per in (timedelta(30), timedelta(1), "run")]
+
+
+def pay(amount, who="Zelda"):
+    run_id = f"run{len(Journal().heads())}"
+    gate, calls = Gate([PAY], rules=BUDGETS), [call(PAY.name, n=amount)]
+    return gate.submit(calls, run_id=run_id, key="1", principal=Principal(who)).calls[0].status
+
+
+def test_spending_outlives_erasure_with_no_name_until_its_window_has_passed(monkeypatch):
+    class Later(datetime):
+        days = 0
+
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) + timedelta(cls.days)
+
+    monkeypatch.setattr(erasure, "datetime", Later)
+    monkeypatch.setattr(integrity, "datetime", Later)
+    assert pay(400) == "succeeded"
+    Journal().erase(principal="Zelda", by="dpo")
+    assert not on_disk("Zelda") and not on_disk("zelda")
+    assert [pay(101), pay(500, "Yorick")] == ["refused", "succeeded"]
+    for Later.days, rows in ((29, 1), (31, 0)):
+        Journal().erase(principal="nobody", by="dpo")
+        assert len(sql("SELECT * FROM handrail_erased_spending")) == rows
+        assert Journal().verify().problems == {}
+
+
+@pytest.mark.parametrize(
+    "change", ["DELETE FROM {}", "UPDATE {} SET amount = '1'", "UPDATE {} SET expires = '2000'"]
+)
+def test_what_an_erased_run_spent_cannot_be_changed_unnoticed(change):
+    pay(400)
+    (run_id,) = Journal().erase(principal="Zelda", by="dpo").erased
+    sql(change.format("handrail_erased_spending"))
+    assert "spent" in Journal().verify().problems[run_id]

@@ -4,17 +4,22 @@ The files are SQL dumps that Handrail wrote at the time. Never edit or regenerat
 """
 
 import contextlib
+import os
 import sqlite3
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
-from handrail import Agent, Journal, events
+from handrail import Agent, DecisionError, Journal, events
 from handrail.gate import decisions
 from handrail.gate.ledger import Draft
 from handrail.journal import chain, upgrades
-from tests.support.tools import Bank
+from handrail.testing import call
+from tests.journal.formats import released
+from tests.support.database import is_postgresql, on_both_databases
+from tests.support.tools import Bank, statuses
 
 FOLDER = Path(__file__).with_name("formats")
 FORMATS = range(1, len(upgrades.UPGRADES) + 2)
@@ -26,7 +31,8 @@ def restored(version):
         stored = "handrail_payloads" if version == 1 else "handrail_events"
         (count,) = database.execute(f"SELECT count(body) FROM {stored}").fetchone()
     runs = {run.start.prompt: run for run in Journal().runs()}
-    assert sum(len(run.events) for run in runs.values()) == count - 1  # the erased run's last
+    erased = len(Journal().heads()) - len(runs)  # each has its last event left
+    assert sum(len(run.events) for run in runs.values()) == count - erased
     assert Journal().verify().problems == {}
     return runs
 
@@ -77,3 +83,47 @@ def test_the_newest_holds_every_kind_of_event():
 def test_its_tokens_are_kept(version):
     restored(version)
     assert [each.person.id for each in Journal().tokens.holders()] == ["fay"]
+
+
+def restore_with_waiting_calls(version):
+    """Format 1 had no PostgreSQL, so such a journal gets there by being copied."""
+    location = os.environ["HANDRAIL_JOURNAL"]
+    if is_postgresql() and version > 1:
+        import psycopg
+
+        with psycopg.connect(location) as database:
+            database.execute((FOLDER / f"{version}-waiting.postgresql.sql").read_text())
+        return
+    with contextlib.closing(sqlite3.connect("journal.db")) as database:
+        database.executescript((FOLDER / f"{version}-waiting.sql").read_text())
+    if is_postgresql():
+        Journal("journal.db").copy_to(Journal())
+
+
+@on_both_databases
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_journal_keeps_its_waiting_calls_and_budgets(version, monkeypatch):
+    restore_with_waiting_calls(version)
+    runs = {run.start.prompt: run for run in Journal().runs()}
+    then = runs["Edited"].events[-1].at
+
+    class Then(datetime):
+        now = staticmethod(lambda _: then)
+
+    monkeypatch.setattr("handrail.gate.ledger.datetime", Then)
+    monkeypatch.setattr(released, "paid", [])
+    assert Journal().verify().problems == {}
+    waiting = runs["Waiting"].pending[0]
+    assert Journal().pending_run_ids(then, released.FAY) == [waiting.run_id]
+
+    refunds = [call("refund", client="New", amount=amount) for amount in (401, 400)]
+    agent = released.agent("Done.", "Done.", refunds)
+    with pytest.raises(DecisionError, match="lacks the role finance"):
+        agent.approve(waiting, by="eve")
+    assert agent.resume(agent.approve(waiting, by=released.FAY)).text == "Done."
+    assert agent.resume(runs["Edited"]).text == "Done."
+    assert released.paid == [("Waiting", 300), ("Edited", 200)]
+    monkeypatch.setattr("handrail.journal.erasure.datetime", Then)
+    Journal().erase(run_id=runs["Spent"].id, by="dpo")
+    assert statuses(agent.run("More.", principal=released.ANN)) == ["refused", "waiting"]
+    assert Journal().verify().problems == {}

@@ -19,7 +19,9 @@ KEY = "a key kept somewhere else"
 TABLES = {"runs": "id", "events": "run_id", "spending": "run_id", "calls": "run_id"}
 
 
-def delete(run):
+def delete(run, and_from_the_roster=False):
+    if and_from_the_roster:
+        sql("DELETE FROM handrail_roster", "UPDATE handrail_lanes SET length = 0, head = ''")
     sql(
         *(f"DELETE FROM handrail_{table} WHERE {key} = '{run.id}'" for table, key in TABLES.items())
     )
@@ -27,7 +29,7 @@ def delete(run):
 
 def recompute(run, keep_signature=False):
     ((signature,),) = sql("SELECT signature FROM handrail_runs")
-    delete(run)
+    delete(run, and_from_the_roster=True)
     forged = (
         replace(x, by="mallory") if isinstance(x, events.CallApproved) else x for x in run.events
     )
@@ -79,7 +81,8 @@ TAMPERINGS = {
     "tail cut": (cut_tail, {"key", "heads"}),
     "erased by a stranger": (fake_erasure, {"key"}),
     "older copy": (put_back, {"heads"}),
-    "deleted": (delete, {"heads"}),
+    "deleted": (delete, ALL),
+    "deleted, and the roster recomputed": (lambda run: delete(run, True), {"heads"}),
 }
 
 

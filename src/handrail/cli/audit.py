@@ -173,9 +173,12 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
             f"Checked {_runs(report.runs)}: {len(report.problems) or 'none'} with a problem."
         )
         if not report.keyed:
-            click.echo("With no key, a chain that was recomputed whole is not found.")
+            click.echo("With no key, a run that was rewritten with new digests is not found.")
         if heads is None:
-            click.echo("With no --heads, a deleted run or an older copy of one is not found.")
+            click.echo(
+                "With no --heads, an older copy of a run or of the journal is not found, "
+                "nor a deletion for which the roster was rewritten with new digests."
+            )
     sys.exit(1 if report.problems else 0)
 
 
@@ -185,32 +188,33 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
 @click.option(
     "--before", "--older-than", metavar="WHEN", callback=_moment, help="A date, or an age like 90d."
 )
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option(
+    "--unfinished", is_flag=True, help="Also the runs that are waiting or can be resumed."
+)
+@click.option("--yes", is_flag=True, help="Do not ask first. It is required without a terminal.")
 @common
 @with_options
-def erase(
-    options: Options, run_id: str | None, principal: str | None, before: datetime | None, yes: bool
-) -> None:
+def erase(options: Options, /, yes: bool, **chosen: Any) -> None:
     """Erase what runs hold, for good. Their chains stay, and still verify."""
     journal = options.open_journal(must_exist=True)
-    if (
-        (principal or before)
-        and principal != ""
-        and not (yes or options.json)
-        and sys.stdin.isatty()
-    ):
-        count = len(journal.run_ids(principal=principal, until=before))
-        click.confirm(f"Erase up to {_runs(count)} for good?", abort=True, err=True)
-    done = journal.erase(by=getpass.getuser(), run_id=run_id, principal=principal, before=before)
+    run_id, principal, before = chosen["run_id"], chosen["principal"], chosen["before"]
+    if not yes and (run_id or principal or before):
+        count = len(journal.run_ids(principal=principal, until=before)) if not run_id else 1
+        what = f"run {escape.exact(run_id)}" if run_id else f"up to {_runs(count)}"
+        if options.json or not sys.stdin.isatty():
+            raise UsageError(f"This would erase {what} for good. To go ahead, add --yes.")
+        click.confirm(f"Erase {what} for good?", abort=True, err=True)
+    done = journal.erase(by=getpass.getuser(), **chosen)
     click.echo(
         plain.as_json(dataclasses.asdict(done))
         if options.json
         else f"Erased {_runs(len(done.erased))}."
     )
     for kept in done.kept:
-        click.echo(
-            f"Kept {kept}: a call is running or unknown. Settle it, then erase again.", err=True
-        )
+        why = "it is unfinished. To erase it, name it or add --unfinished"
+        if kept in done.in_doubt:
+            why = "a call is running or unknown. Settle it, then erase again"
+        click.echo(f"Kept {kept}: {why}.", err=True)
     sys.exit(1 if done.kept else 0)
 
 

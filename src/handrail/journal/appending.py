@@ -114,7 +114,7 @@ class Writer:
         for tries in itertools.count():
             try:
                 with database.appending(names, may_wait) as cursor:
-                    errors = writing.write(cursor, appends, self._key)
+                    errors = writing.write(cursor, appends, self._key, database.row_locks)
                 break
             except Disconnected as error:
                 if time.monotonic() - began > _RECONNECT_SECONDS or not database.was_reached:

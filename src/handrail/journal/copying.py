@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from handrail.core.errors import JournalError, UsageError
 from handrail.journal.database import Database
-from handrail.journal.tables import formats, metadata, runs
+from handrail.journal.tables import formats, lanes, metadata, runs
 
 _ROWS_AT_ONCE = 200
 _TABLES = [table for table in metadata.sorted_tables if table is not formats]
@@ -40,6 +40,7 @@ def copy(source: Database, target: Database) -> int:
 def _copy_rows(here: sa.Connection, target: Database) -> int:
     with target.transaction(write=True) as there:
         _check_is_empty(there, target)
+        there.execute(lanes.delete())
         for table in _TABLES:
             rows = here.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
             for some in rows.mappings().partitions():
@@ -62,5 +63,6 @@ def _freeing(target: Database) -> sa.Update:
 
 
 def _check_is_empty(connection: sa.Connection, target: Database) -> None:
-    if any(connection.execute(table.select().limit(1)).first() for table in _TABLES):
+    filled = (table for table in _TABLES if table is not lanes)  # which always has its rows
+    if any(connection.execute(table.select().limit(1)).first() for table in filled):
         raise UsageError(f"The journal {target.location} is not empty. Copy into a new one.")

@@ -35,6 +35,9 @@ class Database(ABC):
     is_local = False
     """It can be written to with no network in between, and without waiting for a lock."""
 
+    row_locks: Sequence[str] = ("",)
+    """The clauses to try in turn, so that a SELECT gets a row that no other writer holds."""
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
         """Held by whoever appends, and across a fork."""

@@ -12,8 +12,8 @@ from handrail.core import notices
 from handrail.core.errors import JournalError
 from handrail.core.events import RunCancelled, RunErased, RunStarted
 from handrail.core.fold import fold
-from handrail.core.run import Run
-from handrail.journal import chain, store
+from handrail.core.run import NO_MODEL, Run
+from handrail.journal import chain, erased_spending, store
 from handrail.journal.database import Database
 from handrail.journal.tables import calls, events, runs, spending, tool_lists
 
@@ -36,14 +36,21 @@ _Family = dict[str, tuple[store.Stored, Run | None]]
 class Erasure:
     erased: tuple[str, ...]
     kept: tuple[str, ...]
-    """Runs with a call that is running or unknown. Erasing one would lose an effect's record."""
+    """The runs that are unfinished, or that have a call that is running or unknown."""
+    in_doubt: tuple[str, ...]
+    """Those of them that have such a call. No option erases them."""
 
 
 def erase(
-    database: Database, key: bytes | None, run_ids: Iterable[str], by: str, before: datetime | None
+    database: Database,
+    key: bytes | None,
+    run_ids: Iterable[str],
+    by: str,
+    before: datetime | None,
+    unfinished: bool,
 ) -> Erasure:
     erased: list[str] = []
-    kept: list[str] = []
+    kept: dict[str, bool] = {}
     try:
         for run_id in run_ids:
             with database.transaction(write=True) as connection:
@@ -51,10 +58,9 @@ def erase(
                 sound = [run for _, run in family.values() if run]
                 if before and any(run.events[-1].at >= before for run in sound):
                     continue  # it began long ago, but has newer events
-                if any(
-                    call.status in ("started", "unknown") for run in sound for call in run.calls
-                ):
-                    kept += (each for each in family if each not in kept)
+                is_in_doubt = any(map(_is_in_doubt, sound))
+                if is_in_doubt or (not unfinished and any(map(_can_go_on, sound))):
+                    kept |= dict.fromkeys(family, is_in_doubt)
                     continue
                 for stored, run in family.values():
                     _erase_one(connection, key, stored, run, by)
@@ -64,8 +70,9 @@ def erase(
     finally:
         with database.transaction(write=True) as connection:
             connection.execute(_FORGET_UNUSED_TOOLS)
+            erased_spending.forget_expired(connection, datetime.now(UTC))
         database.scrub()  # even if nothing matched: an earlier scrub may have been cut short
-    return Erasure(tuple(erased), tuple(kept))
+    return Erasure(tuple(erased), tuple(kept), tuple(filter(kept.get, kept)))
 
 
 def stand_in(run_id: str, erased: RunErased) -> Run:
@@ -74,6 +81,16 @@ def stand_in(run_id: str, erased: RunErased) -> Run:
         erased.at, run_id, "", "", "", continues=erased.continues, untrusted=notices.ERASED
     )
     return fold([start, RunCancelled(erased.at)])
+
+
+def _is_in_doubt(run: Run) -> bool:
+    """Erasing it would lose the only record of an effect that may have happened."""
+    return any(call.status in ("started", "unknown") for call in run.calls)
+
+
+def _can_go_on(run: Run) -> bool:
+    """A gate is never told that its conversation has ended, so only its open calls count."""
+    return not run.is_over and (run.start.model != NO_MODEL or bool(run.open_calls))
 
 
 def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> _Family:
@@ -105,14 +122,15 @@ def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> _Famil
 def _erase_one(
     connection: sa.Connection, key: bytes | None, stored: store.Stored, run: Run | None, by: str
 ) -> None:
-    run_id, state = stored.head.id, dict[str, Any](BLANK)
+    run_id, state, now = stored.head.id, dict[str, Any](BLANK), datetime.now(UTC)
+    charges = tuple(erased_spending.keep(connection, run_id, run, now))
     for table in (spending, calls):
         connection.execute(table.delete().where(table.c.run_id == run_id))
     if digests := [{"run": run_id, "at": x.seq, "kept": x.content} for x in stored.entries]:
         connection.execute(_EMPTY, digests)
     if run:  # an altered one gets no new link or signature, so that `verify` still reports it
         store.check_may_extend(stored.head, key)
-        (last,) = chain.seal([RunErased(datetime.now(UTC), by, run.start.continues)])
+        (last,) = chain.seal([RunErased(now, by, run.start.continues, charges)])
         seq = len(run.events) + 1
         link = chain.link(stored.head.head, run_id, seq, last.kind, last.digest)
         row = {"kind": last.kind, "salt": last.salt, "body": last.body, "link": link}

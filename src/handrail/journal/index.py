@@ -1,6 +1,7 @@
 """What the tables of runs and calls repeat from the events, and the searches over that."""
 
 import functools
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from handrail.core.run import Call, Run, RunStatus
 from handrail.core.text import clean
 from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
+from handrail.core.values import Principal, Terms
 from handrail.core.words import words
 from handrail.journal.tables import calls, moment, runs
 
@@ -68,9 +70,14 @@ def call_rows(run: Run, changed: Iterable[Call]) -> list[tuple[Any, ...]]:
             *(run.id, call.id, clean(run.start.agent), _name(call.name)),
             *(call.requested_at and moment(call.requested_at), call.status),
             *(round(call.seconds * 1e6) or None, call.expires and moment(call.expires)),
+            roles_needed(call),
         )
         for call in changed
     ]
+
+
+def roles_needed(call: Call) -> str | None:
+    return json.dumps(call.terms.roles) if call.terms.roles and not call.is_final else None
 
 
 def stored_calls(connection: sa.Connection, run_id: str) -> list[tuple[Any, ...]]:
@@ -108,11 +115,23 @@ def matching(wanted: Search) -> sa.Select[str]:
     return sa.select(runs.c.id).where(*tests).order_by(runs.c.started_at.desc(), runs.c.id.desc())
 
 
-def with_pending_calls(now: datetime) -> sa.Select[str]:
-    """Oldest first. A started call is among them because its process may have died."""
-    query = sa.select(calls.c.run_id).where(calls.c.status.in_(["waiting", "unknown", "started"]))
-    query = query.where((calls.c.status != "waiting") | (calls.c.expires > moment(now)))
-    return query.group_by(calls.c.run_id).order_by(sa.func.min(calls.c.at))
+def with_pending_calls(connection: sa.Connection, now: datetime, person: Principal) -> list[str]:
+    """The runs of `person`, and those whose calls need no role that they lack. Oldest first.
+
+    A started call counts because its process may have died.
+    """
+    is_pending = calls.c.status.in_(["waiting", "unknown", "started"])
+    needs = connection.scalars(sa.select(calls.c.roles).where(is_pending).distinct())
+    met = [x for x in needs if x and not Terms(json.loads(x)).objection(person, None)]
+    is_own = sa.exists().where(runs.c.id == calls.c.run_id, runs.c.principal == clean(person.id))
+    query = sa.select(calls.c.run_id).where(
+        is_pending,
+        (calls.c.status != "waiting") | (calls.c.expires > moment(now)),
+        calls.c.roles.is_(None) | calls.c.roles.in_(met) | is_own,
+    )
+    return list(
+        connection.scalars(query.group_by(calls.c.run_id).order_by(sa.func.min(calls.c.at)))
+    )
 
 
 def left_to(agent: str, now: datetime) -> sa.CompoundSelect[str]:

@@ -18,6 +18,7 @@ from handrail.core.events import Event
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
 from handrail.core.text import clean
+from handrail.core.values import Principal
 from handrail.journal import (
     appending,
     chain,
@@ -118,9 +119,10 @@ class Journal:
         """Newest first."""
         return self._ids(index.matching(wanted).limit(limit))
 
-    def pending_run_ids(self, now: datetime) -> list[str]:
-        """Those that may have a call that needs a person, the longest waiting first."""
-        return self._ids(index.with_pending_calls(now))
+    def pending_run_ids(self, now: datetime, person: Principal) -> list[str]:
+        """Those that may have a call for `person` to decide on, the longest waiting first."""
+        with self._database.transaction(write=False) as connection:
+            return index.with_pending_calls(connection, now, person)
 
     def served_run_ids(self, agent: str, now: datetime) -> list[str]:
         """Those that were left to a server of `agent`, and that may be able to go on."""
@@ -187,8 +189,12 @@ class Journal:
         run_id: str | None = None,
         principal: str | None = None,
         before: datetime | None = None,
+        unfinished: bool = False,
     ) -> erasure.Erasure:
-        """Erase for good one run, or a principal's, or those with no event since `before`."""
+        """Erase for good one run, or a principal's, or those with no event since `before`.
+
+        A run that can still go on is kept, unless it is the `run_id` or `unfinished` is true.
+        """
         # An empty value, as from an unset variable, must not widen the choice.
         if (
             "" in (run_id, principal)
@@ -200,7 +206,8 @@ class Journal:
             with contextlib.suppress(store.Erased, chain.Altered):
                 self.run(run_id)
         chosen = [run_id] if run_id else self.run_ids(principal=principal, until=before)
-        return erasure.erase(self._database, self._key, chosen, clean(by), before)
+        unfinished = unfinished or bool(run_id)
+        return erasure.erase(self._database, self._key, chosen, clean(by), before, unfinished)
 
     def check_may_append(self, run_id: str) -> None:
         """Raises JournalError if the run needs a key, or has gone to another journal."""

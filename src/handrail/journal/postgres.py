@@ -42,6 +42,8 @@ _LOCK_SOME = f"""
 
 
 class Postgres(Database):
+    row_locks = ("FOR UPDATE SKIP LOCKED", "FOR UPDATE")
+
     def __init__(self, address: str) -> None:
         super().__init__()
         if address.count("@") > 1:  # or the rest of a password would be shown as the host

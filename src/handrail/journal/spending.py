@@ -1,5 +1,6 @@
 """What each budget's account has spent. The rows repeat what the events say."""
 
+import hashlib
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
@@ -11,7 +12,10 @@ from handrail.core.run import Call
 from handrail.journal.database import Cursor
 from handrail.journal.tables import moment, spending
 
-_AMOUNTS = "SELECT amount FROM handrail_spending WHERE account = ? AND at > ?"
+_AMOUNTS = """
+    SELECT amount FROM handrail_spending WHERE account = ? AND at > ?
+    UNION ALL SELECT amount FROM handrail_erased_spending WHERE account = ? AND at > ?
+"""
 _FORGET = "DELETE FROM handrail_spending WHERE run_id = ? AND call_id = ?"
 _ADD = "INSERT INTO handrail_spending (run_id, call_id, account, at, amount) VALUES (?, ?, ?, ?, ?)"
 
@@ -25,8 +29,14 @@ class Balance(NamedTuple):
 
 
 def total(cursor: Cursor, account: str, since: datetime | None) -> Decimal:
-    rows = cursor.execute(_AMOUNTS, (account, moment(since) if since else ""))
+    start = moment(since) if since else ""
+    rows = cursor.execute(_AMOUNTS, (account, start, digest(account), start))
     return sum((Decimal(amount) for (amount,) in rows), Decimal())  # SQL would add them as floats
+
+
+def digest(account: str) -> str:
+    """What stands for an account once its run has been erased."""
+    return hashlib.sha256(account.encode()).hexdigest()
 
 
 def rows_of(calls: Iterable[Call]) -> list[tuple[Any, ...]]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from handrail.core.errors import UsageError
 
+LANES = 64
 metadata = sa.MetaData()
 _TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # in one order everywhere
 IS_SERVED = sa.text("served_by IS NOT NULL")
@@ -87,6 +88,42 @@ spending = sa.Table(
     sa.Index("ix_handrail_spending_account", "account", "at"),
 )
 
+erased_spending = sa.Table(
+    "handrail_erased_spending",
+    metadata,
+    sa.Column("run_id", _TEXT, primary_key=True),
+    sa.Column("salt", _TEXT, primary_key=True),
+    sa.Column("account", _TEXT, nullable=False),
+    sa.Column("at", _TEXT, nullable=False),
+    sa.Column("amount", _TEXT, nullable=False),
+    sa.Column("expires", _TEXT, nullable=False),
+    sa.Index("ix_handrail_erased_spending_account", "account", "at"),
+)
+
+roster = sa.Table(
+    "handrail_roster",
+    metadata,
+    sa.Column("lane", sa.Integer, primary_key=True),
+    sa.Column("seq", sa.BigInteger, primary_key=True),
+    sa.Column("run_id", _TEXT, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Every lane has its row from the start, so that deleting a row cannot hide a lane's runs.
+lanes = sa.Table(
+    "handrail_lanes",
+    metadata,
+    sa.Column("lane", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("length", sa.BigInteger, nullable=False),
+    sa.Column("head", _TEXT, nullable=False),
+)
+
+
+@sa.event.listens_for(lanes, "after_create")
+def _open_lanes(table: sa.Table, connection: sa.Connection, **_: object) -> None:
+    connection.execute(table.insert(), [{"lane": x, "length": 0, "head": ""} for x in range(LANES)])
+
+
 calls = sa.Table(
     "handrail_calls",
     metadata,
@@ -98,6 +135,7 @@ calls = sa.Table(
     sa.Column("status", _TEXT, nullable=False, index=True),
     sa.Column("microseconds", sa.BigInteger),
     sa.Column("expires", _TEXT),
+    sa.Column("roles", _TEXT),  # that a person needs in order to decide, while the call is open
     sa.Index("ix_handrail_calls_usage", "agent", "tool", "at", "status", "microseconds"),
     sqlite_with_rowid=False,
 )

@@ -1,14 +1,17 @@
 """The steps that bring an older journal up to today's tables."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import sqlalchemy as sa
 
 from handrail.core.errors import HandrailError, JournalError
 from handrail.core.fold import fold
+from handrail.core.run import Run
+from handrail.core.transitions import FINAL
 from handrail.journal import index, store
-from handrail.journal.tables import calls, formats, metadata, runs
+from handrail.journal.roster import digest
+from handrail.journal.tables import calls, formats, lanes, metadata, roster, runs
 
 
 def _to_format_2(connection: sa.Connection) -> None:
@@ -33,9 +36,27 @@ def _to_format_2(connection: sa.Connection) -> None:
         connection.exec_driver_sql(statement)
 
 
+def _to_format_3(connection: sa.Connection) -> None:
+    """Format 2 had no roster, and did not index the roles that a call's approver needs."""
+    metadata.create_all(connection, [roster, lanes])
+    if run_ids := list(connection.scalars(sa.select(runs.c.id).order_by(runs.c.started_at))):
+        rows = [{"lane": 0, "seq": seq, "run_id": x} for seq, x in enumerate(run_ids, start=1)]
+        connection.execute(roster.insert(), rows)
+        first = lanes.update().where(lanes.c.lane == 0)
+        connection.execute(first.values(length=len(rows), head=digest("", run_ids)))
+    if not sa.inspect(connection).has_table(calls.name):  # format 1, whose index is filled later
+        return
+    connection.exec_driver_sql("ALTER TABLE handrail_calls ADD COLUMN roles TEXT")
+    with_open_calls = sa.select(calls.c.run_id).where(calls.c.status.not_in(FINAL)).distinct()
+    for run in _sound_runs(connection, with_open_calls):
+        for call in run.open_calls:
+            row = calls.update().where(calls.c.run_id == run.id, calls.c.id == call.id)
+            connection.execute(row.values(roles=index.roles_needed(call)))
+
+
 # Step n takes a journal from format n to n + 1. New tables and indexes need no step of their own.
 # Never edit a released step: add one, and freeze a journal in the new format under tests/journal.
-UPGRADES: Sequence[Callable[[sa.Connection], None]] = (_to_format_2,)
+UPGRADES: Sequence[Callable[[sa.Connection], None]] = (_to_format_2, _to_format_3)
 
 
 def is_current(connection: sa.Connection) -> bool:
@@ -64,15 +85,19 @@ def migrate(connection: sa.Connection) -> None:
 
 def _fill_index(connection: sa.Connection) -> None:
     """Only what is missing, so that `verify` still finds an entry that was altered."""
-    for run_id in list(connection.scalars(sa.select(runs.c.id).where(runs.c.words.is_(None)))):
+    for run in _sound_runs(connection, sa.select(runs.c.id).where(runs.c.words.is_(None))):
+        whole = index.run_row(run, run.calls)
+        row = {key: whole[key] for key in ("served_by", "words", "outcomes")}
+        connection.execute(runs.update().where(runs.c.id == run.id).values(row))
+        for each in index.call_rows(run, run.calls):
+            connection.execute(calls.insert().values(each))
+
+
+def _sound_runs(connection: sa.Connection, run_ids: sa.Select[str]) -> Iterator[Run]:
+    for run_id in list(connection.scalars(run_ids)):
         with contextlib.suppress(HandrailError):  # erased or altered
             if stored := store.load(connection, run_id):
-                run = fold(stored.checked(None))
-                whole = index.run_row(run, run.calls)
-                row = {key: whole[key] for key in ("served_by", "words", "outcomes")}
-                connection.execute(runs.update().where(runs.c.id == run_id).values(row))
-                for each in index.call_rows(run, run.calls):
-                    connection.execute(calls.insert().values(each))
+                yield fold(stored.checked(None))
 
 
 def _version(connection: sa.Connection) -> int | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from handrail.core.errors import JournalError
 from handrail.core.events import CallEvent
 from handrail.core.run import Run
-from handrail.journal import chain, index, spending, store
+from handrail.journal import chain, index, roster, spending, store
 from handrail.journal.database import Cursor
 
 _HEADS = (
@@ -28,9 +28,10 @@ _RUNS = """
     words = excluded.words, status = excluded.status, outcomes = excluded.outcomes
 """
 _CALLS = """
-    INSERT INTO handrail_calls (run_id, id, agent, tool, at, status, microseconds, expires)
+    INSERT INTO handrail_calls (run_id, id, agent, tool, at, status, microseconds, expires, roles)
     VALUES {} ON CONFLICT (run_id, id) DO UPDATE
-    SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires
+    SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires,
+    roles = excluded.roles
 """
 Row = tuple[Any, ...]
 
@@ -59,7 +60,9 @@ class _Head(NamedTuple):
     moved_to: str | None = None
 
 
-def write(cursor: Cursor, appends: Sequence[Append], key: bytes | None) -> list[Exception | None]:
+def write(
+    cursor: Cursor, appends: Sequence[Append], key: bytes | None, row_locks: Sequence[str]
+) -> list[Exception | None]:
     """Each append's error, or None if it is written. The caller holds the locks, and commits."""
     ids = [each.run.id for each in appends]
     found = cursor.execute(_HEADS.format(",".join("?" * len(ids))), ids).fetchall()
@@ -78,6 +81,7 @@ def write(cursor: Cursor, appends: Sequence[Append], key: bytes | None) -> list[
             written.add(run.id)
             _add_rows(rows, append, head, key)
             spending.update(cursor, append.calls)  # now, for the next one's balances
+    rows[roster.INSERT] = roster.enrol(cursor, sorted(written - heads.keys()), row_locks)
     rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock
     for statement, each in rows.items():
         for some in _in_a_few_sizes(each):
