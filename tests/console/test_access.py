@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from handrail import Agent, Journal, Principal
 from handrail.console import create_app, limits
+from handrail.policy import approvers
 from handrail.testing import ScriptedModel, call
 from tests.support.console import client, serving, start
 from tests.support.tools import Bank
@@ -53,6 +54,24 @@ def test_each_role_opens_only_its_own(console):
         200,
         403,
     ]
+
+
+def test_an_approver_sees_only_what_they_may_decide(console):
+    bank = Bank()
+    rules = [approvers("refund", by=x, when={"client": {"equals": x}}) for x in ("acme", "bolt")]
+    acme, bolt = (call("refund", client=x, amount=n) for x, n in (("acme", 1771), ("bolt", 2882)))
+    served = console([bank.refund], *[acme] * (limits.PAGE + 1), [acme, bolt], rules=rules)
+    ann, bob = served.client("ann", "ask"), served.client("bob", "approve", "bolt")
+    *_, private = (start(ann, "Acme's words.") for _ in range(limits.PAGE + 1))
+    shared = start(ann, "For both.")
+    assert bob.post(f"/api/calls/{private['pending'][0]['id']}/approve").status_code == 403
+    inbox = bob.get("/api/inbox").json()
+    assert [each["call"]["id"] for each in inbox["calls"]] == [shared["pending"][1]["id"]]
+    page = bob.get("/inbox").text
+    assert "For both." in page and "acme" not in page.lower() and "/runs/" not in page
+    for path in ("/api/runs/{}", "/runs/{}", "/runs/{}/steps", "/api/runs/{}/events"):
+        assert {bob.get(path.format(run["id"])).status_code for run in (private, shared)} == {404}
+    assert bob.post(f"/api/calls/{shared['pending'][1]['id']}/approve").status_code == 200
 
 
 def test_an_approver_does_not_see_earlier_turns(console):

@@ -140,7 +140,12 @@ def test_rules_on_who_decides_hold(console):
     run = start(ann)
     for client in (ann, served.client("bob", "approve"), served.client("cy", "audit", "finance")):
         assert decide(client, run, "approve").status_code == 403
-    assert served.client("al", "approve").post(f"/api/runs/{run['id']}/cancel").status_code == 403
+    assert served.client("al", "approve").post(f"/api/runs/{run['id']}/cancel").status_code == 404
+    (record,) = served.agent.journal.audit()
+    assert [(each["by"], each["decision"]) for each in record.refused_decisions] == [
+        *((name, "approve") for name in ("ann", "bob", "cy")),
+        ("al", "cancel"),
+    ]
     assert decide(served.client("fay", "approve", "finance"), run, "reject").status_code == 200
     assert (reaches(ann, run["id"], "done")["text"], bank.paid) == ("Not done.", [])
 

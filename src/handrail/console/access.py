@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from handrail.console import limits
 from handrail.core import events as e
-from handrail.core.run import Run
+from handrail.core.run import Call, Run
 from handrail.core.values import CONSOLE_ROLES, Principal, check_principal
 from handrail.journal import Journal
 
@@ -97,18 +97,31 @@ def owns(person: Principal, run: Run) -> bool:
     return "ask" in person.roles and run.principal is not None and run.principal.id == person.id
 
 
+def objection(person: Principal, run: Run, call: Call) -> str | None:
+    """Why `person` may not decide on a call of `run`."""
+    if "approve" not in person.roles:
+        return f"{person.id} lacks the role approve"
+    return call.terms.objection(person, run.principal)
+
+
 def may_see(person: Principal, run: Run) -> bool:
-    """An approver sees a run while it needs a person, and once they have decided in it."""
+    """An approver sees a run while it needs a person, and once they have decided in it.
+
+    They see no run with a call that is someone else's to decide. Their own is still in the inbox.
+    """
     if "audit" in person.roles or owns(person, run):
         return True
+    calls = [call for each in run.tree() for call in each.calls]
+    if not calls or any(objection(person, run, call) for call in calls):
+        return False
     events = (event for each in run.tree() for event in each.events)
     deciders = (getattr(event, "by", None) for event in events if isinstance(event, e.CallEvent))
-    return "approve" in person.roles and (bool(run.pending) or person.id in deciders)
+    return bool(run.pending) or person.id in deciders
 
 
 def may_cancel(person: Principal, run: Run) -> bool:
     """Cancelling refuses every waiting call, so it takes the right to reject each."""
-    objections = (call.terms.objection(person, run.principal) for call in run.pending)
+    objections = (objection(person, run, call) for call in run.pending)
     return owns(person, run) or ("approve" in person.roles and not any(objections))
 
 

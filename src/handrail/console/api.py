@@ -14,6 +14,7 @@ from handrail.console.desk import AtDesk, Desk, Person
 from handrail.console.exact import ExactRoute, Json
 from handrail.console.learning import quiz, scenarios, steps
 from handrail.core import audit
+from handrail.core.events import Decision
 from handrail.core.plain import RunData, call_data, run_data
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
@@ -134,10 +135,7 @@ async def resume_run(desk: AtDesk, person: Person, run_id: str) -> Json:
 @router.post("/runs/{run_id}/cancel", response_model=RunData, tags=["runs"])
 def cancel_run(desk: AtDesk, person: Person, run_id: str) -> Json:
     """An effect that has started is left to finish."""
-    run = desk.journal.root(desk.own_run(person, run_id, "approve"))
-    if not access.may_cancel(person, run):
-        raise HTTPException(403, "You may not cancel it: someone else must decide on its calls.")
-    return Json(run_data(desk.agent.cancel(run, by=person)))
+    return Json(run_data(desk.agent.cancel(desk.run_to_cancel(person, run_id), by=person)))
 
 
 @router.get("/runs/{run_id}/steps/{number}", response_model=steps.View, tags=["runs"])
@@ -171,7 +169,7 @@ def export_calls(
 
 @router.get("/inbox", response_model=shapes.InboxData, tags=["decisions"])
 def get_inbox(desk: AtDesk, person: Person, skip: Annotated[int, Query(ge=0)] = 0) -> Json:
-    """The calls that need a person, oldest first, of 25 runs at a time."""
+    """The calls that you may decide on, oldest first, of 25 runs at a time."""
     inbox = desk.inbox(person, skip)
     calls: list[shapes.Waiting] = [
         {
@@ -200,7 +198,7 @@ async def approve_call(
             raise HTTPException(409, f"{first.by} has already approved it.")
         return run
 
-    return await _decide(desk, person, call_id, approve)
+    return await _decide(desk, person, call_id, "approve", approve)
 
 
 @router.post("/calls/{call_id}/reject", response_model=shapes.Decided, tags=["decisions"])
@@ -209,7 +207,7 @@ async def reject_call(
 ) -> Json:
     note = body.note if body else ""
     return await _decide(
-        desk, person, call_id, lambda call: desk.agent.reject(call, by=person, note=note), True
+        desk, person, call_id, "reject", lambda call: desk.agent.reject(call, by=person, note=note)
     )
 
 
@@ -223,21 +221,18 @@ async def settle_call(desk: AtDesk, person: Person, call_id: str, body: shapes.S
         found = None if body.outcome == "retry" else body.outcome
         return desk.agent.settle(call, by=person, outcome=found, retry=not found, note=body.note)
 
-    return await _decide(desk, person, call_id, settle)
+    return await _decide(desk, person, call_id, "settle", settle)
 
 
 async def _decide(
     desk: Desk,
     person: Principal,
     call_id: str,
+    decision: Decision,
     decide: Callable[[Call], Run],
-    may_withdraw: bool = False,
 ) -> Json:
     def record() -> tuple[Run, bool]:
-        run, call = desk.call(person, call_id)
-        objection = call.terms.objection(person, run.principal)
-        if objection and not (may_withdraw and access.owns(person, run)):
-            raise HTTPException(403, f"You may not decide on this call: {objection}.")
+        call = desk.call_to_decide(person, call_id, decision)
         return decide(call), call.needs_person
 
     run, is_news = await run_in_threadpool(record)

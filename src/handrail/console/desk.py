@@ -1,5 +1,6 @@
 """What a signed-in person can do with runs. The pages and the API both go through this."""
 
+import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Iterator
@@ -16,11 +17,12 @@ from handrail.console.driver import Driver
 from handrail.console.learning.simulator import Simulator
 from handrail.core import family
 from handrail.core.errors import NotFoundError
+from handrail.core.events import Decision
 from handrail.core.run import Call, Run, run_id_of
 from handrail.core.text import clean, shorten
 from handrail.core.values import Principal
 from handrail.gate import decisions
-from handrail.gate.ledger import now
+from handrail.gate.ledger import Ledger, now
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
 from handrail.journal.store import Erased
@@ -52,7 +54,7 @@ class Desk:
         """Someone else's run is as absent as one that never was."""
         try:
             run = self.journal.run(run_id)
-            if access.may_see(person, decisions.as_of_now(self.journal.root(run))):
+            if self.may_open(person, run):
                 return run
         except (Altered, Erased):
             if "audit" in person.roles:
@@ -96,31 +98,59 @@ class Desk:
 
     def inbox(self, person: Principal, skip: int = 0) -> Inbox:
         access.need(person, "approve")
-        found = list(itertools.islice(self._pending(skip), limits.PAGE + 1))
-        shown = found[: limits.PAGE]
-        entries = [(run, call) for run in shown for call in run.calls if call.needs_person]
-        return Inbox(entries, len(found) > len(shown))
+        found = list(itertools.islice(self._pending(person, skip), limits.PAGE + 1))
+        entries = [entry for of_a_run in found[: limits.PAGE] for entry in of_a_run]
+        return Inbox(entries, len(found) > limits.PAGE)
 
-    def call(self, person: Principal, call_id: str) -> tuple[Run, Call]:
-        """For a decision. An approver who comes second is told what the first decided."""
-        access.need(person, "approve")
-        try:
+    def may_open(self, person: Principal, run: Run) -> bool:
+        return access.may_see(person, decisions.as_of_now(self.journal.root(run)))
+
+    def call_to_decide(self, person: Principal, call_id: str, decision: Decision) -> Call:
+        """An attempt without the right is recorded. One that comes second is left to the gate."""
+        with contextlib.suppress(NotFoundError):
             run = self.journal.run(run_id_of(call_id))
-            call = run.call(call_id)
-            if call.held_at or call.attempt:
-                return run, call
-        except NotFoundError:
-            pass
+            if (call := run.call(call_id)).held_at or call.attempt:
+                objection = access.objection(person, run, call)
+                is_withdrawal = decision == "reject" and access.owns(person, run)
+                if not objection or (is_withdrawal and "approve" in person.roles):
+                    return call
+                self._record_refusal(person, call, decision, objection)
+                access.need(person, "approve")
+                raise HTTPException(403, f"You may not decide on this call: {objection}.")
+        access.need(person, "approve")
         raise HTTPException(404, f"There is no call {shorten(clean(call_id), 80)} to decide on.")
 
-    def _pending(self, skip: int) -> Iterator[Run]:
-        for run_id in self.journal.pending_run_ids(now())[skip:]:
+    def run_to_cancel(self, person: Principal, run_id: str) -> Run:
+        """Cancelling decides on the waiting calls, so an attempt without the right is recorded."""
+        with contextlib.suppress(Altered, NotFoundError):
+            run = self.journal.root(self.journal.run(run_id))
+            for call in () if access.owns(person, run) else run.pending:
+                if objection := access.objection(person, run, call):
+                    self._record_refusal(person, call, "cancel", objection)
+                    break
+        run = self.journal.root(self.own_run(person, run_id, "approve"))
+        if not access.may_cancel(person, run):
+            raise HTTPException(
+                403, "You may not cancel it: someone else must decide on its calls."
+            )
+        return run
+
+    def _record_refusal(self, person: Principal, call: Call, decision: Decision, why: str) -> None:
+        ledger = Ledger(self.journal, self.journal.run(call.run_id))
+        decisions.record_refusal(ledger, call.id, person, decision, why)
+
+    def _pending(self, person: Principal, skip: int) -> Iterator[list[tuple[Run, Call]]]:
+        for run_id in self.journal.pending_run_ids(now(), person)[skip:]:
             try:
                 run = decisions.as_of_now(self.journal.run(run_id))
             except (Altered, NotFoundError):  # the list of runs reports an altered one
                 continue
-            if any(call.needs_person for call in run.calls):
-                yield run
+            is_own = access.owns(person, run)  # and so theirs to withdraw
+            pending = (call for call in run.calls if call.needs_person)
+            if found := [
+                (run, x) for x in pending if is_own or not access.objection(person, run, x)
+            ]:
+                yield found
 
 
 async def _desk(request: Request) -> Desk:
