@@ -13,16 +13,19 @@ import os
 import queue
 import threading
 import weakref
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
 from concurrent.futures import Future
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
 _IDLE_SECONDS = 10
 _Job = Callable[[], Callable[[], None]]
 """Does its work, and returns what tells of the end."""
-_idle: list[queue.SimpleQueue[_Job]] = []
-"""The inbox of each thread that has nothing to do. Starting one costs as much as a commit."""
+_Inbox = queue.SimpleQueue[_Job | None]
+_MAX_IDLE = 64
+_idle: dict[_Inbox, str] = {}
+"""The inbox and owner of each idle thread. Starting a thread costs as much as a commit."""
+_idle_lock = threading.Lock()
 
 
 class _News:
@@ -82,27 +85,42 @@ class Promise(Generic[T]):
             self.future.set_exception(error) if error else self.future.set_result(value)
 
 
-def in_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+def in_thread(work: Callable[[], T], owner: str = "") -> asyncio.Future[T]:
     """Start `work` in a thread. Cancelling the future does not stop it."""
-    return _promised(work).future
+    return _promised(work, owner).future
 
 
-async def to_completion(work: Callable[[], T]) -> T:
+async def to_completion(work: Callable[[], T], owner: str = "") -> T:
     """Run `work` in a thread. If cancelled, let it finish first."""
-    return await _promised(work).to_completion()
+    return await _promised(work, owner).to_completion()
 
 
-def start(job: _Job) -> None:
-    """At once, in a thread that does nothing else meanwhile."""
+def without_loop(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that blocks instead of suspending, so that one body serves both ways."""
     try:
-        inbox = _idle.pop()
-    except IndexError:
-        inbox = queue.SimpleQueue()
-        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+        work.send(None)
+    except StopIteration as end:
+        return cast(T, end.value)
+    raise RuntimeError("The coroutine needs an event loop.")
+
+
+def start(job: _Job, owner: str = "") -> None:
+    """Begin the job at once, in a thread that does nothing else meanwhile.
+
+    A thread serves one `owner` for its whole life. Users' code runs with its run as the owner, so
+    that what it leaves in a `threading.local` never reaches another run.
+    """
+    with _idle_lock:
+        inbox = next((each for each in reversed(_idle) if _idle[each] == owner), None)
+        if inbox:
+            del _idle[inbox]
+    if inbox is None:
+        inbox = _Inbox()
+        threading.Thread(target=_serve, args=(inbox, owner), daemon=True).start()
     inbox.put(job)
 
 
-def _promised(work: Callable[[], T]) -> Promise[T]:
+def _promised(work: Callable[[], T], owner: str) -> Promise[T]:
     promise: Promise[T]
     promise, context = Promise(), contextvars.copy_context()
 
@@ -112,21 +130,29 @@ def _promised(work: Callable[[], T]) -> Promise[T]:
         except BaseException as error:
             return functools.partial(promise.keep, error=error)
 
-    start(job)
+    start(job, owner)
     return promise
 
 
-def _serve(inbox: queue.SimpleQueue[_Job]) -> None:
-    while True:
-        try:
-            tell = inbox.get(timeout=_IDLE_SECONDS)()
-        except queue.Empty:
-            with contextlib.suppress(ValueError):  # it has just been given a job
-                return _idle.remove(inbox)
-        else:
-            _idle.append(inbox)  # first, so that what follows from the job finds this thread free
-            tell()
-            del tell
+def _serve(inbox: _Inbox, owner: str) -> None:
+    while job := _next_job(inbox):
+        tell = job()
+        with _idle_lock:  # first, so that what follows from the job finds this thread free
+            _idle[inbox] = owner
+            if len(_idle) > _MAX_IDLE:
+                del _idle[oldest := next(iter(_idle))]
+                oldest.put(None)
+        tell()
+        del job, tell
+
+
+def _next_job(inbox: _Inbox) -> _Job | None:
+    try:
+        return inbox.get(timeout=_IDLE_SECONDS)
+    except queue.Empty:
+        with _idle_lock:
+            was_idle = _idle.pop(inbox, None) is not None
+        return None if was_idle else inbox.get()  # it has just been given a job
 
 
 class Handover(Generic[T]):
@@ -215,7 +241,9 @@ class _Portal:
                 closing.result(timeout=1)
 
     def _forget(self) -> None:
+        global _idle_lock
         _idle.clear()  # no thread comes through a fork
+        _idle_lock = threading.Lock()
         self._lock = threading.Lock()
         self._loop = self._thread = None
 

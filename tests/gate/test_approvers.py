@@ -170,3 +170,25 @@ def test_todays_expiry_applies_to_what_was_edited(bank, scripted):
     agent = scripted([bank.refund], REFUND, "ok", rules=[brief])
     run = agent.approve(agent.run("Go.").pending[0], by="alice", arguments={"amount": 5000})
     assert agent.resume(run).calls[0].refusal == "expired"
+
+
+def test_a_refused_decision_is_on_record_within_a_bound(bank, scripted):
+    agent = scripted([bank.refund], REFUND, "ok", rules=[FINANCE])
+    (waiting,) = agent.run("Go.", principal=SAM).pending
+    for person in [SAM] * 20 + [f"guest{number}" for number in range(110)]:
+        with pytest.raises(DecisionError):
+            agent.approve(waiting, by=person)
+    (record,) = Journal().audit()
+    people = [each["by"] for each in record.refused_decisions]
+    assert (people.count("sam"), len(people), record.decided_by) == (5, 100, None)
+    assert "someone else must decide" in record.refused_decisions[0]["reason"]
+    assert agent.resume(agent.approve(waiting, by=FAY)).text == "ok"
+
+
+def test_a_decision_that_comes_too_late_is_on_record(bank, scripted):
+    agent = scripted([bank.refund], REFUND, "ok")
+    run = agent.resume(agent.reject(agent.run("Go.").pending[0], by="fay"))
+    with pytest.raises(DecisionError):
+        agent.approve(run.calls[0], by="eve")
+    assert Journal().run(run.id).events[-1].person.id == "eve"
+    assert (Journal().run(run.id).calls, Journal().verify().problems) == (run.calls, {})

@@ -1,14 +1,16 @@
 import asyncio
 import contextvars
 import logging
+import sqlite3
 import threading
 import time
 
 import pytest
 
 from handrail import Context, DecisionError, Journal, Limits, Tool, ToolError, events, tool
+from handrail.core.errors import JournalError
 from handrail.testing import call
-from tests.support.database import on_both_databases
+from tests.support.database import on_both_databases, only_on_sqlite
 from tests.support.processes import python
 from tests.support.tools import statuses, wait_until, weather
 
@@ -263,3 +265,48 @@ def test_a_tools_check_refuses_before_anyone_is_asked_and_again_at_the_start(scr
     agent.approve(run.pending[0].id, by="ann")
     closed.add("Bern")
     assert statuses(agent.resume(run.id)) == ["refused", "refused"]
+
+
+def test_what_one_run_leaves_in_a_thread_never_reaches_another(scripted):
+    local, found = threading.local(), []
+
+    def enter():
+        found.append(getattr(local, "user", user))
+        local.user = user
+
+    for user in ["ann", "bob"] * 10:
+        tools = [make("work", enter, effect="read", check=enter)]
+        scripted(tools, call("work"), "ok").run("Go.")
+        assert set(found) == {user}
+        found.clear()
+
+
+@only_on_sqlite
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_effects_result_is_kept_until_the_journal_takes_it(is_async, scripted, monkeypatch):
+    monkeypatch.setattr("handrail.journal.sqlite._BUSY_SECONDS", 0.05)
+    other = sqlite3.connect("journal.db", isolation_level=None, check_same_thread=False)
+
+    def book():
+        other.execute("BEGIN IMMEDIATE")
+        return "receipt 77"
+
+    async def book_later(_):
+        return book()
+
+    handler = book_later if is_async else lambda _: book()
+    agent = scripted(
+        [Tool.from_schema("book", "", {}, handler, effect="write")], call("book"), "ok"
+    )
+    run = agent.start("Go.")
+    with pytest.raises(JournalError, match="locked"):
+        asyncio.run(agent.aresume(run))
+    time.sleep(0.6)  # for several more tries to fail
+    other.close()
+    wait_until(lambda: statuses(agent.journal.run(run.id)) == ["succeeded"])
+    run = agent.resume(run)
+    assert (run.text, run.calls[0].result, run.calls[0].succeeded_late) == (
+        "ok",
+        "receipt 77",
+        False,
+    )

@@ -5,8 +5,9 @@ from urllib.parse import urlencode
 
 import pytest
 
-from handrail import Agent, File, Limits, Tool, ToolError
+from handrail import Agent, File, Limits, Tool, ToolError, tool
 from handrail.core.errors import UsageError
+from handrail.integrations.openapi import openapi_tools
 from handrail.testing import call
 
 SECRET = 'hunter2/"é\\ +key'
@@ -66,3 +67,21 @@ def test_a_delegate_keeps_its_callers_secrets(scripted):
 def test_a_secret_that_is_missing_fails_at_start_up(secret):
     with pytest.raises(UsageError, match="Each secret"):
         Agent("local", secrets=[secret])
+
+
+def test_a_secret_is_never_offered_as_a_default():
+    @tool(effect="read")
+    def balance(key: str = "sk_live_123"): ...
+
+    with pytest.raises(UsageError, match="properties/key") as raised:
+        Agent("local", [balance], secrets=["sk_live_123"])
+    assert "sk_live" not in str(raised.value)
+
+
+def test_a_tools_own_credentials_are_removed_from_other_tools_results(scripted):
+    document = {"openapi": "3.1.0", "info": {"title": "x"}, "paths": {"/a": {"get": {}}}}
+    options = {"base_url": "https://api.example.com", "headers": {"X-Key": "sk_live_123"}}
+    settings = Tool.from_schema("settings", "", {}, lambda _: "key=sk_live_123", effect="read")
+    tools = [*openapi_tools(document, ["GET /a"], **options), settings]
+    run = scripted(tools, call("settings"), "ok").run("Go.")
+    assert run.calls[0].result == "key=[secret removed]"

@@ -455,7 +455,7 @@ TYPED, OTHER = "https://example.com/a", "https://example.com/?private"
         ({}, {"url": TYPED, "q": "words"}, "succeeded"),
         ({}, {"url": OTHER}, "waiting"),
         ({}, {}, "waiting"),
-        ({}, {"url": TYPED, "q": OTHER}, "failed"),
+        ({}, {"url": TYPED, "q": OTHER}, "waiting"),
         ({"outbound": False}, {"url": OTHER, "q": OTHER}, "succeeded"),
         ({"targets": ["q"]}, {"q": TYPED}, "succeeded"),
         ({"effect": "write"}, {"url": TYPED, "q": "words"}, "waiting"),
@@ -470,11 +470,11 @@ def test_after_untrusted_text_only_a_typed_url_leaves_unasked(server, options, a
 
 
 @pytest.mark.parametrize("value", [OTHER, " HTTP://example.com", [{"a": "//example.com"}]])
-def test_a_url_in_a_plain_argument_is_sent_only_once_outbound_is_set(server, value):
-    document = api(parameters=[parameter("q", "query")])
-    assert "holds a URL" in use(make(document, server.url), q=value).result and not server.seen
-    for outbound in (True, False):
-        assert use(make(document, server.url, {"outbound": outbound}), q=value).result == "ok"
+def test_a_read_that_is_given_a_url_in_a_plain_argument_is_outbound(server, value):
+    tool = make(api(parameters=[parameter("q", "query")]), server.url)
+    calls = [call("op", q=each) for each in (value, TYPED, "words")]
+    run = Agent(ScriptedModel(calls), [tool]).run(f"Read {TYPED}.", untrusted=OTHER)
+    assert [each.status for each in run.calls] == ["waiting", "succeeded", "succeeded"]
 
 
 def test_a_service_that_is_down():

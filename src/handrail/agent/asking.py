@@ -115,7 +115,7 @@ async def _reply_within(seconds: float, setup: Setup, request: Request, on_text:
 def _is_same(draft: Draft, asked: Run) -> bool:
     """False if the run was cancelled meanwhile, or another process changed what the model sees."""
     since = draft.run.events[len(asked.events) :]
-    harmless = e.RunResumed | e.RunFailed | e.LateOutcome
+    harmless = e.RunResumed | e.RunFailed | e.LateOutcome | e.DecisionRefused
     return all(isinstance(event, harmless) for event in since)
 
 

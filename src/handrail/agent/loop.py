@@ -117,7 +117,7 @@ class Loop:
             opened = delegation.hand_over(call, self._setup, self._ledger, self._assessor)
             return Loop(*opened, self._deps, is_served=self._is_served) if opened else None
 
-        if loop := await to_completion(open_loop):
+        if loop := await to_completion(open_loop, self._ledger.run.id):
             delegate = await loop.drive()
             await self._ledger.arecord(
                 lambda draft: delegation.report(draft, call.id, delegate, self._setup.limits)

@@ -39,9 +39,6 @@ class Output:
         marks = _WRAPPED if self._is_wrapped else {}
         self.spec = ToolSpec(notices.FINAL_ANSWER, notices.FINAL_ANSWER_DESCRIPTION, schema, marks)
 
-    def as_json(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {}
-
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         value = converted(self._adapter, arguments)
         return {"answer": value.answer if self._is_wrapped else value}

@@ -33,7 +33,8 @@ def _choosing(command: Command) -> Command:
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--mcp", "servers", multiple=True, metavar="COMMAND", help="Start an MCP server.")
-@click.option("--env", multiple=True, metavar="NAME", help="A variable to pass on to it.")
+@click.option("--env", multiple=True, metavar="NAME", help="A secret variable to pass on to it.")
+@click.option("--plain", "shown", multiple=True, metavar="NAME", help="One that is no secret.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 3600, min_open=True),
@@ -49,6 +50,7 @@ def lint(
     sources: tuple[str, ...],
     servers: tuple[str, ...],
     env: tuple[str, ...],
+    shown: tuple[str, ...],
     timeout: float,
     select: tuple[str, ...],
     ignore: tuple[str, ...],
@@ -65,7 +67,7 @@ def lint(
     for source in (each for each in sources if not _is_url(each)):
         found += _in(source, lint.lint, _load(source))
     for server in (*filter(_is_url, sources), *servers):
-        label, tools = _served(server, env, timeout)
+        label, tools = _served(server, env, shown, timeout)
         found += _in(label, lint.lint, tools)
     if options.agent:
         found += _in(options.agent, lint.lint, _quietly(options.open_agent))
@@ -135,13 +137,17 @@ def _is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
 
-def _served(server: str, names: Sequence[str], timeout: float) -> tuple[str, Any]:
+def _served(
+    server: str, names: Sequence[str], shown: Sequence[str], timeout: float
+) -> tuple[str, Any]:
     """What to call it, which leaves out whatever may be secret, and its tools."""
     import asyncio
 
     from handrail.integrations.mcp import list_tools, transports
 
-    tools = asyncio.run(list_tools(server, timeout=timeout, env=variables(names)))
+    tools = asyncio.run(
+        list_tools(server, timeout=timeout, env=variables([*names, *shown]), plain=shown)
+    )
     return transports.host_of(server) if _is_url(server) else server.split()[0], tools
 
 

@@ -46,6 +46,8 @@ class Record:
     refusal: str | None
     seconds: float
     result: str | None
+    refused_decisions: list[dict[str, str]]
+    """Each attempt to decide that was refused, with its `at`, `by`, `decision` and `reason`."""
 
 
 def records(run: Run, wanted: Filter) -> Iterator[Record]:
@@ -91,4 +93,9 @@ def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
         refusal=call.refusal,
         seconds=round(sum(getattr(event, "seconds", 0) for event in events), 6),
         result=call.result,
+        refused_decisions=[
+            {"at": x.at.isoformat(), "by": x.person.id, "decision": x.decision, "reason": x.reason}
+            for x in events
+            if isinstance(x, e.DecisionRefused)
+        ],
     )

@@ -23,8 +23,9 @@ from handrail.core.values import (
 )
 
 Refusal = Literal[
-    "invalid", "denied", "rejected", "expired", "changed", "limit", "budget", "cancelled"
+    "invalid", "denied", "rejected", "expired", "changed", "limit", "budget", "cancelled", "skipped"
 ]
+Decision = Literal["approve", "reject", "settle", "cancel"]
 
 
 @dataclass(frozen=True)
@@ -89,11 +90,20 @@ class RunCancelled(Event):
 
 
 @dataclass(frozen=True)
+class KeptCharge:
+    """The digest of a charge that outlives its erased run, and the end of its budget's window."""
+
+    digest: str
+    expires: datetime
+
+
+@dataclass(frozen=True)
 class RunErased(Event):
     """All that can still be read of an erased run."""
 
     by: str
     continues: Earlier | None = None
+    charges: tuple[KeptCharge, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,6 +114,8 @@ class CallsSubmitted(Event):
     digest: str
     prompt: str = ""
     untrusted: str = ""
+    joins: int = 0
+    """The earlier step that these calls belong to, when a reply's calls come one at a time."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +178,8 @@ class CallValidated(CallEvent):
     arguments: str
     fingerprint: str
     declaration: Declaration
+    digests: tuple[str, ...] = ()
+    """For an effect: calls with equal values share one of these, however they were written."""
 
 
 @dataclass(frozen=True)
@@ -195,6 +209,9 @@ class CallEdited(CallEvent):
     notice: str
     """Goes before the result, to tell the model what ran."""
     terms: Terms = field(default_factory=Terms)
+    digests: tuple[str, ...] = ()
+    preview: str | None = None
+    """The preview of the new arguments. It is None in journals before format 3."""
 
 
 @dataclass(frozen=True)
@@ -215,6 +232,15 @@ class CallRefused(CallEvent):
     by: str | None = None
     traceback: str | None = None
     rule: str = ""
+
+
+@dataclass(frozen=True)
+class DecisionRefused(CallEvent):
+    """Someone tried to decide on the call, and could not. It changes nothing."""
+
+    person: Principal
+    decision: Decision
+    reason: str
 
 
 @dataclass(frozen=True)

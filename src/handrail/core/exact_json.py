@@ -1,5 +1,6 @@
 """JSON that loses nothing: numbers keep their digits, and a repeated key is remembered."""
 
+import decimal
 import json
 import math
 from collections import Counter
@@ -47,6 +48,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 # NaN and repeated keys get through here, so that validation can name every bad field at once.
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=Number, parse_constant=Number)
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
+_EXACT = decimal.Context(decimal.MAX_PREC, traps=[])
 
 
 def loads_prefix(text: str) -> tuple[Any, str]:
@@ -103,11 +105,15 @@ def is_plain(value: Any, depth: int = 100) -> bool:
     return not isinstance(value, float) or math.isfinite(value)
 
 
-def likeness(value: Any) -> int:
-    """A hash that equal values share, within one process."""
+def canonical(value: Any) -> str:
+    """A text that equal values share, whatever the order of keys and the spelling of numbers."""
     if isinstance(value, dict):
-        return hash(frozenset([(key, likeness(item)) for key, item in value.items()]))
-    return hash(tuple(map(likeness, value)) if isinstance(value, list) else value)
+        return "{" + ",".join([f"{key!a}:{canonical(value[key])}" for key in sorted(value)]) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(canonical, value)) + "]"
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return str(_EXACT.normalize(_EXACT.create_decimal(str(value)) or 0))
+    return ascii(value)
 
 
 def plain_object(text: str) -> dict[str, Any] | None:

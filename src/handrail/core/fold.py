@@ -42,10 +42,11 @@ def with_delegate(run: Run, delegate: Run) -> Run:
     return _with_status(changed(run, delegates=tuple(known.values())))
 
 
-def with_arguments(call: Call, validated: str, requested: str) -> Call:
-    texts = () if call.declaration.effect == "read" else {validated, requested or "{}"}
-    likeness = frozenset([exact_json.likeness(exact_json.plain_object(text)) for text in texts])
-    return changed(call, arguments_json=validated, requested_json=requested, likeness=likeness)
+def with_arguments(call: Call, validated: str, requested: str, digests: Iterable[str]) -> Call:
+    call = changed(call, arguments_json=validated, requested_json=requested)
+    if call.declaration.effect == "read":
+        return call
+    return changed(call, likeness=call.spellings().union(digests))
 
 
 def _apply(run: Run, event: e.Event) -> Run:
@@ -65,14 +66,16 @@ def _apply(run: Run, event: e.Event) -> Run:
                 own_usage=run.own_usage + event.reply.usage,
             )
         case e.CallsSubmitted():
-            return changed(_told(run, event.prompt, event.untrusted), steps=run.steps + 1)
+            run = _told(run, event.prompt, event.untrusted)
+            return changed(run, steps=run.steps + 1, joined_step=event.joins)
         case e.ModelReminded() | e.ToolsOffered() | e.HistoryCompacted() | e.PromptTooLong():
             return run
         case e.CallRequested() if event.call_id == run.next_call_id():
             call = changed(
                 _BLANK, id=event.call_id, name=event.name, arguments_json=event.arguments
             )
-            call = changed(call, wire_id=event.wire_id, step=run.steps, requested_at=event.at)
+            step = run.joined_step or run.steps
+            call = changed(call, wire_id=event.wire_id, step=step, requested_at=event.at)
             places = (*run.open_places, len(run.calls))
             return changed(run, calls=run.calls + (call,), open_places=places)  # noqa: RUF005 (one copy)
         case e.RunFinished() if not run.open_calls:
@@ -115,7 +118,7 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
     match event:
         case e.CallValidated():
             call = changed(call, fingerprint=event.fingerprint, declaration=event.declaration)
-            return with_arguments(call, event.arguments, call.arguments_json)
+            return with_arguments(call, event.arguments, call.arguments_json, event.digests)
         case e.CallAllowed():
             return changed(call, reason=event.reason, rule=event.rule, terms=event.terms)
         case e.CallHeld():
@@ -123,11 +126,13 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
             call = changed(
                 call, origins=event.origins, preview=event.preview, unsourced=event.unsourced
             )
-            return changed(call, held_at=event.at, expires=event.expires, approval=None)
+            call = changed(call, held_at=event.at, expires=event.expires)
+            return changed(call, approval=None, is_previewed=True)
         case e.CallEdited():
-            call = changed(call, origins=(), preview="", unsourced=(), terms=event.terms)
-            call = changed(call, edit_notice=event.notice)
-            return with_arguments(call, event.arguments, call.requested_json)
+            call = changed(call, origins=(), unsourced=(), terms=event.terms)
+            call = changed(call, edit_notice=event.notice, preview=event.preview or "")
+            call = changed(call, is_previewed=event.preview is not None)
+            return with_arguments(call, event.arguments, call.requested_json, event.digests)
         case e.CallApproved():
             return changed(call, approval=event)
         case e.CallRefused():

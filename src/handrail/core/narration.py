@@ -14,7 +14,7 @@ from handrail.core.values import Figure, Origin, Terms
 TONES = {
     **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),
     **dict.fromkeys(["waiting", "unknown", "retry", "late", "sent back"], "open"),
-    **dict.fromkeys(["refused", "error", "failed", "cancelled"], "bad"),
+    **dict.fromkeys(["refused", "attempt", "error", "failed", "cancelled"], "bad"),
 }
 
 
@@ -56,6 +56,8 @@ def told(event: e.Event) -> tuple[str, str] | None:
                 "refused",
                 f"{event.cause}{by}{event.rule and ' by '}{event.rule}: {event.result}",
             )
+        case e.DecisionRefused():
+            return "attempt", f"by {event.person.id} to {event.decision}: {event.reason}"
         case e.CallEnded():
             label = "result" if isinstance(event, e.CallSucceeded) else "error"
             return label, (f"settled{by}: " if by else "") + (event.whole or event.result)

@@ -87,6 +87,10 @@ CALL_LIMIT = "Not run: this run has reached its limit of tool calls."
 CANCELLED = "Not run: the request was cancelled before this call started."
 EXPIRED = "Not run: the time for approving it has passed. Tell the user that it was not done."
 CHANGED = "Not run: the tool or the call changed after the call was checked."
+PREVIEW_CHANGED = (
+    "Not run: what this call would do has changed since a person was asked about it.\n"
+    "Call again if it is still wanted, so that they see what it would do now."
+)
 WITHHELD = (
     "Not run: this tool's definition has changed, and a person must review it first. "
     "Do not try another way. Tell the user."
@@ -98,10 +102,18 @@ ALREADY_REJECTED = (
 
 
 _INVALID = "Not run: the arguments are invalid."
-_ADVICE = re.compile(r" Do not (?:ask|try|call)| Tell the user|\nCorrect them")
+_ADVICE = re.compile(r" Do not (?:ask|try|call)| Tell the user|\nCorrect them|\nCall again")
 WAITING = "Not run yet: it waits for a person. Do not ask again. Tell the user that it is pending."
 STILL_RUNNING = "This call is still running. Do not ask again."
 NO_REQUESTER = "Not run: this needs approval by someone other than the user, who is not known."
+
+
+def skipped(earlier: str, has_failed: bool) -> str:
+    what = "failed" if has_failed else "was not run"
+    return (
+        f"Not run: {earlier}, which came before it in the same reply, {what}.\n"
+        "Call again only if this is still right without that."
+    )
 
 
 def denied(reason: str) -> str:
@@ -155,6 +167,8 @@ NOT_AN_OBJECT = "the arguments must be one JSON object"
 NOT_FINITE = "must be a finite number of ordinary size"
 NOT_UNICODE = "holds half of a surrogate pair"
 GIVEN_TWICE = "is given more than once"
+MERGED = "has keys or items that mean the same, so that one would be lost"
+IGNORED = "does not go with the other values here, and would be ignored"
 NO_DEFAULT = "is required, since it says what the call affects"
 MISSING = "is required"
 NOT_ACCEPTED = "the tool could not accept these values"
@@ -180,6 +194,17 @@ def more_problems(count: int) -> str:
     return f"and {count} more"
 
 
+# Calls that came through someone else's loop
+
+MAY_BE_ROUNDED = (
+    "may have lost digits on its way here. Send it as a string, with the number in quotes"
+)
+OUT_OF_TURN = (
+    "Not run: an earlier call of the same reply had not run yet, and calls run in order. "
+    "If this call is still needed, make it again."
+)
+
+
 # Calls that ran
 
 INTERRUPTED = "The call was interrupted before it gave a result."
@@ -194,6 +219,10 @@ DONE_WITHOUT_RESULT = "The call succeeded, but its result cannot be shown."
 
 def timed_out(seconds: float) -> str:
     return f"The tool gave no result within {seconds:.3g} seconds."
+
+
+def result_too_large(limit: int) -> str:
+    return f"The tool's result did not end within about {limit:,} bytes. Ask for less."
 
 
 def crashed(reference: str) -> str:

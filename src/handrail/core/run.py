@@ -47,6 +47,8 @@ class Call:
     """The rule that decided, or `default`, or `repeat`."""
     preview: str = field(default="", repr=False)
     """What the tool says that the call will do, for the approver."""
+    is_previewed: bool = field(default=False, repr=False)
+    """`preview` was made for these arguments, and so is part of what a person approves."""
     origins: tuple[Origin, ...] = field(default=(), repr=False)
     """Where each target came from, for the approver."""
     unsourced: tuple[Figure, ...] = field(default=(), repr=False)
@@ -81,8 +83,8 @@ class Call:
     requested_at: datetime | None = field(default=None, repr=False)
     seconds: float = field(default=0, repr=False)
     """How long its latest attempt took."""
-    likeness: frozenset[int] = field(default=frozenset(), repr=False, compare=False)
-    """For an effect: two calls whose arguments are equal share one of these hashes."""
+    likeness: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    """For an effect: two calls whose arguments are equal share one of these texts."""
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -115,6 +117,11 @@ class Call:
     @property
     def may_start(self) -> bool:
         return self.status == "ready" or (self.status == "unknown" and self.retry_ordered)
+
+    def spellings(self) -> frozenset[str]:
+        """The validated and the requested arguments, each as canonical JSON."""
+        found = map(exact_json.plain_object, {self.arguments_json, self.requested_json or "{}"})
+        return frozenset([exact_json.canonical(each) for each in found if each is not None])
 
     def has_expired(self, now: datetime) -> bool:
         return self.expires is not None and now >= self.expires
@@ -160,6 +167,8 @@ class Run:
     open_places: tuple[int, ...] = field(default=(), repr=False)
     """Where the open calls are in `calls`, so that a long run need not be searched."""
     has_rejection: bool = field(default=False, repr=False)
+    joined_step: int = field(default=0, repr=False)
+    """The earlier step that the latest submission joined, if it joined one."""
 
     @property
     def pending(self) -> tuple[Call, ...]:

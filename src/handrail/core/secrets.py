@@ -51,3 +51,6 @@ def _forms(secret: str) -> Iterator[str]:
         if len(whole_groups) >= 6:
             yield base64.b64encode(whole_groups).decode()
             yield base64.urlsafe_b64encode(whole_groups).decode()
+
+
+NO_SECRETS = Secrets()

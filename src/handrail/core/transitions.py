@@ -58,4 +58,7 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
     "refused": {},
 }
 
+for _status, _moves in TRANSITIONS.items():
+    _moves[e.DecisionRefused] = _status  # it can be recorded at any time, and changes nothing
+
 FINAL: frozenset[CallStatus] = frozenset({"succeeded", "failed", "refused"})

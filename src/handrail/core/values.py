@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields
+from datetime import timedelta
 from typing import Any, Literal
 
 from handrail.core.errors import UsageError
@@ -12,6 +13,7 @@ FigureKind = Literal["number", "amount", "date", "time", "address", "url", "iden
 FigureSource = Literal["user", "instructions", "attached", "result"]
 
 CONSOLE_ROLES = ("ask", "approve", "audit")
+MAX_PERIOD = timedelta(days=3660)
 
 # The kinds of file that every provider takes, each with its largest size in base64.
 _SENDABLE = {f"image/{kind}": 5_000_000 for kind in ("png", "jpeg", "gif", "webp")}
@@ -206,6 +208,8 @@ class Charge:
 
     account: str
     amount: str
+    seconds: float | None = None
+    """The budget's window. It is None for a budget per run, and in journals before format 3."""
 
 
 @dataclass(frozen=True)

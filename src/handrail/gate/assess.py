@@ -17,7 +17,7 @@ from handrail.core.messages import ToolCall
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.text import clean, escaped, shorten
 from handrail.core.values import Charge, Limits, Principal
-from handrail.gate import crashes
+from handrail.gate import crashes, sequence
 from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Draft
 from handrail.journal.spending import Balance
@@ -78,11 +78,13 @@ class Assessor:
             if (choice := choice_at(draft.run, call.step)) not in ("auto", "any", call.name):
                 raise _Refused("denied", notices.not_chosen(choice))
             tool = self._find(call.name, draft.run.principal)
-            arguments = self._guarded(tool.validate, call)
+            arguments, digests = self._guarded(tool.validated, call)
+            declared = tool.declaration_for(arguments)
             draft.add(
-                e.CallValidated(draft.now, call_id, arguments, tool.fingerprint, tool.declaration)
+                e.CallValidated(draft.now, call_id, arguments, tool.fingerprint, declared, digests)
             )
             verdict = self._judge(draft, call := draft.run.call(call_id))
+            self._check_sequence(draft, call)
             allowed = e.CallAllowed(draft.now, call_id, verdict.reason, verdict.rule, verdict.terms)
             draft.add(allowed if verdict.action == "allow" else self._held(draft, call, verdict))
             if verdict.action == "allow" and not verdict.charges:
@@ -94,9 +96,11 @@ class Assessor:
         """Change a waiting call's arguments. Raises DecisionError if they do not pass."""
         try:
             self._check_unchanged(draft, call)
+            self._check_preview(draft, call)
             wanted = replace(call, arguments_json=exact_json.dumps(call.arguments | dict(changes)))
-            arguments = self._guarded(self.tools[call.name].validate, wanted)
-            verdict = self._judge(draft, with_arguments(call, arguments, arguments))
+            arguments, digests = self._guarded(self.tools[call.name].validated, wanted)
+            edited = with_arguments(call, arguments, arguments, digests)
+            verdict = self._judge(draft, edited)
         except _Refused as refused:
             reason = notices.reason_in(refused.notice)
             by_rule = f' (the rule "{refused.rule}")' if refused.rule else ""
@@ -106,8 +110,9 @@ class Assessor:
         if arguments != call.arguments_json:
             if verdict.rule == REPEAT:  # which the approver has not been shown
                 raise InvalidEdit(f"Cannot approve {call.id} with these changes: {verdict.reason}.")
-            notice = notices.edited(arguments)
-            draft.add(e.CallEdited(draft.now, call.id, person.id, arguments, notice, verdict.terms))
+            notice, preview = notices.edited(arguments), self._preview(draft, edited)
+            event = e.CallEdited(draft.now, call.id, person.id, arguments, notice, verdict.terms)
+            draft.add(changed(event, digests=digests, preview=preview))
 
     def start(self, draft: Draft, claim: e.CallStarted | e.CallDelegated) -> bool:
         """Check a call against today's tools and policy, and claim it. True if it may now run."""
@@ -116,7 +121,9 @@ class Assessor:
             return False
         try:
             self._check_unchanged(draft, call)
+            self._check_sequence(draft, call)
             verdict = draft.allowed.get(call.id) or self._judge(draft, call)
+            self._check_preview(draft, call)
             if (
                 call.status == "ready"
                 and call.held_at
@@ -198,7 +205,21 @@ class Assessor:
         if call.status == "ready" and call.has_expired(draft.now):
             raise _Refused("expired", notices.EXPIRED)
 
-    def _held(self, draft: Draft, call: Call, verdict: Verdict) -> e.CallHeld:
+    def _check_sequence(self, draft: Draft, call: Call) -> None:
+        def is_effect(other: Call) -> bool:
+            tool = self.tools.get(other.name)
+            return tool is not None and tool.declaration.effect != "read"
+
+        if notice := sequence.objection(draft.run, call, is_effect):
+            raise _Refused("skipped", notice)
+
+    def _check_preview(self, draft: Draft, call: Call) -> None:
+        """The call is refused, not held again: a page with the old preview could approve it."""
+        is_bound = call.is_previewed and self.tools[call.name].preview
+        if is_bound and self._preview(draft, call) != call.preview:
+            raise _Refused("changed", notices.PREVIEW_CHANGED)
+
+    def _preview(self, draft: Draft, call: Call) -> str:
         tool, preview = self.tools[call.name], ""
         if tool.preview is not None:
             try:
@@ -211,14 +232,16 @@ class Assessor:
                 self._report(error, call)
                 preview = "(The preview failed.)"
         preview = "\n".join(filter(None, (tool.remark, preview)))
-        preview = clean(shorten(self.equipment.secrets.removed_from(preview), 10_000))
+        return clean(shorten(self.equipment.secrets.removed_from(preview), 10_000))
+
+    def _held(self, draft: Draft, call: Call, verdict: Verdict) -> e.CallHeld:
         expires = draft.now + verdict.lifetime
         unsourced = []
-        if (
-            draft.run.words or draft.run.model != NO_MODEL
-        ):  # else the user may have given any of them
+        # Where the user's words are not seen, the user may have given any figure.
+        if draft.run.words or draft.run.model != NO_MODEL:
             evidence = gathering.from_runs(family.conversation(draft.run, self.earlier))
-            unsourced = evidence.unsourced_in(call.arguments, tool.spec.input_schema)
+            schema = self.tools[call.name].spec.input_schema
+            unsourced = evidence.unsourced_in(call.arguments, schema)
         return e.CallHeld(
             draft.now,
             call.id,
@@ -227,7 +250,7 @@ class Assessor:
             verdict.rule,
             verdict.terms,
             verdict.origins,
-            preview,
+            self._preview(draft, call),
             tuple(unsourced[:_MAX_UNSOURCED]),
         )
 

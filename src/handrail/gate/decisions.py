@@ -7,12 +7,15 @@ from handrail.core import events as e
 from handrail.core import notices
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
 from handrail.core.run import Call, Run, run_id_of
-from handrail.core.text import clean
+from handrail.core.text import clean, shorten
 from handrail.core.values import Principal
-from handrail.gate import leases
+from handrail.gate import leases, sequence
 from handrail.gate.ledger import Draft, Ledger
 from handrail.journal import Journal
 from handrail.journal.store import Erased
+
+MAX_REFUSALS, MAX_REFUSALS_OF_A_PERSON = 100, 5
+"""How many refused decisions are recorded for one call."""
 
 Finding = Literal["succeeded", "failed"]
 Person = Principal | str
@@ -43,7 +46,7 @@ def approve(
             e.CallApproved(draft.now, call.id, person.id, binding, said, person.roles, notice)
         )
 
-    return _decide(journal, call_id, by, decide)
+    return _decide(journal, call_id, by, "approve", decide)
 
 
 def reject(journal: Journal, call_id: str, *, by: Person, note: str = "") -> Run:
@@ -58,7 +61,7 @@ def reject(journal: Journal, call_id: str, *, by: Person, note: str = "") -> Run
         elif call.refusal != "rejected":
             raise _cannot("reject", call, draft.run)
 
-    return _decide(journal, call_id, by, decide)
+    return _decide(journal, call_id, by, "reject", decide)
 
 
 def settle(
@@ -90,7 +93,7 @@ def settle(
         elif not call.retry_ordered:
             draft.add(e.RetryOrdered(draft.now, call.id, person.id, clean(note or "")))
 
-    return _decide(journal, call_id, by, decide)
+    return _decide(journal, call_id, by, "settle", decide)
 
 
 def cancel(journal: Journal, run_id: str, *, by: str | None = None) -> Run:
@@ -120,8 +123,23 @@ def cancel(journal: Journal, run_id: str, *, by: str | None = None) -> Run:
     return journal.run(run_id)
 
 
+def record_refusal(
+    ledger: Ledger, call_id: str, person: Principal, decision: e.Decision, reason: str
+) -> None:
+    """Record an attempt to decide that was refused. The limits keep anyone from flooding a run."""
+
+    def add(draft: Draft) -> None:
+        found = (x for x in draft.run.events if isinstance(x, e.DecisionRefused))
+        people = [x.person.id for x in found if x.call_id == call_id]
+        if len(people) < MAX_REFUSALS and people.count(person.id) < MAX_REFUSALS_OF_A_PERSON:
+            why = clean(shorten(reason, 500))
+            draft.add(e.DecisionRefused(draft.now, call_id, person, decision, why))
+
+    ledger.record(add)
+
+
 def notice_lapses(draft: Draft) -> None:
-    """Record approvals that have expired, and calls whose process has died."""
+    """Record expired approvals, calls whose process has died, and effects to be skipped."""
     for call in draft.run.open_calls:
         if call.status in ("waiting", "ready") and call.has_expired(draft.now):
             draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
@@ -131,6 +149,7 @@ def notice_lapses(draft: Draft) -> None:
             and not leases.is_alive(call.attempt, draft.now)
         ):
             draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
+    sequence.skip_stranded(draft)
 
 
 def retry_what_is_safe(draft: Draft, step: int | None = None) -> None:
@@ -157,7 +176,7 @@ def as_of_now(run: Run) -> Run:
     return draft.whole()
 
 
-def _decide(journal: Journal, call_id: str, by: Person, decide: Edit) -> Run:
+def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, decide: Edit) -> Run:
     if not (isinstance(by, Principal) or (isinstance(by, str) and by.strip())):
         raise UsageError('Say who decides, as in by="alice".')
     person = by if isinstance(by, Principal) else Principal(clean(by))
@@ -170,7 +189,11 @@ def _decide(journal: Journal, call_id: str, by: Person, decide: Edit) -> Run:
             f"There is no call {call_id} in the journal {journal.location}."
         ) from None
     ledger.record(notice_lapses)
-    ledger.record(lambda draft: decide(draft, draft.run.call(call_id), person))
+    try:
+        ledger.record(lambda draft: decide(draft, draft.run.call(call_id), person))
+    except DecisionError as error:
+        record_refusal(ledger, call_id, person, decision, str(error))
+        raise
     return journal.root(ledger.run)
 
 

@@ -1,6 +1,7 @@
 """Tools with the rules and secrets that govern them, checked against each other at start-up."""
 
 import functools
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -11,6 +12,7 @@ from handrail.core.secrets import Secrets
 from handrail.core.values import Limits, Principal, ToolSpec
 from handrail.policy import Rule, conditions
 from handrail.policy.policy import Policy
+from handrail.tools.schemas import pointers
 from handrail.tools.tool import Tool, by_name
 
 
@@ -31,13 +33,16 @@ class Equipment:
     ) -> Self:
         if not isinstance(limits, Limits):
             raise UsageError("Give the limits as Limits(...).")
-        named = by_name(tools)
+        named, hidden = by_name(tools), Secrets(secrets)
         for name, tool in named.items():
+            _check_defaults(tool, hidden)
             for what, function in (("preview", tool.preview), ("check", tool.check)):
                 if function is not None:
                     conditions.check_names(function, tool.spec, f"The {what} of {name}")
+        for own in {tool.secrets for tool in named.values() if tool.secrets}:
+            hidden |= own
         policy = Policy.of(rules, {name: tool.spec for name, tool in named.items()})
-        return cls(MappingProxyType(named), policy, Secrets(secrets), limits)
+        return cls(MappingProxyType(named), policy, hidden, limits)
 
     @functools.cached_property
     def effects(self) -> frozenset[str]:
@@ -50,8 +55,7 @@ class Equipment:
     @functools.cached_property
     def is_quick(self) -> bool:
         """Judging a call reads no budget, and runs no rule, check or preview that might wait."""
-        rules = [rule for _, rule in self.policy.rules]
-        waits = any(x.kind == "budget" or any(map(callable, x.scope.values())) for x in rules)
+        waits = any(rule.may_wait for _, rule in self.policy.rules)
         return not waits and not any(tool.check or tool.preview for tool in self.tools.values())
 
     def under(self, caller: "Equipment") -> "Equipment":
@@ -66,3 +70,13 @@ class Equipment:
         return {
             name: spec for name, spec in specs.items() if not self.policy.barring(name, principal)
         }
+
+
+def _check_defaults(tool: Tool[..., Any], secrets: Secrets) -> None:
+    for pointer, part in pointers(tool.spec.input_schema) if secrets else ():
+        default = json.dumps(part.get("default", ""))
+        if "default" in part and secrets.removed_from(default) != default:
+            raise UsageError(
+                f"A default of tool {tool.name} ({pointer}) holds a secret, which the model would "
+                "see in the schema. Pass the secret through deps, or with functools.partial."
+            )

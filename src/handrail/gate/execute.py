@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import inspect
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -15,12 +16,14 @@ from handrail.core import family, notices
 from handrail.core.copies import changed
 from handrail.core.errors import ToolError
 from handrail.core.run import Call, Run
+from handrail.core.text import clean, shorten
 from handrail.core.values import Attachment, Lease
-from handrail.gate import crashes, leases, shutdown
+from handrail.gate import crashes, leases, sequence, shutdown
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger, now
-from handrail.threads import Handover, in_thread
-from handrail.tools import results
+from handrail.journal.database import Unavailable
+from handrail.threads import Handover, in_thread, without_loop
+from handrail.tools import lazy, results
 from handrail.tools.context import Context
 from handrail.tools.options import DEFAULT_TIMEOUT
 
@@ -102,6 +105,7 @@ class _Attempt:
     _began: float | None = None
     _awaited: Handover[Any] | asyncio.Task[None] | None = None
     _abandoned: bool = False
+    _outcome: Outcome | None = None
 
     def __post_init__(self) -> None:
         self._is_read = self._call.declaration.effect == "read"
@@ -113,7 +117,8 @@ class _Attempt:
         work.add_done_callback(_forget)
         try:
             if (await asyncio.wait([work], timeout=seconds))[0]:
-                return work.result()
+                with contextlib.suppress(Unavailable):  # the outcome gets one more try below
+                    return work.result()
         except asyncio.CancelledError:
             await self.interrupt()
             raise
@@ -130,6 +135,8 @@ class _Attempt:
         seconds = self._seconds()
 
         def record(draft: Draft) -> None:
+            if self._outcome:  # it is only the journal that is slow
+                return self._conclude(draft)
             # It is not there at all if it came in the commit that was interrupted.
             found = (call for call in draft.run.open_calls if call.id == self._call.id)
             if any(_is_under(call, self._lease, "started") for call in found):
@@ -149,31 +156,69 @@ class _Attempt:
     def _begin(self) -> asyncio.Future[None]:
         """The work outlives the run if need be and, in a thread, even its event loop."""
         if not self._assessor.tools[self._call.name].is_async:
-            return in_thread(self._work)
+            return in_thread(self._work, self._call.run_id)
         self._awaited = self._loop.create_task(self._awork())
         return self._awaited
 
     def _work(self) -> None:
-        outcome: Outcome | None
         with self._delaying_exit():
             try:
-                outcome = self._returned(self._waited_for(self._invoke()))
+                value = self._waited_for(self._invoke())
+                outcome = without_loop(self._completed(value, self._blocked_on, self._stop_if_due))
             except BaseException as error:
                 outcome = self._raised(error)
-            self._ledger.record(partial(self._conclude, outcome, self._seconds()))
+            with self._keeping(outcome):
+                self._ledger.record(self._conclude)
 
     async def _awork(self) -> None:
-        outcome: Outcome | None
         with self._delaying_exit():
             try:
-                outcome = self._returned(await self._invoke())
+                value = await self._invoke()
+                outcome = await self._completed(value, _awaited, partial(asyncio.sleep, 0))
             except GeneratorExit:  # the loop has closed, so nothing more can be awaited
                 raise
             except BaseException as error:  # even SystemExit, which would stop the whole loop
                 outcome = self._raised(error)
-            await self._ledger.arecord(
-                partial(self._conclude, outcome, self._seconds()), is_quick=True
-            )
+            with self._keeping(outcome):
+                await self._ledger.arecord(self._conclude, is_quick=True)
+
+    @contextlib.contextmanager
+    def _keeping(self, outcome: Outcome | None) -> Iterator[None]:
+        """An effect's outcome exists nowhere else, so it is offered until the journal takes it."""
+        self._outcome = outcome and changed(outcome, seconds=self._seconds())
+        try:
+            yield
+        except Unavailable:
+            if not self._is_read:
+                what = f"the recording of call {self._call.id}"
+                shutdown.start_thread(what, self._ledger.record_in_the_end, self._conclude)
+            raise
+
+    async def _completed(
+        self,
+        value: Any,
+        wait: Callable[[Any], Awaitable[Any]],
+        pause: Callable[[], Awaitable[None]],
+    ) -> Outcome | None:
+        try:
+            value = await lazy.Consumer(wait, pause).consumed(value)
+        except lazy.TooLarge:
+            if self._is_read:
+                raise ToolError(notices.result_too_large(lazy.MAX_BYTES)) from None
+            raise results.Unanswered("its result did not end within the limit on size") from None
+        except ToolError as error:
+            if self._is_read:
+                raise
+            # Whatever the error says, the steps before it may have had their effects.
+            raise results.Unanswered(f"it stopped part-way: {shorten(str(error), 300)}") from None
+        return self._returned(value)
+
+    async def _blocked_on(self, pending: Any) -> Any:
+        return pending.result() if isinstance(pending, Future) else self._waited_for(pending)
+
+    async def _stop_if_due(self) -> None:
+        if self._abandoned and self._is_read:
+            raise asyncio.CancelledError
 
     def _delaying_exit(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext() if self._is_read else shutdown.delayed_for(self._call.name)
@@ -182,7 +227,7 @@ class _Attempt:
         if isinstance(error, ToolError):
             return self._failed(error)
         if isinstance(error, results.Unanswered):
-            return e.CallLost(now(), self._call.id, self._secrets.removed_from(str(error)))
+            return e.CallLost(now(), self._call.id, self._secrets.removed_from(clean(str(error))))
         is_our_doing = self._abandoned and isinstance(error, asyncio.CancelledError)
         return None if is_our_doing else self._crashed(error)
 
@@ -242,15 +287,24 @@ class _Attempt:
             return e.CallFailed(now(), call.id, notices.crashed(call.id), traceback=trace)
         return e.CallLost(now(), call.id, f"it raised {type(error).__name__}", traceback=trace)
 
-    def _conclude(self, outcome: Outcome | None, seconds: float, draft: Draft) -> None:
-        if outcome is None:
+    def _conclude(self, draft: Draft) -> None:
+        if (outcome := self._outcome) is None:
             return
         call = draft.run.call(self._call.id)
         is_news = isinstance(outcome, e.CallEnded) and _is_under(call, self._lease, "unknown")
         if is_news or _is_under(call, self._lease, "started"):
-            draft.add(changed(outcome, at=draft.now, seconds=seconds))
+            draft.add(changed(outcome, at=draft.now))
+            if isinstance(outcome, e.CallFailed):
+                sequence.skip_stranded(draft)
         elif not self._is_read:
-            draft.add(_too_late(draft, outcome))
+            late = _too_late(draft, outcome)
+            # An earlier try at recording it may have landed.
+            if not any(changed(x, at=y.at) == y for y in draft.run.events for x in (outcome, late)):
+                draft.add(late)
+
+
+async def _awaited(pending: Any) -> Any:
+    return await (asyncio.wrap_future(pending) if isinstance(pending, Future) else pending)
 
 
 def _forget(work: asyncio.Future[None]) -> None:

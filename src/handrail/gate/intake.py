@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NotRequired, TypedDict
 
-from handrail.core import adapter_notices, notices
 from handrail.core import events as e
+from handrail.core import notices
 from handrail.core.errors import UsageError
 from handrail.core.messages import Reply, Request, ToolCall
 from handrail.core.run import Call, Run
@@ -127,7 +127,7 @@ class Intake:
         if not paths or not self._needs_every_digit(call):
             return None
         return notices.invalid_arguments(
-            [f"{clean(shorten(path, 100))}: {adapter_notices.MAY_BE_ROUNDED}" for path in paths]
+            [f"{clean(shorten(path, 100))}: {notices.MAY_BE_ROUNDED}" for path in paths]
         )
 
     def _needs_every_digit(self, call: ForeignCall) -> bool:

@@ -1,22 +1,28 @@
 """One run, kept in step with the journal while others write to it too."""
 
 import contextlib
+import logging
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Self, TypeVar
 
 from handrail.core.copies import changed
+from handrail.core.errors import HandrailError
 from handrail.core.events import Event, RunStarted, Update
 from handrail.core.fold import advanced, fold, with_events
 from handrail.core.run import Run
 from handrail.journal import Conflict, Journal
+from handrail.journal.database import Unavailable
 from handrail.journal.spending import Balance
 from handrail.policy.default import Verdict
 from handrail.threads import Promise, to_completion
 
 T = TypeVar("T")
+_RETRY_SECONDS = 0.25
+_log = logging.getLogger("handrail")
 
 
 def now() -> datetime:
@@ -81,12 +87,23 @@ class Ledger:
                     self._move_to(run)
                     return result
 
+    def record_in_the_end(self, change: Callable[[Draft], None]) -> None:
+        """Try for as long as the journal is unavailable."""
+        while True:
+            time.sleep(_RETRY_SECONDS)
+            try:
+                return self.record(change)
+            except Unavailable:
+                continue
+            except HandrailError as error:  # such as a run that was erased or copied elsewhere
+                return _log.error("%s", error)
+
     async def arecord(self, change: Callable[[Draft], T], *, is_quick: bool = False) -> T:
         """A change that `is_quick` reads no budget and waits for nothing, so it needs no thread."""
         if is_quick and not self.journal.has_readers and self._lock.acquire(blocking=False):
             with contextlib.suppress(Conflict):
                 return await self._try_once(change).to_completion()
-        return await to_completion(lambda: self.record(change))
+        return await to_completion(lambda: self.record(change), self.run.id)
 
     def refresh(self) -> None:
         with self._lock:

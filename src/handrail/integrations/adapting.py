@@ -10,8 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from handrail.core import adapter_notices, notices
 from handrail.core import events as e
+from handrail.core import notices
 from handrail.core.errors import NotFoundError
 from handrail.core.messages import ToolResult
 from handrail.core.run import Call, Run
@@ -113,7 +113,7 @@ class Gated:
                 _withdraw(draft, lambda key, x: why_dropped(key, x) if x in ahead else None)
             standing = Standing.of(draft.run, call_id)
             if standing.behind and not may_pause and standing.call.status == "ready":
-                notice = adapter_notices.OUT_OF_TURN
+                notice = notices.OUT_OF_TURN
                 draft.add(e.CallRefused(draft.now, call_id, "cancelled", notice))
             return call_id
 

@@ -15,7 +15,7 @@ from langchain_core.tools import BaseTool
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
-from handrail.core import adapter_notices
+from handrail.core import notices
 from handrail.core.errors import UsageError
 from handrail.core.run import Call
 from handrail.formats import foreign, parsed
@@ -167,7 +167,7 @@ class _Turn:
 
     def answer(self, standing: Standing | None) -> ToolMessage:
         if standing is None:
-            return self._message(adapter_notices.OUT_OF_TURN, is_error=True)
+            return self._message(notices.OUT_OF_TURN, is_error=True)
         if standing.must_pause:
             self.round.paused.add(standing.call.id)
             if self._pause:

@@ -15,7 +15,8 @@ Spent = Callable[[str, datetime | None], Decimal]
 
 
 def charge(rule: Rule, call: Call, run: Run, earlier: Sequence[Run]) -> Charge:
-    return Charge(_account(rule, call.name, run, earlier), str(_cost(rule, call)))
+    seconds = rule.period.total_seconds() if rule.period else None
+    return Charge(_account(rule, call.name, run, earlier), str(_cost(rule, call)), seconds)
 
 
 def objection(

@@ -95,6 +95,10 @@ def holds(
     )
 
 
+def may_wait(condition: Condition) -> bool:
+    return not isinstance(condition, Mapping) or any("inside" in x for x in condition.values())
+
+
 def schema_of(name: str, spec: ToolSpec, what: str) -> Any:
     properties = resolved(spec.input_schema, spec.input_schema).get("properties", {})
     if name not in properties:

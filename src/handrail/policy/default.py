@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
-from handrail.core import exact_json, notices
+from handrail.core import notices
 from handrail.core.events import Refusal
 from handrail.core.family import others, same_turn
 from handrail.core.run import Call, Run
@@ -60,28 +60,22 @@ def as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
     if not (has_effect or run.has_rejection or run.delegates or earlier):
         return None
     before: Sequence[Call] = ()
+    differs = (call.likeness or call.spellings()).isdisjoint
     if run.has_rejection:
         before = run.calls[: run.place(call.id)]
     elif has_effect:  # comparing every earlier call in full would slow a long run down
-        differs = call.likeness.isdisjoint
         before = [each for each in run.calls[: run.place(call.id)] if not differs(each.likeness)]
     related = [other for each in same_turn(run, earlier) if each is not run for other in each.calls]
     # A new prompt may well want the same thing again, unless nobody knows if it was done.
     known = [other for each in others(run, earlier) for other in each.calls]
     unsettled = [x for x in known if not x.is_final or x.succeeded_late or x.may_have_acted]
     for other in reversed([*unsettled, *related, *before]):
-        status = "succeeded" if other.succeeded_late else other.status
+        status: str = "succeeded" if other.succeeded_late else other.status
         status += ", but it may have taken effect" * other.may_have_acted
         matters = other.refusal == "rejected" or (has_effect and not other.changed_nothing)
-        if other.name == call.name and matters and _same_arguments(call, other):
+        is_like = other.name == call.name and other.fingerprint
+        if is_like and matters and not differs(other.likeness or other.spellings()):
             if other.refusal == "rejected":
                 return Verdict("deny", notices.ALREADY_REJECTED, REPEAT)
             return Verdict("ask", f"it repeats call {other.id} ({status})", REPEAT)
     return None
-
-
-def _same_arguments(call: Call, other: Call) -> bool:
-    """A default such as a fresh id makes two identical requests differ once it is filled in."""
-    written = exact_json.plain_object(call.requested_json or "{}")
-    alike = written is not None and written == exact_json.plain_object(other.requested_json or "{}")
-    return bool(other.fingerprint) and (alike or call.arguments == other.arguments)

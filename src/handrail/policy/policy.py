@@ -85,7 +85,8 @@ class Policy:
             ):
                 return Verdict("deny", why, name, cause="budget")
             charge = budgets.charge(rule, call, run, case.earlier)
-            charges[charge.account] = charge
+            other = charges.get(charge.account, charge)  # as of a daily and a monthly budget
+            charges[charge.account] = max(charge, other, key=lambda each: each.seconds or 0)
 
         listed = {value for _, rule in matched.get("allow_targets", ()) for value in rule.targets}
         origins = tuple(provenance.origins(call, run, case.earlier, listed))

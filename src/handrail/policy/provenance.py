@@ -25,21 +25,30 @@ def origins(
     if not call.declaration.targets:
         return
     words = [text for each in (*earlier, run) for text in each.words]
-    arguments = call.arguments
+    for name, value, written in _targets(call):
+        text = value if isinstance(value, str) else exact_json.dumps(value)
+        shown = shorten(exact_json.dumps(value), 200)
+        if any(typed_by_user(each, words) for each in {value, written}):
+            yield Origin(name, shown, "user")
+        elif text in listed or written in listed:
+            yield Origin(name, shown, "listed")
+        elif any(text in pasted for each in (*earlier, run) for pasted in each.untrusted):
+            yield Origin(name, shown, "attached")
+        elif source := _first_holding(text, _answered(call, run, earlier)):
+            yield Origin(name, shown, "result", source.name, source.id)
+        else:
+            yield Origin(name, shown, "none")
+
+
+def _targets(call: Call) -> Iterator[tuple[str, Any, Any]]:
+    """Each target's parameter and value, and the value before its type changed the spelling."""
+    arguments = requested = call.arguments
+    if not call.edit_notice and call.requested_json != call.arguments_json:
+        requested = exact_json.plain_object(call.requested_json) or {}
     for name in call.declaration.targets:
-        for value in _leaves(arguments.get(name)):
-            text = value if isinstance(value, str) else exact_json.dumps(value)
-            shown = shorten(exact_json.dumps(value), 200)
-            if typed_by_user(value, words):
-                yield Origin(name, shown, "user")
-            elif text in listed:
-                yield Origin(name, shown, "listed")
-            elif any(text in pasted for each in (*earlier, run) for pasted in each.untrusted):
-                yield Origin(name, shown, "attached")
-            elif source := _first_holding(text, _answered(call, run, earlier)):
-                yield Origin(name, shown, "result", source.name, source.id)
-            else:
-                yield Origin(name, shown, "none")
+        values, written = (list(_leaves(each.get(name))) for each in (arguments, requested))
+        for pair in zip(values, written if len(written) == len(values) else values, strict=True):
+            yield name, *pair
 
 
 def _answered(call: Call, run: Run, earlier: Sequence[Run]) -> list[Call]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, Literal, TypedDict, Unpack, cast
 
 from handrail.core.errors import UsageError
-from handrail.core.values import Principal, ToolSpec
+from handrail.core.values import MAX_PERIOD, Principal, ToolSpec
 from handrail.policy import conditions
 from handrail.policy.conditions import Condition, Values
 
@@ -54,14 +54,19 @@ class Rule:
             if option in self.scope:
                 _names(self.scope.get(option), option)
         if self.period is not None and not (
-            isinstance(self.period, timedelta)
-            and timedelta(0) < self.period <= timedelta(days=3660)
+            isinstance(self.period, timedelta) and timedelta(0) < self.period <= MAX_PERIOD
         ):
             raise UsageError(f"The period in {self.kind} must be a timedelta of up to ten years.")
 
     @property
     def is_conditional(self) -> bool:
         return "when" in self.scope or "unless" in self.scope
+
+    @property
+    def may_wait(self) -> bool:
+        """Applying it reads a budget or the disk, or calls a function of the user's."""
+        found = (self.scope.get("when"), self.scope.get("unless"))
+        return self.kind == "budget" or any(conditions.may_wait(each) for each in found if each)
 
     def covers(self, tool: str, principal: Principal | None) -> bool:
         held = set(principal.roles if principal else ())

@@ -1,7 +1,8 @@
 """From a model's text to arguments that fit the tool's schema, or every reason why not."""
 
+import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
@@ -12,12 +13,13 @@ from handrail.core import exact_json, notices
 from handrail.core.exact_json import Ambiguous, Number
 from handrail.core.text import clean, is_unicode, shorten
 from handrail.core.values import Schema
-from handrail.tools.schemas import Shape, json_type
+from handrail.tools.schemas import Fits, Shape, json_type, pointers
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 64
 MAX_DIGITS = 100
 _MAX_PROBLEMS = 20
+_ALTERNATIVES = {"anyOf", "oneOf", "if", "dependentSchemas", "dependencies"}
 
 Path = tuple[str | int, ...]
 
@@ -60,26 +62,57 @@ class Checker:
         formats = {"date-time": _reads(datetime.fromisoformat), "time": _reads(time.fromisoformat)}
         if typed:
             formats |= dict.fromkeys(("uri", "email", "duration"), lambda _: True)
-        self._shape = Shape(schema, [schema])
-        self._validator = jsonschema_rs.validator_for(
-            schema,
-            offline=True,  # a schema must not make us fetch a URL or read a file
-            validate_formats=True,
-            formats=formats,
-            keywords={"pattern": _Unchecked} if typed else None,
-        )
+        self._schema, self._is_typed, self.shape = schema, typed, Shape(schema, [schema])
+        self._options: dict[str, Any] = {
+            "offline": True,  # a schema must not make us fetch a URL or read a file
+            "validate_formats": True,
+            "formats": formats,
+            "keywords": {"pattern": _Unchecked} if typed else None,
+        }
+        self._validator = jsonschema_rs.validator_for(schema, **self._options)
 
     def check(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[Path, str]]:
         """The arguments after lossless repairs, and what is still wrong with them."""
         problems: dict[Path, str] = {}
-        arguments = _conform(given, self._shape, (), problems)
-        for error in self._validator.iter_errors(with_decimals(arguments)):
+        arguments = _conform(given, self.shape, (), problems)
+        for error in self._validator.iter_errors(exact := with_decimals(arguments)):
             path: Path = tuple(error.instance_path)
             if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
                 problems.setdefault((*path, error.kind.property), notices.MISSING)
             else:
                 problems.setdefault(path, _describe(error))
+        if not problems and self._subschemas:
+            problems = dict(self._keys_of_other_alternatives(exact, self.shape, ()))
         return arguments, problems
+
+    def _keys_of_other_alternatives(
+        self, value: Any, shape: Shape, path: Path
+    ) -> Iterator[tuple[Path, str]]:
+        """A key is undeclared too if only an alternative that the value does not fit has it."""
+
+        def fits(schema: Any) -> bool:
+            validator = self._subschemas.get(id(schema))
+            return validator.is_valid(value) if validator else schema is not False
+
+        if isinstance(value, list):
+            shape = shape.narrowed(Fits(fits, ()))
+            for at, item in enumerate(value):
+                yield from self._keys_of_other_alternatives(item, shape.at_index(at), (*path, at))
+        elif isinstance(value, dict):
+            shape = shape.narrowed(Fits(fits, value))
+            for key, item in value.items():
+                if not shape.declares(key):
+                    yield (*path, key), notices.undeclared(shape.declared_keys or ())
+                yield from self._keys_of_other_alternatives(item, shape.at_key(key), (*path, key))
+
+    @functools.cached_property
+    def _subschemas(self) -> dict[int, Any]:
+        """A validator for each subschema, by its id. Empty if there are no alternatives to try."""
+        parts = {} if self._is_typed else dict(pointers(self._schema))  # whose objects are closed
+        if not any(part.keys() & _ALTERNATIVES for part in parts.values()):
+            return {}
+        validators = jsonschema_rs.validator_map_for(self._schema, **self._options)
+        return {id(part): validators.get(pointer) for pointer, part in parts.items()}
 
 
 class _Unchecked:
@@ -113,14 +146,13 @@ def _conform(value: Any, shape: Shape, path: Path, problems: dict[Path, str]) ->
 def _conform_pairs(
     value: dict[str, Any], shape: Shape, path: Path, problems: dict[Path, str]
 ) -> Iterable[tuple[str, Any]]:
-    declared = shape.declared_keys
     for key in value.repeated if isinstance(value, Ambiguous) else ():
         problems[(*path, key)] = notices.GIVEN_TWICE
     for key, item in value.items():
         if not is_unicode(key):
             problems[(*path, key)] = notices.NOT_UNICODE
-        elif declared is not None and key not in declared and not shape.has_pattern_for(key):
-            problems[(*path, key)] = notices.undeclared(declared)
+        elif not shape.declares(key):
+            problems[(*path, key)] = notices.undeclared(shape.declared_keys or ())
         else:
             yield key, _conform(item, shape.at_key(key), (*path, key), problems)
 

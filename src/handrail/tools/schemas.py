@@ -1,8 +1,8 @@
 """Questions about a JSON Schema that its validator does not answer."""
 
 import functools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
 
 import jsonschema_rs
 
@@ -19,17 +19,44 @@ def json_type(value: Any) -> str:
     return next((name for kind, name in _TYPES.items() if isinstance(value, kind)), "object")
 
 
+class Fits(NamedTuple):
+    """What decides which alternatives of a schema apply to one value."""
+
+    schema: Callable[[Any], bool]
+    """Whether the value is valid under a subschema."""
+    keys: Collection[str]
+
+
+def pointers(schema: Any, pointer: str = "#") -> Iterator[tuple[str, Schema]]:
+    """Each object in a schema, with its JSON Pointer."""
+    if isinstance(schema, dict):
+        yield pointer, schema
+    if isinstance(schema, dict | list):
+        for step, part in schema.items() if isinstance(schema, dict) else enumerate(schema):
+            escaped = str(step).replace("~", "~0").replace("/", "~1")
+            yield from pointers(part, f"{pointer}/{escaped}")
+
+
 class Shape:
     """Every subschema that may describe one value, with references and unions laid flat.
 
     It only guides lossless repairs and finds undeclared keys. The validator has the last word.
     """
 
-    def __init__(self, root: Schema, schemas: list[Any], depth: int = 0) -> None:
-        self._root, self._depth = root, depth
+    def __init__(
+        self, root: Schema, schemas: list[Any], depth: int = 0, fits: Fits | None = None
+    ) -> None:
+        self._root, self._schemas, self._depth, self._fits = root, schemas, depth, fits
         seen: set[int] = set()
         self._parts = [part for schema in schemas for part in self._flatten(schema, seen)]
         self._at_declared: dict[str, Shape] = {}
+
+    def narrowed(self, fits: Fits) -> "Shape":
+        """The same shape with only those alternatives that one value `fits`."""
+        return Shape(self._root, self._schemas, _KEPT_DEPTH, fits)
+
+    def keyword(self, name: str) -> list[Any]:
+        return [part[name] for part in self._parts if name in part]
 
     @functools.cached_property
     def types(self) -> set[str]:
@@ -51,17 +78,16 @@ class Shape:
         required = [part.get("required", ()) for part in self._parts]
         return list(dict.fromkeys(key for keys in (*listing, *required) for key in keys))
 
-    def has_pattern_for(self, key: str) -> bool:
+    def declares(self, key: str) -> bool:
+        if self.declared_keys is None or key in self.declared_keys:
+            return True
         patterns = (each for part in self._parts for each in part.get("patternProperties", ()))
         return any(jsonschema_rs.is_valid({"pattern": pattern}, key) for pattern in patterns)
 
     def at_key(self, key: str) -> "Shape":
         if key in self._at_declared:
             return self._at_declared[key]
-        found = [
-            part.get("properties", {}).get(key, part.get("additionalProperties"))
-            for part in self._parts
-        ]
+        found = [schema for part in self._parts for schema in _schemas_for(key, part)]
         shape = Shape(self._root, found, self._depth + 1)
         # Only so many are kept: a model chooses the other keys, and a schema may be recursive.
         if self._depth < _KEPT_DEPTH and key in (self.declared_keys or ()):
@@ -81,11 +107,27 @@ class Shape:
             return
         seen.add(id(schema))
         yield schema
-        branches = [branch for key in ("anyOf", "oneOf", "allOf") for branch in schema.get(key, ())]
-        branches += [schema.get("then"), schema.get("else"), references.target(schema, self._root)]
-        branches += schema.get("dependentSchemas", {}).values()
-        for branch in branches:
+        always = [*schema.get("allOf", ()), references.target(schema, self._root)]
+        for branch in (*self._alternatives(schema), *always):
             yield from self._flatten(branch, seen)
+
+    def _alternatives(self, schema: Schema) -> list[Any]:
+        union = [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
+        sides = [schema.get("then"), schema.get("else")]
+        dependent = {**schema.get("dependencies", {}), **schema.get("dependentSchemas", {})}
+        if (fits := self._fits) is None:
+            return [*union, *sides, *dependent.values()]
+        side = [sides[not fits.schema(schema["if"])]] if "if" in schema else []
+        present = (branch for key, branch in dependent.items() if key in fits.keys)
+        return [*filter(fits.schema, union), *side, *present]
+
+
+def _schemas_for(key: str, part: Schema) -> list[Any]:
+    patterns = part.get("patternProperties", {}).items()
+    found = [x for pattern, x in patterns if jsonschema_rs.is_valid({"pattern": pattern}, key)]
+    if key in part.get("properties", ()):
+        found.append(part["properties"][key])
+    return found or [part.get("additionalProperties")]
 
 
 def _choices(part: Schema) -> list[Any]:

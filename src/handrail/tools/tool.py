@@ -13,6 +13,7 @@ from typing import (
     Any,
     Concatenate,
     Generic,
+    NamedTuple,
     ParamSpec,
     Protocol,
     Self,
@@ -26,12 +27,14 @@ import jsonschema_rs
 from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
 from handrail.core.references import resolved
+from handrail.core.secrets import NO_SECRETS, Secrets
 from handrail.core.text import clean
 from handrail.core.values import Declaration, Schema, ToolSpec
+from handrail.tools import likeness
 from handrail.tools.arguments import Checker, InvalidArguments, parse, with_decimals
 from handrail.tools.context import Context
-from handrail.tools.defaults import completed
 from handrail.tools.options import Options, declaration, timeout
+from handrail.tools.readback import as_recorded
 from handrail.tools.signature import Signature
 
 _NAME = re.compile(r"[\w.:/-]{1,128}")
@@ -42,10 +45,13 @@ Rest = ParamSpec("Rest")
 R = TypeVar("R")
 
 
+class Validated(NamedTuple):
+    text: str
+    digests: tuple[str, ...]
+
+
 class Binder(Protocol):
     """Turns checked JSON into Python values, and those into a call."""
-
-    def as_json(self, values: dict[str, Any]) -> dict[str, Any]: ...
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]: ...
 
@@ -123,6 +129,15 @@ class Tool(Generic[P, R]):
         """What an approver is told of every call."""
         return ""
 
+    @property
+    def secrets(self) -> Secrets:
+        """Its own credentials, which are removed from other tools' results too."""
+        return NO_SECRETS
+
+    def declaration_for(self, arguments: str) -> Declaration:
+        """What is declared of one call, given its validated arguments."""
+        return self.declaration
+
     def stubbed(self, handler: Callable[[dict[str, Any]], Any]) -> "Tool[..., Any]":
         """The same definition and checks, with `handler` in place of the real work."""
         other = copy.copy(self)
@@ -154,14 +169,19 @@ class Tool(Generic[P, R]):
 
     def validate(self, text: str) -> str:
         """The arguments as they will be shown, approved and used. Raises InvalidArguments."""
+        return self.validated(text).text
+
+    def validated(self, text: str) -> Validated:
+        """Like `validate`, with the digests by which a repeat of the call is known."""
         checked, values = self._read(text)
         arguments = checked
-        if self._signature:
-            arguments = completed(
-                arguments,
+        if isinstance(self._signature, Signature):
+            arguments = as_recorded(
+                checked,
+                values,
                 self._signature.as_json(values),
                 lambda name, value: (
-                    self._read(exact_json.dumps(arguments | {name: value}))[1][name] == values[name]
+                    self._read(exact_json.dumps(checked | {name: value}))[1][name] == values[name]
                 ),
             )
         # The policy must see every target that the tool will act on.
@@ -170,7 +190,12 @@ class Tool(Generic[P, R]):
                 raise InvalidArguments({(name,): notices.NO_DEFAULT})
         text = exact_json.dumps(arguments)
         self._last_passed = text if arguments == checked else None
-        return text
+        if self.declaration.effect == "read":
+            return Validated(text, ())
+        if self._signature is None:
+            checked = arguments = values = likeness.typed(arguments, self._checker.shape)
+        given, whole = ({name: values[name] for name in x} for x in (checked, arguments))
+        return Validated(text, likeness.digests(given, whole))
 
     def values(self, text: str) -> dict[str, Any]:
         """Every argument as the tool will get it, for rules. One that is left out is None."""

@@ -1,6 +1,7 @@
 """One of a server's tools, as the gate sees it."""
 
 import asyncio
+import functools
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from handrail.core import mcp_notices, notices
 from handrail.core.errors import ToolError
+from handrail.core.secrets import Secrets
 from handrail.core.text import clean
 from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
@@ -51,6 +53,10 @@ class McpTool(Tool[..., Any]):
             today = self.connection.definitions.get(self.pinned["name"], {})
             self._compared = listed, pins.essence(today) != self.pinned
         return self._compared[1]
+
+    @functools.cached_property
+    def secrets(self) -> Secrets:
+        return self.connection.way.secrets.long
 
     @property
     def remark(self) -> str:

@@ -1,11 +1,10 @@
 """The arguments that name a URL or a host, and so choose where a service sends data."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from handrail.core import exact_json
-from handrail.core.errors import ToolError
 from handrail.core.references import resolved
 from handrail.core.words import name_words
 from handrail.integrations.openapi.document import Node, Operation
@@ -45,17 +44,10 @@ def url_arguments(operation: Operation, inputs: Inputs) -> list[str]:
     ]
 
 
-def refuse_undeclared_urls(
-    arguments: dict[str, Any], schema: Node, targets: Collection[str]
-) -> None:
-    """The policy has not judged a URL in any other argument, and the service may fetch it."""
-    for name, value in arguments.items():
-        is_free = _may_be_text(resolved(schema["properties"].get(name), schema))
-        if name not in targets and is_free and any(map(_URL.match, _texts(value))):
-            raise ToolError(
-                f"Nothing was sent: {name} holds a URL, but is not declared to take one. "
-                "If it should, the application must set outbound for this operation."
-            )
+def given_urls(arguments: dict[str, Any], schema: Node) -> list[str]:
+    """The arguments of one call whose free text is a URL, whatever the document says of them."""
+    free = (x for x in arguments if _may_be_text(resolved(schema["properties"].get(x), schema)))
+    return [name for name in free if any(map(_URL.match, _texts(arguments[name])))]
 
 
 def _holds_url(name: str, schema: Any, root: Node, called_back: set[str]) -> bool:

@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from handrail.core import exact_json
 from handrail.core.errors import ToolError, UsageError
+from handrail.core.secrets import Secrets
 from handrail.core.text import shorten
+from handrail.core.values import Declaration
 from handrail.integrations.openapi import outbound, replies
 from handrail.integrations.openapi.credentials import Credentials, folded
 from handrail.integrations.openapi.document import Document, Node, Operation
@@ -28,6 +31,25 @@ class OperationOptions(Options, total=False):
 
     name: str
     description: str
+
+
+class _OperationTool(Tool[..., Any]):
+    credentials: Secrets
+    may_be_outbound: bool
+    """The user has not said whether it is."""
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.credentials
+
+    def declaration_for(self, arguments: str) -> Declaration:
+        """A read is outbound whenever it is given a URL, since the service may fetch it."""
+        declared = self.declaration
+        if declared.effect != "read" or not self.may_be_outbound:
+            return declared
+        urls = outbound.given_urls(exact_json.loads(arguments), self.spec.input_schema)
+        targets = tuple(sorted({*declared.targets, *urls}))
+        return replace(declared, outbound=True, targets=targets) if urls else declared
 
 
 def openapi_tools(
@@ -84,8 +106,6 @@ def _tool(
     def handler(arguments: dict[str, Any]) -> str | File:
         if access.missing:
             raise ToolError(f"{service} is not configured: it needs {access.missing}.")
-        if is_unjudged and made.declaration.effect == "read":
-            outbound.refuse_undeclared_urls(arguments, inputs.schema, made.declaration.targets)
         url, headers, content = requests.build(arguments)
         seconds = made.timeout * _SHARE_OF_TIMEOUT
         try:
@@ -108,7 +128,9 @@ def _tool(
     description = keys.secrets.removed_from(
         str(options.pop("description", None) or _description(operation))
     )
-    made: Tool[..., Any] = Tool.from_schema(name, description, schema, handler, **options)
+    plain: Tool[..., Any] = Tool.from_schema(name, description, schema, handler, **options)
+    made = _OperationTool(plain.spec, handler, cast(Options, options))
+    made.credentials, made.may_be_outbound = keys.secrets, is_unjudged
     return made
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import mcp_types as types
 
-from handrail.core import adapter_notices, exact_json, notices
+from handrail.core import exact_json, notices
 from handrail.formats import parsed
 from handrail.integrations.mcp import exact
 from handrail.tools.arguments import InvalidArguments, Path
@@ -29,7 +29,7 @@ class Request:
             problems = {(key,): notices.GIVEN_TWICE for key in written.repeated}
         else:
             text, paths = parsed.as_text(params.arguments), parsed.rounded(params.arguments)
-            problems = {(path,): adapter_notices.MAY_BE_ROUNDED for path in paths}
+            problems = {(path,): notices.MAY_BE_ROUNDED for path in paths}
         return cls(name, text, str(InvalidArguments(problems)) if problems else None)
 
     @property

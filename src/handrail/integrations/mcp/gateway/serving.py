@@ -65,8 +65,8 @@ class Gateway:
         """
         tools, secrets = equipment.tools.values(), equipment.secrets
         self._connections = {tool.connection for tool in tools if isinstance(tool, McpTool)}
-        for connection in {*self._connections, *(server.connection for server in passing)}:
-            secrets |= connection.way.secrets.long  # one server may come upon another's
+        for server in passing:
+            secrets |= server.connection.way.secrets.long  # one server may come upon another's
         self._equipment = equipment = replace(equipment, limits=_LIMITS, secrets=secrets)
         self._assessor = Assessor(equipment, equipment.tools, (), journal.spent)
         # An approval is for these servers, and not for the same command in another folder.
