@@ -11,7 +11,7 @@ from handrail.core.messages import Message, Reply, Request, ToolCall, ToolResult
 from handrail.models import LocalModel, Model
 from handrail.models.base import OnText, Report
 from handrail.models.local import DEFAULT_REPOSITORY
-from handrail.threads import in_thread
+from handrail.support.threads import in_thread
 
 
 class CardModel(Model):

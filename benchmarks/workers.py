@@ -26,8 +26,8 @@ from handrail.core.messages import Reply, Request
 from handrail.integrations.temporal import Workers, work
 from handrail.journal import appending
 from handrail.models import Model
+from handrail.support.threads import in_thread
 from handrail.testing import call
-from handrail.threads import in_thread
 
 WORKERS, PATIENCE_SECONDS = 3, 90
 

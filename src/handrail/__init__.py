@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from handrail.core.errors import DecisionError, HandrailError, ToolError
     from handrail.core.run import Call, Run
     from handrail.core.values import Limits, Principal
-    from handrail.gate.standalone import Gate
+    from handrail.gate.gate import Gate
     from handrail.journal import Journal
     from handrail.policy import allow, ask, deny
     from handrail.tools.context import Context
@@ -44,7 +44,7 @@ _HOMES = {
     "core.errors": ["DecisionError", "HandrailError", "ToolError"],
     "core.run": ["Call", "Run"],
     "core.values": ["Limits", "Principal"],
-    "gate.standalone": ["Gate"],
+    "gate.gate": ["Gate"],
     "policy": ["allow", "ask", "deny"],
     "journal": ["Journal"],
     "tools.context": ["Context"],

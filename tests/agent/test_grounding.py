@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from handrail import Agent, Journal, Limits, ToolError, events, tool
 from handrail.core.errors import UsageError
-from handrail.core.grounding import gathering
+from handrail.grounding import gathering
 from handrail.testing import ScriptedModel, call
 from handrail.toolbox import calculator
 from tests.support.processes import handrail, handrail_json

@@ -3,7 +3,7 @@ import pytest
 from handrail.checks import catalogue
 from handrail.checks.lint import lint
 from handrail.core.errors import UsageError
-from handrail.core.exact_json import Number
+from handrail.text.exact_json import Number
 from handrail.toolbox import SampleShop, calculate
 from tests.support.processes import ROOT
 

@@ -9,8 +9,8 @@ from handrail.checks.transcript import check_transcript, repaired
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Transcript
 from handrail.core.errors import UsageError
-from handrail.core.exact_json import Number
-from handrail.core.notices import NO_RESULT
+from handrail.text.exact_json import Number
+from handrail.text.notices import NO_RESULT
 from tests.support.processes import ROOT
 
 FORMATS = ("messages", "chat", "responses")

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from handrail import Gate, Journal, Principal, allow
-from handrail.journal.export import _cell
 from handrail.testing import call
 from handrail.toolbox import SampleShop
+from handrail.views.export import _cell
 from tests.support.processes import handrail, handrail_json
 from tests.support.tools import Bank, weather
 

@@ -11,8 +11,8 @@ from handrail.core.errors import ModelError
 from handrail.core.messages import Reply
 from handrail.models import Model
 from handrail.policy import approvers
+from handrail.support.threads import in_thread
 from handrail.testing import ScriptedModel, call
-from handrail.threads import in_thread
 from tests.support.console import follow, reaches, start
 from tests.support.tools import Bank, weather
 

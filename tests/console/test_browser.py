@@ -14,8 +14,8 @@ from handrail.console.learning import quiz, scenarios
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply
 from handrail.models import Model
+from handrail.support.threads import in_thread
 from handrail.testing import ScriptedModel, call
-from handrail.threads import in_thread
 from handrail.toolbox import SampleShop
 from tests.support.tools import Bank, wait_until
 

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.core import events as e
-from handrail.core import history
 from handrail.core.errors import TransitionError
 from handrail.core.fold import fold
 from handrail.core.messages import Reply, ToolCall, ToolResult
 from handrail.core.values import Declaration, Lease
+from handrail.views import history
 
 AT = datetime(2026, 1, 1, tzinfo=UTC)
 BEGINNING = [

@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail import Agent, File, Limits, Tool
-from handrail.core import history
 from handrail.core.errors import ChoiceRefused, ContextOverflow, FilesRefused
 from handrail.core.messages import Opaque, Reply, ToolCall
 from handrail.formats import chat, messages, responses
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect
 from handrail.models import Model
+from handrail.views import history
 
 RESULTS = {"a.b": "é", "long": "word " * 400, "photo": File(b"PNG", "image/png")}
 TOOLS = [

@@ -14,8 +14,8 @@ from temporalio.client import Client
 
 from handrail import Agent, Journal, Tool
 from handrail.integrations.temporal import Workers, work
+from handrail.support.threads import portal
 from handrail.testing import ScriptedModel, call
-from handrail.threads import portal
 from tests.support.processes import HANDRAIL, ROOT, handrail, handrail_json
 from tests.support.servers import free_port, new_schema, temporal
 from tests.support.tools import statuses, wait_until

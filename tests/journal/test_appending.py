@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Agent, HandrailError, Journal, Limits, Principal, Tool, events, threads
+from handrail import Agent, HandrailError, Journal, Limits, Principal, Tool, events
 from handrail.core.errors import JournalError
 from handrail.core.fold import fold
 from handrail.journal import Conflict, appending, copying, writing
+from handrail.support import threads
 from handrail.testing import ScriptedModel, call
 from tests.support.database import on_both_databases, only_on_sqlite, sql
 from tests.support.tools import wait_until, weather

@@ -14,10 +14,10 @@ import pytest
 from pydantic import BaseModel
 
 from handrail import Agent, tool
-from handrail.core.local_notices import TAGGED
 from handrail.core.messages import Request, UserMessage
 from handrail.models import LocalModel
 from handrail.models.local import files, grammar
+from handrail.text.local_notices import TAGGED
 from handrail.toolbox import SampleShop
 from tests.support.processes import handrail, handrail_json, python
 from tests.support.tools import weather

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 
 from handrail import Agent
-from handrail.core.words import is_french
+from handrail.text.words import is_french
 from handrail.toolbox import SampleShop
 from tests.support.processes import ROOT, python
 

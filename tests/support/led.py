@@ -4,12 +4,12 @@ import json
 import re
 
 from handrail import Agent, ToolError, tool
-from handrail.core.local_notices import TAGGED
 from handrail.core.messages import Reply
 from handrail.models import Model
 from handrail.models.local.odds import Token
 from handrail.models.local.protocol import Step
 from handrail.models.local.turn import Turn
+from handrail.text.local_notices import TAGGED
 from handrail.toolbox import calculator
 
 

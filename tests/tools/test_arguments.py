@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr
 
 from handrail import Agent, Tool, tool
-from handrail.core import exact_json
 from handrail.core.messages import ToolCall
 from handrail.testing import ScriptedModel, call
+from handrail.text import exact_json
 from handrail.tools.arguments import InvalidArguments
 
 REFUSED = object()

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from pydantic import AfterValidator, BaseModel, EmailStr, Field, SecretStr, create_model
 
 from handrail import Context, Tool, tool
-from handrail.core import exact_json
-from handrail.core.exact_json import Number
 from handrail.testing import call
+from handrail.text import exact_json
+from handrail.text.exact_json import Number
 from handrail.tools.arguments import InvalidArguments
 from tests.support.tools import statuses, weather
 

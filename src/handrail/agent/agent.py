@@ -19,13 +19,13 @@ from handrail.core.run import Run, id_of
 from handrail.core.values import Limits
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
-from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Ledger
+from handrail.gate.toolset import Toolset
 from handrail.journal import Journal
 from handrail.models import Model
 from handrail.models.names import ModelLike, resolve
 from handrail.policy import Rule
-from handrail.threads import portal, to_completion
+from handrail.support.threads import portal, to_completion
 from handrail.tools.tool import Tool
 
 
@@ -57,12 +57,12 @@ class Agent(Decider):
     ) -> None:
         if not (isinstance(name, str) and isinstance(instructions or "", str)):
             raise UsageError("An agent's name and instructions must be text.")
-        equipment = Equipment.of(tools, rules, secrets, limits or Limits())
-        catalogue = Catalogue(equipment.tools, equipment.limits.listed_tools)
+        toolset = Toolset.of(tools, rules, secrets, limits or Limits())
+        catalogue = Catalogue(toolset.tools, toolset.limits.listed_tools)
         self._setup = Setup(
             name,
             resolve(model),
-            equipment,
+            toolset,
             catalogue,
             instructions or "",
             opened(journal),
@@ -82,9 +82,9 @@ class Agent(Decider):
         return self._setup.tools
 
     @property
-    def equipment(self) -> Equipment:
+    def toolset(self) -> Toolset:
         """Its tools with the rules and secrets that govern them, for another way into the gate."""
-        return self._setup.equipment
+        return self._setup.toolset
 
     @property
     def instructions(self) -> str:
@@ -113,11 +113,11 @@ class Agent(Decider):
 
     def with_tools(self, tools: Iterable[Callable[..., Any]]) -> Self:
         """A copy with stand-ins for its tools, under the same rules."""
-        other, own = copy.copy(self), self._setup.equipment
+        other, own = copy.copy(self), self._setup.toolset
         rules = [rule for _, rule in own.policy.rules]
-        equipment = replace(Equipment.of(tools, rules, (), own.limits), secrets=own.secrets)
-        catalogue = Catalogue(equipment.tools, own.limits.listed_tools)
-        other._setup = replace(self._setup, equipment=equipment, catalogue=catalogue)
+        toolset = replace(Toolset.of(tools, rules, (), own.limits), secrets=own.secrets)
+        catalogue = Catalogue(toolset.tools, own.limits.listed_tools)
+        other._setup = replace(self._setup, toolset=toolset, catalogue=catalogue)
         return other
 
     def as_tool(self, description: str, *, name: str | None = None) -> Tool[..., Any]:
@@ -228,8 +228,8 @@ class Agent(Decider):
             await asyncio.gather(driving, return_exceptions=True)
 
     def _assessor(self, run: Run) -> Assessor:
-        equipment = serving(run, self._setup).equipment
-        return Assessor(equipment, equipment.tools, self.journal.earlier(run), self.journal.spent)
+        toolset = serving(run, self._setup).toolset
+        return Assessor(toolset, toolset.tools, self.journal.earlier(run), self.journal.spent)
 
     async def _loop(
         self,

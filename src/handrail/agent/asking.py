@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 from handrail.agent import catalogue, limits, replies
 from handrail.agent.setup import Setup
 from handrail.core import events as e
-from handrail.core import family, history
+from handrail.core import family
 from handrail.core.errors import ChoiceRefused, ContextOverflow, FilesRefused, ModelError
 from handrail.core.messages import Reply, Request
 from handrail.core.run import Run
-from handrail.core.text import clean
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
 from handrail.models.base import OnText
+from handrail.text.strings import clean
+from handrail.views import history
 
 Change = Callable[[Draft], None]
 
@@ -34,10 +35,10 @@ class Asker:
         conversation = family.conversation(run, self._assessor.earlier)
         shown = self._grown(run)
         if shown is None:
-            due = setup.catalogue.due(conversation, setup.equipment.usable_by(run.principal))
+            due = setup.catalogue.due(conversation, setup.toolset.usable_by(run.principal))
             if due != history.offered(run):
                 return _adding(run, e.ToolsOffered, due)
-            shown = history.shown(conversation, setup.equipment.effects)
+            shown = history.shown(conversation, setup.toolset.effects)
             self._wire_ids = {call.wire_id for each in conversation for call in each.calls}
         self._shown = shown
         is_large = _last_size(conversation) > setup.limits.history_tokens

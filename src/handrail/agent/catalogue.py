@@ -5,15 +5,16 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from handrail.core import history, notices
 from handrail.core.errors import ToolError, UsageError
-from handrail.core.paging import page
 from handrail.core.run import Call, Run
-from handrail.core.text import shorten
 from handrail.core.values import Schema, ToolSpec
+from handrail.text import notices
+from handrail.text.paging import page
+from handrail.text.strings import shorten
 from handrail.tools.options import Options
 from handrail.tools.search import ToolIndex
 from handrail.tools.tool import Tool
+from handrail.views import history
 
 # A page adds nothing to the distrust that its result caused, and definitions are the developer's.
 _OWN: Options = {"effect": "read", "trusted": True}

@@ -10,7 +10,6 @@ from typing import NoReturn
 
 from handrail.agent.setup import Setup
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.errors import UsageError
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Call, Run
@@ -19,6 +18,7 @@ from handrail.gate import decisions
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
 from handrail.journal import Conflict
+from handrail.text import notices
 from handrail.tools import results
 from handrail.tools.options import Options
 from handrail.tools.tool import Tool
@@ -83,8 +83,8 @@ def _setup_of(call: Call, caller: Setup) -> Setup | None:
     tool = caller.tools.get(call.name)
     if not isinstance(tool, AgentTool):
         return None
-    equipment = tool.setup.equipment.under(caller.equipment)
-    return replace(tool.setup, journal=caller.journal, equipment=equipment)
+    toolset = tool.setup.toolset.under(caller.toolset)
+    return replace(tool.setup, journal=caller.journal, toolset=toolset)
 
 
 def report(draft: Draft, call_id: str, delegate: Run, limits: Limits) -> None:

@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Literal
 
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.errors import UsageError
-from handrail.core.grounding import gathering
-from handrail.core.grounding.mentions import mentions
 from handrail.core.run import Run
 from handrail.core.values import Figure
-from handrail.core.words import is_french
+from handrail.grounding import gathering
+from handrail.grounding.mentions import mentions
+from handrail.text import notices
+from handrail.text.words import is_french
 
 Grounding = Literal["flag", "strict"]
 MAX_RETURNS = 2

@@ -7,17 +7,17 @@ from typing import Any
 
 from handrail.agent import delegation, due, grounding, limits, output
 from handrail.agent.asking import Asker, Change
-from handrail.agent.dropping import dropped_if_cancelled
+from handrail.agent.cancellation import dropped_if_cancelled
 from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core import family
 from handrail.core.errors import JournalError, ModelError
 from handrail.core.run import Call, Run
-from handrail.core.text import clean
 from handrail.gate import execute
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
-from handrail.threads import to_completion
+from handrail.support.threads import to_completion
+from handrail.text.strings import clean
 
 
 class Loop:
@@ -36,7 +36,7 @@ class Loop:
         self._server_is_stopping = due.server_is_stopping.get()
         if (cap := setup.model.result_bytes) and cap < setup.limits.result_bytes:
             tighter = replace(setup.limits, result_bytes=cap)
-            setup = replace(setup, equipment=replace(setup.equipment, limits=tighter))
+            setup = replace(setup, toolset=replace(setup.toolset, limits=tighter))
         self._setup, self._ledger, self._deps = setup, ledger, deps
         self._output = output.for_run(ledger.run, kind)
         self._paused: set[str] = set()
@@ -44,11 +44,11 @@ class Loop:
         tools = setup.catalogue.runnable(
             lambda: family.conversation(ledger.run, earlier),
             setup.limits.result_bytes,
-            setup.equipment.usable_by(ledger.run.principal),
+            setup.toolset.usable_by(ledger.run.principal),
         )
         if spec := ledger.run.start.output:
             tools[spec.name] = output.answer_tool(spec, self._output)
-        self._assessor = Assessor(setup.equipment, tools, earlier, setup.journal.spent)
+        self._assessor = Assessor(setup.toolset, tools, earlier, setup.journal.spent)
         self._asker = Asker(setup, ledger, self._assessor, deltas)
 
     async def drive(self, *, once: bool = False) -> Run:

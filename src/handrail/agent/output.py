@@ -7,11 +7,11 @@ from typing import Any
 
 import pydantic
 
-from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
-from handrail.core.references import resolved
 from handrail.core.run import Run
 from handrail.core.values import ToolSpec
+from handrail.text import exact_json, notices
+from handrail.text.references import resolved
 from handrail.tools.arguments import InvalidArguments
 from handrail.tools.context import Context
 from handrail.tools.python_types import converted, schema_of

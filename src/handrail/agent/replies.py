@@ -8,15 +8,16 @@ from dataclasses import replace
 from handrail.agent.grounding import Grounding, conclusion
 from handrail.agent.limits import MAX_WASTED_STEPS
 from handrail.core import events as e
-from handrail.core import family, notices
+from handrail.core import family
 from handrail.core.choice import choice_at
 from handrail.core.copies import changed
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.run import Run
-from handrail.core.text import clean, escaped, shorten
 from handrail.formats.adapt import wire_name
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft
+from handrail.text import notices
+from handrail.text.strings import clean, escaped, shorten
 
 MAX_CALLS_PER_REPLY = 1000
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")

@@ -11,20 +11,21 @@ from typing import Any, TypedDict
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.grounding import Grounding
 from handrail.agent.output import Output, remembered
-from handrail.core import history, notices
 from handrail.core.copies import changed
 from handrail.core.errors import KeyReused, UsageError
 from handrail.core.events import Earlier, RunResumed, RunStarted, Update
 from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run, id_of
-from handrail.core.text import clean
 from handrail.core.values import Limits, Principal, check_principal
 from handrail.gate import decisions
-from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Draft, Ledger, now
+from handrail.gate.toolset import Toolset
 from handrail.journal import Conflict, Journal
 from handrail.models import Model
+from handrail.text import notices
+from handrail.text.strings import clean
 from handrail.tools.tool import Tool
+from handrail.views import history
 
 DEFAULT_NAME = "agent"
 Emit = Callable[[Update], None]
@@ -47,7 +48,7 @@ class RunOptions(TypedDict, total=False):
 class Setup:
     name: str
     model: Model
-    equipment: Equipment
+    toolset: Toolset
     catalogue: Catalogue
     instructions: str
     journal: Journal
@@ -60,11 +61,11 @@ class Setup:
 
     @property
     def tools(self) -> Mapping[str, Tool[..., Any]]:
-        return self.equipment.tools
+        return self.toolset.tools
 
     @property
     def limits(self) -> Limits:
-        return self.equipment.limits
+        return self.toolset.limits
 
     def begin(
         self, prompt: str, output: Any, options: RunOptions, served_id: str | None = None
@@ -129,7 +130,7 @@ class Setup:
     def first_event(
         self, run_id: str, prompt: str, principal: Principal | None, choice: str | None = None
     ) -> RunStarted:
-        choice, usable = choice or "auto", self.equipment.usable_by(principal)
+        choice, usable = choice or "auto", self.toolset.usable_by(principal)
         if choice not in ("auto", "none", *usable) and not (choice == "any" and usable):
             raise UsageError(
                 f'tool_choice must be "auto", "none", "any" or a tool\'s name, and no tool '

@@ -17,11 +17,12 @@ import click
 
 from handrail.cli import describe
 from handrail.cli.options import Command, Options, common, with_options
-from handrail.core import escape, narration, plain
 from handrail.core.errors import UsageError
 from handrail.core.run import RunStatus
-from handrail.core.text import shorten
 from handrail.core.transitions import CallStatus
+from handrail.text import escape
+from handrail.text.strings import shorten
+from handrail.views import narration, plain
 
 
 def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -116,7 +117,7 @@ def export(
     options: Options, /, kind: str | None, output: Path | None, heads: bool, **wanted: Any
 ) -> None:
     """Write the audit trail: one record for each call."""
-    from handrail.journal import export as writers  # slow to import
+    from handrail.views import export as writers  # slow to import
 
     journal = options.open_journal(must_exist=heads)
     if heads and (kind or any(wanted.values())):

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from handrail.cli.options import Command, Options, common, variables, with_options
-from handrail.core import escape, plain
 from handrail.core.errors import UsageError
+from handrail.text import escape
+from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail.checks.findings import Finding
@@ -159,7 +160,7 @@ def _in(source: str, examine: Callable[..., list["Finding"]], *data: Any) -> Fou
 
 
 def _write(data: Any, out: Path, inputs: list[Path]) -> None:
-    from handrail.core import exact_json
+    from handrail.text import exact_json
 
     if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
         raise UsageError("--fix never overwrites what it reads. Choose another --out.")

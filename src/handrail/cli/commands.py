@@ -10,9 +10,10 @@ import click
 from handrail.cli import audit, checks, describe, evaluate, mcp, serve, setup, worker
 from handrail.cli.options import SAMPLE_NOTICE, Options, common, pairs, with_options
 from handrail.cli.turn import EXIT_STATUS, Turn, choices, explain
-from handrail.core import escape, plain
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
+from handrail.text import escape
+from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail import Agent

@@ -4,10 +4,11 @@ from datetime import datetime
 
 import click
 
-from handrail.core import escape, narration
 from handrail.core import events as e
 from handrail.core.run import Call, Run
-from handrail.core.text import shorten
+from handrail.text import escape
+from handrail.text.strings import shorten
+from handrail.views import narration
 
 _COLOURS = {"good": "green", "open": "yellow", "bad": "red"}
 

@@ -12,9 +12,10 @@ import click
 
 from handrail.cli.live import LiveView
 from handrail.cli.options import Options, common, with_options
-from handrail.core import escape, plain
 from handrail.core.errors import UsageError
-from handrail.core.text import shorten
+from handrail.text import escape
+from handrail.text.strings import shorten
+from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail.checks.evaluation import Case, Outcome

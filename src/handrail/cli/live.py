@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from handrail.cli import describe
-from handrail.core import escape
 from handrail.core import events as e
+from handrail.text import escape
 
 if TYPE_CHECKING:
     import rich.progress

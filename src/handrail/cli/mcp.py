@@ -14,8 +14,8 @@ import click
 
 from handrail.cli import serve as listening
 from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, variables, with_options
-from handrail.core import plain
 from handrail.core.errors import UsageError
+from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail import Agent
@@ -214,7 +214,7 @@ def _wrapped(
 
 def _program(command: tuple[str, ...]) -> str:
     """The server's own name, and not that of npx, uvx or python."""
-    from handrail.integrations.mcp.hiding import secrets_among
+    from handrail.integrations.mcp.redaction import secrets_among
 
     secrets = secrets_among({}, command)
     names = (Path(x).name for x in command if "://" not in x and secrets.removed_from(x) == x)
@@ -244,15 +244,15 @@ def _serve(
     opened: "Sequence[McpServer]" = (),
 ) -> None:
     from handrail.integrations.mcp.gateway import Gateway, http
-    from handrail.integrations.mcp.gateway.stretches import Identity
-    from handrail.threads import portal
+    from handrail.integrations.mcp.gateway.client_runs import Identity
+    from handrail.support.threads import portal
 
     holders = agent.journal.tokens.holders()  # a journal that cannot be opened is told of now
     if serving.http and not any("ask" in holder.person.roles for holder in holders):
         making = options.command(agent.journal, "token", "add", "NAME", "--role", "ask")
         raise UsageError(f"Nobody could use it. First make a token: {making}")
     gateway = Gateway(
-        replace(agent.equipment, tools={name: agent.tools[name] for name in offered}),
+        replace(agent.toolset, tools={name: agent.tools[name] for name in offered}),
         agent.journal,
         Identity(f"mcp:{agent.name}", origin),
         passing=passing,

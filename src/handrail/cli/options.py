@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import handrail
-from handrail.core import escape
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.run import NO_MODEL, Run, run_id_of
 from handrail.core.values import Principal
+from handrail.text import escape
 
 if TYPE_CHECKING:
     from handrail.config import Config

@@ -12,9 +12,10 @@ import click
 from handrail.checks import lint
 from handrail.checks.findings import Finding
 from handrail.cli.turn import discard_type_ahead
-from handrail.core import escape, plain
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer, pins
+from handrail.text import escape
+from handrail.views import plain
 
 State = Literal["new", "reviewed", "changed", "gone"]
 _STATES = {

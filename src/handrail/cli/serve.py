@@ -8,9 +8,10 @@ import click
 
 from handrail.cli import describe
 from handrail.cli.options import SAMPLE_NOTICE, Options, common, with_options
-from handrail.core import escape, plain
 from handrail.core.errors import UsageError
 from handrail.core.values import CONSOLE_ROLES, Principal
+from handrail.text import escape
+from handrail.views import plain
 
 
 @click.command()

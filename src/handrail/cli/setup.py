@@ -10,8 +10,9 @@ import click
 
 from handrail.cli.live import LiveView
 from handrail.cli.options import CONFIG_FILE, Options, common, pairs, with_options
-from handrail.core import escape, plain
 from handrail.core.errors import DataError, UsageError
+from handrail.text import escape
+from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail.config import Config

@@ -10,10 +10,11 @@ import click
 from handrail.cli import describe
 from handrail.cli.live import LiveView
 from handrail.cli.options import Options
-from handrail.core import escape, narration, plain
 from handrail.core.errors import DecisionError
 from handrail.core.events import Update
 from handrail.core.run import NO_MODEL, Call, Run
+from handrail.text import escape
+from handrail.views import narration, plain
 
 if TYPE_CHECKING:
     from handrail import Agent, Journal

@@ -16,7 +16,7 @@ from handrail.cli.options import Options, common, with_options
 def worker(options: Options, runs_at_once: int) -> None:
     """Take the agent's runs further, as Temporal hands them out."""
     from handrail.integrations.temporal import Workers, work  # slow to import
-    from handrail.threads import portal
+    from handrail.support.threads import portal
 
     agent, workers = options.open_agent(), options.workers or Workers()
     logging.basicConfig(format="%(message)s")

@@ -8,7 +8,7 @@ from handrail.config import shape
 from handrail.config.equip import from_environment
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer
-from handrail.integrations.mcp.hiding import LONG, looks_secret
+from handrail.integrations.mcp.redaction import LONG, looks_secret
 from handrail.integrations.mcp.server import EVERY_TOOL
 from handrail.integrations.mcp.variables import Variables
 

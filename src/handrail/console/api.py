@@ -9,16 +9,15 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from handrail.console import access, following, inspection, limits, shapes
+from handrail.console import access, inspection, limits, shapes, sse
 from handrail.console.desk import AtDesk, Desk, Person
 from handrail.console.exact import ExactRoute, Json
 from handrail.console.learning import quiz, scenarios, steps
-from handrail.core import audit
 from handrail.core.events import Decision
-from handrail.core.plain import RunData, call_data, run_data
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
-from handrail.journal import export
+from handrail.views import audit, export
+from handrail.views.plain import RunData, call_data, run_data
 
 _PROBLEM: dict[str, Any] = {"model": shapes.Problem, "description": "The detail names the cause."}
 router = APIRouter(
@@ -113,7 +112,7 @@ def follow_run(
     """Server-sent events named `event`, `run`, `delta`, `progress` and, last, `end`."""
     if desk.streams[person.id] >= limits.STREAMS:
         raise HTTPException(429, f"One person may follow {limits.STREAMS} runs at once.")
-    stream = following.follow(desk, request, person, desk.run(person, run_id), last_event_id)
+    stream = sse.follow(desk, request, person, desk.run(person, run_id), last_event_id)
     return StreamingResponse(stream, 200, {"X-Accel-Buffering": "no"}, "text/event-stream")
 
 

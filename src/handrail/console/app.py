@@ -18,9 +18,9 @@ from handrail.console.driver import Driver
 from handrail.console.exact import Json
 from handrail.console.guard import Guard
 from handrail.core import errors
-from handrail.core.text import clean, shorten
 from handrail.core.values import Principal
 from handrail.journal.chain import Altered
+from handrail.text.strings import clean, shorten
 
 if TYPE_CHECKING:
     from handrail.integrations.temporal import Workers

@@ -19,13 +19,13 @@ from handrail.core import family
 from handrail.core.errors import NotFoundError
 from handrail.core.events import Decision
 from handrail.core.run import Call, Run, run_id_of
-from handrail.core.text import clean, shorten
 from handrail.core.values import Principal
 from handrail.gate import decisions
 from handrail.gate.ledger import Ledger, now
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
 from handrail.journal.store import Erased
+from handrail.text.strings import clean, shorten
 
 
 @dataclass(frozen=True)

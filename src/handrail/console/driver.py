@@ -15,9 +15,9 @@ from handrail.console import limits
 from handrail.core import events as e
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
-from handrail.gate import shutdown
 from handrail.gate.ledger import now
-from handrail.threads import in_thread
+from handrail.support import shutdown
+from handrail.support.threads import in_thread
 
 if TYPE_CHECKING:
     from handrail.integrations.temporal import Workers

@@ -7,7 +7,8 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from handrail.core import exact_json, plain
+from handrail.text import exact_json
+from handrail.views import plain
 
 
 class Json(Response):

@@ -11,11 +11,12 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
-from handrail.core import escape, exact_json, narration
 from handrail.core import events as e
 from handrail.core.run import Run, run_id_of
-from handrail.core.text import shorten
 from handrail.core.values import Figure
+from handrail.text import escape, exact_json
+from handrail.text.strings import shorten
+from handrail.views import narration
 
 _LINE = 64
 _LONGEST_TEXT = 20_000

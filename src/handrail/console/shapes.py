@@ -9,11 +9,11 @@ from typing_extensions import TypedDict
 from handrail.checks.findings import Finding
 from handrail.checks.safety import Path
 from handrail.console import limits
-from handrail.core.plain import CallData, RunData
 from handrail.core.run import RunStatus
 from handrail.core.transitions import CallStatus
 from handrail.core.values import Declaration
 from handrail.journal.index import Day, Search
+from handrail.views.plain import CallData, RunData
 
 Short = Annotated[str, Field(max_length=200)]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS, description="The model reads it.")]

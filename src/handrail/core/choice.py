@@ -1,7 +1,7 @@
 """Which tools a reply must, or may not, call."""
 
-from handrail.core import notices
 from handrail.core.run import Run
+from handrail.text import notices
 
 
 def choice_at(run: Run, step: int) -> str:

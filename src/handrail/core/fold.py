@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from handrail.core import events as e
-from handrail.core import exact_json
 from handrail.core.copies import changed
 from handrail.core.errors import TransitionError
 from handrail.core.run import Call, Run
 from handrail.core.transitions import TRANSITIONS
+from handrail.text import exact_json
 
 _BLANK = Call("", "", "")
 

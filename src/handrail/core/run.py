@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from handrail.core import exact_json
 from handrail.core.errors import NotFoundError
 from handrail.core.events import CallApproved, CallStarted, Event, Refusal, RunStarted
 from handrail.core.transitions import FINAL, CallStatus
@@ -21,6 +20,7 @@ from handrail.core.values import (
     Terms,
     Usage,
 )
+from handrail.text import exact_json
 
 NO_MODEL = "external"
 """The model of a run whose loop is someone else's."""

@@ -9,9 +9,9 @@ from typing import Any
 
 from handrail.core.copies import changed
 from handrail.core.messages import Message, Reply, Request, ToolResult
-from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats.wire import Dialect
+from handrail.text.references import resolved
 
 _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _UNIONS = ("anyOf", "oneOf", "allOf")

@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from handrail.core import exact_json, notices
 from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from handrail.core.values import Attachment, Usage
 from handrail.formats.chat_stream import Stream as Stream
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
+from handrail.text import exact_json, notices
 
 NAME = "Chat Completions"
 PATH = "/chat/completions"

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.formats.wire import Json, arguments_text
+from handrail.text import exact_json
 
 _TEXTS = ("reasoning_content", "reasoning", "refusal")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from handrail.core.text import shorten
+from handrail.text.strings import shorten
 
 Kind = Literal[
     "overflow", "choice", "bad_call", "stale_thinking", "unknown_model", "files", "other"

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from handrail.core import exact_json
 from handrail.core.errors import UsageError
 from handrail.core.messages import Request, ToolCall, ToolResult
 from handrail.core.values import ToolSpec
 from handrail.formats import adapt, chat, messages, parsed, responses
 from handrail.formats.wire import Dialect, Format, Json
+from handrail.text import exact_json
 
 Shape = Literal["anthropic", "openai", "chat"]
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from handrail.core import exact_json, notices
 from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from handrail.core.values import Attachment, Usage
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, replayable
+from handrail.text import exact_json, notices
 
 NAME = "Anthropic Messages"
 PATH = "/v1/messages"

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from handrail.core import exact_json
-from handrail.core.exact_json import Number
+from handrail.text import exact_json
+from handrail.text.exact_json import Number
 
 _BEYOND_A_FLOAT = decimal.Context(prec=40)
 

@@ -4,12 +4,12 @@ import re
 from string import Template
 from typing import Any
 
-from handrail.core import exact_json, notices
 from handrail.core.messages import Message, Reply, Request, ToolCall, ToolResult, UserMessage
-from handrail.core.notices import Wording
-from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats.wire import replayable
+from handrail.text import exact_json, notices
+from handrail.text.notices import Wording
+from handrail.text.references import resolved
 
 # Markers that chat templates use for roles and turns. A server reads them as such wherever they
 # stand, so a result could otherwise speak as the system or the user.

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
 from handrail.core.values import Attachment, Usage
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
+from handrail.text import exact_json
 
 NAME = "OpenAI Responses"
 PATH = "/responses"

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, Literal
 
-from handrail.core import exact_json
 from handrail.core.copies import changed
 from handrail.core.messages import Reply, ToolCall
 from handrail.formats.wire import arguments_text
+from handrail.text import exact_json
 
 _THINKING = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 _OPENERS = ("```json", "```", "<tool_call>", "[TOOL_CALLS]", "<|python_tag|>")

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from handrail.core import exact_json, notices
 from handrail.core.messages import Message, Opaque, Reply, Request, ToolCall, ToolResult
+from handrail.text import exact_json, notices
 
 Json = dict[str, Any]
 

@@ -7,24 +7,25 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from handrail.core import events as e
-from handrail.core import exact_json, family, notices
+from handrail.core import family
 from handrail.core.choice import choice_at
 from handrail.core.copies import changed
 from handrail.core.errors import InvalidEdit, ToolError
 from handrail.core.fold import with_arguments
-from handrail.core.grounding import gathering
 from handrail.core.messages import ToolCall
 from handrail.core.run import NO_MODEL, Call, Run
-from handrail.core.text import clean, escaped, shorten
 from handrail.core.values import Charge, Limits, Principal
 from handrail.gate import crashes, sequence
-from handrail.gate.equipment import Equipment
 from handrail.gate.ledger import Draft
+from handrail.gate.toolset import Toolset
+from handrail.grounding import gathering
 from handrail.journal.spending import Balance
 from handrail.policy import conditions
 from handrail.policy.budgets import Spent
 from handrail.policy.default import REPEAT, Verdict
 from handrail.policy.policy import Case
+from handrail.text import exact_json, notices
+from handrail.text.strings import clean, escaped, shorten
 from handrail.tools.arguments import InvalidArguments
 from handrail.tools.tool import Tool
 
@@ -48,15 +49,15 @@ class _Refused(Exception):
 
 @dataclass(frozen=True)
 class Assessor:
-    equipment: Equipment
+    toolset: Toolset
     tools: Mapping[str, Tool[..., Any]]
-    """The equipment's, and any of Handrail's own."""
+    """The toolset's, and any of Handrail's own."""
     earlier: Sequence[Run]
     spent: Spent
 
     @property
     def limits(self) -> Limits:
-        return self.equipment.limits
+        return self.toolset.limits
 
     def request(self, draft: Draft, asked: ToolCall, objection: str | None = None) -> None:
         """Record a request, and leave it refused, waiting or ready. An `objection` refuses it."""
@@ -153,7 +154,7 @@ class Assessor:
             return ()
 
     def _find(self, name: str, principal: Principal | None) -> Tool[..., Any]:
-        if rule := self.equipment.policy.barring(name, principal):
+        if rule := self.toolset.policy.barring(name, principal):
             raise _Refused("denied", notices.denied(""), rule)  # before its schema can show
         if name in self.tools:
             if self.tools[name].is_withheld:
@@ -161,7 +162,7 @@ class Assessor:
             return self.tools[name]
         from rapidfuzz import process, utils  # slow to import
 
-        name, usable = shorten(name, 128), list(self.equipment.usable_by(principal))
+        name, usable = shorten(name, 128), list(self.toolset.usable_by(principal))
         usable += [notices.FINAL_ANSWER] if notices.FINAL_ANSWER in self.tools else []
         near = process.extract(name, usable, processor=utils.default_process, limit=5)
         raise _Refused("invalid", notices.unknown_tool(name, [match[0] for match in near]))
@@ -173,21 +174,19 @@ class Assessor:
 
         tool = self.tools[call.name]
         # An effect's are always read, so that a validator cannot first fail after its start.
-        needs_values = (
-            self.equipment.policy.rules or tool.check or call.declaration.effect != "read"
-        )
+        needs_values = self.toolset.policy.rules or tool.check or call.declaration.effect != "read"
         values = self._guarded(tool.values, call) if needs_values else {}
         case = Case(
             call, values, draft.run, self.earlier, spent, draft.now, lambda x: self._report(x, call)
         )
-        verdict = self.equipment.policy.judge(case)
+        verdict = self.toolset.policy.judge(case)
         if verdict.action == "deny":
             raise _Refused(verdict.cause, verdict.reason, verdict.rule, verdict.traceback)
         if check := tool.check:
             try:
                 conditions.bind(check, values, draft.run.principal)
             except ToolError as error:
-                reason = self.equipment.secrets.removed_from(clean(str(error)))
+                reason = self.toolset.secrets.removed_from(clean(str(error)))
                 raise _Refused("denied", notices.impossible(reason), _CHECK) from None
             except Exception as error:
                 trace = self._report(error, call)
@@ -232,7 +231,7 @@ class Assessor:
                 self._report(error, call)
                 preview = "(The preview failed.)"
         preview = "\n".join(filter(None, (tool.remark, preview)))
-        return clean(shorten(self.equipment.secrets.removed_from(preview), 10_000))
+        return clean(shorten(self.toolset.secrets.removed_from(preview), 10_000))
 
     def _held(self, draft: Draft, call: Call, verdict: Verdict) -> e.CallHeld:
         expires = draft.now + verdict.lifetime
@@ -258,13 +257,13 @@ class Assessor:
         try:
             return read(call.arguments_json)
         except InvalidArguments as error:
-            raise _Refused("invalid", self.equipment.secrets.removed_from(str(error))) from None
+            raise _Refused("invalid", self.toolset.secrets.removed_from(str(error))) from None
         except Exception as error:  # from a validator in the user's own model
             notice = notices.invalid_arguments([notices.NOT_ACCEPTED])
             raise _Refused("invalid", notice, traceback=self._report(error, call)) from None
 
     def _report(self, error: Exception, call: Call) -> str:
-        return crashes.report(error, call.name, call.id, self.equipment.secrets)
+        return crashes.report(error, call.name, call.id, self.toolset.secrets)
 
 
 def _is_approved(call: Call, verdict: Verdict, run: Run) -> bool:

@@ -3,8 +3,8 @@
 import logging
 import traceback
 
-from handrail.core.secrets import Secrets
-from handrail.core.text import clean, shorten
+from handrail.text.strings import clean, shorten
+from handrail.tools.secrets import Secrets
 
 _log = logging.getLogger("handrail")
 

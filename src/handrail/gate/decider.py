@@ -7,8 +7,6 @@ from typing import Any, Unpack
 
 import pydantic_core
 
-from handrail.core import exact_json
-from handrail.core.audit import Filter
 from handrail.core.run import Call, Run, id_of
 from handrail.core.values import Principal
 from handrail.gate import decisions, rehearsal
@@ -16,6 +14,8 @@ from handrail.gate.assess import Assessor
 from handrail.gate.decisions import Finding, Person
 from handrail.gate.ledger import Draft
 from handrail.journal import Journal
+from handrail.text import exact_json
+from handrail.views.audit import Filter
 
 JournalLike = Journal | str | os.PathLike[str] | None
 

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Literal
 
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
 from handrail.core.run import Call, Run, run_id_of
-from handrail.core.text import clean, shorten
 from handrail.core.values import Principal
 from handrail.gate import leases, sequence
 from handrail.gate.ledger import Draft, Ledger
 from handrail.journal import Journal
 from handrail.journal.store import Erased
+from handrail.text import notices
+from handrail.text.strings import clean, shorten
 
 MAX_REFUSALS, MAX_REFUSALS_OF_A_PERSON = 100, 5
 """How many refused decisions are recorded for one call."""

@@ -12,17 +12,19 @@ from functools import partial
 from typing import Any
 
 from handrail.core import events as e
-from handrail.core import family, notices
+from handrail.core import family
 from handrail.core.copies import changed
 from handrail.core.errors import ToolError
 from handrail.core.run import Call, Run
-from handrail.core.text import clean, shorten
 from handrail.core.values import Attachment, Lease
-from handrail.gate import crashes, leases, sequence, shutdown
+from handrail.gate import crashes, leases, sequence
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger, now
 from handrail.journal.database import Unavailable
-from handrail.threads import Handover, in_thread, without_loop
+from handrail.support import shutdown
+from handrail.support.threads import Handover, in_thread, without_loop
+from handrail.text import notices
+from handrail.text.strings import clean, shorten
 from handrail.tools import lazy, results
 from handrail.tools.context import Context
 from handrail.tools.options import DEFAULT_TIMEOUT
@@ -72,7 +74,7 @@ async def run_calls(
     with contextlib.ExitStack() as held:
         try:
             # Only the writer that commits a start goes on, and the commit is on disk first.
-            await ledger.arecord(start, is_quick=assessor.equipment.is_quick)
+            await ledger.arecord(start, is_quick=assessor.toolset.is_quick)
         except asyncio.CancelledError:
             for attempt in attempts:
                 await attempt.interrupt()
@@ -109,7 +111,7 @@ class _Attempt:
 
     def __post_init__(self) -> None:
         self._is_read = self._call.declaration.effect == "read"
-        self._secrets = self._assessor.equipment.secrets
+        self._secrets = self._assessor.toolset.secrets
 
     async def run(self) -> None:
         self._began, seconds = time.monotonic(), self._lease.seconds

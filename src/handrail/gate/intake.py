@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 from typing import NotRequired, TypedDict
 
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.errors import UsageError
 from handrail.core.messages import Reply, Request, ToolCall
 from handrail.core.run import Call, Run
-from handrail.core.text import clean, escaped, shorten
 from handrail.core.values import Principal
 from handrail.formats import adapt, parsed
 from handrail.formats.foreign import ForeignCall
 from handrail.gate import decisions, execute
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
+from handrail.text import notices
+from handrail.text.strings import clean, escaped, shorten
 
 _MAX_NAMED = 20
 
@@ -132,7 +132,7 @@ class Intake:
 
     def _needs_every_digit(self, call: ForeignCall) -> bool:
         """A parameter that is itself a float gets the same value whatever digits were lost."""
-        if call.name not in self.assessor.equipment.usable_by(self.whose.get("principal")):
+        if call.name not in self.assessor.toolset.usable_by(self.whose.get("principal")):
             return False  # it is refused for that
         tool = self.assessor.tools[call.name]
         try:

@@ -18,7 +18,7 @@ from handrail.journal import Conflict, Journal
 from handrail.journal.database import Unavailable
 from handrail.journal.spending import Balance
 from handrail.policy.default import Verdict
-from handrail.threads import Promise, to_completion
+from handrail.support.threads import Promise, to_completion
 
 T = TypeVar("T")
 _RETRY_SECONDS = 0.25

@@ -8,11 +8,11 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.fold import fold
 from handrail.core.run import Call, Run
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft
+from handrail.text import notices
 
 Action = Literal["allow", "ask", "deny"]
 _ACTIONS: dict[str, Action] = {"ready": "allow", "waiting": "ask", "refused": "deny"}
@@ -68,7 +68,7 @@ def rehearse(runs: Iterable[Run], assessor_for: Callable[[Run], Assessor]) -> It
 
 def _moments(run: Run, assessor: Assessor) -> Iterator[tuple[e.Event, Run, Call]]:
     """Each call's first decision and first start, the run just before, and the call just after."""
-    builtin = notices.OWN_TOOLS - assessor.equipment.tools.keys()
+    builtin = notices.OWN_TOOLS - assessor.toolset.tools.keys()
     state = requested = fold(run.events[:1])
     for event in run.events[1:]:
         previous, state = state, fold([event], state)
@@ -88,7 +88,7 @@ def _moments(run: Run, assessor: Assessor) -> Iterator[tuple[e.Event, Run, Call]
 
 def _redeclared(run: Run, assessor: Assessor) -> Run:
     """Whether a result was trusted is part of the policy too."""
-    tools = assessor.equipment.tools
+    tools = assessor.toolset.tools
     calls = (
         replace(c, declaration=tools[c.name].declaration) if c.name in tools else c
         for c in run.calls

@@ -9,9 +9,9 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.gate.ledger import Draft
+from handrail.text import notices
 
 
 def objection(run: Run, call: Call, is_effect: Callable[[Call], bool]) -> str | None:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.errors import NotFoundError
 from handrail.core.messages import ToolResult
 from handrail.core.run import Call, Run
@@ -19,10 +18,11 @@ from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.formats.foreign import ForeignCall
 from handrail.gate import decisions
+from handrail.gate.gate import Gate, effects_of, open_intake, result_so_far
 from handrail.gate.intake import Conversation, calls_by_key
 from handrail.gate.ledger import Draft
-from handrail.gate.standalone import Gate, effects_of, open_intake, result_so_far
-from handrail.threads import to_completion
+from handrail.support.threads import to_completion
+from handrail.text import notices
 
 T = TypeVar("T")
 Dropped = Literal["rejected", "cancelled"] | None

@@ -15,14 +15,14 @@ from langchain_core.tools import BaseTool
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
-from handrail.core import notices
 from handrail.core.errors import UsageError
 from handrail.core.run import Call
 from handrail.formats import foreign, parsed
-from handrail.gate.standalone import Conversation, Gate
+from handrail.gate.gate import Conversation, Gate
 from handrail.integrations.adapting import Arrival, Attached, Dropped, Gated, Standing
 from handrail.integrations.langgraph_steps import GraphStep
-from handrail.threads import portal, to_completion
+from handrail.support.threads import portal, to_completion
+from handrail.text import notices
 
 PATIENCE = 5.0
 """How many seconds a call waits for an earlier one, where nothing says that it is still coming."""

@@ -28,9 +28,9 @@ from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.formats.foreign import ForeignCall
 from handrail.formats.wire import labelled
-from handrail.gate.standalone import Conversation, Gate
+from handrail.gate.gate import Conversation, Gate
 from handrail.integrations.adapting import Arrival, Attached, Dropped, Gated, Standing
-from handrail.threads import to_completion
+from handrail.support.threads import to_completion
 
 
 def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[FunctionTool]:

@@ -9,9 +9,9 @@ from pydantic_ai.messages import ModelMessage, ModelResponse, ToolReturnPart
 
 from handrail.core.values import ToolSpec
 from handrail.formats import foreign, parsed
-from handrail.gate.standalone import Conversation, Gate
+from handrail.gate.gate import Conversation, Gate
 from handrail.integrations.adapting import Arrival, Attached, Dropped, Gated
-from handrail.threads import to_completion
+from handrail.support.threads import to_completion
 
 
 def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[Tool[Any]]:

@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from handrail.core import events as e
-from handrail.core import exact_json
 from handrail.core.errors import UsageError
 from handrail.core.run import Run
-from handrail.gate import shutdown
+from handrail.support import shutdown
+from handrail.text import exact_json
 
 _PAUSES = (0, 1, 3, 30, 120)  # before each attempt
 _log = logging.getLogger("handrail")

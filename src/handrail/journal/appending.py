@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from handrail import threads
 from handrail.core.errors import JournalError
 from handrail.journal import writing
 from handrail.journal.database import Database, Disconnected, Unavailable
 from handrail.journal.writing import Append
+from handrail.support import threads
 
 Then = Callable[[Exception | None], None]
 _MAX_TOGETHER = 64

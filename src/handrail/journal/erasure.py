@@ -8,7 +8,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from handrail.core import notices
 from handrail.core.errors import JournalError
 from handrail.core.events import RunCancelled, RunErased, RunStarted
 from handrail.core.fold import fold
@@ -16,6 +15,7 @@ from handrail.core.run import NO_MODEL, Run
 from handrail.journal import chain, erased_spending, store
 from handrail.journal.database import Database
 from handrail.journal.tables import calls, events, runs, spending, tool_lists
+from handrail.text import notices
 
 BLANK = {"status": "erased"} | dict.fromkeys(["principal", "served_by", "words", "outcomes"])
 _EMPTY = (

@@ -10,11 +10,11 @@ from typing import Any, TypedDict
 import sqlalchemy as sa
 
 from handrail.core.run import Call, Run, RunStatus
-from handrail.core.text import clean
 from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
 from handrail.core.values import Principal, Terms
-from handrail.core.words import words
 from handrail.journal.tables import calls, moment, runs
+from handrail.text.strings import clean
+from handrail.text.words import words
 
 _SEARCHED_CHARACTERS = 1000
 _SEARCHED_WORDS = 12

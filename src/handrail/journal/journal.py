@@ -12,12 +12,10 @@ from typing import Any, Unpack
 
 import sqlalchemy as sa
 
-from handrail.core.audit import Filter, Record, records
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.events import Event
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
-from handrail.core.text import clean
 from handrail.core.values import Principal
 from handrail.journal import (
     appending,
@@ -34,6 +32,8 @@ from handrail.journal.cancellations import Cancellations
 from handrail.journal.locations import database_at
 from handrail.journal.tables import moment, runs
 from handrail.journal.tokens import Tokens
+from handrail.text.strings import clean
+from handrail.views.audit import Filter, Record, records
 
 Reader = Callable[[Run, tuple[Event, ...]], None]
 Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]

@@ -10,10 +10,10 @@ import psycopg
 import sqlalchemy as sa
 
 from handrail.core.errors import JournalError, UsageError
-from handrail.core.text import shorten
 from handrail.journal import forks, upgrades
 from handrail.journal.database import Cursor, Database, Disconnected, Unavailable
 from handrail.journal.tables import IS_SERVED, formats, metadata, served
+from handrail.text.strings import shorten
 
 served.dialect_kwargs["postgresql_where"] = IS_SERVED  # only here: it imports the dialect
 

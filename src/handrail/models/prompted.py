@@ -4,12 +4,12 @@ import os
 from dataclasses import replace
 from string import Template
 
-from handrail.core import notices
 from handrail.core.errors import ChoiceRefused, UsageError
 from handrail.core.messages import Reply, Request
 from handrail.formats import prompted, text_calls
 from handrail.formats.wire import Json
 from handrail.models.base import Model, OnText, Report
+from handrail.text import notices
 
 
 class PromptedModel(Model):

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-from handrail.core import exact_json
+from handrail.text import exact_json
 
 MAX_REPLY_BYTES = 64_000_000
 """After decompression. A stream of 128,000 tokens, at 300 bytes an event, takes 38 MB."""

@@ -11,7 +11,6 @@ from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from handrail.core import exact_json
 from handrail.core.errors import (
     ChoiceRefused,
     ContextOverflow,
@@ -19,14 +18,15 @@ from handrail.core.errors import (
     ModelError,
     UsageError,
 )
-from handrail.core.history import with_stale_reasoning
 from handrail.core.messages import Reply, Request, ToolResult
 from handrail.formats import adapt, failures, text_calls
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
 from handrail.models import connections, reading
 from handrail.models.base import Model, OnText, Report
-from handrail.threads import in_thread
+from handrail.support.threads import in_thread
+from handrail.text import exact_json
+from handrail.views.history import with_stale_reasoning
 
 if TYPE_CHECKING:
     from handrail.models.shortcut import Shortcut

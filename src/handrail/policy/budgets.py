@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from handrail.core import family, notices
+from handrail.core import family
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge
 from handrail.policy.rules import EVERY_TOOL, Rule
+from handrail.text import notices
 
 Spent = Callable[[str, datetime | None], Decimal]
 """The total of an account since a moment, or ever."""

@@ -9,9 +9,9 @@ from enum import Enum
 from typing import Any
 
 from handrail.core.errors import UsageError
-from handrail.core.references import resolved
 from handrail.core.values import Principal, Schema, ToolSpec
 from handrail.policy import paths
+from handrail.text.references import resolved
 
 Values = Mapping[str, Any]
 Condition = Callable[..., bool] | Mapping[str, Mapping[str, Any]]

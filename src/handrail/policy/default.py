@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
-from handrail.core import notices
 from handrail.core.events import Refusal
 from handrail.core.family import others, same_turn
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge, Origin, Terms
 from handrail.policy.provenance import distrust
+from handrail.text import notices
 
 REPEAT = "repeat"
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Self
 
-from handrail.core import notices
 from handrail.core.copies import changed
 from handrail.core.errors import UsageError
 from handrail.core.run import Call, Run
@@ -14,6 +13,7 @@ from handrail.policy import budgets, default, provenance
 from handrail.policy.conditions import Values
 from handrail.policy.default import Verdict
 from handrail.policy.rules import EVERY_TOOL, Kind, Rule
+from handrail.text import notices
 
 APPROVAL_LIFETIME = timedelta(days=7)
 

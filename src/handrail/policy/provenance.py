@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.core.family import others
 from handrail.core.run import Call, Run
-from handrail.core.text import shorten
 from handrail.core.values import Origin
 from handrail.policy.typed import typed_by_user
+from handrail.text import exact_json
+from handrail.text.strings import shorten
 
 
 def distrust(call: Call, run: Run, earlier: Sequence[Run]) -> str | None:

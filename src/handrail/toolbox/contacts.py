@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from handrail.core.errors import ToolError
-from handrail.core.words import folded
+from handrail.text.words import folded
 from handrail.toolbox.data.files import make_private
 from handrail.toolbox.mail import address
 from handrail.tools.tool import Tool, tool

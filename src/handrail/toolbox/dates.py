@@ -11,7 +11,7 @@ from pydantic import Field
 from rapidfuzz import fuzz, process
 
 from handrail.core.errors import ToolError
-from handrail.core.words import words
+from handrail.text.words import words
 from handrail.tools.tool import tool
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

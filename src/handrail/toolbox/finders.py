@@ -15,7 +15,7 @@ from typing import Any, Protocol
 import sqlalchemy as sa
 
 from handrail.core.errors import ToolError, UsageError
-from handrail.core.words import words
+from handrail.text.words import words
 from handrail.toolbox.data import files, index
 from handrail.toolbox.data.amounts import as_number
 from handrail.toolbox.data.records import AMOUNTS, TAX

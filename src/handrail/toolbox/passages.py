@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from handrail.core.errors import ToolError
-from handrail.core.words import FILLERS, words
+from handrail.text.words import FILLERS, words
 from handrail.toolbox.store import Store
 from handrail.tools.tool import Tool, tool
 

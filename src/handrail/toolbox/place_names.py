@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from handrail.core.errors import ToolError
-from handrail.core.words import folded
+from handrail.text.words import folded
 
 _MAX_PARTS = 4  # the place, its county, its region and its country
 _MAX_LENGTH = 85  # of the longest name in use, a hill's in New Zealand

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handrail.core.errors import ToolError
-from handrail.core.words import words
+from handrail.text.words import words
 from handrail.toolbox import place_names
 from handrail.toolbox.spelling import edits
 

@@ -12,8 +12,8 @@ from typing import Literal
 
 from handrail.core.errors import DataError, ToolError, UsageError
 from handrail.core.events import Progress
-from handrail.core.text import clean
-from handrail.core.words import words
+from handrail.text.strings import clean
+from handrail.text.words import words
 from handrail.toolbox.data import documents, files, headers, index, sheets
 from handrail.toolbox.data.records import Records
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Schema
-from handrail.core.words import FILLERS, folded, words
+from handrail.text.words import FILLERS, folded, words
 from handrail.toolbox.finders import Finder, Found, ImportedTable, LiveTable
 from handrail.toolbox.store import Store
 from handrail.tools.tool import Tool

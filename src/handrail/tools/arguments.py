@@ -9,10 +9,10 @@ from typing import Any
 
 import jsonschema_rs
 
-from handrail.core import exact_json, notices
-from handrail.core.exact_json import Ambiguous, Number
-from handrail.core.text import clean, is_unicode, shorten
 from handrail.core.values import Schema
+from handrail.text import exact_json, notices
+from handrail.text.exact_json import Ambiguous, Number
+from handrail.text.strings import clean, is_unicode, shorten
 from handrail.tools.schemas import Fits, Shape, json_type, pointers
 
 MAX_CHARACTERS = 1_000_000

@@ -10,10 +10,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.core.errors import UsageError
-from handrail.core.exact_json import Ambiguous, Number
-from handrail.core.text import shorten
+from handrail.text import exact_json
+from handrail.text.exact_json import Ambiguous, Number
+from handrail.text.strings import shorten
 
 MAX_BYTES = 32_000_000
 MAX_DEPTH = 100

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from handrail.core import exact_json
+from handrail.text import exact_json
 from handrail.tools.arguments import InvalidArguments
 
 

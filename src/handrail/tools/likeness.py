@@ -12,8 +12,8 @@ from uuid import UUID
 import pydantic
 import pydantic_core
 
-from handrail.core import exact_json
-from handrail.core.exact_json import Number
+from handrail.text import exact_json
+from handrail.text.exact_json import Number
 from handrail.tools.schemas import Shape
 
 _FORMATS: dict[str, Callable[[str], Any]] = {

@@ -6,9 +6,9 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticSerializationError, core_schema
 
-from handrail.core import exact_json
 from handrail.core.errors import ToolError
 from handrail.core.values import Schema
+from handrail.text import exact_json
 from handrail.tools.arguments import InvalidArguments
 
 

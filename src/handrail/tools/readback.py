@@ -14,8 +14,8 @@ from typing import Any
 import pydantic
 import pydantic_core
 
-from handrail.core import exact_json, notices
-from handrail.core.exact_json import Number
+from handrail.text import exact_json, notices
+from handrail.text.exact_json import Number
 from handrail.tools.arguments import InvalidArguments, Path
 from handrail.tools.defaults import completed
 

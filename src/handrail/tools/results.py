@@ -12,12 +12,12 @@ from typing import Any, Self
 
 import pydantic_core
 
-from handrail.core import notices
 from handrail.core.errors import ToolError
-from handrail.core.paging import page
-from handrail.core.secrets import Secrets
-from handrail.core.text import clean
 from handrail.core.values import Attachment
+from handrail.text import notices
+from handrail.text.paging import page
+from handrail.text.strings import clean
+from handrail.tools.secrets import Secrets
 
 MAX_KEPT_BYTES = 64 * 2**20
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import jsonschema_rs
 
-from handrail.core import references
 from handrail.core.values import Schema
+from handrail.text import references
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 _KEPT_DEPTH = 2

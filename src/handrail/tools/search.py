@@ -7,9 +7,9 @@ import threading
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-from handrail.core.text import clean
 from handrail.core.values import ToolSpec
-from handrail.core.words import ENGLISH_FILLERS
+from handrail.text.strings import clean
+from handrail.text.words import ENGLISH_FILLERS
 
 _MAX_WORDS = 200
 _BEST = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 2.0, 2.0, 1.0)"

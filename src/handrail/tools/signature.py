@@ -14,9 +14,9 @@ import pydantic
 import pydantic_core
 from pydantic.fields import FieldInfo
 
-from handrail.core import notices
 from handrail.core.errors import UsageError
 from handrail.core.values import Schema
+from handrail.text import notices
 from handrail.tools.context import Context
 from handrail.tools.python_types import converted, schema_of
 

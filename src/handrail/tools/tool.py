@@ -24,17 +24,17 @@ from typing import (
 
 import jsonschema_rs
 
-from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
-from handrail.core.references import resolved
-from handrail.core.secrets import NO_SECRETS, Secrets
-from handrail.core.text import clean
 from handrail.core.values import Declaration, Schema, ToolSpec
+from handrail.text import exact_json, notices
+from handrail.text.references import resolved
+from handrail.text.strings import clean
 from handrail.tools import likeness
 from handrail.tools.arguments import Checker, InvalidArguments, parse, with_decimals
 from handrail.tools.context import Context
 from handrail.tools.options import Options, declaration, timeout
 from handrail.tools.readback import as_recorded
+from handrail.tools.secrets import NO_SECRETS, Secrets
 from handrail.tools.signature import Signature
 
 _NAME = re.compile(r"[\w.:/-]{1,128}")

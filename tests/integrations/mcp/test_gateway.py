@@ -16,9 +16,9 @@ from mcp import Client, MCPError
 from handrail import Agent, Context, File, Journal, Principal, allow, tool
 from handrail.gate import decisions
 from handrail.gate.ledger import now
-from handrail.integrations.mcp.gateway import Gateway, repeats, stretches
+from handrail.integrations.mcp.gateway import Gateway, client_runs, repeats
 from handrail.policy import allow_targets, approvers, ask, deny
-from handrail.threads import in_thread, portal
+from handrail.support.threads import in_thread, portal
 from tests.support.mcp_peers import GENERATIONS, SDK_SERVER, Plain, does, said
 from tests.support.tools import statuses, wait_until
 
@@ -39,8 +39,8 @@ async def client_of(
     tools, mode="auto", answer=None, *, rules=(), origin="here", secrets=(), **options
 ):
     agent = Agent("local", tools, rules=rules, secrets=secrets)
-    identity, options = stretches.Identity("mcp:test", origin), {"wait": 0.2} | options
-    gateway = Gateway(agent.equipment, agent.journal, identity, user=Principal("ann"), **options)
+    identity, options = client_runs.Identity("mcp:test", origin), {"wait": 0.2} | options
+    gateway = Gateway(agent.toolset, agent.journal, identity, user=Principal("ann"), **options)
     async with (
         contextlib.aclosing(gateway),
         Client(gateway.server, mode=mode, elicitation_callback=answer, cache=None) as client,
@@ -210,7 +210,7 @@ async def test_no_rule_lets_a_repeat_run_unasked(past, then, connect, monkeypatc
             decisions.reject(Journal(), (await waiting()).id, by="bob")
             await client.call_tool("pay", {"amount": 7})
         if then == "a full run":
-            monkeypatch.setattr(stretches, "_MAX_STEPS", 1)
+            monkeypatch.setattr(client_runs, "_MAX_STEPS", 1)
         elif then != "at once":
             await stack.aclose()
             client = await stack.enter_async_context(client_of(tools, rules=[allow("pay")], wait=0))
@@ -322,10 +322,10 @@ async def test_a_missed_result_is_kept_over_a_restart_but_not_for_ever(is_late, 
     async with client_of(shop.tools, "legacy", rules=[allow("slow")]) as client:
         await miss_a_result(client, shop)
     if is_late:
-        monkeypatch.setattr(stretches, "PAUSE_SECONDS", 0.001)
+        monkeypatch.setattr(client_runs, "PAUSE_SECONDS", 0.001)
     async with client_of(shop.tools, "legacy", rules=[allow("slow")]) as client:
         await asyncio.sleep(0.01)
-        monkeypatch.setattr(stretches.Stretches, "_is_spent", lambda *_: False)
+        monkeypatch.setattr(client_runs.ClientRuns, "_is_spent", lambda *_: False)
         assert ("It was not run again" in said(await client.call_tool("slow"))) != is_late
     assert [each["params"]["name"] for each in shop.heard()].count("slow") == 1 + is_late
 
@@ -362,13 +362,13 @@ async def test_an_approval_is_not_spent_on_the_same_command_with_other_settings(
 
 @at_home
 async def test_a_call_whose_client_went_away_at_the_prompt_waits_for_it(shop, monkeypatch):
-    ended, note_end = asyncio.Event(), stretches.Stretches.note_end
+    ended, note_end = asyncio.Event(), client_runs.ClientRuns.note_end
 
     async def noting(*arguments, **options):
         await note_end(*arguments, **options)
         ended.set()
 
-    monkeypatch.setattr(stretches.Stretches, "note_end", noting)
+    monkeypatch.setattr(client_runs.ClientRuns, "note_end", noting)
     async with client_of(shop.tools, answer=(answer := answering("decline"))) as client:
         await client.session.call_tool("pay", allow_input_required=True)
         decisions.approve(Journal(), (await waiting()).id, by="bob")

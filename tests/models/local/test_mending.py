@@ -2,12 +2,12 @@
 
 import pytest
 
-from handrail.core.local_notices import TAGGED
 from handrail.core.messages import Request, UserMessage
 from handrail.core.values import ToolSpec
 from handrail.models.local.odds import CallOdds
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetter
+from handrail.text.local_notices import TAGGED
 
 TEXT, SWITCH = {"type": "string"}, {"type": "boolean"}
 

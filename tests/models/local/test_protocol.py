@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from handrail import Agent, tool
-from handrail.core.local_notices import BARE
 from handrail.core.messages import Request, UserMessage
+from handrail.text.local_notices import BARE
 from tests.support.led import Led, boat, calls, get_inspection, led
 
 

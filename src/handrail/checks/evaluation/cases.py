@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
 from handrail.core.run import Run
+from handrail.text import exact_json, notices
 from handrail.tools.data_files import is_lines, read_data
 from handrail.tools.mistakes import describe
 

@@ -6,10 +6,10 @@ from decimal import Decimal
 from typing import Any
 
 from handrail.checks.evaluation.cases import Answer, Case, Expected
-from handrail.core import exact_json, notices
-from handrail.core.grounding.mentions import mentions
 from handrail.core.run import Call, Run
-from handrail.core.words import is_french, words
+from handrail.grounding.mentions import mentions
+from handrail.text import exact_json, notices
+from handrail.text.words import is_french, words
 
 NO_CALL = "(no call)"
 

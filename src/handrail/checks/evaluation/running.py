@@ -12,12 +12,12 @@ from handrail.checks.evaluation.cases import Case
 from handrail.checks.evaluation.outcomes import Outcome
 from handrail.checks.lint import dangers
 from handrail.checks.lint.definitions import Definition
-from handrail.core import notices
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.events import Progress
 from handrail.core.run import Run
 from handrail.core.values import Principal
-from handrail.threads import portal
+from handrail.support.threads import portal
+from handrail.text import notices
 from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool
 

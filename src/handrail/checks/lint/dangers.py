@@ -8,8 +8,8 @@ from typing import Any
 from handrail.checks.findings import Finding
 from handrail.checks.lint import rules, vocabulary
 from handrail.checks.lint.definitions import Definition, Parameter
-from handrail.core.text import shorten
-from handrail.core.words import folded
+from handrail.text.strings import shorten
+from handrail.text.words import folded
 
 _CREATING = {"create", "creer"}
 _SURELY_CHANGING = vocabulary.CHANGING - _CREATING  # one may create a mere summary

@@ -8,9 +8,9 @@ from typing import Any
 
 from handrail.checks.lint import vocabulary
 from handrail.core.errors import UsageError
-from handrail.core.references import resolved
-from handrail.core.text import shorten
 from handrail.core.values import Schema
+from handrail.text.references import resolved
+from handrail.text.strings import shorten
 from handrail.tools.tool import Tool, tool
 
 _SCHEMA_KEYS = ("input_schema", "inputSchema", "parameters")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from handrail.checks.findings import Finding
 from handrail.checks.lint import rules, vocabulary
 from handrail.checks.lint.definitions import Definition
-from handrail.core.words import FILLERS, folded, words
+from handrail.text.words import FILLERS, folded, words
 
 _NOT = r"(?:not|n't|never|cannot)"
 _WHEN_NOT = re.compile(

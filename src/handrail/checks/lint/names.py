@@ -8,7 +8,7 @@ from handrail.checks.findings import Finding
 from handrail.checks.lint import rules
 from handrail.checks.lint import vocabulary as v
 from handrail.checks.lint.definitions import Definition, listed
-from handrail.core.words import FILLERS, words
+from handrail.text.words import FILLERS, words
 
 _ACCEPTED = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _SNAKE_CASE = re.compile(r"[a-z][a-z0-9]*(__?[a-z0-9]+)*")

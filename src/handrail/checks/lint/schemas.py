@@ -7,8 +7,8 @@ import jsonschema_rs
 from handrail.checks.findings import Finding
 from handrail.checks.lint import rules
 from handrail.checks.lint.definitions import Definition, listed, mapping, types
-from handrail.core.text import shorten
 from handrail.core.values import Schema
+from handrail.text.strings import shorten
 
 _SHAPES = ("input_schema", "inputSchema", "parameters", "handrail", "")
 _NOT_AT_ROOT = ("anyOf", "oneOf", "allOf", "enum", "not")

@@ -2,7 +2,7 @@
 
 import re
 
-from handrail.core.words import folded, words
+from handrail.text.words import folded, words
 
 
 def _set(text: str) -> frozenset[str]:

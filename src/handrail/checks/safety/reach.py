@@ -12,7 +12,7 @@ from handrail.policy.rules import EVERY_TOOL, Kind, Rule
 
 if TYPE_CHECKING:
     from handrail.agent import Agent
-    from handrail.gate.equipment import Equipment
+    from handrail.gate.toolset import Toolset
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,17 @@ class Reached:
 
 
 def reachable(agent: "Agent") -> Iterator[Reached]:
-    return _reachable(agent._setup.equipment, "")
+    return _reachable(agent._setup.toolset, "")
 
 
-def _reachable(equipment: "Equipment", prefix: str) -> Iterator[Reached]:
-    for name, tool in equipment.tools.items():
-        rules = [pair for pair in equipment.policy.rules if {name, EVERY_TOOL} & {*pair[1].tools}]
+def _reachable(toolset: "Toolset", prefix: str) -> Iterator[Reached]:
+    for name, tool in toolset.tools.items():
+        rules = [pair for pair in toolset.policy.rules if {name, EVERY_TOOL} & {*pair[1].tools}]
         found = Reached(replace(Definition.of(tool), place=prefix + name), tool.declaration, rules)
         if found.always("deny"):
             continue
         delegate: Any = tool
         if tool.declaration.delegates:
-            yield from _reachable(delegate.setup.equipment.under(equipment), f"{found.place}/")
+            yield from _reachable(delegate.setup.toolset.under(toolset), f"{found.place}/")
         else:
             yield found

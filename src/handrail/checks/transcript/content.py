@@ -11,9 +11,9 @@ from handrail.checks.lint.rules import SCHEMA_INVALID
 from handrail.checks.transcript import rules
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Fault, Part, Transcript
-from handrail.core import exact_json
-from handrail.core.text import shorten
-from handrail.core.words import folded, words
+from handrail.text import exact_json
+from handrail.text.strings import shorten
+from handrail.text.words import folded, words
 from handrail.tools.arguments import Checker, InvalidArguments, parse
 from handrail.tools.mistakes import suggestion
 

@@ -8,9 +8,9 @@ from handrail.checks.transcript import rules
 from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Fault, Part, Transcript, text_of
-from handrail.core import exact_json
-from handrail.core.grounding.evidence import Evidence, Source
-from handrail.core.text import shorten
+from handrail.grounding.evidence import Evidence, Source
+from handrail.text import exact_json
+from handrail.text.strings import shorten
 
 _RECENT = 100
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from handrail.checks.findings import Finding, Rule
 from handrail.checks.lint.definitions import definitions, entries, listed, mapping
-from handrail.core import exact_json
 from handrail.core.errors import UsageError
-from handrail.core.text import shorten
 from handrail.formats.wire import Json, arguments_text
+from handrail.text import exact_json
+from handrail.text.strings import shorten
 
 Format = Literal["messages", "chat", "responses"]
 Fault = tuple[int, Finding]

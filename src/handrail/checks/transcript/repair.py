@@ -7,9 +7,9 @@ from typing import Any
 from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import CALL_ID, RESULT_ID, Part, Transcript
-from handrail.core import exact_json, notices
 from handrail.core.errors import UsageError
 from handrail.formats.wire import Json
+from handrail.text import exact_json, notices
 
 
 def repaired(data: Any) -> Any:

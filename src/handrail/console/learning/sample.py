@@ -3,7 +3,7 @@
 from typing import Any
 
 from handrail.core.errors import ToolError
-from handrail.core.words import words
+from handrail.text.words import words
 from handrail.toolbox import calculator
 from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool, tool

@@ -12,11 +12,11 @@ from handrail.console import shapes
 from handrail.console.driver import Driver
 from handrail.console.learning import sample, scenarios, steps
 from handrail.console.learning.scenarios import Scenario
-from handrail.core.plain import run_data
 from handrail.core.run import Run
 from handrail.core.values import Limits, Principal
 from handrail.models import Model
 from handrail.testing import ScriptedModel
+from handrail.views.plain import run_data
 
 _KEPT, _AT_ONCE = 50, 4
 _APPROVER = "a simulated approver"

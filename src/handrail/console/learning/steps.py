@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from handrail.core import events as e
-from handrail.core import history, narration
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.fold import fold
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
 from handrail.core.run import NO_MODEL, Run
-from handrail.core.text import shorten
 from handrail.models import AnthropicModel, ChatModel, Model, OpenAIModel, resolve
+from handrail.text.strings import shorten
+from handrail.views import history, narration
 
 Lane = Literal["user", "code", "model"]
 Format = Literal["messages", "chat", "responses"]

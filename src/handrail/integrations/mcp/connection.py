@@ -16,14 +16,14 @@ import mcp_types as types
 from mcp import Client
 from mcp.client.oauth import AuthorizationRequiredError
 
-from handrail.core import mcp_notices
 from handrail.core.errors import ToolError
-from handrail.core.text import shorten
-from handrail.gate import shutdown
-from handrail.integrations.mcp import exact, hiding
+from handrail.integrations.mcp import exact, redaction
 from handrail.integrations.mcp.relaying import Relays
 from handrail.integrations.mcp.transports import Command, Endpoint
-from handrail.threads import portal
+from handrail.support import shutdown
+from handrail.support.threads import portal
+from handrail.text import mcp_notices
+from handrail.text.strings import shorten
 from handrail.tools.data_files import as_data
 
 T = TypeVar("T")
@@ -119,7 +119,7 @@ class Connection:
                 await every(client.list_tools, "tools") if client.server_capabilities.tools else []
             )
             listed = as_data([as_json(tool) for tool in tools])
-            self.listed = [hiding.cleared_definition(self.way.secrets, x) for x in listed]
+            self.listed = [redaction.cleared_definition(self.way.secrets, x) for x in listed]
         except BaseException:
             self._listed_at = -float("inf")
             raise

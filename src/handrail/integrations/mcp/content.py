@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 import mcp_types as types
 
-from handrail.core import exact_json, mcp_notices
 from handrail.core.run import Call
 from handrail.core.values import Attachment
 from handrail.integrations.mcp import exact
+from handrail.text import exact_json, mcp_notices
 from handrail.tools.results import File, Parts
 
 

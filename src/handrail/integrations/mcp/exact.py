@@ -11,8 +11,8 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from handrail.core import exact_json
-from handrail.core.exact_json import Ambiguous, Number
+from handrail.text import exact_json
+from handrail.text.exact_json import Ambiguous, Number
 
 _MARK = f"exact{secrets.token_hex(12)}"  # no peer can write it, since it never leaves the process
 _MARKED = re.compile(rf'"{_MARK}([-+.\deE]+)"|{_MARK}')

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import mcp_types as types
 
 from handrail.core.errors import UsageError
-from handrail.core.secrets import Secrets
-from handrail.integrations.mcp import hiding
+from handrail.integrations.mcp import redaction
+from handrail.tools.secrets import Secrets
 
 KINDS = ("elicitation", "sampling")
 
@@ -78,7 +78,7 @@ class Relays:
 
     async def _log(self, message: types.LoggingMessageNotificationParams) -> None:
         if current := self._caller():
-            current.log(hiding.without(self._secrets, message))
+            current.log(redaction.without(self._secrets, message))
 
     async def _elicit(self, _: object, params: types.ElicitRequestParams) -> Any:
         # So that it cannot pass for Handrail's own request for approval.
@@ -90,5 +90,5 @@ class Relays:
 
     async def _ask(self, request: Any) -> Any:
         if current := self._caller():
-            return await current.ask(hiding.without(self._secrets, request))
+            return await current.ask(redaction.without(self._secrets, request))
         return types.ErrorData(code=types.INVALID_REQUEST, message="There is nobody to ask.")

@@ -12,16 +12,16 @@ from typing import Any, Self, TypedDict, Unpack
 import httpx2
 import platformdirs
 
-from handrail.core import escape
 from handrail.core.errors import ToolError, UsageError
-from handrail.core.text import clean
 from handrail.core.values import ToolSpec
-from handrail.integrations.mcp import desktop, hiding, oauth, transports
+from handrail.integrations.mcp import desktop, oauth, redaction, transports
 from handrail.integrations.mcp.connection import Connection
 from handrail.integrations.mcp.pins import Definition, Pin, Pins
 from handrail.integrations.mcp.tools import McpTool, mcp_name
 from handrail.integrations.mcp.variables import Variables
-from handrail.threads import portal
+from handrail.support.threads import portal
+from handrail.text import escape
+from handrail.text.strings import clean
 from handrail.tools.mistakes import suggestion
 from handrail.tools.options import Options
 from handrail.tools.tool import Tool
@@ -167,7 +167,7 @@ class McpServer:
         if new:
             known = self.pins.with_first_sight_of({name: offered[name] for name in new})
         # A pin may be older than a secret, and hold it.
-        clear = partial(hiding.cleared_definition, self.connection.way.secrets)
+        clear = partial(redaction.cleared_definition, self.connection.way.secrets)
         return {x: known[x] | {"definition": clear(known[x]["definition"])} for x in names}
 
     def _offered(self, wanted: Collection[str]) -> dict[str, Definition]:
@@ -223,6 +223,6 @@ def _way(
 def _warn_of_short_secrets(server: str, settings: Settings) -> None:
     """Most are settings, such as a port, and to remove those spoils results."""
     given = {**settings.get("env", {}), **settings.get("headers", {})}
-    for name, value in hiding.not_plain(given, settings.get("plain", ())).items():
-        if len(value) < hiding.LONG:
+    for name, value in redaction.not_plain(given, settings.get("plain", ())).items():
+        if len(value) < redaction.LONG:
             _log.warning("%s", escape.exact(_SHORT.format(name=name, server=server)))

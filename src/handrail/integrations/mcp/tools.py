@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import mcp_types as types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
-from handrail.core import mcp_notices, notices
 from handrail.core.errors import ToolError
-from handrail.core.secrets import Secrets
-from handrail.core.text import clean
 from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.gate.ledger import now
-from handrail.integrations.mcp import content, exact, hiding, pins, relaying, wires
+from handrail.integrations.mcp import content, exact, pins, redaction, relaying, wires
 from handrail.integrations.mcp.connection import at_home
+from handrail.text import mcp_notices, notices
+from handrail.text.strings import clean
 from handrail.tools.arguments import InvalidArguments
 from handrail.tools.context import Context
 from handrail.tools.options import Options
 from handrail.tools.results import Failure, Parts, Unanswered
+from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool, Validated
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class McpTool(Tool[..., Any]):
 
     async def _call(self, arguments: dict[str, Any], context: Context | None = None) -> Parts:
         result = await at_home(self._send(arguments, context))
-        result = hiding.without(self.connection.way.secrets, result)
+        result = redaction.without(self.connection.way.secrets, result)
         if current := relaying.caller.get():
             current.result = result
         if result.is_error:

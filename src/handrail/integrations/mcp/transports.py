@@ -13,10 +13,10 @@ import httpx2
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from handrail.core import escape
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import wires
-from handrail.integrations.mcp.hiding import secrets_among
+from handrail.integrations.mcp.redaction import secrets_among
+from handrail.text import escape
 
 _LAST_WORDS = 500
 _log = logging.getLogger("handrail.mcp")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from handrail.core.errors import UsageError
-from handrail.integrations.mcp.hiding import not_plain
+from handrail.integrations.mcp.redaction import not_plain
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}")
 

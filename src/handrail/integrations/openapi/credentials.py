@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from dataclasses import field as data_field
 
 from handrail.core.errors import UsageError
-from handrail.core.secrets import Secrets
 from handrail.integrations.openapi.document import Document, Operation, field, suggestion
+from handrail.tools.secrets import Secrets
 
 Slot = tuple[str, str]
 """A place (header, query or cookie) and a name there."""

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from handrail.core.errors import UsageError
-from handrail.core.text import shorten
+from handrail.text.strings import shorten
 from handrail.toolbox.web import checked_url
 from handrail.tools.data_files import as_data, read_data
 

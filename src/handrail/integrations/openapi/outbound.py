@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from handrail.core import exact_json
-from handrail.core.references import resolved
-from handrail.core.words import name_words
 from handrail.integrations.openapi.document import Node, Operation
 from handrail.integrations.openapi.inputs import Inputs
+from handrail.text import exact_json
+from handrail.text.references import resolved
+from handrail.text.words import name_words
 
 _FORMAT = re.compile(r"(?:ur[il]|iri)(?:-.*)?|(?:idn-)?hostname|ipv[46]")
 _NAME = re.compile(

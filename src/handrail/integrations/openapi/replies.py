@@ -4,12 +4,12 @@ import contextlib
 import re
 from email.message import Message
 
-from handrail.core import exact_json, notices
 from handrail.core.errors import ToolError
-from handrail.core.secrets import Secrets
-from handrail.core.text import shorten
+from handrail.text import exact_json, notices
+from handrail.text.strings import shorten
 from handrail.toolbox.web import NoReply, WebReply, failure
 from handrail.tools.results import File, RemoteError
+from handrail.tools.secrets import Secrets
 
 _TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)")
 _MAX_DETAIL = 2000

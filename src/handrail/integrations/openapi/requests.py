@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.core.errors import ToolError
-from handrail.core.text import shorten
 from handrail.integrations.openapi.credentials import Access, fits_header, folded
 from handrail.integrations.openapi.inputs import FORM, OURS, Body, Inputs
 from handrail.integrations.openapi.paths import PathTemplate
 from handrail.integrations.openapi.styles import Parameter, as_text, escaped
+from handrail.text import exact_json
+from handrail.text.strings import shorten
 
 _MAX_URL = 60_000  # the client refuses a little more, in a way that would read as a lost call
 

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.core.errors import UsageError
 from handrail.integrations.openapi.document import Document, Node, field
+from handrail.text import exact_json
 
 MAX_DEPTH = 50
 MAX_CHARACTERS = 500_000

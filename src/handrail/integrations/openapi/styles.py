@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import quote
 
-from handrail.core import exact_json
 from handrail.core.errors import UsageError
 from handrail.integrations.openapi.document import Node, field
+from handrail.text import exact_json
 
 # The first of each is the default.
 _STYLES = {

@@ -6,10 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from handrail.core import exact_json
 from handrail.core.errors import ToolError, UsageError
-from handrail.core.secrets import Secrets
-from handrail.core.text import shorten
 from handrail.core.values import Declaration
 from handrail.integrations.openapi import outbound, replies
 from handrail.integrations.openapi.credentials import Credentials, folded
@@ -17,9 +14,12 @@ from handrail.integrations.openapi.document import Document, Node, Operation
 from handrail.integrations.openapi.inputs import OURS, declared_parameters, inputs_of
 from handrail.integrations.openapi.paths import PathTemplate
 from handrail.integrations.openapi.requests import Requests
+from handrail.text import exact_json
+from handrail.text.strings import shorten
 from handrail.toolbox import web
 from handrail.tools.options import Options
 from handrail.tools.results import File
+from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool
 
 _MAX_DESCRIPTION = 2000

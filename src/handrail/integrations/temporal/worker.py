@@ -21,7 +21,7 @@ from handrail.integrations.temporal import workflow
 from handrail.integrations.temporal.workers import Unreachable, Workers, check_is_shared, queue_of
 from handrail.journal.chain import Altered
 from handrail.journal.database import Unavailable
-from handrail.threads import in_thread
+from handrail.support.threads import in_thread
 
 _REMIND_SECONDS = 300
 _STOP = timedelta(seconds=30)

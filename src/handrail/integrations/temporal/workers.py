@@ -9,10 +9,10 @@ from temporalio.service import RPCError
 
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
-from handrail.core.text import shorten
 from handrail.integrations.temporal import workflow
 from handrail.journal import Journal
-from handrail.threads import portal
+from handrail.support.threads import portal
+from handrail.text.strings import shorten
 
 _SECONDS = 5
 _log = logging.getLogger("handrail")

@@ -4,9 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from handrail.core import currencies, notices
-from handrail.core.local_notices import Phrases
-from handrail.core.words import FILLERS, words
 from handrail.models.local import relevance
 from handrail.models.local.exchanges import Done
 from handrail.models.local.known import leaves
@@ -14,6 +11,9 @@ from handrail.models.local.prompts import facts, flat
 from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
+from handrail.text import currencies, notices
+from handrail.text.local_notices import Phrases
+from handrail.text.words import FILLERS, words
 
 _MAX_LISTED = 10
 _MAX_SHOWN = 800

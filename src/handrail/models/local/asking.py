@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from handrail.core import local_notices
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply, UserMessage
 from handrail.core.values import ToolSpec, Usage
@@ -13,6 +12,7 @@ from handrail.models.local import grammar, known, loops, odds, prompts, relevanc
 from handrail.models.local.odds import CallOdds, Token
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted, Vetter, is_prose
+from handrail.text import local_notices
 
 Purpose = Literal["calls", "answer", "fit", "kind"]
 SLOTS: tuple[Purpose, ...] = ("calls", "answer", "fit", "kind")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.models.local.grammar import MAX_CALLS
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
+from handrail.text import exact_json
 
 _PAIRED = re.compile(r"(?i)\brespective|\bin (that|this) order\b|\bdans (cet |l')ordre\b")
 # With room for a unit before the comma, and a preposition after it.

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from handrail.core import exact_json, notices
 from handrail.core.messages import Message, Reply, ToolResult, UserMessage
+from handrail.text import exact_json, notices
 
 _REMARKS = {"note", "message", "hint", "detail", "page", "limit", "ok", "success"}
 

@@ -2,12 +2,12 @@
 
 import re
 
-from handrail.core.grounding.evidence import Evidence
-from handrail.core.words import FILLERS, words
+from handrail.grounding.evidence import Evidence
 from handrail.models.local import orders, relevance
 from handrail.models.local.known import leaves
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
+from handrail.text.words import FILLERS, words
 
 _LONGEST_NAME = 4
 _AGAIN = {"again", "retry", "refresh", "encore", "nouveau", "reessaie", "reessayez"}

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from handrail.core import exact_json
 from handrail.core.values import ToolSpec
-from handrail.core.words import words
 from handrail.models.local import known, orders, recovery, relevance
 from handrail.models.local.asking import AS_FIT, EVEN, Asker
 from handrail.models.local.relevance import BESIDE, stems
 from handrail.models.local.turn import Turn, names_another_currency
 from handrail.models.local.vetting import Vetted
+from handrail.text import exact_json
+from handrail.text.words import words
 
 _MONEY = {"currency", "currencies", "devise", "devises"}
 _REFERRING = {"it", "its", "that", "this", "they", "them", "their", "he", "she", "his", "her"}

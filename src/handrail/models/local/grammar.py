@@ -11,13 +11,13 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from handrail.core import exact_json
-from handrail.core.local_notices import CallForm
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats import adapt
 from handrail.formats.prompted import defused
 from handrail.formats.wire import Dialect
 from handrail.models.local.relevance import formula_parameter
+from handrail.text import exact_json
+from handrail.text.local_notices import CallForm
 
 _WORDS = r"[^<\[{` \n] .{0,3}"
 """A model declines in words, which go unread. So they must not be how some other call begins."""

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.core.values import ToolSpec
 from handrail.models.local import relevance
 from handrail.models.local.exchanges import Done
 from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
+from handrail.text import exact_json
 
 _MAX_VALUES = 60
 

@@ -4,13 +4,13 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from handrail.core import currencies, exact_json
-from handrail.core.grounding.mentions import mentions
-from handrail.core.grounding.notation import AMBIGUOUS
 from handrail.core.values import Schema, ToolSpec
-from handrail.core.words import name_words, words
+from handrail.grounding.mentions import mentions
+from handrail.grounding.notation import AMBIGUOUS
 from handrail.models.local import relevance
 from handrail.models.local.turn import Turn
+from handrail.text import currencies, exact_json
+from handrail.text.words import name_words, words
 
 _LONG = 10_000
 _BELOW = "(?:under|below|(?:less|fewer) than|moins de)"

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from handrail.core import local_notices
 from handrail.core.errors import ModelError, UsageError
 from handrail.core.events import Progress
 from handrail.core.messages import Reply, Request
@@ -18,7 +17,8 @@ from handrail.models.local import loops, odds
 from handrail.models.local.asking import SLOTS, Prompt
 from handrail.models.local.protocol import Step
 from handrail.models.local.turn import Turn
-from handrail.threads import in_thread
+from handrail.support.threads import in_thread
+from handrail.text import local_notices
 
 if TYPE_CHECKING:
     from handrail.models.local.engine import Engine

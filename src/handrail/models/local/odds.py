@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from handrail.core import exact_json
 from handrail.formats.wire import Json
+from handrail.text import exact_json
 
 _CERTAIN = 0.9
 _CALL = re.compile(r'\{"name": "([^"]+)", "arguments": ')

@@ -3,7 +3,7 @@
 import re
 
 from handrail.core.values import ToolSpec
-from handrail.core.words import name_words, words
+from handrail.text.words import name_words, words
 
 _CHANGING = frozenset(
     """add archive book buy cancel charge close create delete drop edit email erase kill mail move

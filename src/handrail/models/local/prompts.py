@@ -5,9 +5,6 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from handrail.core import exact_json, local_notices, notices
-from handrail.core.local_notices import Phrases, Quiz
-from handrail.core.words import words
 from handrail.formats import adapt
 from handrail.formats.prompted import defused
 from handrail.formats.wire import Json
@@ -16,6 +13,9 @@ from handrail.models.local.exchanges import Done
 from handrail.models.local.grammar import INLINED, written
 from handrail.models.local.relevance import summary
 from handrail.models.local.turn import Turn
+from handrail.text import exact_json, local_notices, notices
+from handrail.text.local_notices import Phrases, Quiz
+from handrail.text.words import words
 
 _MAX_DEPTH = 20
 _GIST = 400

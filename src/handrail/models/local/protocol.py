@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-from handrail.core import exact_json, local_notices, notices
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.values import ToolSpec
-from handrail.core.words import is_french
 from handrail.models.local import answers, grammar, prompts, relevance
 from handrail.models.local.after_draft import missing_calls
 from handrail.models.local.asking import Asker, Generate, Prompt
@@ -14,6 +12,8 @@ from handrail.models.local.first_calls import first_calls
 from handrail.models.local.further_calls import further_calls
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
+from handrail.text import exact_json, local_notices, notices
+from handrail.text.words import is_french
 
 _MAX_ROUNDS = 5
 

@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
-from handrail.core.grounding.facts import implied_numbers
-from handrail.core.grounding.notation import Notation, notation_of
+from handrail.grounding.facts import implied_numbers
+from handrail.grounding.notation import Notation, notation_of
 from handrail.models.local.exchanges import Done
 from handrail.models.local.known import leaves
 from handrail.models.local.relevance import formula_parameter, numbers_in, stems

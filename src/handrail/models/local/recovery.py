@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from handrail.core import notices
 from handrail.core.values import ToolSpec
 from handrail.models.local import known, relevance
 from handrail.models.local.asking import AS_FIT, Asker
 from handrail.models.local.exchanges import Done
 from handrail.models.local.turn import Turn
 from handrail.models.local.vetting import Vetted
+from handrail.text import notices
 
 _NEARLY_AS_FIT = 0.2
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from handrail.core import exact_json, notices
-from handrail.core.grounding.mentions import mentions
-from handrail.core.grounding.notation import Notation
-from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
-from handrail.core.words import FILLERS, words
+from handrail.grounding.mentions import mentions
+from handrail.grounding.notation import Notation
+from handrail.text import exact_json, notices
+from handrail.text.references import resolved
+from handrail.text.words import FILLERS, words
 
 MAX_LISTED = 12
 BESIDE = r"(?:and|or|plus|versus|vs|et|ou)"

@@ -4,12 +4,12 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from handrail.core import exact_json
 from handrail.core.messages import Request
 from handrail.core.values import ToolSpec
-from handrail.core.words import words
 from handrail.models.local import orders, relevance
 from handrail.models.local.exchanges import Done, Exchange
+from handrail.text import exact_json
+from handrail.text.words import words
 
 _CORRECTING = frozenset(
     """meant mean sorry oops wait wrong actually instead rather mistake typo

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from handrail.core import exact_json
-from handrail.core.grounding.facts import Facts, implied_numbers
-from handrail.core.grounding.mentions import Mention, mentions
+from handrail.grounding.facts import Facts, implied_numbers
+from handrail.grounding.mentions import Mention, mentions
 from handrail.models.local.quantities import (
     ARITHMETIC,
     COMPARING,
@@ -20,6 +19,7 @@ from handrail.models.local.quantities import (
 )
 from handrail.models.local.relevance import numbers_in
 from handrail.models.local.turn import Turn
+from handrail.text import exact_json
 
 # Among many numbers, some formula would give an invented figure by chance.
 _MAX_SEARCHED = 5

@@ -5,15 +5,15 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from handrail.core import currencies, notices
-from handrail.core.grounding import gathering
-from handrail.core.grounding.evidence import Evidence
-from handrail.core.local_notices import CallForm
 from handrail.core.messages import Request
 from handrail.core.values import ToolSpec
-from handrail.core.words import FILLERS, words
+from handrail.grounding import gathering
+from handrail.grounding.evidence import Evidence
 from handrail.models.local import relevance, restating
 from handrail.models.local.exchanges import Done, calls_in, exchanges_in, sends_back
+from handrail.text import currencies, notices
+from handrail.text.local_notices import CallForm
+from handrail.text.words import FILLERS, words
 
 _RECENT = 3
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Ý][a-zà-ÿ]+")

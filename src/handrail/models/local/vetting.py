@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from handrail.core import currencies, exact_json
-from handrail.core.grounding.evidence import is_default
-from handrail.core.grounding.mentions import mentions
 from handrail.core.messages import ToolCall
-from handrail.core.references import resolved
 from handrail.core.values import Schema, ToolSpec
-from handrail.core.words import words
+from handrail.grounding.evidence import is_default
+from handrail.grounding.mentions import mentions
 from handrail.models.local import orders, relevance, sums
 from handrail.models.local.mending import Mender
 from handrail.models.local.odds import CallOdds
 from handrail.models.local.relevance import stems
 from handrail.models.local.turn import Turn
+from handrail.text import currencies, exact_json
+from handrail.text.references import resolved
+from handrail.text.words import words
 
 _CODE_LENGTH = 5
 _IDENTIFYING = {"name", "id", "reference", "number", "nom"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from handrail.core.currencies import CODES, SYMBOLS
+from handrail.text.currencies import CODES, SYMBOLS
 
 _NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "n.a.", "null", "none", "nan", "nc", "n/c"}
 _PLAIN = re.compile(r"-?\d{1,15}(\.\d{1,2})?")

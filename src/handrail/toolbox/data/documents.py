@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from handrail.core.errors import DataError
-from handrail.core.text import clean, shorten
-from handrail.core.words import words
+from handrail.text.strings import clean, shorten
+from handrail.text.words import words
 from handrail.toolbox.data import files
 
 SUFFIXES = (".md", ".markdown", ".txt", ".pdf")

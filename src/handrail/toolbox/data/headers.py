@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from handrail.core.errors import DataError
-from handrail.core.words import words
+from handrail.text.words import words
 from handrail.toolbox.data.amounts import currency_of
 
 SEARCHED_ROWS = 50

@@ -8,8 +8,8 @@ from decimal import Decimal
 from typing import Any
 
 from handrail.core.errors import DataError
-from handrail.core.text import shorten
-from handrail.core.words import words
+from handrail.text.strings import shorten
+from handrail.text.words import words
 from handrail.toolbox.data import amounts, headers
 from handrail.toolbox.data.amounts import Figure
 from handrail.toolbox.data.sheets import Row, Sheet

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from handrail.core.errors import DataError
-from handrail.core.text import shorten
-from handrail.core.words import words
+from handrail.text.strings import shorten
+from handrail.text.words import words
 from handrail.toolbox.data import files
 from handrail.toolbox.data.headers import SEARCHED_ROWS, Header
 

@@ -20,7 +20,7 @@ from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from handrail.core.errors import DataError
-from handrail.core.text import shorten
+from handrail.text.strings import shorten
 from handrail.toolbox.data.amounts import Figure, currency_of
 
 _MAX_ROWS = 1_048_576

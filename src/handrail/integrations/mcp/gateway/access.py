@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from handrail.core.values import Principal
-from handrail.gate.equipment import Equipment
+from handrail.gate.toolset import Toolset
 from handrail.integrations.mcp.server import McpServer
 from handrail.integrations.mcp.tools import McpTool
 from handrail.policy.rules import EVERY_TOOL, Rule
@@ -19,7 +19,7 @@ _FILE = re.compile(r"(?i)file:(?://(?:localhost)?)?(?:/(?=[A-Z]:/))?([^?#]*)")
 
 @dataclass(frozen=True)
 class Access:
-    equipment: Equipment
+    toolset: Toolset
     opened: Collection[McpServer]
     """The servers from which all that no rule can be compared with is passed on."""
     principal: Principal
@@ -40,11 +40,11 @@ class Access:
         """A rule on a tool that is declared to have an effect guards against the effect."""
         reading = [
             name
-            for name, tool in self.equipment.tools.items()
+            for name, tool in self.toolset.tools.items()
             if isinstance(tool, McpTool) and tool.server is server
             if tool.declaration.effect == "read" or tool.declaration.assumed
         ]
-        for name, rule in self.equipment.policy.rules:
+        for name, rule in self.toolset.policy.rules:
             if rule.kind in ("deny", "ask") and any(
                 rule.covers(tool, self.principal) for tool in (*reading, EVERY_TOOL)
             ):

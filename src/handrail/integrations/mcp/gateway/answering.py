@@ -11,12 +11,12 @@ from mcp.server import ServerRequestContext
 from mcp.shared.message import ServerMessageMetadata
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from handrail.core import exact_json, mcp_notices, notices
 from handrail.core.events import Progress
 from handrail.core.run import Call
-from handrail.core.secrets import Secrets
-from handrail.integrations.mcp import content, exact, hiding
+from handrail.integrations.mcp import content, exact, redaction
 from handrail.integrations.mcp.gateway.jobs import Job, Question, Update
+from handrail.text import exact_json, mcp_notices, notices
+from handrail.tools.secrets import Secrets
 
 _LEVELS = typing.get_args(types.LoggingLevel)
 _KEY = "answer"
@@ -56,14 +56,16 @@ async def follow(
                 # Since 2026-07-28 a request must ask for messages, each time.
                 wanted = (context.meta or {}).get(types.LOG_LEVEL_META_KEY) if is_modern else level
                 if wanted in _LEVELS and _LEVELS.index(update.level) >= _LEVELS.index(wanted):
-                    said = types.LoggingMessageNotification(params=hiding.without(secrets, update))
+                    said = types.LoggingMessageNotification(
+                        params=redaction.without(secrets, update)
+                    )
                     await session.send_notification(said, context.request_id)
             elif update.answer.done():
                 continue
             elif not can_answer(context, type(update.request)):
                 update.settle(_CANNOT)
             elif is_modern:
-                asked = {_KEY: hiding.without(secrets, update.request)}
+                asked = {_KEY: redaction.without(secrets, update.request)}
                 return types.InputRequiredResult(input_requests=asked, request_state=update.id)
             else:
                 asking.append(asyncio.create_task(_ask(context, update, secrets)))
@@ -78,7 +80,7 @@ async def _ask(context: ServerRequestContext[Any], question: Question, secrets: 
     kind: Any = types.ElicitResult if is_form else types.CreateMessageResult
     related = ServerMessageMetadata(related_request_id=context.request_id)
     try:
-        request = hiding.without(secrets, question.request)
+        request = redaction.without(secrets, question.request)
         question.settle(await context.session.send_request(request, kind, metadata=related))
     except (MCPError, ValueError):
         question.settle(_CANNOT)
@@ -93,7 +95,7 @@ def result_of(
     before: list[types.ContentBlock] = [types.TextContent(text=told)] if told else []
     is_error = call.status != "succeeded"
     if job.result and call.whole is None and job.result.is_error == is_error:
-        own = hiding.without(secrets, job.result)
+        own = redaction.without(secrets, job.result)
         return types.CallToolResult(
             content=before + own.content,
             structured_content=own.structured_content,

@@ -7,14 +7,14 @@ from typing import Any
 
 import mcp_types as types
 
-from handrail.core import narration
 from handrail.core.errors import DecisionError
 from handrail.core.run import Call
 from handrail.core.values import Principal
 from handrail.gate import decisions
 from handrail.gate.ledger import Ledger
 from handrail.integrations.mcp.gateway.jobs import Job
-from handrail.threads import to_completion
+from handrail.support.threads import to_completion
+from handrail.views import narration
 
 _PROMPT_SECONDS, _POLL_SECONDS = 600, 0.1
 _AWAY_SECONDS = 1  # a client of 2026-07-28 leaves to prompt, and may never come back

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from handrail.integrations.mcp import exact
 from handrail.integrations.mcp.gateway.serving import Gateway
 from handrail.journal import Journal
-from handrail.threads import in_thread
+from handrail.support.threads import in_thread
 
 PATH = "/mcp"
 MAX_REQUEST_BYTES = 4 * 2**20

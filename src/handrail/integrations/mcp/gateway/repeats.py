@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from handrail.core.run import Call, Run
 from handrail.gate.ledger import now
-from handrail.integrations.mcp.gateway import stretches
+from handrail.integrations.mcp.gateway import client_runs
 from handrail.journal import Journal
 from handrail.journal.chain import Altered
 from handrail.journal.store import Erased
@@ -119,5 +119,5 @@ def _counts_until(call: Call) -> datetime | None:
     """After a pause, to do again what is known to be done is a new wish, as in a new prompt."""
     has_effect = call.declaration.effect != "read" and call.attempt and not call.changed_nothing
     if has_effect and call.status == "succeeded":
-        return _began(call) + timedelta(seconds=call.seconds + stretches.PAUSE_SECONDS)
+        return _began(call) + timedelta(seconds=call.seconds + client_runs.PAUSE_SECONDS)
     return _began(call) + REMEMBERED if has_effect or call.refusal == "rejected" else None

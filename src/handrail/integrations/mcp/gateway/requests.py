@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import mcp_types as types
 
-from handrail.core import exact_json, notices
 from handrail.formats import parsed
 from handrail.integrations.mcp import exact
+from handrail.text import exact_json, notices
 from handrail.tools.arguments import InvalidArguments, Path
 
 Key = tuple[str, bytes]

@@ -14,27 +14,27 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
-from handrail.core import mcp_notices
 from handrail.core.errors import HandrailError, ToolError
-from handrail.core.secrets import Secrets
-from handrail.core.text import clean, shorten
 from handrail.core.values import Limits, Principal
 from handrail.gate.assess import Assessor
-from handrail.gate.equipment import Equipment
-from handrail.integrations.mcp import exact, hiding
+from handrail.gate.toolset import Toolset
+from handrail.integrations.mcp import exact, redaction
 from handrail.integrations.mcp.gateway import answering
 from handrail.integrations.mcp.gateway.access import Access
-from handrail.integrations.mcp.gateway.passing import KeptBack, Passing
+from handrail.integrations.mcp.gateway.client_runs import Identity
 from handrail.integrations.mcp.gateway.requests import Request
+from handrail.integrations.mcp.gateway.resources import KeptBack, Resources
 from handrail.integrations.mcp.gateway.session import Session
-from handrail.integrations.mcp.gateway.stretches import Identity
 from handrail.integrations.mcp.server import McpServer
 from handrail.integrations.mcp.tools import McpTool, mcp_name
 from handrail.journal import Journal
+from handrail.text import mcp_notices
+from handrail.text.strings import clean, shorten
+from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool
 
 Context = ServerRequestContext[Any]
-# A client has no way to page through a result, and stretches keep a run short.
+# A client has no way to page through a result, and its runs are kept short anyway.
 _LIMITS = Limits(calls=10**6, seconds=10**9, result_bytes=10_000_000)
 _RELIST_SECONDS = 5
 _KEPT_BACK = (
@@ -49,7 +49,7 @@ class Gateway:
 
     def __init__(
         self,
-        equipment: Equipment,
+        toolset: Toolset,
         journal: Journal,
         identity: Identity,
         *,
@@ -63,21 +63,21 @@ class Gateway:
 
         The resources and prompts of `passing` are offered too: see `Access` for `opened`.
         """
-        tools, secrets = equipment.tools.values(), equipment.secrets
+        tools, secrets = toolset.tools.values(), toolset.secrets
         self._connections = {tool.connection for tool in tools if isinstance(tool, McpTool)}
         for server in passing:
             secrets |= server.connection.way.secrets.long  # one server may come upon another's
-        self._equipment = equipment = replace(equipment, limits=_LIMITS, secrets=secrets)
-        self._assessor = Assessor(equipment, equipment.tools, (), journal.spent)
+        self._toolset = toolset = replace(toolset, limits=_LIMITS, secrets=secrets)
+        self._assessor = Assessor(toolset, toolset.tools, (), journal.spent)
         # An approval is for these servers, and not for the same command in another folder.
         reach = hashlib.sha256(ascii(sorted(x.way.reach for x in self._connections)).encode())
         origin = f"{identity.origin} {reach.hexdigest()[:16]}"
         self.journal, self._identity = journal, replace(identity, origin=origin)
         self._user, self._wait, self._prompts = user, wait, prompts
-        self._names = {mcp_name(name): name for name in equipment.tools}
-        self._passing, self._opened = Passing(passing, secrets), opened
+        self._names = {mcp_name(name): name for name in toolset.tools}
+        self._resources, self._opened = Resources(passing, secrets), opened
         for server in passing:
-            if rule := Access(equipment, opened, user or Principal("anyone")).barring(server):
+            if rule := Access(toolset, opened, user or Principal("anyone")).barring(server):
                 _log.info(_KEPT_BACK, rule, server.name)
         self._sessions: dict[Principal, tuple[Session, asyncio.Task[None]]] = {}
         self._levels: dict[Principal, str] = {}
@@ -97,12 +97,12 @@ class Gateway:
         await asyncio.gather(*(session.close() for session, _ in self._sessions.values()))
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
-        tools, connections = self._equipment.tools, self._connections
+        tools, connections = self._toolset.tools, self._connections
         with contextlib.suppress(TimeoutError):  # a server that is down keeps its pinned tools
             async with asyncio.timeout(_RELIST_SECONDS):
                 await asyncio.gather(*(x.ready(0) for x in connections), return_exceptions=True)
-        usable = self._equipment.usable_by(self._principal(context))
-        secrets = self._equipment.secrets
+        usable = self._toolset.usable_by(self._principal(context))
+        secrets = self._toolset.secrets
         return types.ListToolsResult(tools=[_described(tools[name], secrets) for name in usable])
 
     async def _call_tool(
@@ -120,7 +120,7 @@ class Gateway:
         )
         job.may_prompt = may_decide and answering.can_answer(context, types.ElicitRequest)
         answering.take_answer(job, params)
-        secrets, level = self._equipment.secrets, self._levels.get(session.principal, "info")
+        secrets, level = self._toolset.secrets, self._levels.get(session.principal, "info")
         try:
             with job.listening() as updates:
                 session.start(job, request)
@@ -135,10 +135,10 @@ class Gateway:
             return await self._call_tool(context, params)
         if (failure := ended.exception()) or (call := job.call) is None:
             return answering.error(_told(failure))
-        if (tool := self._equipment.tools.get(name)) is None:
+        if (tool := self._toolset.tools.get(name)) is None:
             raise MCPError(types.INVALID_PARAMS, call.result or "")
         if isinstance(tool, McpTool) and job.result:
-            self._passing.note_links(tool.connection, job.result)
+            self._resources.note_links(tool.connection, job.result)
         result = answering.result_of(job, call, secrets, _output_schema(tool) is not None)
         if not exact.written(params.meta):  # no wire will take the marks off
             result.structured_content = exact.unmarked(result.structured_content)
@@ -149,10 +149,10 @@ class Gateway:
         return types.EmptyResult()
 
     def _passed_on(self) -> dict[str, Any]:
-        passing = self._passing
+        passing = self._resources
 
         def access(context: Context) -> Access:
-            return Access(self._equipment, self._opened, self._principal(context))
+            return Access(self._toolset, self._opened, self._principal(context))
 
         async def resources(context: Context, _: object) -> Any:
             return types.ListResourcesResult(resources=await passing.resources(access(context)))
@@ -185,7 +185,7 @@ class Gateway:
         self, context: Context, kind: str, name: str, get: Callable[[], Awaitable[Any]]
     ) -> Any:
         """The client gets nothing, not even an error, until the request is on record."""
-        name = clean(shorten(self._equipment.secrets.removed_from(name), 2000))
+        name = clean(shorten(self._toolset.secrets.removed_from(name), 2000))
         what = mcp_notices.was_read(kind, name)
         try:
             return await get()
@@ -197,8 +197,8 @@ class Gateway:
 
     async def _note(self, context: Context, what: str) -> None:
         try:
-            stretches = (await self._session(context)).stretches
-            await asyncio.shield(stretches.note_reading(what))
+            runs = (await self._session(context)).runs
+            await asyncio.shield(runs.note_reading(what))
         except HandrailError as error:
             raise MCPError(types.INTERNAL_ERROR, _told(error)) from None
 
@@ -237,7 +237,7 @@ def _described(tool: Tool[..., Any], secrets: Secrets) -> types.Tool:
         output_schema=_output_schema(tool),
         annotations=hints,
     )
-    return hiding.without(secrets, described).model_copy(update={"name": mcp_name(tool.name)})
+    return redaction.without(secrets, described).model_copy(update={"name": mcp_name(tool.name)})
 
 
 def _output_schema(tool: Tool[..., Any]) -> dict[str, Any] | None:

@@ -8,7 +8,6 @@ from datetime import datetime
 from functools import partial
 
 from handrail.core import events as e
-from handrail.core import mcp_notices
 from handrail.core.errors import ToolError
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call
@@ -18,13 +17,14 @@ from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
 from handrail.integrations.mcp import relaying
 from handrail.integrations.mcp.gateway import approving
+from handrail.integrations.mcp.gateway.client_runs import ClientRuns, Identity, is_old_news
 from handrail.integrations.mcp.gateway.jobs import Claim, Job
 from handrail.integrations.mcp.gateway.repeats import Memory, RememberingPolicy
 from handrail.integrations.mcp.gateway.requests import Key, Request
-from handrail.integrations.mcp.gateway.stretches import Identity, Stretches, is_old_news
 from handrail.journal import Journal
 from handrail.journal.store import Erased
-from handrail.threads import to_completion
+from handrail.support.threads import to_completion
+from handrail.text import mcp_notices
 
 MAX_AT_ONCE, MAX_PENDING = 200, 200
 _EFFECT_GRACE_SECONDS = 30
@@ -40,11 +40,11 @@ class Session:
         wait: float,
     ) -> None:
         self.principal, self._wait = principal, wait
-        self.stretches = Stretches(journal, gateway, principal, self._hear, self._has_missed)
-        self._memory = Memory(journal, principal.id, gateway.name, self.stretches.is_kin)
-        usual = assessor.equipment.policy
+        self.runs = ClientRuns(journal, gateway, principal, self._hear, self._has_missed)
+        self._memory = Memory(journal, principal.id, gateway.name, self.runs.is_kin)
+        usual = assessor.toolset.policy
         policy = RememberingPolicy(usual.rules, usual.tools, memory=self._memory)
-        self._assessor = replace(assessor, equipment=replace(assessor.equipment, policy=policy))
+        self._assessor = replace(assessor, toolset=replace(assessor.toolset, policy=policy))
         self._loop = asyncio.get_running_loop()
         self._untold: dict[Key, Job] = {}
         """The calls whose end the client has not been told of."""
@@ -52,7 +52,7 @@ class Session:
         self._last_effect: datetime | None = None
 
     async def recover(self) -> None:
-        for ledger, call in await to_completion(lambda: list(self.stretches.left_open())):
+        for ledger, call in await to_completion(lambda: list(self.runs.left_open())):
             key = Request(call.name, call.requested_json).key
             self._untold.setdefault(
                 key, Job(self, key, Claim(ledger, call.id, 0, ledger.run.start))
@@ -68,7 +68,7 @@ class Session:
             await self._forget_what_has_ended()
         if found := self._untold.get(key):
             return found
-        job, has_effect = Job(self, key), request.name in self._assessor.equipment.effects
+        job, has_effect = Job(self, key), request.name in self._assessor.toolset.effects
         if len(self._working) >= MAX_AT_ONCE or (has_effect and len(self._untold) >= MAX_PENDING):
             raise ToolError(mcp_notices.TOO_MANY)
         if has_effect:  # at once, so that two of them together are still one call
@@ -86,7 +86,7 @@ class Session:
             job.abandon()
         if under_way := [job.work for job in self._working if job.work]:
             await asyncio.wait(under_way, timeout=_EFFECT_GRACE_SECONDS)
-        await self.stretches.close()
+        await self.runs.close()
 
     async def _work(self, job: Job, request: Request) -> None:
         relaying.caller.set(job)
@@ -103,12 +103,12 @@ class Session:
         call = ledger.run.call(call_id)
         if call.attempt and call.declaration.effect != "read" and not job.had_ended:
             self._last_effect = call.attempt.at
-        await self.stretches.note_end(ledger, call, is_told=job.is_heard)
+        await self.runs.note_end(ledger, call, is_told=job.is_heard)
 
     async def _request(self, job: Job, request: Request) -> None:
         """Record it and, if it may run, run it."""
-        ledger, asked = await self.stretches.current(), ToolCall(request.name, request.arguments)
-        has_effect = asked.name in self._assessor.equipment.effects
+        ledger, asked = await self.runs.current(), ToolCall(request.name, request.arguments)
+        has_effect = asked.name in self._assessor.toolset.effects
         if has_effect and not self._memory.has_read(asked.name, ledger.run):
             await to_completion(lambda: self._memory.read(asked.name, ledger.run))
 
@@ -117,11 +117,11 @@ class Session:
             if draft.run.is_over:
                 return []
             at, call_id = len(draft.run.events), draft.run.next_call_id()
-            job.claim = Claim(ledger, call_id, at, self.stretches.step(draft))
+            job.claim = Claim(ledger, call_id, at, self.runs.step(draft))
             self._assessor.request(draft, asked, request.objection)
             return execute.next_batch(draft.run, step=draft.run.steps)
 
-        with self.stretches.retired_on_failure(ledger):
+        with self.runs.retired_on_failure(ledger):
             await self._run(ledger, take)
 
     async def _rejoin(self, job: Job, ledger: Ledger, call_id: str) -> None:
@@ -129,14 +129,14 @@ class Session:
         step = ledger.run.call(call_id).step
         try:
             await to_completion(lambda: approving.catch_up(ledger))
-            if self.stretches.is_own(ledger.run):
+            if self.runs.is_own(ledger.run):
                 await ledger.arecord(lambda draft: decisions.retry_what_is_safe(draft, step))
         except Erased:  # which a call that may have had its effect never is
             job.claim = None
         call = job.call
         if call and is_old_news(ledger.run, call, self._last_effect):
             job.claim = job.result = None
-        if call and call.may_start and not self.stretches.is_own(ledger.run):
+        if call and call.may_start and not self.runs.is_own(ledger.run):
             job.claim = None
         job.had_ended = bool(job.call and job.call.is_final)
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from handrail.core import currencies
-from handrail.core.grounding import calendar, numbers, units
-from handrail.core.grounding.notation import Ambiguous, Notation, notation_of
-from handrail.core.grounding.numbers import SPACES, Reading
 from handrail.core.values import FigureKind
-from handrail.core.words import folded, words
+from handrail.grounding import calendar, numbers, units
+from handrail.grounding.notation import Ambiguous, Notation, notation_of
+from handrail.grounding.numbers import SPACES, Reading
+from handrail.text import currencies
+from handrail.text.words import folded, words
 
 _GAP = f"[{SPACES}]?"
 _MONEY = rf"(?:[€$£¥₹]|\b(?:{'|'.join(sorted(currencies.CODES))})(?![A-Za-z]))"

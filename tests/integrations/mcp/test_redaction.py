@@ -10,7 +10,7 @@ import pytest
 from handrail import Journal
 from handrail.config import Config
 from handrail.integrations.mcp import McpServer
-from handrail.integrations.mcp.hiding import cleared, secrets_among
+from handrail.integrations.mcp.redaction import cleared, secrets_among
 from handrail.testing import call
 from tests.support.mcp_peers import Plain, does, said, through
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handrail.core.grounding.evidence import Evidence
+from handrail.grounding.evidence import Evidence
 
 
 def traced(answer, result):

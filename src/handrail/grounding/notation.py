@@ -3,8 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from handrail.core.grounding.numbers import SPACES, Reading
-from handrail.core.words import ENGLISH_FILLERS, FRENCH_FILLERS, is_french, words
+from handrail.grounding.numbers import SPACES, Reading
+from handrail.text.words import ENGLISH_FILLERS, FRENCH_FILLERS, is_french, words
 
 Notation = Literal["point", "comma", "unknown"]
 """The decimal mark that a text uses."""

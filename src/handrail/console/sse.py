@@ -12,10 +12,10 @@ from starlette.requests import Request
 
 from handrail.console.desk import Desk
 from handrail.core import events as e
-from handrail.core import plain
 from handrail.core.errors import HandrailError
 from handrail.core.run import Run
 from handrail.core.values import Principal
+from handrail.views import plain
 
 _TICK, _POLL, _HEARTBEAT = 0.05, 0.2, 10
 _LEFT_OUT = ("traceback", "lease", "attachments", "whole", "origin")

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from handrail.core import currencies, exact_json
-from handrail.core.grounding import units
-from handrail.core.grounding.calendar import Day
-from handrail.core.grounding.mentions import Mention, currency, mentions
-from handrail.core.grounding.notation import Notation
-from handrail.core.grounding.numbers import Reading
-from handrail.core.words import words
+from handrail.grounding import units
+from handrail.grounding.calendar import Day
+from handrail.grounding.mentions import Mention, currency, mentions
+from handrail.grounding.notation import Notation
+from handrail.grounding.numbers import Reading
+from handrail.text import currencies, exact_json
+from handrail.text.words import words
 
 _CURRENCY = re.compile(
     rf"(?i)[€$£¥₹]|(?<![a-z])(?:{'|'.join(currencies.CODES)}|euros?|dollars?)(?![a-z])"

@@ -13,9 +13,9 @@ from urllib.parse import quote, unquote
 import pydantic
 from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
 
-from handrail.core import notices
-from handrail.core.secrets import Secrets
 from handrail.integrations.mcp import exact
+from handrail.text import notices
+from handrail.tools.secrets import Secrets
 
 M = TypeVar("M", bound=pydantic.BaseModel)
 LONG = 8

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from handrail.core import exact_json
-from handrail.core.grounding import conversions
-from handrail.core.grounding.facts import Facts
-from handrail.core.grounding.mentions import Mention, mentions
-from handrail.core.grounding.notation import Notation, notation_of
 from handrail.core.values import Figure, FigureSource, Schema
-from handrail.core.words import name_words
+from handrail.grounding import conversions
+from handrail.grounding.facts import Facts
+from handrail.grounding.mentions import Mention, mentions
+from handrail.grounding.notation import Notation, notation_of
+from handrail.text import exact_json
+from handrail.text.words import name_words
 
 _UNIT_CONSTANTS = {7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
 _ARITHMETIC = re.compile(

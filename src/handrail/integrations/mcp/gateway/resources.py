@@ -10,14 +10,14 @@ import mcp_types as types
 from mcp import Client, MCPError
 from mcp.shared.uri_template import UriTemplate
 
-from handrail.core import escape, mcp_notices
 from handrail.core.errors import ToolError
-from handrail.core.secrets import Secrets
-from handrail.integrations.mcp import hiding
+from handrail.integrations.mcp import redaction
 from handrail.integrations.mcp.connection import Connection, every
 from handrail.integrations.mcp.gateway.access import Access
 from handrail.integrations.mcp.server import McpServer
-from handrail.threads import in_thread
+from handrail.support.threads import in_thread
+from handrail.text import escape, mcp_notices
+from handrail.tools.secrets import Secrets
 
 _SECONDS = 60
 _MAX_LINKS = 10_000
@@ -35,7 +35,7 @@ class KeptBack(MCPError):
         self.rule = rule
 
 
-class Passing:
+class Resources:
     """A URI goes to the one server that has named it, and is never tried on the others."""
 
     def __init__(self, servers: Sequence[McpServer], secrets: Secrets) -> None:
@@ -139,7 +139,9 @@ class Passing:
 
     async def _ask(self, server: McpServer, ask: Callable[[Client], Awaitable[Any]]) -> Any:
         def cleared(model: Any) -> Any:
-            return hiding.without(self._secrets, hiding.without(connection.way.secrets, model))
+            return redaction.without(
+                self._secrets, redaction.without(connection.way.secrets, model)
+            )
 
         connection = server.connection
         try:

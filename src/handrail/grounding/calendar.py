@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from handrail.core.words import folded
+from handrail.text.words import folded
 
 _NAMES = (
     "january jan janvier janv, february feb février févr fév fevrier, march mar mars, "

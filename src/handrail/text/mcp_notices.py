@@ -1,6 +1,6 @@
 """What Handrail says to a model about MCP servers, and as one."""
 
-from handrail.core import notices
+from handrail.text import notices
 
 UNREADABLE_FILE = "[A file in this result could not be read.]"
 THE_FILE = "[the file]"

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from handrail.core.grounding import gathering
 from handrail.core.messages import Reply, Request, ToolCall, ToolResult, UserMessage
+from handrail.grounding import gathering
 from tests.support import recorded
 from tests.support.processes import ROOT
 

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from handrail.core import events as e
-from handrail.core import notices
 from handrail.core.choice import choice_at
 from handrail.core.copies import changed
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
-from handrail.core.paging import page
 from handrail.core.run import Call, Run
 from handrail.core.values import Cut, ToolSpec
+from handrail.text import notices
+from handrail.text.paging import page
 
 _SMALLEST_RESULT = 500
 _RESHAPING = e.ToolsOffered | e.HistoryCompacted | e.PromptTooLong | e.ChoiceSpelledOut

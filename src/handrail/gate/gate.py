@@ -6,25 +6,26 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from handrail.core import events as e
-from handrail.core import history, notices
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.fold import fold
 from handrail.core.messages import ToolResult
 from handrail.core.run import NO_MODEL, Call, Run
-from handrail.core.text import clean
 from handrail.core.values import Limits, Principal, ToolSpec, check_principal
 from handrail.formats import foreign
 from handrail.gate import execute
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
-from handrail.gate.equipment import Equipment
 from handrail.gate.intake import Conversation as Conversation
 from handrail.gate.intake import Intake
 from handrail.gate.ledger import Ledger, now
+from handrail.gate.toolset import Toolset
 from handrail.journal import Conflict, Journal
 from handrail.journal.store import Erased
 from handrail.policy import Rule
-from handrail.threads import portal, to_completion
+from handrail.support.threads import portal, to_completion
+from handrail.text import notices
+from handrail.text.strings import clean
+from handrail.views import history
 
 MAX_CALLS = 1000
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@-]{0,127}")  # it ends up in commands and file names
@@ -65,8 +66,8 @@ class Gate(Decider):
         secrets: Iterable[str] = (),
         name: str = "gate",
     ) -> None:
-        self._equipment = Equipment.of(tools, rules, secrets, limits)
-        if any(tool.declaration.delegates for tool in self._equipment.tools.values()):
+        self._toolset = Toolset.of(tools, rules, secrets, limits)
+        if any(tool.declaration.delegates for tool in self._toolset.tools.values()):
             raise UsageError("An agent can be the tool of an Agent, but not of a Gate.")
         self._journal, self._name = opened(journal), name
 
@@ -81,7 +82,7 @@ class Gate(Decider):
     def specs(self, principal: Principal | None = None) -> list[ToolSpec]:
         """The tools that this principal may use."""
         check_principal(principal)
-        return list(self._equipment.usable_by(principal).values())
+        return list(self._toolset.usable_by(principal).values())
 
     def definitions(
         self, shape: foreign.Shape, principal: Principal | None = None
@@ -110,7 +111,7 @@ class Gate(Decider):
     def _assessor(self, run: Run) -> Assessor:
         if (run.start.agent, run.start.model) != (self._name, NO_MODEL):
             raise UsageError(f"Run {run.id} belongs to {run.start.agent!r}, not to this gate.")
-        return Assessor(self._equipment, self._equipment.tools, (), self._journal.spent)
+        return Assessor(self._toolset, self._toolset.tools, (), self._journal.spent)
 
     def _open(self, whose: Conversation) -> Run:
         run_id, principal = whose.get("run_id"), whose.get("principal")
@@ -149,7 +150,7 @@ def open_intake(gate: Gate, whose: Conversation) -> Intake:
 
 def effects_of(gate: Gate) -> list[str]:
     """The names of the gate's tools that do more than read."""
-    tools = gate._equipment.tools
+    tools = gate._toolset.tools
     return [name for name, tool in tools.items() if tool.declaration.effect != "read"]
 
 

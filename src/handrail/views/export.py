@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from handrail.core import escape, exact_json, plain
-from handrail.core.audit import Record
+from handrail.text import escape, exact_json
+from handrail.views import plain
+from handrail.views.audit import Record
 
 _FIELDS = [field.name for field in dataclasses.fields(Record)]
 # Also after a separator that another locale splits on, where a new cell would begin.

@@ -1,6 +1,6 @@
 """Showing a model a long result, one page at a time."""
 
-from handrail.core import notices
+from handrail.text import notices
 
 _SMALLEST_PAGE = 400  # below this the marker comes on top, or it would fill the page
 

@@ -8,16 +8,16 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from handrail.core.errors import UsageError
-from handrail.core.secrets import Secrets
 from handrail.core.values import Limits, Principal, ToolSpec
 from handrail.policy import Rule, conditions
 from handrail.policy.policy import Policy
 from handrail.tools.schemas import pointers
+from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool, by_name
 
 
 @dataclass(frozen=True)
-class Equipment:
+class Toolset:
     tools: Mapping[str, Tool[..., Any]]
     policy: Policy
     secrets: Secrets
@@ -58,10 +58,10 @@ class Equipment:
         waits = any(rule.may_wait for _, rule in self.policy.rules)
         return not waits and not any(tool.check or tool.preview for tool in self.tools.values())
 
-    def under(self, caller: "Equipment") -> "Equipment":
+    def under(self, caller: "Toolset") -> "Toolset":
         """For an agent called as a tool."""
         policy, secrets = self.policy.under(caller.policy), self.secrets | caller.secrets
-        return Equipment(self.tools, policy, secrets, caller.limits)
+        return Toolset(self.tools, policy, secrets, caller.limits)
 
     def usable_by(self, principal: Principal | None) -> dict[str, ToolSpec]:
         specs = {name: tool.spec for name, tool in self.tools.items() if not tool.is_withheld}

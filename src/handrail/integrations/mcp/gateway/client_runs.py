@@ -13,13 +13,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from handrail.core import events as e
-from handrail.core import mcp_notices
 from handrail.core.errors import HandrailError
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.values import Principal
 from handrail.gate.ledger import Draft, Ledger, now
 from handrail.journal import Journal
 from handrail.journal.store import Erased
+from handrail.text import mcp_notices
 
 PAUSE_SECONDS = 600
 _MAX_STEPS, _MAX_CHARACTERS = 1000, 50_000_000  # a run is held in memory
@@ -40,7 +40,7 @@ class Identity:
         return self.name == other.name and len(places) == 1
 
 
-class Stretches:
+class ClientRuns:
     def __init__(
         self,
         journal: Journal,

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from handrail.core.words import words
+from handrail.text.words import words
 
 SPACES = " \u00a0\u202f\u2009"
 DIGITS = (

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from typing import Any, Self
 
-from handrail.core.text import is_unicode
+from handrail.text.strings import is_unicode
 
 
 class Number(float):

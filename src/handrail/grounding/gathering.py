@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-from handrail.core import exact_json, history, notices
-from handrail.core.grounding.evidence import Evidence, Nature, Source
 from handrail.core.messages import Reply, Request, ToolCall, ToolResult, UserMessage
 from handrail.core.run import Call, Run
 from handrail.core.values import Declaration
+from handrail.grounding.evidence import Evidence, Nature, Source
+from handrail.text import exact_json, notices
+from handrail.views import history
 
 
 def from_runs(conversation: Sequence[Run]) -> Evidence:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from handrail.core import escape, exact_json, notices
 from handrail.core import events as e
 from handrail.core.run import Call, Run
-from handrail.core.text import shorten
 from handrail.core.values import Figure, Origin, Terms
+from handrail.text import escape, exact_json, notices
+from handrail.text.strings import shorten
 
 TONES = {
     **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from handrail.gate.ledger import Ledger
-from handrail.threads import to_completion
+from handrail.support.threads import to_completion
 
 
 @contextlib.asynccontextmanager

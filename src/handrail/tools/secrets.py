@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, quote_plus
 
-from handrail.core import notices
 from handrail.core.errors import UsageError
+from handrail.text import notices
 
 _SHORTEST = 4
 

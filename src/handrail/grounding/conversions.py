@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from handrail.core.grounding import calendar, units
-from handrail.core.grounding.facts import Facts
-from handrail.core.words import folded, name_words
+from handrail.grounding import calendar, units
+from handrail.grounding.facts import Facts
+from handrail.text.words import folded, name_words
 
 _SCALES = (
     {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800},

@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import unquote
 
-from handrail.core.values import Schema
+Schema = dict[str, Any]
 
 
 def target(schema: Schema, root: Schema) -> Schema | None:

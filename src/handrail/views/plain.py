@@ -8,10 +8,10 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from handrail.core import exact_json
 from handrail.core.run import Call, Run, RunStatus
 from handrail.core.transitions import CallStatus
 from handrail.core.values import Figure, Origin, Usage
+from handrail.text import exact_json
 
 
 class CallData(TypedDict):

@@ -1,0 +1,1 @@
+"""Plumbing for threads and for the end of the process."""

@@ -1,0 +1,1 @@
+"""What is read from a run: the next request, audit records, and words for people."""
