@@ -66,7 +66,7 @@ def fill(path: Path, count: int) -> None:
     journal, room = Journal(path), threading.Semaphore(256)
     for run in copies(path.parent, count):
         room.acquire()
-        journal.append_soon(run, 0, lambda _: room.release())
+        journal.submit(run, 0).add_done_callback(lambda _: room.release())
     for _ in range(256):
         room.acquire()
     journal.close()

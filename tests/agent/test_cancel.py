@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
@@ -50,15 +50,17 @@ def test_a_read_is_dropped_and_an_effect_finishes(effect, expected, scripted):
 def test_an_interruption_during_a_commit_that_does_not_land(scripted):
     """The reply and the start of its call are one commit, so then there is no such call."""
 
-    def beaten(journal, run, expected, then):
+    def beaten(journal, run, expected, balances):
         if not run.calls:
-            return append_soon(journal, run, expected, then)
+            return submit(journal, run, expected, balances)
         monkeypatch.undo()
         asyncio.current_task().cancel()
-        asyncio.get_running_loop().call_later(0.01, then, Conflict())
+        landing = Future()
+        asyncio.get_running_loop().call_later(0.01, landing.set_exception, Conflict())
+        return landing
 
-    append_soon = Journal.append_soon
+    submit = Journal.submit
     agent = scripted([Tool.from_schema("look", "", {}, str, effect="read")], call("look"))
     with pytest.MonkeyPatch.context() as monkeypatch, pytest.raises(asyncio.CancelledError):
-        monkeypatch.setattr(Journal, "append_soon", beaten)
+        monkeypatch.setattr(Journal, "submit", beaten)
         asyncio.run(agent.arun("Go."))

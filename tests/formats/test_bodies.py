@@ -37,7 +37,7 @@ class Comparing(Model):
 
     async def reply(self, request, on_text=None):
         run = self.journal.run(self.journal.run_ids()[0])
-        assert request == history.request([*self.journal.earlier(run), run])
+        assert request == history.request([*self.journal.earlier(run).turns, run])
         assert json.loads(self.bodies.as_bytes(request, False)) == self.bodies.as_data(
             request, False
         )

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from handrail import Context, DecisionError, Journal, Limits, Tool, ToolError, events, tool
+from handrail import Context, DecisionError, Gate, Journal, Limits, Tool, ToolError, events, tool
 from handrail.core.errors import JournalError
 from handrail.testing import call
 from tests.support.database import on_both_databases, only_on_sqlite
@@ -277,6 +277,7 @@ def test_what_one_run_leaves_in_a_thread_never_reaches_another(scripted):
     for user in ["ann", "bob"] * 10:
         tools = [make("work", enter, effect="read", check=enter)]
         scripted(tools, call("work"), "ok").run("Go.")
+        Gate(tools, journal=":memory:").submit([call("work")], run_id="chat", key="1")
         assert set(found) == {user}
         found.clear()
 
@@ -310,3 +311,22 @@ def test_an_effects_result_is_kept_until_the_journal_takes_it(is_async, scripted
         "receipt 77",
         False,
     )
+
+
+def test_an_effect_is_recorded_although_its_event_loop_has_stopped(scripted):
+    loop, release = asyncio.new_event_loop(), threading.Event()
+
+    def book():
+        loop.call_soon_threadsafe(loop.stop)
+        return release.wait()
+
+    task = loop.create_task(
+        scripted([make("book", book, effect="write")], call("book")).arun("Go.")
+    )
+    loop.run_forever()
+    release.set()
+    wait_until(lambda: statuses(next(Journal().runs())) == ["succeeded"])
+    task.cancel()
+    loop.run_until_complete(asyncio.wait([task]))
+    loop.close()
+    assert not next(Journal().runs()).calls[0].succeeded_late

@@ -53,3 +53,15 @@ def test_a_retry_is_under_the_same_preview():
     shop.is_down, shop.price = False, 900
     gate.settle(waiting, by="ann", retry=True)
     assert (statuses(gate.submit([BUY], **whose)), shop.charged) == (["unknown"], [])
+
+
+def test_the_part_of_a_preview_that_is_cut_counts_too(scripted):
+    lines = ["A long list."] * 1000
+
+    @tool(preview=lambda: "\n".join(lines))
+    def order(): ...
+
+    agent = scripted([order], call("order"), "No.")
+    run = agent.approve(agent.run("Order.").pending[0], by="ann")
+    lines[-1] = "Total: $900"
+    assert agent.resume(run).calls[0].refusal == "changed"

@@ -36,7 +36,9 @@ def test_only_later_effects_of_other_tools_are_skipped_and_the_model_can_ask_aga
     assert statuses(submitted) == statuses(run)[:-1]
 
 
-@pytest.mark.parametrize("first", [call("debit", account=7), call("debit", account="frozen")])
+@pytest.mark.parametrize(
+    "first", [call("debit", account=7), call("debit", account="frozen"), call("debit_account")]
+)
 def test_nobody_is_asked_about_an_effect_after_one_that_was_refused(first, scripted):
     rules = [deny(debit, when={"account": {"equals": "frozen"}})]
     run = scripted(TOOLS, [first, CREDIT], "No.", rules=rules).run("Go.")
@@ -59,3 +61,16 @@ def test_after_a_rejection_only_what_a_person_approved_runs(rules, status, scrip
     for waiting in run.pending:
         agent.approve(waiting, by="fay")
     assert statuses(agent.resume(run)) == ["refused", status]
+
+
+@pytest.mark.parametrize(
+    ("accounts", "status"), [(["empty"], "refused"), (["empty", "A"], "succeeded")]
+)
+def test_an_agent_whose_effect_failed_has_not_done_its_task(accounts, status, scripted):
+    debits = [call("debit", account=account) for account in accounts]
+    clerk = scripted([debit], *debits, "I tried.", rules=[allow(debit)], name="clerk")
+    reply = [call("clerk", task="Debit."), CREDIT]
+    run = scripted([clerk.as_tool("Debits."), credit], reply, "ok", rules=[allow(credit)]).run(
+        "Go."
+    )
+    assert statuses(run) == ["succeeded", status]

@@ -15,20 +15,16 @@ from handrail.journal import Conflict, appending, copying, writing
 from handrail.support import threads
 from handrail.testing import ScriptedModel, call
 from tests.support.database import on_both_databases, only_on_sqlite, sql
-from tests.support.tools import wait_until, weather
+from tests.support.tools import weather
 
 pytestmark = on_both_databases
 
 
 def together(journal, appends):
     """In one commit. Returns each one's error."""
-    errors = {}
     with journal._database.lock:
-        journal._writer._quick_for = None
-        for at, (run, expected) in enumerate(appends):
-            journal.append_soon(run, expected, lambda error, at=at: errors.update({at: error}))
-    wait_until(lambda: len(errors) == len(appends))
-    return [errors[at] for at in range(len(appends))]
+        landings = [journal.submit(run, expected) for run, expected in appends]
+    return [landing.exception(20) for landing in landings]
 
 
 def test_runs_at_once_share_commits_and_lose_nothing(monkeypatch):
@@ -53,9 +49,7 @@ def test_runs_at_once_share_commits_and_lose_nothing(monkeypatch):
 
 
 @only_on_sqlite
-def test_another_programs_lock_does_not_hold_up_the_event_loop(scripted, monkeypatch):
-    monkeypatch.setattr(appending, "_QUICK_SECONDS", 60)
-
+def test_another_programs_lock_does_not_hold_up_the_event_loop(scripted):
     async def lock(_):
         other = sqlite3.connect("journal.db", isolation_level=None)
         other.execute("BEGIN IMMEDIATE")
@@ -81,7 +75,7 @@ def test_an_append_that_the_database_refuses_does_not_take_the_others_with_it(sc
     journal, model = Journal(), scripted([], journal=":memory:")
     journal.length("")
     if driver := getattr(journal._database, "_connection", None):
-        driver.connection.dbapi_connection.setlimit(0, 5000)  # SQLITE_LIMIT_LENGTH
+        driver.setlimit(0, 5000)  # SQLITE_LIMIT_LENGTH
     names = ["ann", "".join(f"{hash(str(n)):x}" for n in range(2000)), "bob"]
     runs = [model.start("Go.", principal=Principal(name)) for name in names]
     first, second, third = together(journal, [(run, 0) for run in runs])
@@ -165,8 +159,9 @@ def test_a_commit_lands_when_no_thread_can_be_started(scripted, monkeypatch):
     def refuse(_):
         raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr(threads, "start", refuse)
     run = scripted([], journal=":memory:").start("Go.")
+    monkeypatch.setattr(threads, "_idle", {})
+    monkeypatch.setattr("threading.Thread.start", refuse)
     assert together(Journal(), [(run, 0)]) == [None] and Journal().run(run.id) == run
 
 

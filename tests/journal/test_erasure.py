@@ -8,7 +8,7 @@ import pytest
 from handrail import Gate, Journal, Principal, Tool
 from handrail.core.errors import JournalError, ModelError, NotFoundError, UsageError
 from handrail.journal import erasure, integrity
-from handrail.journal.tables import metadata
+from handrail.journal.tables import TABLES
 from handrail.policy import budget
 from handrail.testing import call
 from tests.support.database import is_postgresql, on_both_databases, only_on_sqlite, sql
@@ -23,7 +23,7 @@ ECHO = Tool.from_schema(
 
 def on_disk(text):
     if is_postgresql():  # whose log and free space are out of our reach
-        return any(text in str(sql(f"SELECT * FROM {table}")) for table in metadata.tables)
+        return any(text in str(sql(f"SELECT * FROM {table}")) for table in TABLES)
     return any(text.encode() in file.read_bytes() for file in Path().glob("journal.db*"))
 
 
@@ -67,7 +67,7 @@ def test_a_conversation_goes_on_after_an_erased_run_and_stays_wary(scripted):
     )
     first = agent.run("Zelda", continuing=agent.run("Before"))
     second = agent.run("Second", continuing=first)
-    agent.journal.erase(run_id=first.id, by="alice")
+    Journal().erase(run_id=first.id, by="alice")  # while the agent's journal still holds it
     assert statuses(agent.run("Third", continuing=second)) == ["waiting"]
     shown = str(agent.model.requests[-1].messages)
     assert "Zelda" not in shown and "Before" in shown

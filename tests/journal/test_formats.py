@@ -19,6 +19,7 @@ from handrail.journal import chain, upgrades
 from handrail.testing import call
 from tests.journal.formats import released
 from tests.support.database import is_postgresql, on_both_databases
+from tests.support.processes import handrail
 from tests.support.tools import Bank, statuses
 
 FOLDER = Path(__file__).with_name("formats")
@@ -127,3 +128,9 @@ def test_a_released_journal_keeps_its_waiting_calls_and_budgets(version, monkeyp
     Journal().erase(run_id=runs["Spent"].id, by="dpo")
     assert statuses(agent.run("More.", principal=released.ANN)) == ["refused", "waiting"]
     assert Journal().verify().problems == {}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_verify_says_that_an_upgrade_made_the_roster(version):
+    restored(version)
+    assert "A run deleted before then is not found" in handrail("verify").stdout

@@ -3,7 +3,6 @@ import stat
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 
 from handrail import Journal, events
 from handrail.core.errors import JournalError, NotFoundError, UsageError
@@ -30,7 +29,7 @@ def test_the_default_is_a_private_durable_file_in_the_data_folder(scripted, monk
     files = list(Path("data/handrail").iterdir())
     assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
     with agent.journal._database.transaction(write=False) as connection:
-        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
+        assert connection.execute("PRAGMA synchronous").fetchone() == (2,)  # FULL
 
 
 @pytest.mark.parametrize(
@@ -86,11 +85,11 @@ def test_an_edited_run_is_not_used(edit, run):
 def test_an_upgrade_runs_once_and_wholly_or_not_at_all(run, monkeypatch):
     (current,) = sql("SELECT version FROM handrail_format")[0]
 
-    def add_column(connection):
-        connection.execute(sa.text("ALTER TABLE handrail_runs ADD COLUMN extra TEXT"))
+    def add_column(_, connection):
+        connection.execute("ALTER TABLE handrail_runs ADD COLUMN extra TEXT")
 
-    def fail(connection):
-        connection.execute(sa.text("SELECT nothing"))
+    def fail(_, connection):
+        connection.execute("SELECT nothing")
 
     released = upgrades.UPGRADES
     monkeypatch.setattr(upgrades, "UPGRADES", (*released, add_column, fail))

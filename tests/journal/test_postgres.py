@@ -80,7 +80,7 @@ def test_a_result_waits_for_a_server_that_restarts(scripted):
 def test_commits_are_durable_whatever_the_servers_setting(cluster):
     journal = Journal(new_schema(cluster) + "%20-csynchronous_commit%3Doff")
     with journal._database.transaction(write=False) as connection:
-        assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
+        assert connection.execute("SHOW synchronous_commit").fetchone() == ("on",)
 
 
 @pytest.mark.postgres

@@ -16,6 +16,7 @@ from tests.support.tools import Bank, statuses
 
 pytestmark = on_both_databases
 
+ANN = Principal("ann")
 DAY = timedelta(days=1)
 RUNS = (f"run{number}" for number in itertools.count())
 
@@ -135,14 +136,15 @@ def test_it_is_atomic_across_processes():
 def test_a_start_that_relied_on_an_old_total_does_not_land(monkeypatch):
     """The race above, made certain: another run spends between this one's check and its commit."""
     rules = [budget(pay, 1, per=DAY)]
-    gate, append = Gate([pay], rules=rules), Journal.append
+    gate, submit = Gate([pay], rules=rules), Journal.submit
 
     def overtaken(journal, run, *rest, **options):
         if journal is gate.journal and any(each.status == "started" for each in run.calls):
-            spend(Gate([pay], rules=rules), 1)
-        append(journal, run, *rest, **options)
+            other = Gate([pay], rules=rules)
+            blocking(other.asubmit([call("pay", amount=1)], run_id="other", key="1", principal=ANN))
+        return submit(journal, run, *rest, **options)
 
-    monkeypatch.setattr(Journal, "append", overtaken)
+    monkeypatch.setattr(Journal, "submit", overtaken)
     assert spend(gate, 1).refusal == "budget"
 
 

@@ -12,20 +12,21 @@ from handrail.agent.catalogue import Catalogue
 from handrail.agent.delegation import AgentTool, serving
 from handrail.agent.grounding import Grounding, checked
 from handrail.agent.loop import Loop
-from handrail.agent.setup import DEFAULT_NAME, Emit, RunOptions, Setup
+from handrail.agent.setup import DEFAULT_NAME, RunOptions, Setup
 from handrail.core.errors import UsageError
 from handrail.core.events import Update
+from handrail.core.family import Lineage
 from handrail.core.run import Run, id_of
 from handrail.core.values import Limits
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
-from handrail.gate.ledger import Ledger
+from handrail.gate.ledger import Emit, Ledger
 from handrail.gate.toolset import Toolset
 from handrail.journal import Journal
 from handrail.models import Model
 from handrail.models.names import ModelLike, resolve
 from handrail.policy import Rule
-from handrail.support.threads import portal, to_completion
+from handrail.support.threads import blocking, portal, to_completion
 from handrail.tools.tool import Tool
 
 
@@ -166,9 +167,8 @@ class Agent(Decider):
 
     def resubmit(self, run_id: Run | str) -> Run:
         """Only record that a failed run may go on, for a server or a worker to take it up."""
-        return self._setup.reopen(
-            self.journal.root(self.journal.run(id_of(run_id))), lambda _: None
-        ).run
+        run = self.journal.root(self.journal.run(id_of(run_id)))
+        return blocking(self._setup.reopen(run, lambda _: None)).run
 
     def step(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         """Do the next thing only, such as one request to the model or one batch of calls."""
@@ -241,16 +241,16 @@ class Agent(Decider):
         emit: Emit = lambda _: None,
         deltas: bool = False,
     ) -> Loop:
-        def reopen(run_id: str) -> Ledger:
-            run = self.journal.root(self.journal.run(run_id))
-            self._setup.check_can_resume(run, deps)
-            return self._setup.reopen(run, emit)
-
+        journal = self.journal
         if resuming is not None:
-            ledger = await to_completion(partial(reopen, id_of(resuming)))
+            run = await to_completion(lambda: journal.root(journal.run(id_of(resuming))))
+            self._setup.check_can_resume(run, deps)
+            ledger = await self._setup.reopen(run, emit)
         else:
             start = partial(self._setup.start, prompt, output, deps, options)
             first = await to_completion(start) if options.get("continuing") else start()
-            ledger = await Ledger.begin(self.journal, first, emit)
-        loop = partial(Loop, self._setup, ledger, deps, deltas, output)
-        return await to_completion(loop) if ledger.run.start.continues else loop()
+            ledger = await Ledger.begin(journal, first, emit)
+        earlier = Lineage()
+        if ledger.run.start.continues:
+            earlier = await to_completion(partial(journal.earlier, ledger.run))
+        return Loop(self._setup, ledger, earlier, deps, deltas, output)

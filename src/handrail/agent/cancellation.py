@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from handrail.gate.ledger import Ledger
-from handrail.support.threads import to_completion
 
 
 @contextlib.asynccontextmanager
@@ -33,4 +32,4 @@ async def dropped_if_cancelled(ledger: Ledger) -> AsyncIterator[None]:
     finally:
         is_open = False
     if dropping.expired():
-        await to_completion(ledger.refresh)
+        await ledger.refresh()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from handrail.core.errors import ToolError, UsageError
+from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Schema, ToolSpec
 from handrail.text import notices
@@ -43,6 +44,10 @@ def may_add_tools(call: Call) -> bool:
     return bool(call.whole) or call.name == _SEARCH.name
 
 
+def _with_calls(known: tuple[Call, ...], run: Run) -> tuple[Call, ...]:
+    return (*known, *filter(may_add_tools, run.calls))
+
+
 class Catalogue:
     def __init__(self, tools: Mapping[str, Tool[..., Any]], listed: int) -> None:
         self._tools, self._listed = tools, int(listed)
@@ -55,21 +60,18 @@ class Catalogue:
             return tuple(usable.values())
         return (_SEARCH, usable[tool_choice]) if tool_choice in usable else (_SEARCH,)
 
-    def due(self, conversation: Sequence[Run], usable: Usable) -> tuple[ToolSpec, ...]:
+    def due(self, run: Run, earlier: Lineage, usable: Usable) -> tuple[ToolSpec, ...]:
         """What the next request should offer. A tool is added when it is first needed."""
-        run = conversation[-1]
         shown = {spec.name: spec for spec in history.offered(run)}
-        needed = {
-            spec.name: shown.get(spec.name, spec) for spec in self._needed(conversation, usable)
-        }
+        needed = {x.name: shown.get(x.name, x) for x in self._needed(run, earlier, usable)}
         for spec in run.start.tools:
             needed.pop(spec.name, None)
         return (*run.start.tools, *needed.values())
 
-    def runnable(
+    def own_tools(
         self, conversation: Callable[[], Sequence[Run]], page_bytes: int, usable: Usable
     ) -> dict[str, Tool[..., Any]]:
-        """All that the gate may run."""
+        """Handrail's tools for paging and searching, for one run."""
 
         def read(arguments: dict[str, Any]) -> str:
             call_id, offset = arguments["call_id"], arguments["offset"]
@@ -84,12 +86,11 @@ class Catalogue:
             raise ToolError(notices.NO_TOOL_FOUND)
 
         # Searching works with any number of tools, since a run may have begun with more.
-        own = (_READER.stubbed(read), _SEARCHER.stubbed(search))
-        return {**{tool.name: tool for tool in own}, **self._tools}
+        return {_READ.name: _READER.stubbed(read), _SEARCH.name: _SEARCHER.stubbed(search)}
 
-    def _needed(self, conversation: Sequence[Run], usable: Usable) -> Iterator[ToolSpec]:
-        calls = [call for run in conversation for call in run.calls]
-        is_cut = any(call.whole for call in calls) or history.left_out(conversation).result_bytes
+    def _needed(self, run: Run, earlier: Lineage, usable: Usable) -> Iterator[ToolSpec]:
+        calls = _with_calls(earlier.reduce(_with_calls, tuple[Call, ...]()), run)
+        is_cut = any(call.whole for call in calls) or history.left_out(run, earlier).result_bytes
         if is_cut and _READ.name not in self._tools:
             yield _READ
         searches = (

@@ -6,18 +6,20 @@ Its task is a run of its own in the caller's journal, so it can wait and resume 
 import contextlib
 import hashlib
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core.errors import UsageError
-from handrail.core.fold import fold, with_delegate
+from handrail.core.fold import with_delegate
 from handrail.core.run import Call, Run
 from handrail.core.values import Limits, ToolSpec
 from handrail.gate import decisions
-from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft, Ledger
+from handrail.gate.session import Session
 from handrail.journal import Conflict
+from handrail.support.threads import to_completion
 from handrail.text import notices
 from handrail.tools import results
 from handrail.tools.options import Options
@@ -43,28 +45,28 @@ def _not_a_function(*_: object, **__: object) -> NoReturn:
     )
 
 
-def hand_over(
-    call: Call, caller: Setup, ledger: Ledger, assessor: Assessor
-) -> tuple[Setup, Ledger] | None:
+async def hand_over(call: Call, caller: Setup, session: Session) -> tuple[Setup, Ledger] | None:
     """The delegate's run, begun or taken up again. None if the gate has stopped the call."""
-    journal, setup = caller.journal, _setup_of(call, caller)
+    journal, setup, emit = caller.journal, _setup_of(call, caller), session.ledger.emit
     run_id = hashlib.sha256(call.id.encode()).hexdigest()[:16]  # the same in every process
+    ledger = None
     if call.status == "ready":
         if setup:
-            start = setup.first_event(run_id, call.arguments["task"], ledger.run.principal)
-            parent = e.Earlier(ledger.run.id, len(ledger.run.events))
+            start = setup.first_event(run_id, call.arguments["task"], session.run.principal)
+            parent = e.Earlier(session.run.id, len(session.run.events))
             with contextlib.suppress(Conflict):
-                journal.append(fold([replace(start, parent=parent)]), expected=0)
-        ledger.record(
-            lambda draft: assessor.start(draft, e.CallDelegated(draft.now, call.id, run_id))
-        )
-    if ledger.run.call(call.id).status != "delegated":
+                ledger = await Ledger.begin(journal, replace(start, parent=parent))
+                ledger.emit = emit
+        await session.delegate(call, run_id)
+    if session.run.call(call.id).status != "delegated":
         if setup:
-            decisions.cancel(journal, run_id)
+            await to_completion(partial(decisions.cancel, journal, run_id))
         return None
     if setup is None:
-        raise UsageError(f"Run {ledger.run.id} needs the agent that was its tool {call.name}.")
-    return setup, setup.reopen(journal.run(run_id), ledger.emit)
+        raise UsageError(f"Run {session.run.id} needs the agent that was its tool {call.name}.")
+    return setup, ledger or await setup.reopen(
+        await to_completion(partial(journal.run, run_id)), emit
+    )
 
 
 def serving(run: Run, root: Setup) -> Setup:
@@ -87,9 +89,13 @@ def _setup_of(call: Call, caller: Setup) -> Setup | None:
     return replace(tool.setup, journal=caller.journal, toolset=toolset)
 
 
-def report(draft: Draft, call_id: str, delegate: Run, limits: Limits) -> None:
-    """Record in the caller's run how the delegate's now stands."""
-    has_moved = delegate not in draft.run.delegates
+async def report(session: Session, call_id: str, delegate: Run) -> None:
+    """Record in the caller's run how the delegate's run now stands."""
+    await session.ledger.commit(partial(_report, call_id, delegate, session.toolset.limits))
+
+
+def _report(call_id: str, delegate: Run, limits: Limits, draft: Draft) -> None:
+    has_moved = delegate != draft.run.delegate(delegate.id)
     draft.run = with_delegate(draft.run, delegate)
     if draft.run.call(call_id).status != "delegated":
         return

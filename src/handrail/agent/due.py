@@ -5,13 +5,13 @@ from contextvars import ContextVar
 from datetime import datetime
 
 from handrail.core.run import Run
-from handrail.gate import decisions, execute
+from handrail.gate import sequence, upkeep
 
 _ELSEWHERE_SECONDS = 2  # until a call that runs in another process is looked at again
 _LONGEST_REST = 24 * 3600
 
 server_is_stopping: ContextVar[Callable[[], bool]] = ContextVar("stopping", default=lambda: False)
-"""Once it is, its runs begin nothing new: an effect begun then might be cut off."""
+"""Once the server is stopping, its runs begin nothing new: an effect might be cut off."""
 
 
 def can_move(run: Run) -> bool:
@@ -19,13 +19,13 @@ def can_move(run: Run) -> bool:
     if run.error:
         return False
     for each in run.tree():
-        batch = execute.next_batch(each)
+        batch = sequence.next_batch(each)
         is_due = not (each.is_over or each.open_calls) or any(call.may_start for call in batch)
         has_ended = any(
             (x.is_over or x.error) and x.id in (c.delegate_id for c in batch)
             for x in each.delegates
         )
-        if is_due or has_ended or len(decisions.as_of_now(each).events) > len(each.events):
+        if is_due or has_ended or len(upkeep.as_of_now(each).events) > len(each.events):
             return True
     return False
 

@@ -1,12 +1,12 @@
 """What becomes of an answer, once its figures have been traced."""
 
 import typing
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
 from handrail.core import events as e
 from handrail.core.errors import UsageError
+from handrail.core.family import Lineage
 from handrail.core.run import Run
 from handrail.core.values import Figure
 from handrail.grounding import gathering
@@ -25,12 +25,12 @@ def checked(given: Grounding | None) -> Grounding | None:
 
 
 def conclusion(
-    now: datetime, text: str, conversation: Sequence[Run], mode: Grounding, may_ask: bool = False
+    now: datetime, text: str, run: Run, earlier: Lineage, mode: Grounding, may_ask: bool = False
 ) -> e.RunFinished | e.ModelReminded:
     """The end of the run or, if it `may_ask` the model again, the answer sent back."""
     if next(mentions(text), None) is None:
         return e.RunFinished(now, text)
-    run, evidence = conversation[-1], gathering.from_runs(conversation)
+    evidence = gathering.from_run(run, earlier)
     figures = evidence.trace(text)
     unsourced = [figure for figure in figures if not figure.source]
     if mode == "flag" or not unsourced:

@@ -2,9 +2,8 @@
 
 from handrail.core.choice import choice_at
 from handrail.core.events import ModelReplied
-from handrail.core.family import Spent
 from handrail.core.run import Run
-from handrail.core.values import Limits
+from handrail.core.values import Limits, Spent
 
 MAX_WASTED_STEPS = 4
 
@@ -12,7 +11,7 @@ MAX_WASTED_STEPS = 4
 def exceeded(run: Run, spent: Spent, limits: Limits) -> str | None:
     if spent.seconds >= limits.seconds:
         return reached("seconds", limits)
-    if run.open_calls:  # what the last permitted reply asked for is still done
+    if run.open_places:  # what the last permitted reply asked for is still done
         return None
     if spent.steps >= limits.steps:
         return reached("steps", limits)

@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import pydantic
+from msgspec import structs
 
 from handrail.core.errors import UsageError
 from handrail.core.run import Run
@@ -50,7 +50,7 @@ class Output:
         if run.status != "done":
             return run
         try:
-            return replace(run, output=self.convert(run.calls[-1].arguments)["answer"])
+            return structs.replace(run, output=self.convert(run.calls[-1].arguments)["answer"])
         except InvalidArguments as error:
             fields = ", ".join(".".join(map(str, path)) for path in error.problems)
             raise UsageError(

@@ -5,17 +5,18 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from handrail.agent.grounding import Grounding, conclusion
+from handrail.agent.grounding import conclusion
 from handrail.agent.limits import MAX_WASTED_STEPS
+from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core import family
 from handrail.core.choice import choice_at
-from handrail.core.copies import changed
+from handrail.core.family import Lineage
+from handrail.core.fold import advanced
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.run import Run
 from handrail.formats.adapt import wire_name
-from handrail.gate.assess import Assessor
-from handrail.gate.ledger import Draft
+from handrail.gate.session import Proposal
 from handrail.text import notices
 from handrail.text.strings import clean, escaped, shorten
 
@@ -23,31 +24,33 @@ MAX_CALLS_PER_REPLY = 1000
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
-def record(draft: Draft, reply: Reply, seconds: float, assessor: Assessor, mode: Grounding) -> None:
+def proposal(replied: e.ModelReplied, run: Run, earlier: Lineage, setup: Setup) -> Proposal:
     """Calls are found by their presence: providers' stop reasons are often wrong about them."""
-    draft.add(e.ModelReplied(draft.now, reply, seconds))
-    for call in reply.calls:
-        assessor.request(draft, call, _objection(call, reply, draft.run))
-    choice = choice_at(draft.run, draft.run.steps)
+    calls = [(call, _objection(call, replied.reply, run)) for call in replied.reply.calls]
+    return Proposal(replied, calls, _closing(replied, run, earlier, setup), seen=run)
+
+
+def _closing(replied: e.ModelReplied, run: Run, earlier: Lineage, setup: Setup) -> e.Event | None:
+    """The answer, the run's failure, or a reminder to the model. None if the run just goes on."""
+    at, reply = replied.at, replied.reply
     if reply.stop == "declined":
         said = f": {shorten(reply.text, 500)}" if reply.text.strip() else "."
-        draft.add(e.RunFailed(draft.now, f"The model or its provider declined to answer{said}"))
-    elif reply.calls or reply.stop == "paused":
-        return
-    elif reply.stop == "truncated":
+        return e.RunFailed(at, f"The model or its provider declined to answer{said}")
+    if reply.calls or reply.stop == "paused":
+        return None
+    if reply.stop == "truncated":
         error = "The model's answer was cut off at its token limit. Ask for a shorter one."
-        draft.add(e.RunFailed(draft.now, error))
-    elif reply.stop == "malformed":
-        draft.add(e.ModelReminded(draft.now, notices.malformed_call(shorten(reply.text, 2000))))
-    elif choice not in ("auto", "none"):  # some servers take `tool_choice` and ignore it
-        draft.add(e.ModelReminded(draft.now, choice_in_words(draft.run, choice)))
-    elif reply.text.strip():
-        conversation = family.conversation(draft.run, assessor.earlier)
-        may_ask = family.spent(draft.run, assessor.earlier).steps < assessor.limits.steps
-        may_ask &= draft.run.wasted_steps < MAX_WASTED_STEPS
-        draft.add(conclusion(draft.now, reply.text, conversation, mode, may_ask))
-    else:
-        draft.add(e.ModelReminded(draft.now, notices.EMPTY_REPLY))
+        return e.RunFailed(at, error)
+    if reply.stop == "malformed":
+        return e.ModelReminded(at, notices.malformed_call(shorten(reply.text, 2000)))
+    run = advanced(run, replied)
+    if (choice := choice_at(run, run.steps)) not in ("auto", "none"):  # some servers ignore it
+        return e.ModelReminded(at, choice_in_words(run, choice))
+    if not reply.text.strip():
+        return e.ModelReminded(at, notices.EMPTY_REPLY)
+    has_steps_left = family.spent(run, earlier).steps < setup.limits.steps
+    may_ask = has_steps_left and run.wasted_steps < MAX_WASTED_STEPS
+    return conclusion(at, reply.text, run, earlier, setup.grounding, may_ask)
 
 
 def choice_in_words(run: Run, choice: str) -> str:
@@ -71,10 +74,9 @@ def normalised(reply: Reply, taken: Collection[str]) -> Reply:
     for call in reply.calls:
         wire_id = call.wire_id
         while wire_id in taken or wire_id in used or not _PORTABLE_ID.fullmatch(wire_id):
-            wire_id = hashlib.sha256(f"{len(taken) + len(used)}:{wire_id!a}".encode()).hexdigest()[
-                :9
-            ]
+            seed = f"{len(taken) + len(used)}:{wire_id!a}"
+            wire_id = hashlib.sha256(seed.encode()).hexdigest()[:9]
         used.add(wire_id)
         calls.append(ToolCall(clean(call.name), escaped(call.arguments), wire_id))
     opaque = reply.opaque and replace(reply.opaque, json=clean(reply.opaque.json))
-    return changed(reply, text=clean(reply.text), calls=tuple(calls), opaque=opaque)
+    return replace(reply, text=clean(reply.text), calls=tuple(calls), opaque=opaque)

@@ -4,31 +4,31 @@ import contextlib
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypedDict
 
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.grounding import Grounding
 from handrail.agent.output import Output, remembered
-from handrail.core.copies import changed
 from handrail.core.errors import KeyReused, UsageError
-from handrail.core.events import Earlier, RunResumed, RunStarted, Update
+from handrail.core.events import Earlier, RunResumed, RunStarted
 from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run, id_of
 from handrail.core.values import Limits, Principal, check_principal
-from handrail.gate import decisions
-from handrail.gate.ledger import Draft, Ledger, now
+from handrail.gate import decisions, upkeep
+from handrail.gate.ledger import Draft, Emit, Ledger, now
 from handrail.gate.toolset import Toolset
 from handrail.journal import Conflict, Journal
 from handrail.models import Model
+from handrail.support.threads import to_completion
 from handrail.text import notices
 from handrail.text.strings import clean
 from handrail.tools.tool import Tool
 from handrail.views import history
 
 DEFAULT_NAME = "agent"
-Emit = Callable[[Update], None]
 
 
 class RunOptions(TypedDict, total=False):
@@ -97,8 +97,10 @@ class Setup:
         principal = principal or (earlier.principal if earlier else None)
         run_id = served_id or secrets.token_hex(8)
         start = self.first_event(run_id, prompt, principal, options.get("tool_choice"))
-        start = changed(start, is_served=bool(served_id), has_deps=deps is not None)
-        start = changed(start, untrusted=clean(notices.untrusted(texts)))
+        pasted = clean(notices.untrusted(texts))
+        start = replace(
+            start, is_served=bool(served_id), has_deps=deps is not None, untrusted=pasted
+        )
         if output is not None:
             start = self._with_output(start, Output(output))
         if earlier:
@@ -156,20 +158,17 @@ class Setup:
                 "Resume it with that agent."
             )
 
-    def reopen(self, run: Run, emit: Emit) -> Ledger:
+    async def reopen(self, run: Run, emit: Emit) -> Ledger:
         self.check_owns(run)
         if not run.is_over:  # before the model is paid for a reply that cannot be kept
-            self.journal.check_may_append(run.id)
+            await to_completion(partial(self.journal.check_may_append, run.id))
 
-        def recover(draft: Draft) -> None:
-            decisions.notice_lapses(draft)
-            if not draft.run.is_over:
-                decisions.retry_what_is_safe(draft)
-                if draft.run.error or draft.run.model != self.model.name:
-                    draft.add(RunResumed(draft.now, self.model.name))
+        def resume(draft: Draft) -> None:
+            upkeep.recover(draft)
+            if not draft.run.is_over and (draft.run.error or draft.run.model != self.model.name):
+                draft.add(RunResumed(draft.now, self.model.name))
 
-        ledger = Ledger(self.journal, run, emit)
-        ledger.record(recover)
+        await (ledger := Ledger(self.journal, run, emit)).commit(resume)
         return ledger
 
     def check_can_resume(self, run: Run, deps: object) -> None:

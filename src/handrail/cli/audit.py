@@ -173,6 +173,9 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
         click.echo(
             f"Checked {_runs(report.runs)}: {len(report.problems) or 'none'} with a problem."
         )
+        if report.roster_since:
+            since = f"was made by an upgrade on {report.roster_since[:10]}"
+            click.echo(f"The roster of runs {since}. A run deleted before then is not found.")
         if not report.keyed:
             click.echo("With no key, a run that was rewritten with new digests is not found.")
         if heads is None:

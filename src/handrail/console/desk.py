@@ -15,12 +15,11 @@ from handrail.agent import Agent
 from handrail.console import access, limits
 from handrail.console.driver import Driver
 from handrail.console.learning.simulator import Simulator
-from handrail.core import family
 from handrail.core.errors import NotFoundError
 from handrail.core.events import Decision
 from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Principal
-from handrail.gate import decisions
+from handrail.gate import decisions, upkeep
 from handrail.gate.ledger import Ledger, now
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
@@ -70,7 +69,7 @@ class Desk:
         return run
 
     def conversation(self, person: Principal, run: Run) -> tuple[Run, ...]:
-        runs = family.conversation(run, self.journal.earlier(run))
+        runs = (*self.journal.earlier(run).shown.turns, run)
         if not all(access.may_see(person, each) for each in runs[:-1]):
             raise HTTPException(403, "This would show earlier turns, which you may not see.")
         return runs
@@ -103,7 +102,7 @@ class Desk:
         return Inbox(entries, len(found) > limits.PAGE)
 
     def may_open(self, person: Principal, run: Run) -> bool:
-        return access.may_see(person, decisions.as_of_now(self.journal.root(run)))
+        return access.may_see(person, upkeep.as_of_now(self.journal.root(run)))
 
     def call_to_decide(self, person: Principal, call_id: str, decision: Decision) -> Call:
         """An attempt without the right is recorded. One that comes second is left to the gate."""
@@ -142,7 +141,7 @@ class Desk:
     def _pending(self, person: Principal, skip: int) -> Iterator[list[tuple[Run, Call]]]:
         for run_id in self.journal.pending_run_ids(now(), person)[skip:]:
             try:
-                run = decisions.as_of_now(self.journal.run(run_id))
+                run = upkeep.as_of_now(self.journal.run(run_id))
             except (Altered, NotFoundError):  # the list of runs reports an altered one
                 continue
             is_own = access.owns(person, run)  # and so theirs to withdraw

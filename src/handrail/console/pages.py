@@ -16,7 +16,7 @@ from handrail.console.markup import templates
 from handrail.core.run import RunStatus
 from handrail.core.transitions import CallStatus
 from handrail.core.values import CONSOLE_ROLES
-from handrail.gate import decisions
+from handrail.gate import upkeep
 
 router = APIRouter(route_class=ExactRoute)
 _PLACES = {
@@ -81,7 +81,7 @@ def run(desk: AtDesk, request: Request, person: Person, run_id: str) -> Response
         request,
         "run",
         place="runs",
-        run=decisions.as_of_now(found),
+        run=upkeep.as_of_now(found),
         length=len(found.events),
         is_own=access.owns(person, found),
         may_cancel=access.may_cancel(person, root),

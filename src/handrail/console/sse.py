@@ -64,8 +64,7 @@ async def follow(
 
 
 def _newer(desk: Desk, person: Principal, run: Run) -> Run | None:
-    is_same = all(desk.journal.length(each.id) == len(each.events) for each in run.tree())
-    return None if is_same else desk.run(person, run.id)
+    return None if desk.journal.latest(run) is run else desk.run(person, run.id)
 
 
 def _stored(run: Run, seen: int) -> Iterator[str]:

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from handrail.core import events as e
-from handrail.core.copies import changed
 from handrail.core.errors import TransitionError
 from handrail.core.run import Call, Run
-from handrail.core.transitions import TRANSITIONS
+from handrail.core.transitions import FINAL, TRANSITIONS
 from handrail.text import exact_json
 
-_BLANK = Call("", "", "")
+_UNSETTLED = frozenset({"waiting", "unknown"})
 
 
 def fold(events: Iterable[e.Event], run: Run | None = None) -> Run:
@@ -33,20 +34,24 @@ def advanced(run: Run, event: e.Event) -> Run:
 
 
 def with_events(run: Run, added: Iterable[e.Event]) -> Run:
-    return changed(run, events=run.events + tuple(added))
+    return replace(run, events=run.events + tuple(added))
 
 
 def with_delegate(run: Run, delegate: Run) -> Run:
     """`run` with the latest state of one of its delegates, whose events are its own."""
-    known = {each.id: each for each in (*run.delegates, delegate)}
-    return _with_status(changed(run, delegates=tuple(known.values())))
+    older = run.delegate(delegate.id)
+    delegates = (*run.delegates, delegate)
+    if older:
+        delegates = tuple(delegate if each is older else each for each in run.delegates)
+    spent = run.spent_by_delegates.plus(delegate.spent, less=older.spent if older else None)
+    return _with_status(replace(run, delegates=delegates, spent_by_delegates=spent))
 
 
 def with_arguments(call: Call, validated: str, requested: str, digests: Iterable[str]) -> Call:
-    call = changed(call, arguments_json=validated, requested_json=requested)
+    call = replace(call, arguments_json=validated, requested_json=requested)
     if call.declaration.effect == "read":
         return call
-    return changed(call, likeness=call.spellings().union(digests))
+    return replace(call, likeness=call.spellings().union(digests))
 
 
 def _apply(run: Run, event: e.Event) -> Run:
@@ -57,9 +62,9 @@ def _apply(run: Run, event: e.Event) -> Run:
     match event:
         case e.RunResumed():
             wasted = 0 if run.error else run.wasted_steps
-            return changed(run, model=event.model, error=None, wasted_steps=wasted)
+            return replace(run, model=event.model, error=None, wasted_steps=wasted)
         case e.ModelReplied() if not run.open_calls:
-            return changed(
+            return replace(
                 _worked(run, event.at, event.seconds),
                 steps=run.steps + 1,
                 wasted_steps=run.wasted_steps + 1,
@@ -67,30 +72,27 @@ def _apply(run: Run, event: e.Event) -> Run:
             )
         case e.CallsSubmitted():
             run = _told(run, event.prompt, event.untrusted)
-            return changed(run, steps=run.steps + 1, joined_step=event.joins)
+            return replace(run, steps=run.steps + 1, joined_step=event.joins)
         case e.ModelReminded() | e.ToolsOffered() | e.HistoryCompacted() | e.PromptTooLong():
             return run
         case e.CallRequested() if event.call_id == run.next_call_id():
-            call = changed(
-                _BLANK, id=event.call_id, name=event.name, arguments_json=event.arguments
-            )
-            step = run.joined_step or run.steps
-            call = changed(call, wire_id=event.wire_id, step=step, requested_at=event.at)
+            call = Call(event.call_id, event.name, event.arguments, wire_id=event.wire_id)
+            call = replace(call, step=run.joined_step or run.steps, requested_at=event.at)
             places = (*run.open_places, len(run.calls))
-            return changed(run, calls=run.calls + (call,), open_places=places)  # noqa: RUF005 (one copy)
+            return replace(run, calls=run.calls + (call,), open_places=places)  # noqa: RUF005 (one copy)
         case e.RunFinished() if not run.open_calls:
             output = exact_json.loads(event.text) if run.start.output else None
-            run = changed(
+            run = replace(
                 run,
                 sources=tuple(figure for figure in event.figures if figure.source),
                 unsourced=tuple(figure for figure in event.figures if not figure.source),
                 withheld=event.withheld,
             )
-            return changed(run, status="done", text=event.text, output=output, error=None)
+            return replace(run, status="done", text=event.text, output=output, error=None)
         case e.RunFailed():
-            return changed(run, error=event.error)
+            return replace(run, error=event.error)
         case e.RunCancelled():
-            return changed(run, status="cancelled", error=None)
+            return replace(run, status="cancelled", error=None)
     raise TransitionError(f"{_name(event)} cannot follow in run {run.id}.")
 
 
@@ -102,13 +104,15 @@ def _apply_to_call(run: Run, event: e.CallEvent) -> Run:
     if status is None or starts_unbidden:
         raise TransitionError(f"Call {before.id} is {before.status}: {_name(event)} cannot follow.")
     calls = list(run.calls)
-    calls[place] = changed(_call_after(before, event), status=status)
-    places = tuple([at for at in run.open_places if not calls[at].is_final])
-    run = changed(run, calls=tuple(calls), open_places=places)
+    calls[place] = replace(_call_after(before, event), status=status)
+    places = run.open_places
+    if status in FINAL:
+        places = tuple([at for at in places if at != place])
+    run = replace(run, calls=tuple(calls), open_places=places)
     if isinstance(event, e.CallRefused) and event.cause == "rejected":
-        return changed(run, has_rejection=True)
+        return replace(run, has_rejection=True)
     if isinstance(event, e.CallAllowed | e.CallHeld):
-        return changed(run, wasted_steps=0)
+        return replace(run, wasted_steps=0)
     if isinstance(event, e.CallEnded | e.CallLost) and before.status == "started":
         return _worked(run, event.at, event.seconds)
     return run
@@ -117,76 +121,77 @@ def _apply_to_call(run: Run, event: e.CallEvent) -> Run:
 def _call_after(call: Call, event: e.CallEvent) -> Call:
     match event:
         case e.CallValidated():
-            call = changed(call, fingerprint=event.fingerprint, declaration=event.declaration)
+            call = replace(call, fingerprint=event.fingerprint, declaration=event.declaration)
             return with_arguments(call, event.arguments, call.arguments_json, event.digests)
         case e.CallAllowed():
-            return changed(call, reason=event.reason, rule=event.rule, terms=event.terms)
+            return replace(call, reason=event.reason, rule=event.rule, terms=event.terms)
         case e.CallHeld():
-            call = changed(call, reason=event.reason, rule=event.rule, terms=event.terms)
-            call = changed(
+            call = replace(call, reason=event.reason, rule=event.rule, terms=event.terms)
+            call = replace(
                 call, origins=event.origins, preview=event.preview, unsourced=event.unsourced
             )
-            call = changed(call, held_at=event.at, expires=event.expires)
-            return changed(call, approval=None, is_previewed=True)
+            call = replace(call, held_at=event.at, expires=event.expires)
+            return replace(call, approval=None, is_previewed=True)
         case e.CallEdited():
-            call = changed(call, origins=(), unsourced=(), terms=event.terms)
-            call = changed(call, edit_notice=event.notice, preview=event.preview or "")
-            call = changed(call, is_previewed=event.preview is not None)
+            call = replace(call, origins=(), unsourced=(), terms=event.terms)
+            call = replace(call, edit_notice=event.notice, preview=event.preview or "")
+            call = replace(call, is_previewed=event.preview is not None)
             return with_arguments(call, event.arguments, call.requested_json, event.digests)
         case e.CallApproved():
-            return changed(call, approval=event)
+            return replace(call, approval=event)
         case e.CallRefused():
-            return changed(
+            return replace(
                 call, result=event.result, refusal=event.cause, rule=event.rule or call.rule
             )
         case e.CallStarted():
-            return changed(_claimed(call, event), attempt=event)
+            return replace(_claimed(call, event), attempt=event)
         case e.CallDelegated():
-            return changed(_claimed(call, event), delegate_id=event.run_id)
+            return replace(_claimed(call, event), delegate_id=event.run_id)
         case e.CallEnded():
-            call = changed(call, whole=event.whole, attachments=event.attachments)
-            call = changed(call, seconds=event.seconds or call.seconds)
-            call = changed(call, may_have_acted=getattr(event, "may_have_acted", False))
-            return changed(call, result=event.result, retry_ordered=False)
+            call = replace(call, whole=event.whole, attachments=event.attachments)
+            call = replace(call, seconds=event.seconds or call.seconds)
+            call = replace(call, may_have_acted=getattr(event, "may_have_acted", False))
+            return replace(call, result=event.result, retry_ordered=False)
         case e.CallLost():
-            call = changed(call, seconds=event.seconds or call.seconds)
-            return changed(call, reason=event.reason, retry_ordered=False)
+            call = replace(call, seconds=event.seconds or call.seconds)
+            return replace(call, reason=event.reason, retry_ordered=False)
         case e.LateOutcome(outcome="succeeded"):
-            return changed(call, succeeded_late=True, reason="an attempt succeeded after all")
+            return replace(call, succeeded_late=True, reason="an attempt succeeded after all")
         case e.RetryOrdered():
-            return changed(call, retry_ordered=True)
+            return replace(call, retry_ordered=True)
     return call
 
 
 def _told(run: Run, typed: str, pasted: str) -> Run:
     words = (*run.words, typed) if typed and typed not in run.words else run.words
-    return changed(
+    return replace(
         run, words=words, untrusted=(*run.untrusted, pasted) if pasted else run.untrusted
     )
 
 
 def _claimed(call: Call, event: e.CallStarted | e.CallDelegated) -> Call:
     if event.charges:
-        call = changed(call, charges=event.charges, charged_at=event.at)
-    return changed(call, rule=event.rule or call.rule, retry_ordered=False)
+        call = replace(call, charges=event.charges, charged_at=event.at)
+    return replace(call, rule=event.rule or call.rule, retry_ordered=False)
 
 
 def _worked(run: Run, until: datetime, seconds: float) -> Run:
     """Count work that just ended, less what overlaps work already counted."""
     if run.busy_until is not None:
         seconds = min(seconds, max(0, (until - run.busy_until).total_seconds()))
-    return changed(run, seconds=run.seconds + seconds, busy_until=until)
+    return replace(run, seconds=run.seconds + seconds, busy_until=until)
 
 
 def _with_status(run: Run) -> Run:
     if run.is_over:
         return run
-    is_waiting = any([run.calls[at].needs_person for at in run.open_places])  # noqa: C419 (quicker)
-    if is_waiting or (run.delegates and run.pending):
-        return run if run.status == "waiting" else changed(run, status="waiting")
+    stopped = [x for x in run.delegates if x.status != "done"]
+    unsettled = [x for x in map(run.calls.__getitem__, run.open_places) if x.status in _UNSETTLED]
+    if any(x.needs_person for x in unsettled) or any(x.pending for x in stopped):
+        return run if run.status == "waiting" else replace(run, status="waiting")
     if run.error:
-        return changed(run, status="failed")
-    return run if run.status == "running" else changed(run, status="running")
+        return replace(run, status="failed")
+    return run if run.status == "running" else replace(run, status="running")
 
 
 def _name(event: e.Event) -> str:

@@ -3,9 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from handrail.core.errors import NotFoundError
 from handrail.core.events import CallApproved, CallStarted, Event, Refusal, RunStarted
@@ -17,6 +18,7 @@ from handrail.core.values import (
     Figure,
     Origin,
     Principal,
+    Spent,
     Terms,
     Usage,
 )
@@ -28,8 +30,8 @@ NO_MODEL = "external"
 RunStatus = Literal["running", "waiting", "done", "failed", "cancelled"]
 
 
-@dataclass(frozen=True)
-class Call:
+# These two are copied at every event, which a Struct does many times faster than a dataclass.
+class Call(Struct, frozen=True):
     """One request for a tool, and what became of it."""
 
     id: str
@@ -43,47 +45,47 @@ class Call:
     result: str | None = None
     """What the model is shown, once the call has succeeded, failed or been refused."""
     refusal: Refusal | None = None
-    rule: str = field(default="", repr=False)
+    rule: str = ""
     """The rule that decided, or `default`, or `repeat`."""
-    preview: str = field(default="", repr=False)
+    preview: str = ""
     """What the tool says that the call will do, for the approver."""
-    is_previewed: bool = field(default=False, repr=False)
+    is_previewed: bool = False
     """`preview` was made for these arguments, and so is part of what a person approves."""
-    origins: tuple[Origin, ...] = field(default=(), repr=False)
+    origins: tuple[Origin, ...] = ()
     """Where each target came from, for the approver."""
-    unsourced: tuple[Figure, ...] = field(default=(), repr=False)
+    unsourced: tuple[Figure, ...] = ()
     """The figures in its arguments that have no source, for the approver."""
-    terms: Terms = field(default_factory=Terms, repr=False)
-    edit_notice: str = field(default="", repr=False)
-    charges: tuple[Charge, ...] = field(default=(), repr=False)
-    charged_at: datetime | None = field(default=None, repr=False)
-    whole: str | None = field(default=None, repr=False)
+    terms: Terms = Terms()
+    edit_notice: str = ""
+    charges: tuple[Charge, ...] = ()
+    charged_at: datetime | None = None
+    whole: str | None = None
     """The full result, when `result` is cut."""
-    attachments: tuple[Attachment, ...] = field(default=(), repr=False)
-    delegate_id: str | None = field(default=None, repr=False)
+    attachments: tuple[Attachment, ...] = ()
+    delegate_id: str | None = None
     """The run that serves this call, when its tool is an agent."""
-    expires: datetime | None = field(default=None, repr=False)
+    expires: datetime | None = None
     """When the request for approval, and the approval, lapse."""
-    held_at: datetime | None = field(default=None, repr=False)
-    approval: CallApproved | None = field(default=None, repr=False)
-    attempt: CallStarted | None = field(default=None, repr=False)
+    held_at: datetime | None = None
+    approval: CallApproved | None = None
+    attempt: CallStarted | None = None
     """The latest start."""
-    succeeded_late: bool = field(default=False, repr=False)
+    succeeded_late: bool = False
     """An attempt took effect after the call had been settled or started again."""
-    may_have_acted: bool = field(default=False, repr=False)
+    may_have_acted: bool = False
     """It failed with another system's error, which does not prove that nothing happened."""
-    requested_json: str = field(default="", repr=False)
+    requested_json: str = ""
     """A valid call's arguments as the model wrote them, before defaults."""
-    retry_ordered: bool = field(default=False, repr=False)
-    declaration: Declaration = field(default_factory=Declaration, repr=False)
-    fingerprint: str = field(default="", repr=False)
-    wire_id: str = field(default="", repr=False)
-    step: int = field(default=0, repr=False)
+    retry_ordered: bool = False
+    declaration: Declaration = Declaration()
+    fingerprint: str = ""
+    wire_id: str = ""
+    step: int = 0
     """Which of the model's replies asked for it, counting from 1."""
-    requested_at: datetime | None = field(default=None, repr=False)
-    seconds: float = field(default=0, repr=False)
+    requested_at: datetime | None = None
+    seconds: float = 0
     """How long its latest attempt took."""
-    likeness: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    likeness: frozenset[str] = frozenset()
     """For an effect: two calls whose arguments are equal share one of these texts."""
 
     @property
@@ -123,17 +125,19 @@ class Call:
         found = map(exact_json.plain_object, {self.arguments_json, self.requested_json or "{}"})
         return frozenset([exact_json.canonical(each) for each in found if each is not None])
 
+    def __repr__(self) -> str:
+        return _shown(self, "id", "name", "arguments_json", "status", "reason", "result", "refusal")
+
     def has_expired(self, now: datetime) -> bool:
         return self.expires is not None and now >= self.expires
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     """One prompt and all that followed from it. Immutable: ask the agent for a newer one."""
 
     id: str
-    start: RunStarted = field(repr=False)
-    model: str = field(repr=False)
+    start: RunStarted
+    model: str
     """The model that the run last used."""
     status: RunStatus = "running"
     text: str = ""
@@ -143,31 +147,32 @@ class Run:
     error: str | None = None
     """Why the run failed, and what to do about it."""
     calls: tuple[Call, ...] = ()
-    sources: tuple[Figure, ...] = field(default=(), repr=False)
+    sources: tuple[Figure, ...] = ()
     """The figures in the answer that were traced, each with where it came from."""
     unsourced: tuple[Figure, ...] = ()
     """The figures in the answer that come from neither the user, the instructions nor a result."""
-    withheld: tuple[str, ...] = field(default=(), repr=False)
+    withheld: tuple[str, ...] = ()
     """Those that strict grounding took out of the answer."""
-    own_usage: Usage = field(default_factory=Usage, repr=False)
-    delegates: tuple["Run", ...] = field(default=(), repr=False)
+    own_usage: Usage = Usage()
+    delegates: tuple["Run", ...] = ()
     """The runs of the agents that this one called as tools."""
-    events: tuple[Event, ...] = field(default=(), repr=False)
-    words: tuple[str, ...] = field(default=(), repr=False)
+    spent_by_delegates: Spent = Spent()
+    events: tuple[Event, ...] = ()
+    words: tuple[str, ...] = ()
     """What the user typed."""
-    untrusted: tuple[str, ...] = field(default=(), repr=False)
+    untrusted: tuple[str, ...] = ()
     """What was pasted or attached beside it."""
-    steps: int = field(default=0, repr=False)
+    steps: int = 0
     """Replies from the model so far."""
-    wasted_steps: int = field(default=0, repr=False)
+    wasted_steps: int = 0
     """Replies in a row that held neither an answer nor an acceptable call."""
-    seconds: float = field(default=0, repr=False)
+    seconds: float = 0
     """Time spent on the model and on tools."""
-    busy_until: datetime | None = field(default=None, repr=False)
-    open_places: tuple[int, ...] = field(default=(), repr=False)
+    busy_until: datetime | None = None
+    open_places: tuple[int, ...] = ()
     """Where the open calls are in `calls`, so that a long run need not be searched."""
-    has_rejection: bool = field(default=False, repr=False)
-    joined_step: int = field(default=0, repr=False)
+    has_rejection: bool = False
+    joined_step: int = 0
     """The earlier step that the latest submission joined, if it joined one."""
 
     @property
@@ -186,6 +191,15 @@ class Run:
         """Tokens used, by the agents that this one called too."""
         return sum((run.own_usage for run in self.tree()), Usage())
 
+    @property
+    def spent(self) -> Spent:
+        """What it has used of the limits, with the agents that it called."""
+        own = Spent(self.steps, len(self.calls), self.own_usage.total_tokens, self.seconds)
+        return own.plus(self.spent_by_delegates) if self.delegates else own
+
+    def delegate(self, run_id: str | None) -> "Run | None":
+        return next((each for each in reversed(self.delegates) if each.id == run_id), None)
+
     def tree(self) -> Iterator["Run"]:
         """This run, its delegates, and theirs."""
         yield self
@@ -194,7 +208,7 @@ class Run:
 
     @property
     def open_calls(self) -> tuple[Call, ...]:
-        return tuple([call for at in self.open_places if not (call := self.calls[at]).is_final])
+        return tuple(map(self.calls.__getitem__, self.open_places))
 
     @property
     def principal(self) -> Principal | None:
@@ -217,6 +231,9 @@ class Run:
             pass
         raise NotFoundError(f"Run {self.id} has no call {call_id}.")
 
+    def has_call(self, call_id: str) -> bool:
+        return int(call_id.rpartition("-")[2]) <= len(self.calls)
+
     def next_call_id(self) -> str:
         return f"{self.id}-{len(self.calls) + 1}"
 
@@ -225,6 +242,14 @@ class Run:
         covered = [call.id, call.name, call.arguments_json, call.fingerprint, str(call.expires)]
         who = [self.principal.id, *self.principal.roles] if self.principal else []
         return hashlib.sha256(json.dumps([covered, who]).encode()).hexdigest()
+
+    def __repr__(self) -> str:
+        return _shown(self, "id", "status", "text", "output", "error", "calls", "unsourced")
+
+
+def _shown(value: object, *names: str) -> str:
+    fields = ", ".join(f"{name}={getattr(value, name)!r}" for name in names)
+    return f"{type(value).__name__}({fields})"
 
 
 def id_of(given: Run | Call | str) -> str:

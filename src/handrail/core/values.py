@@ -1,9 +1,11 @@
 """Small immutable values that every layer shares."""
 
+import functools
+import json
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from handrail.core.errors import UsageError
 
@@ -88,6 +90,18 @@ class Usage:
         )
 
 
+class Spent(NamedTuple):
+    """What counts against the Limits."""
+
+    steps: int = 0
+    calls: int = 0
+    tokens: int = 0
+    seconds: float = 0
+
+    def plus(self, other: "Spent", less: "Spent | None" = None) -> "Spent":
+        return Spent(*[a + b - c for a, b, c in zip(self, other, less or Spent(), strict=True)])  # type: ignore[arg-type]
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     """What a model is told about a tool."""
@@ -97,6 +111,11 @@ class ToolSpec:
     input_schema: Schema
     output_schema: Schema = field(default_factory=dict)
     """The shape of the result, for models that are told about their tools in the prompt."""
+
+    @functools.cached_property
+    def as_json(self) -> str:
+        """The definition as the journal stores it."""
+        return json.dumps(asdict(self), separators=(",", ":"))
 
 
 @dataclass(frozen=True)

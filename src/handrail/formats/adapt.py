@@ -5,9 +5,9 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from dataclasses import replace as changed
 from typing import Any
 
-from handrail.core.copies import changed
 from handrail.core.messages import Message, Reply, Request, ToolResult
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats.wire import Dialect

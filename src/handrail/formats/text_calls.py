@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from dataclasses import replace as changed
 from typing import Any, Literal
 
-from handrail.core.copies import changed
 from handrail.core.messages import Reply, ToolCall
 from handrail.formats.wire import arguments_text
 from handrail.text import exact_json

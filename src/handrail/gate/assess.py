@@ -1,6 +1,7 @@
 """The checks: when a call is requested, when it is edited, and again at the moment it starts."""
 
-from collections.abc import Callable, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -9,13 +10,13 @@ from typing import Any, TypeVar
 from handrail.core import events as e
 from handrail.core import family
 from handrail.core.choice import choice_at
-from handrail.core.copies import changed
 from handrail.core.errors import InvalidEdit, ToolError
+from handrail.core.family import Lineage
 from handrail.core.fold import with_arguments
 from handrail.core.messages import ToolCall
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.values import Charge, Limits, Principal
-from handrail.gate import crashes, sequence
+from handrail.gate import outcomes, sequence
 from handrail.gate.ledger import Draft
 from handrail.gate.toolset import Toolset
 from handrail.grounding import gathering
@@ -23,14 +24,14 @@ from handrail.journal.spending import Balance
 from handrail.policy import conditions
 from handrail.policy.budgets import Spent
 from handrail.policy.default import REPEAT, Verdict
-from handrail.policy.policy import Case
+from handrail.policy.policy import PolicyInput
 from handrail.text import exact_json, notices
 from handrail.text.strings import clean, escaped, shorten
 from handrail.tools.arguments import InvalidArguments
 from handrail.tools.tool import Tool
 
 T = TypeVar("T")
-_MAX_UNSOURCED = 100
+_MAX_UNSOURCED, _MAX_PREVIEW = 100, 10_000
 _CHECK = "the tool's check"
 
 
@@ -51,8 +52,8 @@ class _Refused(Exception):
 class Assessor:
     toolset: Toolset
     tools: Mapping[str, Tool[..., Any]]
-    """The toolset's, and any of Handrail's own."""
-    earlier: Sequence[Run]
+    """The tools of the toolset, and any of Handrail's own."""
+    earlier: Lineage
     spent: Spent
 
     @property
@@ -98,8 +99,8 @@ class Assessor:
         try:
             self._check_unchanged(draft, call)
             self._check_preview(draft, call)
-            wanted = replace(call, arguments_json=exact_json.dumps(call.arguments | dict(changes)))
-            arguments, digests = self._guarded(self.tools[call.name].validated, wanted)
+            wanted = exact_json.dumps(call.arguments | dict(changes))
+            arguments, digests = self._guarded(self.tools[call.name].validated, call, wanted)
             edited = with_arguments(call, arguments, arguments, digests)
             verdict = self._judge(draft, edited)
         except _Refused as refused:
@@ -113,11 +114,11 @@ class Assessor:
                 raise InvalidEdit(f"Cannot approve {call.id} with these changes: {verdict.reason}.")
             notice, preview = notices.edited(arguments), self._preview(draft, edited)
             event = e.CallEdited(draft.now, call.id, person.id, arguments, notice, verdict.terms)
-            draft.add(changed(event, digests=digests, preview=preview))
+            draft.add(replace(event, digests=digests, preview=preview))
 
-    def start(self, draft: Draft, claim: e.CallStarted | e.CallDelegated) -> bool:
-        """Check a call against today's tools and policy, and claim it. True if it may now run."""
-        call = draft.run.call(claim.call_id)
+    def start(self, draft: Draft, call_id: str, claim: Callable[..., e.CallEvent]) -> bool:
+        """Check a call against today's tools and policy. If it passes, add the event `claim`."""
+        call = draft.run.call(call_id)
         if draft.run.is_over or not call.may_start:
             return False
         try:
@@ -142,7 +143,7 @@ class Assessor:
             draft.add(_withdrawn(draft, call, refused))
             return False
         rule = "" if call.approval else verdict.rule
-        draft.add(changed(claim, rule=rule, charges=verdict.charges))
+        draft.add(claim(draft.now, call.id, rule=rule, charges=verdict.charges))
         return True
 
     def charges(self, draft: Draft, call: Call) -> tuple[Charge, ...]:
@@ -176,7 +177,7 @@ class Assessor:
         # An effect's are always read, so that a validator cannot first fail after its start.
         needs_values = self.toolset.policy.rules or tool.check or call.declaration.effect != "read"
         values = self._guarded(tool.values, call) if needs_values else {}
-        case = Case(
+        case = PolicyInput(
             call, values, draft.run, self.earlier, spent, draft.now, lambda x: self._report(x, call)
         )
         verdict = self.toolset.policy.judge(case)
@@ -207,7 +208,7 @@ class Assessor:
     def _check_sequence(self, draft: Draft, call: Call) -> None:
         def is_effect(other: Call) -> bool:
             tool = self.tools.get(other.name)
-            return tool is not None and tool.declaration.effect != "read"
+            return tool is None or tool.declaration.effect != "read"
 
         if notice := sequence.objection(draft.run, call, is_effect):
             raise _Refused("skipped", notice)
@@ -231,14 +232,18 @@ class Assessor:
                 self._report(error, call)
                 preview = "(The preview failed.)"
         preview = "\n".join(filter(None, (tool.remark, preview)))
-        return clean(shorten(self.toolset.secrets.removed_from(preview), 10_000))
+        preview = clean(self.toolset.secrets.removed_from(preview))
+        if len(preview) <= _MAX_PREVIEW:
+            return preview
+        digest = hashlib.sha256(preview.encode()).hexdigest()[:16]  # so that the rest counts too
+        return f"{shorten(preview, _MAX_PREVIEW)} [cut; the whole has the digest {digest}]"
 
     def _held(self, draft: Draft, call: Call, verdict: Verdict) -> e.CallHeld:
         expires = draft.now + verdict.lifetime
         unsourced = []
         # Where the user's words are not seen, the user may have given any figure.
         if draft.run.words or draft.run.model != NO_MODEL:
-            evidence = gathering.from_runs(family.conversation(draft.run, self.earlier))
+            evidence = gathering.from_run(draft.run, self.earlier)
             schema = self.tools[call.name].spec.input_schema
             unsourced = evidence.unsourced_in(call.arguments, schema)
         return e.CallHeld(
@@ -253,9 +258,9 @@ class Assessor:
             tuple(unsourced[:_MAX_UNSOURCED]),
         )
 
-    def _guarded(self, read: Callable[[str], T], call: Call) -> T:
+    def _guarded(self, read: Callable[[str], T], call: Call, text: str = "") -> T:
         try:
-            return read(call.arguments_json)
+            return read(text or call.arguments_json)
         except InvalidArguments as error:
             raise _Refused("invalid", self.toolset.secrets.removed_from(str(error))) from None
         except Exception as error:  # from a validator in the user's own model
@@ -263,11 +268,11 @@ class Assessor:
             raise _Refused("invalid", notice, traceback=self._report(error, call)) from None
 
     def _report(self, error: Exception, call: Call) -> str:
-        return crashes.report(error, call.name, call.id, self.toolset.secrets)
+        return outcomes.report(error, call, self.toolset.secrets)
 
 
 def _is_approved(call: Call, verdict: Verdict, run: Run) -> bool:
-    """By someone whom today's rules accept."""
+    """True if it was approved by someone whom today's rules accept."""
     if call.approval is None:
         return False
     return not verdict.terms.objection(

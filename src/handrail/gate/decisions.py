@@ -1,4 +1,4 @@
-"""What people, and the passing of time, decide about calls. Nothing here runs a tool."""
+"""What people decide about calls. Nothing here runs a tool."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -7,8 +7,8 @@ from handrail.core import events as e
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
 from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Principal
-from handrail.gate import leases, sequence
 from handrail.gate.ledger import Draft, Ledger
+from handrail.gate.upkeep import as_of_now, notice_lapses
 from handrail.journal import Journal
 from handrail.journal.store import Erased
 from handrail.text import notices
@@ -117,7 +117,7 @@ def cancel(journal: Journal, run_id: str, *, by: str | None = None) -> Run:
     ledger = Ledger(journal, journal.run(run_id))
     for delegate in ledger.run.delegates:  # first, so that a crash here leaves none running
         cancel(journal, delegate.id, by=by)
-    ledger.record(decide)
+    ledger.commit_blocking(decide)
     for delegate in journal.run(run_id).delegates:  # any that began meanwhile
         cancel(journal, delegate.id, by=by)
     return journal.run(run_id)
@@ -135,45 +135,13 @@ def record_refusal(
             why = clean(shorten(reason, 500))
             draft.add(e.DecisionRefused(draft.now, call_id, person, decision, why))
 
-    ledger.record(add)
-
-
-def notice_lapses(draft: Draft) -> None:
-    """Record expired approvals, calls whose process has died, and effects to be skipped."""
-    for call in draft.run.open_calls:
-        if call.status in ("waiting", "ready") and call.has_expired(draft.now):
-            draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
-        elif (
-            call.status == "started"
-            and call.attempt
-            and not leases.is_alive(call.attempt, draft.now)
-        ):
-            draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
-    sequence.skip_stranded(draft)
-
-
-def retry_what_is_safe(draft: Draft, step: int | None = None) -> None:
-    if draft.run.is_over:
-        return
-    for call in (
-        call for call in draft.run.open_calls if call.needs_person and step in (None, call.step)
-    ):
-        is_safe = call.declaration.effect == "read" or call.declaration.idempotent
-        if call.status == "unknown" and is_safe and not call.has_expired(draft.now):
-            draft.add(e.RetryOrdered(draft.now, call.id))
+    ledger.commit_blocking(add)
 
 
 def inbox(journal: Journal) -> list[Call]:
     """Every call that needs a person now, oldest first. Records nothing."""
     runs = map(as_of_now, reversed(list(journal.runs(open_calls=True))))
     return [call for run in runs for call in run.calls if call.needs_person]
-
-
-def as_of_now(run: Run) -> Run:
-    """With the lapses that nobody has recorded yet."""
-    draft = Draft(run)
-    notice_lapses(draft)
-    return draft.whole()
 
 
 def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, decide: Edit) -> Run:
@@ -188,9 +156,9 @@ def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, de
         raise NotFoundError(
             f"There is no call {call_id} in the journal {journal.location}."
         ) from None
-    ledger.record(notice_lapses)
+    ledger.commit_blocking(notice_lapses)
     try:
-        ledger.record(lambda draft: decide(draft, draft.run.call(call_id), person))
+        ledger.commit_blocking(lambda draft: decide(draft, draft.run.call(call_id), person))
     except DecisionError as error:
         record_refusal(ledger, call_id, person, decision, str(error))
         raise

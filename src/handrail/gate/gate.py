@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Unpack
+
+from msgspec import structs
 
 from handrail.core import events as e
 from handrail.core.errors import NotFoundError, UsageError
+from handrail.core.family import Lineage
 from handrail.core.fold import fold
 from handrail.core.messages import ToolResult
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.values import Limits, Principal, ToolSpec, check_principal
 from handrail.formats import foreign
-from handrail.gate import execute
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
 from handrail.gate.intake import Conversation as Conversation
 from handrail.gate.intake import Intake
 from handrail.gate.ledger import Ledger, now
+from handrail.gate.session import Session
 from handrail.gate.toolset import Toolset
 from handrail.journal import Conflict, Journal
 from handrail.journal.store import Erased
@@ -28,6 +31,7 @@ from handrail.text.strings import clean
 from handrail.views import history
 
 MAX_CALLS = 1000
+_REMEMBERED_RUNS = 100
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@-]{0,127}")  # it ends up in commands and file names
 _LIMITS = Limits(calls=MAX_CALLS, seconds=24 * 3600)  # a run here is a whole conversation
 
@@ -70,6 +74,8 @@ class Gate(Decider):
         if any(tool.declaration.delegates for tool in self._toolset.tools.values()):
             raise UsageError("An agent can be the tool of an Agent, but not of a Gate.")
         self._journal, self._name = opened(journal), name
+        self._recent: dict[str, Ledger] = {}
+        """The runs that were used last, so that each submission need not read its run again."""
 
     @property
     def journal(self) -> Journal:
@@ -103,23 +109,24 @@ class Gate(Decider):
         if not isinstance(key, str) or not key or len(asked) > MAX_CALLS:
             raise UsageError(f"Give a key, such as the reply's id, and up to {MAX_CALLS} calls.")
         intake = await to_completion(lambda: open_intake(self, whose))
-        ids = await intake.ledger.arecord(lambda draft: intake.take(draft, asked, clean(key)))
-        step = intake.ledger.run.call(ids[0]).step if ids else 0
-        await intake.run(lambda run: execute.next_batch(run, step=step))
-        return Submission(tuple(map(intake.ledger.run.call, ids)), shape)
+        return Submission(tuple(await intake.take(asked, clean(key))), shape)
 
     def _assessor(self, run: Run) -> Assessor:
+        self._check_owns(run)
+        return Assessor(self._toolset, self._toolset.tools, Lineage(), self._journal.spent)
+
+    def _check_owns(self, run: Run) -> None:
         if (run.start.agent, run.start.model) != (self._name, NO_MODEL):
             raise UsageError(f"Run {run.id} belongs to {run.start.agent!r}, not to this gate.")
-        return Assessor(self._toolset, self._toolset.tools, (), self._journal.spent)
 
-    def _open(self, whose: Conversation) -> Run:
+    def _open(self, whose: Conversation) -> Ledger:
         run_id, principal = whose.get("run_id"), whose.get("principal")
         if not isinstance(run_id, str) or not _RUN_ID.fullmatch(run_id):
             raise UsageError("Give a run_id of up to 128 letters, digits and _.:@-")
         check_principal(principal)
         try:
-            run = self._journal.run(run_id)
+            recent = self._recent.pop(run_id, None)
+            run = self._journal.latest(recent.run) if recent else self._journal.run(run_id)
         except Erased:
             raise
         except NotFoundError:
@@ -135,7 +142,11 @@ class Gate(Decider):
             raise UsageError(
                 f"Run {run_id} has another principal, or other roles. Use a new run_id."
             )
-        return run
+        self._check_owns(run)
+        self._recent[run_id] = ledger = Ledger(self._journal, run)
+        for oldest in list(self._recent)[:-_REMEMBERED_RUNS]:
+            self._recent.pop(oldest, None)
+        return ledger
 
 
 def open_intake(gate: Gate, whose: Conversation) -> Intake:
@@ -144,8 +155,7 @@ def open_intake(gate: Gate, whose: Conversation) -> Intake:
         raise TypeError(f"submit takes no option {', '.join(sorted(unknown))}.")
     if not all(isinstance(whose.get(text) or "", str) for text in ("prompt", "untrusted")):
         raise UsageError("Give prompt and untrusted as text.")
-    run = gate._open(whose)
-    return Intake(Ledger(gate.journal, run), gate._assessor(run), whose)
+    return Intake(Session(gate._open(whose), gate._toolset, deps=whose.get("deps")), whose)
 
 
 def effects_of(gate: Gate) -> list[str]:
@@ -156,7 +166,7 @@ def effects_of(gate: Gate) -> list[str]:
 
 def result_so_far(call: Call) -> ToolResult:
     """What to tell the model, even if the call has no outcome yet."""
-    return history.result(replace(call, result=_so_far(call)))
+    return history.result(structs.replace(call, result=_so_far(call)))
 
 
 def _so_far(call: Call) -> str:

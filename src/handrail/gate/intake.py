@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NotRequired, TypedDict
 
 from handrail.core import events as e
@@ -13,9 +14,9 @@ from handrail.core.run import Call, Run
 from handrail.core.values import Principal
 from handrail.formats import adapt, parsed
 from handrail.formats.foreign import ForeignCall
-from handrail.gate import decisions, execute
-from handrail.gate.assess import Assessor
-from handrail.gate.ledger import Draft, Ledger
+from handrail.gate import upkeep
+from handrail.gate.ledger import now
+from handrail.gate.session import Proposal, Session
 from handrail.text import notices
 from handrail.text.strings import clean, escaped, shorten
 
@@ -59,64 +60,63 @@ class Submitted:
 class Intake:
     """One conversation's run, open for calls."""
 
-    ledger: Ledger
-    assessor: Assessor
+    session: Session
     whose: Conversation
 
-    def take(self, draft: Draft, given: Sequence[ForeignCall], key: str) -> list[str]:
-        """Record a whole reply unless its key is known, and return the ids of its calls."""
-        decisions.notice_lapses(draft)
-        known = next((each for each in submissions(draft.run) if each.key == key), None)
-        if known is None:
-            return self._add(draft, given, key)
+    async def take(self, given: Sequence[ForeignCall], key: str) -> list[Call]:
+        """Record a whole reply unless its key is known, run what may run, and return its calls."""
+        session = self.session
+        await session.ledger.commit(upkeep.notice_lapses)
+        while (known := next((x for x in submissions(session.run) if x.key == key), None)) is None:
+            first = len(session.run.calls)
+            if await session.submit(self._proposal(given, key), start=True):
+                return await self._run(session.run.calls[first : first + len(given)])
         if not known.holds(self._named(given), given):
             raise UsageError(f"The key {key!r} was already used for other calls in this run.")
-        decisions.retry_what_is_safe(draft, known.step)
-        return [request.call_id for request in known.requests]
+        await session.ledger.commit(partial(upkeep.recover, step=known.step))
+        return await self._run([session.run.call(each.call_id) for each in known.requests])
 
-    def take_one(self, draft: Draft, given: ForeignCall, key: str, reply: str) -> str:
-        """Record one call unless it is known, and return its id.
+    async def find_one(self, given: ForeignCall, key: str, reply: str) -> Call | Proposal:
+        """The call if it is on record, or else the proposal that would record it.
 
         Calls that name the same `reply` share a step, as if they had been submitted together.
         """
-        decisions.notice_lapses(draft)
+        await (ledger := self.session.ledger).commit(upkeep.notice_lapses)
         named, key, step = self._named([given]), clean(key), 0
         reply = hashlib.sha256(ascii(reply).encode()).hexdigest()[:16]
-        for known in submissions(draft.run):
+        for known in submissions(ledger.run):
             known_key, _, known_reply = known.key.rpartition(":")
             if known_key == key and known.holds(named, [given]):
-                if (call := draft.run.call(known.requests[0].call_id)).status == "unknown":
-                    decisions.retry_what_is_safe(draft, call.step)
-                return call.id
+                if (call := ledger.run.call(known.requests[0].call_id)).status == "unknown":
+                    await ledger.commit(partial(upkeep.recover, step=call.step))
+                return ledger.run.call(call.id)
             step = known.step if known_reply == reply else step
-        return self._add(draft, [given], f"{key}:{reply}", step)[0]
+        return self._proposal([given], f"{key}:{reply}", step)
 
-    async def run(self, choose: Callable[[Run], Sequence[Call]]) -> None:
-        """Run the calls that `choose` names, until it names none."""
-        while choose(self.ledger.run):
-            await execute.run_calls(
-                lambda draft: choose(draft.run), self.ledger, self.assessor, self.whose.get("deps")
-            )
+    async def _run(self, calls: Sequence[Call]) -> list[Call]:
+        if calls:
+            await self.session.run_step(calls[0].step)
+        return [self.session.run.call(call.id) for call in calls]
 
-    def _add(
-        self, draft: Draft, given: Sequence[ForeignCall], key: str, joins: int = 0
-    ) -> list[str]:
-        if draft.run.is_over:
-            raise UsageError(f"Run {draft.run.id} was cancelled. Use a new run_id.")
-        calls, count = self._named(given), len(draft.run.calls)
+    def _proposal(self, given: Sequence[ForeignCall], key: str, joins: int = 0) -> Proposal:
+        if (run := self.session.run).is_over:
+            raise UsageError(f"Run {run.id} was cancelled. Use a new run_id.")
+        calls = self._named(given)
         written = json.dumps([[call.name, call.arguments] for call in calls])
         digest = hashlib.sha256(written.encode()).hexdigest()
         prompt = clean(self.whose.get("prompt") or "")
         untrusted = clean(self.whose.get("untrusted") or "")
-        new_words = "" if prompt in draft.run.words else prompt
-        new_text = "" if untrusted in draft.run.untrusted else untrusted
-        draft.add(e.CallsSubmitted(draft.now, key, digest, new_words, new_text, joins))
-        for call, each in zip(calls, given, strict=True):
-            self.assessor.request(draft, call, self._objection(replace(each, name=call.name)))
-        return [call.id for call in draft.run.calls[count:]]
+        new_words = "" if prompt in run.words else prompt
+        new_text = "" if untrusted in run.untrusted else untrusted
+        judged = [
+            (call, self._objection(replace(each, name=call.name)))
+            for call, each in zip(calls, given, strict=True)
+        ]
+        opening = e.CallsSubmitted(now(), key, digest, new_words, new_text, joins)
+        return Proposal(opening, judged, seen=run)
 
     def _named(self, given: Sequence[ForeignCall]) -> Sequence[ToolCall]:
-        specs = tuple(tool.spec for tool in self.assessor.tools.values())
+        specs = tuple(tool.spec for tool in self.session.toolset.tools.values())
         calls = tuple(ToolCall(each.name, each.text, each.wire_id) for each in given)
         return adapt.incoming(Reply(calls=calls), Request("", (), specs)).calls
 
@@ -132,9 +132,9 @@ class Intake:
 
     def _needs_every_digit(self, call: ForeignCall) -> bool:
         """A parameter that is itself a float gets the same value whatever digits were lost."""
-        if call.name not in self.assessor.toolset.usable_by(self.whose.get("principal")):
+        if call.name not in self.session.toolset.usable_by(self.whose.get("principal")):
             return False  # it is refused for that
-        tool = self.assessor.tools[call.name]
+        tool = self.session.toolset.tools[call.name]
         try:
             texts = (call.text, parsed.with_other_digits(call.arguments))
             first, second = (tool.values(text) for text in texts)

@@ -1,28 +1,24 @@
 """One run, kept in step with the journal while others write to it too."""
 
-import contextlib
-import logging
-import threading
-import time
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Self, TypeVar
 
-from handrail.core.copies import changed
-from handrail.core.errors import HandrailError
+from msgspec.structs import replace
+
 from handrail.core.events import Event, RunStarted, Update
 from handrail.core.fold import advanced, fold, with_events
 from handrail.core.run import Run
 from handrail.journal import Conflict, Journal
-from handrail.journal.database import Unavailable
 from handrail.journal.spending import Balance
 from handrail.policy.default import Verdict
-from handrail.support.threads import Promise, to_completion
+from handrail.support.threads import blocking, completion, to_completion
 
 T = TypeVar("T")
-_RETRY_SECONDS = 0.25
-_log = logging.getLogger("handrail")
+Emit = Callable[[Update], None]
 
 
 def now() -> datetime:
@@ -34,13 +30,13 @@ class Draft:
     """A run with events that are not yet committed."""
 
     run: Run
-    """Its `events` are still only those that have been committed."""
+    """The state after the added events. Its `events` are still only the committed ones."""
     now: datetime = field(default_factory=now)
     balances: list[Balance] = field(default_factory=list)
-    """Budget totals that the events rely on."""
+    """The totals of the budgets that the events rely on."""
     added: list[Event] = field(default_factory=list)
     allowed: dict[str, Verdict] = field(default_factory=dict)
-    """The calls that have been judged in this very draft, and may start in it as they are."""
+    """The calls that were judged in this draft, and so need not be judged again to start in it."""
 
     def add(self, event: Event) -> None:
         self.run = advanced(self.run, event)
@@ -51,85 +47,62 @@ class Draft:
 
 
 class Ledger:
-    def __init__(
-        self, journal: Journal, run: Run, emit: Callable[[Update], None] = lambda _: None
-    ) -> None:
-        self.journal = journal
-        self.run = run
+    def __init__(self, journal: Journal, run: Run, emit: Emit = lambda _: None) -> None:
+        self.journal, self.run = journal, run
         self.emit = emit
-        """Hears of each event once it is committed, from any thread."""
-        self._lock = threading.Lock()
+        """It is told of each event once that is committed, and of progress from any thread."""
+        self.thread_owner = object()
+        """Users' code for this run gets threads that never serve another run."""
+        self._lock = asyncio.Lock()
 
     @classmethod
-    async def begin(
-        cls, journal: Journal, start: RunStarted, emit: Callable[[Update], None]
-    ) -> Self:
-        ledger = cls(journal, changed(fold([start]), events=()), emit)
-        await ledger.arecord(lambda draft: draft.added.append(start), is_quick=True)
+    async def begin(cls, journal: Journal, start: RunStarted, emit: Emit = lambda _: None) -> Self:
+        """Record a new run. Raises Conflict if there is a run with its id."""
+        ledger = cls(journal, replace(run := fold([start]), events=()), emit)
+        await ledger._append(run, [])
         return ledger
 
-    def record(self, change: Callable[[Draft], T]) -> T:
-        """Commit what `change` adds, all or nothing.
+    async def commit(self, decide: Callable[[Draft], T], *, may_block: bool = False) -> T:
+        """Commit the events that `decide` adds to a draft, all or nothing.
 
-        If someone else wrote first, `change` runs again on what they wrote. So whatever it
-        checks still holds when its events land, and it must do nothing but add them.
+        If someone else wrote first, `decide` is called again on what they wrote. So whatever it
+        checks still holds when its events land. If it `may_block`, it is called in a thread.
         """
-        with self._lock:
+        async with self._lock:
             while True:
                 draft = Draft(self.run)
-                result, run = change(draft), draft.whole()
+                result = await self.apart(partial(decide, draft)) if may_block else decide(draft)
                 try:
-                    if draft.added:
-                        self.journal.append(run, len(self.run.events), draft.balances)
+                    await self._append(draft.whole(), draft.balances)
                 except Conflict:
-                    self._move_to(self.journal.run(self.run.id))
+                    self._move_to(await to_completion(partial(self.journal.run, self.run.id)))
                 else:
-                    self._move_to(run)
                     return result
 
-    def record_in_the_end(self, change: Callable[[Draft], None]) -> None:
-        """Try for as long as the journal is unavailable."""
-        while True:
-            time.sleep(_RETRY_SECONDS)
-            try:
-                return self.record(change)
-            except Unavailable:
-                continue
-            except HandrailError as error:  # such as a run that was erased or copied elsewhere
-                return _log.error("%s", error)
+    def commit_blocking(self, decide: Callable[[Draft], T]) -> T:
+        """The same for a caller that is not async, and has this ledger to itself."""
+        return blocking(self.commit(decide))
 
-    async def arecord(self, change: Callable[[Draft], T], *, is_quick: bool = False) -> T:
-        """A change that `is_quick` reads no budget and waits for nothing, so it needs no thread."""
-        if is_quick and not self.journal.has_readers and self._lock.acquire(blocking=False):
-            with contextlib.suppress(Conflict):
-                return await self._try_once(change).to_completion()
-        return await to_completion(lambda: self.record(change), self.run.id)
+    async def refresh(self) -> None:
+        """Take in what others have written."""
+        async with self._lock:
+            self._move_to(await to_completion(partial(self.journal.latest, self.run)))
 
-    def refresh(self) -> None:
-        with self._lock:
-            self._move_to(self.journal.run(self.run.id))
+    async def apart(self, work: Callable[[], T]) -> T:
+        """Call users' code in a thread of this run."""
+        return await to_completion(work, self.thread_owner)
 
-    def _try_once(self, change: Callable[[Draft], T]) -> Promise[T]:
-        """Takes over the lock, and frees it whatever becomes of the event loop."""
-
-        def end(error: Exception | None) -> None:
-            if error is None:
-                self._move_to(run)
-            self._lock.release()
-            promise.keep(result, error)
-
-        promise: Promise[T] = Promise()
+    async def _append(self, run: Run, balances: list[Balance]) -> None:
+        if not (added := run.events[len(self.run.events) :]):
+            return self._move_to(run)
+        landing = self.journal.submit(run, len(self.run.events), balances)
         try:
-            draft = Draft(self.run)
-            result, run = change(draft), draft.whole()
-            if draft.added:
-                self.journal.append_soon(run, len(self.run.events), end)
-                return promise
-        except BaseException:
-            self._lock.release()
-            raise
-        end(None)
-        return promise
+            await completion(landing)
+        finally:  # it may have landed although this task was cancelled
+            if landing.done() and not landing.exception():
+                self._move_to(run)
+                if self.journal.has_readers:
+                    await self.apart(partial(self.journal.announce, run, added))
 
     def _move_to(self, run: Run) -> None:
         known, self.run = len(self.run.events), run

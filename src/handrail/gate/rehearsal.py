@@ -1,5 +1,6 @@
 """Trying today's tools and rules on past runs. No tool runs, and nothing is recorded."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,8 +8,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from msgspec import structs
+
 from handrail.core import events as e
-from handrail.core.fold import fold
+from handrail.core.family import Lineage
+from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Call, Run
 from handrail.gate.assess import Assessor
 from handrail.gate.ledger import Draft
@@ -39,15 +43,20 @@ def rehearse(runs: Iterable[Run], assessor_for: Callable[[Run], Assessor]) -> It
 
     for run in runs:
         assessor = assessor_for(run)
-        earlier = tuple(_redeclared(each, assessor) for each in assessor.earlier)
-        assessor = replace(assessor, spent=spent, earlier=earlier)
+        turns, callers = (
+            tuple(_redeclared(each, assessor) for each in runs)
+            for runs in (assessor.earlier.turns, assessor.earlier.callers)
+        )
+        assessor = replace(assessor, spent=spent, earlier=Lineage(turns, callers))
         denied: set[str] = set()
         for event, before, past in _moments(run, assessor):
             # What today's rules deny would have cost nothing, and left nothing in the queue.
-            calls = tuple(
-                replace(c, status="refused") if c.id in denied else c for c in before.calls
-            )
-            draft = Draft(_redeclared(replace(before, calls=calls), assessor), event.at)
+            calls = [
+                structs.replace(x, status="refused") if x.id in denied else x for x in before.calls
+            ]
+            places = tuple(at for at in before.open_places if calls[at].id not in denied)
+            before = structs.replace(before, calls=tuple(calls), open_places=places)
+            draft = Draft(_redeclared(before, assessor), event.at)
             if isinstance(event, _DECISIONS):
                 assessor.assess(draft, past.id)
                 today = draft.run.call(past.id)
@@ -82,15 +91,15 @@ def _moments(run: Run, assessor: Assessor) -> Iterator[tuple[e.Event, Run, Call]
             if was_judged and was == ("requested" if is_decision else "ready"):
                 before = requested if is_decision else previous
                 handed = {each.delegate_id for each in before.calls}
-                delegates = tuple(each for each in run.delegates if each.id in handed)
-                yield event, replace(before, delegates=delegates), call
+                delegates = (each for each in run.delegates if each.id in handed)
+                yield event, functools.reduce(with_delegate, delegates, before), call
 
 
 def _redeclared(run: Run, assessor: Assessor) -> Run:
     """Whether a result was trusted is part of the policy too."""
     tools = assessor.toolset.tools
     calls = (
-        replace(c, declaration=tools[c.name].declaration) if c.name in tools else c
+        structs.replace(c, declaration=tools[c.name].declaration) if c.name in tools else c
         for c in run.calls
     )
-    return replace(run, calls=tuple(calls))
+    return structs.replace(run, calls=tuple(calls))

@@ -1,4 +1,6 @@
-"""An effect may rest on the effects before it in its reply, as a credit rests on a debit.
+"""The order in which a reply's calls run: reads together, and effects one at a time.
+
+An effect may rest on the effects before it in its reply, as a credit rests on a debit.
 
 The model wrote them all before it saw any result. So once one has failed or been refused, the
 later effects of other tools are skipped, and the model can ask for them again. Calls of one tool,
@@ -6,12 +8,38 @@ such as the e-mails of a mailing, are independent.
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from handrail.core import events as e
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.gate.ledger import Draft
 from handrail.text import notices
+
+
+def next_batch(run: Run, paused: Collection[str] = (), step: int | None = None) -> list[Call]:
+    """The calls to take up now. With `step`, only the calls of that reply count.
+
+    `paused` holds the ids of the calls to other agents that have gone as far as they can.
+    """
+    open_calls = run.open_calls if step is None else [x for x in run.open_calls if x.step == step]
+    if run.is_over or "started" in [call.status for call in open_calls]:
+        return []
+    reads: list[Call] = []
+    effect_waits = False
+    for call in open_calls:
+        if call.declaration.effect == "read":
+            reads += [call] if call.may_start else []
+        elif not effect_waits and call.id not in paused and (call.may_start or call.delegate_id):
+            return reads or [call]
+        else:
+            effect_waits = True
+    return reads
+
+
+def first_batch(run: Run) -> list[Call]:
+    """The calls of the latest reply that can start in the commit that records it."""
+    batch = [] if run.error else next_batch(run, step=run.steps)
+    return [call for call in batch if not call.declaration.delegates]
 
 
 def objection(run: Run, call: Call, is_effect: Callable[[Call], bool]) -> str | None:
@@ -37,14 +65,27 @@ def _stranded(run: Run, step: int, is_effect: Callable[[Call], bool]) -> Iterato
     recent: Iterable[Call] = reversed(run.calls)
     if run.model != NO_MODEL:  # only the calls of someone else's replies can be interleaved
         recent = itertools.takewhile(lambda call: call.step >= step, recent)
+    reply = [call for call in recent if call.step == step]
     broken: dict[tuple[str, bool], Call] = {}
-    for call in reversed([call for call in recent if call.step == step]):
-        if call.status in ("failed", "refused") and call.refusal != "skipped" and is_effect(call):
+    for call in reversed(reply) if len({call.name for call in reply}) > 1 else ():
+        if call.refusal != "skipped" and _is_undone(call, run) and is_effect(call):
             broken.setdefault((call.name, call.refusal == "rejected"), call)
         elif broken and call.status in ("requested", "waiting", "ready") and is_effect(call):
             # People who reject one call and approve another have decided on each.
             is_theirs = call.status == "waiting" or call.approval
             for (name, was_rejected), earlier in broken.items():
                 if name != call.name and not (was_rejected and is_theirs):
-                    yield call, notices.skipped(name, earlier.status == "failed")
+                    yield call, notices.skipped(name, earlier.status != "refused")
                     break
+
+
+def _is_undone(call: Call, run: Run) -> bool:
+    """It failed or was refused. So has a task, if its agent's last try at some effect was."""
+    if call.status != "succeeded" or not (
+        delegate := call.delegate_id and run.delegate(call.delegate_id)
+    ):
+        return call.status in ("failed", "refused")
+    last_tries = {
+        x.name: x for x in delegate.calls if x.fingerprint and x.declaration.effect != "read"
+    }
+    return any(_is_undone(each, delegate) for each in last_tries.values())

@@ -53,13 +53,13 @@ class Toolset:
         )
 
     @functools.cached_property
-    def is_quick(self) -> bool:
-        """Judging a call reads no budget, and runs no rule, check or preview that might wait."""
+    def may_block(self) -> bool:
+        """Assessing a call may read a budget or the disk, or call a function of the user's."""
         waits = any(rule.may_wait for _, rule in self.policy.rules)
-        return not waits and not any(tool.check or tool.preview for tool in self.tools.values())
+        return waits or any(tool.check or tool.preview for tool in self.tools.values())
 
     def under(self, caller: "Toolset") -> "Toolset":
-        """For an agent called as a tool."""
+        """The toolset as it applies when its agent is called as a tool."""
         policy, secrets = self.policy.under(caller.policy), self.secrets | caller.secrets
         return Toolset(self.tools, policy, secrets, caller.limits)
 

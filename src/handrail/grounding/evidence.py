@@ -80,6 +80,11 @@ class Evidence:
         self.user_notation: Notation | None = None
         """The user's, from the latest message that showed one."""
 
+    def copy(self) -> "Evidence":
+        other = Evidence()
+        other._sources, other.user_notation = self._sources.copy(), self.user_notation
+        return other
+
     @property
     def data_notation(self) -> Notation:
         """For results and arguments. A French user's tools may write numbers in either way."""
@@ -91,7 +96,13 @@ class Evidence:
 
     def add_words(self, kind: FigureSource, *texts: str) -> None:
         usual = self.user_notation if kind == "user" else self.data_notation
-        self._sources.append(Source(kind, list(texts), usual=usual))
+        if any(texts):
+            self._sources.append(Source(kind, list(texts), usual=usual))
+
+    def further_page(self, call_id: str, text: str) -> Source | None:
+        """More of a result that was cut. It vouches for as much as its first page does."""
+        first = next((x for x in reversed(self._sources) if x.call_id == call_id), None)
+        return replace(first, texts=[text]) if first and call_id else None
 
     def follow_notation(self, prompt: str) -> None:
         """From here on, a bare 1,859 is read as the writer of `prompt` would read it."""
@@ -145,8 +156,6 @@ class Evidence:
             part = declared.get(key) if isinstance(declared.get(key), dict) else {}
             if is_default(value, part) or value in part.get("enum", ()):
                 continue
-            if self._is_converted(value, key, str(part.get("description", ""))):
-                continue
             for name, text in _leaves(key, value):
                 usual = "point" if _is_sum(text) else self.data_notation  # as calculators read it
                 claims, numbering = list(mentions(text, usual)), set(_list_numbers(text))
@@ -156,14 +165,15 @@ class Evidence:
                 has_rate = is_sum and bool(re.search(r"[/÷]\s*100\b", text))
                 for claim, figure in traced:
                     is_excused = is_sum and _is_constant(claim, text, len(claims), has_rate)
-                    if not (figure.source or is_excused):
+                    if not (figure.source or is_excused or self._is_converted(value, key, part)):
                         yield name, text, figure
 
-    def _is_converted(self, value: Any, name: str, description: str) -> bool:
+    def _is_converted(self, value: Any, name: str, part: Schema) -> bool:
         """From the user's words alone. A long result would hold some figure that fits."""
         if isinstance(value, bool) or not isinstance(value, int | float):
             return False
-        asked = (source.facts for source in self._sources if source.kind == "user")
+        description = str(part.get("description", ""))
+        asked = (source.facts for source in reversed(self._sources) if source.kind == "user")
         fitting = (x for facts in asked for x in conversions.values_for(name, description, facts))
         return value in map(float, fitting)
 

@@ -1,33 +1,34 @@
 """The evidence in a conversation: from its runs, or from bare messages."""
 
 import itertools
-from collections.abc import Iterable, Sequence
 
+from handrail.core.family import Lineage
 from handrail.core.messages import Reply, Request, ToolCall, ToolResult, UserMessage
 from handrail.core.run import Call, Run
-from handrail.core.values import Declaration
+from handrail.core.values import Declaration, Schema
 from handrail.grounding.evidence import Evidence, Nature, Source
 from handrail.text import exact_json, notices
 from handrail.views import history
 
 
-def from_runs(conversation: Sequence[Run]) -> Evidence:
-    evidence = Evidence()
-    pages: dict[str, list[str]] = {}
-    for call in (call for run in conversation for call in run.calls):
-        if call.name == notices.READ_RESULT and call.status == "succeeded":
-            pages.setdefault(call.arguments.get("call_id", ""), []).append(call.result or "")
-    for run in conversation:
-        words = run.words or [run.start.prompt]
-        evidence.follow_notation("\n".join(words))
-        evidence.add_words("instructions", run.start.instructions)
-        evidence.add_words("attached", *run.untrusted)
-        evidence.add_words("user", *words)
-        for _, step in itertools.groupby(run.calls, key=lambda call: call.step):
-            calls = list(step)
-            evidence.add_words("user", *(call.preface for call in calls))  # an approver's words
-            # The calls of one reply were all written before any of their results was known.
-            evidence.add(list(_results(calls, run, evidence, pages)))
+def from_run(run: Run, earlier: Lineage) -> Evidence:
+    """The evidence that the model of `run` has been shown."""
+    return _with_run(earlier.shown.reduce(_with_run, Evidence()), run)
+
+
+def _with_run(before: Evidence, run: Run) -> Evidence:
+    evidence, words = before.copy(), run.words or [run.start.prompt]
+    evidence.follow_notation("\n".join(words))
+    evidence.add_words("instructions", run.start.instructions)
+    evidence.add_words("attached", *run.untrusted)
+    evidence.add_words("user", *words)
+    schemas = {spec.name: spec.input_schema for spec in history.offered(run)}
+    for _, step in itertools.groupby(run.calls, key=lambda call: call.step):
+        calls = list(step)
+        evidence.add_words("user", *(call.preface for call in calls))  # an approver's words
+        # The calls of one reply were all written before any of their results was known.
+        succeeded = (call for call in calls if call.status == "succeeded")
+        evidence.add([_source(call, run, evidence, schemas) for call in succeeded])
     return evidence
 
 
@@ -59,24 +60,19 @@ def from_messages(request: Request) -> Evidence:
     return evidence
 
 
-def _results(
-    calls: list[Call], run: Run, evidence: Evidence, pages: dict[str, list[str]]
-) -> Iterable[Source | None]:
-    schemas = {spec.name: spec.input_schema for spec in history.offered(run)}
-    for call in calls:
-        if call.status != "succeeded" or call.name in notices.OWN_TOOLS:
-            continue
-        texts = [call.result or "", *pages.get(call.id, ())]
-        nature = _nature(call.declaration)
-        is_vouched_for = call.approval and nature == "acts"  # a person saw each value, and said yes
-        arguments = {} if is_vouched_for else call.arguments
-        source = evidence.result(
-            call.id, call.name, arguments, texts, schemas.get(call.name), nature
-        )
-        for delegate in run.delegates:
-            if source and delegate.id == call.delegate_id:
-                source.invented += (figure.text for figure in delegate.unsourced)
-        yield source
+def _source(call: Call, run: Run, evidence: Evidence, schemas: dict[str, Schema]) -> Source | None:
+    if call.name == notices.READ_RESULT:
+        return evidence.further_page(call.arguments.get("call_id", ""), call.result or "")
+    if call.name in notices.OWN_TOOLS:
+        return None
+    nature = _nature(call.declaration)
+    is_vouched_for = call.approval and nature == "acts"  # a person saw each value, and said yes
+    arguments = {} if is_vouched_for else call.arguments
+    texts, schema = [call.result or ""], schemas.get(call.name)
+    source = evidence.result(call.id, call.name, arguments, texts, schema, nature)
+    if source and call.delegate_id and (delegate := run.delegate(call.delegate_id)):
+        source.invented += (figure.text for figure in delegate.unsourced)
+    return source
 
 
 def _nature(declared: Declaration) -> Nature:

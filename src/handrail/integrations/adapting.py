@@ -17,10 +17,11 @@ from handrail.core.run import Call, Run
 from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.formats.foreign import ForeignCall
-from handrail.gate import decisions
+from handrail.gate import upkeep
 from handrail.gate.gate import Gate, effects_of, open_intake, result_so_far
-from handrail.gate.intake import Conversation, calls_by_key
+from handrail.gate.intake import Conversation, Intake, calls_by_key
 from handrail.gate.ledger import Draft
+from handrail.gate.session import Proposal
 from handrail.support.threads import to_completion
 from handrail.text import notices
 
@@ -85,18 +86,16 @@ class Gated:
 
     async def check(self, arrival: Arrival) -> Standing | None:
         """Record a call that must pause or is refused. One that may run is left unrecorded."""
-
-        def take(draft: Draft) -> Standing:
-            call_id = intake.take_one(draft, arrival.call, arrival.key, arrival.reply)
-            standing = Standing.of(draft.run, call_id)
-            if standing.call.may_start and not standing.must_pause:
-                raise _MayRun
-            return standing
-
         intake = await to_completion(lambda: open_intake(self._gate, self._whose))
-        with contextlib.suppress(_MayRun):
-            return await intake.ledger.arecord(take)
-        return None
+        found = await intake.find_one(arrival.call, arrival.key, arrival.reply)
+        run = (
+            await intake.session.trial(found) if isinstance(found, Proposal) else intake.session.run
+        )
+        standing = Standing.of(run, (run.calls[-1] if isinstance(found, Proposal) else found).id)
+        if standing.call.may_start and not standing.must_pause:
+            return None
+        call_id = await _take(intake, arrival)
+        return Standing.of(intake.session.run, call_id)
 
     async def submit(
         self, arrival: Arrival, why_dropped: WhyDropped, *, may_pause: bool = True
@@ -106,26 +105,19 @@ class Gated:
         The earlier effects of its reply that are dropped are withdrawn, so that it need not wait.
         """
 
-        def take(draft: Draft) -> str:
-            call_id = intake.take_one(draft, arrival.call, arrival.key, arrival.reply)
-            ahead = _ahead_of(draft.run.call(call_id), draft.run)
-            if ahead:
+        def make_way(draft: Draft) -> None:
+            if ahead := _ahead_of(draft.run.call(call_id), draft.run):
                 _withdraw(draft, lambda key, x: why_dropped(key, x) if x in ahead else None)
             standing = Standing.of(draft.run, call_id)
             if standing.behind and not may_pause and standing.call.status == "ready":
-                notice = notices.OUT_OF_TURN
-                draft.add(e.CallRefused(draft.now, call_id, "cancelled", notice))
-            return call_id
-
-        def choose(run: Run) -> list[Call]:
-            standing = Standing.of(run, call_id)
-            may_start = standing.call.may_start and not (standing.behind or run.is_over)
-            return [standing.call] if may_start else []
+                draft.add(e.CallRefused(draft.now, call_id, "cancelled", notices.OUT_OF_TURN))
 
         intake = await to_completion(lambda: open_intake(self._gate, self._whose))
-        call_id = await intake.ledger.arecord(take)
-        await intake.run(choose)
-        return Standing.of(intake.ledger.run, call_id)
+        session, call_id = intake.session, await _take(intake, arrival)
+        await session.ledger.commit(make_way)
+        if (standing := Standing.of(session.run, call_id)).call.may_start and not standing.behind:
+            await session.run_calls([standing.call])
+        return Standing.of(session.run, call_id)
 
     def recorded(self) -> dict[str, Call]:
         """The conversation's calls, by key. It blocks."""
@@ -139,7 +131,7 @@ class Gated:
         with contextlib.suppress(NotFoundError):
             if self._gate.journal.run(self._whose["run_id"]).open_calls:
                 intake = open_intake(self._gate, self._whose)
-                intake.ledger.record(lambda draft: _withdraw(draft, why_dropped))
+                intake.session.ledger.commit_blocking(lambda draft: _withdraw(draft, why_dropped))
 
 
 class Attached(Generic[T]):
@@ -155,8 +147,15 @@ class Attached(Generic[T]):
         return self._states.setdefault(id(owner), self._make())
 
 
-class _MayRun(Exception):
-    """Abandons a draft."""
+async def _take(intake: Intake, arrival: Arrival) -> str:
+    """Record a call unless it is known, and return its id."""
+    while isinstance(
+        found := await intake.find_one(arrival.call, arrival.key, arrival.reply), Proposal
+    ):
+        call_id = intake.session.run.next_call_id()
+        if await intake.session.submit(found):
+            return call_id
+    return found.id
 
 
 def _ahead_of(call: Call, run: Run) -> list[Call]:
@@ -177,4 +176,4 @@ def _withdraw(draft: Draft, why_dropped: WhyDropped) -> None:
         if call.status in ("waiting", "ready") and (cause := why_dropped(key, call)):
             notice = notices.rejected("") if cause == "rejected" else notices.CANCELLED
             draft.add(e.CallRefused(draft.now, call.id, cause, notice))
-    decisions.notice_lapses(draft)
+    upkeep.notice_lapses(draft)

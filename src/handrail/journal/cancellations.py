@@ -6,11 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-import sqlalchemy as sa
-
 from handrail.core.errors import JournalError
-from handrail.journal.database import Database
-from handrail.journal.tables import runs
+from handrail.journal.database import Database, first_column, marks
 
 _CHECK_SECONDS = 0.25
 _IDS_IN_A_QUERY = 1000
@@ -55,8 +52,8 @@ class Cancellations:
                     tell()
 
     def _cancelled(self, run_ids: list[str]) -> Iterator[str]:
-        query = sa.select(runs.c.id).where(runs.c.status == "cancelled")
-        with self._database.transaction(write=False) as connection:
+        query = "SELECT id FROM handrail_runs WHERE status = 'cancelled' AND id IN ({})"
+        with self._database.transaction(write=False) as cursor:
             for start in range(0, len(run_ids), _IDS_IN_A_QUERY):
                 some = run_ids[start : start + _IDS_IN_A_QUERY]
-                yield from connection.scalars(query.where(runs.c.id.in_(some)))
+                yield from first_column(cursor.execute(query.format(marks(some)), some))

@@ -5,14 +5,13 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from handrail.core.copies import changed
 from handrail.core.errors import JournalError
 from handrail.core.events import Event, RunStarted, ToolsOffered
-from handrail.core.identity import Same
 from handrail.core.values import ToolSpec
 
 
@@ -55,10 +54,12 @@ def seal(events: Sequence[Event]) -> list[Sealed]:
 
 
 def _sealed(event: Event, salt: str) -> Sealed:
-    """As ASCII, so that no text can be refused by a database."""
+    """The body is ASCII, so that no database can refuse its text."""
     kind, tools, tool_list = type(event).__name__, None, None
     if isinstance(event, RunStarted | ToolsOffered) and event.tools:
-        (tools, tool_list), event = _listed(Same(event.tools)), changed(event, tools=())
+        tool_list = "[" + ",".join([spec.as_json for spec in event.tools]) + "]"
+        _unlisted(tool_list)
+        tools, event = _hash(tool_list), replace(event, tools=())
     adapter = _adapter(kind)
     try:
         data = adapter.serializer.to_json(
@@ -81,7 +82,7 @@ def check_link(entry: Entry, previous: str) -> None:
 
 
 def unseal(entry: Entry) -> Event:
-    """Of an entry whose link has been checked."""
+    """The event in an entry whose link has been checked."""
     if entry.body is None:
         raise altered(entry.run_id, entry.seq)
     data = json.loads(entry.body)
@@ -97,15 +98,6 @@ def altered(run_id: str, seq: int) -> Altered:
         f"The record of run {run_id} was altered or damaged at event {seq}, so it is not used. "
         "Restore the journal from a backup."
     )
-
-
-@functools.lru_cache(32)
-def _listed(tools: Same[ToolSpec]) -> tuple[str, str]:
-    text = json.dumps(
-        _lists().dump_python(tools.items, mode="json", warnings=False), separators=(",", ":")
-    )
-    _unlisted(text)
-    return _hash(text), text
 
 
 @functools.lru_cache(32)

@@ -1,22 +1,26 @@
 """Copying a whole journal into an empty one, row for row, so that every chain still verifies."""
 
 import contextlib
+import itertools
 import logging
 
-import sqlalchemy as sa
-
 from handrail.core.errors import JournalError, UsageError
-from handrail.journal.database import Database
-from handrail.journal.tables import formats, lanes, metadata, runs
+from handrail.journal.database import Cursor, Database, Row, first_column
+from handrail.journal.tables import TABLES, insert
 
-_ROWS_AT_ONCE = 200
-_TABLES = [table for table in metadata.sorted_tables if table is not formats]
-_CAN_GO_ON = runs.c.status.in_(["running", "waiting", "failed"])
+_ROWS_AT_ONCE = 256
+_SEEDED = ("handrail_format", "handrail_lanes")  # even an empty journal has rows in these
+_LEAVE = """
+    UPDATE handrail_runs SET moved_to = ?
+    WHERE status IN ('running', 'waiting', 'failed') AND moved_to IS NULL
+"""
+_FREE = "UPDATE handrail_runs SET moved_to = NULL WHERE moved_to = ?"
+_ELSEWHERE = "SELECT DISTINCT moved_to FROM handrail_runs WHERE moved_to != ?"
 _log = logging.getLogger("handrail")
 
 
 def copy(source: Database, target: Database) -> int:
-    """All of it or none. Returns the number of runs.
+    """Copy all of the journal or none of it, and return the number of runs.
 
     A call that could start in both journals could start twice. So the source gives up its
     unfinished runs, in a commit of its own, before the target has them.
@@ -25,44 +29,51 @@ def copy(source: Database, target: Database) -> int:
         raise UsageError("Copy a journal into another one, and one that is not in memory.")
     with target.transaction(write=False) as there:  # the two names may be of one database
         _check_is_empty(there, target)
-    leaving = runs.update().where(_CAN_GO_ON, runs.c.moved_to.is_(None))
     try:
         while True:
             with source.transaction(write=True) as here:
-                if not here.execute(leaving.values(moved_to=target.location)).rowcount:
-                    return _copy_rows(here, target)
+                if not here.execute(_LEAVE, (target.location,)).rowcount:
+                    return _copy_rows(source, here, target)
     except BaseException:
         with contextlib.suppress(JournalError, UsageError):
             _take_back(source, target)
         raise
 
 
-def _copy_rows(here: sa.Connection, target: Database) -> int:
+def _copy_rows(source: Database, here: Cursor, target: Database) -> int:
     with target.transaction(write=True) as there:
         _check_is_empty(there, target)
-        there.execute(lanes.delete())
-        for table in _TABLES:
-            rows = here.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
-            for some in rows.mappings().partitions():
-                there.execute(table.insert(), [dict(row) for row in some])
-        there.execute(_freeing(target))
-    gone = sa.select(runs.c.moved_to).where(runs.c.moved_to != target.location).distinct()
-    for location in here.scalars(gone):
+        for table in TABLES:
+            there.execute(f"DELETE FROM {table}")
+            # By name, since an upgraded table has its columns in another order.
+            names = [x[0] for x in here.execute(f"SELECT * FROM {table} LIMIT 0").description]
+            rows = iter(source.stream(here, f"SELECT * FROM {table}"))
+            while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+                some = [_with_bytes(names, x) for x in some] if table == "handrail_events" else some
+                insert(there, f"INSERT INTO {table} ({', '.join(names)}) VALUES {{}}", some)
+        there.execute(_FREE, (target.location,))
+    for location in first_column(here.execute(_ELSEWHERE, (target.location,))):
         _log.warning("Unfinished runs went to %s before, and can go on only there.", location)
-    return here.execute(sa.select(sa.func.count()).select_from(runs)).scalar_one()
+    return int(here.execute("SELECT count(*) FROM handrail_runs").fetchone()[0])
+
+
+def _with_bytes(names: list[str], row: Row) -> Row:
+    """Format 1 kept salts and links as text. One that is damaged stays damaged in the copy."""
+    values = list(row)
+    for at in (at for at in map(names.index, ("salt", "link")) if isinstance(row[at], str)):
+        values[at] = b""
+        with contextlib.suppress(ValueError):
+            values[at] = bytes.fromhex(row[at])
+    return tuple(values)
 
 
 def _take_back(source: Database, target: Database) -> None:
     with source.transaction(write=True) as here, target.transaction(write=True) as there:
         _check_is_empty(there, target)
-        here.execute(_freeing(target))
+        here.execute(_FREE, (target.location,))
 
 
-def _freeing(target: Database) -> sa.Update:
-    return runs.update().where(runs.c.moved_to == target.location).values(moved_to=None)
-
-
-def _check_is_empty(connection: sa.Connection, target: Database) -> None:
-    filled = (table for table in _TABLES if table is not lanes)  # which always has its rows
-    if any(connection.execute(table.select().limit(1)).first() for table in filled):
+def _check_is_empty(cursor: Cursor, target: Database) -> None:
+    tables = (table for table in TABLES if table not in _SEEDED)
+    if any(cursor.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall() for table in tables):
         raise UsageError(f"The journal {target.location} is not empty. Copy into a new one.")

@@ -3,16 +3,16 @@
 import contextlib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from typing import Any, Protocol
-
-import sqlalchemy as sa
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Protocol
 
 from handrail.core.errors import JournalError
 
+Row = tuple[Any, ...]
+
 
 class Unavailable(JournalError):
-    """The database is at fault, and not what it was given."""
+    """The database is at fault, and not the data that it was given."""
 
 
 class Disconnected(Unavailable):
@@ -20,44 +20,46 @@ class Disconnected(Unavailable):
 
 
 class Cursor(Protocol):
-    """The driver's own, with `?` for each value. SQLAlchemy would triple an append's cost."""
+    """Runs SQL that both databases take, with `?` for each value."""
 
-    def execute(self, statement: str, values: Sequence[Any], /) -> Any: ...
+    def execute(self, statement: str, values: Sequence[Any] = (), /) -> Any: ...
 
 
 class Database(ABC):
-    """Opens on first use, and raises JournalError for whatever goes wrong."""
+    """It opens on first use, and raises JournalError for whatever goes wrong."""
 
+    types: ClassVar[Mapping[str, str]]
+    """Its own words for the placeholders in the tables' definitions."""
+    row_locks: ClassVar[Sequence[str]]
+    """The clauses to try in turn, so that a SELECT gets a row that no other writer holds."""
     location: str
-    """It holds no password."""
+    """Its path or URL, without any password."""
     was_reached = False
     """It has been opened once, so its address is right."""
-    is_local = False
-    """It can be written to with no network in between, and without waiting for a lock."""
-
-    row_locks: Sequence[str] = ("",)
-    """The clauses to try in turn, so that a SELECT gets a row that no other writer holds."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        """Held by whoever appends, and across a fork."""
+        """Held by the thread that appends, and across a fork."""
 
     @abstractmethod
     def exists(self) -> bool: ...
 
     @abstractmethod
-    def transaction(self, *, write: bool) -> contextlib.AbstractContextManager[sa.Connection]:
-        """A reader sees one moment throughout. A writer is the only one."""
-
-    @abstractmethod
-    def appending(
-        self, names: Collection[str], may_wait: bool
+    def transaction(
+        self, *, write: bool, only: Collection[str] = ()
     ) -> contextlib.AbstractContextManager[Cursor]:
-        """A transaction that is the only writer of the runs and accounts of these names."""
+        """A reader sees one moment throughout. A writer excludes all other writers.
+
+        A writer that names the `only` runs and accounts that it changes need exclude no others.
+        """
 
     @abstractmethod
-    def cursor(self, connection: sa.Connection) -> Cursor:
-        """For use within the transaction of `connection`."""
+    def has_table(self, cursor: Cursor, name: str) -> bool: ...
+
+    def stream(self, cursor: Cursor, query: str) -> Iterable[Row]:
+        """The rows of a query that may be too many to hold at once."""
+        rows: Iterable[Row] = cursor.execute(query)
+        return rows
 
     @abstractmethod
     def scrub(self) -> None:
@@ -65,3 +67,12 @@ class Database(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def marks(values: Collection[Any]) -> str:
+    """A `?` for each value, or NULL if there are none, since `IN ()` is not SQL."""
+    return ",".join("?" * len(values)) or "NULL"
+
+
+def first_column(rows: Iterable[Row]) -> list[Any]:
+    return [row[0] for row in rows]

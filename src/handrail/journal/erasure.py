@@ -6,29 +6,27 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import sqlalchemy as sa
-
 from handrail.core.errors import JournalError
 from handrail.core.events import RunCancelled, RunErased, RunStarted
 from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run
 from handrail.journal import chain, erased_spending, store
-from handrail.journal.database import Database
-from handrail.journal.tables import calls, events, runs, spending, tool_lists
+from handrail.journal.database import Cursor, Database
+from handrail.journal.tables import moment
 from handrail.text import notices
 
 BLANK = {"status": "erased"} | dict.fromkeys(["principal", "served_by", "words", "outcomes"])
-_EMPTY = (
-    events.update()
-    .where(events.c.run_id == sa.bindparam("run"), events.c.seq == sa.bindparam("at"))
-    .values(digest=sa.bindparam("kept"), salt=None, body=None, tools=None)
-)
+_EMPTY = """
+    UPDATE handrail_events SET digest = ?, salt = NULL, body = NULL, tools = NULL
+    WHERE run_id = ? AND seq = ?
+"""
+_ADD = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link) VALUES (?, ?, ?, ?, ?, ?)"
 # A definition can name people too, as the choices of a parameter.
-_FORGET_UNUSED_TOOLS = tool_lists.delete().where(
-    tool_lists.c.digest.not_in(
-        sa.select(events.c.tools).where(events.c.tools.is_not(None)).distinct()
-    )
-)
+_FORGET_UNUSED_TOOLS = """
+    DELETE FROM handrail_tool_lists
+    WHERE digest NOT IN (SELECT DISTINCT tools FROM handrail_events WHERE tools IS NOT NULL)
+"""
+_FORGET_SPENDING = "DELETE FROM handrail_erased_spending WHERE expires <= ?"
 _Family = dict[str, tuple[store.Stored, Run | None]]
 
 
@@ -53,8 +51,8 @@ def erase(
     kept: dict[str, bool] = {}
     try:
         for run_id in run_ids:
-            with database.transaction(write=True) as connection:
-                family = _family(connection, key, run_id)
+            with database.transaction(write=True) as cursor:
+                family = _family(cursor, key, run_id)
                 sound = [run for _, run in family.values() if run]
                 if before and any(run.events[-1].at >= before for run in sound):
                     continue  # it began long ago, but has newer events
@@ -63,14 +61,14 @@ def erase(
                     kept |= dict.fromkeys(family, is_in_doubt)
                     continue
                 for stored, run in family.values():
-                    _erase_one(connection, key, stored, run, by)
+                    _erase_one(cursor, key, stored, run, by)
                 erased += family
     except JournalError as error:
         raise JournalError(f"{error} Erasing stopped there, after {len(erased)} runs.") from None
     finally:
-        with database.transaction(write=True) as connection:
-            connection.execute(_FORGET_UNUSED_TOOLS)
-            erased_spending.forget_expired(connection, datetime.now(UTC))
+        with database.transaction(write=True) as cursor:
+            cursor.execute(_FORGET_UNUSED_TOOLS)
+            cursor.execute(_FORGET_SPENDING, (moment(datetime.now(UTC)),))
         database.scrub()  # even if nothing matched: an earlier scrub may have been cut short
     return Erasure(tuple(erased), tuple(kept), tuple(filter(kept.get, kept)))
 
@@ -93,13 +91,13 @@ def _can_go_on(run: Run) -> bool:
     return not run.is_over and (run.start.model != NO_MODEL or bool(run.open_calls))
 
 
-def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> _Family:
+def _family(cursor: Cursor, key: bytes | None, run_id: str) -> _Family:
     """A run with its caller and its delegates, which are only whole together. None is altered."""
     found: _Family = {}
     queue = [run_id]
     while queue:
         each = queue.pop()
-        if each in found or (stored := store.load(connection, each)) is None:
+        if each in found or (stored := store.load(cursor, each)) is None:
             continue
         try:
             found[each] = stored, (run := fold(stored.checked(key)))
@@ -120,20 +118,22 @@ def _family(connection: sa.Connection, key: bytes | None, run_id: str) -> _Famil
 
 
 def _erase_one(
-    connection: sa.Connection, key: bytes | None, stored: store.Stored, run: Run | None, by: str
+    cursor: Cursor, key: bytes | None, stored: store.Stored, run: Run | None, by: str
 ) -> None:
     run_id, state, now = stored.head.id, dict[str, Any](BLANK), datetime.now(UTC)
-    charges = tuple(erased_spending.keep(connection, run_id, run, now))
-    for table in (spending, calls):
-        connection.execute(table.delete().where(table.c.run_id == run_id))
-    if digests := [{"run": run_id, "at": x.seq, "kept": x.content} for x in stored.entries]:
-        connection.execute(_EMPTY, digests)
+    charges = erased_spending.keep(cursor, run_id, run, now)
+    for table in ("handrail_spending", "handrail_calls"):
+        cursor.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
+    for entry in stored.entries:
+        cursor.execute(_EMPTY, (entry.content, run_id, entry.seq))
     if run:  # an altered one gets no new link or signature, so that `verify` still reports it
         store.check_may_extend(stored.head, key)
         (last,) = chain.seal([RunErased(now, by, run.start.continues, charges)])
         seq = len(run.events) + 1
         link = chain.link(stored.head.head, run_id, seq, last.kind, last.digest)
-        row = {"kind": last.kind, "salt": last.salt, "body": last.body, "link": link}
-        connection.execute(events.insert().values(run_id=run_id, seq=seq, **row))
+        salt, linked = bytes.fromhex(last.salt), bytes.fromhex(link)
+        cursor.execute(_ADD, (run_id, seq, last.kind, salt, last.body, linked))
         state |= {"length": seq, "head": link, "signature": store.signature(link, key)}
-    connection.execute(runs.update().where(runs.c.id == run_id).values(state))
+    columns = ", ".join(f"{column} = ?" for column in state)
+    cursor.execute(f"UPDATE handrail_runs SET {columns} WHERE id = ?", (*state.values(), run_id))
+    cursor.execute("UPDATE handrail_format SET erasures = erasures + 1")

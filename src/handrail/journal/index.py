@@ -2,23 +2,45 @@
 
 import functools
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, TypedDict
 
-import sqlalchemy as sa
-
 from handrail.core.run import Call, Run, RunStatus
 from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
 from handrail.core.values import Principal, Terms
-from handrail.journal.tables import calls, moment, runs
+from handrail.journal.database import Cursor, Row, first_column, marks
+from handrail.journal.tables import moment
 from handrail.text.strings import clean
 from handrail.text.words import words
 
 _SEARCHED_CHARACTERS = 1000
 _SEARCHED_WORDS = 12
-_OPEN = [status for status in TRANSITIONS if status not in FINAL]
+_OPEN = tuple(status for status in TRANSITIONS if status not in FINAL)
+WITH_OPEN_CALLS = f"SELECT DISTINCT run_id FROM handrail_calls WHERE status IN {_OPEN}"
+_OF_OTHER_AGENTS = "SELECT 1 FROM handrail_calls WHERE run_id = run.id AND agent != ?"
+_START = "(SELECT started_at FROM handrail_runs WHERE id = ?)"
+# A started call counts as pending because its process may have died.
+_PENDING_CALLS = "FROM handrail_calls WHERE status IN ('waiting', 'unknown', 'started')"
+_PENDING_RUNS = f"""
+    SELECT run_id {_PENDING_CALLS} AND (status != 'waiting' OR expires > ?) AND (
+        EXISTS (SELECT 1 FROM handrail_runs run WHERE run.id = run_id AND principal = ?)
+        OR roles IS NULL OR roles IN ({{}})
+    ) GROUP BY run_id ORDER BY min(at)
+"""
+_SERVED = "SELECT id FROM handrail_runs WHERE served_by = ? AND moved_to IS NULL AND status ="
+_LEFT_TO_SERVER = f"""
+    {_SERVED} 'running' UNION {_SERVED} 'waiting' AND id IN (
+        SELECT run_id FROM handrail_calls
+        WHERE status IN ('ready', 'started', 'delegated') OR (status = 'waiting' AND expires <= ?)
+    )
+"""
+_USAGE = """
+    SELECT count(*), count(*) FILTER (WHERE status IN ('failed', 'refused', 'unknown')),
+    avg(microseconds) FROM handrail_calls WHERE agent = ? AND tool = ? AND at >= ? AND at <= ?
+"""
 
 
 class Search(TypedDict, total=False):
@@ -52,7 +74,7 @@ class Day:
     mean_seconds: float | None
 
 
-def run_row(run: Run, news: Iterable[Call], outcomes: str = "") -> dict[str, Any]:
+def run_row(run: Run, news: Sequence[Call], outcomes: str = "") -> dict[str, Any]:
     """From all its calls, or from the `outcomes` so far and the calls that are open or changed."""
     return {
         "started_at": moment(run.start.at),
@@ -64,7 +86,7 @@ def run_row(run: Run, news: Iterable[Call], outcomes: str = "") -> dict[str, Any
     }
 
 
-def call_rows(run: Run, changed: Iterable[Call]) -> list[tuple[Any, ...]]:
+def call_rows(run: Run, changed: Iterable[Call]) -> list[Row]:
     return [
         (
             *(run.id, call.id, clean(run.start.agent), _name(call.name)),
@@ -80,89 +102,56 @@ def roles_needed(call: Call) -> str | None:
     return json.dumps(call.terms.roles) if call.terms.roles and not call.is_final else None
 
 
-def stored_calls(connection: sa.Connection, run_id: str) -> list[tuple[Any, ...]]:
-    return list(map(tuple, connection.execute(calls.select().where(calls.c.run_id == run_id))))
+def matching(cursor: Cursor, wanted: Search, limit: int | None) -> list[str]:
+    """The ids of the runs that match, newest first."""
+    tests = list(_tests(wanted))
+    where = " AND ".join(f"({test})" for test, *_ in tests)
+    query = f"SELECT id FROM handrail_runs run WHERE {where} ORDER BY started_at DESC, id DESC"
+    query += "" if limit is None else f" LIMIT {int(limit)}"
+    return first_column(cursor.execute(query, [value for _, *some in tests for value in some]))
 
 
-def matching(wanted: Search) -> sa.Select[str]:
-    """Newest first."""
-    if unknown := wanted.keys() - Search.__annotations__.keys():
-        raise TypeError(f"There is no filter {', '.join(unknown)}.")
+def _tests(wanted: Search) -> Iterator[Row]:
+    """Each condition in SQL, followed by its values."""
     status, tool, outcome = wanted.get("status"), wanted.get("tool"), wanted.get("outcome")
-    tests = [runs.c.status == status if status else runs.c.status != "erased"]
+    yield ("status = ?", status) if status else ("status != 'erased'",)
     if wanted.get("open_calls"):
-        tests.append(runs.c.id.in_(sa.select(calls.c.run_id).where(calls.c.status.in_(_OPEN))))
+        yield (f"id IN ({WITH_OPEN_CALLS})",)
     if (principal := wanted.get("principal")) is not None:
-        tests.append(runs.c.principal == clean(principal))
+        yield "principal = ?", clean(principal)
     if agent := wanted.get("agent"):
-        anothers = sa.exists().where(calls.c.run_id == runs.c.id, calls.c.agent != clean(agent))
-        tests.append(~anothers.correlate(runs))
+        yield f"NOT EXISTS ({_OF_OTHER_AGENTS})", clean(agent)
     if since := wanted.get("since"):
-        tests.append(runs.c.started_at >= moment(since))
+        yield "started_at >= ?", moment(since)
     if until := wanted.get("until"):
-        tests.append(runs.c.started_at < moment(until))
+        yield "started_at < ?", moment(until)
     if text := clean(wanted.get("text") or "").strip():
-        found = [runs.c.words.contains(word) for word in words(text)[:_SEARCHED_WORDS]]
-        tests.append(sa.and_(*found or [sa.false()]) | (runs.c.id == text))
+        found = [f"%{word}%" for word in words(text)[:_SEARCHED_WORDS]]
+        has_each = " AND ".join(["words LIKE ?"] * len(found)) or "FALSE"
+        yield f"({has_each}) OR id = ?", *found, text
     if tool or outcome:
         mark = (f"\n{outcome} " if outcome else " ") + (f"{_name(tool)}\n" if tool else "")
-        tests.append(runs.c.outcomes.contains(mark, autoescape=True))
+        yield "outcomes LIKE ? ESCAPE '/'", "%" + re.sub("([/%_])", r"/\1", mark) + "%"
     if after := wanted.get("after"):
-        last = runs.alias()
-        start = sa.select(last.c.started_at).where(last.c.id == clean(after)).scalar_subquery()
-        is_older = (runs.c.started_at < start) | (runs.c.id < clean(after))
-        tests += (runs.c.started_at <= start, is_older)
-    return sa.select(runs.c.id).where(*tests).order_by(runs.c.started_at.desc(), runs.c.id.desc())
+        yield f"started_at <= {_START} AND (started_at < {_START} OR id < ?)", *[clean(after)] * 3
 
 
-def with_pending_calls(connection: sa.Connection, now: datetime, person: Principal) -> list[str]:
-    """The runs of `person`, and those whose calls need no role that they lack. Oldest first.
-
-    A started call counts because its process may have died.
-    """
-    is_pending = calls.c.status.in_(["waiting", "unknown", "started"])
-    needs = connection.scalars(sa.select(calls.c.roles).where(is_pending).distinct())
+def with_pending_calls(cursor: Cursor, now: datetime, person: Principal) -> list[str]:
+    """The runs of `person`, and those whose calls need no role that they lack. Oldest first."""
+    needs = first_column(cursor.execute(f"SELECT DISTINCT roles {_PENDING_CALLS}"))
     met = [x for x in needs if x and not Terms(json.loads(x)).objection(person, None)]
-    is_own = sa.exists().where(runs.c.id == calls.c.run_id, runs.c.principal == clean(person.id))
-    query = sa.select(calls.c.run_id).where(
-        is_pending,
-        (calls.c.status != "waiting") | (calls.c.expires > moment(now)),
-        calls.c.roles.is_(None) | calls.c.roles.in_(met) | is_own,
-    )
-    return list(
-        connection.scalars(query.group_by(calls.c.run_id).order_by(sa.func.min(calls.c.at)))
-    )
+    query = _PENDING_RUNS.format(marks(met))
+    return first_column(cursor.execute(query, (moment(now), clean(person.id), *met)))
 
 
-def left_to(agent: str, now: datetime) -> sa.CompoundSelect[str]:
+def left_to(cursor: Cursor, agent: str, now: datetime) -> list[str]:
     """The runs that a server of `agent` may be able to take further."""
-    served = sa.select(runs.c.id).where(runs.c.served_by == agent, runs.c.moved_to.is_(None))
-    has_lapsed = (calls.c.status == "waiting") & (calls.c.expires <= moment(now))
-    may_move = calls.c.status.in_(["ready", "started", "delegated"]) | has_lapsed
-    waiting = served.where(runs.c.status == "waiting")
-    return sa.union(
-        served.where(runs.c.status == "running"),
-        waiting.where(runs.c.id.in_(sa.select(calls.c.run_id).where(may_move))),
-    )
+    return first_column(cursor.execute(_LEFT_TO_SERVER, (agent, agent, moment(now))))
 
 
-def usage(connection: sa.Connection, agent: str, tool: str, days: Sequence[date]) -> list[Day]:
-    is_error = calls.c.status.in_(["failed", "refused", "unknown"])
-    query = sa.select(
-        sa.func.count(), sa.func.count().filter(is_error), sa.func.avg(calls.c.microseconds)
-    ).where(
-        calls.c.agent == agent,
-        calls.c.tool == tool,
-        calls.c.at >= sa.bindparam("first"),
-        calls.c.at <= sa.bindparam("last"),
-    )
-    found = []
-    for day in days:  # each is one stretch of an index, so nothing is sorted
-        count, errors, mean = connection.execute(
-            query, {"first": f"{day}T", "last": f"{day}U"}
-        ).one()
-        found.append(Day(day, count, errors, None if mean is None else float(mean) / 1e6))
-    return found
+def usage(cursor: Cursor, agent: str, tool: str, day: date) -> Day:
+    count, errors, mean = cursor.execute(_USAGE, (agent, tool, f"{day}T", f"{day}U")).fetchone()
+    return Day(day, count, errors, None if mean is None else float(mean) / 1e6)
 
 
 def _words(run: Run) -> str:
@@ -175,13 +164,12 @@ def _searchable(question: str) -> str:
     return " ".join(words(question))
 
 
-def _outcomes(found: Iterable[Call], before: str) -> str:
+def _outcomes(found: Sequence[Call], before: str) -> str:
     """A line for each status and tool. Of those `before`, the final ones cannot have changed."""
     lines = {line for line in before.split("\n") if line.partition(" ")[0] in FINAL}
-    for call in found:
-        lines.add(f"{call.status} {_name(call.name)}")
-        if call.succeeded_late:
-            lines.add(f"succeeded {_name(call.name)}")
+    pairs = {("succeeded", call.name) for call in found if call.succeeded_late}
+    pairs.update([(call.status, call.name) for call in found])
+    lines.update([f"{status} {_name(name)}" for status, name in pairs])
     return "".join(f"\n{line}" for line in sorted(lines)) + "\n"
 
 

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
-
-import sqlalchemy as sa
+from typing import Any
 
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.fold import fold
-from handrail.journal import erased_spending, index, roster, spending, store, tables
-from handrail.journal.database import Database
+from handrail.journal import erased_spending, index, roster, spending, store
+from handrail.journal.database import Database, Row, first_column
 from handrail.journal.erasure import BLANK
+from handrail.journal.tables import rows_of_run
 
 Heads = Mapping[str, Any]
 """By run id, its `length` and its last link, `head`."""
 ROSTER = "(roster)"
+_FILED = ("handrail_spending", "handrail_erased_spending", "handrail_calls")
+_RUN_IDS = " UNION SELECT run_id FROM ".join(
+    ["SELECT id FROM handrail_runs", "handrail_events", *_FILED]
+)
 
 
 @dataclass(frozen=True)
@@ -25,63 +28,56 @@ class Verification:
     problems: dict[str, str]
     """By run id, or under "(roster)" if no run can be named. Empty if nothing was found."""
     keyed: bool
-
-
-class _Rows(NamedTuple):
-    stored: store.Stored | None
-    spending: list[tuple[Any, ...]]
-    erased_spending: list[tuple[Any, ...]]
-    calls: list[tuple[Any, ...]]
+    roster_since: str | None
+    """When the roster was made, if that was by an upgrade. It lacks runs deleted before then."""
 
 
 def heads(database: Database) -> dict[str, Any]:
-    with database.transaction(write=False) as connection:
-        rows = connection.execute(sa.select(*tables.runs.c["id", "length", "head"]))
-        return {row.id: {"length": row.length, "head": row.head} for row in rows}
+    with database.transaction(write=False) as cursor:
+        rows = cursor.execute("SELECT id, length, head FROM handrail_runs")
+        return {run_id: {"length": length, "head": head} for run_id, length, head in rows}
 
 
 def verify(database: Database, key: bytes | None, exported: Heads) -> Verification:
     if not isinstance(exported, Mapping) or not all(map(_is_head, exported.values())):
         raise UsageError("These are not a journal's heads. Make them with: handrail export --heads")
-    filed = (tables.events, tables.spending, tables.erased_spending, tables.calls)
-    columns = (tables.runs.c.id, *(table.c.run_id for table in filed))
-    with database.transaction(write=False) as connection:
-        listed = roster.read(connection)
-        run_ids = {*connection.scalars(sa.union(*map(sa.select, columns)))}
-    run_ids |= {*listed.run_ids, *exported}
+    with database.transaction(write=False) as cursor:
+        listed = roster.read(cursor)
+        run_ids = {*first_column(cursor.execute(_RUN_IDS)), *listed.run_ids, *exported}
+        (since,) = cursor.execute("SELECT roster_since FROM handrail_format").fetchone()
     problems = {}
     for run_id in sorted(run_ids):
-        with database.transaction(write=False) as connection:  # one each, so writers go on
-            rows = _Rows(
-                store.load(connection, run_id),
-                spending.stored_rows(connection, run_id),
-                erased_spending.stored_rows(connection, run_id),
-                index.stored_calls(connection, run_id),
-            )
-        found = _problems(run_id, rows, key, exported.get(run_id), listed.run_ids[run_id])
+        with database.transaction(write=False) as cursor:  # one each, so writers go on
+            stored = store.load(cursor, run_id)
+            filed = [rows_of_run(cursor, table, run_id) for table in _FILED]
+        found = _problems(run_id, stored, filed, key, exported.get(run_id), listed.run_ids[run_id])
         if problem := next(found, None):
             problems[run_id] = problem
     if listed.damaged_lanes:
         problems[ROSTER] = "The roster of runs was altered, which can hide that a run was deleted."
-    return Verification(len(run_ids), problems, keyed=key is not None)
+    return Verification(len(run_ids), problems, keyed=key is not None, roster_since=since)
 
 
 def adopt(database: Database, key: bytes | None) -> int:
     if key is None:
         raise UsageError("There is no key to sign with. Set HANDRAIL_JOURNAL_KEY.")
-    runs = tables.runs
-    with database.transaction(write=True) as connection:
-        unsigned = list(connection.execute(runs.select().where(runs.c.signature.is_(None))))
-        for row in unsigned:
-            signed = runs.update().values(signature=store.signature(row.head, key))
-            connection.execute(signed.where(runs.c.id == row.id))
+    with database.transaction(write=True) as cursor:
+        query = "SELECT id, head FROM handrail_runs WHERE signature IS NULL"
+        for run_id, head in (unsigned := cursor.execute(query).fetchall()):
+            update = "UPDATE handrail_runs SET signature = ? WHERE id = ?"
+            cursor.execute(update, (store.signature(head, key), run_id))
     return len(unsigned)
 
 
 def _problems(
-    run_id: str, rows: _Rows, key: bytes | None, head: Any, times_begun: int
+    run_id: str,
+    stored: store.Stored | None,
+    filed: list[list[Row]],
+    key: bytes | None,
+    head: Any,
+    times_begun: int,
 ) -> Iterator[str]:
-    stored, spent, kept, calls = rows
+    spent, kept, calls = filed
     if stored is None:
         yield f"Run {run_id} was deleted."
         return

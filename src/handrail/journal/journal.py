@@ -6,14 +6,14 @@ import itertools
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Unpack
 
-import sqlalchemy as sa
-
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.events import Event
+from handrail.core.family import Lineage
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
 from handrail.core.values import Principal
@@ -29,8 +29,9 @@ from handrail.journal import (
     writing,
 )
 from handrail.journal.cancellations import Cancellations
+from handrail.journal.conversations import Conversations
 from handrail.journal.locations import database_at
-from handrail.journal.tables import moment, runs
+from handrail.journal.tables import moment
 from handrail.journal.tokens import Tokens
 from handrail.text.strings import clean
 from handrail.views.audit import Filter, Record, records
@@ -62,6 +63,7 @@ class Journal:
         self.tokens = Tokens(self._database, self._key)
         self._writer = appending.Writer(self._database, self._key)
         self._cancellations = Cancellations(self._database)
+        self._conversations = Conversations(self._database, self.run)
         self._readers: list[Reader] = []
         self._arounds: list[Around] = []
 
@@ -81,13 +83,18 @@ class Journal:
         """The run as it stands, or after its first `length` events. Its chain is checked."""
         run_id, stored = clean(run_id), None
         if self._database.exists():
-            with self._database.transaction(write=False) as connection:
-                stored = store.load(connection, run_id)
+            with self._database.transaction(write=False) as cursor:
+                stored = store.load(cursor, run_id)
         if stored is None:
             raise NotFoundError(f"There is no run {run_id} in the journal {self.location}.")
         run = fold(stored.checked(self._key)[:length])
         delegate_ids = (call.delegate_id for call in run.calls if call.delegate_id)
         return functools.reduce(with_delegate, map(self.run, delegate_ids), run)
+
+    def latest(self, run: Run) -> Run:
+        """`run` as it stands now. It is read again only if it has grown."""
+        is_same = all(self.length(each.id) == len(each.events) for each in run.tree())
+        return run if is_same else self.run(run.id)
 
     def root(self, run: Run) -> Run:
         """The run that the user started, if `run` is that of an agent called as a tool."""
@@ -95,8 +102,7 @@ class Journal:
 
     def length(self, run_id: str) -> int:
         """How many events it has, unchecked: a cheap way to learn that there are new ones."""
-        with self._database.transaction(write=False) as connection:
-            return connection.scalar(sa.select(runs.c.length).where(runs.c.id == run_id)) or 0
+        return self._head(run_id).length
 
     def watching(
         self, run_id: str, on_cancel: Callable[[], None]
@@ -104,33 +110,27 @@ class Journal:
         """Meanwhile, another thread calls `on_cancel` soon after any process cancels the run."""
         return self._cancellations.watching(run_id, on_cancel)
 
-    def earlier(self, run: Run) -> tuple[Run, ...]:
+    def earlier(self, run: Run) -> Lineage:
         """The runs that `run` continues or serves, oldest first, each as it stood at the time."""
-        found = []
-        while link := run.start.continues or run.start.parent:
-            try:
-                run = self.run(link.run_id, link.events)
-            except store.Erased as erased:
-                run = erasure.stand_in(link.run_id, erased.event)
-            found.append(run)
-        return tuple(reversed(found))
+        return self._conversations.before(run)
 
     def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
-        """Newest first."""
-        return self._ids(index.matching(wanted).limit(limit))
+        """The ids of the runs that match, newest first."""
+        if unknown := wanted.keys() - index.Search.__annotations__.keys():
+            raise TypeError(f"There is no filter {', '.join(unknown)}.")
+        return self._ids(index.matching, wanted, limit)
 
     def pending_run_ids(self, now: datetime, person: Principal) -> list[str]:
-        """Those that may have a call for `person` to decide on, the longest waiting first."""
-        with self._database.transaction(write=False) as connection:
-            return index.with_pending_calls(connection, now, person)
+        """The runs that may have a call for `person` to decide on, the longest waiting first."""
+        return self._ids(index.with_pending_calls, now, person)
 
     def served_run_ids(self, agent: str, now: datetime) -> list[str]:
-        """Those that were left to a server of `agent`, and that may be able to go on."""
-        return self._ids(index.left_to(agent, now))
+        """The runs that were left to a server of `agent`, and that may be able to go on."""
+        return self._ids(index.left_to, agent, now)
 
     def usage(self, agent: str, tool: str, days: Sequence[date]) -> list[index.Day]:
-        with self._database.transaction(write=False) as connection:
-            return index.usage(connection, agent, tool, days)
+        with self._database.transaction(write=False) as cursor:
+            return [index.usage(cursor, agent, tool, day) for day in days]
 
     def runs(
         self,
@@ -161,8 +161,8 @@ class Journal:
             yield from records(self.run(run_id), wanted)
 
     def spent(self, account: str, since: datetime | None) -> Decimal:
-        with self._database.transaction(write=False) as connection:
-            return spending.total(self._database.cursor(connection), account, since)
+        with self._database.transaction(write=False) as cursor:
+            return spending.total(cursor, account, since)
 
     def heads(self) -> dict[str, Any]:
         """Each run's length and last link, as JSON data. Keep them elsewhere, for `verify`."""
@@ -211,34 +211,36 @@ class Journal:
 
     def check_may_append(self, run_id: str) -> None:
         """Raises JournalError if the run needs a key, or has gone to another journal."""
-        with self._database.transaction(write=False) as connection:
-            store.check_may_append(store.head_of(connection, run_id), self._key)
+        store.check_may_append(self._head(run_id), self._key)
 
-    def append(self, run: Run, expected: int, balances: Sequence[spending.Balance] = ()) -> None:
+    def submit(
+        self, run: Run, expected: int, balances: Sequence[spending.Balance] = ()
+    ) -> Future[None]:
         """Store the events of `run` after the first `expected`, if it has exactly those so far.
 
-        They are on the disk when this returns. Raises Conflict, also if a balance has changed.
+        The future ends once they are on the disk. It raises Conflict if the run has grown, or if
+        one of the `balances` has changed.
         """
-        self._writer.append(append := writing.Append(run, expected, balances))
+        return self._writer.submit(writing.Append(run, expected, balances))
+
+    def append(self, run: Run, expected: int) -> None:
+        """Submit the events, wait until they are on the disk, and announce them."""
+        self.submit(run, expected).result()
+        self.announce(run, run.events[expected:])
+
+    def announce(self, run: Run, events: tuple[Event, ...]) -> None:
+        """Tell the subscribers of a commit."""
         for reader in self._readers:
             try:
-                reader(run, append.added)
+                reader(run, events)
             except Exception:
                 _log.exception("A reader of events failed. The run goes on.")
-
-    def append_soon(
-        self, run: Run, expected: int, then: Callable[[Exception | None], None]
-    ) -> None:
-        """The same without waiting, for a journal with no readers, which might hold up the others.
-
-        `then` is called from any thread, with the error if there is one.
-        """
-        self._writer.append_soon(writing.Append(run, expected, ()), then)
 
     def subscribe(self, reader: Reader, around: Around | None = None) -> None:
         """Call `reader(run, new_events)` after each commit made through this object.
 
-        It is called in the writer's thread, so keep it quick. It cannot change the run.
+        It is called in a worker thread, and the run waits for it, so keep it quick.
+        It cannot change the run.
         `around(latest)` is entered while an agent works on a run, which `latest()` gives.
         """
         self._readers.append(reader)
@@ -258,11 +260,15 @@ class Journal:
         """Release the database. The journal opens it again when it is next used."""
         self._database.close()
 
-    def _ids(self, query: sa.Executable) -> list[str]:
+    def _head(self, run_id: str) -> store.Head:
+        with self._database.transaction(write=False) as cursor:
+            return store.heads(cursor, [run_id]).get(run_id) or store.Head(run_id)
+
+    def _ids(self, search: Callable[..., list[str]], *arguments: object) -> list[str]:
         if not self._database.exists():
             return []
-        with self._database.transaction(write=False) as connection:
-            return list(connection.scalars(query))
+        with self._database.transaction(write=False) as cursor:
+            return search(cursor, *arguments)
 
     def _readable(self, run_ids: list[str]) -> Iterator[Run]:
         for run_id in run_ids:

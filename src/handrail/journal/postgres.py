@@ -1,9 +1,9 @@
 """A PostgreSQL database, shared between machines."""
 
 import contextlib
-import functools
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import psycopg
@@ -11,11 +11,9 @@ import sqlalchemy as sa
 
 from handrail.core.errors import JournalError, UsageError
 from handrail.journal import forks, upgrades
-from handrail.journal.database import Cursor, Database, Disconnected, Unavailable
-from handrail.journal.tables import IS_SERVED, formats, metadata, served
+from handrail.journal.database import Cursor, Database, Disconnected, Row, Unavailable
+from handrail.journal.tables import TABLES
 from handrail.text.strings import shorten
-
-served.dialect_kwargs["postgresql_where"] = IS_SERVED  # only here: it imports the dialect
 
 _CONNECTIONS = 5
 # A peer that vanishes must not hold a run's lock, or our commit, until the system gives up on it.
@@ -32,6 +30,7 @@ _SETTINGS = """
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
+_SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 # Everyone takes locks in one order: the whole journal's, then the others by number.
 _WHOLE = int.from_bytes(b"handrail")
 _LOCK_WHOLE = f"SELECT pg_advisory_xact_lock({_WHOLE})"
@@ -42,6 +41,10 @@ _LOCK_SOME = f"""
 
 
 class Postgres(Database):
+    """SQLAlchemy reads the URL and keeps the pool of connections."""
+
+    # The C collation gives text one order everywhere.
+    types = MappingProxyType({"text": 'TEXT COLLATE "C"', "bytes": "BYTEA", "compact": ""})
     row_locks = ("FOR UPDATE SKIP LOCKED", "FOR UPDATE")
 
     def __init__(self, address: str) -> None:
@@ -68,29 +71,30 @@ class Postgres(Database):
         if self.was_reached:
             return True
         with self._explained("read"), self._engine.connect() as connection:
-            return sa.inspect(connection).has_table(formats.name)
+            return self.has_table(_Cursor(connection), "handrail_format")
 
     @contextlib.contextmanager
-    def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
-        first = _LOCK_WHOLE if write else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        with self._explained("write to" if write else "read"), self._begun(first) as connection:
-            yield connection
+    def transaction(self, *, write: bool, only: Collection[str] = ()) -> Iterator[Cursor]:
+        first: tuple[Any, ...] = (_LOCK_WHOLE if write else _SNAPSHOT,)
+        if only:
+            first = _LOCK_SOME, [_WHOLE, *sorted(set(map(_number, only)))]
+        with self._explained("write to" if write else "read"), self._begun(*first) as connection:
+            yield _Cursor(connection)
             connection.commit()
 
-    @contextlib.contextmanager
-    def appending(self, names: Collection[str], may_wait: bool) -> Iterator[Cursor]:
-        numbers = [_WHOLE, *sorted(set(map(_number, names)))]
-        with self._explained("write to"), self._begun(_LOCK_SOME, numbers) as connection:
-            yield self.cursor(connection)
-            connection.commit()
+    def has_table(self, cursor: Cursor, name: str) -> bool:
+        # A query sees what another process has just created, which a cached lookup may not.
+        query = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
+        return bool(cursor.execute(query, (name,)).fetchall())
 
-    def cursor(self, connection: sa.Connection) -> Cursor:
-        return _Cursor(connection.connection.cursor())
+    def stream(self, cursor: Any, query: str) -> Iterable[Row]:
+        with cursor.driver.cursor("handrail_stream") as on_the_server:
+            yield from on_the_server.execute(query)
 
     def scrub(self) -> None:
         with self._explained("scrub"), self._engine.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.exec_driver_sql(f"VACUUM {', '.join(metadata.tables)}")
+            connection.exec_driver_sql(f"VACUUM {', '.join(TABLES)}")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -114,9 +118,9 @@ class Postgres(Database):
     def _upgrade(self) -> None:
         if not self.was_reached:
             with self._engine.begin() as connection:
-                if not upgrades.is_current(connection):
+                if not upgrades.is_current(self, _Cursor(connection)):
                     connection.exec_driver_sql(_LOCK_WHOLE)
-                    upgrades.migrate(connection)
+                    upgrades.migrate(self, _Cursor(connection))
             self.was_reached = True
 
     @contextlib.contextmanager
@@ -131,16 +135,11 @@ class Postgres(Database):
 
 
 class _Cursor:
-    def __init__(self, cursor: Any) -> None:
-        self._cursor = cursor
+    def __init__(self, connection: sa.Connection) -> None:
+        self.driver: Any = connection.connection.driver_connection
 
-    def execute(self, statement: str, values: Sequence[Any]) -> Any:
-        return self._cursor.execute(_marked(statement), values)
-
-
-@functools.cache
-def _marked(statement: str) -> str:
-    return statement.replace("?", "%s")
+    def execute(self, statement: str, values: Sequence[Any] = ()) -> Any:
+        return self.driver.execute(statement.replace("?", "%s"), values)
 
 
 def _configure(connection: Any, _: object) -> None:

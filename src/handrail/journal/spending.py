@@ -4,13 +4,11 @@ import hashlib
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
-
-import sqlalchemy as sa
+from typing import NamedTuple
 
 from handrail.core.run import Call
-from handrail.journal.database import Cursor
-from handrail.journal.tables import moment, spending
+from handrail.journal.database import Cursor, Row
+from handrail.journal.tables import moment
 
 _AMOUNTS = """
     SELECT amount FROM handrail_spending WHERE account = ? AND at > ?
@@ -39,7 +37,7 @@ def digest(account: str) -> str:
     return hashlib.sha256(account.encode()).hexdigest()
 
 
-def rows_of(calls: Iterable[Call]) -> list[tuple[Any, ...]]:
+def rows_of(calls: Iterable[Call]) -> list[Row]:
     """A call that failed cleanly has spent nothing. One whose outcome is unknown may have."""
     return [
         (call.run_id, call.id, charge.account, moment(call.charged_at), charge.amount)
@@ -47,12 +45,6 @@ def rows_of(calls: Iterable[Call]) -> list[tuple[Any, ...]]:
         if call.charged_at and not call.changed_nothing
         for charge in call.charges
     ]
-
-
-def stored_rows(connection: sa.Connection, run_id: str) -> list[tuple[Any, ...]]:
-    return list(
-        map(tuple, connection.execute(spending.select().where(spending.c.run_id == run_id)))
-    )
 
 
 def update(cursor: Cursor, changed: Iterable[Call]) -> None:

@@ -6,9 +6,7 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import cast
-
-import sqlalchemy as sa
+from types import MappingProxyType
 
 from handrail.core.errors import JournalError
 from handrail.journal import forks, upgrades
@@ -28,16 +26,13 @@ _REMEDIES = {
 class Sqlite(Database):
     """A `path` of None is in memory."""
 
-    is_local = True
+    types = MappingProxyType({"text": "TEXT", "bytes": "BLOB", "compact": "WITHOUT ROWID"})
+    row_locks = ("",)
 
     def __init__(self, path: Path | None) -> None:
         super().__init__()
         self.path, self.location = path, str(path or ":memory:")
-        self._connection: sa.Connection | None = None
-        self._may_wait = True
-        self._engine = sa.create_engine(
-            "sqlite://", creator=self._connect, poolclass=sa.NullPool, hide_parameters=True
-        )
+        self._connection: sqlite3.Connection | None = None
         if path:
             forks.closed_first.add(self)
 
@@ -46,25 +41,23 @@ class Sqlite(Database):
             return self._connection is not None or (self.path is not None and self.path.exists())
 
     @contextlib.contextmanager
-    def transaction(self, *, write: bool) -> Iterator[sa.Connection]:
-        action = "write to" if write else "read"
-        with self.lock, self._explained(action), _begun(connection := self._opened(), write):
-            yield connection
+    def transaction(self, *, write: bool, only: Collection[str] = ()) -> Iterator[Cursor]:
+        # Leaving a connection's block commits, or rolls back.
+        with self.lock, self._explained("write to" if write else "read"), self._opened() as cursor:
+            # A writer takes its lock at once: upgrading a read lock fails instead of waiting.
+            cursor.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield cursor
 
-    @contextlib.contextmanager
-    def appending(self, names: Collection[str], may_wait: bool) -> Iterator[Cursor]:
-        with self.lock, self._explained("write to"), self.cursor(self._opened(may_wait)) as driver:
-            driver.execute("BEGIN IMMEDIATE")  # leaving the block commits, or rolls back
-            yield driver
-
-    def cursor(self, connection: sa.Connection) -> sqlite3.Connection:
-        return cast(sqlite3.Connection, connection.connection.dbapi_connection)
+    def has_table(self, cursor: Cursor, name: str) -> bool:
+        return bool(
+            cursor.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall()
+        )
 
     def scrub(self) -> None:
         """Leave no trace of deleted rows, in free pages or in the write-ahead log."""
-        with self.lock, self._explained("scrub"), (connection := self._opened()).begin():
-            connection.exec_driver_sql("VACUUM")
-            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        with self.lock, self._explained("scrub"):
+            self._opened().execute("VACUUM")
+            ((is_busy, *_),) = self._opened().execute("PRAGMA wal_checkpoint(TRUNCATE)")
         if is_busy:
             raise JournalError(
                 f"Another program is reading {self.path}, so erased content is still in its files. "
@@ -77,25 +70,17 @@ class Sqlite(Database):
                 self._connection.close()
                 self._connection = None
 
-    def _opened(self, may_wait: bool = True) -> sa.Connection:
+    def _opened(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._connection, self._may_wait = self._open(), True
-        if may_wait != self._may_wait:
-            milliseconds = round(1000 * _BUSY_SECONDS * may_wait)
-            self.cursor(self._connection).execute(f"PRAGMA busy_timeout={milliseconds}").close()
-            self._may_wait = may_wait
+            with contextlib.ExitStack() as on_failure:
+                connection = on_failure.enter_context(contextlib.closing(self._connect()))
+                if not upgrades.is_current(self, connection):
+                    with connection:
+                        connection.execute("BEGIN IMMEDIATE")
+                        upgrades.migrate(self, connection)
+                on_failure.pop_all()
+            self._connection = connection
         return self._connection
-
-    def _open(self) -> sa.Connection:
-        with contextlib.ExitStack() as on_failure:
-            connection = on_failure.enter_context(self._engine.connect())
-            with _begun(connection, write=False):
-                is_current = upgrades.is_current(connection)
-            if not is_current:
-                with _begun(connection, write=True):
-                    upgrades.migrate(connection)
-            on_failure.pop_all()
-        return connection
 
     def _connect(self) -> sqlite3.Connection:
         if self.path:
@@ -121,8 +106,7 @@ class Sqlite(Database):
     def _explained(self, action: str) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.DBAPIError, sqlite3.Error, OSError) as error:
-            cause = getattr(error, "orig", error)
+        except (sqlite3.Error, OSError) as cause:
             code = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
             remedy = _REMEDIES.get(code, f"Check the path and its permissions, {_ELSEWHERE}")
             reason = getattr(cause, "strerror", None) or cause
@@ -130,14 +114,6 @@ class Sqlite(Database):
             raise kind(
                 f"Cannot {action} the journal {self.location}: {reason}. {remedy}."
             ) from None
-
-
-@contextlib.contextmanager
-def _begun(connection: sa.Connection, write: bool) -> Iterator[None]:
-    with connection.begin():
-        # A writer takes its lock at once: upgrading a read lock fails instead of waiting.
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-        yield
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:

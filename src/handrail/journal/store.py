@@ -1,25 +1,40 @@
 """Reading one run's chain, and checking it."""
 
 import hmac
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import sqlalchemy as sa
+from typing import Any, NamedTuple
 
 from handrail.core.errors import JournalError, NotFoundError
 from handrail.core.events import Event, RunErased
 from handrail.journal import chain
-from handrail.journal.tables import events, runs, tool_lists
+from handrail.journal.database import Cursor, marks
 
-_HEAD = runs.select().where(runs.c.id == sa.bindparam("run"))
-_ENTRIES = (
-    sa.select(
-        *events.c["run_id", "seq", "kind", "salt", "body", "digest", "link"], tool_lists.c.body
-    )
-    .outerjoin_from(events, tool_lists, tool_lists.c.digest == events.c.tools)
-    .where(events.c.run_id == sa.bindparam("run"))
-    .order_by(events.c.seq)
-)
+_ENTRIES = """
+    SELECT run_id, seq, kind, salt, event.body, event.digest, link, list.body
+    FROM handrail_events event LEFT JOIN handrail_tool_lists list ON list.digest = event.tools
+    WHERE run_id = ? ORDER BY seq
+"""
+
+
+class Head(NamedTuple):
+    """A run's row in the table of runs."""
+
+    id: str
+    length: int = 0
+    head: str = ""
+    """The last link of its chain."""
+    signature: str | None = None
+    moved_to: str | None = None
+    started_at: str = ""
+    principal: str | None = None
+    served_by: str | None = None
+    words: str | None = None
+    status: str = ""
+    outcomes: str | None = None
+
+
+_HEADS = f"SELECT {', '.join(Head._fields)} FROM handrail_runs WHERE id IN ({{}})"
 
 
 class Erased(NotFoundError):
@@ -32,7 +47,7 @@ class Erased(NotFoundError):
 class Stored:
     """A run's rows, not yet checked."""
 
-    head: Any
+    head: Head
     entries: list[chain.Entry]
 
     def checked(self, key: bytes | None) -> list[Event]:
@@ -53,10 +68,23 @@ class Stored:
         return read
 
 
-def load(connection: sa.Connection, run_id: str) -> Stored | None:
-    found = head_of(connection, run_id)
-    entries = [chain.Entry._make(row) for row in connection.execute(_ENTRIES, {"run": run_id})]
-    return Stored(found, entries) if found else None
+def load(cursor: Cursor, run_id: str) -> Stored | None:
+    if (head := heads(cursor, [run_id]).get(run_id)) is None:
+        return None
+    entries = [
+        chain.Entry(run_id, seq, kind, _hex(salt), body, digest, _hex(link), tools)
+        for _, seq, kind, salt, body, digest, link, tools in cursor.execute(_ENTRIES, (run_id,))
+    ]
+    return Stored(head, entries)
+
+
+def heads(cursor: Cursor, run_ids: Sequence[str]) -> dict[str, Head]:
+    return {row[0]: Head(*row) for row in cursor.execute(_HEADS.format(marks(run_ids)), run_ids)}
+
+
+def _hex(value: Any) -> Any:
+    """Format 1 kept salts and links as text, and SQLite has left them so."""
+    return value.hex() if isinstance(value, bytes) else value
 
 
 def signature(link: str, key: bytes | None) -> str | None:
@@ -64,7 +92,7 @@ def signature(link: str, key: bytes | None) -> str | None:
     return hmac.new(key, link.encode(), "sha256").hexdigest() if key else None
 
 
-def check_signature(found: Any, key: bytes | None) -> None:
+def check_signature(found: Head, key: bytes | None) -> None:
     if key and found.signature is None:
         raise chain.Altered(
             f"Run {found.id} is not signed: it was written with no key, or rewritten. "
@@ -76,11 +104,7 @@ def check_signature(found: Any, key: bytes | None) -> None:
         raise chain.Altered(f"Run {found.id} was rewritten, or the journal's key is wrong.")
 
 
-def head_of(connection: sa.Connection, run_id: str) -> Any:
-    return connection.execute(_HEAD, {"run": run_id}).first()
-
-
-def check_may_append(found: Any, key: bytes | None) -> None:
+def check_may_append(found: Head, key: bytes | None) -> None:
     if found.moved_to:
         raise JournalError(
             f"Run {found.id} was copied to {found.moved_to}. Go on with it there or, "
@@ -89,7 +113,7 @@ def check_may_append(found: Any, key: bytes | None) -> None:
     check_may_extend(found, key)
 
 
-def check_may_extend(found: Any, key: bytes | None) -> None:
+def check_may_extend(found: Head, key: bytes | None) -> None:
     check_signature(found, key)  # or we would sign what someone else has rewritten
     if found.signature and not key:
         raise JournalError(f"Run {found.id} is signed. Set HANDRAIL_JOURNAL_KEY to write to it.")

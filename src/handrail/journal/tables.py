@@ -1,155 +1,74 @@
-"""The journal's tables."""
+"""The journal's tables. Each database fills in its own words for {text}, {bytes} and {compact}."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any
-
-import sqlalchemy as sa
 
 from handrail.core.errors import UsageError
+from handrail.journal.database import Cursor, Row, marks
 
 LANES = 64
-metadata = sa.MetaData()
-_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # in one order everywhere
-IS_SERVED = sa.text("served_by IS NOT NULL")
 
+TABLES = {
+    # One row. `erasures` counts them, so that a process learns when to drop the runs that it holds.
+    "handrail_format": "(version INTEGER NOT NULL, erasures BIGINT DEFAULT 0, roster_since {text})",
+    # An index over the events, and the row that a conditional append competes for.
+    "handrail_runs": """(
+        id {text} NOT NULL, started_at {text} NOT NULL, principal {text}, status {text} NOT NULL,
+        length INTEGER NOT NULL, head {text} NOT NULL, signature {text}, served_by {text},
+        words {text}, outcomes {text}, moved_to {text}, PRIMARY KEY (id)
+    )""",
+    # Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
+    "handrail_events": """(
+        run_id {text} NOT NULL, seq INTEGER NOT NULL, kind {text} NOT NULL, link {bytes} NOT NULL,
+        digest {text}, tools {text}, salt {bytes}, body {text}, PRIMARY KEY (run_id, seq)
+    )""",
+    "handrail_tool_lists": "(digest {text} NOT NULL, body {text} NOT NULL, PRIMARY KEY (digest))",
+    # `roles` are those that a person needs in order to decide, while the call is open.
+    "handrail_calls": """(
+        run_id {text} NOT NULL, id {text} NOT NULL, agent {text} NOT NULL, tool {text} NOT NULL,
+        at {text} NOT NULL, status {text} NOT NULL, microseconds BIGINT, expires {text},
+        roles {text}, PRIMARY KEY (run_id, id)
+    ) {compact}""",
+    "handrail_spending": """(
+        run_id {text} NOT NULL, call_id {text} NOT NULL, account {text} NOT NULL,
+        at {text} NOT NULL, amount {text} NOT NULL, PRIMARY KEY (run_id, call_id, account)
+    )""",
+    "handrail_erased_spending": """(
+        run_id {text} NOT NULL, salt {text} NOT NULL, account {text} NOT NULL, at {text} NOT NULL,
+        amount {text} NOT NULL, expires {text} NOT NULL, PRIMARY KEY (run_id, salt)
+    )""",
+    "handrail_roster": """(
+        lane INTEGER NOT NULL, seq BIGINT NOT NULL, run_id {text} NOT NULL, PRIMARY KEY (lane, seq)
+    ) {compact}""",
+    # Every lane has its row from the start, so that deleting a row cannot hide a lane's runs.
+    "handrail_lanes": "(lane INTEGER PRIMARY KEY, length BIGINT NOT NULL, head {text} NOT NULL)",
+    "handrail_tokens": """(
+        digest {text} NOT NULL, name {text} NOT NULL, roles {text} NOT NULL, since {text} NOT NULL,
+        expires {text}, signature {text}, PRIMARY KEY (digest)
+    )""",
+}
 
-class _Hex(sa.TypeDecorator[str]):
-    """Hexadecimal digits, kept as bytes. SQLite can hold anything there, such as their text."""
-
-    impl, cache_ok = sa.LargeBinary, True
-
-    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> bytes | None:
-        try:
-            return None if value is None else bytes.fromhex(value)
-        except ValueError:  # damaged, and to be reported as such in a copy too
-            return b""
-
-    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
-        return lambda value: value.hex() if isinstance(value, bytes) else value and str(value)
-
-
-formats = sa.Table(
-    "handrail_format",
-    metadata,
-    sa.Column("version", sa.Integer, nullable=False),
-)
-
-# An index over the events, and the row that a conditional append competes for.
-runs = sa.Table(
-    "handrail_runs",
-    metadata,
-    sa.Column("id", _TEXT, primary_key=True),
-    sa.Column("started_at", _TEXT, nullable=False, index=True),
-    sa.Column("principal", _TEXT),
-    sa.Column("status", _TEXT, nullable=False),
-    sa.Column("length", sa.Integer, nullable=False),
-    sa.Column("head", _TEXT, nullable=False),
-    sa.Column("signature", _TEXT),
-    sa.Column("served_by", _TEXT),
-    sa.Column("words", _TEXT),
-    sa.Column("outcomes", _TEXT),
-    sa.Column("moved_to", _TEXT),
-    sa.Index("ix_handrail_runs_own", "principal", "started_at"),
-)
-served = sa.Index(
-    "ix_handrail_runs_served", runs.c.served_by, runs.c.status, sqlite_where=IS_SERVED
-)
-
-# Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
-events = sa.Table(
-    "handrail_events",
-    metadata,
-    sa.Column("run_id", _TEXT, primary_key=True),
-    sa.Column("seq", sa.Integer, primary_key=True),
-    sa.Column("kind", _TEXT, nullable=False),
-    sa.Column("link", _Hex, nullable=False),
-    sa.Column("digest", _TEXT),
-    sa.Column("tools", _TEXT),
-    sa.Column("salt", _Hex),
-    sa.Column("body", _TEXT),
-)
-
-tool_lists = sa.Table(
-    "handrail_tool_lists",
-    metadata,
-    sa.Column("digest", _TEXT, primary_key=True),
-    sa.Column("body", _TEXT, nullable=False),
-)
-
-spending = sa.Table(
-    "handrail_spending",
-    metadata,
-    sa.Column("run_id", _TEXT, primary_key=True),
-    sa.Column("call_id", _TEXT, primary_key=True),
-    sa.Column("account", _TEXT, primary_key=True),
-    sa.Column("at", _TEXT, nullable=False),
-    sa.Column("amount", _TEXT, nullable=False),
-    sa.Index("ix_handrail_spending_account", "account", "at"),
-)
-
-erased_spending = sa.Table(
-    "handrail_erased_spending",
-    metadata,
-    sa.Column("run_id", _TEXT, primary_key=True),
-    sa.Column("salt", _TEXT, primary_key=True),
-    sa.Column("account", _TEXT, nullable=False),
-    sa.Column("at", _TEXT, nullable=False),
-    sa.Column("amount", _TEXT, nullable=False),
-    sa.Column("expires", _TEXT, nullable=False),
-    sa.Index("ix_handrail_erased_spending_account", "account", "at"),
-)
-
-roster = sa.Table(
-    "handrail_roster",
-    metadata,
-    sa.Column("lane", sa.Integer, primary_key=True),
-    sa.Column("seq", sa.BigInteger, primary_key=True),
-    sa.Column("run_id", _TEXT, nullable=False),
-    sqlite_with_rowid=False,
-)
-
-# Every lane has its row from the start, so that deleting a row cannot hide a lane's runs.
-lanes = sa.Table(
-    "handrail_lanes",
-    metadata,
-    sa.Column("lane", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("length", sa.BigInteger, nullable=False),
-    sa.Column("head", _TEXT, nullable=False),
+INDEXES = (
+    "ix_handrail_runs_started_at ON handrail_runs (started_at)",
+    "ix_handrail_runs_own ON handrail_runs (principal, started_at)",
+    "ix_handrail_runs_served ON handrail_runs (served_by, status) WHERE served_by IS NOT NULL",
+    "ix_handrail_calls_status ON handrail_calls (status)",
+    "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, status, microseconds)",
+    "ix_handrail_spending_account ON handrail_spending (account, at)",
+    "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
 )
 
 
-@sa.event.listens_for(lanes, "after_create")
-def _open_lanes(table: sa.Table, connection: sa.Connection, **_: object) -> None:
-    connection.execute(table.insert(), [{"lane": x, "length": 0, "head": ""} for x in range(LANES)])
+def insert(cursor: Cursor, statement: str, rows: Sequence[Row]) -> None:
+    """Run an INSERT whose `{}` stands for the rows, in as few statements as is quick."""
+    for some in _in_a_few_sizes(rows):
+        filled = _for_rows(statement, len(some), len(some[0]))
+        cursor.execute(filled, [value for row in some for value in row])
 
 
-calls = sa.Table(
-    "handrail_calls",
-    metadata,
-    sa.Column("run_id", _TEXT, primary_key=True),
-    sa.Column("id", _TEXT, primary_key=True),
-    sa.Column("agent", _TEXT, nullable=False),
-    sa.Column("tool", _TEXT, nullable=False),
-    sa.Column("at", _TEXT, nullable=False),
-    sa.Column("status", _TEXT, nullable=False, index=True),
-    sa.Column("microseconds", sa.BigInteger),
-    sa.Column("expires", _TEXT),
-    sa.Column("roles", _TEXT),  # that a person needs in order to decide, while the call is open
-    sa.Index("ix_handrail_calls_usage", "agent", "tool", "at", "status", "microseconds"),
-    sqlite_with_rowid=False,
-)
-
-tokens = sa.Table(
-    "handrail_tokens",
-    metadata,
-    sa.Column("digest", _TEXT, primary_key=True),
-    sa.Column("name", _TEXT, nullable=False),
-    sa.Column("roles", _TEXT, nullable=False),
-    sa.Column("since", _TEXT, nullable=False),
-    sa.Column("expires", _TEXT),
-    sa.Column("signature", _TEXT),
-)
+def rows_of_run(cursor: Cursor, table: str, run_id: str) -> list[Row]:
+    return list(cursor.execute(f"SELECT * FROM {table} WHERE run_id = ?", (run_id,)))
 
 
 def moment(at: datetime) -> str:
@@ -157,3 +76,16 @@ def moment(at: datetime) -> str:
     if not isinstance(at, datetime) or at.tzinfo is None:
         raise UsageError(f"Give a datetime with a time zone, not {at!r}.")
     return at.astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def _in_a_few_sizes(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    """Few sizes mean few different statements, which the drivers then keep prepared."""
+    at = 0
+    while left := len(rows) - at:
+        size = 64 if left >= 64 else min(left, 8)
+        yield rows[at : (at := at + size)]
+
+
+@functools.cache
+def _for_rows(statement: str, count: int, columns: int) -> str:
+    return statement.format(",".join([f"({marks(range(columns))})"] * count))

@@ -11,10 +11,10 @@ from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.values import Principal
 from handrail.journal import store
 from handrail.journal.database import Database
-from handrail.journal.tables import moment, tokens
+from handrail.journal.tables import moment
 
 _MAX_NAME = 100
-_IS_SESSION = tokens.c.expires.is_not(None)
+_PERMANENT = "SELECT name, roles, since FROM handrail_tokens WHERE expires IS NULL"
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Tokens:
         self._database, self._key = database, key
 
     def create(self, person: Principal, *, lasting: timedelta | None = None) -> str:
-        """One for each name. With `lasting` it is one of that person's sessions."""
+        """Make a person's one token or, with `lasting`, a session that ends after that time."""
         if (
             len(person.id) > _MAX_NAME
             or not person.id.isprintable()
@@ -36,57 +36,48 @@ class Tokens:
         ):
             raise UsageError(f"A name is up to {_MAX_NAME} plain characters, with no outer space.")
         token, now = f"hr_{secrets.token_urlsafe(32)}", datetime.now(UTC)
-        row = {"digest": _digest(token), "name": person.id, "roles": json.dumps(person.roles)}
+        digest, roles = _digest(token), json.dumps(person.roles)
         expires = moment(now + lasting) if lasting else None
-        signature = self._signature(*row.values(), expires)
-        with self._database.transaction(write=True) as connection:
-            connection.execute(tokens.delete().where(tokens.c.expires <= moment(now)))
-            same_name = tokens.select().where(tokens.c.name == person.id, ~_IS_SESSION)
-            if not lasting and connection.execute(same_name).first():
+        signature = self._signature(digest, person.id, roles, expires)
+        with self._database.transaction(write=True) as cursor:
+            cursor.execute("DELETE FROM handrail_tokens WHERE expires <= ?", (moment(now),))
+            if not lasting and cursor.execute(f"{_PERMANENT} AND name = ?", [person.id]).fetchall():
                 raise UsageError(f"{person.id} already has a token. Revoke it first.")
-            connection.execute(
-                tokens.insert().values(
-                    **row, since=moment(now), expires=expires, signature=signature
-                )
-            )
+            row = (digest, person.id, roles, moment(now), expires, signature)
+            cursor.execute("INSERT INTO handrail_tokens VALUES (?, ?, ?, ?, ?, ?)", row)
         return token
 
     def person(self, token: str, *, sessions: bool = True) -> Principal | None:
-        with self._database.transaction(write=False) as connection:
-            row = connection.execute(
-                tokens.select().where(tokens.c.digest == _digest(token))
-            ).first()
-        if row is None or (
-            row.expires and (not sessions or row.expires <= moment(datetime.now(UTC)))
-        ):
+        query = "SELECT name, roles, expires, signature FROM handrail_tokens WHERE digest = ?"
+        with self._database.transaction(write=False) as cursor:
+            if (row := cursor.execute(query, (digest := _digest(token),)).fetchone()) is None:
+                return None
+        name, roles, expires, signature = row
+        if expires and (not sessions or expires <= moment(datetime.now(UTC))):
             return None
         # Under a key, someone who can only write to the file cannot make themselves an approver.
-        due = self._signature(row.digest, row.name, row.roles, row.expires)
-        if due and not hmac.compare_digest(due.encode(), str(row.signature).encode()):
+        due = self._signature(digest, name, roles, expires)
+        if due and not hmac.compare_digest(due.encode(), str(signature).encode()):
             return None
-        return Principal(row.name, json.loads(row.roles))
+        return Principal(name, json.loads(roles))
 
     def holders(self) -> list[Holder]:
-        with self._database.transaction(write=False) as connection:
-            rows = connection.execute(tokens.select().where(~_IS_SESSION).order_by(tokens.c.name))
+        with self._database.transaction(write=False) as cursor:
             return [
-                Holder(
-                    Principal(row.name, json.loads(row.roles)), datetime.fromisoformat(row.since)
-                )
-                for row in rows
+                Holder(Principal(name, json.loads(roles)), datetime.fromisoformat(since))
+                for name, roles, since in cursor.execute(f"{_PERMANENT} ORDER BY name")
             ]
 
     def revoke(self, name: str) -> None:
-        """The token of that name, and its sessions."""
-        with self._database.transaction(write=True) as connection:
-            if not connection.execute(tokens.delete().where(tokens.c.name == name)).rowcount:
+        """Delete the token of that name, and its sessions."""
+        with self._database.transaction(write=True) as cursor:
+            if not cursor.execute("DELETE FROM handrail_tokens WHERE name = ?", (name,)).rowcount:
                 raise NotFoundError(f"There is no token or session for {name}.")
 
     def end_session(self, token: str) -> None:
-        with self._database.transaction(write=True) as connection:
-            connection.execute(
-                tokens.delete().where(tokens.c.digest == _digest(token), _IS_SESSION)
-            )
+        with self._database.transaction(write=True) as cursor:
+            delete = "DELETE FROM handrail_tokens WHERE digest = ? AND expires IS NOT NULL"
+            cursor.execute(delete, (_digest(token),))
 
     def _signature(self, *fields: str | None) -> str | None:
         return store.signature(json.dumps(["token", *fields]), self._key)

@@ -1,23 +1,21 @@
-"""The steps that bring an older journal up to today's tables."""
+"""Creating the tables, and the steps that bring an older journal up to today's format."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-
-import sqlalchemy as sa
+from datetime import UTC, datetime
 
 from handrail.core.errors import HandrailError, JournalError
 from handrail.core.fold import fold
 from handrail.core.run import Run
-from handrail.core.transitions import FINAL
-from handrail.journal import index, store
-from handrail.journal.roster import digest
-from handrail.journal.tables import calls, formats, lanes, metadata, roster, runs
+from handrail.journal import index, roster, store
+from handrail.journal.database import Cursor, Database, first_column
+from handrail.journal.tables import INDEXES, LANES, TABLES, insert, moment
 
 
-def _to_format_2(connection: sa.Connection) -> None:
+def _to_format_2(database: Database, cursor: Cursor) -> None:
     """Format 1 was SQLite's alone. It kept events in two tables, and had less to search."""
     for column in ("served_by", "words", "outcomes", "moved_to"):
-        connection.exec_driver_sql(f"ALTER TABLE handrail_runs ADD COLUMN {column} TEXT")
+        cursor.execute(f"ALTER TABLE handrail_runs ADD COLUMN {column} TEXT")
     for statement in (
         "DROP INDEX ix_handrail_runs_principal",
         "DROP INDEX ix_handrail_runs_has_open_calls",
@@ -33,39 +31,37 @@ def _to_format_2(connection: sa.Connection) -> None:
         "DROP TABLE handrail_links",
         "DROP TABLE handrail_payloads",
     ):
-        connection.exec_driver_sql(statement)
+        cursor.execute(statement)
 
 
-def _to_format_3(connection: sa.Connection) -> None:
+def _to_format_3(database: Database, cursor: Cursor) -> None:
     """Format 2 had no roster, and did not index the roles that a call's approver needs."""
-    metadata.create_all(connection, [roster, lanes])
-    if run_ids := list(connection.scalars(sa.select(runs.c.id).order_by(runs.c.started_at))):
-        rows = [{"lane": 0, "seq": seq, "run_id": x} for seq, x in enumerate(run_ids, start=1)]
-        connection.execute(roster.insert(), rows)
-        first = lanes.update().where(lanes.c.lane == 0)
-        connection.execute(first.values(length=len(rows), head=digest("", run_ids)))
-    if not sa.inspect(connection).has_table(calls.name):  # format 1, whose index is filled later
-        return
-    connection.exec_driver_sql("ALTER TABLE handrail_calls ADD COLUMN roles TEXT")
-    with_open_calls = sa.select(calls.c.run_id).where(calls.c.status.not_in(FINAL)).distinct()
-    for run in _sound_runs(connection, with_open_calls):
+    cursor.execute("ALTER TABLE handrail_format ADD COLUMN erasures BIGINT DEFAULT 0")
+    cursor.execute("ALTER TABLE handrail_format ADD COLUMN roster_since TEXT")
+    cursor.execute("UPDATE handrail_format SET roster_since = ?", (moment(datetime.now(UTC)),))
+    if database.has_table(cursor, "handrail_calls"):  # format 1 had no such table
+        cursor.execute("ALTER TABLE handrail_calls ADD COLUMN roles TEXT")
+    _create_missing(database, cursor)
+    run_ids = first_column(cursor.execute("SELECT id FROM handrail_runs ORDER BY started_at"))
+    roster.enrol(cursor, run_ids, database.row_locks)
+    for run in _sound_runs(cursor, index.WITH_OPEN_CALLS):
         for call in run.open_calls:
-            row = calls.update().where(calls.c.run_id == run.id, calls.c.id == call.id)
-            connection.execute(row.values(roles=index.roles_needed(call)))
+            update = "UPDATE handrail_calls SET roles = ? WHERE run_id = ? AND id = ?"
+            cursor.execute(update, (index.roles_needed(call), run.id, call.id))
 
 
 # Step n takes a journal from format n to n + 1. New tables and indexes need no step of their own.
 # Never edit a released step: add one, and freeze a journal in the new format under tests/journal.
-UPGRADES: Sequence[Callable[[sa.Connection], None]] = (_to_format_2, _to_format_3)
+UPGRADES: Sequence[Callable[[Database, Cursor], None]] = (_to_format_2, _to_format_3)
 
 
-def is_current(connection: sa.Connection) -> bool:
-    return _version(connection) == len(UPGRADES) + 1
+def is_current(database: Database, cursor: Cursor) -> bool:
+    return _version(database, cursor) == len(UPGRADES) + 1
 
 
-def migrate(connection: sa.Connection) -> None:
+def migrate(database: Database, cursor: Cursor) -> None:
     """Create or upgrade the tables, inside the caller's transaction: all of it or none."""
-    found, current = _version(connection), len(UPGRADES) + 1
+    found, current = _version(database, cursor), len(UPGRADES) + 1
     if found == current:  # another process came first
         return
     if found and found > current:
@@ -74,33 +70,41 @@ def migrate(connection: sa.Connection) -> None:
             "Upgrade Handrail."
         )
     for upgrade in UPGRADES[found - 1 :] if found else ():
-        upgrade(connection)
-    metadata.create_all(connection)
-    for each in (each for table in metadata.sorted_tables for each in table.indexes):
-        each.create(connection, checkfirst=True)
-    _fill_index(connection)
-    connection.execute(formats.delete())
-    connection.execute(formats.insert().values(version=current))
+        upgrade(database, cursor)
+    _create_missing(database, cursor)
+    _fill_index(cursor)
+    if not cursor.execute("UPDATE handrail_format SET version = ?", (current,)).rowcount:
+        cursor.execute("INSERT INTO handrail_format (version) VALUES (?)", (current,))
 
 
-def _fill_index(connection: sa.Connection) -> None:
-    """Only what is missing, so that `verify` still finds an entry that was altered."""
-    for run in _sound_runs(connection, sa.select(runs.c.id).where(runs.c.words.is_(None))):
-        whole = index.run_row(run, run.calls)
-        row = {key: whole[key] for key in ("served_by", "words", "outcomes")}
-        connection.execute(runs.update().where(runs.c.id == run.id).values(row))
-        for each in index.call_rows(run, run.calls):
-            connection.execute(calls.insert().values(each))
+def _create_missing(database: Database, cursor: Cursor) -> None:
+    for name in [name for name in TABLES if not database.has_table(cursor, name)]:
+        cursor.execute(f"CREATE TABLE {name} {TABLES[name].format(**database.types)}")
+        if name == "handrail_lanes":
+            insert(cursor, f"INSERT INTO {name} VALUES {{}}", [(x, 0, "") for x in range(LANES)])
+    for each in INDEXES:
+        cursor.execute(f"CREATE INDEX IF NOT EXISTS {each}")
 
 
-def _sound_runs(connection: sa.Connection, run_ids: sa.Select[str]) -> Iterator[Run]:
-    for run_id in list(connection.scalars(run_ids)):
+def _fill_index(cursor: Cursor) -> None:
+    """Add only what is missing, so that `verify` still finds an entry that was altered."""
+    update = "UPDATE handrail_runs SET served_by = ?, words = ?, outcomes = ? WHERE id = ?"
+    for run in _sound_runs(cursor, "SELECT id FROM handrail_runs WHERE words IS NULL"):
+        row = index.run_row(run, run.calls)
+        cursor.execute(update, (row["served_by"], row["words"], row["outcomes"], run.id))
+        insert(cursor, "INSERT INTO handrail_calls VALUES {}", index.call_rows(run, run.calls))
+
+
+def _sound_runs(cursor: Cursor, query: str) -> Iterator[Run]:
+    for run_id in first_column(cursor.execute(query)):
         with contextlib.suppress(HandrailError):  # erased or altered
-            if stored := store.load(connection, run_id):
+            if stored := store.load(cursor, run_id):
                 yield fold(stored.checked(None))
 
 
-def _version(connection: sa.Connection) -> int | None:
-    if not sa.inspect(connection).has_table(formats.name):
+def _version(database: Database, cursor: Cursor) -> int | None:
+    if not database.has_table(cursor, "handrail_format"):
         return None
-    return int(connection.execute(sa.select(formats.c.version)).scalar_one())
+    if (row := cursor.execute("SELECT version FROM handrail_format").fetchone()) is None:
+        raise JournalError("The journal does not say what its format is. Restore it from a backup.")
+    return int(row[0])

@@ -4,19 +4,16 @@ They are few however many appends it holds: each is a round trip to a server, or
 another thread takes the interpreter.
 """
 
-import functools
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 from handrail.core.errors import JournalError
 from handrail.core.events import CallEvent
 from handrail.core.run import Run
 from handrail.journal import chain, index, roster, spending, store
-from handrail.journal.database import Cursor
+from handrail.journal.database import Cursor, Row
+from handrail.journal.store import Head
+from handrail.journal.tables import insert
 
-_HEADS = (
-    "SELECT id, length, head, signature, outcomes, moved_to FROM handrail_runs WHERE id IN ({})"
-)
 _SALT = "SELECT salt FROM handrail_events WHERE run_id = ? AND seq = ?"
 _TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES {} ON CONFLICT DO NOTHING"
 _EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools) VALUES {}"
@@ -33,7 +30,6 @@ _CALLS = """
     SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires,
     roles = excluded.roles
 """
-Row = tuple[Any, ...]
 
 
 class Conflict(Exception):
@@ -51,26 +47,15 @@ class Append:
         self.calls = list(map(run.call, ids))
 
 
-class _Head(NamedTuple):
-    id: str
-    length: int = 0
-    head: str = ""
-    signature: str | None = None
-    outcomes: str | None = None
-    moved_to: str | None = None
-
-
 def write(
     cursor: Cursor, appends: Sequence[Append], key: bytes | None, row_locks: Sequence[str]
 ) -> list[Exception | None]:
     """Each append's error, or None if it is written. The caller holds the locks, and commits."""
-    ids = [each.run.id for each in appends]
-    found = cursor.execute(_HEADS.format(",".join("?" * len(ids))), ids).fetchall()
-    heads, written = {row[0]: _Head(*row) for row in found}, set[str]()
+    heads, written = store.heads(cursor, [each.run.id for each in appends]), set[str]()
     rows: dict[str, list[Row]] = {_TOOLS: [], _EVENTS: [], _RUNS: [], _CALLS: []}
     errors: list[Exception | None] = []
     for append in appends:
-        run, head = append.run, heads.get(append.run.id) or _Head(append.run.id)
+        run, head = append.run, heads.get(append.run.id) or Head(append.run.id)
         if run.id in written or head.length != append.expected:
             errors.append(
                 None if _has_landed(cursor, append) else Conflict(f"Run {run.id} has grown.")
@@ -81,23 +66,20 @@ def write(
             written.add(run.id)
             _add_rows(rows, append, head, key)
             spending.update(cursor, append.calls)  # now, for the next one's balances
-    rows[roster.INSERT] = roster.enrol(cursor, sorted(written - heads.keys()), row_locks)
+    roster.enrol(cursor, sorted(written - heads.keys()), row_locks)
     rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock
     for statement, each in rows.items():
-        for some in _in_a_few_sizes(each):
-            cursor.execute(
-                _for_rows(statement, len(some), len(some[0])), [x for row in some for x in row]
-            )
+        insert(cursor, statement, each)
     return errors
 
 
 def _has_landed(cursor: Cursor, append: Append) -> bool:
-    """In an earlier try, whose answer was lost."""
+    """True if an earlier try wrote it, and only the server's answer was lost."""
     salts = cursor.execute(_SALT, (append.run.id, append.expected + 1)).fetchall()
     return any(salt == bytes.fromhex(append.sealed[0].salt) for (salt,) in salts)
 
 
-def _objection(cursor: Cursor, append: Append, head: _Head, key: bytes | None) -> Exception | None:
+def _objection(cursor: Cursor, append: Append, head: Head, key: bytes | None) -> Exception | None:
     for account, since, total in append.balances:
         if spending.total(cursor, account, since) != total:
             return Conflict("Another run has spent from the same budget.")
@@ -109,7 +91,7 @@ def _objection(cursor: Cursor, append: Append, head: _Head, key: bytes | None) -
     return None
 
 
-def _add_rows(rows: dict[str, list[Row]], append: Append, head: _Head, key: bytes | None) -> None:
+def _add_rows(rows: dict[str, list[Row]], append: Append, head: Head, key: bytes | None) -> None:
     run, link = append.run, head.head
     for seq, each in enumerate(append.sealed, start=head.length + 1):
         link = chain.link(link, run.id, seq, each.kind, each.digest)
@@ -122,16 +104,3 @@ def _add_rows(rows: dict[str, list[Row]], append: Append, head: _Head, key: byte
         (run.id, len(run.events), link, store.signature(link, key), *searched.values())
     )
     rows[_CALLS] += index.call_rows(run, append.calls)
-
-
-def _in_a_few_sizes(rows: list[Row]) -> Iterator[list[Row]]:
-    """So that the drivers have each statement prepared."""
-    at = 0
-    while left := len(rows) - at:
-        size = 64 if left >= 64 else min(left, 8)
-        yield rows[at : (at := at + size)]
-
-
-@functools.cache
-def _for_rows(statement: str, count: int, columns: int) -> str:
-    return statement.format(",".join([f"({','.join('?' * columns)})"] * count))

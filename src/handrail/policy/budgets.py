@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from handrail.core import family
+from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge
 from handrail.policy.rules import EVERY_TOOL, Rule
@@ -15,7 +16,7 @@ Spent = Callable[[str, datetime | None], Decimal]
 """The total of an account since a moment, or ever."""
 
 
-def charge(rule: Rule, call: Call, run: Run, earlier: Sequence[Run]) -> Charge:
+def charge(rule: Rule, call: Call, run: Run, earlier: Lineage) -> Charge:
     seconds = rule.period.total_seconds() if rule.period else None
     return Charge(_account(rule, call.name, run, earlier), str(_cost(rule, call)), seconds)
 
@@ -25,7 +26,7 @@ def objection(
     tools: Sequence[str],
     call: Call,
     run: Run,
-    earlier: Sequence[Run],
+    earlier: Lineage,
     spent: Spent,
     now: datetime,
 ) -> str | None:
@@ -54,7 +55,7 @@ def _cost(rule: Rule, call: Call) -> Decimal | None:
     return cost if cost.is_finite() else None
 
 
-def _account(rule: Rule, tool: str, run: Run, earlier: Sequence[Run]) -> str:
+def _account(rule: Rule, tool: str, run: Run, earlier: Lineage) -> str:
     """It holds no limit or period, so that changing those keeps what was spent."""
     tool = EVERY_TOOL if EVERY_TOOL in rule.tools else tool  # a delegate has other tools
     if rule.period is None:

@@ -1,35 +1,34 @@
 """The default policy. It reads declarations and the record, never the model's reasons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from handrail.core import family
 from handrail.core.events import Refusal
-from handrail.core.family import others, same_turn
+from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge, Origin, Terms
-from handrail.policy.provenance import distrust
+from handrail.policy.provenance import distrust, past_of
 from handrail.text import notices
 
 REPEAT = "repeat"
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     action: Literal["allow", "ask", "deny"]
     reason: str
     """For the record and the approver; after `deny`, for the model."""
     rule: str = "default"
     cause: Refusal = "denied"
     traceback: str | None = None
-    terms: Terms = field(default_factory=Terms)
+    terms: Terms = Terms()
     lifetime: timedelta = timedelta()
     origins: tuple[Origin, ...] = ()
     charges: tuple[Charge, ...] = ()
 
 
-def decide(call: Call, run: Run, earlier: Sequence[Run], origins: Sequence[Origin]) -> Verdict:
+def decide(call: Call, run: Run, earlier: Lineage, origins: Sequence[Origin]) -> Verdict:
     """Judge a validated `call` of `run`, which follows from the `earlier` runs."""
     declared = call.declaration
     if declared.delegates:
@@ -55,21 +54,17 @@ def decide(call: Call, run: Run, earlier: Sequence[Run], origins: Sequence[Origi
     return Verdict("allow", "every target is the user's own, or allow-listed")
 
 
-def as_repeat(call: Call, run: Run, earlier: Sequence[Run]) -> Verdict | None:
+def as_repeat(call: Call, run: Run, earlier: Lineage) -> Verdict | None:
     has_effect = call.declaration.effect != "read" and not call.declaration.delegates
-    if not (has_effect or run.has_rejection or run.delegates or earlier):
-        return None
-    before: Sequence[Call] = ()
-    differs = (call.likeness or call.spellings()).isdisjoint
-    if run.has_rejection:
-        before = run.calls[: run.place(call.id)]
-    elif has_effect:  # comparing every earlier call in full would slow a long run down
-        before = [each for each in run.calls[: run.place(call.id)] if not differs(each.likeness)]
-    related = [other for each in same_turn(run, earlier) if each is not run for other in each.calls]
+    related = [*family.relatives(run, earlier), *(x for top in run.delegates for x in top.tree())]
+    others = [x for each in related if has_effect or each.has_rejection for x in each.calls]
+    if has_effect or run.has_rejection:
+        others += run.calls[: run.place(call.id)]
     # A new prompt may well want the same thing again, unless nobody knows if it was done.
-    known = [other for each in others(run, earlier) for other in each.calls]
-    unsettled = [x for x in known if not x.is_final or x.succeeded_late or x.may_have_acted]
-    for other in reversed([*unsettled, *related, *before]):
+    if not (others := [*past_of(earlier).unsettled, *others]):
+        return None
+    differs = (call.likeness or call.spellings()).isdisjoint
+    for other in reversed([x for x in others if not (x.likeness and differs(x.likeness))]):
         status: str = "succeeded" if other.succeeded_late else other.status
         status += ", but it may have taken effect" * other.may_have_acted
         matters = other.refusal == "rejected" or (has_effect and not other.changed_nothing)

@@ -1,12 +1,12 @@
 """The rules and the default policy together: one verdict for each call."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Self
 
-from handrail.core.copies import changed
 from handrail.core.errors import UsageError
+from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge, Principal, Terms, ToolSpec
 from handrail.policy import budgets, default, provenance
@@ -19,13 +19,13 @@ APPROVAL_LIFETIME = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Case:
+class PolicyInput:
     """A valid call, and all that it is judged on."""
 
     call: Call
     values: Values
     run: Run
-    earlier: Sequence[Run]
+    earlier: Lineage
     spent: budgets.Spent
     now: datetime
     report: Callable[[Exception], str]
@@ -65,7 +65,7 @@ class Policy:
         denials = self._covering("deny", tool, principal)
         return next((name for name, rule in denials if not rule.is_conditional), None)
 
-    def judge(self, case: Case) -> Verdict:
+    def judge(self, case: PolicyInput) -> Verdict:
         call, run = case.call, case.run
         matched: dict[Kind, list[tuple[str, Rule]]] = {}
         for name, rule in self._covering(None, call.name, run.principal):
@@ -99,12 +99,8 @@ class Policy:
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
             return Verdict("deny", notices.NO_REQUESTER, matched["approvers"][0][0])
         lifetime = min((rule.period for rule in deciding if rule.period), default=APPROVAL_LIFETIME)
-        return changed(
-            verdict,
-            terms=terms,
-            lifetime=lifetime,
-            origins=origins,
-            charges=tuple(charges.values()),
+        return verdict._replace(
+            terms=terms, lifetime=lifetime, origins=origins, charges=tuple(charges.values())
         )
 
     def _covering(
@@ -116,7 +112,9 @@ class Policy:
         ]
 
 
-def _combined(case: Case, matched: dict[Kind, list[tuple[str, Rule]]], usual: Verdict) -> Verdict:
+def _combined(
+    case: PolicyInput, matched: dict[Kind, list[tuple[str, Rule]]], usual: Verdict
+) -> Verdict:
     if repeat := default.as_repeat(case.call, case.run, case.earlier):
         return repeat  # no rule waives this
     for name, rule in matched.get("ask", ()):

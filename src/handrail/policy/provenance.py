@@ -1,9 +1,10 @@
 """What the model had read when it asked for a call, and where the call's targets came from."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
-from handrail.core.family import others
+from handrail.core import family
+from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Origin
 from handrail.policy.typed import typed_by_user
@@ -11,20 +12,50 @@ from handrail.text import exact_json
 from handrail.text.strings import shorten
 
 
-def distrust(call: Call, run: Run, earlier: Sequence[Run]) -> str | None:
+class Past(NamedTuple):
+    """What the policy needs to know of a conversation's earlier turns."""
+
+    words: tuple[str, ...] = ()
+    pasted: tuple[str, ...] = ()
+    answered: tuple[Call, ...] = ()
+    """The calls whose result, or error, the model has seen."""
+    untrusted: tuple[Call, ...] = ()
+    """The first of those that is not trusted, if there is one."""
+    unsettled: tuple[Call, ...] = ()
+    """The calls of which nobody knows for sure that they did nothing, or that they succeeded."""
+
+
+def past_of(earlier: Lineage) -> Past:
+    return earlier.reduce(_with_turn, Past())
+
+
+def _with_turn(past: Past, turn: Run) -> Past:
+    calls = [call for run in turn.tree() for call in run.calls]
+    answered = tuple(filter(_is_answered, calls))
+    unsettled = (x for x in calls if not x.is_final or x.succeeded_late or x.may_have_acted)
+    return Past(
+        past.words + turn.words,
+        past.pasted + turn.untrusted,
+        past.answered + answered,
+        past.untrusted or tuple(x for x in answered if not x.declaration.trusted)[:1],
+        (*past.unsettled, *unsettled),
+    )
+
+
+def distrust(call: Call, run: Run, earlier: Lineage) -> str | None:
     """Names something untrusted that the model had read, if there was any."""
-    if any(each.untrusted for each in (*earlier, run)):
+    if _pasted(run, earlier):
         return "text that is not the user's own"
-    untrusted = (other for other in _answered(call, run, earlier) if not other.declaration.trusted)
+    seen = past_of(earlier).untrusted or _answered(call, run, earlier)
+    untrusted = (other for other in seen if not other.declaration.trusted)
     return next((f"an untrusted result from {other.name}" for other in untrusted), None)
 
 
-def origins(
-    call: Call, run: Run, earlier: Sequence[Run], listed: Collection[str]
-) -> Iterator[Origin]:
+def origins(call: Call, run: Run, earlier: Lineage, listed: Collection[str]) -> Iterator[Origin]:
     if not call.declaration.targets:
         return
-    words = [text for each in (*earlier, run) for text in each.words]
+    past = past_of(earlier)
+    words = [*past.words, *family.root(run, earlier).words][::-1]
     for name, value, written in _targets(call):
         text = value if isinstance(value, str) else exact_json.dumps(value)
         shown = shorten(exact_json.dumps(value), 200)
@@ -32,9 +63,9 @@ def origins(
             yield Origin(name, shown, "user")
         elif text in listed or written in listed:
             yield Origin(name, shown, "listed")
-        elif any(text in pasted for each in (*earlier, run) for pasted in each.untrusted):
+        elif any(text in pasted for pasted in _pasted(run, earlier)):
             yield Origin(name, shown, "attached")
-        elif source := _first_holding(text, _answered(call, run, earlier)):
+        elif source := _first_holding(text, [*past.answered, *_answered(call, run, earlier)]):
             yield Origin(name, shown, "result", source.name, source.id)
         else:
             yield Origin(name, shown, "none")
@@ -51,13 +82,21 @@ def _targets(call: Call) -> Iterator[tuple[str, Any, Any]]:
             yield name, *pair
 
 
-def _answered(call: Call, run: Run, earlier: Sequence[Run]) -> list[Call]:
-    """The calls whose result, or error, the model had seen."""
+def _pasted(run: Run, earlier: Lineage) -> tuple[str, ...]:
+    return past_of(earlier).pasted + family.root(run, earlier).untrusted
+
+
+def _answered(call: Call, run: Run, earlier: Lineage) -> list[Call]:
+    """The calls under the same prompt whose result, or error, the model had seen."""
     own = [other for other in run.calls if other.step < call.step]
-    reported = {other.delegate_id for other in own}
+    reported = {other.delegate_id for other in own} if run.delegates else ()
     delegates = [each for top in run.delegates if top.id in reported for each in top.tree()]
-    seen = [other for each in (*others(run, earlier), *delegates) for other in each.calls]
-    return [other for other in (*seen, *own) if other.status in ("succeeded", "failed")]
+    seen = [other for each in (*family.relatives(run, earlier), *delegates) for other in each.calls]
+    return list(filter(_is_answered, (*seen, *own)))
+
+
+def _is_answered(call: Call) -> bool:
+    return call.status in ("succeeded", "failed")
 
 
 def _first_holding(text: str, calls: list[Call]) -> Call | None:

@@ -46,9 +46,14 @@ def start_thread(what: str, work: Callable[..., None], *arguments: object) -> No
 def wait_for_effects() -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     with contextlib.suppress(KeyboardInterrupt):
-        for ended, (pid, what) in list(_running.items()):
-            if pid == os.getpid() and not ended.wait(_QUIET_SECONDS):
+        # One piece of work can hand over to another, so the list is read again after each.
+        while waits := [
+            (x, what) for x, (pid, what) in _running.copy().items() if pid == os.getpid()
+        ]:
+            ended, what = waits[0]
+            if not ended.wait(_QUIET_SECONDS):
                 _log.warning("Waiting up to %s s for %s to finish.", GRACE_SECONDS, what)
-                if not ended.wait(max(0, deadline - time.monotonic())):
-                    _log.warning("Exiting, so %s is stopped part-way.", what)
-                    return atexit.unregister(wait_for_effects)  # once is enough
+                ended.wait(max(0, deadline - time.monotonic()))
+            if time.monotonic() >= deadline:
+                _log.warning("Exiting, so %s is stopped part-way.", what)
+                return atexit.unregister(wait_for_effects)  # once is enough

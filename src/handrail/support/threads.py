@@ -1,6 +1,6 @@
-"""The two bridges between blocking and async code.
+"""The bridges between blocking and async code.
 
-Both use daemon threads, because a hung tool must not keep the process from exiting.
+They use daemon threads, because a hung tool must not keep the process from exiting.
 """
 
 import asyncio
@@ -20,16 +20,16 @@ from typing import Any, Generic, TypeVar, cast
 T = TypeVar("T")
 _IDLE_SECONDS = 10
 _Job = Callable[[], Callable[[], None]]
-"""Does its work, and returns what tells of the end."""
+"""A job does its work, and returns a function that announces its end."""
 _Inbox = queue.SimpleQueue[_Job | None]
 _MAX_IDLE = 64
-_idle: dict[_Inbox, str] = {}
+_idle: dict[_Inbox, object] = {}
 """The inbox and owner of each idle thread. Starting a thread costs as much as a commit."""
 _idle_lock = threading.Lock()
 
 
 class _News:
-    """What is on its way to one event loop, which is woken once for all of it."""
+    """Callbacks on their way to one event loop, which is woken once for all of them."""
 
     def __init__(self) -> None:
         self._waiting: collections.deque[Callable[[], None]] = collections.deque()
@@ -53,46 +53,54 @@ class _News:
 _news: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _News] = weakref.WeakKeyDictionary()
 
 
-class Promise(Generic[T]):
-    """An outcome that any thread gives to this event loop."""
+def waited(future: Future[T], timeout: float | None = None) -> asyncio.Future[None]:
+    """A future of this event loop that ends when `future` does, or when the time is up.
 
-    def __init__(self) -> None:
-        self._loop, self._is_kept = asyncio.get_running_loop(), False
-        self._thread = threading.get_ident()
-        self._news = _news.get(self._loop) or _news.setdefault(self._loop, _News())
-        self.future: asyncio.Future[T] = self._loop.create_future()
+    Cancelling it leaves `future` alone.
+    """
+    loop, thread = asyncio.get_running_loop(), threading.get_ident()
+    news = _news.get(loop) or _news.setdefault(loop, _News())
+    waiter: asyncio.Future[None] = loop.create_future()
 
-    def keep(self, value: Any = None, error: BaseException | None = None) -> None:
-        if threading.get_ident() == self._thread and self._loop.is_running():
-            return self._end(value, error)
-        self._news.tell(self._loop, functools.partial(self._end, value, error))
+    def wake() -> None:
+        if timer:
+            timer.cancel()
+        if not waiter.done():
+            waiter.set_result(None)
 
-    async def to_completion(self) -> T:
-        """If cancelled, wait for the outcome first: for commits, which are short."""
-        try:
-            return await self.future
-        except asyncio.CancelledError:
-            if not self._is_kept:
-                self.future = self._loop.create_future()
-                await asyncio.gather(self.future, return_exceptions=True)
-            raise
+    def on_done(_: object) -> None:
+        is_here = threading.get_ident() == thread and loop.is_running()
+        wake() if is_here else news.tell(loop, wake)
 
-    def _end(self, value: T, error: BaseException | None) -> None:
-        self._is_kept = True
-        if isinstance(error, StopIteration):  # which a future refuses
-            error = RuntimeError("A thread raised StopIteration.")
-        if not self.future.done():
-            self.future.set_exception(error) if error else self.future.set_result(value)
+    timer = None if timeout is None else loop.call_later(timeout, wake)
+    future.add_done_callback(on_done)
+    return waiter
 
 
-def in_thread(work: Callable[[], T], owner: str = "") -> asyncio.Future[T]:
-    """Start `work` in a thread. Cancelling the future does not stop it."""
-    return _promised(work, owner).future
+async def completion(future: Future[T]) -> T:
+    """The future's result. If cancelled, wait for its end first: for commits, which are short."""
+    try:
+        await waited(future)
+    except asyncio.CancelledError:
+        await waited(future)
+        raise
+    return future.result()
 
 
-async def to_completion(work: Callable[[], T], owner: str = "") -> T:
+async def in_thread(work: Callable[[], T]) -> T:
+    """Run `work` in a thread. If cancelled, leave it running."""
+    await waited(future := submit(work))
+    return future.result()
+
+
+async def to_completion(work: Callable[[], T], owner: object = None) -> T:
     """Run `work` in a thread. If cancelled, let it finish first."""
-    return await _promised(work, owner).to_completion()
+    return await completion(submit(work, owner))
+
+
+def blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Run a short coroutine on a loop of its own, which is safe from any thread or loop."""
+    return submit(functools.partial(asyncio.run, work), owner=object()).result()
 
 
 def without_loop(work: Coroutine[Any, Any, T]) -> T:
@@ -104,37 +112,41 @@ def without_loop(work: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("The coroutine needs an event loop.")
 
 
-def start(job: _Job, owner: str = "") -> None:
-    """Begin the job at once, in a thread that does nothing else meanwhile.
-
-    A thread serves one `owner` for its whole life. Users' code runs with its run as the owner, so
-    that what it leaves in a `threading.local` never reaches another run.
-    """
-    with _idle_lock:
-        inbox = next((each for each in reversed(_idle) if _idle[each] == owner), None)
-        if inbox:
-            del _idle[inbox]
-    if inbox is None:
-        inbox = _Inbox()
-        threading.Thread(target=_serve, args=(inbox, owner), daemon=True).start()
-    inbox.put(job)
-
-
-def _promised(work: Callable[[], T], owner: str) -> Promise[T]:
-    promise: Promise[T]
-    promise, context = Promise(), contextvars.copy_context()
+def submit(work: Callable[[], T], owner: object = None, into: Future[T] | None = None) -> Future[T]:
+    """Start `work` in a thread, with the caller's context variables."""
+    future, context = into or Future[T](), contextvars.copy_context()
 
     def job() -> Callable[[], None]:
         try:
-            return functools.partial(promise.keep, context.run(work))
+            return functools.partial(future.set_result, context.run(work))
         except BaseException as error:
-            return functools.partial(promise.keep, error=error)
+            return functools.partial(future.set_exception, error)
 
     start(job, owner)
-    return promise
+    return future
 
 
-def _serve(inbox: _Inbox, owner: str) -> None:
+def start(job: _Job, owner: object = None) -> None:
+    """Begin the job at once, in a thread that does nothing else meanwhile.
+
+    A thread serves one `owner` for its whole life. Users' code runs with an owner of its run's, so
+    that what it leaves in a `threading.local` never reaches another run.
+    """
+    with _idle_lock:
+        inbox = next((each for each in reversed(_idle) if _idle[each] is owner), None)
+        if inbox:
+            del _idle[inbox]
+    if inbox is None:
+        try:
+            threading.Thread(target=_serve, args=(inbox := _Inbox(), owner), daemon=True).start()
+        except RuntimeError:  # the process can have no more threads, and a commit must still land
+            if owner is None:
+                return job()()
+            raise
+    inbox.put(job)
+
+
+def _serve(inbox: _Inbox, owner: object) -> None:
     while job := _next_job(inbox):
         tell = job()
         with _idle_lock:  # first, so that what follows from the job finds this thread free

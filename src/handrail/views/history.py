@@ -3,13 +3,13 @@
 It depends on the events alone, so a resumed run sends exactly what an unbroken one would.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from handrail.core import events as e
 from handrail.core.choice import choice_at
-from handrail.core.copies import changed
+from handrail.core.family import Lineage
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
 from handrail.core.run import Call, Run
 from handrail.core.values import Cut, ToolSpec
@@ -27,7 +27,7 @@ class Shown:
     request: Request
     run: Run
     cut: Cut
-    """As it bears on this run."""
+    """The part of the cut that applies to this run."""
     in_words: frozenset[str]
     """The choices of tool that the model is told in words."""
 
@@ -35,30 +35,47 @@ class Shown:
         """For the same run later on, from its new events alone. None if they change the rest."""
         if any(isinstance(event, _RESHAPING) for event in run.events[len(self.run.events) :]):
             return None
-        messages = self.request.messages + tuple(_messages(run, self.cut, 0, set(), self.run))
-        request = changed(self.request, messages=messages, tool_choice=_choice(run, self.in_words))
+        messages = self.request.messages + tuple(_messages(run, self.cut, 0, 0, self.run))
+        request = replace(self.request, messages=messages, tool_choice=_choice(run, self.in_words))
         return Shown(request, run, self.cut, self.in_words)
 
 
+class _Shape(NamedTuple):
+    """How the requests of a conversation have been cut and framed."""
+
+    turns: int = 0
+    cut: Cut = Cut()
+    """The cut in the last request that got a reply. One that got none has not helped."""
+    frame: object = None
+    """The instructions, tools and cut of that request."""
+    stale: tuple[int, int] = (0, 0)
+    """The turn and step of the last reply that was given in another frame."""
+    latest: tuple[int, int] = (0, 0)
+    """The turn and step of the last reply."""
+
+
+class _Told(NamedTuple):
+    turns: int = 0
+    calls: int = 0
+    messages: tuple[Message, ...] = ()
+
+
 def request(conversation: Sequence[Run]) -> Request:
-    return shown(conversation).request
+    return shown(conversation[-1], Lineage(tuple(conversation[:-1]))).request
 
 
-def shown(conversation: Sequence[Run], effects: frozenset[str] = frozenset()) -> Shown:
-    """In the last run of `conversation`."""
-    run = conversation[-1]
-    cut, stale = _changes(conversation)
-    calls = (call for each in conversation for call in each.calls)
-    without_files = {call.id for _, call in zip(range(cut.files), calls, strict=False)}
-    told: list[Message] = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps else []
-    for index, each in enumerate(conversation[cut.runs :], start=cut.runs):
-        own_cut = cut if index == cut.runs else Cut()
-        if each is run or each.steps or not _has(each, e.PromptTooLong):
-            told += _messages(each, own_cut, stale[index], without_files)
+def shown(run: Run, earlier: Lineage, effects: frozenset[str] = frozenset()) -> Shown:
+    """The next request of `run`, whose conversation began with the `earlier` turns."""
+    shape, cut = _followed(earlier.reduce(_with_shape, _Shape()), run)
+    stale = (
+        shape.stale if shape.frame == (run.start.instructions, offered(run), cut) else shape.latest
+    )
+    told = _with_turn(earlier.reduce(_with_past_turn, _Told(), cut, stale), run, cut, stale)
+    notice = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps else []
     in_words = frozenset(x.choice for x in run.events if isinstance(x, e.ChoiceSpelledOut))
-    choice = _choice(run, in_words)
-    asked = Request(run.start.instructions, tuple(told), offered(run), choice, effects)
-    return Shown(asked, run, own_cut, in_words)
+    messages, choice = (*notice, *told.messages), _choice(run, in_words)
+    asked = Request(run.start.instructions, messages, offered(run), choice, effects)
+    return Shown(asked, run, cut if cut.runs == len(earlier.turns) else Cut(), in_words)
 
 
 def offered(run: Run) -> tuple[ToolSpec, ...]:
@@ -66,15 +83,15 @@ def offered(run: Run) -> tuple[ToolSpec, ...]:
     return next(lists, run.start.tools)
 
 
-def left_out(conversation: Sequence[Run]) -> Cut:
-    return _changes(conversation)[0]
+def left_out(run: Run, earlier: Lineage) -> Cut:
+    return _followed(earlier.reduce(_with_shape, _Shape()), run)[1]
 
 
-def shorter(conversation: Sequence[Run]) -> Cut | None:
-    """A cut that loses about half: of the earlier runs, else of the steps, else of the results."""
-    run, cut = conversation[-1], left_out(conversation)
-    if earlier := len(conversation) - 1 - cut.runs:
-        return Cut(runs=cut.runs + (earlier + 1) // 2, files=cut.files)
+def shorter(run: Run, earlier: Lineage) -> Cut | None:
+    """A cut that loses about half: of the earlier turns, else of the steps, else of the results."""
+    cut = left_out(run, earlier)
+    if turns := len(earlier.turns) - cut.runs:
+        return Cut(runs=cut.runs + (turns + 1) // 2, files=cut.files)
     if spare := (run.steps - cut.steps) // 2:
         return replace(cut, steps=cut.steps + spare)
     sizes = [len((call.result or "").encode()) for call in run.calls if call.step > cut.steps]
@@ -83,9 +100,9 @@ def shorter(conversation: Sequence[Run]) -> Cut | None:
     return replace(cut, result_bytes=half) if half >= _SMALLEST_RESULT else None
 
 
-def without_files(conversation: Sequence[Run]) -> Cut | None:
+def without_files(run: Run, earlier: Lineage) -> Cut | None:
     """A cut that names each file so far instead of sending it."""
-    cut, count = left_out(conversation), sum(len(run.calls) for run in conversation)
+    cut, count = left_out(run, earlier), sum(len(x.calls) for x in (*earlier.turns, run))
     return replace(cut, files=count) if count > cut.files else None
 
 
@@ -102,9 +119,12 @@ def _choice(run: Run, in_words: frozenset[str]) -> str:
 
 
 def _messages(
-    run: Run, cut: Cut, stale: int, without_files: set[str], since: Run | None = None
+    run: Run, cut: Cut, stale: int, bare_calls: int, since: Run | None = None
 ) -> Iterator[Message]:
-    """One run as a model sees it: each call has exactly one result, in the order asked."""
+    """One run as a model sees it: each call has exactly one result, in the order asked.
+
+    The first `stale` replies have stale reasoning, and the first `bare_calls` lose their files.
+    """
     step, seen = (since.steps, len(since.events)) if since else (0, 0)
     for event in run.events[seen:]:
         match event:
@@ -123,7 +143,7 @@ def _messages(
             case e.CallRequested():
                 call = run.call(event.call_id)
                 if step > cut.steps:
-                    yield result(call, cut.result_bytes, call.id not in without_files)
+                    yield result(call, cut.result_bytes, run.place(call.id) >= bare_calls)
 
 
 def result(call: Call, limit: int | None = None, with_files: bool = True) -> ToolResult:
@@ -145,26 +165,37 @@ def _is_replayed(reply: Reply) -> bool:
     return reply.stop == "complete" and bool(reply.text.strip())
 
 
-def _has(run: Run, kind: type[e.Event]) -> bool:
-    return any(isinstance(event, kind) for event in run.events)
+def _with_past_turn(told: _Told, turn: Run, cut: Cut, stale: tuple[int, int]) -> _Told:
+    if not turn.steps and any(isinstance(event, e.PromptTooLong) for event in turn.events):
+        return told._replace(turns=told.turns + 1)
+    return _with_turn(told, turn, cut, stale)
 
 
-def _changes(conversation: Sequence[Run]) -> tuple[Cut, Counter[int]]:
-    """Today's cut and, by run, how many replies were given under another prompt, tools or cut."""
-    replies: list[tuple[int, object]] = []
-    answered = Cut()  # a cut that got no reply has not helped, so it does not last
-    for index, run in enumerate(conversation):
-        tools, cut = run.start.tools, answered
-        for event in run.events:
-            if isinstance(event, e.ToolsOffered):
-                tools = event.tools
-            elif isinstance(event, e.HistoryCompacted):
-                cut = event.cut
-            elif isinstance(event, e.PromptTooLong):
-                cut = answered
-            elif isinstance(event, e.ModelReplied):
-                answered = cut
-                replies.append((index, (run.start.instructions, tools, cut)))
-    while replies and replies[-1][1] == (conversation[-1].start.instructions, tools, cut):
-        replies.pop()
-    return cut, Counter(index for index, _ in replies)
+def _with_turn(told: _Told, run: Run, cut: Cut, stale: tuple[int, int]) -> _Told:
+    at, added = told.turns, tuple[Message, ...]()
+    if at >= cut.runs:
+        stale_steps = run.steps if at < stale[0] else stale[1] if at == stale[0] else 0
+        own_cut = cut if at == cut.runs else Cut()
+        added = tuple(_messages(run, own_cut, stale_steps, cut.files - told.calls))
+    return _Told(at + 1, told.calls + len(run.calls), told.messages + added)
+
+
+def _with_shape(shape: _Shape, turn: Run) -> _Shape:
+    return _followed(shape, turn)[0]
+
+
+def _followed(shape: _Shape, run: Run) -> tuple[_Shape, Cut]:
+    """The shape after `run`, and the cut for its next request."""
+    tools, cut, step = run.start.tools, shape.cut, 0
+    for event in run.events:
+        if isinstance(event, e.ToolsOffered):
+            tools = event.tools
+        elif isinstance(event, e.HistoryCompacted):
+            cut = event.cut
+        elif isinstance(event, e.PromptTooLong):
+            cut = shape.cut
+        elif isinstance(event, e.ModelReplied):
+            frame, step = (run.start.instructions, tools, cut), step + 1
+            stale = shape.stale if frame == shape.frame else shape.latest
+            shape = _Shape(shape.turns, cut, frame, stale, (shape.turns, step))
+    return shape._replace(turns=shape.turns + 1), cut

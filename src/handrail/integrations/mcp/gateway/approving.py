@@ -10,8 +10,8 @@ import mcp_types as types
 from handrail.core.errors import DecisionError
 from handrail.core.run import Call
 from handrail.core.values import Principal
-from handrail.gate import decisions
-from handrail.gate.ledger import Ledger
+from handrail.gate import decisions, upkeep
+from handrail.gate.session import Session
 from handrail.integrations.mcp.gateway.jobs import Job
 from handrail.support.threads import to_completion
 from handrail.views import narration
@@ -27,13 +27,13 @@ _FORM = {
 }
 
 
-async def wait(job: Job, ledger: Ledger, call: Call, person: Principal, seconds: float) -> None:
+async def wait(job: Job, session: Session, call: Call, person: Principal, seconds: float) -> None:
     """Until the call has been decided, or has ended in another process, or the time is up."""
     prompt = _prompt(call, person) if job.may_prompt else None
     asking = prompt and asyncio.create_task(job.ask(prompt))
     deadline = time.monotonic() + (_PROMPT_SECONDS if asking else seconds)
     try:
-        while ledger.run.call(call.id).status == call.status and time.monotonic() < deadline:
+        while session.run.call(call.id).status == call.status and time.monotonic() < deadline:
             await (
                 asyncio.wait([asking], timeout=_POLL_SECONDS if job.is_heard else _AWAY_SECONDS)
                 if asking
@@ -43,17 +43,16 @@ async def wait(job: Job, ledger: Ledger, call: Call, person: Principal, seconds:
                 answer, asking = asking.result(), None
                 is_unasked = isinstance(answer, types.ErrorData)
                 deadline = time.monotonic() + seconds * is_unasked
-                await to_completion(lambda: _decide(ledger, call, person, answer))  # noqa: B023
-            await to_completion(lambda: catch_up(ledger))
+                await to_completion(lambda: _decide(session, call, person, answer))  # noqa: B023
+            await catch_up(session)
     finally:
         if asking:
             asking.cancel()
 
 
-def catch_up(ledger: Ledger) -> None:
-    if ledger.journal.length(ledger.run.id) != len(ledger.run.events):
-        ledger.refresh()
-    ledger.record(decisions.notice_lapses)
+async def catch_up(session: Session) -> None:
+    await session.ledger.refresh()
+    await session.ledger.commit(upkeep.notice_lapses)
 
 
 def _prompt(call: Call, person: Principal) -> types.ElicitRequest | None:
@@ -65,11 +64,13 @@ def _prompt(call: Call, person: Principal) -> types.ElicitRequest | None:
     return types.ElicitRequest(params=params)
 
 
-def _decide(ledger: Ledger, call: Call, person: Principal, answer: Any) -> None:
+def _decide(session: Session, call: Call, person: Principal, answer: Any) -> None:
     """A prompt that was dismissed decides nothing."""
     if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
         return
     ticked = (answer.content or {}).get("approve") if answer.action == "accept" else False
     if isinstance(ticked, bool):
         with contextlib.suppress(DecisionError):  # the inbox came first, and that stands
-            (decisions.approve if ticked else decisions.reject)(ledger.journal, call.id, by=person)
+            (decisions.approve if ticked else decisions.reject)(
+                session.ledger.journal, call.id, by=person
+            )

@@ -11,12 +11,15 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from handrail.core import events as e
 from handrail.core.errors import HandrailError
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.values import Principal
-from handrail.gate.ledger import Draft, Ledger, now
+from handrail.gate.ledger import Ledger, now
+from handrail.gate.session import Proposal, Session
+from handrail.gate.toolset import Toolset
 from handrail.journal import Journal
 from handrail.journal.store import Erased
 from handrail.text import mcp_notices
@@ -46,22 +49,18 @@ class ClientRuns:
         journal: Journal,
         gateway: Identity,
         principal: Principal,
-        emit: Callable[[e.Update], None],
-        has_missed: Callable[[Ledger], bool],
+        toolset: Toolset,
+        hear: Callable[[Session, e.Update], None],
+        has_missed: Callable[[Session], bool],
     ) -> None:
         """A run that `has_missed` results is left open, for a restarted gateway to find."""
-        self._has_missed = has_missed
-        self._journal, self._gateway, self._principal, self._emit = (
-            journal,
-            gateway,
-            principal,
-            emit,
-        )
-        self._ledger: Ledger | None = None
+        self._journal, self._gateway, self._principal = journal, gateway, principal
+        self._toolset, self._hear, self._has_missed = toolset, hear, has_missed
+        self._session: Session | None = None
         self._lock = asyncio.Lock()
         self._used_at, self._characters = 0.0, 0
 
-    def left_open(self) -> Iterator[tuple[Ledger, Call]]:
+    def left_open(self) -> Iterator[tuple[Session, Call]]:
         """Reads the journal. A restart must lose no approval and no result."""
         who, recent = self._principal.id, now() - _REMEMBERED
         run_ids = [
@@ -74,13 +73,13 @@ class ClientRuns:
             with contextlib.suppress(HandrailError):  # erased or altered
                 run = self._journal.run(run_id)
                 if self.is_kin(run):
-                    ledger = Ledger(self._journal, run, self._emit)
+                    session = self._opened(Ledger(self._journal, run))
                     if self.is_own(run):
                         calls = [*run.open_calls, *_perhaps_missed(run)]
                     else:
                         started = _effects_started(run)
                         calls = [call for call in run.open_calls if call.id in started]
-                    yield from ((ledger, x) for x in calls if run.principal == self._principal)
+                    yield from ((session, x) for x in calls if run.principal == self._principal)
 
     def is_kin(self, run: Run) -> bool:
         return Identity(run.start.agent, run.start.origin).is_kin_of(self._gateway)
@@ -89,59 +88,54 @@ class ClientRuns:
         """If not, its calls are never started here, but one that is unknown still holds a retry."""
         return run.start.origin == self._gateway.origin
 
-    async def current(self) -> Ledger:
+    async def current(self) -> Session:
         async with self._lock:
-            if self._ledger is None or self._is_spent(self._ledger.run):
+            if self._session is None or self._is_spent(self._session.run):
                 await self.close()
-                self._ledger = await Ledger.begin(self._journal, self._start(), self._emit)
+                self._session = self._opened(await Ledger.begin(self._journal, self._start()))
                 self._characters = 0
             self._used_at = time.monotonic()
-            return self._ledger
-
-    def step(self, draft: Draft, untrusted: str = "") -> e.CallsSubmitted:
-        draft.add(event := e.CallsSubmitted(draft.now, secrets.token_hex(8), "", "", untrusted))
-        return event
+            return self._session
 
     async def note_reading(self, what: str) -> None:
         """On record before the client gets it."""
         is_noted = False
         while not is_noted:
-            with self.retired_on_failure(ledger := await self.current()):
-                is_noted = await ledger.arecord(
-                    lambda draft: not draft.run.is_over and bool(self.step(draft, what))
-                )
+            with self.retired_on_failure(session := await self.current()):
+                is_noted = await session.submit(Proposal(submission(what)))
 
-    async def note_end(self, ledger: Ledger, call: Call, *, is_told: bool) -> None:
+    async def note_end(self, session: Session, call: Call, *, is_told: bool) -> None:
         self._used_at = time.monotonic()
         self._characters += len(call.arguments_json) + len(call.whole or call.result or "")
         self._characters += sum(len(file.base64) for file in call.attachments)
-        if is_told and ledger is not self._ledger:
-            await self._finish(ledger)
+        if is_told and session is not self._session:
+            await self._finish(session)
 
     @contextlib.contextmanager
-    def retired_on_failure(self, ledger: Ledger) -> Iterator[None]:
+    def retired_on_failure(self, session: Session) -> Iterator[None]:
         """A run that was erased, altered or copied elsewhere must not fail every later call."""
         try:
             yield
         except HandrailError as error:
-            if ledger is self._ledger:
-                self._ledger = None
+            if session is self._session:
+                self._session = None
             if not isinstance(error, Erased):
                 raise
 
     async def close(self) -> None:
-        if ledger := self._ledger:
-            self._ledger = None
-            await self._finish(ledger)
+        if session := self._session:
+            self._session = None
+            await self._finish(session)
 
-    async def _finish(self, ledger: Ledger) -> None:
-        def finish(draft: Draft) -> None:
-            if not (draft.run.is_over or draft.run.open_calls):
-                draft.add(e.RunFinished(draft.now, ""))
-
-        if not self._has_missed(ledger):
+    async def _finish(self, session: Session) -> None:
+        if not (self._has_missed(session) or session.run.open_calls):
             with contextlib.suppress(HandrailError):
-                await ledger.arecord(finish)
+                await session.submit(Proposal(e.RunFinished(now(), ""), seen=session.run))
+
+    def _opened(self, ledger: Ledger) -> Session:
+        session = Session(ledger, self._toolset)
+        ledger.emit = partial(self._hear, session)
+        return session
 
     def _is_spent(self, run: Run) -> bool:
         is_long = run.steps >= _MAX_STEPS or self._characters > _MAX_CHARACTERS
@@ -154,11 +148,17 @@ class ClientRuns:
         return replace(start, untrusted=mcp_notices.UNSEEN)
 
 
+def submission(untrusted: str = "") -> e.CallsSubmitted:
+    return e.CallsSubmitted(now(), secrets.token_hex(8), "", "", untrusted)
+
+
 def is_old_news(run: Run, call: Call, last_effect: datetime | None = None) -> bool:
     """Long after its result, or after a later effect, the same call is a new wish and no retry."""
     if call.status not in ("succeeded", "failed"):
         return False
-    own = [x for x in run.events if isinstance(x, e.CallEvent) and x.call_id == call.id]
+    own = [
+        x for x in run.events if isinstance(x, e.CallEnded | e.CallLost) and x.call_id == call.id
+    ]
     if any(isinstance(x, e.CallLost) for x in own):
         return False
     ended = own[-1].at

@@ -9,9 +9,9 @@ from typing import Any
 
 import mcp_types as types
 
-from handrail.core.events import Event, Progress
+from handrail.core.events import Progress
 from handrail.core.run import Call
-from handrail.gate.ledger import Ledger
+from handrail.gate.session import Session
 from handrail.integrations.mcp.gateway.requests import Key
 
 
@@ -32,26 +32,14 @@ Update = Progress | types.LoggingMessageNotificationParams | Question | asyncio.
 """The last is the work, once it has ended."""
 
 
-@dataclass(frozen=True)
-class Claim:
-    """Where a call is being recorded. If that fails, its id goes to another."""
-
-    ledger: Ledger
-    call_id: str
-    at: int
-    event: Event
-    """One that only this claim can have put there."""
-
-    @property
-    def has_landed(self) -> bool:
-        return self.ledger.run.events[self.at : self.at + 1] == (self.event,)
-
-
 @dataclass(eq=False)
 class Job:
     owner: object
     key: Key
-    claim: Claim | None = None
+    place: tuple[Session, str] | None = None
+    """The session of its run, and its id, once it is on record."""
+    ticket: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Its id on the wire, by which its request is known among the events."""
     work: asyncio.Task[None] | None = None
     result: types.CallToolResult | None = None
     may_prompt: bool = False
@@ -59,15 +47,6 @@ class Job:
     """Before the request that is now told of it."""
     questions: dict[str, Question] = field(default_factory=dict)
     _listeners: list[asyncio.Queue[Update]] = field(default_factory=list)
-
-    @property
-    def place(self) -> tuple[Ledger, str] | None:
-        """Its run and its id, once it is on record."""
-        return (
-            (self.claim.ledger, self.claim.call_id)
-            if self.claim and self.claim.has_landed
-            else None
-        )
 
     @property
     def call(self) -> Call | None:

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from handrail.core.run import Call, Run
@@ -14,7 +14,7 @@ from handrail.journal import Journal
 from handrail.journal.chain import Altered
 from handrail.journal.store import Erased
 from handrail.policy.default import REPEAT, Verdict
-from handrail.policy.policy import Case, Policy
+from handrail.policy.policy import Policy, PolicyInput
 
 REMEMBERED = timedelta(days=7)
 
@@ -97,12 +97,12 @@ class RememberingPolicy(Policy):
 
     memory: Memory = field(kw_only=True)
 
-    def judge(self, case: Case) -> Verdict:
+    def judge(self, case: PolicyInput) -> Verdict:
         verdict = super().judge(case)
         if verdict.action == "deny" or verdict.rule == REPEAT:
             return verdict
         if reason := self.memory.reason_to_ask(case.call):
-            return replace(verdict, action="ask", reason=reason, rule=REPEAT)
+            return verdict._replace(action="ask", reason=reason, rule=REPEAT)
         return verdict
 
 

@@ -16,15 +16,14 @@ from mcp.server import Server, ServerRequestContext
 
 from handrail.core.errors import HandrailError, ToolError
 from handrail.core.values import Limits, Principal
-from handrail.gate.assess import Assessor
 from handrail.gate.toolset import Toolset
 from handrail.integrations.mcp import exact, redaction
 from handrail.integrations.mcp.gateway import answering
 from handrail.integrations.mcp.gateway.access import Access
 from handrail.integrations.mcp.gateway.client_runs import Identity
+from handrail.integrations.mcp.gateway.dispatch import Dispatcher
 from handrail.integrations.mcp.gateway.requests import Request
 from handrail.integrations.mcp.gateway.resources import KeptBack, Resources
-from handrail.integrations.mcp.gateway.session import Session
 from handrail.integrations.mcp.server import McpServer
 from handrail.integrations.mcp.tools import McpTool, mcp_name
 from handrail.journal import Journal
@@ -68,7 +67,6 @@ class Gateway:
         for server in passing:
             secrets |= server.connection.way.secrets.long  # one server may come upon another's
         self._toolset = toolset = replace(toolset, limits=_LIMITS, secrets=secrets)
-        self._assessor = Assessor(toolset, toolset.tools, (), journal.spent)
         # An approval is for these servers, and not for the same command in another folder.
         reach = hashlib.sha256(ascii(sorted(x.way.reach for x in self._connections)).encode())
         origin = f"{identity.origin} {reach.hexdigest()[:16]}"
@@ -79,7 +77,7 @@ class Gateway:
         for server in passing:
             if rule := Access(toolset, opened, user or Principal("anyone")).barring(server):
                 _log.info(_KEPT_BACK, rule, server.name)
-        self._sessions: dict[Principal, tuple[Session, asyncio.Task[None]]] = {}
+        self._dispatchers: dict[Principal, tuple[Dispatcher, asyncio.Task[None]]] = {}
         self._levels: dict[Principal, str] = {}
         self.server: Server[Any] = Server(
             "handrail",
@@ -94,7 +92,7 @@ class Gateway:
         )
 
     async def aclose(self) -> None:
-        await asyncio.gather(*(session.close() for session, _ in self._sessions.values()))
+        await asyncio.gather(*(dispatcher.close() for dispatcher, _ in self._dispatchers.values()))
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
         tools, connections = self._toolset.tools, self._connections
@@ -110,20 +108,20 @@ class Gateway:
     ) -> types.CallToolResult | types.InputRequiredResult:
         request = Request.of(name := self._names.get(params.name, params.name), params)
         try:
-            session = await self._session(context)
-            job = await session.job(request, params.request_state)
+            dispatcher = await self._dispatcher(context)
+            job = await dispatcher.job(request, params.request_state)
         except (ToolError, HandrailError) as error:
             return answering.error(_told(error))
         # Over HTTP, deciding takes the role that it takes in the console.
         may_decide = self._prompts and (
-            self._user is not None or "approve" in session.principal.roles
+            self._user is not None or "approve" in dispatcher.principal.roles
         )
         job.may_prompt = may_decide and answering.can_answer(context, types.ElicitRequest)
         answering.take_answer(job, params)
-        secrets, level = self._toolset.secrets, self._levels.get(session.principal, "info")
+        secrets, level = self._toolset.secrets, self._levels.get(dispatcher.principal, "info")
         try:
             with job.listening() as updates:
-                session.start(job, request)
+                dispatcher.start(job, request)
                 ended = await answering.follow(context, updates, secrets, level)
         except asyncio.CancelledError:
             job.abandon()
@@ -197,7 +195,7 @@ class Gateway:
 
     async def _note(self, context: Context, what: str) -> None:
         try:
-            runs = (await self._session(context)).runs
+            runs = (await self._dispatcher(context)).runs
             await asyncio.shield(runs.note_reading(what))
         except HandrailError as error:
             raise MCPError(types.INTERNAL_ERROR, _told(error)) from None
@@ -208,17 +206,19 @@ class Gateway:
         token = context.request.user.access_token  # type: ignore[union-attr]
         return Principal(token.client_id, tuple(token.scopes))
 
-    async def _session(self, context: Context) -> Session:
-        if (principal := self._principal(context)) not in self._sessions:
-            session = Session(self._assessor, self.journal, self._identity, principal, self._wait)
-            self._sessions[principal] = session, asyncio.create_task(session.recover())
-        session, recovery = self._sessions[principal]
+    async def _dispatcher(self, context: Context) -> Dispatcher:
+        if (principal := self._principal(context)) not in self._dispatchers:
+            dispatcher = Dispatcher(
+                self._toolset, self.journal, self._identity, principal, self._wait
+            )
+            self._dispatchers[principal] = dispatcher, asyncio.create_task(dispatcher.recover())
+        dispatcher, recovery = self._dispatchers[principal]
         try:
             await asyncio.shield(recovery)
         except HandrailError:
-            self._sessions.pop(principal, None)
+            self._dispatchers.pop(principal, None)
             raise
-        return session
+        return dispatcher
 
 
 def _described(tool: Tool[..., Any], secrets: Secrets) -> types.Tool:

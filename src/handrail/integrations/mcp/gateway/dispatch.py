@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,15 +9,19 @@ from functools import partial
 from handrail.core import events as e
 from handrail.core.errors import ToolError
 from handrail.core.messages import ToolCall
-from handrail.core.run import Call
 from handrail.core.values import Principal
-from handrail.gate import decisions, execute
-from handrail.gate.assess import Assessor
-from handrail.gate.ledger import Draft, Ledger
+from handrail.gate import upkeep
+from handrail.gate.session import Proposal, Session
+from handrail.gate.toolset import Toolset
 from handrail.integrations.mcp import relaying
 from handrail.integrations.mcp.gateway import approving
-from handrail.integrations.mcp.gateway.client_runs import ClientRuns, Identity, is_old_news
-from handrail.integrations.mcp.gateway.jobs import Claim, Job
+from handrail.integrations.mcp.gateway.client_runs import (
+    ClientRuns,
+    Identity,
+    is_old_news,
+    submission,
+)
+from handrail.integrations.mcp.gateway.jobs import Job
 from handrail.integrations.mcp.gateway.repeats import Memory, RememberingPolicy
 from handrail.integrations.mcp.gateway.requests import Key, Request
 from handrail.journal import Journal
@@ -30,21 +33,24 @@ MAX_AT_ONCE, MAX_PENDING = 200, 200
 _EFFECT_GRACE_SECONDS = 30
 
 
-class Session:
+class Dispatcher:
     def __init__(
         self,
-        assessor: Assessor,
+        toolset: Toolset,
         journal: Journal,
         gateway: Identity,
         principal: Principal,
         wait: float,
     ) -> None:
         self.principal, self._wait = principal, wait
-        self.runs = ClientRuns(journal, gateway, principal, self._hear, self._has_missed)
-        self._memory = Memory(journal, principal.id, gateway.name, self.runs.is_kin)
-        usual = assessor.toolset.policy
-        policy = RememberingPolicy(usual.rules, usual.tools, memory=self._memory)
-        self._assessor = replace(assessor, toolset=replace(assessor.toolset, policy=policy))
+        self._memory = Memory(
+            journal, principal.id, gateway.name, lambda run: self.runs.is_kin(run)
+        )
+        policy = RememberingPolicy(toolset.policy.rules, toolset.policy.tools, memory=self._memory)
+        self._toolset = toolset = replace(toolset, policy=policy)
+        self.runs: ClientRuns = ClientRuns(
+            journal, gateway, principal, toolset, self._hear, self._has_missed
+        )
         self._loop = asyncio.get_running_loop()
         self._untold: dict[Key, Job] = {}
         """The calls whose end the client has not been told of."""
@@ -52,11 +58,9 @@ class Session:
         self._last_effect: datetime | None = None
 
     async def recover(self) -> None:
-        for ledger, call in await to_completion(lambda: list(self.runs.left_open())):
+        for session, call in await to_completion(lambda: list(self.runs.left_open())):
             key = Request(call.name, call.requested_json).key
-            self._untold.setdefault(
-                key, Job(self, key, Claim(ledger, call.id, 0, ledger.run.start))
-            )
+            self._untold.setdefault(key, Job(self, key, (session, call.id)))
 
     async def job(self, request: Request, question: str | None) -> Job:
         """`question` is the one that a request comes back to answer. Raises ToolError."""
@@ -68,7 +72,7 @@ class Session:
             await self._forget_what_has_ended()
         if found := self._untold.get(key):
             return found
-        job, has_effect = Job(self, key), request.name in self._assessor.toolset.effects
+        job, has_effect = Job(self, key), request.name in self._toolset.effects
         if len(self._working) >= MAX_AT_ONCE or (has_effect and len(self._untold) >= MAX_PENDING):
             raise ToolError(mcp_notices.TOO_MANY)
         if has_effect:  # at once, so that two of them together are still one call
@@ -94,62 +98,50 @@ class Session:
             await self._rejoin(job, *job.place)
         while job.place is None:
             await self._request(job, request)
-        ledger, call_id = job.place
-        if (call := ledger.run.call(call_id)).status in ("waiting", "started"):
+        session, call_id = job.place
+        if (call := session.run.call(call_id)).status in ("waiting", "started"):
             self._untold.setdefault(job.key, job)
-            await approving.wait(job, ledger, call, self.principal, self._wait)
-        if job.is_heard and execute.next_batch(ledger.run, step=call.step):
-            await self._run(ledger, lambda draft: execute.next_batch(draft.run, step=call.step))
-        call = ledger.run.call(call_id)
+            await approving.wait(job, session, call, self.principal, self._wait)
+        if job.is_heard:
+            await session.run_step(call.step)
+        call = session.run.call(call_id)
         if call.attempt and call.declaration.effect != "read" and not job.had_ended:
             self._last_effect = call.attempt.at
-        await self.runs.note_end(ledger, call, is_told=job.is_heard)
+        await self.runs.note_end(session, call, is_told=job.is_heard)
 
     async def _request(self, job: Job, request: Request) -> None:
         """Record it and, if it may run, run it."""
-        ledger, asked = await self.runs.current(), ToolCall(request.name, request.arguments)
-        has_effect = asked.name in self._assessor.toolset.effects
-        if has_effect and not self._memory.has_read(asked.name, ledger.run):
-            await to_completion(lambda: self._memory.read(asked.name, ledger.run))
+        session = await self.runs.current()
+        asked = ToolCall(request.name, request.arguments, job.ticket)
+        has_effect = asked.name in self._toolset.effects
+        if has_effect and not self._memory.has_read(asked.name, session.run):
+            await to_completion(lambda: self._memory.read(asked.name, session.run))
+        with self.runs.retired_on_failure(session):
+            await session.submit(Proposal(submission(), [(asked, request.objection)]), start=True)
 
-        def take(draft: Draft) -> list[Call]:
-            job.claim = None
-            if draft.run.is_over:
-                return []
-            at, call_id = len(draft.run.events), draft.run.next_call_id()
-            job.claim = Claim(ledger, call_id, at, self.runs.step(draft))
-            self._assessor.request(draft, asked, request.objection)
-            return execute.next_batch(draft.run, step=draft.run.steps)
-
-        with self.runs.retired_on_failure(ledger):
-            await self._run(ledger, take)
-
-    async def _rejoin(self, job: Job, ledger: Ledger, call_id: str) -> None:
-        """Or else give up its place, so that it is taken as a new call."""
-        step = ledger.run.call(call_id).step
+    async def _rejoin(self, job: Job, session: Session, call_id: str) -> None:
+        """Join a retry to its call, or else give up its place so that it is taken as a new call."""
+        step = session.run.call(call_id).step
         try:
-            await to_completion(lambda: approving.catch_up(ledger))
-            if self.runs.is_own(ledger.run):
-                await ledger.arecord(lambda draft: decisions.retry_what_is_safe(draft, step))
+            await approving.catch_up(session)
+            if self.runs.is_own(session.run):
+                await session.ledger.commit(partial(upkeep.recover, step=step))
         except Erased:  # which a call that may have had its effect never is
-            job.claim = None
+            job.place = None
         call = job.call
-        if call and is_old_news(ledger.run, call, self._last_effect):
-            job.claim = job.result = None
-        if call and call.may_start and not self.runs.is_own(ledger.run):
-            job.claim = None
+        if call and is_old_news(session.run, call, self._last_effect):
+            job.place = job.result = None
+        if call and call.may_start and not self.runs.is_own(session.run):
+            job.place = None
         job.had_ended = bool(job.call and job.call.is_final)
 
-    def _has_missed(self, ledger: Ledger) -> bool:
+    def _has_missed(self, session: Session) -> bool:
         idle = (job for job in self._untold.values() if job not in self._working)
-        calls = (job.call for job in idle if job.place and job.place[0] is ledger)
+        calls = (job.call for job in idle if job.place and job.place[0] is session)
         return any(
-            call and call.attempt and not is_old_news(ledger.run, call, self._last_effect)
+            call and call.attempt and not is_old_news(session.run, call, self._last_effect)
             for call in calls
         )
-
-    async def _run(self, ledger: Ledger, choose: Callable[[Draft], list[Call]]) -> None:
-        await execute.run_calls(choose, ledger, self._assessor, None)
 
     def _ended(self, job: Job, work: asyncio.Task[None]) -> None:
         self._working.discard(job)
@@ -165,7 +157,7 @@ class Session:
         for key, job in list(self._untold.items()):
             if job.place and job not in self._working:
                 with contextlib.suppress(Erased):
-                    await to_completion(partial(approving.catch_up, job.place[0]))
+                    await approving.catch_up(job.place[0])
                     run, call = job.place[0].run, job.call
                     if call and not (call.refusal or is_old_news(run, call, self._last_effect)):
                         continue
@@ -173,8 +165,11 @@ class Session:
                         self._memory.note(call)
                 self._untold.pop(key, None)
 
-    def _hear(self, update: e.Update) -> None:
-        """From any thread."""
+    def _hear(self, session: Session, update: e.Update) -> None:
+        """Progress may come from any thread."""
+        if isinstance(update, e.CallRequested):
+            for job in (job for job in self._working if job.ticket == update.wire_id):
+                job.place = session, update.call_id
         if isinstance(update, e.Progress):
             self._loop.call_soon_threadsafe(self._pass_on, update)
 

@@ -1,0 +1,174 @@
+"""One run at the gate: assess its calls, commit their start, execute them, record the outcome.
+
+The agent's loop, the standalone Gate and the MCP gateway all bring their calls to a Session.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from handrail.core import events as e
+from handrail.core import family
+from handrail.core.family import Lineage
+from handrail.core.messages import ToolCall
+from handrail.core.run import Call, Run
+from handrail.core.values import Lease
+from handrail.gate import leases, outcomes, sequence, upkeep
+from handrail.gate.assess import Assessor
+from handrail.gate.execute import Attempt
+from handrail.gate.ledger import Draft, Ledger
+from handrail.gate.toolset import Toolset
+from handrail.journal.database import Unavailable
+from handrail.support import shutdown
+from handrail.text import notices
+from handrail.tools.options import DEFAULT_TIMEOUT
+from handrail.tools.tool import Tool
+
+# These change nothing that a model is shown, or that a submission's key refers to.
+_HARMLESS = e.RunResumed | e.RunFailed | e.LateOutcome | e.DecisionRefused
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Events to record in one commit, usually a model's reply with its calls."""
+
+    opening: e.Event
+    calls: Sequence[tuple[ToolCall, str | None]] = ()
+    """Each call, with the reason if it is to be refused unread."""
+    closing: e.Event | None = None
+    seen: Run | None = None
+    """The state that it was made for. It is dropped if the run has changed since."""
+
+
+class Session:
+    def __init__(
+        self,
+        ledger: Ledger,
+        toolset: Toolset,
+        earlier: Lineage | None = None,
+        deps: object = None,
+        own_tools: Mapping[str, Tool[..., Any]] | None = None,
+    ) -> None:
+        """`own_tools` are Handrail's, such as the one that pages through a long result."""
+        self.ledger, self.toolset, self.earlier = ledger, toolset, earlier or Lineage()
+        self._tools = {**own_tools, **toolset.tools} if own_tools else toolset.tools
+        self._assessor = Assessor(toolset, self._tools, self.earlier, ledger.journal.spent)
+        self._deps = deps
+
+    @property
+    def run(self) -> Run:
+        return self.ledger.run
+
+    async def submit(self, proposal: Proposal, *, start: bool = False) -> bool:
+        """Record a proposal, with each of its calls assessed. Returns False if it was dropped.
+
+        With `start`, the first of the calls that may run are started in the same commit, and run.
+        """
+        return await self._take(proposal, None if start else ())
+
+    async def run_calls(self, calls: Sequence[Call]) -> None:
+        """Check these calls again, start those that pass, and run them."""
+        await self._take(None, calls)
+
+    async def run_step(self, step: int) -> None:
+        """Run the calls of one reply, until each has ended or must wait."""
+        while calls := sequence.next_batch(self.run, step=step):
+            await self.run_calls(calls)
+
+    async def trial(self, proposal: Proposal) -> Run:
+        """The run as the proposal would leave it. Nothing is recorded."""
+        await self.ledger.apart(partial(self._assess, draft := Draft(self.run), proposal))
+        return draft.whole()
+
+    async def delegate(self, call: Call, run_id: str) -> None:
+        """Check a call to an agent again, and record that the run `run_id` now serves it."""
+
+        def claim(draft: Draft) -> None:
+            self._assessor.start(draft, call.id, partial(e.CallDelegated, run_id=run_id))
+
+        await self.ledger.commit(claim, may_block=self.toolset.may_block)
+
+    async def _take(self, proposal: Proposal | None, calls: Sequence[Call] | None) -> bool:
+        attempts: list[Attempt] = []
+        with contextlib.ExitStack() as held:
+
+            def decide(draft: Draft) -> bool:
+                attempts.clear()
+                if proposal and not self._assess(draft, proposal):
+                    return False
+                for call in sequence.first_batch(draft.run) if calls is None else calls:
+                    lease = held.enter_context(leases.hold(self._timeout(call, draft.run)))
+                    if self._assessor.start(draft, call.id, partial(e.CallStarted, lease=lease)):
+                        attempts.append(self._attempt(draft.run.call(call.id), lease))
+                return True
+
+            try:
+                # Only the writer that commits a start goes on, and the commit is on disk first.
+                has_landed = await self.ledger.commit(decide, may_block=self.toolset.may_block)
+            except asyncio.CancelledError:
+                for attempt in attempts:
+                    await self._record(attempt, attempt.interrupted())
+                raise
+            await _all(list(map(self._execute, attempts)))
+        return has_landed
+
+    def _assess(self, draft: Draft, proposal: Proposal) -> bool:
+        since = draft.run.events[len(proposal.seen.events) :] if proposal.seen else ()
+        if draft.run.is_over or not all(isinstance(event, _HARMLESS) for event in since):
+            return False
+        draft.add(proposal.opening)
+        for call, objection in proposal.calls:
+            self._assessor.request(draft, call, objection)
+        if proposal.closing:
+            draft.add(proposal.closing)
+        return True
+
+    async def _execute(self, attempt: Attempt) -> None:
+        def if_loop_has_stopped(_: object) -> None:
+            if not loop.is_running():
+                upkeep.record_later(self.ledger, attempt)
+
+        loop, name = asyncio.get_running_loop(), attempt.call.name
+        attempt.outcome.add_done_callback(if_loop_has_stopped)
+        with contextlib.nullcontext() if attempt.is_read else shutdown.delayed_for(name):
+            try:
+                await self._record(attempt, await attempt.execute(self.ledger.thread_owner))
+            except asyncio.CancelledError:
+                await self._record(attempt, attempt.interrupted())
+                raise
+
+    async def _record(self, attempt: Attempt, outcome: outcomes.Outcome) -> None:
+        """An effect that still runs, or whose outcome the journal refuses, is recorded later."""
+        if not (has_ended := attempt.has_given(outcome)):
+            upkeep.record_later(self.ledger, attempt)
+        conclude = partial(outcomes.conclude, attempt.lease, outcome, has_ended)
+        try:
+            await self.ledger.commit(conclude)
+        except Unavailable:
+            upkeep.record_later(self.ledger, attempt)
+            await self.ledger.commit(conclude)  # one more try, before the run raises
+
+    def _attempt(self, call: Call, lease: Lease) -> Attempt:
+        is_pageable = notices.READ_RESULT in self._tools
+        teller = outcomes.Teller(call, self.toolset.secrets, self.toolset.limits, is_pageable)
+        tool, principal = self._tools[call.name], self.run.principal
+        return Attempt(tool, call, lease, teller, principal, self._deps, self.ledger.emit)
+
+    def _timeout(self, call: Call, run: Run) -> float:
+        tool = self._tools.get(call.name)
+        timeout = tool.timeout if tool else DEFAULT_TIMEOUT
+        left = self.toolset.limits.seconds - family.spent(run, self.earlier).seconds
+        # An effect gets its whole time: hurrying it would only make its outcome unknown.
+        return min(timeout, left) if call.declaration.effect == "read" else timeout
+
+
+async def _all(work: Sequence[Coroutine[Any, Any, None]]) -> None:
+    """Each runs to its end, whatever becomes of the others."""
+    if len(work) == 1:
+        return await work[0]
+    for error in await asyncio.gather(*work, return_exceptions=True):
+        if error:
+            raise error

@@ -1,0 +1,64 @@
+"""What must be recorded when nobody is waiting for it: lapses, safe retries and late outcomes."""
+
+import asyncio
+import logging
+import time
+from functools import partial
+
+from handrail.core import events as e
+from handrail.core.errors import HandrailError
+from handrail.core.run import Run
+from handrail.gate import leases, outcomes, sequence
+from handrail.gate.execute import Attempt
+from handrail.gate.ledger import Draft, Ledger
+from handrail.journal.database import Unavailable
+from handrail.support import shutdown
+from handrail.text import notices
+
+_RETRY_SECONDS = 0.25
+_log = logging.getLogger("handrail")
+
+
+def notice_lapses(draft: Draft) -> None:
+    """Record expired approvals, calls whose process has died, and effects to be skipped."""
+    for call in draft.run.open_calls:
+        attempt = call.attempt if call.status == "started" else None
+        if call.status in ("waiting", "ready") and call.has_expired(draft.now):
+            draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
+        elif attempt and not leases.is_alive(attempt, draft.now):
+            draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
+    sequence.skip_stranded(draft)
+
+
+def as_of_now(run: Run) -> Run:
+    """The run with the lapses that nobody has recorded yet."""
+    notice_lapses(draft := Draft(run))
+    return draft.whole()
+
+
+def recover(draft: Draft, step: int | None = None) -> None:
+    """Notice lapses, and order another start of each unknown call for which that is safe."""
+    notice_lapses(draft)
+    for call in () if draft.run.is_over else draft.run.open_calls:
+        is_safe = call.declaration.effect == "read" or call.declaration.idempotent
+        is_due = call.status == "unknown" and call.needs_person and step in (None, call.step)
+        if is_safe and is_due and not call.has_expired(draft.now):
+            draft.add(e.RetryOrdered(draft.now, call.id))
+
+
+def record_later(ledger: Ledger, attempt: Attempt) -> None:
+    """Leave a thread to record an effect's outcome, once there is one and the journal takes it."""
+    if attempt.has_begun and not (attempt.is_read or attempt.is_kept):
+        attempt.is_kept = True
+        shutdown.start_thread(attempt.call.name, _keep, Ledger(ledger.journal, ledger.run), attempt)
+
+
+def _keep(ledger: Ledger, attempt: Attempt) -> None:
+    while outcome := attempt.outcome.result():
+        try:
+            conclude = partial(outcomes.conclude, attempt.lease, outcome, True)
+            return asyncio.run(ledger.commit(conclude))
+        except Unavailable:
+            time.sleep(_RETRY_SECONDS)
+        except HandrailError as error:  # such as a run that was erased, or copied elsewhere
+            return _log.error("%s", error)
