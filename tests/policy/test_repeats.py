@@ -1,12 +1,14 @@
 """A repeat is judged on the values, and not on how they were written."""
 
+import dataclasses
 import json
-from datetime import datetime, timedelta
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from uuid import UUID, uuid4
 
 import pytest
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
 from handrail import Principal, Tool, tool
 from handrail.policy import budget
@@ -25,6 +27,16 @@ class Booking(BaseModel):
 
 class Ticket(Booking):
     reference: UUID = Field(default_factory=uuid4)
+
+
+@dataclasses.dataclass
+class Payment:
+    amount: Decimal = Decimal(1)
+    tags: list[str] = dataclasses.field(default_factory=lambda: ["new"])
+    reference: UUID = dataclasses.field(default_factory=uuid4)
+
+
+DECIMAL = TypeAdapter(Decimal).json_schema()
 
 
 def written_as(kind):
@@ -52,6 +64,25 @@ def written_as(kind):
         ({"format": "uuid"}, f'"{ID}"', f'"{ID.upper()}"', True),
         ({"uniqueItems": True}, "[1, 2.0]", "[2, 1]", True),
         ({"properties": {"times": {"default": 1}}}, "{}", '{"times": 1}', True),
+        (Ticket, f'{{"at": {TEN}}}', f'{{"at": {TEN}, "fee": 1.5}}', True),
+        (Payment, '{"amount": 10.5}', '{"amount": "10.50"}', True),
+        (list[Payment], "[{}]", '[{"amount": 1.0, "tags": ["new"]}]', True),
+        (Iterable[Decimal], "[1.0]", '["1.00"]', True),
+        (time, '"23:30:00Z"', '"01:30:00+02:00"', True),
+        (DECIMAL, '"10.5"', '"10.50"', True),
+        (DECIMAL, "10.5", '"10.50"', True),
+        ({"properties": {"fee": DECIMAL | {"default": "1.50"}}}, "{}", '{"fee": 1.5}', True),
+        ({"format": "time"}, '"10:00:00Z"', '"12:00:00+02:00"', True),
+        ({"format": "time"}, '"10:00"', '"10:00:00"', True),
+        ({"format": "duration"}, '"PT60M"', '"PT1H"', True),
+        ({"format": "uuid4"}, f'"{ID}"', f'"{ID.upper()}"', True),
+        ({"format": "email"}, '"ann@example.com"', '"ann@Example.com"', True),
+        ({"format": "ipv6"}, '"::1"', '"0::1"', True),
+        ({"type": "string"}, '"10.5"', '"10.50"', False),
+        (Payment, '{"amount": 2}', "{}", False),
+        (Payment, '{"tags": []}', "{}", False),
+        (Payment, f'{{"reference": "{ID}"}}', f'{{"reference": "{UUID(int=1)}"}}', False),
+        (time, '"10:00:00Z"', '"10:00:00"', False),
         (Decimal, "1", "1.00000000000000000001", False),
         (str, '"10.5"', '"10.50"', False),
         (SecretStr, '"a"', '"b"', False),
@@ -72,6 +103,14 @@ def test_a_default_that_is_written_out_is_the_same_value(scripted):
 
     first, second = {"at": json.loads(TEN)}, {"at": json.loads(NOON_IN_PARIS), "fee": 1.5}
     run = scripted([book], call("book", booking=first), call("book", booking=second)).run("Go.")
+    assert statuses(run) == ["succeeded", "waiting"]
+
+
+def test_a_fresh_id_does_not_hide_a_repeat_that_writes_out_a_default(scripted):
+    @tool(effect="write", trusted=True)
+    def pay(currency: str = "EUR", reference: UUID = Field(default_factory=uuid4)): ...
+
+    run = scripted([pay], call("pay"), call("pay", currency="EUR")).run("Go.")
     assert statuses(run) == ["succeeded", "waiting"]
 
 

@@ -5,14 +5,17 @@ import itertools
 import json
 import threading
 import time
+from collections import UserList
 from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field, field_serializer
 
-from handrail import Tool, ToolError
+from handrail import File, Tool, ToolError
 from handrail.testing import call
 from handrail.tools import lazy
 
@@ -49,7 +52,54 @@ def promised(error):
     return future
 
 
+class Open(BaseModel, extra="allow"): ...
+
+
+class Pager:
+    def __init__(self, make):
+        self.make = make
+
+    def __iter__(self):
+        return self.make()
+
+
+class AsyncPager:
+    def __init__(self, make):
+        self.make = make
+
+    def __aiter__(self):
+        return self.make()
+
+
+def computed(make):
+    class Computed(BaseModel):
+        @computed_field
+        def rows(self) -> Any:
+            return make()
+
+    return Computed()
+
+
+def serialized(make):
+    class Serialized(BaseModel):
+        rows: int = 0
+
+        @field_serializer("rows")
+        def write(self, _):
+            return make()
+
+    return Serialized()
+
+
 SHAPES = {
+    "extra field": lambda error: Open(rows=rows(error)),
+    "iterable": lambda error: {"rows": Pager(lambda: rows(error))},
+    "async iterable": lambda error: Open(rows=AsyncPager(lambda: streamed(error))),
+    "mapping": lambda error: MappingProxyType({"rows": rows(error)}),
+    "computed field": lambda error: computed(lambda: list(rows(error))),
+    "computed generator": lambda error: computed(lambda: rows(error)),
+    "computed coroutine": lambda error: computed(lambda: later(error)),
+    "serializer": lambda error: serialized(lambda: list(rows(error))),
     "dict": lambda error: {"rows": rows(error)},
     "model": lambda error: Page(rows=rows(error)),
     "dataclass": lambda error: Report(map(int, rows(error))),
@@ -80,6 +130,77 @@ def test_it_gives_all_of_its_data_or_no_success(shape, outcome):
     for error in (KeyError("due"), ToolError("Declined.")):
         found = [outcome(lambda e=error: SHAPES[shape](e), x).status for x in ("read", "write")]
         assert found == ["failed", "unknown"]
+
+
+def test_a_generator_inside_a_view_is_read_once(outcome):
+    assert outcome(lambda: {"a": rows(None)}.items(), "write").result == '[["a",[1,2]]]'
+    assert outcome(lambda: {"a": rows(KeyError())}.items(), "write").status == "unknown"
+
+
+@pytest.mark.parametrize("beside", ["\ud800", object(), {frozenset(): 1}, {"\ud800": 1}])
+def test_nothing_runs_twice_when_json_refuses_a_part(beside, outcome):
+    runs = []
+    ended = outcome(lambda: [computed(lambda: runs.append(1)), beside], "write")
+    assert (ended.status, runs) == ("succeeded", [1])
+
+
+def test_a_users_error_is_not_taken_for_a_refusal_by_json(outcome):
+    error = ValueError("Circular reference detected")
+    assert outcome(lambda: computed(lambda: list(rows(error))), "write").status == "unknown"
+
+
+class Balance(BaseModel):
+    seen: list[int]
+
+
+class Anything(BaseModel):
+    rows: Iterable[Any]
+
+
+@pytest.mark.parametrize("in_model", [False, True])
+@pytest.mark.parametrize(
+    ("holder", "shown"),
+    [
+        (lambda seen: seen, lambda seen: seen),
+        (lambda seen: {"a": (seen,)}, lambda seen: {"a": [seen]}),
+        (lambda seen: Balance.model_construct(seen=seen), lambda seen: {"seen": seen}),
+        (Report, lambda seen: {"rows": seen}),
+        (lambda seen: Pager(seen.__iter__), lambda seen: seen),
+        (lambda seen: UserList([seen]), lambda seen: [seen]),
+    ],
+)
+def test_each_item_is_fixed_as_it_is_yielded(holder, shown, in_model, outcome):
+    def running():
+        item = holder(seen := [])
+        for number in (1, 2):
+            seen.append(number)
+            yield item
+        seen.clear()
+
+    ended = outcome(lambda: Anything(rows=running()) if in_model else {"rows": running()}, "read")
+    assert json.loads(ended.result) == {"rows": [shown([1]), shown([1, 2])]}
+
+
+def test_a_model_writes_only_the_declared_fields_of_its_iterables_items(outcome):
+    class Private(Balance):
+        password: str
+
+    class Balances(BaseModel):
+        rows: Iterable[Balance]
+
+    ended = outcome(lambda: Balances(rows=[Private(seen=[1], password="hunter2")]), "read")
+    assert json.loads(ended.result) == {"rows": [{"seen": [1]}]}
+
+
+def test_a_file_is_attached_wherever_it_comes_from(outcome):
+    file = File(b"%PDF-1.7", "application/pdf", "a.pdf")
+    for make in (lambda: iter([file]), lambda: computed(lambda: [file])):
+        assert "[file: a.pdf]" in outcome(make, "read").result
+
+
+def test_ordinary_data_is_neither_copied_nor_written_twice():
+    data = [{"a": (1, "b")}, Report([1.5]), Balance(seen=[1])]
+    assert asyncio.run(lazy.Consumer(None, None).consumed(data)) is data
 
 
 def test_an_effect_is_finished_even_if_its_result_cannot_be_shown(outcome):

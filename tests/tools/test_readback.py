@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal
@@ -11,7 +12,7 @@ from uuid import UUID
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import AfterValidator, BaseModel, EmailStr, Field, SecretStr, create_model
+from pydantic import AfterValidator, BaseModel, EmailStr, Field, Json, SecretStr, create_model
 
 from handrail import Context, Tool, tool
 from handrail.testing import call
@@ -39,6 +40,10 @@ class Aliased:
     sender: Annotated[str, Field(alias="from")]
 
 
+def after(kind, validator):
+    return Annotated[kind, AfterValidator(validator)]
+
+
 def passed(annotation, written):
     """The argument as the approver sees it, and as the tool gets it."""
 
@@ -64,10 +69,16 @@ def passed(annotation, written):
         (set[UUID], [ID, ID.upper()]),
         (frozenset[float], [2**53, 2**53 + 1]),
         (Whole | Part, {"order": "B1", "amount": 5}),
+        (list[Whole | Part], [{"order": "B1", "amount": 5}]),
+        (Iterable[dict[int, int]], [{"1": 10, "01": 9000}]),
+        (dict[str, Iterable[set[UUID]]], {"a": [[ID, ID.upper()]]}),
+        (Json[dict[int, int]], '{"1": 10, "01": 9000}'),
+        (Json[dict], '{"a": 10, "a": 9000}'),
+        (list[Json[Any]], ['[{"a": 10, "a": 9000}]']),
     ],
 )
 def test_an_argument_that_would_lose_a_part_is_refused(annotation, value):
-    with pytest.raises(InvalidArguments, match=r"would be lost|would be ignored"):
+    with pytest.raises(InvalidArguments, match=r"would be lost|would be ignored|more than once"):
         passed(annotation, json.dumps(value))
 
 
@@ -81,18 +92,54 @@ def test_an_argument_that_would_lose_a_part_is_refused(annotation, value):
         (EmailStr, '"Ann <eve@example.com>"', '"eve@example.com"'),
         (dict[int, int], '{"1_0": 5}', '{"10": 5}'),
         (dict[UUID, int], f'{{"{ID.upper()}": 5}}', f'{{"{ID}": 5}}'),
+        (after(list[int], lambda x: sorted({*x, 9})), "[7, 5, 5, 5]", "[5, 7, 9]"),
+        (after(list[str], lambda x: sorted({*x, "boss"})), '["ann"]', '["ann", "boss"]'),
+        (after(list[dict], lambda x: sorted(x, key=len)), '[{"a": 1}, {}]', '[{}, {"a": 1}]'),
+        (after(list[dict], lambda x: x[-1:]), '[{"a": 1, "b": 2}, {"c": 3}]', '[{"c": 3}]'),
+        (
+            after(list[Part | Whole], lambda x: sorted(x, key=lambda each: each.order)),
+            '[{"order": "B"}, {"order": "A", "amount": 5}]',
+            '[{"order": "A", "amount": 5}, {"order": "B", "urgent": false}]',
+        ),
+        (Iterable[LOWER], '["ANN"]', '["ann"]'),
+        (Json[list[float]], '"[0.10000000000000000001]"', '"[0.1]"'),
         # These mean what the tool gets already, or would mean something else if they were changed.
         (Decimal, "10.50", "10.50"),
         (Any, "0.10000000000000000001", "0.10000000000000000001"),
         (datetime, '"2026-06-03T10:00"', '"2026-06-03T10:00"'),
         (timedelta, '"PT36H"', '"PT36H"'),
         (set[str], '["b", "c", "a"]', '["b", "c", "a"]'),
+        (Json[list[int]], '"[1,2]"', '"[1,2]"'),
+        (list[SecretStr], '["a"]', '["a"]'),
+        (after(list[dict], lambda x: x[::-1]), '[{"a": 1}, {}]', '[{"a": 1}, {}]'),
         (Aliased, '{"from": "a"}', '{"from": "a"}'),
         (Annotated[int, AfterValidator(lambda euros: euros * 100)], "5", "5"),
     ],
 )
 def test_the_approver_sees_the_value_after_conversion(annotation, written, shown):
     assert exact_json.dumps(passed(annotation, written)[0]) == shown
+
+
+def test_a_bad_item_of_an_iterable_is_refused_before_the_tool_runs():
+    with pytest.raises(InvalidArguments, match=r"x: .*pattern"):
+        passed(Iterable[Part], '[{"order": "B", "amount": 5}]')
+
+
+def test_sets_iterate_in_sorted_order_for_previews_checks_and_rules():
+    class Team(BaseModel, frozen=True):
+        names: frozenset[str]
+
+    @tool
+    def invite(people: set[str], teams: dict[str, Iterable[set[Team]]]): ...
+
+    names = list("abcdefghijklmnopqrstuvwxyz")
+    teams = [{"names": names[at:][::-1]} for at in range(20)]
+    values = invite.values(json.dumps({"people": names[::-1], "teams": {"a": [teams[::-1]]}}))
+    people = values["people"]
+    assert isinstance(people, set) and people == set(names) and list(people) == names
+    assert list(people - {"a"}) == list({*names[1:]} & people) == names[1:]
+    assert f"{people & {'b', 'a'}} {people - people}" == "{'a', 'b'} set()"
+    assert [list(x.names) for x in values["teams"]["a"][0]] == [names[at:] for at in range(20)]
 
 
 def test_a_target_is_still_the_users_after_its_type_has_respelled_it(scripted):
@@ -124,6 +171,7 @@ def containers(inner):
     some = {"max_size": 3}
     return st.one_of(
         inner.map(lambda x: (list[x[0]], st.lists(x[1], **some))),
+        inner.map(lambda x: (after(list[x[0]], lambda v: v[-2:]), st.lists(x[1], **some))),
         scalar.map(lambda x: (set[x], st.lists(st.sampled_from(SCALARS[x]), **some))),
         st.tuples(scalar, inner).map(
             lambda x: (dict[x[0], x[1][0]], st.dictionaries(st.sampled_from(KEYS), x[1][1], **some))

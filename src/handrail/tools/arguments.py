@@ -1,4 +1,4 @@
-"""From a model's text to arguments that fit the tool's schema, or every reason why not."""
+"""Parsing a model's arguments and checking them against the tool's schema."""
 
 import functools
 import math
@@ -25,7 +25,7 @@ Path = tuple[str | int, ...]
 
 
 class InvalidArguments(Exception):
-    """Its text is for the model, and names every bad field."""
+    """A call's arguments were refused. The message is for the model and names every bad field."""
 
     def __init__(self, problems: dict[Path, str]) -> None:
         self.problems = problems
@@ -39,7 +39,7 @@ class InvalidArguments(Exception):
 
 
 def parse(text: str) -> dict[str, Any]:
-    """Broken JSON is never completed or guessed at: a cut `12` may have been `1200`."""
+    """Read a JSON object. Broken JSON is never completed: a cut `12` may have been `1200`."""
     if len(text) > MAX_CHARACTERS:
         raise InvalidArguments({(): notices.too_large(MAX_CHARACTERS)})
     try:
@@ -54,10 +54,10 @@ def parse(text: str) -> dict[str, Any]:
 
 
 class Checker:
-    """Holds arguments to one schema."""
+    """Checks arguments against one schema."""
 
     def __init__(self, schema: Schema, *, typed: bool = False) -> None:
-        """`typed` leaves patterns and URLs to pydantic, whose reading their author meant."""
+        """With `typed`, patterns and URLs are left for pydantic to check by its own rules."""
         # RFC 3339 insists on an offset, which people and models leave out of local times.
         formats = {"date-time": _reads(datetime.fromisoformat), "time": _reads(time.fromisoformat)}
         if typed:
@@ -88,7 +88,7 @@ class Checker:
     def _keys_of_other_alternatives(
         self, value: Any, shape: Shape, path: Path
     ) -> Iterator[tuple[Path, str]]:
-        """A key is undeclared too if only an alternative that the value does not fit has it."""
+        """Find the keys that are declared only by alternatives which the value does not fit."""
 
         def fits(schema: Any) -> bool:
             validator = self._subschemas.get(id(schema))

@@ -1,163 +1,199 @@
-"""Comparing the JSON that a model wrote with the Python values that it was converted to.
+"""Writing a call's converted values back as JSON, so that the approver sees what the tool gets.
 
-A conversion can round a number, merge two keys or ignore one. The approver must see what the
-tool will get, so a changed value is written back into the JSON, and a lost one is an error.
+A conversion can fill in a default, round a number, sort a list, merge two keys or ignore one.
+A changed value is recorded in place of what the model wrote, and a lost one is an error.
 """
 
 import contextlib
-import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Set
 from decimal import Decimal
 from typing import Any
 
 import pydantic
 import pydantic_core
+from pydantic.fields import FieldInfo
 
 from handrail.text import exact_json, notices
-from handrail.text.exact_json import Number
+from handrail.text.exact_json import Ambiguous, Number
 from handrail.tools.arguments import InvalidArguments, Path
-from handrail.tools.defaults import completed
+from handrail.tools.containers import SEQUENCES, fields_of, json_keys, parts
+
+_ABSENT: Any = object()
+_NUMBERS = (int, float, Decimal, Number)
+_UNWRITABLE = (ValueError, TypeError, pydantic.PydanticUserError)
 
 
 def as_recorded(
-    given: dict[str, Any],
-    values: dict[str, Any],
-    whole: dict[str, Any],
-    means_the_same: Callable[[str, Any], bool],
+    given: dict[str, Any], values: dict[str, Any], reads_back: Callable[[str, Any], bool]
 ) -> dict[str, Any]:
-    """The `given` arguments as the tool gets them in `values`, with the defaults from `whole`.
+    """The `given` arguments as the tool gets them in `values`. Raises InvalidArguments.
 
-    A change is written back only if it `means_the_same` when it is read again. The result of a
-    validator that turns euros into cents would not. Raises InvalidArguments.
+    A value is recorded only if it `reads_back` as itself. The result of a validator that turns
+    euros into cents does not, and neither does the default in `x: str = None`.
     """
-    read = {name: _Readback(name, item, values[name]) for name, item in given.items()}
-    problems = {path: why for each in read.values() for path, why in each.merged.items()}
-    changes = {name: each.json for name, each in read.items() if each.is_changed}
-    arguments = completed(given | changes, whole, means_the_same)
-    for name in changes:
-        with contextlib.suppress(InvalidArguments):
-            if means_the_same(name, arguments[name]):
-                problems |= read[name].ignored
-                continue
-        default = {name: whole[name]} if name in whole else {}
-        arguments |= completed({name: given[name]}, default, means_the_same)
+    arguments = dict(given)
+    problems: dict[Path, str] = {}
+    for name, value in values.items():
+        if (written := given.get(name, _ABSENT)) is value or _spells(written, value):
+            continue
+        unchanged, tried = written is not _ABSENT and exact_json.dumps(written), set()
+        for json, lost in _attempts(name, written, value):
+            # A key that seems ignored may have been read by a validator.
+            problems |= {path: why for path, why in lost.items() if why != notices.IGNORED}
+            if (text := exact_json.dumps(json)) == unchanged:
+                break
+            with contextlib.suppress(InvalidArguments):
+                if text not in tried and reads_back(name, json):
+                    arguments[name], problems = json, problems | lost
+                    break
+            tried.add(text)
     if problems:
         raise InvalidArguments(problems)
     return arguments
 
 
-class _Readback:
-    """One argument, as the tool gets it."""
+def _attempts(name: str, given: Any, value: Any) -> Iterator[tuple[Any, dict[Path, str]]]:
+    """Ways to record one argument, the fullest first, each with what the conversion has lost."""
+    found = []
+    for shows in (lambda _: True, lambda default: default is not None, lambda _: False):
+        with contextlib.suppress(RecursionError, *_UNWRITABLE):
+            writer = _Writer(shows)
+            found.append(writer.json(given, value, (name,)))
+            yield found[-1], writer.lost
+    yield from ((_with_defaults(given, json), {}) for json in found if given is not _ABSENT)
 
-    def __init__(self, name: str, given: Any, value: Any) -> None:
-        self.merged: dict[Path, str] = {}
-        """Where several keys or items have become one."""
-        self.ignored: dict[Path, str] = {}
-        """The keys for which an object has no field. `json` leaves them out."""
-        self.is_changed = False
-        self.json = self._read(given, value, (name,))
 
-    def _read(self, given: Any, value: Any, path: Path) -> Any:
-        if given is value or (type(given) is type(value) is str and given == value):
-            return given
+class _Writer:
+    """Writes a value as JSON, in the `given` spelling wherever that spelling means the value."""
+
+    def __init__(self, shows_default: Callable[[Any], bool]) -> None:
+        self._shows = shows_default
+        self.lost: dict[Path, str] = {}
+
+    def json(self, given: Any, value: Any, path: Path) -> Any:
+        if given is _ABSENT and (value is None or type(value) in (str, int, bool)):
+            return value
         if isinstance(value, pydantic.RootModel):
-            return self._read(given, value.root, path)
-        if not isinstance(given, dict | list):
-            shown = _scalar(given, value)
-            self.is_changed |= shown is not given
-            return shown
-        is_mapping = isinstance(given, dict) and isinstance(value, Mapping)
-        if (is_mapping or isinstance(value, Set)) and len(value) < len(given):
-            self.merged[path] = notices.MERGED
-        elif isinstance(given, dict):
-            return (
-                self._mapping(given, value, path)
-                if is_mapping
-                else self._object(given, value, path)
-            )
-        elif isinstance(value, Set):
-            return self._set(given, value)
-        elif isinstance(value, Sequence) and len(value) == len(given):
-            return [self._read(item, value[at], (*path, at)) for at, item in enumerate(given)]
-        return given
+            value = value.root
+        if given is value or _spells(given, value):
+            return given
+        if isinstance(given, str) and (inner := _embedded(given, value)) is not _ABSENT:
+            text = exact_json.dumps(self.json(inner, value, path))
+            return given if text == exact_json.dumps(inner) else text
+        if isinstance(given, Ambiguous):
+            raise InvalidArguments({(*path, key): notices.GIVEN_TWICE for key in given.repeated})
+        pairs = given if isinstance(given, dict) else {}
+        items = given if isinstance(given, list) else []
+        try:
+            if isinstance(value, Mapping):
+                return self._mapping(pairs, value, path)
+            if isinstance(value, Set):
+                return self._set(items, value, path)
+            if isinstance(value, SEQUENCES):
+                return self._list(items, list(value), path)
+            is_object = isinstance(value, pydantic.BaseModel) or parts(value)
+            return self._object(pairs, value, path) if is_object else _scalar(given, value)
+        except _UNWRITABLE:
+            if given is _ABSENT:
+                raise
+            return given
 
     def _mapping(self, given: dict[str, Any], value: Mapping[Any, Any], path: Path) -> Any:
-        keys: Any = given
-        if not given.keys() <= value.keys():  # converted keys keep their order
-            if len(value) != len(given):
-                return given
-            keys = value
-        shown = {
-            _key(key, written): self._read(item, value[key], (*path, written))
-            for key, (written, item) in zip(keys, given.items(), strict=True)
+        if len(value) < len(given):
+            self.lost[path] = notices.MERGED
+        keys = [next(iter(pydantic_core.to_jsonable_python({key: None}))) for key in value]
+        # Keys that were converted keep their order.
+        sources = given if len(given) == len(keys) and given.keys() != set(keys) else keys
+        return {
+            key: self.json(given.get(source, _ABSENT), item, (*path, source))
+            for key, source, item in zip(keys, sources, value.values(), strict=True)
         }
-        self.is_changed |= list(shown) != list(given)
-        return shown
 
-    def _set(self, given: list[Any], value: Set[Any]) -> list[Any]:
-        """Its items have no order by which to pair them, so they are compared all at once."""
-        with contextlib.suppress(ValueError):
-            items = {exact_json.canonical(x): x for x in map(_as_json, value)}
-            if items.keys() != set(map(exact_json.canonical, given)):
-                self.is_changed = True
-                return [items[text] for text in sorted(items)]
-        return given
+    def _set(self, given: list[Any], value: Set[Any], path: Path) -> list[Any]:
+        """A set's items have no order by which to pair them, so they are compared all at once."""
+        if len(value) < len(given):
+            self.lost[path] = notices.MERGED
+        items = self._list([], [Number(str(x)) if type(x) is Decimal else x for x in value], path)
+        found = {exact_json.canonical(item): item for item in items}
+        is_kept = found.keys() == set(map(exact_json.canonical, given))
+        return given if is_kept else [found[text] for text in sorted(found)]
 
-    def _object(self, given: dict[str, Any], value: Any, path: Path) -> Any:
-        if (fields := _fields(value)) is None:
-            return given
-        for key in given.keys() - fields.keys():
-            self.ignored[(*path, key)], self.is_changed = notices.IGNORED, True
-        kept = (pair for pair in given.items() if pair[0] in fields)
-        return {key: self._read(item, fields[key], (*path, key)) for key, item in kept}
+    def _list(self, given: list[Any], value: list[Any], path: Path) -> list[Any]:
+        before, padded = len(self.lost), given + [_ABSENT] * len(value)
+        json = [self.json(padded[at], item, (*path, at)) for at, item in enumerate(value)]
+        # If a validator has moved items, a key that is missing at one position need not be lost.
+        if len(self.lost) > before and (len(value) < len(given) or _keys(given) <= _keys(json)):
+            self.lost = dict(list(self.lost.items())[:before])
+        return json
+
+    def _object(self, given: dict[str, Any], value: Any, path: Path) -> dict[str, Any]:
+        kind: type = type(value)
+        json = {}
+        for name, item in parts(value).items():
+            field = fields_of(kind).get(name)
+            keys = json_keys(name, field)
+            key = next((key for key in keys if key in given), keys[0])
+            if field and key not in given and self._hides(field, item):
+                continue
+            with contextlib.suppress(*_UNWRITABLE):
+                json[key] = self.json(given.get(key, _ABSENT), item, (*path, key))
+        self.lost |= {(*path, key): notices.IGNORED for key in given if key not in json}
+        return {key: json[key] for key in given if key in json} | json
+
+    def _hides(self, field: FieldInfo, item: Any) -> bool:
+        if field.exclude or field.init is False:
+            return True
+        return bool(field.default_factory or field.default == item) and not self._shows(item)
 
 
-def _fields(value: Any) -> dict[str, Any] | None:
-    """The values in a model or a dataclass, under each name that JSON may give them."""
-    described = getattr(type(value), "__pydantic_fields__", None)
-    if described is None:
-        if not dataclasses.is_dataclass(value):
-            return None
-        described = {field.name: None for field in dataclasses.fields(value)}
-    found = dict(getattr(value, "__pydantic_extra__", None) or {})
-    for name, field in described.items():
-        alias = getattr(field, "validation_alias", None)
-        for key in (name, *getattr(alias, "choices", [alias])):
-            if isinstance(key, str):
-                found[key] = getattr(value, name, None)
-    return found
+def _spells(given: Any, value: Any) -> bool:
+    """Whether the text or number `given` is a way to write `value`."""
+    if type(given) not in (str, *_NUMBERS) or type(value) is str:
+        return type(given) is str and given == value
+    with contextlib.suppress(ArithmeticError, *_UNWRITABLE):
+        if type(value) in _NUMBERS:
+            return Decimal(str(given)) == Decimal(str(value))
+        if isinstance(given, str) and not parts(value):
+            return bool(_adapter(value.__class__).validate_python(given) == value)
+    return False
+
+
+def _embedded(text: str, value: Any) -> Any:
+    """The JSON in `text`, if `value` may have been parsed from it, as by pydantic's `Json`."""
+    with contextlib.suppress(ValueError):
+        if type(value) in _NUMBERS or isinstance(value, (Mapping, Set, *SEQUENCES)) or parts(value):
+            return exact_json.loads(text)
+    return _ABSENT
 
 
 def _scalar(given: Any, value: Any) -> Any:
-    """`given` if it is a way to write `value`. Otherwise `value` as JSON, if JSON can hold it."""
-    with contextlib.suppress(ValueError, TypeError):
-        if _is_number(given) and _is_number(value):
-            return given if Decimal(str(given)) == Decimal(str(value)) else _as_json(value)
-        if isinstance(given, str) and _adapter(value.__class__).validate_python(given) == value:
-            return given
-    with contextlib.suppress(ValueError):
-        shown = pydantic_core.to_jsonable_python(value)
-        if (type(shown), shown) != (type(given), given) and exact_json.is_plain(shown):
-            return shown
+    if hasattr(value, "get_secret_value") or isinstance(value, Iterator):
+        raise ValueError("Writing this value would reveal it or use it up.")
+    is_exact = type(value) is Number or (type(value) is Decimal and given is not _ABSENT)
+    json = Number(str(value)) if is_exact else pydantic_core.to_jsonable_python(value)
+    if not exact_json.is_plain(json):
+        raise ValueError("JSON would change this value.")
+    return json
+
+
+def _keys(json: Any) -> Counter[str | None]:
+    """How often each key occurs at any depth. The items of lists are counted under None."""
+    found = Counter(list(json) if isinstance(json, dict) else [None for _ in parts(json)])
+    for item in parts(json).values():
+        found.update(_keys(item))
+    return found
+
+
+def _with_defaults(given: Any, json: Any) -> Any:
+    """`given` unchanged, except that the keys which only `json` has are added."""
+    if isinstance(given, dict) and isinstance(json, dict):
+        kept = {key: _with_defaults(item, json.get(key)) for key, item in given.items()}
+        return kept | {key: item for key, item in json.items() if key not in given}
+    if isinstance(given, list) and isinstance(json, list) and len(given) == len(json):
+        return list(map(_with_defaults, given, json))
     return given
-
-
-def _key(key: Any, written: str) -> str:
-    try:
-        return str(next(iter(pydantic_core.to_jsonable_python({key: None}))))
-    except (ValueError, TypeError):
-        return written
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float, Decimal, Number)
-
-
-def _as_json(value: Any) -> Any:
-    if type(value) in (float, Decimal, Number):
-        return Number(str(value))
-    return pydantic_core.to_jsonable_python(value)
 
 
 @functools.lru_cache(64)

@@ -1,11 +1,11 @@
-"""From what a tool returned to what a model is shown."""
+"""Turning what a tool returned into the text and files that a model is shown."""
 
 import base64
 import contextlib
 import json
 import mimetypes
 import os
-from collections.abc import MappingView, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -23,7 +23,7 @@ MAX_KEPT_BYTES = 64 * 2**20
 
 
 class File:
-    """Return one from a tool, alone or inside a list or dict, to show it to the model.
+    """A file for the model to see. Return it from a tool, alone or inside a list or dict.
 
     Models see images (PNG, JPEG, GIF, WebP), PDF and UTF-8 text. Other files are only recorded.
     """
@@ -54,7 +54,7 @@ class RemoteError(ToolError):
 
 
 class Failure(RemoteError):
-    """Another system's error that has a whole result to show."""
+    """An error from another system that comes with texts and files to show the model."""
 
     def __init__(self, result: Parts) -> None:
         super().__init__(*(part for part in result.parts[:1] if isinstance(part, str)))
@@ -66,7 +66,10 @@ class Unanswered(Exception):
 
 
 def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
-    """Text as it is, anything else as JSON. Raises if JSON cannot hold it: a repr may leak."""
+    """The text and files of a result that `lazy.Consumer` has finished.
+
+    Anything but text is written as JSON. Raises if JSON cannot hold it, since a repr may leak.
+    """
     files: dict[int, File] = {}
 
     def as_text(file: File) -> str:
@@ -81,10 +84,6 @@ def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
     def simpler(other: Any) -> Any:
         if isinstance(other, File):
             return as_text(other)
-        if isinstance(other, MappingView):
-            return list(other)  # type: ignore[call-overload]
-        if hasattr(other, "keys"):  # a database's row, or another mapping
-            return dict(other)
         raise TypeError(f"JSON cannot hold a {type(other).__name__}")
 
     def plain(value: Any) -> Any:
@@ -92,7 +91,7 @@ def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
 
     if isinstance(value, str | File | Parts):
         parts = value.parts if isinstance(value, Parts) else [value]
-        text = "\n".join([part if isinstance(part, str) else as_text(part) for part in parts])
+        text = clean("\n".join([x if isinstance(x, str) else as_text(x) for x in parts]))
     else:
         try:
             text = pydantic_core.to_json(
@@ -100,14 +99,15 @@ def render(value: Any, secrets: Secrets) -> tuple[str, tuple[Attachment, ...]]:
             ).decode()
         except pydantic_core.PydanticSerializationError:  # it refuses lone surrogates
             text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=plain)
+            text = clean(text)
     if sum(len(file.data) for file in files.values()) > MAX_KEPT_BYTES:
         raise ValueError(f"The files of one result may not exceed {MAX_KEPT_BYTES:,} bytes.")
     attachments = (_attachment(file, secrets) for file in files.values())
-    return secrets.removed_from(clean(text)), tuple(attachments)
+    return secrets.removed_from(text), tuple(attachments)
 
 
 def cap(text: str, limit: int, call_id: str | None) -> tuple[str, str | None]:
-    """What the model sees and, if that is cut, the whole for the journal."""
+    """The text for the model, and the whole text for the journal if the first was cut."""
     shown = page(text, 0, limit, call_id)
     if shown == text:
         return text, None

@@ -20,7 +20,7 @@ def json_type(value: Any) -> str:
 
 
 class Fits(NamedTuple):
-    """What decides which alternatives of a schema apply to one value."""
+    """The facts about one value that decide which alternatives of a schema apply to it."""
 
     schema: Callable[[Any], bool]
     """Whether the value is valid under a subschema."""
@@ -52,7 +52,7 @@ class Shape:
         self._at_declared: dict[str, Shape] = {}
 
     def narrowed(self, fits: Fits) -> "Shape":
-        """The same shape with only those alternatives that one value `fits`."""
+        """A copy of the shape with only the alternatives that apply to one value."""
         return Shape(self._root, self._schemas, _KEPT_DEPTH, fits)
 
     def keyword(self, name: str) -> list[Any]:

@@ -1,6 +1,5 @@
 """Reading a typed function: its schema, its description, and how to call it."""
 
-import contextlib
 import functools
 import inspect
 import typing
@@ -11,7 +10,6 @@ from typing import Annotated, Any
 
 import docstring_parser
 import pydantic
-import pydantic_core
 from pydantic.fields import FieldInfo
 
 from handrail.core.errors import UsageError
@@ -47,7 +45,8 @@ class Signature:
         self.description = (docstring.description or "").strip()
         if docstring.returns and docstring.returns.description:
             self.description += f"\n{notices.ENGLISH.returns}: {docstring.returns.description}"
-        self._adapter, self.schema = self._build(types)
+        self._adapter, self.schema, fields = self._build(types)
+        self.fields = {p.name: fields[f"p{index}"] for index, p in enumerate(self._offered)}
         for documented in docstring.params:
             described = self.schema["properties"].get(documented.arg_name)
             if described is not None and documented.description:
@@ -57,14 +56,6 @@ class Signature:
     @property
     def takes_context(self) -> bool:
         return bool(self._injected)
-
-    def as_json(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Those of the values that JSON can hold."""
-        whole = {}
-        for name, value in values.items():
-            with contextlib.suppress(ValueError, pydantic_core.PydanticSerializationError):
-                whole[name] = pydantic_core.to_jsonable_python(value, by_alias=True)
-        return whole
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as Python values. Raises InvalidArguments."""
@@ -91,7 +82,7 @@ class Signature:
         holder = SimpleNamespace(__annotations__={"it": annotation})
         return typing.get_type_hints(holder, self._scope, include_extras=True)["it"]
 
-    def _build(self, types: dict[str, Any]) -> tuple[pydantic.TypeAdapter[Any], Schema]:
+    def _build(self, types: dict[str, Any]) -> tuple[pydantic.TypeAdapter[Any], Schema, Any]:
         # Fields are numbered and aliased, so that a name like `schema` or `_id` is not special.
         fields: dict[str, Any] = {}
         for index, parameter in enumerate(self._offered):
@@ -101,8 +92,8 @@ class Signature:
             aliased = Annotated[annotation, pydantic.Field(alias=parameter.name)]  # type: ignore[valid-type]
             fields[f"p{index}"] = aliased if default is Parameter.empty else (aliased, default)
         try:
-            adapter = pydantic.TypeAdapter(pydantic.create_model("Arguments", **fields))
-            return adapter, schema_of(adapter)
+            adapter = pydantic.TypeAdapter(model := pydantic.create_model("Arguments", **fields))
+            return adapter, schema_of(adapter), model.model_fields
         except pydantic.PydanticUserError as error:
             reason = error.message.splitlines()[0].split(". ")[0].rstrip(".")
             is_opaque = isinstance(error, pydantic.PydanticSchemaGenerationError)

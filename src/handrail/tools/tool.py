@@ -23,8 +23,9 @@ from typing import (
 )
 
 import jsonschema_rs
+import pydantic
 
-from handrail.core.errors import UsageError
+from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Declaration, Schema, ToolSpec
 from handrail.text import exact_json, notices
 from handrail.text.references import resolved
@@ -35,6 +36,7 @@ from handrail.tools.context import Context
 from handrail.tools.options import Options, declaration, timeout
 from handrail.tools.readback import as_recorded
 from handrail.tools.secrets import NO_SECRETS, Secrets
+from handrail.tools.settled import settled
 from handrail.tools.signature import Signature
 
 _NAME = re.compile(r"[\w.:/-]{1,128}")
@@ -121,25 +123,25 @@ class Tool(Generic[P, R]):
 
     @property
     def is_withheld(self) -> bool:
-        """For now, it is neither offered nor run."""
+        """Whether the tool is, for now, neither offered to the model nor run."""
         return False
 
     @property
     def remark(self) -> str:
-        """What an approver is told of every call."""
+        """A note that approvers see with every call of this tool."""
         return ""
 
     @property
     def secrets(self) -> Secrets:
-        """Its own credentials, which are removed from other tools' results too."""
+        """The tool's credentials, which are removed from the results of every tool."""
         return NO_SECRETS
 
     def declaration_for(self, arguments: str) -> Declaration:
-        """What is declared of one call, given its validated arguments."""
+        """The declaration that applies to a call with these validated arguments."""
         return self.declaration
 
     def stubbed(self, handler: Callable[[dict[str, Any]], Any]) -> "Tool[..., Any]":
-        """The same definition and checks, with `handler` in place of the real work."""
+        """A copy of the tool that validates as usual but runs `handler` instead."""
         other = copy.copy(self)
         other.__class__, other._stub = Tool, handler
         other.declaration = replace(self.declaration, delegates=False)
@@ -155,7 +157,7 @@ class Tool(Generic[P, R]):
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Covers the definition, and never a module or path. An approval is bound to it."""
+        """A hash of the definition, to which approvals are bound. Moving the code keeps it."""
         # Defaults are left out, so that a new kind of declaration changes no stored fingerprint.
         plain = asdict(Declaration())
         declared = {key: v for key, v in asdict(self.declaration).items() if v != plain[key]}
@@ -173,17 +175,15 @@ class Tool(Generic[P, R]):
 
     def validated(self, text: str) -> Validated:
         """Like `validate`, with the digests by which a repeat of the call is known."""
-        checked, values = self._read(text)
-        arguments = checked
+        checked, values = self._settled(text)
+        arguments, fields = checked, {}
+
+        def reads_back(name: str, json: Any) -> bool:
+            _, again = self._settled(exact_json.dumps(checked | {name: json}))
+            return bool(again[name] == values[name])
+
         if isinstance(self._signature, Signature):
-            arguments = as_recorded(
-                checked,
-                values,
-                self._signature.as_json(values),
-                lambda name, value: (
-                    self._read(exact_json.dumps(checked | {name: value}))[1][name] == values[name]
-                ),
-            )
+            arguments, fields = as_recorded(checked, values, reads_back), self._signature.fields
         # The policy must see every target that the tool will act on.
         for name in (name for name in self.declaration.targets if name not in arguments):
             if values.get(name, self._default(name)) not in (None, "", []):
@@ -194,12 +194,12 @@ class Tool(Generic[P, R]):
             return Validated(text, ())
         if self._signature is None:
             checked = arguments = values = likeness.typed(arguments, self._checker.shape)
-        given, whole = ({name: values[name] for name in x} for x in (checked, arguments))
-        return Validated(text, likeness.digests(given, whole))
+        recorded = {name: values[name] for name in arguments}
+        return Validated(text, likeness.digests(checked, recorded, fields))
 
     def values(self, text: str) -> dict[str, Any]:
-        """Every argument as the tool will get it, for rules. One that is left out is None."""
-        arguments, values = self._read(text)
+        """The converted arguments, for previews, checks and rules. A missing argument is None."""
+        arguments, values = self._settled(text)
         declared = resolved(self.spec.input_schema, self.spec.input_schema).get("properties", {})
         return dict.fromkeys(declared) | (values if self._signature else with_decimals(arguments))
 
@@ -209,6 +209,16 @@ class Tool(Generic[P, R]):
         if self._stub or self._signature is None:
             return (self._stub or self._function)(arguments)
         return self._signature.call(self._function, values, context)
+
+    def _settled(self, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        arguments, values = self._read(text)
+        for name, value in values.items() if self._signature else ():
+            try:
+                values[name] = settled(value, {})
+            except (pydantic.ValidationError, ToolError) as error:  # from an item of an Iterable
+                why = str(error) if isinstance(error, ToolError) else error.errors()[0]["msg"]
+                raise InvalidArguments({(name,): why}) from None
+        return arguments, values
 
     def _read(self, text: str) -> tuple[dict[str, Any], dict[str, Any]]:
         given = parse(text)
@@ -315,7 +325,7 @@ def _wrapped_tool(function: Any) -> Tool[..., Any] | None:
 
 
 def _in_any_order(schema: Any, is_default: bool = False) -> Any:
-    """A set in a default is listed in another order by each process."""
+    """The schema with the lists in its defaults sorted, since a set's order varies by process."""
     if isinstance(schema, dict):
         return {k: _in_any_order(v, is_default or k == "default") for k, v in schema.items()}
     if isinstance(schema, list):
