@@ -10,6 +10,7 @@ import pytest
 from handrail import Gate, Journal, Principal, ToolError, allow, tool
 from handrail.gate.ledger import Draft, now
 from handrail.policy import budget
+from handrail.support.threads import blocking
 from handrail.testing import call
 from tests.support.database import on_both_databases
 from tests.support.tools import Bank, statuses

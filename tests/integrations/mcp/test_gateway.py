@@ -437,7 +437,7 @@ async def test_what_is_invalid_unknown_or_changed_is_refused_on_record(shop):
 
 @at_home
 async def test_too_many_pending_calls_are_refused_until_some_are_decided(shop, monkeypatch):
-    monkeypatch.setattr("handrail.integrations.mcp.gateway.session.MAX_PENDING", 2)
+    monkeypatch.setattr("handrail.integrations.mcp.gateway.dispatch.MAX_PENDING", 2)
     async with client_of(shop.tools, wait=0) as client:
         told = [said(await client.call_tool("pay", {"path": path})) for path in "abc"]
         assert ["too many" in each for each in told] == [False, False, True]
