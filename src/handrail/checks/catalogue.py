@@ -20,7 +20,7 @@ RULES = tuple(rule for rules in _SECTIONS.values() for rule in rules)
 
 
 def chosen(select: Iterable[str] = (), ignore: Iterable[str] = ()) -> set[str]:
-    """The codes to report. Each entry is a rule's name, its code or the start of one."""
+    """Return the codes to report. Each entry is a rule's name, its code or a prefix of codes."""
     return (_codes(select) or {rule.code for rule in RULES}) - _codes(ignore)
 
 

@@ -8,7 +8,7 @@ Severity = Literal["error", "warning", "advice"]
 
 @dataclass(frozen=True)
 class Finding:
-    """Its texts quote what was checked, so escape them before showing them."""
+    """A problem that a check found. Its texts quote the input, so escape them for display."""
 
     code: str
     name: str

@@ -26,7 +26,7 @@ from handrail.views import narration, plain
 
 
 def _moment(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    """A date or time in the local zone, or an age such as 90d. A date in --until is included."""
+    """Parse a local date or time, or an age such as 90d. A date in --until is included."""
     if text is None:
         return None
     try:
@@ -125,7 +125,7 @@ def export(
     is_csv = kind == "csv" or (
         not kind and not heads and output and output.suffix.lower() == ".csv"
     )
-    with _opened(output, "utf-8-sig" if is_csv else "utf-8") as out:  # Excel needs the mark
+    with _opened(output, "utf-8-sig" if is_csv else "utf-8") as out:  # Excel needs the BOM
         if heads:
             out.write(json.dumps(journal.heads(), indent=1) + "\n")
         else:
@@ -135,7 +135,7 @@ def export(
 
 @contextlib.contextmanager
 def _opened(path: Path | None, encoding: str) -> Iterator[IO[str]]:
-    """A private file, whole or absent. Never one that exists: it could be the journal."""
+    """Create a private file, and delete it on failure. An existing file could be the journal."""
     if path is None:
         yield sys.stdout
         return
@@ -254,7 +254,7 @@ def copy(options: Options, target: str) -> None:
     from handrail.config.equip import journal_address  # slow to import
     from handrail.journal import Journal
 
-    if not re.search(r"[./\\]", address := journal_address(target)):  # a slip, not a file's name
+    if not re.search(r"[./\\]", address := journal_address(target)):  # a typo, not a file's name
         raise UsageError("Give a URL, its variable's name in capitals, or a path such as new.db.")
     source, copied = options.open_journal(must_exist=True), Journal(address)
     count = source.copy_to(copied)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from handrail.checks.safety import Checklist
 
 Found = list[tuple[str, "Finding"]]
-"""Each finding, after the source that it is in."""
+"""Pairs of a source's name and a finding in that source."""
 
 
 def _choosing(command: Command) -> Command:
@@ -120,7 +120,7 @@ COMMANDS = (lint, check)
 
 
 def _quietly(load: Callable[[], Any]) -> Any:
-    with contextlib.redirect_stdout(sys.stderr):  # what a module prints is not the report
+    with contextlib.redirect_stdout(sys.stderr):  # keeps a module's prints out of the report
         return load()
 
 
@@ -141,7 +141,7 @@ def _is_url(source: str) -> bool:
 def _served(
     server: str, names: Sequence[str], shown: Sequence[str], timeout: float
 ) -> tuple[str, Any]:
-    """What to call it, which leaves out whatever may be secret, and its tools."""
+    """Return a label for the server that holds no secret, and the server's tools."""
     import asyncio
 
     from handrail.integrations.mcp import list_tools, transports

@@ -1,4 +1,4 @@
-"""The commands. Each imports the heavy layers only if it needs them."""
+"""The `handrail` group, and the commands that start runs and decide on calls."""
 
 import io
 import sys

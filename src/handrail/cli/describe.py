@@ -14,7 +14,7 @@ _COLOURS = {"good": "green", "open": "yellow", "bad": "red"}
 
 
 def line(event: e.Event, width: int | None = 300) -> str | None:
-    """One step, or None for an event that says nothing new."""
+    """Describe an event in one line. Return None if the event is not worth showing."""
     if (parts := narration.told(event)) is None:
         return None
     label, text = parts
@@ -25,7 +25,7 @@ def line(event: e.Event, width: int | None = 300) -> str | None:
 
 
 def caveats(run: Run) -> list[str]:
-    """What must be read beside an answer, whatever that says."""
+    """Return the warnings to print below an answer: unsourced figures and failed calls."""
     lines = []
     if figures := list(dict.fromkeys(figure.text for figure in run.unsourced)):
         lines.append(

@@ -71,12 +71,12 @@ def eval_(
     if compare and not compare.exists():
         raise UsageError(f"There is no file {compare} to compare with.")
     before = outcomes.read_outcomes(compare) if compare else []
-    known = outcomes.read_outcomes(out) if out.exists() else []  # and so, it is no other file
+    known = outcomes.read_outcomes(out) if out.exists() else []  # refuses any other kind of file
     if out.exists() and out.stat().st_size and not known:
         raise UsageError(f"{out} holds something other than results. Choose another --out.")
     others = {case.name for case in every} - {case.name for case in chosen}
     kept = [each for each in known if resume or each.name in others]
-    with contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the report
+    with contextlib.redirect_stdout(sys.stderr):  # keeps a tool's prints out of the report
         done = list(_run(options, chosen, kept, out))
     summary, change = outcomes.summarise(done), outcomes.compare(before, done) if compare else None
     if html:
@@ -102,7 +102,7 @@ def _run(
         stack.callback(view.pause)
         file = None
         for number, outcome in enumerate(results, start=1):
-            if file is None:  # only now, so that a mistake in the cases costs no earlier result
+            if file is None:  # opened late, so that a faulty case destroys no earlier result
                 file = stack.enter_context(_private(out))
                 file.writelines(each.model_dump_json() + "\n" for each in known)
             if outcome not in known:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from handrail import Agent
     from handrail.integrations.mcp import McpServer
 
-_PROXY_TIMEOUT = 300  # a client has a limit of its own, and a tool with none of ours is unknown
+_PROXY_TIMEOUT = 300  # generous, because an effect that times out becomes unknown
 _REST_IS_A_COMMAND = {"allow_interspersed_args": False}
 _env = click.option(
     "--env", multiple=True, metavar="NAME", help="A secret variable to pass on to COMMAND."
@@ -83,7 +83,7 @@ def serve(options: Options, /, **how: Any) -> None:
     """Offer the agent's tools."""
     serving = _Serving(**how)
     wire = _wire(serving)
-    with contextlib.redirect_stdout(sys.stderr):  # what a module prints is not the address
+    with contextlib.redirect_stdout(sys.stderr):  # keeps a module's prints out of stdout
         agent = options.open_agent()
     if options.is_sample:
         click.echo(SAMPLE_NOTICE, err=True)
@@ -130,7 +130,7 @@ def proxy(
         server = _wrapped(
             options, command, env, plain_env, token, name, may_ask=may_ask, timeout=_PROXY_TIMEOUT
         )
-        options.ignores_folder = True  # a client starts us wherever it happens to be
+        options.ignores_folder = True  # the client chooses our working directory
         agent = Agent("local", server.tools(["*"]), journal=options.journal, name=server.name)
         return _serve(options, serving, wire, agent, list(agent.tools), server.identity, [server])
     is_for_command = env or plain_env or token or name or may_ask
@@ -170,7 +170,7 @@ def review(
     from handrail.integrations.mcp.tools import McpTool
 
     may_sign_in = not options.json
-    if "--" in sys.argv and words:  # click does not say whether it was there
+    if "--" in sys.argv and words:  # click does not report the separator
         servers = [_wrapped(options, words, env, plain_env, token, None, sign_in=may_sign_in)]
         servers[0].wanted = {"*": {}}
     elif env or plain_env or token:
@@ -213,7 +213,7 @@ def _wrapped(
 
 
 def _program(command: tuple[str, ...]) -> str:
-    """The server's own name, and not that of npx, uvx or python."""
+    """Find the server's name in its command, skipping launchers such as npx and uvx."""
     from handrail.integrations.mcp.redaction import secrets_among
 
     secrets = secrets_among({}, command)
@@ -223,11 +223,11 @@ def _program(command: tuple[str, ...]) -> str:
 
 
 def _wire(serving: _Serving) -> Any:
-    """First of all, before any of the user's code can print."""
+    """Claim stdout for the protocol. Call this before any of the user's code can print."""
     from handrail.integrations.mcp.gateway.stdio import Wire
 
     logging.basicConfig(format="%(message)s", handlers=[logging.NullHandler()])
-    log = logging.getLogger("handrail")  # a client keeps our stderr, with the servers' in it
+    log = logging.getLogger("handrail")  # clients log our stderr, so servers' logs go there
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     return None if serving.http else Wire()
@@ -247,7 +247,7 @@ def _serve(
     from handrail.integrations.mcp.gateway.client_runs import Identity
     from handrail.support.threads import portal
 
-    holders = agent.journal.tokens.holders()  # a journal that cannot be opened is told of now
+    holders = agent.journal.tokens.holders()  # fails now if the journal cannot be opened
     if serving.http and not any("ask" in holder.person.roles for holder in holders):
         making = options.command(agent.journal, "token", "add", "NAME", "--role", "ask")
         raise UsageError(f"Nobody could use it. First make a token: {making}")

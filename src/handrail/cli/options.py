@@ -46,7 +46,7 @@ class Options:
 
     @functools.cached_property
     def config(self) -> "Config | None":
-        """From --agent FILE.toml or, with no --agent, from the current folder."""
+        """The file that --agent names or, with no --agent, the current folder's file."""
         path = self.agent or (
             CONFIG_FILE if Path(CONFIG_FILE).exists() and not self.ignores_folder else ""
         )
@@ -58,7 +58,7 @@ class Options:
 
     @functools.cached_property
     def workers(self) -> "Workers | None":
-        """As for users, from the agent's file or the folder's. HANDRAIL_TEMPORAL moves them."""
+        """The workers in the nearest handrail.toml. HANDRAIL_TEMPORAL overrides the address."""
         address = os.environ.get("HANDRAIL_TEMPORAL")
         if config := self._nearest_config:
             return config.workers(address)
@@ -70,7 +70,7 @@ class Options:
 
     @property
     def _nearest_config(self) -> "Config | None":
-        """A Python agent has no list of users, so that still comes from the current folder."""
+        """An agent written in Python takes its users and workers from the folder's file."""
         return self.config or (Options().config if self.agent else None)
 
     @property
@@ -78,7 +78,7 @@ class Options:
         return not self.agent and self.config is None
 
     def origin(self) -> str:
-        """Tells this agent from another of the same name."""
+        """Return a path that tells this agent from another agent of the same name."""
         return str(
             self.config.path.resolve()
             if self.config
@@ -88,7 +88,7 @@ class Options:
         )
 
     def person(self) -> Principal:
-        """The system user."""
+        """Return the system user, with the roles that handrail.toml gives them."""
         user, config = getpass.getuser(), self._nearest_config
         return config.person(user) if config else Principal(user)
 
@@ -101,7 +101,7 @@ class Options:
             journal = _imported(self.agent).journal
         else:
             journal = handrail.Journal(self.journal)
-        # A typing slip must not read as an empty inbox, or as a clean journal.
+        # A mistyped path must not look like an empty inbox or a clean journal.
         if (self.journal or must_exist) and not (may_create or journal.exists()):
             raise NotFoundError(f"There is no journal {journal.location}. Check the path.")
         return journal
@@ -132,9 +132,9 @@ class Options:
             raise
 
     def command(self, journal: "handrail.Journal | None", *words: str) -> str:
-        """A command line that reaches the same journal."""
+        """Return a `handrail` command line that opens the same journal as this process."""
         elsewhere = self._way_to(journal) if journal else []
-        if self.config and self.agent and "--agent" not in words:  # it says who has which role
+        if self.config and self.agent and "--agent" not in words:  # the file gives the users' roles
             words = (*words, "--agent", self.agent)
         program = os.environ.get("HANDRAIL_COMMAND") or "handrail"
         return escape.exact(shlex.join([program, *words, *elsewhere]))
@@ -144,7 +144,7 @@ class Options:
         return self.command(journal, "resume", run.id, *(["--agent", origin] if origin else []))
 
     def _way_to(self, journal: "handrail.Journal") -> list[str]:
-        """A location lacks its password, so a variable or a file that has that is preferred."""
+        """Return the --journal option. A variable or a file is preferred: it has the password."""
         if self.journal != self.named_journal:
             return ["--journal", str(self.named_journal)]
         if self.config is None:
@@ -167,7 +167,7 @@ class Options:
 
 
 def common(command: Command) -> Command:
-    """Adds the shared options, which may stand before or after the command's name."""
+    """Add the shared options, which may stand before or after the command's name."""
 
     def keep(context: click.Context, option: click.Parameter, value: Any) -> None:
         if value:

@@ -1,4 +1,4 @@
-"""Showing a person a server's tools beside their lint findings, and recording what they accept."""
+"""Showing a server's tools with their lint findings, and recording which are accepted."""
 
 import difflib
 import json
@@ -33,7 +33,7 @@ class _Item:
     today: pins.Definition | None
     pin: pins.Pin
     configured: str | None
-    """The effect that the configuration gives it, which comes before any suggestion."""
+    """The effect that the configuration declares. It overrides the server's suggestion."""
 
     @property
     def state(self) -> State:
@@ -45,7 +45,7 @@ class _Item:
 
     @property
     def handle(self) -> str:
-        """A changed tool goes by its digest too, so that what is accepted is what was read."""
+        """The name to accept it by. A changed tool adds a digest of the definition shown."""
         name = self.server.prefix + self.name
         return (
             f"{name}@{pins.digest(self.today)}" if self.today and self.state == "changed" else name
@@ -74,7 +74,7 @@ def review(
     pin: Sequence[str],
     as_json: bool,
 ) -> int:
-    """Returns the exit status."""
+    """Review the servers' tools, and return the command's exit status."""
     items, is_whole = list[_Item](), True
     for server in servers:
         try:
@@ -133,7 +133,7 @@ def _card(item: _Item) -> Iterator[str]:
 
 
 def _lines(definition: pins.Definition) -> list[str]:
-    """All of it, with each parameter on a line of its own."""
+    """Return the whole definition, with each parameter on its own line."""
     shown = dict(pins.essence(definition))
     schema = dict(shown.pop("inputSchema"))
     parameters = schema.pop("properties") if isinstance(schema.get("properties"), dict) else {}

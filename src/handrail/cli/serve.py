@@ -25,7 +25,7 @@ def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -
     from handrail.console import create_app, server  # slow to import
 
     agent, owner, token = options.open_agent(), options.person(), secrets.token_urlsafe(32)
-    agent.journal.tokens.holders()  # a journal that cannot be opened is told of now
+    agent.journal.tokens.holders()  # fails now if the journal cannot be opened
     listener, name, origin = listen(host, port)
     app = create_app(
         agent,
@@ -99,7 +99,7 @@ COMMANDS = (serve, token)
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str, str]:
-    """The socket, the name to reach it by, and its URL."""
+    """Start listening, and return the socket, the host name to reach it by and the URL."""
     address = (listener := _bound(host, port)).getsockname()
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], host)
     if not address[0].startswith(("127.", "::1")):
@@ -108,7 +108,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str, str]:
 
 
 def _bound(host: str, port: int) -> socket.socket:
-    if not host.strip():  # as from an unset variable, which the system takes for every address
+    if not host.strip():  # perhaps an unset variable, and "" would bind every address
         raise UsageError("--host needs an address.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

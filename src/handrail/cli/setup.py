@@ -83,7 +83,7 @@ def import_(
         raise DataError(f"{error} Nothing was imported.") from None
     finally:
         view.pause()
-    if is_new:  # or the sample shop would go on answering
+    if is_new:  # without the file, the sample shop would go on answering
         _write_starter(path, options)
     if options.json:
         return click.echo(plain.as_json(asdict(done)))

@@ -1,4 +1,4 @@
-"""Taking one run as far as it will go, asking the person at the terminal where there is one."""
+"""Driving a run from the terminal, and asking for approvals there when a person is present."""
 
 import contextlib
 import sys

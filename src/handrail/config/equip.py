@@ -24,7 +24,7 @@ class Workshop:
         self._document, self._folder = document, folder
         self.store = toolbox.Store(self._path(document.data.folder))
         self.secrets: list[str] = []
-        """Those that the tools built so far hold."""
+        """The secrets that the tools built so far were given."""
 
     def tools(self, references: list[str]) -> Iterator[Any]:
         for reference in references:
@@ -120,7 +120,7 @@ class Workshop:
 
 
 def checked_url(address: str, instead: str | None) -> sa.URL:
-    """With what to write `instead`, it may hold no password."""
+    """Parse a database URL. If `instead` gives an alternative, refuse a password in the URL."""
     try:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
@@ -140,6 +140,6 @@ def journal_address(given: str) -> str:
 def from_environment(name: str) -> str:
     if value := os.environ.get(name):
         return value
-    # Someone who put the secret itself here must not see it printed.
+    # The name may be the secret itself, written there by mistake, so it is not always shown.
     shown = name if re.fullmatch(r"[A-Z\d]+(_[A-Z\d]+)+", name) else "that it names for a secret"
     raise UsageError(f"The environment variable {shown} is not set.")

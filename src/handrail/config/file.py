@@ -33,12 +33,12 @@ _RULES = ("allow", "ask", "deny", "allow_targets", "approvers", "budget")
 
 
 class Config:
-    """Reading imports nothing. Paths and modules are relative to the file."""
+    """A parsed handrail.toml, whose paths are relative to it. Only `agent()` imports tools."""
 
     def __init__(
         self, path: str | os.PathLike[str] = FILE_NAME, *, text: str | None = None
     ) -> None:
-        """`text` stands in for the file's content."""
+        """If `text` is given, it is parsed instead of the file's content."""
         self.path = Path(path)
         try:
             if text is None and self.path.stat().st_size > _MAX_BYTES:
@@ -67,7 +67,7 @@ class Config:
         return self._table.tools
 
     def rows(self, kind: str) -> shape.Rows | None:
-        """The `[clients]` or `[products]` table."""
+        """Return the `[clients]` or `[products]` table."""
         return {"clients": self._document.clients, "products": self._document.products}.get(kind)
 
     def shown_columns(self, kind: str) -> list[str]:
@@ -75,7 +75,7 @@ class Config:
         return list(listed.values() if isinstance(listed, dict) else listed or ())
 
     def person(self, user: str) -> Principal:
-        """With the roles that `[users]` gives."""
+        """Return the user with the roles that `[users]` gives them."""
         return Principal(user, tuple(self._document.users.get(user, ())))
 
     def journal(self, instead: str | None = None) -> Journal:
@@ -95,7 +95,7 @@ class Config:
     def servers(
         self, names: Collection[str] = (), *, sign_in: bool = False
     ) -> Iterator[tuple["McpServer", shape.Mcp]]:
-        """The MCP servers of these names, or all. Each is made once, and not yet started."""
+        """Yield the named MCP servers, or all of them. Each is built once and is not started."""
         tables = self._document.mcp
         for name in names or tables:
             if name not in tables:
@@ -108,7 +108,7 @@ class Config:
             yield self._servers[name], tables[name]
 
     def workers(self, address: str | None = None) -> "Workers | None":
-        """`address` stands in for the file's."""
+        """Return the Temporal workers, if any. `address` overrides the file's address."""
         if not (address or self._document.temporal):
             return None
         from handrail.integrations.temporal import Workers  # slow to import
@@ -120,7 +120,7 @@ class Config:
         )
 
     def agent(self, journal: str | None = None) -> Agent:
-        """Imports the tools. Raises UsageError if a rule does not fit them."""
+        """Import the tools and build the agent. Raises UsageError if a rule does not fit."""
         table, workshop = self._table, self._workshop
         try:
             known = [field.name for field in dataclasses.fields(Limits)]

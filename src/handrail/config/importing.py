@@ -11,7 +11,7 @@ from handrail.core.errors import HandrailError, UsageError
 
 
 def imported(reference: str, folder: Path) -> Any:
-    """The module is looked for in `folder` first. It may also be a path ending in `.py`."""
+    """Import `module:attribute`, looking in `folder` first. The module may be a `.py` path."""
     module, _, attribute = reference.rpartition(":")
     if not module or not attribute:
         raise UsageError(f"Write MODULE:ATTRIBUTE, such as app:agent, not {reference}.")

@@ -21,9 +21,9 @@ def server(
     where = f"[mcp.{name}]"
     variables = Variables(table.plain)
     for variable in table.headers.values():
-        from_environment(variable)  # its error shows no secret that was written here by mistake
+        from_environment(variable)  # fails without printing a secret pasted here by mistake
     env = table.env if isinstance(table.env, dict) else {key: f"${{{key}}}" for key in table.env}
-    # What is written out in the file is there for all to read.
+    # A literal value in the file is not secret, unless it looks like a credential.
     variables.plain += [x for x in env if "${" not in env[x] and not looks_secret(x, env[x])]
     settings: dict[str, Any] = {
         "env": {key: variables.expanded(value, where, key) for key, value in env.items()},
@@ -52,7 +52,7 @@ def server(
             settings["auth"] = ClientCredentialsAuth(table.url or "", **given)
         except ValueError as error:
             raise UsageError(f"{where}: {error}") from None
-    # Another tool may come upon them too, as in a file that the server has written.
+    # Other tools may see these secrets too, for example in a file that the server wrote.
     for variable in (name for name, value in variables.secret.items() if len(value) >= LONG):
         secret(variable)
     settings |= {"plain": variables.plain, "secrets": list(variables.secret.values())}

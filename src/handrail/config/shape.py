@@ -169,7 +169,7 @@ class Mcp(Table):
     timeout: float | None = None
     may_ask: Names = []
     resources: StrictBool | None = None
-    """Whether a gateway passes on its resources and prompts. By default, the rules decide."""
+    """Whether a gateway offers the server's resources and prompts. By default, rules decide."""
 
 
 class Temporal(Table):

@@ -21,7 +21,7 @@ _SESSION = timedelta(days=30)
 
 
 class Door:
-    """With `authenticate`, the application's word is the only one, and tokens open nothing."""
+    """Identifies who sends a request. If `authenticate` is given, tokens are not accepted."""
 
     def __init__(
         self, journal: Journal, authenticate: Authenticate | None, passes: Mapping[str, Principal]
@@ -53,7 +53,7 @@ class Door:
         return person
 
     def sign_in(self, token: str, request: Request, response: Response) -> None:
-        """The cookie holds a token of its own, so signing out leaves the person's intact."""
+        """Set a cookie with a new session token, so that signing out spares the person's token."""
         if not self.takes_tokens or (person := self._holder(token, sessions=False)) is None:
             raise self._refusal(request, "That token is not valid, or was revoked.")
         response.set_cookie(
@@ -84,7 +84,7 @@ class Door:
 
 
 def base(request: Request) -> str:
-    """Where the console is mounted."""
+    """Return the path at which the console is mounted."""
     return str(request.scope.get("root_path", "")).rstrip("/")
 
 
@@ -98,7 +98,7 @@ def owns(person: Principal, run: Run) -> bool:
 
 
 def objection(person: Principal, run: Run, call: Call) -> str | None:
-    """Why `person` may not decide on a call of `run`."""
+    """Return why `person` may not decide on a call of `run`, or None if they may."""
     if "approve" not in person.roles:
         return f"{person.id} lacks the role approve"
     return call.terms.objection(person, run.principal)
@@ -107,7 +107,8 @@ def objection(person: Principal, run: Run, call: Call) -> str | None:
 def may_see(person: Principal, run: Run) -> bool:
     """An approver sees a run while it needs a person, and once they have decided in it.
 
-    They see no run with a call that is someone else's to decide. Their own is still in the inbox.
+    They cannot see a run that has a call for someone else to decide, though their own calls in it
+    still appear in their inbox.
     """
     if "audit" in person.roles or owns(person, run):
         return True
@@ -126,5 +127,5 @@ def may_cancel(person: Principal, run: Run) -> bool:
 
 
 def _cookie(request: Request) -> str:
-    """Browsers share cookies between the ports of a host."""
+    """Return the cookie's name. It includes the port, since browsers share cookies across ports."""
     return f"handrail{request.headers['host'].rpartition(']')[2].partition(':')[2]}"

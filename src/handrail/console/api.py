@@ -155,7 +155,7 @@ def export_calls(
     runs = (desk.run(person, each) for each in reversed(ids) if filters.run in (None, each))
     records = (record for run in runs for record in audit.records(run, wanted))
     lines, kind = export.json_lines(records), "application/jsonl"
-    if filters.format == "csv":  # Excel needs the mark
+    if filters.format == "csv":  # Excel needs the byte order mark
         lines, kind = itertools.chain("\ufeff", export.csv_lines(records)), "text/csv"
     chunks = iter(lambda: "".join(itertools.islice(lines, 500)), "")
     first = next(chunks, "")  # so that an early fault is an error, and not a broken download

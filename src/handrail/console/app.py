@@ -44,12 +44,12 @@ def create_app(
     passes: Mapping[str, Principal] | None = None,
     workers: "Workers | None" = None,
 ) -> FastAPI:
-    """The console, to serve or to mount.
+    """Build the console's ASGI application, to serve or to mount.
 
-    `authenticate(request)` gives the Principal, with roles out of ask, approve and audit, or None.
+    `authenticate(request)` returns None, or a Principal with any of the roles ask, approve, audit.
     Without it, people sign in with the journal's tokens, or with `passes`, which are not stored.
-    `hosts` are the names that it answers to, beside loopback's. `notice` stands on every page.
-    With `workers`, it hands its runs to them instead of taking them further itself.
+    `hosts` are the host names to accept besides loopback. `notice` is shown on every page.
+    With `workers`, runs are handed to them instead of being driven in this process.
     """
     desk = Desk(
         agent,

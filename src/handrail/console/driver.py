@@ -1,4 +1,4 @@
-"""Taking runs further in the background, so that none depends on a connection."""
+"""Driving runs in the background, so that no run depends on an open connection."""
 
 import asyncio
 import contextlib
@@ -28,14 +28,14 @@ _log = logging.getLogger("handrail")
 
 @dataclass
 class Live:
-    """What is streamed and never stored."""
+    """The state of a run in progress that is streamed to clients and never stored."""
 
     text: str = ""
-    """Of the reply that is being written."""
+    """The text so far of the reply that is being written."""
     replies: int = 0
     progress: e.Progress | None = None
     is_wanted: bool = True
-    """Something has happened that the present stretch of work may not have seen."""
+    """Whether the run must be driven again, because something changed since the last pass began."""
 
 
 class Driver:
@@ -44,15 +44,15 @@ class Driver:
         self.live: dict[str, Live] = {}
         self.is_closing = False
         self.is_hurried = False
-        """Told to stop a second time."""
+        """Whether the server was told to stop a second time, and so waits for nothing."""
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stuck: dict[str, int] = {}
-        """The runs that could not be taken up, each with its length then."""
+        """The runs that could not be resumed, each with its number of events at that time."""
         self._places = asyncio.Semaphore(limits.RUNS_AT_ONCE)
         self._sweeping: asyncio.Task[Any] | None = None
 
     def start(self) -> None:
-        if self._workers:  # which have a sweep of their own
+        if self._workers:  # workers have their own sweep
             self.is_closing = False
         elif self._sweeping is None or self._sweeping.done():
             self.is_closing, self._sweeping = False, self.spawn(self._sweep_for_ever())
@@ -64,7 +64,7 @@ class Driver:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._let_effects_end(deadline)  # one may have begun just then
+        await self._let_effects_end(deadline)  # an effect may have started meanwhile
 
     async def _let_effects_end(self, deadline: float) -> None:
         def must_wait() -> bool:
@@ -76,14 +76,14 @@ class Driver:
             await asyncio.sleep(0.05)
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        # In a context of its own: the work is not that of the request that happened to begin it.
+        # A fresh context, because the work outlives the request that happened to start it.
         task = asyncio.create_task(work, context=contextvars.Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
 
     def objection(self, run: Run) -> str | None:
-        """Why this server cannot take `run` further."""
+        """Return why this server cannot resume `run`, or None if it can."""
         if run.start.has_deps and not run.start.is_served:  # ours may be another account's
             return f"Run {run.id} has deps of its own. The program that began it must resume it."
         try:
@@ -119,7 +119,7 @@ class Driver:
             del self.live[run_id]
 
     async def _sweep_for_ever(self) -> None:
-        """For runs that a restart cut short, or that were decided on elsewhere, or that lapsed."""
+        """Resume runs that a restart interrupted, that were decided elsewhere or that expired."""
         while True:
             try:
                 for run in await in_thread(self._due):

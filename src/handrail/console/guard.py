@@ -1,4 +1,4 @@
-"""What every request passes first: its host and its origin."""
+"""Middleware that checks each request's host and origin, and adds the security headers."""
 
 import re
 from collections.abc import Iterable

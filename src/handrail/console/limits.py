@@ -1,4 +1,4 @@
-"""How much the console takes, and how often. docs/console.md has the same figures."""
+"""The console's limits on sizes and rates. docs/console.md has the same figures."""
 
 import math
 import time
@@ -11,7 +11,7 @@ PROMPT_CHARACTERS = 100_000
 NOTE_CHARACTERS = 2000
 REQUESTS_A_MINUTE = 3000
 COSTLY_A_MINUTE = 120
-"""Starting runs and simulations, and checking pasted text."""
+"""The limit on starting runs and simulations, and on checking pasted text."""
 FAILED_SIGN_INS_A_MINUTE = 30
 STREAMS = 32
 RUNS_AT_ONCE = 32
@@ -21,7 +21,7 @@ STOP_SECONDS = 30
 
 
 class Rate:
-    """A count for each key, begun again each minute."""
+    """A rate limit that counts by key, and resets each minute."""
 
     def __init__(self, limit: int, what: str) -> None:
         self._limit, self._what = limit, what

@@ -1,4 +1,4 @@
-"""The templates, and the filters that they share. All that they are given is shown as text."""
+"""The templates and their filters. Every value that they are given is escaped."""
 
 import itertools
 import math
@@ -61,14 +61,14 @@ def question(run: Run) -> str:
 
 
 def remarks(run: Run) -> dict[str, str]:
-    """What the model said as it asked for calls, by the first of those calls."""
+    """Return the text that the model wrote with each batch of calls, by the batch's first call."""
     texts = [event.reply.text for event in run.events if isinstance(event, e.ModelReplied)]
     first = {call.step: call.id for call in reversed(run.calls)}
     return {first[step]: text for step, text in enumerate(texts, 1) if text and step in first}
 
 
 def pieces(run: Run) -> Iterator[tuple[str, Figure | None]]:
-    """The answer, cut around its figures."""
+    """Yield the answer in pieces, each with its figure if it is one."""
     at = 0
     for figure in sorted((*run.sources, *run.unsourced), key=lambda each: each.start):
         yield from ((run.text[at : figure.start], None), (figure.text, figure))
@@ -81,7 +81,7 @@ def colour(wire_id: str, ids: Sequence[str]) -> int:
 
 
 def pretty(value: Any, ids: Sequence[str] = (), depth: int = 0) -> Markup:
-    """Indented JSON, with each of `ids` marked."""
+    """Render indented JSON, highlighting each of `ids`."""
     if not isinstance(value, dict | list | tuple):
         short = shorten(value, _LONGEST_TEXT) if isinstance(value, str) else value
         text = escape.exact(exact_json.dumps(short))
@@ -111,13 +111,13 @@ def duration(seconds: float) -> str:
 
 
 def moment(at: datetime, kind: str = "date") -> Markup:
-    """The script puts it in the reader's own time zone."""
+    """Render a time, which the page's script converts to the reader's time zone."""
     text = f"{at:%H:%M:%S}" if kind == "time" else f"{at:%Y-%m-%d %H:%M} UTC"
     return Markup('<time datetime="{}" data-kind="{}">{}</time>').format(at.isoformat(), kind, text)
 
 
 def _visible(value: Any) -> Any:
-    """So that no text can hide a character, or turn the text beside it round."""
+    """Escape control characters, so that no text can hide or reverse the text beside it."""
     if type(value) is not str or (value.isascii() and value.isprintable()):
         return value
     return escape.prose(value)

@@ -1,4 +1,4 @@
-"""What the HTTP API takes and gives, beside runs and calls."""
+"""The HTTP API's request and response types, apart from runs and calls."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any, Literal
@@ -31,7 +31,7 @@ class SignIn(Body):
 class NewRun(Body):
     prompt: Annotated[str, Field(pattern=r"\S", max_length=limits.PROMPT_CHARACTERS)]
     continuing: Short | None = None
-    """One of your runs. If it is unfinished, it is cancelled."""
+    """The id of one of your runs to continue. If that run is unfinished, it is cancelled."""
     untrusted: Annotated[list[str], Field(max_length=100)] = []
     """Pasted or attached text, which does not count as the user's words."""
     tool_choice: Short = "auto"
@@ -70,12 +70,12 @@ class Filters(BaseModel):
     principal: Short | None = None
     tool: Short | None = None
     outcome: CallStatus | None = None
-    """Of a call."""
+    """Only runs that have a call with this outcome."""
     since: Date | None = None
     until: Date | None = None
-    """Days in UTC, both included."""
+    """The last day to include, in UTC. `since` is included too."""
     after: Short | None = None
-    """The `next` of the page before."""
+    """The `next` value of the previous page."""
 
     @model_validator(mode="before")
     @classmethod

@@ -24,7 +24,7 @@ _LEFT_OUT = ("traceback", "lease", "attachments", "whole", "origin")
 async def follow(
     desk: Desk, request: Request, person: Principal, run: Run, seen: int
 ) -> AsyncIterator[str]:
-    """It ends when the run is done, failed or cancelled, and lasts while it waits."""
+    """Stream a run's events until it is done, failed or cancelled, even while it waits."""
     desk.streams[person.id] += 1
     try:
         yield "retry: 1000\n\n"

@@ -43,7 +43,7 @@ class Day(NamedTuple):
 
 
 def days(text: str) -> list[Day]:
-    """03/06/2026 has two readings."""
+    """Return every way to read a date. For example, 03/06/2026 has two readings."""
     numbers = re.findall(r"\d+", text)
     if named := [word for word in re.findall("[a-z]+", folded(text)) if word in _BY_FOLDED]:
         year = next((int(each) for each in numbers if len(each) == 4), None)
@@ -62,7 +62,7 @@ def days(text: str) -> list[Day]:
 
 
 def months_in(folded_text: str) -> set[int]:
-    """Those named in full. "May" counts only after a word such as "in"."""
+    """Return the months that are named in full. "May" counts only after "in", "of" or "for"."""
     named = re.findall(
         r"\b(?!sept\b)\w{4,}|\bmai\b|(?:(?<=\bin )|(?<=\bof )|(?<=\bfor ))may\b", folded_text
     )
@@ -70,14 +70,14 @@ def months_in(folded_text: str) -> set[int]:
 
 
 def is_bare_day(text: str, start: int, end: int) -> bool:
-    """As in "the 5th", "du 5 au 8 mars" and "March 5-8"."""
+    """Whether the number is a day of a month, as in "the 5th", "du 5 au 8 mars" or "March 5-8"."""
     if end - start > 2:
         return False
     return bool(_ORDINAL_OR_FIRST.match(text, end) or _BEFORE_LAST.search(text, start - 25, start))
 
 
 def times(text: str) -> list[tuple[int, ...]]:
-    """The hour, the minute and, if it is given, the second."""
+    """Read a time as its hour, its minute and, if it is given, its second."""
     hour, *rest = map(int, re.findall(r"\d+", text)[:3])
     if half := re.search("[ap]", text.lower()):
         hour = hour % 12 + (12 if half[0] == "p" else 0)

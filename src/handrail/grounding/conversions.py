@@ -1,4 +1,4 @@
-"""What a figure comes to in the unit that a parameter asks for: 14 days, for "two weeks"."""
+"""Converting a figure to the unit that a parameter asks for: "two weeks" is 14 days."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _MEASURED_IN = re.compile(
 
 
 def values_for(name: str, description: str, facts: Facts) -> Iterator[Decimal | int]:
-    """For a parameter that is measured in a unit. A price "per month" is not."""
+    """Yield the source's quantities in the parameter's unit. "Per month" names no such unit."""
     own = " ".join(name_words(name)).partition(" per ")[0].split()
     described = description.partition(" per ")[0]
     named = {*own, *map(folded, _MEASURED_IN.findall(described))}

@@ -1,4 +1,4 @@
-"""What one source says: its figures, ready to be looked up."""
+"""The figures in one source, indexed so that a claim can be looked up."""
 
 import bisect
 import contextlib
@@ -36,19 +36,19 @@ class Facts:
     def __init__(self, texts: Iterable[str], usual: Notation | None = None) -> None:
         self._usual = usual
         self.counts: set[int] = set()
-        """The lengths of its lists."""
+        """The lengths of the lists in the source."""
         self.currencies: set[str] = set()
         self._numbers: dict[str | None, set[Decimal]] = defaultdict(set)
-        """By unit."""
+        """The source's numbers, grouped by unit."""
         self._ambiguous: dict[tuple[Reading, ...], set[str | None]] = defaultdict(set)
-        """The units of numbers such as 1,859, which may be quoted whatever they mean."""
+        """The units of ambiguous numbers such as 1,859, which may be quoted as they stand."""
         self._others: dict[str, set[Any]] = defaultdict(set)
         self._texts: list[str] = []
         for text in texts:
             self._read_whole(text)
 
     def has(self, claim: Mention, *, is_argument: bool = False) -> bool:
-        """An argument may add what the user left to words: a year, or a minus sign."""
+        """Whether the source supports the claim. An argument may add a year or a minus sign."""
         if claim.kind in ("number", "amount"):
             quoted = self._ambiguous.get(claim.stated, ())
             return any(units.agree(claim.unit, unit) for unit in quoted) or any(
@@ -84,12 +84,12 @@ class Facts:
 
     @functools.cached_property
     def words(self) -> str:
-        """Each between spaces."""
+        """The source's words, each with a space on either side."""
         return "|".join(f" {' '.join(words(text))} " for text in self._texts)
 
     @functools.cached_property
     def _runs(self) -> set[str]:
-        """Groups of digits and capitals, joined: a phone number or an IBAN, however spaced."""
+        """Grouped digits and capitals, joined so that a phone number or an IBAN matches."""
         runs = (run for text in self._texts for run in re.findall(r"[A-Z\d][A-Z\d ().-]+\d", text))
         abroad = (x for text in self._texts for x in re.findall(r"\+\d[\d ().-]{7,20}\d", text))
         national = {"0" + "".join(words(x))[code:] for x in abroad for code in (1, 2, 3)}
@@ -146,12 +146,12 @@ class Facts:
 
 
 def implied_numbers(text: str) -> list[list[Decimal]]:
-    """For each word such as "half", the numbers that may stand for it."""
+    """Return the numbers that each word such as "half" may stand for."""
     return [list(map(Decimal, _IMPLIED[x].split())) for x in words(text) if x in _IMPLIED]
 
 
 def _has_number(values: list[Decimal], reading: Reading, is_percent: bool, any_sign: bool) -> bool:
-    """One of `values` rounds to it. A sign may be left to words, but never added."""
+    """Whether one of `values` rounds to the reading. A minus sign may be dropped, not added."""
     value, step = reading
     may_be_negated = value > 0 or is_percent or any_sign
     wanted = [(value, step)] + [(value.copy_negate(), step)] * may_be_negated
@@ -171,7 +171,7 @@ def _is_share(values: list[Decimal], reading: Reading) -> bool:
 
 
 def _fields(mention: Mention, text: str) -> list[Decimal]:
-    """In a line of CSV or a tuple, 3,249.99 is two numbers."""
+    """Split a number that is really several fields, as 3,249.99 is in a line of CSV."""
     start, end = mention.start, mention.end
     if not re.fullmatch(r"-?\d+(\.\d+)?(,\d+(\.\d+)?)+", text[start:end]):
         return []
@@ -181,7 +181,7 @@ def _fields(mention: Mention, text: str) -> list[Decimal]:
 
 
 def _numbers_in(mention: Mention, written: str) -> Iterator[tuple[str | None, Decimal]]:
-    """Each with its unit."""
+    """Yield the numbers that a mention vouches for, each after its unit."""
     if mention.kind in ("number", "amount"):
         values = mention.values if len(mention.stated) < 2 else []  # either would be a guess
         if mention.is_percent:
@@ -201,7 +201,7 @@ def _numbers_in(mention: Mention, written: str) -> Iterator[tuple[str | None, De
 
 
 def _forms(kind: str, reading: Any) -> Iterator[Any]:
-    """It, and each way of saying less of it."""
+    """Yield the reading and its less precise forms, such as a date without its year."""
     yield reading
     if isinstance(reading, Day):
         yield from (reading._replace(year=None), reading._replace(day=None))

@@ -81,16 +81,16 @@ class Mention:
     is_spelled: bool = False
     unit: str | None = None
     stated: tuple[Reading, ...] = ()
-    """For a number such as 1,859, what its writer meant. Two readings mean that nothing says."""
+    """What the writer meant by a number such as 1,859. It has two readings if that is unclear."""
 
     @property
     def values(self) -> list[Decimal]:
-        """What a number means in a source, such as the user's words."""
+        """The values that the number has in a source, such as the user's words."""
         return [each.value for each in self.stated or self.readings]
 
 
 def mentions(text: str, usual: Notation | None = None) -> Iterator[Mention]:
-    """`usual` is the notation of a text that does not show its own."""
+    """Yield the figures in the text. `usual` is the notation to assume if it shows none."""
     notation = functools.cache(lambda: notation_of(text, usual) or "point")
     for found in _MENTION.finditer(text):
         name, written = str(found.lastgroup), found[0]
@@ -110,7 +110,7 @@ def mentions(text: str, usual: Notation | None = None) -> Iterator[Mention]:
 
 
 def currency(mark: str) -> str:
-    """All dollars are one, since "$" does not say whose."""
+    """Normalise a currency mark. All dollars count as one, since "$" names no country."""
     name = currencies.SYMBOLS.get(mark.upper(), mark.upper())
     if name in ("USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN") or name.startswith("DOLLAR"):
         return "$"

@@ -34,7 +34,7 @@ class Ambiguous(NamedTuple):
     """The currency behind it, if there is one."""
 
     def stated(self, notation: Notation) -> list[Reading]:
-        """What its writer meant. Two readings mean that the text does not say."""
+        """Return what the writer meant, or both readings if the text does not show which."""
         has_comma, has_sign_behind = "," in self.digits, self.after in ("€", "$", "£")
         if notation == "point" or self.before in ("$", "£"):
             return [self.thousands if has_comma else self.fraction]
@@ -49,7 +49,7 @@ class Ambiguous(NamedTuple):
         return self._either(False, self._is_round_amount)
 
     def claimed(self, notation: Notation) -> list[Reading]:
-        """What it may stand for in an answer. Writing French, models mix the two notations."""
+        """Return what an answer may mean by the number. In French, models mix both notations."""
         if notation == "point" or self.before in ("$", "£"):
             return self.stated(notation)
         is_french_decimal = notation == "comma" and "," in self.digits
@@ -57,7 +57,7 @@ class Ambiguous(NamedTuple):
 
     @property
     def _is_round_amount(self) -> bool:
-        """Few would write 12.40 euros with a third decimal."""
+        """An amount such as €12.400 is thousands: few would write 12.40 with three decimals."""
         return bool(self.before or self.after) and self.digits.endswith("0")
 
     def _either(self, is_fraction: bool, is_thousands: bool) -> list[Reading]:
@@ -67,7 +67,7 @@ class Ambiguous(NamedTuple):
 
 
 def notation_of(text: str, usual: Notation | None = None) -> Notation | None:
-    """What the text's language and its other numbers show. If they show nothing, the `usual`."""
+    """Infer the notation from the text's language and numbers, or fall back on `usual`."""
     shown = {notation for notation, pattern in _SHOWN.items() if pattern.search(text)}
     prose = _NO_LANGUAGE.sub("", text[:_SAMPLE])
     if is_french(prose):

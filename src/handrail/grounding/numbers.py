@@ -46,11 +46,11 @@ SPELLED = rf"(?i:\b{_WORD}(?:[- ](?:(?:and|et)[- ](?<=\w[- ]))?{_WORD}){{0,12}})
 class Reading(NamedTuple):
     value: Decimal
     step: Decimal
-    """What its last digit is worth."""
+    """The place value of the last digit, such as 0.01 for 12.40."""
 
 
 def readings(digits: str) -> list[Reading]:
-    """With a decimal point, then with a decimal comma: 1,234 has two readings."""
+    """Read the digits with a decimal point, then with a decimal comma. 1,234 fits both."""
     text, _, power = re.sub(f"[{SPACES}'’]", "", digits).lower().partition("e")
     found = {}
     for mark, style in _STYLES.items() if len(text) < _MAX_LENGTH else ():
@@ -65,7 +65,7 @@ def readings(digits: str) -> list[Reading]:
 
 
 def spelled(text: str) -> list[int]:
-    """Mostly one number, but "two and three" is two."""
+    """Return the numbers that the words spell. "Two and three" spells two of them."""
     found, total, group, last = [], 0, 0, 0
     for word in (word for word in words(text) if word in _VALUES):
         value = _VALUES[word]

@@ -1,6 +1,6 @@
 """The unit after a number, so that "10 km/h" does not vouch for "10 °C".
 
-Only those that can be read in one way are here: "m" and "pounds" are not.
+Only unambiguous units are listed, so "m" and "pounds" are not.
 """
 
 import re

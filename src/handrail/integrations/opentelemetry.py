@@ -41,7 +41,7 @@ class _Tracer:
 
     @contextlib.contextmanager
     def agent_span(self, latest: Callable[[], Run]) -> Iterator[None]:
-        """One per stretch of work, since a run may wait for days between two."""
+        """Open a span for one stretch of work. A run may wait for days between stretches."""
         run = latest()
         attributes = _model_attributes("invoke_agent", run.model)
         attributes |= {"gen_ai.agent.name": run.start.agent, "handrail.run.id": run.id}
@@ -50,7 +50,7 @@ class _Tracer:
         with self._tracer.start_as_current_span(
             f"invoke_agent {run.start.agent}",
             attributes=attributes,
-            record_exception=False,  # its text may be content
+            record_exception=False,  # an exception's text may quote the run
             set_status_on_exception=False,
         ) as span:
             try:

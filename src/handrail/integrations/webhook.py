@@ -19,7 +19,7 @@ _log = logging.getLogger("handrail")
 
 
 class Webhook:
-    """Pass it to `journal.subscribe`. It never delays or fails a run.
+    """A subscriber for `journal.subscribe` that posts webhooks. It never delays or fails a run.
 
     `secret` is `whsec_` and 24 or more bytes in base64. The message holds ids and the tool's
     name; with `content`, also the principal, arguments, reason and preview.

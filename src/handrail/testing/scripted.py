@@ -19,7 +19,7 @@ class ScriptError(AssertionError):
 
 
 def call(name: str, raw: str | None = None, /, **arguments: Any) -> ToolCall:
-    """A request for a tool. `raw` is the arguments as text, for trying what is not valid JSON."""
+    """Build a tool call. `raw` gives the arguments as text, for testing invalid JSON."""
     written = json.dumps(arguments, default=pydantic_core.to_jsonable_python)
     return ToolCall(name, written if raw is None else raw)
 
@@ -36,7 +36,7 @@ class ScriptedModel(Model):
     def __init__(self, *steps: Step) -> None:
         self._steps = deque(steps)
         self.requests: list[Request] = []
-        """All that the model was shown, in order."""
+        """Every request that the model received, in order."""
 
     @property
     def results(self) -> list[ToolResult]:

@@ -1,1 +1,1 @@
-"""Text, with no knowledge of runs: exact JSON, escaping, and what is said to a model."""
+"""Text helpers that know nothing of runs: exact JSON, escaping and the notices for models."""

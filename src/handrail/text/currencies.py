@@ -22,13 +22,13 @@ _WHOSE |= {"INR": "indian ", "JPY": "(?:japanese )?", "CNY": "(?:chinese )?", "E
 
 
 def code_for(name: str) -> str | None:
-    """Of a text that names one currency only, as "dollar" does not."""
+    """Return a currency's code, or None if the name is unknown or ambiguous, like "dollar"."""
     whole = (x for x in _NAMES if re.fullmatch(rf"(?i){_WHOSE[x]}(?:{_NAMES[x]})", name))
     return next(whole, None)
 
 
 def named_in(text: str) -> set[str]:
-    """Codes, taking each name for the best-known currency that bears it."""
+    """Return the codes of the currencies in the text. "Dollar" counts as USD."""
     whole = r"(?i)(?<![^\W\d_])(?:{})(?![^\W\d_])"
     named = {
         code for code, name in _NAMES.items() if re.search(whole.format(f"{code}|{name}"), text)

@@ -1,4 +1,4 @@
-"""Text from users, models and tools, made unable to control a terminal or hide in it."""
+"""Escaping untrusted text, so that it cannot control a terminal or hide characters."""
 
 import re
 import unicodedata
@@ -11,12 +11,12 @@ _IN_PROSE = "\n\t\u200c\u200d"  # emoji and Persian need the two joiners
 
 
 def exact(text: str) -> str:
-    """One line in which every character can be seen. For what a person approves."""
+    """Escape every invisible character, line breaks too. Use it for what a person approves."""
     return "".join(c if c.isprintable() and not _INVISIBLE.match(c) else _code(c) for c in text)
 
 
 def prose(text: str) -> str:
-    """Lines, tabs and spaces stay; other control characters are spelled out."""
+    """Escape control characters, but keep line breaks, tabs and spaces."""
     return "".join(
         c if c.isprintable() or c in _IN_PROSE or unicodedata.category(c) == "Zs" else _code(c)
         for c in text.replace("\r\n", "\n")

@@ -52,7 +52,7 @@ _EXACT = decimal.Context(decimal.MAX_PREC, traps=[])
 
 
 def loads_prefix(text: str) -> tuple[Any, str]:
-    """The JSON value that `text` starts with, and what follows it. Raises ValueError."""
+    """Return the JSON value at the start of `text`, and the rest. Raises ValueError."""
     text = text.lstrip()
     try:
         value, end = _DECODER.raw_decode(text)
@@ -62,7 +62,7 @@ def loads_prefix(text: str) -> tuple[Any, str]:
 
 
 def loads(text: str) -> Any:
-    """Raises ValueError."""
+    """Parse JSON, keeping every digit and any repeated key. Raises ValueError."""
     value, rest = loads_prefix(text)
     if rest.strip():
         raise ValueError("more text follows the value")
@@ -106,7 +106,7 @@ def is_plain(value: Any, depth: int = 100) -> bool:
 
 
 def canonical(value: Any) -> str:
-    """A text that equal values share, whatever the order of keys and the spelling of numbers."""
+    """Serialise so that equal values match, whatever their key order or number spelling."""
     if isinstance(value, dict):
         return "{" + ",".join([f"{key!a}:{canonical(value[key])}" for key in sorted(value)]) + "}"
     if isinstance(value, list):

@@ -23,7 +23,7 @@ Reply in exactly this format, with no other text. For no call, give the empty li
 ... (further calls, if needed)
 ]</tool_call>""",
 )
-"""SmolLM2 was trained on it. Another model leaves the tags out, or stops after one call."""
+"""SmolLM2 was trained on this form. Other models omit the tags, or stop after one call."""
 BARE = CallForm(
     "",
     "",

@@ -27,7 +27,7 @@ def was_kept_back(kind: str, name: str, rule: str) -> str:
 
 
 def unfinished(status: str, call_id: str) -> str:
-    """It names no command: a model that has a shell must not be shown how to approve."""
+    """Say that a call has not finished. No command is named, or a model might approve it."""
     again = "call again with exactly the same arguments"
     if status == "unknown":
         return f"{notices.OUTCOME_UNKNOWN} Its id in Handrail's inbox is {call_id}."

@@ -2,13 +2,13 @@
 
 from handrail.text import notices
 
-_SMALLEST_PAGE = 400  # below this the marker comes on top, or it would fill the page
+_SMALLEST_PAGE = 400  # bytes. For a smaller limit, the marker is not counted in the page.
 
 
 def page(whole: str, offset: int, limit: int, call_id: str | None) -> str:
-    """`limit` bytes from character `offset` on, ending with the way to read the rest.
+    """Return `limit` bytes from character `offset` on, with a note on how to read the rest.
 
-    With no `call_id` there is no such way: the model is in someone else's loop.
+    Pass no `call_id` if the model is in another framework's loop, where it cannot read on.
     """
     limit = int(limit)
     if limit < _SMALLEST_PAGE:

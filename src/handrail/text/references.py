@@ -20,7 +20,7 @@ def target(schema: Schema, root: Schema) -> Schema | None:
 
 
 def resolved(schema: Any, root: Schema) -> Schema:
-    """`schema` with its own `$ref` replaced by what that points to."""
+    """Return `schema` with its top-level `$ref` replaced by the schema that it points to."""
     if not isinstance(schema, dict):
         return {}
     siblings = {key: value for key, value in schema.items() if key != "$ref"}

@@ -17,7 +17,7 @@ def clean(text: str) -> str:
 
 
 def escaped(arguments: str) -> str:
-    """Lone surrogates escaped, not replaced: the gate must judge what the model really wrote."""
+    """Escape lone surrogates. They are not replaced, since the gate must see what was written."""
     return arguments.encode(errors="backslashreplace").decode()
 
 

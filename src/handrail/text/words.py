@@ -1,16 +1,16 @@
-"""Text as the words that a search compares."""
+"""Splitting text into normalised words, for searching and comparing."""
 
 import re
 import unicodedata
 
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
-# Letters that Unicode does not take apart, as people type them without the key.
+# Letters that Unicode does not decompose, spelt as on a keyboard that lacks them.
 _PLAIN = str.maketrans(
     {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "ʼ": "'"}
 )
 
-# Rare in definitions and documents, so a ranking by rarity would take them for telling words.
+# These are rare in definitions and documents, so ranking by rarity would overrate them.
 ENGLISH_FILLERS = frozenset(
     """a am an and any are as at be but by can could did do does for from help how i if in is it its
     like me my need of on or our please should so some that the there these this those to want was
@@ -32,23 +32,23 @@ _FRENCH = FRENCH_FILLERS - ENGLISH_FILLERS - {"d", "s", "t"} | {
 
 
 def folded(text: str) -> str:
-    """Without case or accents."""
+    """Return the text in lower case and without accents."""
     if text.isascii():
         return text.lower()
     return _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN)
 
 
 def words(text: str) -> list[str]:
-    """Folded, with letters and digits apart: `AB-12` and `ab12` are the same two words."""
+    """Split into folded words, with letters and digits apart: `AB-12` and `ab12` match."""
     return _WORD.findall(folded(text))
 
 
 def name_words(name: str) -> list[str]:
-    """Of a name in code, such as `sendEmail`."""
+    """Split an identifier such as `sendEmail` into words."""
     return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 def is_french(text: str) -> bool:
-    """Rather than English, going by the small words of its beginning."""
+    """Whether the text is French rather than English, judging by its first common words."""
     found = words(text[:2000])
     return sum(word in _FRENCH for word in found) > sum(word in _ENGLISH for word in found)

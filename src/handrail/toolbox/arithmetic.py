@@ -69,7 +69,7 @@ calculate = calculator.alias("calculate")
 
 
 def _tokens(text: str) -> list[str]:
-    """Without currencies, and with each number in plain digits."""
+    """Split the expression into tokens, dropping currencies and normalising each number."""
     found = [each for each in _TOKEN.finditer(text) if each["digits"] or each["other"]]
     while found and found[-1][0] == "=":
         found.pop()

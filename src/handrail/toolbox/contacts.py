@@ -28,7 +28,7 @@ Text = Annotated[str, Field(max_length=200), AfterValidator(str.strip)]
 
 
 def contacts_tool(file: str | os.PathLike[str]) -> Tool[..., dict[str, Any]]:
-    """`save_contact`, into the table `contacts` of `file`."""
+    """Build `save_contact`, which writes to the table `contacts` in the SQLite `file`."""
     path = Path(file).absolute()
 
     @tool(effect="write", targets=["name", "email"], idempotent=True, trusted=True)
@@ -89,7 +89,7 @@ def _save(
 
 
 def _agreement(saved: Sequence[str | None], given: Sequence[str | None]) -> list[bool]:
-    """For each detail that both have, whether it is the same."""
+    """Compare each detail that both contacts have, and return which are the same."""
     return [
         folded(old) == folded(new) for old, new in zip(saved, given, strict=True) if old and new
     ]

@@ -60,7 +60,7 @@ def get_date(
 
 
 def named_day(text: str, today: date) -> date | None:
-    """A weekday's name means the next such day, today included."""
+    """Read a day's name or an ISO date. A weekday means the next such day, today included."""
     name = text.strip().lower()
     if name in _RELATIVE:
         return today + timedelta(_RELATIVE[name])
@@ -73,7 +73,7 @@ def named_day(text: str, today: date) -> date | None:
 
 
 def _read(text: str, now: datetime, start: date | None = None) -> date:
-    """After a `start`, a bare time is on that day and a weekday is the next from there."""
+    """Parse a date or time. A bare time or a weekday is relative to `start`, if that is given."""
     if text.strip().lower() in ("now", ""):
         return now
     timed = _MOMENT.fullmatch(text.strip())
@@ -102,7 +102,7 @@ def _unmistakable(moment: datetime) -> datetime:
 
 
 def _shifted(moment: date, count: int, unit: Unit) -> date:
-    """Hours are elapsed time. Days and longer keep the time on the clock."""
+    """Add to a date. Hours are elapsed time, while days and longer keep the time on the clock."""
     if not count:
         return moment
     if unit in ("hours", "minutes"):
@@ -160,7 +160,7 @@ def _zone(name: str) -> tzinfo:
 
 @functools.cache
 def _zones() -> dict[str, str]:
-    """By their whole names and by their cities' names."""
+    """Map time zones' full names, and their cities' names, to their keys."""
     # In the Etc zones the sign of an offset is reversed, which nobody who types one means.
     names = sorted(name for name in zoneinfo.available_timezones() if not re.search(r"\d", name))
     cities = {name.rpartition("/")[2]: name for name in names if name.startswith(_REGIONS)}

@@ -27,9 +27,9 @@ _log = logging.getLogger("handrail")
 
 Row = dict[str, Any]
 Distance = tuple[int, int, bool]
-"""How many typed words a row lacks, the slips in the others, and whether it is only alike."""
+"""How many typed words a row lacks, the typos in the others, and whether the match is inexact."""
 Fits = Callable[[Sequence[Any]], bool]
-"""Whether a row that has every word is what was asked for, going by its searched values."""
+"""A test, on a row's searched values, of whether a row with every word is an exact match."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Found:
     is_exact: bool
     total: int
     has_more: bool = False
-    """Counting stopped at `total`."""
+    """Whether counting stopped at `total`."""
 
 
 class Finder(Protocol):
@@ -88,7 +88,7 @@ class ImportedTable:
 
 
 class LiveTable:
-    """No SQL compares accents and slips alike on every database, so the names are compared here."""
+    """A table in a live database. Names are compared in Python: SQL has no portable fuzzy match."""
 
     def __init__(
         self,
@@ -146,7 +146,7 @@ class LiveTable:
 
 
 def _untyped(value: Any) -> Any:
-    """So that the database takes it as its column's type, which may be an enum or a UUID."""
+    """Bind a value with no type, so that it takes its column's type, such as an enum or a UUID."""
     return None if value is None else sa.type_coerce(value, sa.types.NullType())
 
 
@@ -179,7 +179,7 @@ def _in_time(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
 def _best(
     typed: Sequence[str], rows: Iterable[Sequence[Any]], limit: int, fits: Fits
 ) -> tuple[list[tuple[int, Sequence[Any]]], bool, int]:
-    """The nearest rows with their places, whether they match exactly, and how many do as well."""
+    """Return the nearest rows with their indexes, whether they are exact, and how many tie."""
     measure, counts = _measure(typed), Counter[Distance]()
 
     def ranked() -> Iterator[tuple[Distance, int, int, Sequence[Any]]]:

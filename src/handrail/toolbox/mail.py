@@ -22,7 +22,7 @@ class Mailer(Protocol):
     sender: Address
 
     def deliver(self, message: EmailMessage) -> dict[str, str]:
-        """Returns more for the result.
+        """Send the message, and return extra fields for the tool's result.
 
         Raises RemoteError if a server took the message and then answered with an error, and any
         other ToolError only if the message has not gone.
@@ -30,7 +30,7 @@ class Mailer(Protocol):
 
 
 def address(text: str) -> str:
-    """One plain address, with its domain as it goes on the wire. Raises ValueError."""
+    """Validate one plain address, and return it with an ASCII domain. Raises ValueError."""
     from email_validator import validate_email  # slow to import
 
     valid = validate_email(_plain_line(text), check_deliverability=False, test_environment=True)
@@ -46,7 +46,7 @@ def _plain_line(text: str) -> str:
 def email_tool(
     server: Mailer | None, *, allow: Collection[str] | None = None
 ) -> Tool[..., dict[str, Any]]:
-    """`send_email`. With `allow`, only to those addresses and to those whole domains."""
+    """Build `send_email`. `allow` limits the recipients to those addresses and whole domains."""
     allowed = None if allow is None else _entries([allow] if isinstance(allow, str) else allow)
 
     def check(to: str) -> Mailer:

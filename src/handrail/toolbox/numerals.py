@@ -1,4 +1,4 @@
-"""The value of each number in a calculator's expression. One with two readings is never guessed."""
+"""Reading the numbers in a calculator's expression. An ambiguous number is an error."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Numeral:
 
 
 def plain(number: Numeral, others: Sequence[Numeral], is_french: bool) -> str:
-    """The number with a decimal point and no grouping."""
+    """Return the number with a decimal point and no grouping."""
     digits = number.digits
     if _AMBIGUOUS.fullmatch(digits) and (is_french or not _has_decimal_point(number, others)):
         # With a fourth decimal, the fraction cannot be taken for a group of thousands.

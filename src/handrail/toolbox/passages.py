@@ -31,7 +31,7 @@ _HOLDING_MOST = f"""
 
 
 def documents_tool(store: Store) -> Tool[..., dict[str, Any]]:
-    """`search_documents`, over what was imported into `store`."""
+    """Build `search_documents`, which searches the documents imported into `store`."""
 
     @tool(effect="read")
     def search_documents(query: Annotated[str, Field(max_length=500)]) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _by_words(database: sqlite3.Connection, telling: list[str]) -> list[Any]:
 
 
 def _by_characters(database: sqlite3.Connection, query: str) -> list[Any]:
-    """The passages with the most of the query's pairs of characters, and of its other words."""
+    """Find the passages with the most of the query's character pairs and other words."""
     text = unicodedata.normalize("NFC", query).lower()
     runs, others = _UNSPACED.findall(text), re.findall(r"\w+", _UNSPACED.sub(" ", text))
     terms = {run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1))}

@@ -1,4 +1,4 @@
-"""What can be the name of a place. Other text may be private, so it is never looked up."""
+"""Recognising place names. Other text may be private, so it is never sent to the geocoder."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ _LINKS = frozenset(
 
 
 def parts_of(text: str) -> list[str]:
-    """A name or a postal code, then the areas that it lies in. Raises ToolError for other text."""
+    """Split into a name or postal code and its enclosing areas. Raises ToolError for other text."""
     pieces = re.split("[,，、،]", unicodedata.normalize("NFC", text).strip().removesuffix("."))
     parts = [" ".join(piece.split()) for piece in pieces if piece.strip()]
     if not parts or len(parts[0]) < 2:
@@ -69,7 +69,7 @@ def _is_in_names(character: str) -> bool:
 
 
 def _is_sentence(text: str) -> bool:
-    """A name has few words, and nearly all of its longer ones have a capital, if any has."""
+    """Whether the text reads as a sentence. A name has few words, most of them capitalised."""
     every = list(filter(None, _WORD_BREAK.split(text)))
     if len(every) > _MAX_WORDS or sum(map(_is_long, every)) > _MAX_LONG_WORDS:
         return True

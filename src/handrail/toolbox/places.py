@@ -1,4 +1,4 @@
-"""From a place's name to one place, through Open-Meteo's geocoding. A doubt is never guessed."""
+"""Resolving a name to one place with Open-Meteo's geocoder. An ambiguous name is an error."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Place:
 
 
 def locate(text: str, search: Search) -> tuple[Place, list[str]]:
-    """The place, and its far smaller namesakes. Raises ToolError with what could be meant."""
+    """Return the place and its far smaller namesakes. Raises ToolError with suggestions."""
     name, *areas = place_names.parts_of(text)
     found = everywhere = _places(search, name)
     if areas and everywhere:
@@ -77,13 +77,13 @@ def _places(search: Search, name: str) -> list[Place]:
 
 
 def _is_other_name(asked: str, found: str) -> bool:
-    """The service also matches translations (Londres) and mere beginnings (Lyo)."""
+    """Whether the service matched a translation (Londres), rather than a mere prefix (Lyo)."""
     asked, found = _key(asked), _key(found)
     return found.startswith(asked + " ") or not found.startswith(asked)
 
 
 def _spelt_alike(name: str, search: Search) -> list[Place]:
-    """The service matches beginnings only, so a slip is found from what comes before it."""
+    """Find places with a similar name. The service matches only prefixes, so search for those."""
     for beginning in dict.fromkeys([name[: max(3, len(name) - 2)], name[:3]]):
         found = _places(search, beginning) if beginning != name else []
         if near := [place for place in found if edits(_key(name), _key(place.name))]:

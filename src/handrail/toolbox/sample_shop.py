@@ -30,7 +30,7 @@ _SAMPLES = Path(__file__).with_name("samples")
 
 
 class SampleShop:
-    """Its databases, and an outbox of `.eml` files, are inside `folder`.
+    """A made-up shop, whose databases and outbox of `.eml` files are kept in `folder`.
 
     The weather and share prices are real.
     """
@@ -53,7 +53,7 @@ class SampleShop:
 
 
 class _SampleStore(Store):
-    """It imports the sample's files on first use, as a user would their own."""
+    """A store that imports the sample files on first use."""
 
     @contextlib.contextmanager
     def reading(self, kind: str) -> Iterator[sqlite3.Connection]:
@@ -91,6 +91,6 @@ class _Outbox:
 
 @functools.cache
 def _edition() -> str:
-    """Names the folder, so that a release with other samples does not serve the old ones."""
+    """Return a folder name that changes with the samples, so that old ones are never served."""
     content = b"".join(file.read_bytes() for file in sorted(_SAMPLES.rglob("*.*")))
     return f"data-{files.FORMAT}-{hashlib.sha256(content).hexdigest()[:8]}"

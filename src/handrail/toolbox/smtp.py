@@ -21,7 +21,11 @@ _MAX_REPLY_LINES = 1000
 
 
 class SmtpServer:
-    """`security` is `tls` on port 465, else `starttls`. `seconds` is for each of its replies."""
+    """A mail server to send through.
+
+    `security` defaults to `tls` on port 465, and otherwise to `starttls`. `seconds` is the time
+    allowed for each of the server's replies.
+    """
 
     def __init__(
         self,
@@ -92,7 +96,7 @@ class SmtpServer:
 
 
 class _Replies(io.BufferedReader):
-    """smtplib limits the length of a reply's lines, but not their number."""
+    """A reader that limits the number of lines in replies. smtplib limits only their length."""
 
     _lines = 0
 
@@ -119,7 +123,7 @@ def _options(recipient: str) -> list[str]:
 
 
 def _expect(reply: tuple[int, bytes], what: str) -> None:
-    """Only the code is passed on. The tool is trusted, and the text may be an outsider's."""
+    """Raise on a refusal, quoting only its code: the tool is trusted, and the reply is not."""
     if (code := reply[0]) // 100 != 2:
         raise ToolError(
             f"The e-mail was not sent: the mail server refused {what} {_refusal(code)}."

@@ -1,15 +1,15 @@
-"""What counts as a slip of the pen."""
+"""Deciding whether a word is a misspelling of another."""
 
 from rapidfuzz.distance import OSA
 
 
 def allowed_slips(word: str) -> int:
-    """A number is never corrected: 1042 is not a misspelling of 1043."""
+    """Return how many typos the word may have. A number has none: 1042 is not a misspelt 1043."""
     return 0 if len(word) < 3 or word.isdigit() else 1 if len(word) < 6 else 2
 
 
 def edits(typed: str, word: str) -> int | None:
-    """How far `typed` is from `word`, or None if it is too far. A beginning is one edit away."""
+    """Count the edits from `typed` to `word`, or return None if too many. A prefix is one edit."""
     if may_begin(typed) and typed != word and word.startswith(typed):
         return 1
     limit = allowed_slips(typed)

@@ -20,7 +20,7 @@ _US_SYMBOL = re.compile(r"[A-Z]{1,5}(\.[ABC])?")
 def stock_tool(
     *, api_key: str | None = None, base_url: str | None = None, seconds: float = 8
 ) -> Tool[..., dict[str, Any]]:
-    """`get_stock_price`. The defaults are `FINNHUB_API_KEY` and `FINNHUB_BASE_URL`."""
+    """Build `get_stock_price`. The defaults are `FINNHUB_API_KEY` and `FINNHUB_BASE_URL`."""
     key = (api_key or os.environ.get("FINNHUB_API_KEY", "")).strip()
     base = base_url or os.environ.get("FINNHUB_BASE_URL") or "https://finnhub.io/api/v1"
     url = web.checked_url(base, "the stock price service") + "/quote"

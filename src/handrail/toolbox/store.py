@@ -26,9 +26,9 @@ _NAMED = 5
 @dataclass(frozen=True)
 class Imported:
     count: int
-    """Rows, or documents."""
+    """The number of rows or documents imported."""
     replaced: int
-    """How many there were before."""
+    """The number of rows or documents that the import replaced."""
     columns: dict[str, str]
     """Each stored column, with its header in the file."""
     notes: list[str]
@@ -36,7 +36,7 @@ class Imported:
 
 
 class Store:
-    """An import replaces all that there was of its kind, or changes nothing."""
+    """A folder of imported data. An import replaces all data of its kind, or changes nothing."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).absolute()
@@ -55,7 +55,7 @@ class Store:
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """From CSV or xlsx. `columns` gives the header for a role such as `name`."""
+        """Import a CSV or xlsx file. `columns` gives the header for a role such as `name`."""
         _check_encoding(encoding)
         if unknown := (columns or {}).keys() - set(roles := headers.roles_of(kind)):
             raise UsageError(f"{kind} have no column {min(unknown)}. Use {', '.join(roles)}.")
@@ -106,7 +106,7 @@ class Store:
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """From Markdown, text and PDF files, and from folders of them."""
+        """Import Markdown, text and PDF files, and folders of them."""
         _check_encoding(encoding)
         listed = dict(documents.listed(map(Path, paths)))
         usable = [path for path in listed if path.suffix.lower() in documents.SUFFIXES]
@@ -160,7 +160,7 @@ class Store:
 
     @contextlib.contextmanager
     def reading(self, kind: str) -> Iterator[sqlite3.Connection]:
-        """For tools: every failure is a ToolError. It sees one whole import, always."""
+        """Open one complete import for a tool to read. Every failure is a ToolError."""
         if not self.file(kind).is_file():
             raise ToolError(f"No {kind} have been imported yet. Run: handrail import {kind} PATH")
         try:

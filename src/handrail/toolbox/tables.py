@@ -113,12 +113,12 @@ def _holds(values: Iterable[Any], text: str, split: Callable[[str], list[str]]) 
 
 
 def _sizes(text: str) -> list[str]:
-    """Words, with 1.5 and 10x4 kept whole."""
+    """Split into words, keeping sizes such as 1.5 and 10x4 whole."""
     return re.findall(r"\d+(?:[.x]\d+)*|[^\W\d_]+", re.sub(r"(?<=\d),(?=\d)", ".", folded(text)))
 
 
 def _is_cut(values: Iterable[Any], typed: Sequence[str]) -> bool:
-    """Pierre is not Jean-Pierre."""
+    """Whether only half of a hyphenated name was typed: Pierre is not Jean-Pierre."""
     joined = (set(words(name)) for each in values for name in str(each).split() if "-" in name)
     return any(halves & set(typed) and halves - set(typed) for halves in joined)
 
@@ -130,7 +130,7 @@ def clients_tool(
     columns: Columns = ("name", "email", "balance"),
     search: Sequence[str] = ("name",),
 ) -> Tool[[dict[str, Any]], dict[str, Any]]:
-    """`search_client`."""
+    """Build `search_client`, which finds clients by name."""
     details = ", ".join(each.replace("_", " ") for each in columns if each not in search)
     return search_tool(
         database,
@@ -155,7 +155,7 @@ def products_tool(
     columns: Columns = ("id", "name", "price", "stock"),
     search: Sequence[str] | None = None,
 ) -> Tool[[dict[str, Any]], dict[str, Any]]:
-    """`search_database`. It searches `name` and `id`."""
+    """Build `search_database`, which finds products by name or id."""
     return search_tool(
         database,
         table,

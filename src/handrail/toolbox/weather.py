@@ -41,7 +41,7 @@ _WMO_CODES = {
 def weather_tool(
     *, api_key: str | None = None, base_url: str | None = None, seconds: float = 8
 ) -> Tool[..., dict[str, Any]]:
-    """`get_weather`. The defaults are `OPEN_METEO_API_KEY` and `OPEN_METEO_BASE_URL`.
+    """Build `get_weather`. The defaults are `OPEN_METEO_API_KEY` and `OPEN_METEO_BASE_URL`.
 
     Without a key, Open-Meteo is for non-commercial use only. `seconds` is for each request.
     """
@@ -117,7 +117,7 @@ def _on(day: str, forecast: Callable[..., dict[str, Any]]) -> dict[str, Any]:
 
 
 def _report(values: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
-    """What the service left empty is left out, and never shown as 0."""
+    """Build the report. A value that the service left empty is omitted, and never shown as 0."""
     report = {"conditions": _WMO_CODES.get(values.get("weather_code", -1))}
     report |= {ours: values.get(theirs) for theirs, ours in names.items()}
     if known := {name: value for name, value in report.items() if value is not None}:

@@ -33,7 +33,7 @@ class WebReply:
 
 
 def checked_url(url: str, service: str) -> str:
-    """Keys and users' data must not cross a network in the clear."""
+    """Refuse plain HTTP to another machine, which would expose keys and users' data."""
     parts = urlsplit(url)
     schemes = ("https", "http") if parts.hostname in LOOPBACK else ("https",)
     if not parts.hostname or parts.scheme not in schemes:
@@ -42,7 +42,7 @@ def checked_url(url: str, service: str) -> str:
 
 
 def send(service: str, method: str, url: str, seconds: float, **options: Any) -> WebReply:
-    """Raises ToolError if nothing was sent, else NoReply. Redirects are never followed."""
+    """Send a request, with no redirects. Raises ToolError if unsent, and NoReply if in doubt."""
     import httpx2  # slow to import
 
     deadline = time.monotonic() + seconds
@@ -63,7 +63,7 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
             httpx2.Client(timeout=seconds, verify=_trust()) as client,
             client.stream(method, url, **options) as reply,
         ):
-            # Both sides are bounded: a little can unpack to gigabytes, and much to nothing.
+            # Limit both the compressed and the expanded body, since either can be huge alone.
             packed = httpx2.Response(200, headers=reply.headers, content=bounded(reply.iter_raw()))
             body = b"".join(bounded(packed.iter_bytes()))
             return WebReply(reply.status_code, reply.headers, body)
@@ -80,7 +80,7 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
 
 
 def get_object(service: str, url: str, seconds: float, **options: Any) -> dict[str, Any]:
-    """The JSON object at `url`. Every failure is a ToolError."""
+    """Fetch the JSON object at `url`. Every failure is a ToolError."""
     try:
         reply = send(service, "GET", url, seconds, **options)
     except NoReply as error:

@@ -66,12 +66,12 @@ def read_data(path: str | os.PathLike[str], *, has_comments: bool = False) -> An
 
 
 def parse_data(text: str) -> Any:
-    """JSON if it begins so, else YAML. Raises ValueError with the cause."""
+    """Parse JSON if the text begins with a bracket, and YAML otherwise. Raises ValueError."""
     return as_data(_json(text) if text.lstrip()[:1] in ("{", "[") else _Yaml().read(text))
 
 
 def _without(pattern: re.Pattern[str], text: str) -> str:
-    """Blanked, so that an error still names the right line. Strings are left alone."""
+    """Blank out the matches outside strings. Line breaks stay, so errors name the right line."""
     return pattern.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
@@ -80,8 +80,8 @@ def is_lines(path: Path) -> bool:
 
 
 def as_data(value: Any) -> Any:
-    """A copy in JSON's types, under the limits of a file. Raises ValueError with the cause."""
-    # A shared part is visited once, so that an alias bomb is weighed without setting it off.
+    """Copy a value into JSON's types, within the limits for a file. Raises ValueError."""
+    # A shared node is visited once, so an alias bomb is measured without being expanded.
     seen: dict[tuple[int, int], tuple[Any, int, Any]] = {}
 
     def visit(node: Any, depth: int) -> tuple[Any, int]:

@@ -17,7 +17,7 @@ def suggestion(given: str, known: Iterable[str]) -> str:
 
 
 def describe(problem: Any, root: type[BaseModel]) -> str:
-    """One of pydantic's errors. It never repeats the value, which may be a secret."""
+    """Describe a pydantic error without repeating the value, which may be a secret."""
     steps = problem["loc"]
     where = " ".join(str(step + 1) if isinstance(step, int) else step for step in steps)
     if problem["type"] == "extra_forbidden":

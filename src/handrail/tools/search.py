@@ -49,12 +49,12 @@ class ToolIndex:
 
 
 def _spaced(text: str) -> str:
-    """Plain words, with snake_case and camelCase taken apart."""
+    """Split the text into words, taking snake_case and camelCase apart."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", clean(text))))
 
 
 def _texts(schema: Any) -> Iterator[str]:
-    """Parameters' names, descriptions and allowed values, at any depth."""
+    """Yield the parameters' names, descriptions and allowed values, at any depth."""
     if isinstance(schema, list):
         for item in schema:
             yield from _texts(item)

@@ -12,14 +12,14 @@ from handrail.core.transitions import CallStatus
 
 
 class Filter(TypedDict, total=False):
-    """Each part that is given must hold. Times need a time zone."""
+    """A record must match every key that is given. Times need a time zone."""
 
     principal: str | None
     tool: str | None
     outcome: CallStatus | None
     since: datetime | None
     until: datetime | None
-    """Not included."""
+    """The end of the period, which is not itself included."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Record:
     principal: str | None
     tool: str
     arguments: Any
-    """What ran or would have; for an invalid call, the model's text."""
+    """The validated arguments or, for an invalid call, the text that the model wrote."""
     rule: str
     reason: str
     approved_by: str | None

@@ -14,7 +14,7 @@ from handrail.views import plain
 from handrail.views.audit import Record
 
 _FIELDS = [field.name for field in dataclasses.fields(Record)]
-# Also after a separator that another locale splits on, where a new cell would begin.
+# A formula can also begin after ; or a tab, where other locales start a new cell.
 _FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-=+@＝＋－＠])")
 
 

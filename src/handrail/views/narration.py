@@ -1,4 +1,4 @@
-"""Events and calls in words for people. The texts quote users, models and tools: escape them."""
+"""Describing events and calls for people. Escape the texts: they quote users, models and tools."""
 
 import itertools
 from collections import Counter
@@ -19,7 +19,7 @@ TONES = {
 
 
 def told(event: e.Event) -> tuple[str, str] | None:
-    """A label and a text, or None for an event that says nothing new."""
+    """Return a label and a text for the event, or None if it is not worth showing."""
     by = f" by {who}" if (who := getattr(event, "by", None)) else ""
     match event:
         case e.RunStarted():
@@ -77,7 +77,7 @@ def told(event: e.Event) -> tuple[str, str] | None:
 
 
 def card(call: Call) -> list[str]:
-    """All that a person needs in order to decide. It is escaped, and never shortened."""
+    """Return the lines that an approver reads. They are escaped, and never shortened."""
     title = "has an unknown outcome" if call.status == "unknown" else "needs approval"
     lines = [f"{escape.exact(call.name)} {title} (call {call.id})"]
     for name, value in call.arguments.items():
@@ -103,7 +103,7 @@ def card(call: Call) -> list[str]:
 
 
 def title(run: Run) -> str:
-    """Its prompt or, where the user's words are not seen, what was called."""
+    """Return the run's prompt or, if it has none, a summary of its calls."""
     counts = Counter((call.name, call.status) for call in run.calls if not run.start.prompt)
     called = (
         f"{name} {status}" + f" ({count})" * (count > 1) for (name, status), count in counts.items()

@@ -27,7 +27,7 @@ class CallData(TypedDict):
     origins: tuple[Origin, ...]
     unsourced: tuple[Figure, ...]
     attempt: str | None
-    """When it was last started."""
+    """When the call was last started."""
 
 
 class RunData(TypedDict):
@@ -69,7 +69,7 @@ def run_data(run: Run) -> RunData:
 
 
 def as_json(data: Any) -> str:
-    """Numbers keep all their digits, and nothing but ASCII is written."""
+    """Serialise as ASCII JSON, keeping every digit of each number."""
     text = exact_json.dumps(_plain(data))
     return re.sub(r"[^ -~]", lambda found: json.dumps(found[0])[1:-1], text)
 

@@ -26,7 +26,7 @@ class Part(BaseModel):
 class Expected(Part):
     name: str
     arguments: dict[str, Any] = {}
-    """Those that matter."""
+    """The arguments to check. Any others are ignored."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -69,7 +69,7 @@ class Case(Part):
     attached: Annotated[list[str], Several] = []
     tags: Annotated[list[str], Several] = []
     calls: Annotated[list[Expected], Several] | None = None
-    """In any order. Left out, calls are not checked."""
+    """The expected calls, in any order. If this is left out, calls are not checked."""
     may_call: Annotated[list[str], Several] = []
     stubs: list[Stub] = []
     answer: Answer = Answer()
@@ -135,7 +135,7 @@ def _as_case(run: Run) -> dict[str, Any]:
 
 
 def _as_yaml(run: Run, before: str) -> str:
-    """JSON values, which are YAML too and keep every digit, under the file's own indentation."""
+    """Write the case at the file's indentation. Values are JSON, which keeps every digit."""
     first = re.search(r"(?m)^( *)([-\[])(?!--)", before)
     if first and first[2] == "[":
         raise UsageError('A case can be added only to a list whose items begin with "- ".')

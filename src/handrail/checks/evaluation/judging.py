@@ -15,7 +15,7 @@ NO_CALL = "(no call)"
 
 
 def fits(wanted: Any, given: Any) -> bool:
-    """Text is compared without case, and an object only on the keys that `wanted` has."""
+    """Whether `given` matches. Case is ignored, and so are keys that `wanted` does not have."""
     if isinstance(wanted, dict) and isinstance(given, str) and wanted.keys() == {"contains"}:
         return _says(given, str(wanted["contains"]))
     if isinstance(wanted, dict):
@@ -36,7 +36,7 @@ def fits(wanted: Any, given: Any) -> bool:
 
 
 def judge_calls(case: Case, run: Run) -> tuple[list[str], list[tuple[str, str]]]:
-    """What is wrong, and each expected tool with the one that was called in its place."""
+    """Return the problems, and each expected tool paired with the tool that was called."""
     if case.calls is None:
         return [], []
     made = [call for call in run.calls if call.name not in notices.OWN_TOOLS]
@@ -81,7 +81,7 @@ def judge_answer(wanted: Answer, run: Run) -> Iterator[str]:
 
 
 def _says(text: str, wanted: str) -> bool:
-    """A figure in any format, or else whole words."""
+    """Whether the text holds `wanted`: a figure in any format, or else whole words."""
     figures = list(mentions(wanted))
     if len(figures) == 1 and (figures[0].start, figures[0].end) == (0, len(wanted)):
         values = _values(figures[0].readings)
@@ -100,7 +100,7 @@ def _values(readings: Sequence[Any]) -> set[Any]:
 
 
 def _paired(expected: Sequence[Expected], calls: Sequence[Call]) -> dict[int, int]:
-    """The most calls that can each meet an expectation of its own: call -> expectation."""
+    """Match as many calls as possible to distinct expectations, and map call to expectation."""
     paired: dict[int, int] = {}
 
     def place(wanted: int, tried: set[int]) -> bool:

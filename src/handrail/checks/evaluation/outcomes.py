@@ -1,4 +1,4 @@
-"""What became of each case, and what a whole evaluation comes to."""
+"""The outcome of each case, and the summary of a whole evaluation."""
 
 import statistics
 from collections import Counter
@@ -41,7 +41,7 @@ class Outcome(pydantic.BaseModel):
 
 
 def read_outcomes(path: Path) -> list[Outcome]:
-    """A last line with no end is what an interrupted write left."""
+    """Read a results file, ignoring a last line that an interrupted write left unfinished."""
     outcomes = {}
     for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], start=1):
         try:
@@ -60,16 +60,16 @@ class Summary:
     median_seconds: float
     tokens: int
     by_tag: dict[str, tuple[int, int]]
-    """Passed, and all."""
+    """For each tag, how many cases passed and how many there are."""
     by_tool: dict[str, tuple[int, int]]
-    """Of the cases that expect it."""
+    """The same counts for the cases that expect each tool."""
     confusions: list[tuple[str, str, int]]
-    """Expected, called instead, and how often."""
+    """Each expected tool, the tool that was called instead, and how often that happened."""
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Over the cases that both evaluations have, by name."""
+    """A comparison of the cases that two evaluations share, matched by name."""
 
     cases: int
     passed_before: int

@@ -33,7 +33,7 @@ def evaluate(
     known: Iterable[Outcome] = (),
     report: Callable[[Progress], None] = lambda _: None,
 ) -> Iterator[Outcome]:
-    """One outcome for each case. A `known` one is reused if its case and agent are unchanged."""
+    """Yield each case's outcome, reusing a `known` outcome if its case and agent are unchanged."""
     for case in cases:
         _check_names(case, agent)
     reusable = {outcome.key: outcome for outcome in known if not outcome.error}
@@ -79,7 +79,7 @@ def _harmless(tool: Tool[..., Any], case: Case) -> Tool[..., Any]:
 
 
 def _looks_dangerous(tool: Tool[..., Any]) -> bool:
-    """Whatever it declares."""
+    """Whether the definition suggests an effect or a broad power, whatever the tool declares."""
     found = Definition.of(tool)
     return bool(dangers.change(found) or any(dangers.power(found, x) for x in found.parameters))
 
@@ -104,7 +104,7 @@ def _outcome(key: str, case: Case, run: Run, seconds: float) -> Outcome:
 
 
 def _check_names(case: Case, agent: Agent) -> None:
-    """A misspelt stub would let the real tool run."""
+    """Refuse unknown tools and arguments, because a misspelt stub would let the real tool run."""
     for name in [each.name for each in (*(case.calls or ()), *case.stubs)] + case.may_call:
         if name not in agent.tools:
             raise UsageError(

@@ -11,7 +11,7 @@ __all__ = ["findings_of", "lint"]
 
 
 def lint(source: Any) -> list[Finding]:
-    """`source` is one definition, a list or a request, as data or as Tools; or an Agent."""
+    """Lint a tool, a list of tools, a request or an Agent. Tools may be data or Tool objects."""
     tools = definitions(source)
     if not tools:
         raise UsageError("It holds no tool definitions. Give a tool, a list or a request.")

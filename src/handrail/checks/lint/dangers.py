@@ -1,4 +1,4 @@
-"""Definitions that give a model too much, or say more than their reader sees."""
+"""Finding definitions that give a model too much power, or hide text from their reader."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _RECORDS = frozenset(
     payment record file task facture commande compte fichier""".split()  # noqa: SIM905
 )
 _RUNS = r"\b(?:execut|runs?\b|running|eval|interpret|lance)"
-# What it takes, the last word of the parameter's name, and what the texts around it must say.
+# Each entry is a power, the last word of the parameter's name, and a pattern in the descriptions.
 _POWERS = [
     (kind, set(names.split()), re.compile(sign))
     for kind, names, sign in (
@@ -88,7 +88,7 @@ def check(tool: Definition) -> Iterator[Finding]:
 
 
 def power(tool: Definition, parameter: Parameter) -> str:
-    """The kind of thing of which the parameter takes any, if it does."""
+    """Return the unrestricted power that the parameter gives, such as "SQL", or "" for none."""
     last = "".join(vocabulary.name_words(parameter.name.replace("file_name", "filename"))[-1:])
     for kind, names, sign in _POWERS:
         if last in names and parameter.is_free_text:
@@ -100,7 +100,7 @@ def power(tool: Definition, parameter: Parameter) -> str:
 
 
 def change(tool: Definition) -> str:
-    """The word by which a definition shows that the tool changes something."""
+    """Return the word that shows that the tool changes something, or "" if there is none."""
     if tool.is_destructive:
         return "destructiveHint"
     if tool.verb in _CREATING and _RECORDS.intersection(tool.words[-1:]):

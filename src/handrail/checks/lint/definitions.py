@@ -1,4 +1,4 @@
-"""Tool definitions in each provider's shape, read into one."""
+"""Reading tool definitions in any provider's shape into one common form."""
 
 import functools
 import json
@@ -48,9 +48,9 @@ class Definition:
     place: str
     description: str
     schema: Any
-    """As given, so perhaps no schema at all."""
+    """The schema as it was given, which may not be valid."""
     shape: str = "handrail"
-    """The key that held the schema, which tells whose definition it is."""
+    """The key that held the schema, which shows which provider's format this is."""
     is_strict: bool = False
     is_read: bool = False
     is_destructive: bool = False
@@ -68,12 +68,12 @@ class Definition:
 
     @functools.cached_property
     def actions(self) -> list[str]:
-        """What the description begins by saying that the tool does."""
+        """The verbs with which the description begins."""
         return vocabulary.actions(self.description)
 
     @functools.cached_property
     def verb(self) -> str:
-        """From the name, unless the description shows that to be a noun, as in `refund_policy`."""
+        """The verb in the tool's name, unless that word is a noun there, as in `refund_policy`."""
         named = next((word for word in self.words if word in vocabulary.VERBS), "")
         said = next(iter(self.actions), "")
         is_noun = named in vocabulary.ALSO_NOUNS and said in vocabulary.READING
@@ -100,7 +100,7 @@ class Definition:
 
 
 def definitions(source: Any) -> list[Definition]:
-    """A provider's built-in tools are left out, since their authors define them."""
+    """Read the definitions in `source`, leaving out a provider's built-in tools."""
     found = []
     for at, given in enumerate(entries(source)):
         if callable(given):

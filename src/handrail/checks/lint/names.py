@@ -1,4 +1,4 @@
-"""Names: each by itself, and beside the others."""
+"""Checking tools' names, alone and against each other."""
 
 import itertools
 import re
@@ -40,7 +40,7 @@ def check(tool: Definition) -> Iterator[Finding]:
 
 
 def clashes(tools: Sequence[Definition]) -> Iterator[Finding]:
-    """By shared keys rather than by pairs, so that the time grows with the number of tools."""
+    """Find confusable tools. They are grouped by key, not compared in pairs, to stay linear."""
     first: dict[Hashable, Definition] = {}
     for tool in (each for each in tools if each.name):
         if first.setdefault(tool.name, tool) is not tool:
@@ -71,7 +71,7 @@ def _meaning(found: Iterable[str]) -> tuple[str, ...]:
 
 
 def _is_well_formed(tool: Definition) -> bool:
-    """A prefix may come first, as in `github_create_issue`."""
+    """Whether the name has a verb, perhaps after a prefix as in `github_create_issue`."""
     *before, last = tool.words or [""]
     if any(word in v.VERBS or _VERB_ENDING.fullmatch(word) for word in before):
         return True

@@ -92,12 +92,12 @@ def name_words(name: str) -> list[str]:
 
 
 def base(word: str) -> str:
-    """A verb's dictionary form, or a noun's singular."""
+    """Return a verb's dictionary form, or a noun's singular."""
     return _BASE.get(word) or (word if word.endswith("ss") else word.removesuffix("s"))
 
 
 def actions(description: str) -> list[str]:
-    """The verbs of the first sentence, if it begins with one."""
+    """Return the verbs of the first sentence, if it begins with a verb."""
     sentence = re.split(r"[.\n]", folded(description[:400]).strip(), maxsplit=1)[0]
     found = _OPENING.match(sentence)
     if not found or found[1] not in _BASE:

@@ -19,7 +19,7 @@ class Checklist:
     answers: tuple[Answer, ...]
     paths: tuple[Path, ...]
     findings: tuple[Finding, ...]
-    """Those behind the answers, then those of the paths."""
+    """The findings behind the answers, followed by those about the paths."""
 
 
 def check_agent(agent: "Agent") -> Checklist:

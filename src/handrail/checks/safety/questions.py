@@ -82,7 +82,7 @@ def _is_untyped(parameter: Parameter) -> bool:
 
 
 def _is_ruled(tool: Reached, parameter: Parameter) -> bool:
-    """Whether a budget counts it, or a condition that refuses calls looks at it."""
+    """Whether a budget counts the parameter, or a `deny` rule's condition looks at it."""
     for _, rule in tool.rules:
         conditions = [rule.scope.get("when"), rule.scope.get("unless")]
         for each in filter(None, conditions) if rule.kind == "deny" else ():

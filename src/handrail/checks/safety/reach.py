@@ -39,7 +39,7 @@ class Reached:
 
     @functools.cached_property
     def goes_out(self) -> bool:
-        """As declared, or as its parameters show."""
+        """Whether the tool can send data out, as it declares or as its parameters suggest."""
         powers = {dangers.power(self.definition, each) for each in self.definition.parameters}
         return self.declared.outbound or bool(powers & {"URL", "command", "code"})
 

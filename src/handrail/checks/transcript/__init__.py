@@ -12,7 +12,7 @@ __all__ = ["check_transcript", "repaired"]
 
 
 def check_transcript(data: Any, tools: Any = None) -> list[Finding]:
-    """`data` is a list of messages or a request. `tools`, as for `lint`, replace the request's."""
+    """Check a list of messages or a request. `tools`, as for `lint`, override the request's."""
     transcript = Transcript(data, tools)
     pairing = Pairing(transcript)
     found = [

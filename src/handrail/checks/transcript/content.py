@@ -62,7 +62,7 @@ def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
 
 
 def is_surely_error(result: Part) -> bool:
-    """Though it is not marked as one."""
+    """Whether the result clearly reports an error, although it is not marked as an error."""
     data = mapping(exact_json.plain_object(result.text))
     has_failed = data.get("success") is False or data.get("status") == "error"
     has_error = data.get("error") and str(data["error"]).lower() not in _NO_ERROR

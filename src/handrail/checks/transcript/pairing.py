@@ -23,12 +23,12 @@ class Pairing:
         self.result_of: dict[Part, Part] = {}
         self.call_of: dict[Part, Part] = {}
         self.spare: set[Part] = set()
-        """Results that answer nothing, or answer again."""
+        """The results that answer no call, or a call that already has a result."""
         self.renamed: set[Part] = set()
-        """Calls whose id cannot stay."""
+        """The calls whose id is unusable or repeated."""
         self.lacks_opening = False
         self.doubtful: list[Part] = []
-        """Results that may answer any of several calls, of which some have none."""
+        """The results that could answer any of several calls, some of which are unanswered."""
         self._turn = self._turns()
         self._check_calls()
         self._check_spare(self._pair())
@@ -43,7 +43,7 @@ class Pairing:
         self.faults.append(self._transcript.fault(rule, part, message, fix))
 
     def _turns(self) -> dict[Part, int]:
-        """A number that a call shares with the results that are in the right place for it."""
+        """Number the parts, so that a call and its correctly placed results share a number."""
         turns, turn, format_ = {}, -1, self._transcript.format
         calling = {call.at for call in self._transcript.calls}
         for part in self._transcript.parts:
@@ -77,7 +77,7 @@ class Pairing:
                 self.lacks_opening = True
 
     def _pair(self) -> list[Part]:
-        """Returns the results that are left. An id that is used again means its latest use."""
+        """Pair results with calls, and return the rest. A reused id means its latest call."""
         waiting: dict[str, list[deque[Part]]] = defaultdict(list)
         running: set[str] = set()
         left, guessed = [], []

@@ -25,11 +25,11 @@ _FILES = ("image", "image_url", "input_image", "document", "file", "input_file",
 class Part:
     kind: Literal["call", "result", "text", "other"]
     at: int
-    """The index of its message."""
+    """The index of the message that holds the part."""
     role: str
     raw: Json
     format: Format = "chat"
-    """The shape of a call or a result."""
+    """The wire format in which a call or a result is written."""
 
     @property
     def id(self) -> str:
@@ -50,7 +50,7 @@ class Part:
 
     @property
     def is_function(self) -> bool:
-        """Rather than a call of a custom tool, whose input is free text."""
+        """False for a call of a custom tool, whose input is free text."""
         return self.raw.get("type") not in ("custom", "custom_tool_call")
 
     @property
@@ -68,7 +68,7 @@ class Part:
 
     @property
     def is_raw_data(self) -> bool:
-        """A result that was never turned into text or blocks."""
+        """Whether the result is raw data that was never turned into text or blocks."""
         if isinstance(self.content, list):
             return not all("type" in mapping(block) for block in self.content)
         return not isinstance(self.content, str | None)
@@ -98,7 +98,7 @@ class Transcript:
         if stranger := next((call for call in self.calls if call.format != self.format), None):
             raise UsageError(f"Message {stranger.at} has a call in another format than the first.")
         self.is_continued = any(map(self.request.get, ("previous_response_id", "conversation")))
-        """The provider holds what came before."""
+        """Whether the provider holds the earlier part of the conversation."""
         offered = self.request.get("tools") if tools is None else tools
         self.tools = {tool.name: tool for tool in definitions(offered)}
         named = (mapping(mapping(each).get("custom") or each) for each in entries(offered))

@@ -13,8 +13,11 @@ from handrail.text import exact_json, notices
 
 
 def repaired(data: Any) -> Any:
-    """Results are moved, never made up or given to another call. One with no call is left out,
-    and a call with none gets an error that says so."""
+    """Return a copy in which each call is followed by one result.
+
+    Results are moved, and never made up or given to another call. A result with no call is left
+    out, and a call with no result gets an error that says so.
+    """
     transcript = Transcript(data)
     if not transcript.calls and not transcript.results:
         return data
@@ -42,7 +45,7 @@ class _Repair:
         pairing, notice = self._pairing, {"role": "user", "content": notices.COMPACTED}
         done: list[Json] = [notice] if pairing.lacks_opening else []
         owed: list[Part] = []
-        end = 0  # of the calls that are owed a result; reasoning must stay with what follows it
+        end = 0  # where owed results go, so that reasoning stays with what follows it
         for at, group in itertools.groupby(self._transcript.parts, lambda part: part.at):
             parts = list(group)
             kept = [p for p in parts if p not in pairing.call_of and p not in pairing.spare]

@@ -11,7 +11,7 @@ class Question:
     question: str
     choices: list[str]
     answer: int
-    """Which choice is right, from 0."""
+    """The index of the right choice."""
     explanation: str
     exhibit: str = ""
     """A definition or a transcript, as JSON."""

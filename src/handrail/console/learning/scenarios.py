@@ -1,4 +1,4 @@
-"""What the simulator can show. A script plays the model, and nothing else."""
+"""The simulator's scenarios. Only the model is scripted: the loop and the gate are real."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -29,7 +29,7 @@ class Trial:
     scenario: Scenario
     run: Run
     model: Model | None = None
-    """None for a script."""
+    """The model that the trial runs on, or None if it is scripted."""
     owner: str = ""
     is_running: bool = True
 
@@ -62,7 +62,7 @@ class Simulator:
         return found
 
     def start(self, name: str, person: Principal) -> Trial:
-        """On the configured model."""
+        """Start a scenario on the configured model."""
         if name not in scenarios.ALL:
             raise HTTPException(404, f"The scenarios are: {', '.join(scenarios.ALL)}.")
         if sum(each.is_running for each in self._trials.values()) >= _AT_ONCE:

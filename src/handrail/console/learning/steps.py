@@ -1,4 +1,4 @@
-"""Any run as the steps of the loop, each with the JSON that passed."""
+"""A run as a sequence of the loop's steps, each with the JSON that was exchanged."""
 
 import contextlib
 import functools
@@ -38,7 +38,7 @@ _EXPLANATIONS = {
 @dataclass(frozen=True)
 class Step:
     phase: int
-    """Which of the loop's five, from 1."""
+    """The number of the loop's phase, from 1 to 5."""
     source: Lane
     target: Lane
     title: str
@@ -60,16 +60,16 @@ class View:
     steps: list[Step]
     number: int
     caption: str
-    """What `json` is."""
+    """A caption that says what `json` holds."""
     json: Any
     history: list[Said]
     """The conversation as it stands after this step."""
     ids: list[str]
-    """Those that pair calls with results."""
+    """The ids that pair calls with results."""
 
 
 class _Walk:
-    """Only the step that is looked at has its JSON built: all of them would be quadratic."""
+    """Lists a run's steps. Their JSON is built on demand, since building it all is quadratic."""
 
     def __init__(
         self, conversation: Sequence[Run], model: Model | None, chosen: Format | None
@@ -177,7 +177,7 @@ class _Walk:
         return f"{what} in the {FORMATS[chosen]} format", model.body(request)
 
     def _named(self, name: str) -> Model | None:
-        """A name from the journal only ever picks a format. Nothing is loaded or reached."""
+        """Return the named model, only for its wire format. Nothing is loaded or sent."""
         if self._model and self._model.name == name:
             return self._model
         with contextlib.suppress(UsageError):
@@ -188,7 +188,7 @@ class _Walk:
 def view(
     conversation: Sequence[Run], number: int, model: Model | None, chosen: Format | None = None
 ) -> View:
-    """Step `number` of the last run. With a `chosen` format, in that and not the model's own."""
+    """Return step `number` of the last run, in the `chosen` format or else the model's own."""
     walked = list(_Walk(conversation, model, chosen).steps())
     if not 1 <= number <= len(walked):
         raise NotFoundError(f"This run has steps 1 to {len(walked)}.")

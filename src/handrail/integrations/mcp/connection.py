@@ -1,6 +1,6 @@
 """A lasting connection to one server, made again when it is lost.
 
-All of them live on Handrail's own event loop, so that any thread or loop can use one.
+Connections live on Handrail's own event loop, so that any thread or loop can use them.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ MAX_LISTED = 100_000
 _QUIET_SECONDS = 10
 _log = logging.getLogger("handrail")
 _holders: dict[asyncio.Task[None], asyncio.Event] = {}
-"""Each open connection's task, and what ends it."""
+"""The task that holds each open connection, with the event that ends it."""
 
 for _name in ("mcp", "client"):  # the SDK would print a server's stray output, unescaped
     logging.getLogger(_name).addHandler(logging.NullHandler())
@@ -50,7 +50,7 @@ class Connection:
         self.name, self.way, self._seconds = name, way, seconds
         self.relays = Relays(name, may_ask, way.secrets)
         self.listed: list[dict[str, Any]] | None = None
-        """Its tools, when they were last asked for."""
+        """The server's tools, as of the latest listing."""
         self.definitions: dict[str, dict[str, Any]] = {}
         self._listed_at = -float("inf")
         self._client: Client | None = None
@@ -58,7 +58,7 @@ class Connection:
         self._readying: asyncio.Task[Client] | None = None
 
     async def ready(self, max_age: float = float("inf")) -> Client:
-        """Connected, with a list of tools no older than `max_age`. Raises ToolError."""
+        """Return a connected client, listing tools older than `max_age` again. Raises ToolError."""
         if self._readying and self._readying.get_loop() is not portal.loop:  # we are a fork
             self._client = self._readying = None
         if (
@@ -89,7 +89,7 @@ class Connection:
                 if self._client and not self._ended.is_set():
                     try:
                         return await self._list(self._client)
-                    except Exception:  # a new connection may do better, if no call needs this one
+                    except Exception:  # reconnect, unless a call is still using this connection
                         if not (self.relays.are_idle or self._ended.is_set()):
                             raise
                 return await self._list(await self._connect())
@@ -179,7 +179,7 @@ class Connection:
 
 
 class _Watched:
-    """A stream of messages that says when it has ended, of which the SDK gives no sign."""
+    """A message stream that sets an event when it ends, because the SDK does not report that."""
 
     def __init__(self, stream: Any, ended: asyncio.Event) -> None:
         self._stream, self._ended = stream, ended
@@ -199,7 +199,7 @@ class _Watched:
 
 
 async def every(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-    """The items of all pages."""
+    """Fetch every page of a listing, and return all the items."""
     items: list[Any] = []
     cursor, seen = None, set[str | None]()
     while cursor not in seen and len(items) <= MAX_LISTED:
@@ -218,7 +218,7 @@ def as_json(model: Any) -> dict[str, Any]:
 
 @atexit.register
 def _stop_servers() -> None:
-    """A child that takes no notice of its closed input would outlive us."""
+    """Stop the servers at exit. A child that ignores its closed input would outlive us."""
 
     async def stop(holders: dict[asyncio.Task[None], asyncio.Event]) -> None:
         for ended in holders.values():

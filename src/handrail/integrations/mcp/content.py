@@ -1,4 +1,4 @@
-"""Between MCP's results and what a model is shown, or the journal keeps."""
+"""Converting between MCP's content blocks and Handrail's results."""
 
 import base64
 import contextlib
@@ -52,7 +52,7 @@ def _file(data: str, media_type: str | None, name: str = "") -> File | str:
 
 
 def _is_repeated(structured: Any, parts: list[str | File]) -> bool:
-    """Servers should send it as text too, and SDKs wrap a plain text in an object of one key."""
+    """Whether a text part already holds the structured content, or its only field."""
     inner = [*structured.values()] if isinstance(structured, dict) and len(structured) == 1 else []
     values = set(map(exact_json.canonical, (structured, *inner)))
     for text in (part for part in parts if isinstance(part, str)):

@@ -12,7 +12,7 @@ from handrail.tools.mistakes import suggestion
 
 
 class _Entry(pydantic.BaseModel):
-    """Each client adds keys of its own, which mean nothing here."""
+    """One server's entry. Unknown keys are ignored, because each client adds its own."""
 
     model_config = pydantic.ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
@@ -30,7 +30,7 @@ class _Entry(pydantic.BaseModel):
 
 
 def server(path: Path, name: str, variables: Variables | None = None) -> dict[str, Any]:
-    """The arguments of McpServer for one entry. `variables` notes what it takes."""
+    """Return McpServer's arguments for one entry. `variables` records the variables it uses."""
     entry, where = _entry(path, name), f"The server {name} in {path}"
     if entry.disabled:
         raise UsageError(f"{where} is disabled.")

@@ -34,7 +34,7 @@ class Written(NamedTuple):
 
 
 def for_sdk(text: str) -> str:
-    """A message from a peer, made safe to parse. What is not JSON is left for the SDK to refuse."""
+    """Prepare a peer's message for the SDK's parser. Invalid JSON is left for the SDK to refuse."""
     try:
         message = exact_json.loads(text)
         is_changed = _keep_written(message)
@@ -47,17 +47,17 @@ def for_sdk(text: str) -> str:
 
 
 def for_wire(text: str) -> str:
-    """What the SDK has serialised, with each marked number as it was first written."""
+    """Restore each marked number in a message that the SDK has serialised."""
     return _MARKED.sub(lambda found: found[1] or "", text) if _MARK in text else text
 
 
 def written(meta: Mapping[str, Any] | None) -> Written | None:
-    """None for a request that did not pass `for_sdk`."""
+    """Return the call as its client wrote it, or None if the request did not pass `for_sdk`."""
     return Written(*meta[_MARK]) if meta and _MARK in meta else None
 
 
 def marked(value: Any) -> Any:
-    """Data from `exact_json`, ready to be given to the SDK."""
+    """Replace each number that the SDK would round with a marked string."""
     return _mapped(value, lambda x: _MARK + x.text if _needs_mark(x) else x)
 
 

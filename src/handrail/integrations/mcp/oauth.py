@@ -6,7 +6,7 @@ from mcp.client import oauth
 
 
 def stored(url: str, *, may_open_browser: bool = False) -> httpx2.Auth:
-    """A person's tokens, in a private file. Only a person at a terminal is sent to sign in."""
+    """Use the tokens in the user's private file. Signing in needs `may_open_browser`."""
     store = oauth.FileOAuthStore(platformdirs.user_data_path("handrail"), encryption_key=None)
     handler = oauth.authorize_in_browser if may_open_browser else None
     app = oauth.OAuthApp("Handrail", store=store, authorization_handler=handler)

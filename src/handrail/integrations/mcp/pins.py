@@ -31,11 +31,11 @@ class Declared(TypedDict, total=False):
 class Pin(TypedDict):
     definition: Definition
     accepted: NotRequired[Declared]
-    """There once a person has reviewed it: what they took of the server's suggestions."""
+    """The server's suggestions that a reviewer accepted. It is absent until the review."""
 
 
 def essence(definition: Definition) -> Definition:
-    """All of a definition that anyone is shown, or that anything is decided on."""
+    """Return the fields of a definition that are shown to anyone or that affect a decision."""
     return {key: definition[key] for key in _PINNED if key in definition}
 
 
@@ -44,7 +44,7 @@ def digest(definition: Definition) -> str:
 
 
 def suggested(definition: Definition) -> Declared:
-    """What its annotations amount to, under the protocol's defaults. Never `trusted`."""
+    """Return the declaration that the annotations imply. It never makes a tool `trusted`."""
     hints = definition.get("annotations", {})
     if hints.get("readOnlyHint"):
         return {"effect": "read", "outbound": hints.get("openWorldHint", True)}
@@ -57,7 +57,7 @@ class Pins:
         self.path = path
 
     def read(self) -> dict[str, Pin]:
-        """A damaged file is an error: to begin again would accept whatever has changed."""
+        """Read the pins. A damaged file is an error, since starting afresh would accept changes."""
         if not self.path.exists():
             return {}
         try:

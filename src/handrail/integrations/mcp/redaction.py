@@ -43,7 +43,7 @@ _PROTOCOLS_OWN = {
 
 
 class ServerSecrets(Secrets):
-    """A short word or number is removed only where it stands whole: `test` is not in `latest`."""
+    """A server's secrets. Short ones match only as whole words, so `test` leaves `latest` alone."""
 
     def __init__(self, values: Iterable[str]) -> None:
         kept = {value for value in map(str.strip, values) if not _SWITCH.fullmatch(value)}
@@ -51,7 +51,7 @@ class ServerSecrets(Secrets):
         super().__init__(kept - short)
         self._short = re.compile("|".join(map(_standing_whole, sorted(short)))) if short else None
         self.long = Secrets(value for value in kept if len(value) >= LONG)
-        """Those that can be taken out of any other tool's results too."""
+        """The secrets that are long enough to remove from other tools' results too."""
 
     def removed_from(self, text: str) -> str:
         parts = super().removed_from(text).split(notices.SECRET)
@@ -64,7 +64,7 @@ class ServerSecrets(Secrets):
 
 
 def not_plain(named: Mapping[str, str], plain: Collection[str]) -> dict[str, str]:
-    """The variables or headers that count as secret."""
+    """Return the variables or headers that count as secret."""
     excused = {name.upper() for name in (*plain, *_ALWAYS_PLAIN)}
     return {
         name: value
@@ -79,7 +79,7 @@ def secrets_among(
     plain: Collection[str] = (),
     others: Iterable[str] = (),
 ) -> ServerSecrets:
-    """All the `named` values but the `plain` ones, and the secrets in a command's words or URL."""
+    """Collect the `named` values that are not `plain`, and any secrets in a command or URL."""
     wholes = [*not_plain(named, plain).values(), *others, *_from_environment(words, plain)]
     options = (pair for pair in itertools.pairwise(words) if re.fullmatch(r"--[\w-]+", pair[0]))
     found = [
@@ -103,12 +103,12 @@ def without(secrets: Secrets, model: M) -> M:
 
 
 def cleared_definition(secrets: Secrets, definition: dict[str, Any]) -> dict[str, Any]:
-    """The name stays, since the tool is called by it."""
+    """Remove secrets from a definition, except from its name, by which the tool is called."""
     return cleared(secrets, definition) | {"name": definition["name"]} if secrets else definition
 
 
 def cleared(secrets: Secrets, value: Any, key: str = "", is_free: bool = False) -> Any:
-    """Outside what `is_free` to have any shape, the keys and kinds are the protocol's, and stay."""
+    """Remove secrets from a message. The protocol's keys and keywords stay, unless `is_free`."""
     if isinstance(value, dict):
         if is_free:
             return {secrets.removed_from(k): cleared(secrets, x, k, True) for k, x in value.items()}
@@ -129,7 +129,7 @@ def cleared(secrets: Secrets, value: Any, key: str = "", is_free: bool = False) 
 
 
 def _cleared_file(secrets: Secrets, encoded: str) -> str:
-    """Its content is searched, since a short secret turns up in long base64 by chance."""
+    """Remove secrets from the decoded file. In base64, a short secret could match by chance."""
     try:
         data = base64.b64decode(encoded)
     except ValueError:
@@ -140,7 +140,7 @@ def _cleared_file(secrets: Secrets, encoded: str) -> str:
 
 
 def _is_ordinary(value: str) -> bool:
-    """Whether other words and numbers may hold it by chance."""
+    """Whether the value is short and plain enough to occur in other text by chance."""
     return len(value) < 4 or (len(value) < LONG and (value.isalpha() or value.isdigit()))
 
 
@@ -152,7 +152,7 @@ def _standing_whole(value: str) -> str:
 
 
 def _from_environment(words: Sequence[str], plain: Collection[str]) -> Iterator[str]:
-    """A shell or a program may have put a variable into a word, and only its value shows that."""
+    """Yield the environment's values that a shell or a program has expanded into the words."""
     line = "\0".join(words)
     for name, value in not_plain(os.environ, plain).items():
         if value in line and (len(value) >= LONG or _names_a_secret(name)) and not _is_file(value):
@@ -161,7 +161,7 @@ def _from_environment(words: Sequence[str], plain: Collection[str]) -> Iterator[
 
 
 def _parts(secret: str) -> Iterator[str]:
-    """What a server may repeat of it."""
+    """Yield the parts of a secret that a server might repeat on their own."""
     yield _without_scheme(secret)
     yield from _URL_PATH.findall(secret)
     yield from (line for line in secret.splitlines() if len(line.strip()) >= LONG)

@@ -1,4 +1,4 @@
-"""What a server says and asks during a call, passed to the client whose call it is."""
+"""Relaying a server's logs and questions to the client that made the call."""
 
 import contextlib
 import contextvars
@@ -19,7 +19,7 @@ class Caller(Protocol):
     """A call that came through the gateway."""
 
     result: types.CallToolResult | None
-    """The server's own, which has more structure than the record of it."""
+    """The server's own result, which has more structure than the journal keeps."""
 
     @property
     def owner(self) -> object: ...
@@ -27,14 +27,14 @@ class Caller(Protocol):
     def log(self, message: types.LoggingMessageNotificationParams) -> None: ...
 
     async def ask(self, request: Any) -> Any:
-        """The client's answer, or ErrorData."""
+        """Put the request to the client, and return its answer or an ErrorData."""
 
 
 caller: contextvars.ContextVar[Caller | None] = contextvars.ContextVar("caller", default=None)
 
 
 class Relays:
-    """Those of one server."""
+    """Tracks one server's calls in progress, and routes its messages to their callers."""
 
     def __init__(self, name: str, may_ask: Collection[str], secrets: Secrets) -> None:
         if isinstance(may_ask, str) or set(may_ask) - set(KINDS):
@@ -45,11 +45,11 @@ class Relays:
 
     @property
     def are_idle(self) -> bool:
-        """No call is within its time. One that hangs must not keep its server from a restart."""
+        """Whether every call has ended or timed out. A hung call must not block a restart."""
         return max(self._deadlines, default=0) < time.monotonic()
 
     def callbacks(self) -> dict[str, Any]:
-        """Roots are never passed on: a server may take them for leave to reach further."""
+        """Return the SDK's callbacks. Roots are left out: a server may read them as permission."""
         asking = {"elicitation": self._elicit, "sampling": self._sample}
         allowed = {f"{kind}_callback": asking[kind] for kind in self._may_ask}
         forms = types.ElicitationCapability(form=types.FormElicitationCapability())
@@ -70,7 +70,7 @@ class Relays:
             self._deadlines.remove(deadline)
 
     def _caller(self) -> Caller | None:
-        """Before 2026-07-28 a message does not name its call, and must not reach a stranger."""
+        """Find a message's caller. Before 2026-07-28 it names no call, so in doubt return None."""
         if current := caller.get():
             return current
         owners = {id(each and each.owner) for each in self._under_way}
@@ -81,7 +81,7 @@ class Relays:
             current.log(redaction.without(self._secrets, message))
 
     async def _elicit(self, _: object, params: types.ElicitRequestParams) -> Any:
-        # So that it cannot pass for Handrail's own request for approval.
+        # The prefix keeps the question from passing for Handrail's own request for approval.
         said = {"message": f"The server {self._name} asks: {params.message}"}
         return await self._ask(types.ElicitRequest(params=params.model_copy(update=said)))
 

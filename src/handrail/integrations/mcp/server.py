@@ -37,7 +37,7 @@ _log = logging.getLogger("handrail")
 
 
 class ToolOptions(Options, total=False):
-    """What `@tool` takes, and what to tell the model in place of the server's words."""
+    """The options of `@tool`, and a name and description to replace the server's."""
 
     name: str
     description: str
@@ -45,9 +45,9 @@ class ToolOptions(Options, total=False):
 
 class Settings(TypedDict, total=False):
     env: Mapping[str, str]
-    """All that a command gets, beside HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    """The command's whole environment, apart from HOME, LOGNAME, PATH, SHELL, TERM and USER."""
     plain: Collection[str]
-    """The variables and headers that are not secret. The others are removed from what it says."""
+    """The variables and headers that are not secret. The rest are removed from results."""
     secrets: Collection[str]
     """Further values to remove, such as one that is a word of the command."""
     cwd: str | os.PathLike[str]
@@ -55,20 +55,20 @@ class Settings(TypedDict, total=False):
     """Sent as a bearer token."""
     headers: Mapping[str, str]
     auth: httpx2.Auth
-    """Such as those of `mcp.client.oauth`. The default is the tokens of `handrail mcp review`."""
+    """An auth from `mcp.client.oauth`, say. The default uses `handrail mcp review`'s tokens."""
     sign_in: bool
     """Open a browser if the server wants OAuth and there are no tokens yet."""
     prefix: str
-    """Goes before each tool's name. The default is the server's name and `_`."""
+    """The prefix of each tool's name. The default is the server's name and `_`."""
     pins: str | os.PathLike[str]
-    """The JSON file of its definitions. The default is one in the user's data folder."""
+    """The JSON file that pins the definitions. The default is in the user's data folder."""
     timeout: float
     may_ask: Collection[str]
-    """What it may ask of a gateway's client: `elicitation`, `sampling` or both."""
+    """What the server may ask of a gateway's client: `elicitation`, `sampling` or both."""
 
 
 class McpServer:
-    """Give a `command` or a `url`. It is reached on first use, and again if it is lost."""
+    """An MCP server, given by `command` or `url`. It connects on first use, and reconnects."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class McpServer:
         self.identity = hashlib.sha256(ascii([way.identity, folder]).encode()).hexdigest()[:16]
         own = platformdirs.user_data_path("handrail") / "mcp-pins" / f"{self.identity}.json"
         self.wanted: dict[str, ToolOptions] = {}
-        """The tools that are in use, for a review to go through."""
+        """The tools that are in use, which are the ones that a review shows."""
         self.pins = Pins(Path(settings.get("pins", own)).absolute())
         self._timeout = settings.get("timeout")
         seconds = _SIGN_IN_SECONDS if settings.get("sign_in") else _START_SECONDS
@@ -101,7 +101,7 @@ class McpServer:
     def from_json(
         cls, path: str | os.PathLike[str], entry: str, name: str = "", **settings: Unpack[Settings]
     ) -> Self:
-        """One of the `mcpServers` in a desktop's or an editor's configuration."""
+        """Build a server from an entry of `mcpServers` in a desktop's or an editor's JSON file."""
         variables = Variables(settings.get("plain", ()))
         found: dict[str, Any] = desktop.server(Path(path).expanduser(), entry, variables)
         for key in {"env", "headers"} & found.keys():
@@ -112,7 +112,7 @@ class McpServer:
         return cls(name or re.sub(r"[^A-Za-z0-9_.-]+", "_", entry), **found)
 
     def definitions(self) -> dict[str, Definition]:
-        """What it offers now, by its own names. Raises UsageError if it cannot be reached."""
+        """Fetch the server's definitions, by its names. Raises UsageError if it is unreachable."""
         try:
             portal.call(lambda: self.connection.ready(max_age=0))
         except ToolError as error:
@@ -120,7 +120,7 @@ class McpServer:
         return self.connection.definitions
 
     def tools(self, wanted: Sequence[str] | Mapping[str, ToolOptions]) -> list[Tool[..., Any]]:
-        """The tools of these names, or of all for `"*"`. A mapping gives options for each.
+        """Return the named tools, or every tool for `"*"`. A mapping gives options for each.
 
         A tool is irreversible and untrusted unless its options, or a review, say otherwise.
         """
@@ -147,11 +147,11 @@ class McpServer:
         return made
 
     def close(self) -> None:
-        """Stop it, or hang up. That happens at exit too."""
+        """Stop the server's process, or disconnect from it. This also happens at exit."""
         portal.call(self.connection.aclose)
 
     def pinned(self, wanted: Collection[str], offered: Mapping[str, Definition]) -> dict[str, Pin]:
-        """The pins of the wanted tools. One that has none yet is pinned as it is offered."""
+        """Return the wanted tools' pins. A tool with no pin yet is pinned as it is offered now."""
         named, known = [name for name in wanted if name != EVERY_TOOL], self.pins.read()
         for name in (name for name in named if name not in offered and name not in known):
             raise UsageError(
@@ -166,7 +166,7 @@ class McpServer:
             )
         if new:
             known = self.pins.with_first_sight_of({name: offered[name] for name in new})
-        # A pin may be older than a secret, and hold it.
+        # A pin may hold a value that was declared secret only later.
         clear = partial(redaction.cleared_definition, self.connection.way.secrets)
         return {x: known[x] | {"definition": clear(known[x]["definition"])} for x in names}
 
@@ -183,7 +183,7 @@ class McpServer:
     def _tool(self, pin: Pin, given: ToolOptions) -> McpTool:
         definition, accepted = pin["definition"], pin.get("accepted", {})
         options: Any = {} if self._timeout is None else {"timeout": self._timeout}
-        # What was accepted of another effect does not hold of the one that the user has named.
+        # A review's suggestions apply only if the user has not declared a different effect.
         options |= accepted if given.get("effect") in (None, accepted.get("effect")) else {}
         options |= given
         spec = ToolSpec(
@@ -221,7 +221,7 @@ def _way(
 
 
 def _warn_of_short_secrets(server: str, settings: Settings) -> None:
-    """Most are settings, such as a port, and to remove those spoils results."""
+    """Warn of short values. Most are settings, such as a port, and removing them spoils results."""
     given = {**settings.get("env", {}), **settings.get("headers", {})}
     for name, value in redaction.not_plain(given, settings.get("plain", ())).items():
         if len(value) < redaction.LONG:

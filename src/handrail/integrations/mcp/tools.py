@@ -33,12 +33,12 @@ _SHARE_FOR_CONNECTING = 0.9
 
 
 def mcp_name(name: str) -> str:
-    """One that the protocol allows. It depends on nothing else, so it is stable."""
+    """Return a name that MCP allows. It depends only on `name`, so it is stable."""
     return name if _NAME.fullmatch(name) else wire_name(name)
 
 
 class McpTool(Tool[..., Any]):
-    """It shows its pinned definition and no other, and is withheld while the server's differs."""
+    """A tool with a pinned definition. It is withheld while the server's definition differs."""
 
     def __init__(
         self, server: "McpServer", pinned: pins.Definition, spec: ToolSpec, options: Options
@@ -93,7 +93,7 @@ class McpTool(Tool[..., Any]):
                 )
 
         connection, is_read = self.connection, self.declaration.effect == "read"
-        # Sent after its time is up, an effect might follow a person's finding that it failed.
+        # An effect sent after its deadline could arrive after a person has settled it as failed.
         left = (context.deadline - now()).total_seconds() if context else self.timeout
         try:
             async with asyncio.timeout(left * _SHARE_FOR_CONNECTING):
@@ -112,7 +112,7 @@ class McpTool(Tool[..., Any]):
                     self.pinned["name"], exact.marked(arguments), None, report
                 )
         except Exception as error:
-            # No error code shows this: an SDK gives the same ones for a tool's last step.
+            # Error codes cannot show this, because SDKs use the same codes after a tool has run.
             did_not_begin = bool(taken_up) and not any(taken_up)
             if (
                 isinstance(error, SessionNotFoundError | ConnectionClosedError)

@@ -1,4 +1,4 @@
-"""The two ways to an MCP server: a command to start, and a URL."""
+"""The two transports to an MCP server: a command to start, and a URL."""
 
 import contextlib
 import logging
@@ -23,7 +23,7 @@ _log = logging.getLogger("handrail.mcp")
 
 
 class Command:
-    """It runs with no shell, and gets `env` and the SDK's few basic variables, such as PATH."""
+    """A server to start with no shell. It gets `env` and a few basic variables, such as PATH."""
 
     def __init__(
         self,
@@ -52,12 +52,12 @@ class Command:
         self.identity, self.label = shlex.join(words), words[0]  # an argument may be secret
         self.secrets = secrets_among(env, words[1:], plain, secrets)
         self.reach = ascii([words, sorted(env.items()), os.path.realpath(cwd or ".")])
-        """All that decides what its calls act on."""
+        """A key made of everything that decides what the server's calls act on."""
         self._written, self._listener = "", threading.Thread()
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
-        # Not straight to our own stderr, where it could draw over a request for approval.
+        # The server's stderr is piped, or it could draw over a request for approval.
         reading, writing = os.pipe()
         self._written = ""
         self._listener = threading.Thread(target=self._listen, args=(reading,), daemon=True)
@@ -67,7 +67,7 @@ class Command:
                 yield streams
 
     def last_words(self) -> str:
-        """Of a process that has ended."""
+        """Return the end of what the process wrote to stderr before it exited."""
         if self._listener.is_alive():
             self._listener.join(0.5)
         return self._written.strip()
@@ -108,7 +108,7 @@ class Endpoint:
                 self.identity,
                 http_client=client,
                 max_sse_event_size=None,  # our client has limited it
-                keep_open_on_network_error=True,  # or one call's failure would be the others' too
+                keep_open_on_network_error=True,  # or one failed call would fail the others too
             ) as streams,
         ):
             yield streams

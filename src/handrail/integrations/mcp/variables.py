@@ -16,12 +16,12 @@ class Variables:
     def __init__(self, plain: Collection[str] = ()) -> None:
         self.plain = [plain] if isinstance(plain, str) else list(plain)
         self.secret: dict[str, str] = {}
-        """The variables that were taken, and are not plain."""
+        """The secret variables that have been expanded so far, with their values."""
 
     def expanded(
         self, text: str, where: str, setting: str = "", known: Mapping[str, str] = {}
     ) -> str:
-        """`text` is the value of the variable or header `setting`, or else a word or a URL.
+        """Expand `text`: the value of the variable or header `setting`, or else a word or a URL.
 
         It may hold `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
         """

@@ -16,7 +16,7 @@ from handrail.integrations.mcp import exact
 from handrail.tools.results import MAX_KEPT_BYTES
 
 STDIO_ENCODING = "handrail_mcp"
-"""The SDK's stdio transport lets us at its bytes only through the name of a codec."""
+"""A codec's name is the only hook that the SDK's stdio transport offers on its bytes."""
 MAX_MESSAGE_BYTES = MAX_KEPT_BYTES
 _TURNED_AWAY = (401, 403, 413, 429)
 _posts: contextvars.ContextVar[list[bool]] = contextvars.ContextVar("posts")
@@ -51,7 +51,7 @@ codecs.register(_codec)
 
 @contextlib.contextmanager
 def watching_posts() -> Iterator[list[bool]]:
-    """For each HTTP request that is posted meanwhile, whether the server may have taken it up.
+    """Collect, for each POST made in the block, whether the server may have acted on it.
 
     An error's type cannot tell: a stream that fails to resume gives a ConnectError too.
     """
@@ -99,7 +99,7 @@ class HttpClient(httpx2.AsyncClient):
 
 
 class _Body(httpx2.AsyncByteStream):
-    """One message, or a stream of events with a message in each."""
+    """A response's body, with each message in it passed through `exact.for_sdk`."""
 
     def __init__(self, response: httpx2.Response) -> None:
         self._response = response

@@ -17,7 +17,7 @@ HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def folded(place: str, name: str) -> Slot:
-    """Names that some server takes for the same one."""
+    """Normalise a slot, so that names which some server treats as equal compare equal."""
     return place, re.sub(r"[-_. ]", "_", name.partition("[")[0].strip().lower())
 
 
@@ -71,7 +71,7 @@ class Credentials:
         self.secrets = Secrets(each for each in hidden if len(each.strip()) >= 4)
 
     def access(self, operation: Operation, declared: Collection[Slot]) -> Access:
-        """`declared` are the operation's parameters, folded: some list their key as one."""
+        """Choose an operation's secrets. Some operations list their key among `declared`."""
         owner = operation.node if "security" in operation.node else self._document.root
         choices = [list(self._document.follow(each)) for each in field(owner, "security", [])]
         slots = {
@@ -114,7 +114,7 @@ _PREFIXES = {"basic": "Basic", "bearer": "Bearer", "oauth2": "Bearer", "openidco
 
 
 def _checked(name: str, secret: str | None, *, any_text: bool = False) -> str:
-    """An empty one is a variable that was not set, which the call will report."""
+    """Check a secret. An empty one passes: its variable is unset, which a call will report."""
     secret = secret or ""
     if not isinstance(secret, str) or not (any_text or fits_header(secret.strip())):
         raise UsageError(f"The secret for {name} must be one line of ASCII text.")

@@ -22,7 +22,7 @@ _KINDS = {dict: "a mapping", list: "a list", str: "text", bool: "true or false"}
 
 
 def field(node: Node, key: str, default: Any) -> Any:
-    """`node[key]`, which must be of the same type as `default`."""
+    """Return `node[key]`, which must be of the same type as `default`."""
     value = node.get(key)
     if value is not None and not isinstance(value, type(default)):
         raise UsageError(f"{key} must be {_KINDS[type(default)]}, not {shorten(repr(value), 60)}.")
@@ -115,7 +115,7 @@ class Document:
         return found
 
     def follow(self, node: Any) -> Node:
-        """A mapping, or the one that it refers to."""
+        """Return the mapping, after following any chain of `$ref`s."""
         siblings: Node = {}
         for _ in range(_MAX_HOPS):
             if not isinstance(node, dict):

@@ -30,16 +30,16 @@ class Body:
     media_type: str
     required: bool
     fields: list[str] | None
-    """The arguments that make it up, or None when it is the one argument `body`."""
+    """The arguments that form the body, or None if the single argument `body` holds it."""
     styles: dict[str, Parameter]
-    """For the fields of a form that declare one."""
+    """The styles of the form fields that declare a style."""
 
 
 @dataclass(frozen=True)
 class Inputs:
     schema: Node
     parameters: dict[str, Parameter]
-    """By the name of the argument."""
+    """The operation's parameters, by the name of the tool's argument."""
     body: Body | None
 
 
@@ -124,7 +124,7 @@ def _media(content: Node) -> tuple[str, Node]:
 
 
 def _fields(schema: Any, is_required: bool, taken: dict[str, Parameter]) -> list[str] | None:
-    """The body's fields, if they can stand beside the parameters and mean the same there."""
+    """Return the body's fields if they can become top-level arguments with the same meaning."""
     if not schema or not (names := list(schema.get("properties", ()))):
         return None
     needed = schema.get("required", ())

@@ -34,7 +34,7 @@ _CALLED_BACK = re.compile(r"\$request\.(?:(?:query|path|header)\.|body#/)([^}/]+
 
 
 def url_arguments(operation: Operation, inputs: Inputs) -> list[str]:
-    """The arguments that the document shows to hold a URL or a host, at any depth."""
+    """Return the arguments that the document shows to hold a URL or a host, at any depth."""
     properties = inputs.schema["properties"]
     called_back = set(_CALLED_BACK.findall(exact_json.dumps(operation.node.get("callbacks"))))
     return [
@@ -45,7 +45,7 @@ def url_arguments(operation: Operation, inputs: Inputs) -> list[str]:
 
 
 def given_urls(arguments: dict[str, Any], schema: Node) -> list[str]:
-    """The arguments of one call whose free text is a URL, whatever the document says of them."""
+    """Return the arguments of a call that hold a URL, whatever the document says of them."""
     free = (x for x in arguments if _may_be_text(resolved(schema["properties"].get(x), schema)))
     return [name for name in free if any(map(_URL.match, _texts(arguments[name])))]
 
@@ -71,7 +71,7 @@ def _holds_url(name: str, schema: Any, root: Node, called_back: set[str]) -> boo
 
 
 def _for_the_same_field(node: Node) -> Iterator[Any]:
-    """The schemas of its items, values and alternatives."""
+    """Yield the schemas of the node's items, values and alternatives."""
     for key in ("allOf", "anyOf", "oneOf", "prefixItems"):
         yield from node.get(key, ())
     for key in ("items", "contains", "additionalProperties", "propertyNames", "then", "else"):

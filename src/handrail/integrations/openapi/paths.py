@@ -42,7 +42,7 @@ class PathTemplate:
         return "/".join(segments)
 
     def _is_taken_by(self, other: list[str], segments: list[str]) -> bool:
-        """A server gives `/users/export` to that operation, and not to `/users/{id}`."""
+        """Whether the path matches another operation, as `/users/export` does for `/users/{id}`."""
         fixed = [index for index, each in enumerate(other) if "{" not in each]
         return any("{" in self._segments[index] for index in fixed) and all(
             unquote(other[index]) == unquote(segments[index]).lower() for index in fixed

@@ -1,4 +1,4 @@
-"""From an HTTP reply to a result, a clean failure or an unknown outcome."""
+"""Turning an HTTP reply into a result, a clean failure or an unknown outcome."""
 
 import contextlib
 import re
@@ -13,12 +13,12 @@ from handrail.tools.secrets import Secrets
 
 _TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)")
 _MAX_DETAIL = 2000
-# These are given before a request is taken up. A 404, a 409 or a 422 can follow half of the work.
+# A server sends these before it acts. A 404, a 409 or a 422 can follow half of the work.
 _NOT_TAKEN_UP = (401, 403, 413, 429)
 
 
 def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
-    """Raises ToolError or RemoteError for a 4xx, and NoReply if the outcome is not known."""
+    """Return the result. Raises ToolError or RemoteError for a 4xx, and NoReply if in doubt."""
     content = _content(reply, secrets)
     if reply.status == 202 and isinstance(content, str):
         return f"Accepted, but perhaps not yet done (HTTP 202). {content}".strip()
@@ -47,7 +47,7 @@ def _content(reply: WebReply, secrets: Secrets) -> str | File:
     except (LookupError, ValueError):
         text = reply.body.decode(errors="replace")
     text = text.removeprefix("\ufeff")
-    # Written again without its indentation, or the escapes that would disguise a secret.
+    # Serialising again drops the indentation, and any escapes that would disguise a secret.
     with contextlib.suppress(ValueError, RecursionError):
         text = exact_json.dumps(exact_json.loads(text))
     return secrets.removed_from(text)

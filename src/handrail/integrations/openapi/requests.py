@@ -1,4 +1,4 @@
-"""From checked arguments to an HTTP request. Whatever is refused here has not been sent."""
+"""Building an HTTP request from validated arguments. An error here means nothing was sent."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from handrail.integrations.openapi.styles import Parameter, as_text, escaped
 from handrail.text import exact_json
 from handrail.text.strings import shorten
 
-_MAX_URL = 60_000  # the client refuses a little more, in a way that would read as a lost call
+_MAX_URL = 60_000  # the client's own limit is a little higher, and its error looks like a lost call
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Requests:
     access: Access
 
     def build(self, arguments: dict[str, Any]) -> tuple[str, dict[str, str], bytes | None]:
-        """The URL, the headers and the body."""
+        """Return the URL, the headers and the body."""
         in_path = {}
         pairs: dict[str, list[tuple[str, str]]] = {"query": [], "cookie": [], "header": []}
         for name, parameter in self.inputs.parameters.items():

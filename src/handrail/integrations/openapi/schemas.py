@@ -1,4 +1,4 @@
-"""From OpenAPI's schemas to one self-contained JSON Schema that describes a request."""
+"""Converting OpenAPI's schemas into one self-contained JSON Schema for a request."""
 
 import json
 from typing import Any
@@ -29,7 +29,7 @@ _MAPS = ("patternProperties", "dependentSchemas")
 
 
 class Schemas:
-    """Converts the schemas of one operation. What is used twice or holds itself goes in `$defs`."""
+    """Converts one operation's schemas. Repeated and recursive schemas go into `$defs`."""
 
     def __init__(self, document: Document) -> None:
         self._document, self._spent = document, 0
@@ -38,7 +38,7 @@ class Schemas:
         self._shared: dict[int, Node] = {}
 
     def convert(self, nodes: list[Any], depth: int = 0) -> Any:
-        """One schema for what fits all of `nodes`, with `$ref` and `allOf` merged in."""
+        """Return one schema that requires all of `nodes`, with `$ref` and `allOf` merged in."""
         if depth > MAX_DEPTH:
             raise UsageError(f"Its schema is nested more than {MAX_DEPTH} levels deep.")
         if any(node is False for node in nodes):
@@ -59,7 +59,7 @@ class Schemas:
         return made
 
     def definitions(self) -> Node:
-        """Call it last: it turns each use of a shared schema into a reference, in place."""
+        """Return `$defs`. Call it last: it turns each shared schema into a reference, in place."""
         found = {}
         for number, made in enumerate(self._shared.values(), 1):
             found[f"shape{number}"] = dict(made)

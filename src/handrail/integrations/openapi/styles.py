@@ -9,7 +9,7 @@ from handrail.core.errors import UsageError
 from handrail.integrations.openapi.document import Node, field
 from handrail.text import exact_json
 
-# The first of each is the default.
+# The first style of each place is its default.
 _STYLES = {
     "path": ("simple", "label", "matrix"),
     "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
@@ -46,7 +46,7 @@ class Parameter:
         return cls(name, place, style, field(node, "explode", style == "form"), is_json)
 
     def pairs(self, value: Any) -> list[tuple[str, str]]:
-        """For a query, a cookie or a form: plain names, and escaped values."""
+        """Write the value for a query, a cookie or a form, as plain names and escaped values."""
         value = exact_json.dumps(value) if self.is_json else value
         if self.style == "deepObject":
             return list(_deep(self.name, value))
@@ -58,7 +58,7 @@ class Parameter:
         return [(self.name, _DELIMITERS.get(self.style, ",").join(items))]
 
     def text(self, value: Any, write: Callable[[Any], str]) -> str:
-        """For a path or a header."""
+        """Write the value for a path or a header."""
         value = exact_json.dumps(value) if self.is_json else value
         lead = {"label": ".", "matrix": f";{escaped(self.name)}="}.get(self.style, "")
         if self.explode and isinstance(value, dict):

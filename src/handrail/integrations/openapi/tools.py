@@ -23,11 +23,11 @@ from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool
 
 _MAX_DESCRIPTION = 2000
-_SHARE_OF_TIMEOUT = 0.9  # ends before the gate does, which could not say what went wrong
+_SHARE_OF_TIMEOUT = 0.9  # time out before the gate does, since only we can name the cause
 
 
 class OperationOptions(Options, total=False):
-    """What `@tool` takes, and what to tell the model in place of the document's words."""
+    """The options of `@tool`, and a name and description to replace the document's."""
 
     name: str
     description: str
@@ -36,7 +36,7 @@ class OperationOptions(Options, total=False):
 class _OperationTool(Tool[..., Any]):
     credentials: Secrets
     may_be_outbound: bool
-    """The user has not said whether it is."""
+    """True unless the user has set `outbound` either way."""
 
     @property
     def secrets(self) -> Secrets:
@@ -159,7 +159,7 @@ def _description(operation: Operation) -> str:
 
 
 def _without_secrets(node: Any, keys: Credentials) -> Any:
-    """A document may quote a real key in a description or a default."""
+    """Remove secrets from a schema, whose descriptions or defaults may quote a real key."""
     if isinstance(node, list):
         return [_without_secrets(item, keys) for item in node]
     if not isinstance(node, dict):

@@ -1,4 +1,4 @@
-"""Runs taken further by workers, on Temporal. It decides when; the journal says what."""
+"""Running agents on Temporal workers. Temporal schedules the work; the journal holds the state."""
 
 import importlib.util
 

@@ -1,4 +1,4 @@
-"""A worker: the activity that takes a run further, and the search for runs that were missed."""
+"""A Temporal worker: the activity that advances a run, and a sweep for runs that were missed."""
 
 import asyncio
 import contextlib
@@ -36,11 +36,11 @@ async def work(
     runs_at_once: int = 64,
     sweep: float = 10,
 ) -> None:
-    """Until it is cancelled. Every `sweep` seconds it looks for runs whose signal was lost."""
+    """Serve runs until cancelled. Every `sweep` seconds, look for runs whose signal was lost."""
 
     @activity.defn(name=workflow.ACTIVITY)
     async def advance(run_id: str) -> float | None:
-        """How long the run can be left alone, or None for good."""
+        """Advance the run. Return the seconds until it is next due, or None if it never is."""
         due.server_is_stopping.set(activity.is_worker_shutdown)
         try:
             async with _heartbeat():
@@ -56,7 +56,7 @@ async def work(
         raise ApplicationError(kind)  # with no text and no cause, which might quote the run
 
     check_is_shared(agent.journal)
-    await in_thread(lambda: agent.journal.length(""))  # one that cannot be opened is told of now
+    await in_thread(lambda: agent.journal.length(""))  # fails now if the journal cannot be opened
     client = await workers.client()
     try:
         await client.workflow_service.describe_namespace(
@@ -70,7 +70,7 @@ async def work(
         workflows=[workflow.RunWorkflow],
         activities=[advance],
         max_concurrent_activities=runs_at_once,
-        max_cached_workflows=0,  # a history is a few lines, and a waiting run then holds nothing
+        max_cached_workflows=0,  # replay is cheap, and a waiting run then takes no memory
         graceful_shutdown_timeout=_STOP,
     ):
         _log.info("Taking the runs of %s, in %s.", agent.name, agent.journal.location)
@@ -109,7 +109,7 @@ class _Sweeper:
             await asyncio.sleep(seconds)
 
     def _missed(self) -> list[Run]:
-        """Those that were there at the last sweep too, and that we have not just told of."""
+        """Return the runs that were also due at the last sweep, unless recently signalled."""
         journal, recently = self._agent.journal, time.monotonic() - _REMIND_SECONDS
         self._reminded = {state: at for state, at in self._reminded.items() if at > recently}
         before, self._seen = self._seen, set(journal.served_run_ids(self._agent.name, now()))

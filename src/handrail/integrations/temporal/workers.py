@@ -32,7 +32,7 @@ def check_is_shared(journal: Journal) -> None:
 
 
 class Workers:
-    """Those behind one Temporal namespace. `client` stands in for the other arguments."""
+    """The workers of one Temporal namespace. A `client` replaces the other arguments."""
 
     def __init__(
         self,
@@ -47,9 +47,9 @@ class Workers:
         self._tls, self._client = tls or bool(api_key), client
 
     def hand_over(self, run: Run) -> bool:
-        """Tell the workers of a run from `agent.submit`, or of a decision in it.
+        """Signal the workers that a run from `agent.submit` is new, or has a new decision.
 
-        False if Temporal cannot be reached. The workers then find it in the journal, later.
+        Returns False if Temporal cannot be reached. The workers' sweep then finds the run later.
         """
         return portal.call(lambda: self.ahand_over(run))
 

@@ -1,4 +1,4 @@
-"""One workflow for each run. All that its history holds is the run's id and seconds to wait."""
+"""One workflow for each run. Its history holds only the run's id and the seconds to wait."""
 
 import contextlib
 from datetime import timedelta

@@ -26,7 +26,7 @@ async def missing_calls(asker: Asker, draft: str) -> list[Vetted]:
 
 
 async def _afresh(asker: Asker, draft: str) -> list[Vetted]:
-    """With no result of its own, the model gives Bob the age that was found for Ada."""
+    """Look up again what the draft took from earlier results, or Bob would get Ada's age."""
     turn = asker.turn
     used = [spec for spec, _ in turn.with_specs(turn.recalled)]
     if turn.done or not used:
@@ -39,7 +39,7 @@ async def _afresh(asker: Asker, draft: str) -> list[Vetted]:
 
 
 async def _sum(asker: Asker, draft: str, calculator: ToolSpec, name: str) -> list[Vetted]:
-    """The one that the model did in its head. Failing that, one that it writes down."""
+    """Call the calculator with the sum that the draft did in its head, or ask the model for one."""
     turn = asker.turn
     if formula := sums.formula_behind(draft, turn):
         return [Vetted(calculator, {name: formula}, [])]

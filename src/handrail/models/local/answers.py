@@ -1,4 +1,4 @@
-"""The answers that code can give. A small model would only get them wrong."""
+"""The answers that code gives without the model, which would only get them wrong."""
 
 import re
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ def without_a_model(turn: Turn, incomplete: list[Vetted], phrases: Phrases) -> s
 
 
 def completed(answer: str, turn: Turn, phrases: Phrases) -> str:
-    """With the results themselves, if it leaves out what was asked or adds a name of its own."""
+    """Add the results to an answer, or replace it, if it omits what was asked or invents a name."""
     figures = turn.evidence.trace(answer)
     if any(not figure.source for figure in figures):
         return answer  # grounding deals with it
@@ -76,7 +76,7 @@ def completed(answer: str, turn: Turn, phrases: Phrases) -> str:
 
 
 def strange_names(answer: str, turn: Turn) -> list[str]:
-    """Those in an answer from results that nothing in the conversation holds."""
+    """Return the names in an answer that appear nowhere in the conversation."""
     request, rest = turn.request, answer
     for figure in turn.evidence.trace(answer):
         rest = rest.replace(figure.text, "0")
@@ -93,7 +93,7 @@ def strange_names(answer: str, turn: Turn) -> list[str]:
 
 
 def _skips_a_field(call: Done, answer: str, turn: Turn, is_last: bool) -> bool:
-    """A name or code that the question asks for. An earlier result may only have led on."""
+    """Whether the answer omits a name or code that was asked for and that the result holds."""
     outright = " ".join(re.findall(r"(?i)\b(?:which|what|quel\w*) (\w+)", turn.question))
     asked = turn.asked if is_last else stems(outright)
     return any(
@@ -120,7 +120,7 @@ def _values(value: Any) -> list[str]:
 
 
 def namesakes(turn: Turn) -> list[dict[str, Any]]:
-    """Several records that a lookup's words name alike, unless the question picks one out."""
+    """Return the records that match a looked-up name, unless the question picks out one of them."""
     asked = set(words(turn.question))
     for call in () if asked & _WANTING_ALL else turn.succeeded:
         for records in _lists(call.value):
@@ -138,7 +138,7 @@ def _lists(value: Any) -> Iterator[list[dict[str, Any]]]:
 
 
 def _label(record: dict[str, Any], call: Done) -> set[str]:
-    """The words of the record's name, if the call asked for that name."""
+    """Return the words of the record's name, if the call asked for that name."""
     sought = [set(words(each)) for each in call.arguments.values() if isinstance(each, str)]
     names = (
         set(words(str(v)))

@@ -1,4 +1,4 @@
-"""What a small model is asked, short of an answer: to propose calls, and to give its opinion."""
+"""Asking a small model to propose calls, and to judge tools and questions."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,10 +16,10 @@ from handrail.text import local_notices
 
 Purpose = Literal["calls", "answer", "fit", "kind"]
 SLOTS: tuple[Purpose, ...] = ("calls", "answer", "fit", "kind")
-"""Each has its place in the engine, so that none evicts another. The first is kept on disk."""
+"""Each purpose has a cache slot, so that none evicts another. The first is saved to disk."""
 EVEN = 0.5
 AS_FIT = 0.05
-"""A difference between two opinions that means nothing."""
+"""Two opinions that differ by less than this count as equal."""
 _MAX_TRIES = 3
 _STEADY = 0.8
 
@@ -30,9 +30,9 @@ class Prompt:
     chat: list[Json]
     grammar: str
     lasting: str = ""
-    """The beginning of its system message, if every question will have the same."""
+    """The start of the system message, if it is the same for every question."""
     is_shown: bool = False
-    """As it is written. Otherwise code may yet set it aside."""
+    """Whether the reply is streamed to the user. A reply that code may discard is not."""
 
 
 Generate = Callable[[Prompt], Awaitable[tuple[Reply, list[Token]]]]
@@ -45,7 +45,7 @@ class Asker:
         self._fits: dict[str, float] = {}
 
     def about(self, question: str) -> "Asker":
-        """For one part of the message, as if it were the whole."""
+        """Return an Asker that treats one part of the message as the whole question."""
         request = replace(self.turn.request, messages=(UserMessage(question),))
         return Asker(Turn(request, self.turn.form), self.generate)
 
@@ -61,12 +61,12 @@ class Asker:
         return [self._vetter.vet(*each) for each in written]
 
     async def sound_calls(self, spec: ToolSpec) -> list[Vetted]:
-        """Of one tool, which code has picked."""
+        """Have the model write calls of one tool that code has picked, and keep the sound ones."""
         is_lookup = spec in self.turn.lookups
         return self.sound(await self.propose([spec], "some" if is_lookup else "one"))
 
     def sound(self, proposed: Sequence[Vetted]) -> list[Vetted]:
-        """Those with nothing made up, that have not been made before."""
+        """Keep the calls that have no invented value, were asked for, and are not repeats."""
         made, sound = [(each.name, each.arguments) for each in self.turn.done], []
         for each in proposed:
             is_whole = not (each.lacking or each.is_unordered)
@@ -95,7 +95,7 @@ class Asker:
         return [(specs[name], given, x) for (name, given), x in zip(calls, sureness, strict=True)]
 
     async def fit(self, spec: ToolSpec) -> float:
-        """The odds that it is the right tool. Asked so, the model picks better than in a list."""
+        """Return the odds that the tool is right. The model judges one tool better than a list."""
         if spec.name not in self._fits:
             subject = local_notices.about_fit(self._gist, relevance.summary(spec) or spec.name)
             self._fits[spec.name] = await self._opinion("fit", local_notices.FIT, subject)
@@ -105,7 +105,7 @@ class Asker:
         return [spec for spec in tools if await self.fit(spec) >= least]
 
     async def likeliest(self, tools: Sequence[ToolSpec]) -> list[Vetted]:
-        """Sound calls of one of them. With the wrong tool, the model wavers over the values."""
+        """Return sound calls of the likeliest tool. With a wrong tool, the values are less sure."""
         fits = {spec.name: await self.fit(spec) if len(tools) > 1 else 1 for spec in tools}
         tries = []
         for spec in sorted(tools, key=lambda spec: -fits[spec.name])[:_MAX_TRIES]:
@@ -116,7 +116,7 @@ class Asker:
         return max(tries, key=lambda x: fits[x[0].spec.name] * x[0].odds.values, default=[])
 
     async def generality(self) -> float:
-        """The odds that the question needs nothing looked up."""
+        """Return the odds that the question needs nothing looked up."""
         return await self._opinion("kind", local_notices.KIND, self._gist)
 
     @property

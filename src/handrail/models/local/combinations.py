@@ -17,7 +17,7 @@ _JOIN = r"""["']?(?: \w+)?(?:,| and| et|, and)(?: \w+)? ["']?"""
 
 
 def completed(calls: Sequence[Vetted], turn: Turn) -> list[Vetted]:
-    """The model pairs the lists off. Only reads are added: an effect is never inferred."""
+    """Add the pairs that the model left out. Only reads are added: an effect is never inferred."""
     added: list[Vetted] = []
     for spec in () if _PAIRED.search(turn.question) else turn.reads:
         own = [each for each in calls if each.spec == spec]

@@ -74,13 +74,13 @@ class Engine:
     ) -> Json:
         """Generate one reply, blocking. Setting `stop` ends it at the next token.
 
-        What is read of `lasting`, with which the system message begins, is kept on disk.
+        The model's state after reading `lasting`, the start of the system message, is kept on disk.
         """
         if os.getpid() != self._pid:
             raise ModelError("The local model was loaded before a fork. Load it in each process.")
 
         def read_alone() -> None:
-            """So that no word of a user's reaches the disk."""
+            """Read the lasting prefix alone, so that none of the user's words reach the disk."""
             report(Progress("Reading the tools. This happens once."))
             alone = [{"role": "system", "content": lasting}, {"role": "user", "content": "."}]
             self._generate(body | {"messages": alone, "max_tokens": 1}, lambda _: None, stop)
@@ -117,7 +117,7 @@ class Engine:
         raise kind(f"The local model failed: {failure.message.rstrip('.')}.")
 
     def _stop(self) -> None:
-        """The interpreter crashes if it exits while llama.cpp is calling back into it."""
+        """Stop generating at exit. Python crashes if llama.cpp calls back while it shuts down."""
         if os.getpid() == self._pid:
             self._exiting = True
             with self._busy:
@@ -125,6 +125,6 @@ class Engine:
 
 
 def _usable_cores() -> int | None:
-    """llama.cpp counts the machine's cores, and slows badly if it may not use them all."""
+    """Count our usable cores, if fewer than all. llama.cpp slows badly with too many threads."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
     return allowed if allowed and allowed < (os.cpu_count() or 0) else None

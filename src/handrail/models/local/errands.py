@@ -18,11 +18,11 @@ _NEXT = re.compile(
 _FOR_ALL = re.compile(
     r"\b(?:them all|all of them|all (?:in|three|four)|for (?:all|each)|tous|toutes|chacune?)\b"
 )
-"""A closing wish that holds for the earlier errands too."""
+"""Matches a closing request that applies to the earlier errands too."""
 
 
 async def in_turn(asker: Asker) -> list[Vetted]:
-    """The calls for each, with the earlier ones in view. None if the message must be read whole."""
+    """Propose calls for each errand in order. Return [] if the message must be read as a whole."""
     turn, errands = asker.turn, errands_in(asker.turn.question)
     proposed: list[Vetted] = []
     chat: list[Json] = []
@@ -38,13 +38,13 @@ async def in_turn(asker: Asker) -> list[Vetted]:
 
 
 def errands_in(message: str) -> list[str]:
-    """None for fewer than three: the second of two is as likely to qualify the first."""
+    """Split a message into three or more errands. Of two, the second often qualifies the first."""
     parts = _NEXT.split(message)
     return parts if _FEWEST <= len(parts) <= _MOST and not _FOR_ALL.search(parts[-1]) else []
 
 
 def _stands_alone(call: Vetted, earlier: list[Vetted], turn: Turn) -> bool:
-    """An effect never does: a later sentence may change it or take it back."""
+    """Whether the call is a complete, new read. A later sentence might take an effect back."""
     if call.lacking or call.spec in turn.effects:
         return False
     needed = relevance.required(call.spec)

@@ -32,7 +32,7 @@ class Done:
 
     @property
     def is_empty(self) -> bool:
-        """A search that found nothing."""
+        """Whether the result is that of a search that found nothing."""
         fields = self.value if isinstance(self.value, dict) else {"": self.value}
         found = (part for key, part in fields.items() if key not in _REMARKS)
         return [] in fields.values() and all(not x or x in self.arguments.values() for x in found)
@@ -41,7 +41,7 @@ class Done:
 @dataclass(frozen=True)
 class Exchange:
     messages: Sequence[Message]
-    """From the user's own, up to the next."""
+    """The user's message, and everything up to the user's next message."""
 
     @property
     def said(self) -> str:
@@ -58,13 +58,13 @@ class Exchange:
 
     @property
     def answer(self) -> str:
-        """A typed one is its JSON."""
+        """The text of the answer or, for a typed answer, its JSON."""
         last = next((x for x in reversed(self.messages) if isinstance(x, Reply)), Reply())
         typed = [call.arguments for call in last.calls if call.name == notices.FINAL_ANSWER]
         return "".join(typed) if last.calls else last.text
 
     def telling(self, effects: Collection[str]) -> list[Done]:
-        """Its calls, without the lookups that were only a wrong turning."""
+        """Return the calls, without the failed lookups if another call succeeded."""
         return [x for x in self.calls if not (x.is_error and self.succeeded) or x.name in effects]
 
 

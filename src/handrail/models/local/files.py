@@ -24,7 +24,7 @@ def cache_folder() -> Path:
 
 
 def locate(source: str, report: Report) -> Path:
-    """`source` is a GGUF file, `OWNER/REPO` or `OWNER/REPO/FILE.gguf` on Hugging Face."""
+    """Return the file for `source`: a path, or `OWNER/REPO[/FILE.gguf]` on Hugging Face."""
     path = Path(source).expanduser()
     if path.is_file():
         return path
@@ -54,7 +54,7 @@ def locate(source: str, report: Report) -> Path:
 
 
 def _fetch(repository: str, file: str | None, target: Path, report: Report) -> None:
-    """The target appears whole or not at all. An interrupted download is taken up again."""
+    """Download and convert a model. The target appears whole, and a broken download resumes."""
     from handrail.models.local import convert, hub  # slow to import, and needed once
 
     folder = target.with_suffix(".download")

@@ -19,7 +19,7 @@ _US = re.compile(r"(?i)\b(?:do (?:we|you)(?! know| call)|our|notre|nos)\b")
 
 
 async def first_calls(asker: Asker) -> list[Vetted]:
-    """Sound ones if there are any. Otherwise those for which the user must give a value."""
+    """Return sound calls if there are any, or else the calls that need a value from the user."""
     turn = asker.turn
     written = await errands.in_turn(asker) or await asker.propose(turn.tools, "any")
     effects = [each for each in written if each.spec in turn.effects]
@@ -47,14 +47,14 @@ async def first_calls(asker: Asker) -> list[Vetted]:
 
 
 async def _undone(asker: Asker, effects: list[Vetted]) -> list[Vetted]:
-    """If they were wanted after all, the model's answer would be that they are done."""
+    """Mark dropped effects that may have been wanted, or the model would claim they were done."""
     may_be_wanted = effects and follow_ups.may_be_an_order(asker.turn.message)
     is_talk = not may_be_wanted or await asker.generality() >= EVEN
     return [] if is_talk else [replace(each, is_unordered=True) for each in effects]
 
 
 def _is_suspect(first: Vetted, turn: Turn) -> bool:
-    """Shown tools, the model calls one for "What is a comet?"."""
+    """Whether the call may be needless. Shown tools, the model calls one for "What is a comet?"."""
     shared = len(turn.asked & relevance.about(first.spec))
     is_about_us = shared > 1 and _US.search(turn.question)
     return not is_about_us and bool(first.lacking or shared < (1 if _is_sure(first) else 3))
@@ -73,7 +73,7 @@ async def _needs_no_tool(asker: Asker, call: Vetted, generality: float) -> bool:
 
 
 async def _intended(asker: Asker, written: list[Vetted]) -> list[Vetted]:
-    """Where the model wants a tool that is not there, the grammar makes do with another."""
+    """Drop calls that the grammar forced on the model when it wanted a tool that does not exist."""
     turn, first = asker.turn, written[0]
     is_doubted = all(x.spec == first.spec for x in written) and first.odds.offered < _DOUBTFUL
     if is_doubted and first.odds.offered * await asker.fit(first.spec) < EVEN:
@@ -89,7 +89,7 @@ async def _better(
     meant: list[ToolSpec],
     needs_a_lookup: bool,
 ) -> list[Vetted]:
-    """In place of tools that no word of the question points to."""
+    """Look for better calls when no word of the question points to the tools that were chosen."""
     turn, chosen = asker.turn, [each.spec for each in written]
     if meant:
         fitting = [spec for spec in meant if spec in turn.reads and relevance.required(spec)]
@@ -105,7 +105,7 @@ async def _better(
 
 
 async def _one_lookup_away(asker: Asker, proposed: list[Vetted]) -> list[Vetted]:
-    """The calls that may give what `proposed` lack."""
+    """Return lookups that may supply the values that the `proposed` calls lack."""
     turn = asker.turn
     formulas = [each for each in proposed if relevance.formula_parameter(each.spec)]
     meant = [each for each in proposed if each.spec in turn.pointed]
@@ -124,7 +124,7 @@ async def _one_lookup_away(asker: Asker, proposed: list[Vetted]) -> list[Vetted]
 
 
 async def _overlooked(asker: Asker, calls: list[Vetted]) -> list[Vetted]:
-    """A part of the question that names another tool, and brings its own values."""
+    """Return calls for a part of the question that names another tool and has its own values."""
     turn, made = asker.turn, [(each.spec, each.arguments) for each in calls]
     taken = [value for _, given in made for value in given.values()]
     for spec in relevance.unserved(turn.question, made, turn.reads)[:1]:

@@ -1,4 +1,4 @@
-"""The calls for a later message of a chat. Shown its earlier ones, the model makes them again."""
+"""Choosing calls for a later message of a chat, where the model tends to repeat earlier calls."""
 
 import re
 
@@ -16,7 +16,7 @@ _NO_ORDER = re.compile(r"(?i)\b(?:not|never|forget|thanks?|already|pas|merci|dé
 
 
 def asked_for(written: list[Vetted], turn: Turn) -> list[Vetted]:
-    """Without echoes. A read that is asked about is made again: its result may have changed."""
+    """Drop repeats of earlier calls, except a read that is asked about: it may have changed."""
     if not turn.earlier:
         return written
     wanted = [x for x in written if x.spec in turn.reads or _is_ordered(x, written, turn)]
@@ -37,7 +37,7 @@ def may_be_an_order(message: str) -> bool:
 
 
 def leans_on_the_last(call: Vetted, turn: Turn) -> bool:
-    """As "And Bob?" does. Alone, it would point to no tool, and pass for small talk."""
+    """Whether the message continues the last question, as "And Bob?" does."""
     if not turn.earlier or call.lacking or orders.has_a_question(turn.message):
         return False
     last = turn.earlier[-1]
@@ -52,7 +52,7 @@ def was_made(call: Vetted, turn: Turn) -> bool:
 
 
 def _is_ordered(effect: Vetted, written: list[Vetted], turn: Turn) -> bool:
-    """Thanks for one are no order for another."""
+    """Whether the message orders this effect. Thanks for an effect do not order another."""
     spec, message = effect.spec, turn.message
     if orders.is_unasked(spec, message):
         return False
@@ -78,7 +78,7 @@ def _says_again(turn: Turn) -> bool:
 
 
 def _is_named(call: Vetted, turn: Turn) -> bool:
-    """One of its values is from the message. A text that the model composed shares any word."""
+    """Whether a value of the call comes from the message. A long composed text does not count."""
     said, evidence = set(words(turn.message)), Evidence()
     evidence.add_words("user", turn.message)
     for _, value in leaves(call.arguments):

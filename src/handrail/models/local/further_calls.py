@@ -35,7 +35,7 @@ async def further_calls(asker: Asker) -> list[Vetted]:
 
 
 def _with_what_was_found(call: Vetted, turn: Turn) -> Vetted:
-    """The model passes on the booking's reference, where the result gave the flight's number."""
+    """Replace a value copied from an earlier call with the value that its result gave."""
     given = dict(call.arguments)
     for name, value in call.arguments.items():
         for done in (x for x in turn.succeeded if x.name != call.spec.name):
@@ -47,7 +47,7 @@ def _with_what_was_found(call: Vetted, turn: Turn) -> Vetted:
 
 
 async def _ordered_effect(asker: Asker) -> list[Vetted]:
-    """One that had to wait for a lookup. The model may decline, or lack a value."""
+    """Propose an effect that had to wait for a lookup. The model may decline, or lack a value."""
     turn = asker.turn
     obeyed = (orders.verbs(spec) for spec, _ in turn.with_specs(turn.done))
     waiting = orders.given_in(turn.question).difference(*obeyed)
@@ -59,7 +59,7 @@ async def _ordered_effect(asker: Asker) -> list[Vetted]:
 
 
 def _compared_with(turn: Turn) -> Iterator[Vetted]:
-    """For "Is Ada older than Bob?", the model looks up Ada alone."""
+    """Yield the lookup of Bob for "Is Ada older than Bob?", where the model looks up only Ada."""
     for spec, call in turn.with_specs(turn.succeeded):
         for key, value in call.arguments.items() if spec in turn.lookups else ():
             name = re.escape(str(value))
@@ -70,7 +70,7 @@ def _compared_with(turn: Turn) -> Iterator[Vetted]:
 
 
 def _for_the_rest(turn: Turn) -> Iterator[ToolSpec]:
-    """Those that the question's remaining words point to."""
+    """Yield the tools that the question's remaining words point to."""
     tried = [(spec, call.arguments) for spec, call in turn.with_specs(turn.done)]
     untried = turn.untried_lookups
     yield from relevance.unserved(turn.question, tried, untried)
@@ -81,7 +81,7 @@ def _for_the_rest(turn: Turn) -> Iterator[ToolSpec]:
 
 
 def _for_the_other_name(turn: Turn) -> Iterator[ToolSpec]:
-    """Asked for "Ada and Bob", the model may look up Ada alone."""
+    """Yield a tool to use again when the model, asked for "Ada and Bob", looked up only Ada."""
     unused = turn.asked - _served(turn)
     for spec, call in turn.with_specs(turn.succeeded):
         for value in (x for x in call.arguments.values() if isinstance(x, str) and x):
@@ -93,7 +93,7 @@ def _for_the_other_name(turn: Turn) -> Iterator[ToolSpec]:
 
 
 async def _for_another_question(asker: Asker) -> list[Vetted]:
-    """One that stands alone in the message, and of which no call has taken a word."""
+    """Return calls for a separate question in the message that no call has addressed yet."""
     turn, parts = asker.turn, relevance.questions_in(asker.turn.question)
     untried = turn.untried_lookups
     given = set(words(exact_json.dumps([each.arguments for each in turn.done])))
@@ -106,7 +106,7 @@ async def _for_another_question(asker: Asker) -> list[Vetted]:
 
 
 async def _next_link(asker: Asker) -> list[Vetted]:
-    """A lookup that no word pointed to may only have been the way to another."""
+    """Return a lookup that the last result feeds, if no word pointed to the tool used so far."""
     turn = asker.turn
     used = [spec for spec, _ in turn.with_specs(turn.succeeded)]
     if not used or turn.unresolved or any(x != used[0] or x in turn.pointed for x in used):

@@ -20,10 +20,10 @@ from handrail.text import exact_json
 from handrail.text.local_notices import CallForm
 
 _WORDS = r"[^<\[{` \n] .{0,3}"
-"""A model declines in words, which go unread. So they must not be how some other call begins."""
+"""A refusal in words, which is not read. It must not begin like a call in another format."""
 MAX_CALLS = 16
 Count = Literal["one", "some", "any"]
-"""Only "any" may be none."""
+"""How many calls the grammar allows. Only "any" allows none."""
 _COMMON = r"""
 formula ::= term (" " [-+*/] " " term){1,12}
 term ::= operand | "(" formula ")"
@@ -47,7 +47,7 @@ def for_calls(
     operands: Sequence[str] = (),
     barred: str = "",
 ) -> str:
-    """A list of calls of `tools`. With `operands`, a formula is arithmetic on those alone."""
+    """Return a grammar for calls of `tools`. With `operands`, a formula may use only those."""
     rules = _Rules()
     calls = [
         _literal(f'{{"name": {exact_json.dumps(spec.name)}, "arguments": ')
@@ -66,7 +66,7 @@ def for_calls(
 
 
 def for_text(barred: str) -> str:
-    """Anything that does not begin like a call, and has none of those characters."""
+    """Return a grammar for text that does not begin like a call and has no `barred` character."""
     return f"root ::= [^{{< \\n{barred}] {f'[^{barred}]' if barred else '.'}*"
 
 
@@ -96,7 +96,7 @@ class _Rules:
         self.lines: list[str] = []
 
     def value(self, schema: Any) -> str:
-        """The name of a rule for the values of `schema`."""
+        """Return the name of a rule for the values of `schema`."""
         if not isinstance(schema, dict):
             return "any"
         if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
@@ -118,7 +118,7 @@ class _Rules:
         return kind
 
     def _members(self, schema: Schema) -> str:
-        """In the order of the definition, which is the one that a model wants to follow."""
+        """Return the grammar of an object's members, in the schema's order, which models follow."""
         required, parts = schema.get("required", ()), schema.get("properties", {})
         parts = parts | {key: True for key in required if key not in parts}
         members = {

@@ -15,7 +15,7 @@ _MAX_VALUES = 60
 
 
 def leaves(value: Any) -> Iterator[tuple[str, str]]:
-    """Each plain value as text, with its key."""
+    """Yield each scalar in a JSON value as text, after its key."""
     pending = [("", value)]
     while pending:
         key, value = pending.pop()
@@ -28,13 +28,13 @@ def leaves(value: Any) -> Iterator[tuple[str, str]]:
 
 
 def values_for(parameter: str, calls: Sequence[Done]) -> list[str]:
-    """Those that results call by its name."""
+    """Return the values that the results hold under a key like the parameter's name."""
     found = (pair for each in calls for pair in leaves(each.value))
     return [text for key, text in found if stems(key) & stems(parameter)]
 
 
 def narrowed(spec: ToolSpec, turn: Turn) -> ToolSpec:
-    """A parameter that was given a wrong value may now take only what results call by its name."""
+    """After a tool fails, limit its text parameters to the values that results have for them."""
     if not any(each.name == spec.name for each in turn.failed):
         return spec
     parts = relevance.parameters(spec)

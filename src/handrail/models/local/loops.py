@@ -1,4 +1,4 @@
-"""With nothing to go on, a small model makes up a value without end. More room would not help."""
+"""Detecting a small model that repeats itself without end. More tokens would not help it."""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ _LONGEST_UNIT = 30
 
 
 def is_stuck(written: str, chat: Sequence[Json]) -> bool:
-    """It ends in one short text over and over, which it is not copying from the prompt."""
+    """Whether the reply ends in a short text repeated many times that is not from the prompt."""
     tail = written[-_RUN:]
     repeats = len(tail) == _RUN and any(tail[n:] == tail[:-n] for n in range(1, _LONGEST_UNIT + 1))
     return repeats and not any(_bare(tail) in _bare(each["content"]) for each in chat)
 
 
 def was_looping(written: str) -> bool:
-    """Of a reply that was cut off."""
+    """Whether a reply that was cut off had been repeating itself."""
     return written.count(written[-40:]) > 3
 
 

@@ -1,4 +1,4 @@
-"""The slips of a small model that the user's words and the tool's definition put right."""
+"""Correcting a small model's slips in arguments, from the user's words and the tool's schema."""
 
 import re
 from decimal import Decimal
@@ -33,7 +33,7 @@ class Mender:
         return {name: self._of_a_read(spec, name, given) for name in given}
 
     def _unjoined(self, spec: ToolSpec, name: str, value: Any) -> Any:
-        """The model writes "blood_test" for two words, and "atlas-server" for the atlas server."""
+        """Undo the model's joining of words, as in "blood_test" or "atlas-server"."""
         if not isinstance(value, str) or value.lower() in self._text:
             return value
         definition = exact_json.dumps(relevance.parameters(spec).get(name))
@@ -59,7 +59,7 @@ class Mender:
         return self._to_scale(value, name, part) if isinstance(value, int | float) else value
 
     def _as_meant(self, operand: re.Match[str]) -> str:
-        """The model copies 1,859 or drops its comma. The conversation says which number it is."""
+        """Rewrite an operand such as 1,859 or 1859 as the number that the conversation means."""
         digits = re.sub(r"\D", "", operand[0])
         thousands, rest = digits[:-3], digits[-3:]
         if "," not in operand[0] and not re.search(rf"\b{thousands}[.,]{rest}\b", self._text):
@@ -73,19 +73,19 @@ class Mender:
         return known[0] if len(known) == 1 else operand[0]
 
     def _without_its_year(self, value: str, given: dict[str, Any]) -> str:
-        """The model gives "Trade Act of 1974" as the name, and 1974 as the year too."""
+        """Shorten "Trade Act of 1974" to "Trade Act" when 1974 is also another argument."""
         found = re.fullmatch(r"(.+ [^\W\d]+) (?:of|de) (\d{4})", value)
         is_used_twice = found and int(found[2]) in given.values() and self._text.count(found[2]) < 2
         return found[1] if found and is_used_twice else value
 
     def _as_quoted(self, value: str) -> str:
-        """The model corrects the user's spelling."""
+        """Restore the user's quoted spelling, where the model has added a possessive."""
         plain = value.replace("'s", "")
         is_quoted = value.lower() not in self._text and plain in _QUOTED.findall(self._question)
         return plain if is_quoted else value
 
     def _as_said(self, value: int) -> int:
-        """The model writes 29 for "under 30", and a zero too many."""
+        """Correct 29 for "under 30", and a long number with a zero too many or too few."""
         if re.search(rf"{_BELOW} \W?{value + 1}\b", self._text):
             return value + 1
         numbers = relevance.numbers_in(self._question)
@@ -93,7 +93,7 @@ class Mender:
         return int(near[0]) if len(near) == 1 else value
 
     def _to_scale(self, value: float, name: str, part: Schema) -> Any:
-        """Whether 5% is 5 or 0.05 is for the definition to say, and the model does not heed it."""
+        """Write 5% as 5 or as 0.05, whichever the definition asks for. The model ignores that."""
         described, written = f"{name} {part.get('description', '')}", Decimal(repr(value))
         in_percent, as_a_share = _IN_PERCENT.search(described), _AS_A_SHARE.search(described)
         numbers = [x for x in mentions(self._question) if x.kind in ("number", "amount")]
@@ -111,7 +111,7 @@ class Mender:
 
 
 def _takes_a_currency_code(name: str, part: Schema) -> bool:
-    """As nearly all do, unless they speak of names."""
+    """Whether the parameter takes a currency code, which is assumed unless it speaks of names."""
     described = {*name_words(name), *words(part.get("description", ""))}
     has_own_way = described & {"name", "symbol", "euro", "dollar"}
     return "currency" in name_words(name) and not has_own_way

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _DIALECT = Dialect("local")
-_report: ContextVar[Report] = ContextVar("report")  # that of the run which is being served
+_report: ContextVar[Report] = ContextVar("report")  # reports progress to the current run
 
 
 class LocalModel(Model):

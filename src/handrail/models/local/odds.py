@@ -18,21 +18,21 @@ _CALL = re.compile(r'\{"name": "([^"]+)", "arguments": ')
 class Token:
     text: str
     odds: dict[str, float]
-    """Of this token and of the likeliest others, before the grammar has its say."""
+    """The probabilities of this token and the likeliest others, before the grammar applies."""
 
 
 @dataclass(frozen=True)
 class CallOdds:
     calling: float = 1
-    """That the model would make any call."""
+    """The probability that the model would make any call."""
     offered: float = 1
-    """That the name would be one of the tools', and not that of one which it wishes it had."""
+    """The probability that it would name an offered tool, and not one that it wishes it had."""
     chosen: float = 1
-    """That it would be this one."""
+    """The probability that it would name this tool."""
     certain: frozenset[str] = frozenset()
     """The parameters for which it would hardly have written anything else."""
     values: float = 1
-    """That it would give all these values."""
+    """The probability that it would give all these values."""
 
 
 def tokens_in(whole: Json) -> list[Token]:
@@ -46,7 +46,7 @@ def tokens_in(whole: Json) -> list[Token]:
 
 
 def of_word(tokens: Sequence[Token], word: str, other: str) -> float | None:
-    """That a reply would be `word` and not `other`, unless the model favours neither."""
+    """Return the odds that the reply is `word` and not `other`, or None if neither is likely."""
     first = [(text.strip().lower(), x) for each in tokens[:1] for text, x in each.odds.items()]
     ours, theirs = (sum(x for text, x in first if text == each) for each in (word, other))
     return ours / (ours + theirs) if ours + theirs else None

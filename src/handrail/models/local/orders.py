@@ -28,18 +28,18 @@ _GREETING = {"hi", "hello", "hey", "thanks", "ok", "bonjour", "salut", "merci"}
 
 
 def verbs(spec: ToolSpec) -> set[str]:
-    """By which it can be ordered: `send_email` by "send" and by "email"."""
+    """Return the verbs that order the tool, such as "send" and "email" for `send_email`."""
     named = name_words(spec.name)
     return set(named) & _CHANGING or set(named[:1])
 
 
 def given_in(message: str) -> set[str]:
-    """The first word of each clause. So "do not cancel" and "was it cancelled" order nothing."""
+    """Return each clause's first word, so that "do not cancel" and "was it sent" order nothing."""
     return {clause.partition(" ")[0] for clause in _clauses(message)}
 
 
 def has_its_verb(spec: ToolSpec, message: str) -> bool:
-    """That of its name, or the first word of its description."""
+    """Whether a clause begins with a verb of the tool's name, or its description's first word."""
     return not given_in(message).isdisjoint([*verbs(spec), *words(spec.description)[:1]])
 
 
@@ -48,7 +48,7 @@ def has_any_verb(message: str) -> bool:
 
 
 def is_unasked(spec: ToolSpec, message: str) -> bool:
-    """The message calls it off. Or it changes something, and the message does nothing but ask."""
+    """Whether the message calls the tool off, or only asks questions of a tool that acts."""
     own = verbs(spec)
     clauses = [each for each in _clauses(message) if each not in _GREETING]
     declined = {found[1] for each in clauses if (found := _DECLINING.match(each))}
@@ -61,7 +61,7 @@ def is_unasked(spec: ToolSpec, message: str) -> bool:
 
 
 def has_a_question(message: str) -> bool:
-    """Of its own. "What about Bob?" leans on an earlier one."""
+    """Whether the message has a complete question. "What about Bob?" depends on an earlier one."""
     return any(_ASKING.match(x) and not x.startswith("what about") for x in _clauses(message))
 
 

@@ -1,4 +1,4 @@
-"""The model's reading of a tool list, kept on disk. Reading it takes far longer than answering."""
+"""Caching the model's state after it has read a tool list, which takes far longer than a reply."""
 
 import contextlib
 import hashlib
@@ -24,7 +24,7 @@ def folder() -> Path | None:
 
 
 class Prefixes:
-    """For the engine's first slot."""
+    """Saves and restores the engine's first slot."""
 
     def __init__(self, folder: Path, model: Path, address: str, key: str) -> None:
         self._folder, self._host, self._key = folder, address.removeprefix("http://"), key
@@ -56,7 +56,7 @@ class Prefixes:
                 old.unlink()
 
     def _ask(self, action: str, file: Path) -> bool:
-        """The library offers this only through its port."""
+        """Save or restore the slot. The library offers this only through its HTTP port."""
         headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
         with contextlib.closing(http.client.HTTPConnection(self._host, timeout=120)) as connection:
             body = json.dumps({"filename": file.name})

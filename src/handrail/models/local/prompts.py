@@ -24,7 +24,7 @@ _KEPT = ("type", "description", "enum", "const", "format", "required", "default"
 
 
 def tools_prefix(turn: Turn) -> str:
-    """The same for every question, so that it need be read only once."""
+    """Return the system prompt that lists the tools. It is constant, so that it can be cached."""
     listed = [
         {
             "type": "function",
@@ -40,7 +40,7 @@ def tools_prefix(turn: Turn) -> str:
 
 
 def to_choose(turn: Turn, question: str) -> list[Json]:
-    """Earlier answers are shown as their calls. After prose, the model goes on in prose."""
+    """Build the prompt for choosing calls. Earlier answers appear as calls: prose invites prose."""
     system = "\n\n".join(filter(None, [tools_prefix(turn), turn.request.instructions]))
     chat, unfinished = [{"role": "system", "content": system}], ""
     known: list[str] = []
@@ -93,7 +93,7 @@ def to_judge(quiz: Quiz, subject: str) -> list[Json]:
 
 
 def gist(question: str) -> str:
-    """A long message has its request at one end or the other."""
+    """Shorten a long message to its two ends, where the request usually is."""
     return question if len(question) <= 2 * _GIST else f"{question[:_GIST]} … {question[-_GIST:]}"
 
 
@@ -107,7 +107,7 @@ def facts(calls: Iterable[Done], phrases: Phrases, *, to_be_read: bool = True) -
 
 
 def flat(value: Any, thousands: str = "", depth: int = 0) -> str:
-    """JSON as words, which cost fewer tokens and are not echoed back as JSON."""
+    """Write JSON as plain words, which cost fewer tokens and are not echoed back as JSON."""
     if isinstance(value, dict) and depth < _MAX_DEPTH:
         marks = {key: "" if _LABELS & set(words(key)) else thousands for key in value}
         return ", ".join(
@@ -125,7 +125,7 @@ def flat(value: Any, thousands: str = "", depth: int = 0) -> str:
 
 
 def _brief(schema: Any) -> Any:
-    """Without the bounds, which the gate enforces and a small model only stumbles over."""
+    """Return the schema without bounds, which the gate enforces and which confuse a small model."""
     if not isinstance(schema, dict):
         return schema
     brief: dict[str, Any] = {}

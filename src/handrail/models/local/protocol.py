@@ -1,4 +1,4 @@
-"""Leading a small model through a task: it proposes and it words, and code decides what is next."""
+"""Leading a small model through a task. The model proposes and phrases; code decides each step."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ _MAX_ROUNDS = 5
 
 
 class Step:
-    """One reply: calls, an answer, or a question back."""
+    """Produces one reply: calls, an answer, or a question back to the user."""
 
     def __init__(self, turn: Turn, generate: Generate, language: str | None) -> None:
         self._turn = turn

@@ -37,7 +37,7 @@ Quantity = list[Decimal]
 
 
 def quantities(turn: Turn) -> list[Quantity]:
-    """What a formula may use, once there are results."""
+    """Return the numbers that a formula may use, or [] until there are results."""
     if not _results(turn):
         return []
     given, (named, every) = given_in(turn), found_in(turn)
@@ -45,7 +45,7 @@ def quantities(turn: Turn) -> list[Quantity]:
 
 
 def _results(turn: Turn) -> list[Done]:
-    """Those of earlier questions count for "10% of that", which has too few numbers of its own."""
+    """Return the results to take numbers from, which for "10% of that" are earlier ones."""
     question = turn.question
     if turn.succeeded or not turn.earlier:
         return turn.succeeded
@@ -72,7 +72,7 @@ def given_in(turn: Turn) -> list[Quantity]:
 
 
 def found_in(turn: Turn) -> tuple[list[Quantity], list[Quantity]]:
-    """Those of the statements that the question names best, and those of all."""
+    """Return the numbers in the statements that best match the question, and in all results."""
     refers = _THAT.search(turn.question) or _SEVERAL.search(turn.question)
     wanted = [turn.asked, turn.asked_before] if refers else [turn.asked]
     statements = [
@@ -97,7 +97,7 @@ def _quantities_in(text: str, usual: Notation | None, is_reduced: bool = False) 
 
 
 def _wants_what_is_left(question: str) -> bool:
-    """Asked for the price with 20% off, the model works out the 20%."""
+    """Whether the question asks for the price after a discount, and not for the discount itself."""
     return bool(_REDUCED.search(question) and _PRICE.search(question)) and not _REDUCTION.search(
         question
     )

@@ -1,4 +1,4 @@
-"""The calls that follow a failure, which is often only the model's wrong turning."""
+"""The calls that follow a failure, which often means only that the model chose the wrong lookup."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _NEARLY_AS_FIT = 0.2
 
 
 def each_apart(turn: Turn) -> Iterator[Vetted]:
-    """Two things that were looked up as one, in vain. With capitals, they may be one firm."""
+    """Split a failed lookup of "A and B" in two. If B has a capital, it may be one firm's name."""
     for spec, call in turn.with_specs(turn.failed):
         for name, value in call.arguments.items() if spec in turn.lookups else ():
             parts = (
@@ -26,7 +26,7 @@ def each_apart(turn: Turn) -> Iterator[Vetted]:
 
 
 async def tools_to_try(asker: Asker) -> list[ToolSpec]:
-    """A failed one again, if it can be mended, and those that may give what it lacked."""
+    """Return the failed tools that are worth retrying, and tools that may supply their input."""
     turn, wanted = asker.turn, []
     for spec, call in turn.with_specs(turn.failed):
         attempts = sum(each.name == call.name for each in turn.done)
@@ -39,7 +39,7 @@ async def tools_to_try(asker: Asker) -> list[ToolSpec]:
 
 
 async def _is_worth_another_try(asker: Asker, spec: ToolSpec, call: Done) -> bool:
-    """A result has since given what it takes, and the question does seem to be for it."""
+    """Whether a later result supplies the failed tool's input, and the question suits that tool."""
     turn, names = asker.turn, relevance.required(spec)
     suppliers = relevance.suppliers(names, turn.reads)
     rivals = relevance.rivals(turn.question, spec, turn.reads)
@@ -59,13 +59,13 @@ async def _is_worth_another_try(asker: Asker, spec: ToolSpec, call: Done) -> boo
 
 
 async def second_guess(asker: Asker) -> list[Vetted]:
-    """A first lookup that failed or found nothing may have been the wrong one."""
+    """Try another tool when the first lookup failed or found nothing."""
     vain = _first_in_vain(asker.turn)
     return await _instead(asker, vain[0][0]) if len(vain) == len(asker.turn.done) else []
 
 
 async def second_guess_for_a_part(asker: Asker) -> list[Vetted]:
-    """The same, where the message held several questions and the others were answered."""
+    """Try another tool for one failed question in a message whose other questions were answered."""
     turn, vain = asker.turn, _first_in_vain(asker.turn)
     parts = relevance.questions_in(turn.question)
     if not 0 < len(vain) < len(turn.done) or len(parts) < 2:

@@ -35,7 +35,7 @@ _ARITHMETIC = stems("arithmetic arithmétique math mathematical expression formu
 
 
 def summary(spec: ToolSpec) -> str:
-    """The first paragraph. A small model takes "do not use it for X" as a reason to use it."""
+    """Return the first paragraph. A small model reads "do not use it for X" as "use it for X"."""
     return " ".join(spec.description.strip().partition("\n\n")[0].split())
 
 
@@ -44,7 +44,7 @@ def about(spec: ToolSpec) -> set[str]:
 
 
 def uses(spec: ToolSpec) -> set[str]:
-    """With the sentences that say when to use it."""
+    """Return the stems of the tool's name, its summary and its sentences on when to use it."""
     said = re.findall(
         r"(?:^|[.\n]\s*)(?:Use|Utilise\w*|À utiliser)\b([^.]{0,300})", spec.description
     )
@@ -52,7 +52,7 @@ def uses(spec: ToolSpec) -> set[str]:
 
 
 def vocabulary(spec: ToolSpec) -> set[str]:
-    """With its parameters' names, descriptions and choices."""
+    """Return the stems of the tool's name and summary, and of all that describes its parameters."""
     texts = [
         f"{name} {part.get('description', '')} {part.get('enum', '')}"
         for name, part in parameters(spec).items()
@@ -70,7 +70,7 @@ def required(spec: ToolSpec) -> list[str]:
 
 
 def formula_parameter(spec: ToolSpec) -> str | None:
-    """For a tool that says it does arithmetic on one text, that text's name."""
+    """Return the name of the expression parameter, if the tool is a calculator."""
     names = required(spec)
     is_text = len(names) == 1 and parameters(spec).get(names[0], {}).get("type") == "string"
     calculates = stems(f"{spec.name} {spec.description}") & stems(
@@ -80,14 +80,14 @@ def formula_parameter(spec: ToolSpec) -> str | None:
 
 
 def is_lookup(spec: ToolSpec) -> bool:
-    """Of a read."""
+    """Whether a read tool looks something up: it needs an argument and is not a calculator."""
     return bool(required(spec)) and not formula_parameter(spec)
 
 
 def shortlist(
     tools: Sequence[ToolSpec], question: str, kept: Sequence[str | None]
 ) -> list[ToolSpec]:
-    """In their own order, so that the prompt changes as little as it can."""
+    """Pick the tools to list. They keep their order, so that the prompt changes little."""
     asked = stems(question)
 
     def merit(spec: ToolSpec) -> tuple[bool, int]:
@@ -99,14 +99,14 @@ def shortlist(
 
 
 def kinds(spec: ToolSpec, names: Iterable[str]) -> list[str]:
-    """What those parameters take. The name `to` does not say."""
+    """Return what each parameter takes: its name, or "email" for an address such as `to`."""
     parts = parameters(spec)
     is_mail = re.compile(r"(?i)e-?mail address|'format': 'email'").search
     return ["email" if is_mail(str(parts.get(name))) else name for name in names]
 
 
 def suppliers(names: Iterable[str], tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-    """Those whose description says that they give what one of these parameters takes."""
+    """Return the tools whose description says that they supply one of the named values."""
     needed = stems(" ".join(names))
     return [
         spec for spec in tools if needed & stems(summary(spec)) - stems(" ".join(required(spec)))
@@ -114,7 +114,7 @@ def suppliers(names: Iterable[str], tools: Sequence[ToolSpec]) -> list[ToolSpec]
 
 
 def rivals(question: str, chosen: ToolSpec, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-    """The lookups that fit each word of the question that `chosen` fits, if there is any."""
+    """Return the other lookups that match every word of the question that `chosen` matches."""
     shared = stems(question) & about(chosen)
     return [spec for spec in tools if is_lookup(spec) and spec != chosen and shared <= about(spec)]
 
@@ -122,7 +122,7 @@ def rivals(question: str, chosen: ToolSpec, tools: Sequence[ToolSpec]) -> list[T
 def unserved(
     question: str, calls: Sequence[tuple[ToolSpec, Schema]], tools: Sequence[ToolSpec]
 ) -> list[ToolSpec]:
-    """The tools that the question's remaining words point to, once `calls` have had theirs."""
+    """Return the tools that the question points to by words that `calls` have not used."""
     left = stems(question).difference(
         *(vocabulary(spec) | stems(exact_json.dumps(given)) for spec, given in calls)
     )
@@ -138,7 +138,7 @@ def questions_in(message: str) -> list[str]:
 def numbers_in(
     text: str, usual: Notation | None = None, *, spelled: bool = True
 ) -> dict[Decimal, bool]:
-    """Each with whether it is a percentage."""
+    """Map each number in the text to whether it is a percentage."""
     found = (each for each in mentions(text, usual) if each.kind in ("number", "amount"))
     return {
         each.values[0]: each.is_percent

@@ -21,7 +21,7 @@ _MAX_AMENDED = 8
 
 
 def question_of(exchanges: Sequence[Exchange], request: Request) -> str:
-    """That of the last. "And Bob?" is "How old is Bob?", once Bob has been looked up as Ada was."""
+    """Return the last question in full. "And Bob?" after "How old is Ada?" is "How old is Bob?"."""
     recent = exchanges[-_MAX_AMENDED:]
     question = recent[0].said if recent else ""
     for before, now in itertools.pairwise(recent):
@@ -30,7 +30,7 @@ def question_of(exchanges: Sequence[Exchange], request: Request) -> str:
 
 
 def completes(now: Exchange, before: Exchange, request: Request) -> bool:
-    """It may be the reply to a question back about a tool's value."""
+    """Whether the message may answer a question that we asked about a tool's missing value."""
     was_for_a_tool = any(relevance.stems(before.said) & relevance.about(x) for x in request.tools)
     was_asked_back = was_for_a_tool and not before.succeeded and before.answer.endswith("?")
     return was_asked_back and not orders.has_a_question(now.said)
@@ -61,7 +61,7 @@ def _restated(question: str, before: Exchange, now: Exchange, request: Request) 
 
 
 def _says_more(message: str, question: str, call: Done, spec: ToolSpec) -> bool:
-    """Than the new values. A correction may say why, so long as it asks for nothing else."""
+    """Whether the message asks for more than new values. A correction may give its reason."""
     own = relevance.stems(message) - relevance.stems(exact_json.dumps(call.arguments))
     own -= relevance.stems(question) | _LIKEWISE
     if _CORRECTING.isdisjoint(words(message)):
@@ -70,7 +70,7 @@ def _says_more(message: str, question: str, call: Done, spec: ToolSpec) -> bool:
 
 
 def _with_values(question: str, old: Done, new: Done) -> str | None:
-    """None unless each value that has changed stands in it exactly once."""
+    """Put the new values into the question. Return None unless each old one occurs exactly once."""
     places = []
     for name, value in new.arguments.items():
         if (was := old.arguments.get(name, "")) != value:

@@ -31,14 +31,14 @@ _JOINING = re.compile(
 
 
 def is_asked_for(turn: Turn) -> bool:
-    """Otherwise a figure that results do not hold is an invention, whatever sum would give it."""
+    """Whether the question asks for arithmetic. If not, a figure in no result is an invention."""
     used = numbers_in(exact_json.dumps([each.arguments for each in turn.done]))
     has_a_number = numbers_in(turn.question).keys() - used or implied_numbers(turn.question)
     return bool(has_a_number or turn.asked & ARITHMETIC or COMPARING.search(turn.question))
 
 
 def is_still_due(turn: Turn) -> bool:
-    """The question joins several results, or has a number that no call has used."""
+    """Whether the question combines several results, or has a number that no call has used."""
     if len(turn.succeeded) > 1 and _JOINING.search(turn.question):
         return True
     used = numbers_in(exact_json.dumps([each.arguments for each in turn.done]))
@@ -61,7 +61,7 @@ def operands(turn: Turn) -> list[str]:
 
 
 def is_aimless(formula: str, turn: Turn) -> bool:
-    """Lost, the model writes 640 / 640, or leaves out the number that the question is about."""
+    """Whether the formula is pointless, such as 640 / 640 or one that omits the relevant number."""
     used = Counter(map(Decimal, _NUMBER.findall(formula)))
     if turn.recalled and not (turn.done or is_asked_for(turn) or POWER.search(turn.question)):
         return True
@@ -79,7 +79,7 @@ def is_aimless(formula: str, turn: Turn) -> bool:
 
 
 def formula_behind(answer: str, turn: Turn) -> str | None:
-    """The simplest that gives one of its unsourced figures, as the answer rounds it."""
+    """Return the simplest formula that gives one of the answer's unsourced figures, as rounded."""
     known = quantities(turn)
     unsourced = {each.start for each in turn.evidence.trace(answer) if not each.source}
     written = mentions(answer, turn.evidence.user_notation or "point")

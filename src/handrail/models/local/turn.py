@@ -40,7 +40,7 @@ class Turn:
         self.unresolved = [
             each for each in self.failed if each.step >= reached or each.name in request.effects
         ]
-        """Without the lookups that were only a wrong turning."""
+        """The failures to tell the user of. A lookup that a later call made up for is left out."""
         self.returned = [each.text for each, after in itertools.pairwise(own) if sends_back(after)]
         """The answers that were sent back."""
         self.was_just_returned = sends_back(own[-1])
@@ -53,7 +53,7 @@ class Turn:
         unasked = {notices.FINAL_ANSWER, notices.READ_RESULT}
         unasked |= {notices.SEARCH_TOOLS} & {each.name for each in calls}
         self.tools = [spec for spec in self.listed if spec.name not in unasked]
-        """Those that the model may propose."""
+        """The tools that the model may propose."""
         self.reads = [spec for spec in self.tools if spec.name not in request.effects]
         self.effects = [spec for spec in self.tools if spec.name in request.effects]
         self.lookups = [spec for spec in self.reads if relevance.is_lookup(spec)]
@@ -76,26 +76,26 @@ class Turn:
 
     @functools.cached_property
     def new_names(self) -> set[str]:
-        """The words of those that the message brings into the chat."""
+        """The words of the names that this message is the first to mention."""
         earlier = (x.text for each in self.earlier for x in each.messages)
         named = set(words(" ".join(_NAME.findall(self.message))))
         return named.difference(*map(words, earlier))
 
     @property
     def foreign_signs(self) -> str:
-        """Of the currencies that nobody named. Given euros, the model writes dollars."""
+        """The signs of currencies that nobody named. Given euros, the model writes dollars."""
         named = self.evidence.currencies
         return "".join(sign for sign, name in _SIGNS.items() if named and name not in named)
 
     @property
     def wording(self) -> str:
-        """By which to tell the user's language. A bare number or name has none."""
+        """The latest text that shows the user's language, which a bare number or name does not."""
         texts = [self.question, *(each.said for each in reversed(self.earlier))]
         return next((each for each in texts if FILLERS.intersection(words(each))), self.question)
 
     @functools.cached_property
     def said(self) -> str:
-        """By anyone but Handrail."""
+        """All the text of the conversation, except Handrail's notices."""
         messages = (x for x in self.request.messages if not getattr(x, "is_notice", False))
         return " ".join([self.request.instructions, *(each.text for each in messages)])
 
@@ -103,12 +103,12 @@ class Turn:
         return [(spec, call) for call in calls for spec in self.tools if spec.name == call.name]
 
     def _implied(self) -> set[str]:
-        """After a price in euros, "And in yen?" asks for a conversion."""
+        """Return the stems that the message implies: "And in yen?" implies a currency."""
         is_another = names_another_currency(self.message, self.recalled)
         return relevance.stems("currency devise") if is_another else set()
 
     def _was_redone(self, call: Done) -> bool:
-        """Paying a second invoice does not make up for the first."""
+        """Whether a later call replaces this call. Paying another invoice does not."""
         later = [each for each in self.done if each.name == call.name and each.step > call.step]
         if call.name in self.request.effects and not notices.was_invalid(call.text):
             return any(each.arguments == call.arguments for each in later)

@@ -32,12 +32,12 @@ _PROSE = stems("subject body message text content note comment summary descripti
 class Vetted:
     spec: ToolSpec
     arguments: dict[str, Any]
-    """Without the optional values that the model made up."""
+    """The arguments, without the optional values that the model made up."""
     lacking: list[str]
-    """The required parameters whose values it made up."""
+    """The required parameters whose values the model made up."""
     odds: CallOdds = field(default_factory=CallOdds)
     is_unordered: bool = False
-    """An effect that the message does not clearly ask for."""
+    """Whether this is an effect that the message does not clearly ask for."""
 
     @property
     def call(self) -> ToolCall:
@@ -51,7 +51,7 @@ class Vetter:
         self._stems, self._words = stems(text), set(words(text))
         names = " ".join(re.findall(r"\b[A-ZÀ-Ý]\w*", text))
         self._named = set(words(f"{turn.question} {names}"))
-        """What a code may be short for."""
+        """The words that a code such as EUR may be short for."""
         self._currencies = currencies.named_in(text)
 
     def vet(self, spec: ToolSpec, given: dict[str, Any], odds: CallOdds) -> Vetted:
@@ -95,7 +95,7 @@ class Vetter:
         return bool(self._turn.evidence.unsourced_in({name: value}, spec.input_schema))
 
     def _is_a_twin(self, name: str, given: dict[str, Any]) -> bool:
-        """For "until 1 May", the model gives that date as the start too."""
+        """Whether a date was copied into another parameter, such as the start for "until 1 May"."""
         value = given[name]
         twins = [other for other in given if other != name and given[other] == value]
         return _is_a_date(value) and name not in self._words and not self._words.isdisjoint(twins)
@@ -106,7 +106,7 @@ class Vetter:
         return bool(named.difference(words(exact_json.dumps(given))))
 
     def _is_too_vague(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
-        """To act on: "my dog" or "that box" for a name, or one word for two different things."""
+        """Whether a name is too vague to act on, like "my dog", or is used for two things."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
         wanted = words(f"{name} {part.get('description', '')}")
         if not isinstance(value, str) or _IDENTIFYING.isdisjoint(wanted) or "enum" in part:
@@ -124,12 +124,12 @@ class Vetter:
         return bool(is_mine) or (uses > 1 and len(re.findall(written, self._text)) < uses)
 
     def _is_padded(self, name: str, value: Any, spec: ToolSpec) -> bool:
-        """Such as "Example Company" for a company, where an address ends in example.org."""
+        """Whether the value is padded with its parameter's name, as in "Example Company"."""
         is_free = isinstance(value, str) and "enum" not in relevance.parameters(spec).get(name, {})
         return is_free and not is_prose(name) and bool(stems(value) & stems(name) - self._stems)
 
     def _is_a_whim(self, name: str, given: dict[str, Any], spec: ToolSpec) -> bool:
-        """An optional value that the definition allows, and that nobody asked for."""
+        """Whether an optional value is one that the schema allows but that nobody asked for."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
         if str(value).lower() in ("true", "false"):
             telling = stems(part.get("description", "")) - relevance.about(spec)
@@ -143,7 +143,7 @@ class Vetter:
         return is_unsaid and not (is_named or _is_a_date(value))
 
     def _pruned(self, name: str, given: dict[str, Any], spec: ToolSpec) -> Any:
-        """The model adds an item to the user's list, where no word is left for it to stand for."""
+        """Remove the items that the model added to a list, unless the question explains them."""
         value, part = given[name], relevance.parameters(spec).get(name, {})
         if not isinstance(value, list):
             return value
@@ -155,7 +155,7 @@ class Vetter:
         return [each for each in value if each is None or self._is_said(each, item, spec)]
 
     def _is_placeholder(self, value: Any, name: str, spec: ToolSpec) -> bool:
-        """Such as "my booking" or "your_booking_reference" for a booking's reference."""
+        """Whether the value is a placeholder, such as "my booking" or "your_booking_reference"."""
         if not isinstance(value, str) or any(map(str.isdigit, value)):
             return False
         written = re.escape(value.lower())
@@ -169,7 +169,7 @@ class Vetter:
         return not is_quoted and bool(is_no_name or set() < stems(value) <= stems(kind))
 
     def _is_said(self, value: Any, part: Schema, spec: ToolSpec) -> bool:
-        """Figures are traced elsewhere. Text must share a word with the conversation."""
+        """Whether a text shares a word with the conversation. Figures are traced elsewhere."""
         if isinstance(value, list):
             item = resolved(part.get("items"), spec.input_schema)
             return not value or any(self._is_said(each, item, spec) for each in value)
@@ -186,18 +186,18 @@ class Vetter:
 
 
 def is_prose(parameter: str) -> bool:
-    """The model is meant to compose its value."""
+    """Whether the model is meant to compose the parameter's value, such as a message's body."""
     return bool(stems(parameter) & _PROSE)
 
 
 def _is_choice(value: str, description: str) -> bool:
-    """One of a closed list that the description gives in words. A mere example is not."""
+    """Whether the description lists the value as one of a closed set, and not as an example."""
     is_example = re.search(r"(?i)e\.g\.|such as|example|like|format is", description)
     return not is_example and bool(re.search(rf"['\"]{re.escape(value)}['\"]", description))
 
 
 def _is_telling(value: Any, name: str, spec: ToolSpec) -> bool:
-    """That the model is sure of it. It always is of one of a list, or of turning a switch off."""
+    """Whether the model's certainty means anything. It is always sure of an enum, or of False."""
     part = relevance.parameters(spec).get(name, {})
     return "enum" not in part and not (value is False and "default" in part)
 
@@ -207,5 +207,5 @@ def _is_a_date(value: Any) -> bool:
 
 
 def _is_a_name(value: Any) -> bool:
-    """Such as a city's country, which other values imply. A figure is never taken as implied."""
+    """Whether the value is a name that other values may imply, such as a city's country."""
     return isinstance(value, str) and bool(_NAME.fullmatch(value))

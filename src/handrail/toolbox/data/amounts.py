@@ -27,13 +27,13 @@ _TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009’−–", "   '--")
 
 class Amount(NamedTuple):
     readings: dict[str, str]
-    """The plain number under each decimal mark that makes sense of it."""
+    """The number in plain digits, for each decimal mark with which it can be read."""
     currency: str | None = None
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A workbook's numeric cell, about whose decimal mark there is no doubt."""
+    """A workbook's numeric cell. Unlike text, it leaves no doubt about the decimal mark."""
 
     text: str
     currency: str | None
@@ -43,7 +43,7 @@ class Figure:
 
 
 def read(text: str) -> Amount | None:
-    """None for a cell that holds nothing. Raises ValueError."""
+    """Parse an amount, or return None for an empty cell. Raises ValueError."""
     if plain := _PLAIN.fullmatch(text):
         return Amount({".": text} if plain[1] else {".": text, ",": text})
     if len(text) > 60:
@@ -71,19 +71,19 @@ def read(text: str) -> Amount | None:
 
 
 def currency_of(text: str) -> str | None:
-    """A dollar sign stays as it is: it does not say whose dollars."""
+    """Return the currency's code. A dollar sign is kept as it is, since it names no country."""
     name = text.strip().upper()
     return name if name in CODES or name.endswith("$") else SYMBOLS.get(name)
 
 
 def surest(*marks: str | None) -> str | None:
-    """The first, or a later code that says whose dollars or yen it means."""
+    """Return the first mark, or a later code that says which dollar or yen the first means."""
     first, *others = [*filter(None, marks), None]
     return next((each for each in others if each in _MEANINGS.get(first or "", ())), first)
 
 
 def as_number(value: Decimal) -> int | float | str:
-    """A JSON number, or text if that would lose a digit."""
+    """Return a JSON number, or text if a number would lose a digit."""
     if not value.is_finite():
         return str(value)
     if value == value.to_integral_value():

@@ -1,4 +1,4 @@
-"""From Markdown, text and PDF files to passages that each say where they are from."""
+"""Cutting Markdown, text and PDF files into passages, each labelled with its place."""
 
 import logging
 import re
@@ -22,11 +22,11 @@ _UNDERLINED = re.compile(r"(?m)^(\w.{0,200})\n={3,}$")
 _COMMENT = re.compile(r"(?s)<!--(?:(?!<!--).)*?-->")
 
 Passage = tuple[str, str]
-"""Its place in the document, and its text."""
+"""A passage's place in its document, and its text."""
 
 
 def listed(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
-    """Each file, with the name that a model is shown: never a whole path."""
+    """Yield each file with the name that a model is shown, which is never a whole path."""
     for path in paths:
         if not path.is_dir():
             files.check_size(path, MAX_BYTES)
@@ -42,7 +42,7 @@ def listed(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
 def passages(
     path: Path, encoding: str | None, blank: list[str], notes: list[str]
 ) -> Iterator[Passage]:
-    """Adds to `blank` what has no text, and to `notes` what was assumed."""
+    """Read a file's passages. Pages with no text go into `blank`, and assumptions into `notes`."""
     files.check_size(path, MAX_BYTES)
     if path.suffix.lower() == ".pdf":
         pages = _pages(path)
@@ -60,7 +60,7 @@ def passages(
 
 
 def searched(text: str) -> list[str]:
-    """Its words, and those that a line's end has cut in two."""
+    """Return the words to index, also rejoining those that are hyphenated at a line's end."""
     cut = re.findall(r"(?<!\w)(\w{1,40})-\n(\w+)", text)
     return words(" ".join([text, *map("".join, cut)]))
 
@@ -84,7 +84,7 @@ def sections(markdown: str) -> Iterator[Passage]:
 
 
 def split(parts: Iterable[Passage]) -> Iterator[Passage]:
-    """Whole paragraphs where they fit, else whole sentences."""
+    """Cut texts into passages of whole paragraphs where they fit, or else of whole sentences."""
     for place, text in parts:
         passage = ""
         for piece in _pieces(unicodedata.normalize("NFC", clean(text))):
@@ -110,7 +110,7 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _tables(paragraph: str) -> Iterator[str]:
-    """A long table as short ones, each under its header."""
+    """Split a long Markdown table into short tables that each repeat the header."""
     lines = paragraph.strip("\n").split("\n")
     if len(lines) < 3 or not re.fullmatch(r"[-:| ]+", lines[1]) or "|" not in lines[1]:
         yield paragraph

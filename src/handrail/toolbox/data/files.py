@@ -19,13 +19,13 @@ ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
 def encoding_of(path: Path) -> str:
-    """One of those that Excel and Notepad write."""
+    """Detect which of the encodings that Excel and Notepad write the file is in."""
     from bs4.dammit import UnicodeDammit  # slow to import
 
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
         sample += file.read(file.peek().startswith(b"\0"))  # the rest of a line end in UTF-16
-    # In order, and not by a score: scores take euro signs for damage.
+    # The encodings are tried in order, because detectors that score them misread short files.
     found = UnicodeDammit(sample or b" ", user_encodings=["utf-8", "cp1252"]).original_encoding
     if found not in ("utf-8", "utf-16le", "utf-16be", "cp1252"):
         raise DataError(f"{path} is not text in a known encoding. {ENCODING_ADVICE}")
@@ -51,7 +51,7 @@ def check_size(path: Path, limit: int) -> None:
 
 @contextlib.contextmanager
 def replacing(target: Path) -> Iterator[sqlite3.Connection]:
-    """A new database that takes the place of `target` only if the block ends well."""
+    """Yield a new database, which replaces `target` only if the block succeeds."""
     make_private(target.parent)
     handle, name = tempfile.mkstemp(".partial", f"{target.stem}-", target.parent)
     partial = Path(name)
@@ -74,7 +74,7 @@ def replacing(target: Path) -> Iterator[sqlite3.Connection]:
 
 
 def make_private(folder: Path) -> None:
-    """Clients' data must not reach other users of the machine, nor a repository by accident."""
+    """Create a folder that other users cannot read and that git ignores."""
     if not folder.exists():
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / ".gitignore").write_text("*\n")

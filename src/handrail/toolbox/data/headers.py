@@ -10,7 +10,7 @@ from handrail.toolbox.data.amounts import currency_of
 
 SEARCHED_ROWS = 50
 MAX_COLUMNS = 500
-# What a header may say beside its meaning. "Balance (k€)" is left alone: its figures are scaled.
+# Words to ignore in a header. "Balance (k€)" must not match, since its figures are scaled.
 _IGNORED = frozenset("de du d l la le en in of the s ht ttc required".split())  # noqa: SIM905
 _CURRENCY = re.compile(r"(?<![^\W\d_])([A-Z]{0,2}\$|[€£¥₹]|[A-Za-z]{3,5})(?![^\W\d_])")
 
@@ -68,13 +68,13 @@ class Header:
     """For each role, the columns with the best claim to it."""
     name_rank: int = 0
     width: int = 0
-    """With its empty cells."""
+    """The number of cells in the row, counting the empty ones."""
     earlier: int | None = None
-    """The header row of another table above it."""
+    """The row number of another table's header above this header."""
 
     @property
     def merit(self) -> tuple[int, int, int]:
-        """A title such as "Clients" above the table looks like a header too, but a poorer one."""
+        """A score for choosing a header. A title such as "Clients" scores below the real one."""
         return len(self.candidates), -self.name_rank, sum(map(bool, self.titles))
 
     @property
@@ -107,7 +107,7 @@ def roles_of(kind: str) -> list[str]:
 def find(
     rows: Iterable[tuple[int, Sequence[object]]], kind: str, chosen: Mapping[str, str]
 ) -> Header | None:
-    """The row that best serves as the header. `chosen` gives the user's own titles, by role."""
+    """Return the row that best serves as the header. `chosen` maps roles to the user's titles."""
     headers = [_read(number, cells, kind, chosen) for number, cells in rows]
     usable = [each for each in headers if each.candidates.keys() >= {"name", *chosen}]
     if best := max(usable, key=lambda header: header.merit, default=None):

@@ -21,7 +21,7 @@ def create(database: sqlite3.Connection) -> None:
 
 
 def add(database: sqlite3.Connection, rows: Iterable[tuple[int, list[str], list[str]]]) -> None:
-    """Each row is its number, the words of its name, and its other words."""
+    """Index rows, each given as its number, the words of its name and its other words."""
     database.executemany(
         "INSERT INTO search (rowid, words) VALUES (?, ?)",
         ((number, " ".join([_whole(name), *name, *rest])) for number, name, rest in rows),
@@ -42,7 +42,7 @@ def finish(database: sqlite3.Connection) -> None:
 
 
 def candidates(database: sqlite3.Connection, typed: Sequence[str]) -> list[int]:
-    """The rows that have every word; else every word or one like it; else some of the words."""
+    """Find the rows with every word. Failing that, allow misspellings, and then missing words."""
 
     def having(groups: Iterable[Iterable[str]], limit: int = MAX_CANDIDATES + 1) -> list[int]:
         query = " AND ".join("(" + " OR ".join(f'"{w}"' for w in group) + ")" for group in groups)
@@ -65,12 +65,15 @@ def candidates(database: sqlite3.Connection, typed: Sequence[str]) -> list[int]:
 
 
 def _whole(name: Sequence[str]) -> str:
-    """One term for a whole name, so that "Martin" is not lost among the many who have it."""
+    """Make one term of a whole name, so that "Martin" is found among many "X Martin"s."""
     return "0" + "0".join(sorted(name))
 
 
 def _alike(database: sqlite3.Connection, word: str, slips: int) -> list[str]:
-    """One slip leaves a word's first half or its second whole. Two mostly leave three letters."""
+    """Find the indexed words that `word` may be a misspelling or the beginning of.
+
+    One typo leaves half of a word intact, and two typos usually leave three letters at one end.
+    """
     longer = "SELECT word FROM words WHERE word > ? AND word < ? LIMIT ?"
     rows = database.execute(longer, (word, word + _LAST, _ALTERNATIVES)) if may_begin(word) else ()
     found = [each for (each,) in rows]

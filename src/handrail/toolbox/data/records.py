@@ -1,4 +1,4 @@
-"""From a sheet's rows to clients or products. Nothing is guessed: a doubt names its row."""
+"""Reading a sheet's rows as clients or products. Anything ambiguous is an error naming its row."""
 
 import contextlib
 import re
@@ -50,7 +50,7 @@ class Records:
             role: headers.currency_in(self._titles[at]) for role, at in self._amounts.items()
         }
         self.sources: dict[str, int | None] = dict.fromkeys([*SHOWN[kind], "currency"])
-        """Each column of the table, with its place in the sheet."""
+        """Each column of the table, with its index in the sheet."""
         self.sources |= self._roles
         self._tax = "price" in self._roles and headers.tax_in(self._titles[self._roles["price"]])
         self.sources |= {TAX: None} if self._tax else {}
@@ -64,7 +64,7 @@ class Records:
 
     def __iter__(self) -> Iterator[dict[str, str | None]]:
         width, last_row = len(self._titles), self._sheet.header.row
-        remarks: list[Row] = []  # below the table, unless more of it follows
+        remarks: list[Row] = []  # footnotes, unless more of the table follows
         for number, cells in self._sheet.rows:
             if not any(cells) or str(cells[0]).startswith("```"):
                 continue
@@ -90,7 +90,7 @@ class Records:
             )
 
     def settle_doubts(self, database: sqlite3.Connection, table: str) -> None:
-        """Read each amount such as 1,234 as the file's other amounts say."""
+        """Resolve each amount such as 1,234 by the decimal mark of the file's other amounts."""
         if self._first_doubt is None:
             return
         if len(self._marks) != 1:
@@ -104,7 +104,7 @@ class Records:
             )
 
     def _is_total(self, cells: Sequence[Any]) -> bool:
-        """A client may be called Total, but then has more to show than figures."""
+        """Whether the row is a total. A client named Total also has an e-mail address or an id."""
         label = str(cells[self._roles["name"]] or _first(cells))
         if _SAYS_TOTAL.search(f"{label} {cells[0]}") and self._count > 1 and self._adds_up(cells):
             return True
@@ -123,7 +123,7 @@ class Records:
         return False
 
     def _check_commas(self, number: int, cells: Sequence[Any]) -> None:
-        """A row that is wider than the header may have had 12,50 cut in two."""
+        """Refuse a row that is too wide because an amount such as 12,50 was split at its comma."""
         for at in self._amounts.values():
             whole, part = cells[at : at + 2]
             is_text = isinstance(whole, str) and isinstance(part, str)
@@ -135,7 +135,7 @@ class Records:
                 )
 
     def _is_remark(self, cells: Sequence[Any], is_apart: bool) -> bool:
-        """Such as "Exported on 3 June 2026" or "Source: CRM", alone in its row."""
+        """Whether the row is a lone note, such as "Exported on 3 June 2026" or "Source: CRM"."""
         is_alone = len(self._titles) > 1 and sum(map(bool, cells)) == 1
         return is_alone and bool((_REMARK if is_apart else _DATE).search(_first(cells)))
 
@@ -171,7 +171,7 @@ class Records:
         return name or ("" if self._company is None else str(cells[self._company]))
 
     def _currency(self, named: str | None, own: str | None, role: str, number: int) -> str | None:
-        """From the currency's column, the amount's own cell, and the header."""
+        """Combine the currency column, the amount's own cell and the header into one currency."""
         found = amounts.surest(own, named, self._currencies[role]) if own else None
         code = named and own and amounts.currency_of(named)
         if code and code not in (found, own) and amounts.surest(code, own) != own:

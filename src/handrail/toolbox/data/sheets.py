@@ -33,7 +33,7 @@ FindHeader = Callable[[Iterator[Row]], Header | None]
 class Sheet:
     header: Header
     rows: Iterator[Row]
-    """Those below the header. A cell is text or a Figure."""
+    """The rows below the header. A cell is text or a NumericCell."""
     share_read: Callable[[], float | None]
     notes: list[str]
 
@@ -121,7 +121,7 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
 def _worksheet(
     path: Path, find: FindHeader, kind: str, wanted: str | None, stack: contextlib.ExitStack
 ) -> Sheet:
-    stack.enter_context(warnings.catch_warnings(action="ignore"))  # of styles that it skips
+    stack.enter_context(warnings.catch_warnings(action="ignore"))  # openpyxl warns of styles
     book = files.reader("handrail.toolbox.data.workbooks").Workbook(path, MAX_BYTES, stack)
     every, rows = book.sheets, book.rows
     titles = [

@@ -1,4 +1,4 @@
-"""An xlsx file's cells, in flat memory.
+"""Reading an xlsx file's cells in constant memory.
 
 openpyxl reads the workbook and each cell. Its own loops keep every text and a part of every row,
 which for a million rows is several times the memory that an import may use.
@@ -41,7 +41,7 @@ class Workbook:
         self.sheets: dict[str, Any] = {each.title: each for each in reader.wb.worksheets}
 
     def rows(self, title: str) -> Iterator[tuple[int, list[str | Figure]]]:
-        """Those that the file has, with their numbers. The size that it states may be wrong."""
+        """Yield the sheet's rows with their numbers, ignoring the size that the file states."""
         sheet, book = self.sheets[title], self._book
         parser = WorkSheetParser(
             None, self._strings, True, book.epoch, book._date_formats, book._timedelta_formats
@@ -94,7 +94,7 @@ class _Reader(ExcelReader):  # type: ignore[misc]
 
 
 def _elements(source: IO[bytes], parent_name: str, name: str) -> Iterator[ElementTree.Element]:
-    """Each is forgotten once it has been used."""
+    """Stream the named XML elements, freeing each after it has been used."""
     parent, parent_tag, tag = None, _TAG + parent_name, _TAG + name
     for event, element in ElementTree.iterparse(source, ("start", "end")):
         if element.tag == parent_tag:
