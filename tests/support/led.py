@@ -7,7 +7,7 @@ from handrail import Agent, ToolError, tool
 from handrail.core.messages import Reply
 from handrail.models import Model
 from handrail.models.local.odds import Token
-from handrail.models.local.protocol import Step
+from handrail.models.local.protocol import Responder
 from handrail.models.local.turn import Turn
 from handrail.text.local_notices import TAGGED
 from handrail.toolbox import calculator
@@ -45,7 +45,7 @@ class Led(Model):
         self.fits, self.general, self.doubts = fits or {}, general, doubts or {}
 
     async def reply(self, request, on_text=None):
-        return await Step(Turn(request, self.form), self.generate, None).reply()
+        return await Responder(Turn(request, self.form), self.generate, None).reply()
 
     async def generate(self, prompt):
         if prompt.purpose == "kind":

@@ -5,7 +5,7 @@ python -m handrail.checks.catalogue > docs/findings.md
 
 from collections.abc import Iterable
 
-from handrail.checks.findings import Rule
+from handrail.checks.findings import CheckRule
 from handrail.checks.lint import rules as lint
 from handrail.checks.safety import rules as safety
 from handrail.checks.transcript import rules as transcript
@@ -13,7 +13,7 @@ from handrail.core.errors import UsageError
 from handrail.tools.mistakes import suggestion
 
 _SECTIONS = {
-    title: [each for each in vars(module).values() if isinstance(each, Rule)]
+    title: [each for each in vars(module).values() if isinstance(each, CheckRule)]
     for title, module in (("Definitions", lint), ("Transcripts", transcript), ("Agents", safety))
 }
 RULES = tuple(rule for rules in _SECTIONS.values() for rule in rules)

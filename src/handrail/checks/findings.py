@@ -24,7 +24,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Rule:
+class CheckRule:
     """One kind of finding. A code is never given to another rule."""
 
     code: str

@@ -9,7 +9,7 @@ import click
 
 from handrail.cli import audit, checks, describe, evaluate, mcp, serve, setup, worker
 from handrail.cli.options import SAMPLE_NOTICE, Options, common, pairs, with_options
-from handrail.cli.turn import EXIT_STATUS, Turn, choices, explain
+from handrail.cli.terminal import EXIT_STATUS, TerminalRun, choices, explain
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
 from handrail.text import escape
@@ -80,7 +80,7 @@ def ask(
         agent, who = _agent_for_workers(options), options.person()
         run = agent.submit(words, continuing=continuing, principal=who, untrusted=attached)
         return _confirm(options, run, f"Recorded run {run.id}.")
-    sys.exit(EXIT_STATUS[_turn(options).ask(words, continuing, attached).status])
+    sys.exit(EXIT_STATUS[_terminal(options).ask(words, continuing, attached).status])
 
 
 @main.command()
@@ -95,12 +95,12 @@ def chat(options: Options, continuing: str | None) -> None:
     while status != EXIT_STATUS["waiting"] and (prompt := _next_line()) is not None:
         if not prompt.strip():
             continue
-        turn = Turn(agent, options)
+        terminal = TerminalRun(agent, options)
         try:
-            status = EXIT_STATUS[turn.ask(prompt.strip(), continuing).status]
+            status = EXIT_STATUS[terminal.ask(prompt.strip(), continuing).status]
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted.", err=True)
-        continuing = turn.run_id or continuing
+        continuing = terminal.run_id or continuing
     sys.exit(status)
 
 
@@ -113,7 +113,7 @@ def resume(options: Options, run_id: str, hand_over: bool) -> None:
     """Take up a run that waited, failed or was interrupted."""
     run = options.open_journal().root(options.find_run(run_id))
     if not hand_over:
-        sys.exit(EXIT_STATUS[Turn(options.open_agent(run), options).resume(run.id).status])
+        sys.exit(EXIT_STATUS[TerminalRun(options.open_agent(run), options).resume(run.id).status])
     if not run.start.is_served:
         raise UsageError(f"Run {run.id} was not begun for workers. Resume it without --hand-over.")
     _confirm(options, _agent_for_workers(options, run).resubmit(run), f"Resumed {run.id}.")
@@ -203,10 +203,10 @@ for _command in (
     main.add_command(_command)
 
 
-def _turn(options: Options) -> Turn:
+def _terminal(options: Options) -> TerminalRun:
     agent = options.open_agent()
     _label_sample(options)
-    return Turn(agent, options)
+    return TerminalRun(agent, options)
 
 
 def _agent_for_workers(options: Options, resuming: Run | None = None) -> "Agent":

@@ -19,7 +19,7 @@ _SHORTEST_SECRET = 4
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 
 
-class Workshop:
+class ToolBuilder:
     def __init__(self, document: shape.Document, folder: Path) -> None:
         self._document, self._folder = document, folder
         self.store = toolbox.Store(self._path(document.data.folder))

@@ -13,7 +13,7 @@ import pydantic
 from handrail import policy
 from handrail.agent import Agent
 from handrail.config import shape
-from handrail.config.equip import Workshop, checked_url, from_environment, journal_address
+from handrail.config.equip import ToolBuilder, checked_url, from_environment, journal_address
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
@@ -55,12 +55,12 @@ class Config:
             problems = "".join(f"\n- {_describe(problem)}" for problem in error.errors()[:10])
             raise UsageError(f"{self.path} has mistakes:{problems}") from None
         self._table = self._document.agent or shape.AgentTable()
-        self._workshop = Workshop(self._document, self.path.parent)
+        self._builder = ToolBuilder(self._document, self.path.parent)
         self._servers: dict[str, McpServer] = {}
 
     @property
     def store(self) -> Store:
-        return self._workshop.store
+        return self._builder.store
 
     @property
     def tool_names(self) -> list[str]:
@@ -103,7 +103,7 @@ class Config:
             if name not in self._servers:
                 from handrail.config.servers import server  # slow to import
 
-                made = server(name, tables[name], self.path.parent, self._workshop.secret, sign_in)
+                made = server(name, tables[name], self.path.parent, self._builder.secret, sign_in)
                 self._servers[name] = made
             yield self._servers[name], tables[name]
 
@@ -121,12 +121,12 @@ class Config:
 
     def agent(self, journal: str | None = None) -> Agent:
         """Import the tools and build the agent. Raises UsageError if a rule does not fit."""
-        table, workshop = self._table, self._workshop
+        table, builder = self._table, self._builder
         try:
             known = [field.name for field in dataclasses.fields(Limits)]
             for name in self._document.limits.keys() - known:
                 raise UsageError(f"There is no limit named {name}.{suggestion(name, known)}")
-            tools = list(workshop.tools(table.tools))
+            tools = list(builder.tools(table.tools))
             tools += (tool for each, _ in self.servers() for tool in each.tools(each.wanted))
             limits: dict[str, Any] = dict(self._document.limits)
             agent = Agent(
@@ -135,7 +135,7 @@ class Config:
                 instructions=table.instructions,
                 rules=list(self.rules()),
                 journal=self.journal(journal),
-                secrets=[*map(from_environment, table.secrets), *workshop.secrets],
+                secrets=[*map(from_environment, table.secrets), *builder.secrets],
                 limits=Limits(**limits),
                 grounding=table.grounding,
                 name=table.name,

@@ -4,14 +4,16 @@ import json
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, Self, Union
+from typing import Any, Self
 
 import pydantic_core
 
 from handrail.core.messages import Reply, Request, ToolCall, ToolResult
 from handrail.models.base import Model, OnText
 
-Step = Union[str, ToolCall, Sequence[ToolCall], Reply, Exception, Callable[[Request], "Step"]]  # noqa: UP007
+ScriptStep = (
+    str | ToolCall | Sequence[ToolCall] | Reply | Exception | Callable[[Request], "ScriptStep"]
+)
 
 
 class ScriptError(AssertionError):
@@ -33,7 +35,7 @@ class ScriptedModel(Model):
 
     name = "scripted"
 
-    def __init__(self, *steps: Step) -> None:
+    def __init__(self, *steps: ScriptStep) -> None:
         self._steps = deque(steps)
         self.requests: list[Request] = []
         """Every request that the model received, in order."""

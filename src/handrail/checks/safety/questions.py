@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from handrail.checks.findings import Finding, Rule
+from handrail.checks.findings import CheckRule, Finding
 from handrail.checks.lint import findings_of, vocabulary
 from handrail.checks.lint import rules as lint
 from handrail.checks.lint.definitions import Parameter
@@ -32,7 +32,7 @@ class Answer:
 def answers(tools: Sequence[Reached], journal: "Journal") -> Iterator[Answer]:
     linted = [finding for tool in tools for finding in findings_of(tool.definition)]
 
-    def of(*wanted: Rule) -> list[Finding]:
+    def of(*wanted: CheckRule) -> list[Finding]:
         return [each for each in linted if any(each.code == rule.code for rule in wanted)]
 
     undeclared = [rules.EFFECT_UNDECLARED.at(t.place) for t in tools if t.declared.assumed]

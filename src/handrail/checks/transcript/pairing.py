@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import defaultdict, deque
 
-from handrail.checks.findings import Rule
+from handrail.checks.findings import CheckRule
 from handrail.checks.transcript import rules
 from handrail.checks.transcript.reading import Fault, Part, Transcript
 
@@ -39,7 +39,7 @@ class Pairing:
                 message = f"The call {call.shown_id} of {call.name} has no result."
                 self._add(rules.MISSING_RESULT, call, message)
 
-    def _add(self, rule: Rule, part: Part, message: str, fix: str = "") -> None:
+    def _add(self, rule: CheckRule, part: Part, message: str, fix: str = "") -> None:
         self.faults.append(self._transcript.fault(rule, part, message, fix))
 
     def _turns(self) -> dict[Part, int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from handrail.checks.findings import Finding, Rule
+from handrail.checks.findings import CheckRule, Finding
 from handrail.checks.lint.definitions import definitions, entries, listed, mapping
 from handrail.core.errors import UsageError
 from handrail.formats.wire import Json, arguments_text
@@ -105,7 +105,7 @@ class Transcript:
         self.names = {*self.tools, *(str(each["name"]) for each in named if "name" in each)}
         self.has_tools = offered is not None
 
-    def fault(self, rule: Rule, part: Part, message: str = "", fix: str = "") -> Fault:
+    def fault(self, rule: CheckRule, part: Part, message: str = "", fix: str = "") -> Fault:
         return part.at, rule.at(f"{self.key}[{part.at}]", message, fix)
 
 

@@ -15,7 +15,7 @@ from handrail.formats.wire import Dialect
 from handrail.models.base import Model, OnText, Report
 from handrail.models.local import loops, odds
 from handrail.models.local.asking import SLOTS, Prompt
-from handrail.models.local.protocol import Step
+from handrail.models.local.protocol import Responder
 from handrail.models.local.turn import Turn
 from handrail.support.threads import in_thread
 from handrail.text import local_notices
@@ -79,7 +79,7 @@ class LocalModel(Model):
                 on_text(text)
 
         turn = Turn(request, self._form)
-        reply = await Step(turn, lambda x: self._generate(x, speak), self._language).reply()
+        reply = await Responder(turn, lambda x: self._generate(x, speak), self._language).reply()
         if reply.text and not spoken:
             speak(reply.text)
         return reply

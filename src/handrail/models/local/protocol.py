@@ -18,7 +18,7 @@ from handrail.text.words import is_french
 _MAX_ROUNDS = 5
 
 
-class Step:
+class Responder:
     """Produces one reply: calls, an answer, or a question back to the user."""
 
     def __init__(self, turn: Turn, generate: Generate, language: str | None) -> None:

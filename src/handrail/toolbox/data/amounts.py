@@ -32,7 +32,7 @@ class Amount(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Figure:
+class NumericCell:
     """A workbook's numeric cell. Unlike text, it leaves no doubt about the decimal mark."""
 
     text: str

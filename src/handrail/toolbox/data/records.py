@@ -11,7 +11,7 @@ from handrail.core.errors import DataError
 from handrail.text.strings import shorten
 from handrail.text.words import words
 from handrail.toolbox.data import amounts, headers
-from handrail.toolbox.data.amounts import Figure
+from handrail.toolbox.data.amounts import NumericCell
 from handrail.toolbox.data.sheets import Row, Sheet
 
 SHOWN = {"clients": ("name", "email", "balance"), "products": ("id", "name", "price", "stock")}
@@ -178,8 +178,10 @@ class Records:
             raise DataError(f"row {number}: the {role} is in {own}, but its currency is {named}.")
         return named or found or self._currencies[role]
 
-    def _amount(self, cell: str | Figure, number: int, title: str) -> tuple[str | None, str | None]:
-        if isinstance(cell, Figure):
+    def _amount(
+        self, cell: str | NumericCell, number: int, title: str
+    ) -> tuple[str | None, str | None]:
+        if isinstance(cell, NumericCell):
             return cell.text, cell.currency
         try:
             if (amount := amounts.read(cell)) is None:

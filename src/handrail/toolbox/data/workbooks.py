@@ -21,7 +21,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from handrail.core.errors import DataError
 from handrail.text.strings import shorten
-from handrail.toolbox.data.amounts import Figure, currency_of
+from handrail.toolbox.data.amounts import NumericCell, currency_of
 
 _MAX_ROWS = 1_048_576
 _NO_RESULT = "(a formula that was saved without its result)"
@@ -40,7 +40,7 @@ class Workbook:
         self._book = reader.wb
         self.sheets: dict[str, Any] = {each.title: each for each in reader.wb.worksheets}
 
-    def rows(self, title: str) -> Iterator[tuple[int, list[str | Figure]]]:
+    def rows(self, title: str) -> Iterator[tuple[int, list[str | NumericCell]]]:
         """Yield the sheet's rows with their numbers, ignoring the size that the file states."""
         sheet, book = self.sheets[title], self._book
         parser = WorkSheetParser(
@@ -52,7 +52,7 @@ class Workbook:
                 parser.row_dimensions.clear()
                 if number > _MAX_ROWS:
                     raise DataError(f"row {number}: no workbook has so many rows.")
-                row: list[str | Figure] = [""] * max((c["column"] for c in cells), default=0)
+                row: list[str | NumericCell] = [""] * max((c["column"] for c in cells), default=0)
                 for cell, node in zip(cells, element, strict=True):
                     is_empty = cell["value"] is None and cell["data_type"] == "n"
                     is_missing = is_empty and node.find(f"{_TAG}f") is not None
@@ -106,7 +106,7 @@ def _elements(source: IO[bytes], parent_name: str, name: str) -> Iterator[Elemen
             parent.clear()
 
 
-def _value(cell: Any) -> str | Figure:
+def _value(cell: Any) -> str | NumericCell:
     value = cell.value
     if value is None or isinstance(value, str):
         return (value or "").replace("_x000D_", "").strip()
@@ -118,13 +118,13 @@ def _value(cell: Any) -> str | Figure:
     text = str(value) if isinstance(value, int) else f"{Decimal(f'{value:.15g}'):f}"
     style = cell.number_format
     if style == "General":
-        return Figure(text, None)
+        return NumericCell(text, None)
     scale = re.search(r"[kKM] ?(?:[€£$]|EUR|USD)", style)
     if scale and not re.search(r"[0#],(?![0#,])|,,", style):  # which would scale only what is shown
         return f"{text} {scale[0]}"
     marks = re.findall(r"[A-Z]{0,2}\$|[€£¥₹]|[A-Z]{3}", style.replace("[$", "["))
     currency = next(filter(None, map(currency_of, marks)), None)
-    return Figure(text.zfill(len(style)) if not style.strip("0") else text, currency)
+    return NumericCell(text.zfill(len(style)) if not style.strip("0") else text, currency)
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "waiting": 3, "running": 3}
 
 
-class Turn:
+class TerminalRun:
     def __init__(self, agent: "Agent", options: Options) -> None:
         self._agent, self._options = agent, options
         self._view = LiveView()
