@@ -167,6 +167,7 @@ def review(
     withheld, or that a server cannot be reached.
     """
     from handrail.cli import review as reviewing
+    from handrail.integrations.mcp import McpServer
     from handrail.integrations.mcp.tools import McpTool
 
     may_sign_in = not options.json
@@ -180,7 +181,7 @@ def review(
     else:
         tools = options.open_agent().tools.values() if options.agent else ()
         used = dict.fromkeys(tool.server for tool in tools if isinstance(tool, McpTool))
-        servers = [server for server in used if server.name in words or not words]
+        servers = [x for x in used if isinstance(x, McpServer) and (x.name in words or not words)]
     if not servers:
         raise UsageError("Give -- COMMAND, or a handrail.toml or an --agent that has MCP servers.")
     sys.exit(reviewing.review(servers, accept, pin, as_json=options.json))

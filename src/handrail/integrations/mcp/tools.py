@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import mcp_types as types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
@@ -13,7 +13,7 @@ from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.gate.ledger import now
 from handrail.integrations.mcp import content, exact, pins, redaction, relaying, wires
-from handrail.integrations.mcp.connection import at_home
+from handrail.integrations.mcp.connection import Connection, at_home
 from handrail.text import mcp_notices, notices
 from handrail.text.strings import clean
 from handrail.tools.arguments import InvalidArguments
@@ -23,13 +23,17 @@ from handrail.tools.results import Failure, Parts, Unanswered
 from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool, Validated
 
-if TYPE_CHECKING:
-    from handrail.integrations.mcp.server import McpServer
-
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 # How long ago the definitions may have been compared with their pins, when a call is sent.
 _MAX_AGE_FOR_READS, _MAX_AGE_FOR_EFFECTS = 30, 1
 _SHARE_FOR_CONNECTING = 0.9
+
+
+class Server(Protocol):
+    """What a tool needs of the McpServer that made it."""
+
+    name: str
+    connection: Connection
 
 
 def mcp_name(name: str) -> str:
@@ -41,7 +45,7 @@ class McpTool(Tool[..., Any]):
     """A tool with a pinned definition. It is withheld while the server's definition differs."""
 
     def __init__(
-        self, server: "McpServer", pinned: pins.Definition, spec: ToolSpec, options: Options
+        self, server: Server, pinned: pins.Definition, spec: ToolSpec, options: Options
     ) -> None:
         self.server, self.connection, self.pinned = server, server.connection, pinned
         self._compared: tuple[object, bool] = (None, False)
