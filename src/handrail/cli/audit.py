@@ -1,7 +1,6 @@
 """The commands that read, check and erase the record."""
 
 import contextlib
-import dataclasses
 import getpass
 import json
 import os
@@ -16,7 +15,8 @@ from typing import IO, Any
 import click
 
 from handrail.cli import describe
-from handrail.cli.options import Command, Options, common, with_options
+from handrail.cli.describe import counted
+from handrail.cli.options import Options, stacked, with_options
 from handrail.core.errors import UsageError
 from handrail.core.run import RunStatus
 from handrail.core.transitions import CallStatus
@@ -40,49 +40,36 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
         ) from None
 
 
-def _filters(command: Command) -> Command:
-    for add in (
-        click.option("--until", metavar="WHEN", callback=_moment, help="A date is included."),
-        click.option(
-            "--since", metavar="WHEN", callback=_moment, help="A date, or an age like 7d."
-        ),
-        click.option(
-            "--outcome", type=click.Choice(typing.get_args(CallStatus)), help="Of a call."
-        ),
-        click.option("--tool", metavar="NAME"),
-        click.option("--principal", metavar="ID"),
-    ):
-        command = add(command)
-    return command
+_filters = stacked(
+    click.option("--principal", metavar="ID"),
+    click.option("--tool", metavar="NAME"),
+    click.option("--outcome", type=click.Choice(typing.get_args(CallStatus)), help="Of a call."),
+    click.option("--since", metavar="WHEN", callback=_moment, help="A date, or an age like 7d."),
+    click.option("--until", metavar="WHEN", callback=_moment, help="A date is included."),
+)
 
 
 @click.command()
 @click.option("--status", type=click.Choice(typing.get_args(RunStatus)), help="Of the run.")
 @click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
 @_filters
-@common
 @with_options
 def runs(options: Options, /, status: RunStatus | None, limit: int, **wanted: Any) -> None:
     """List runs, newest first."""
-    found = options.open_journal().runs(limit=limit, status=status, **wanted)
-    if options.json:
-        return click.echo(plain.as_json([plain.run_data(run) for run in found]))
+    found = list(options.open_journal().runs(limit=limit, status=status, **wanted))
     lines = [
         f"{run.id}  {describe.moment(run.start.at)}  {run.status:<9}  "
-        + escape.exact(
-            f"{run.principal.id if run.principal else '-':<10}  "
-            + shorten(narration.title(run), 60 if run.start.prompt else 300)
-        )
+        f"{run.principal.id if run.principal else '-':<10}  "
+        + shorten(narration.title(run), 60 if run.start.prompt else 300)
         for run in found
     ]
-    click.echo("\n".join(lines) or "No runs.")
+    options.echo([plain.run_data(run) for run in found], lines or ["No runs."])
 
 
 @click.command()
 @click.argument("run_id", metavar="RUN")
 @click.option("--errors", is_flag=True, help="Print tools' tracebacks, which may hold secrets.")
 @click.option("--full", is_flag=True, help="Shorten nothing, not even results that were cut.")
-@common
 @with_options
 def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
     """Show a run step by step."""
@@ -111,7 +98,6 @@ def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A new file.")
 @click.option("--heads", is_flag=True, help="Each run's last link instead, for verify --heads.")
 @_filters
-@common
 @with_options
 def export(
     options: Options, /, kind: str | None, output: Path | None, heads: bool, **wanted: Any
@@ -153,7 +139,6 @@ def _opened(path: Path | None, encoding: str) -> Iterator[IO[str]]:
     "--heads", type=click.Path(dir_okay=False, path_type=Path), help="From export --heads."
 )
 @click.option("--adopt", is_flag=True, help="First sign the runs that date from before the key.")
-@common
 @with_options
 def verify(options: Options, heads: Path | None, adopt: bool) -> None:
     """Check the journal for tampering. It uses HANDRAIL_JOURNAL_KEY, if that is set."""
@@ -163,23 +148,18 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
     except (ValueError, RecursionError):
         raise UsageError(f"{heads} is not JSON. Make it with: handrail export --heads") from None
     if adopt:
-        click.echo(f"Signed {_runs(journal.adopt())}.", err=True)
+        click.echo(f"Signed {counted(journal.adopt(), 'run')}.", err=True)
     report = journal.verify(exported)
-    if options.json:
-        click.echo(plain.as_json(dataclasses.asdict(report)))
-    else:
-        for problem in report.problems.values():
-            click.echo(escape.exact(problem))
-        click.echo(
-            f"Checked {_runs(report.runs)}: {len(report.problems) or 'none'} with a problem."
+    problems = len(report.problems) or "none"
+    lines = [f"Checked {counted(report.runs, 'run')}: {problems} with a problem."]
+    if not report.keyed:
+        lines.append("With no key, a run that was rewritten with new digests is not found.")
+    if heads is None:
+        lines.append(
+            "With no --heads, an older copy of a run or of the journal is not found, "
+            "nor a deletion for which the roster was rewritten with new digests."
         )
-        if not report.keyed:
-            click.echo("With no key, a run that was rewritten with new digests is not found.")
-        if heads is None:
-            click.echo(
-                "With no --heads, an older copy of a run or of the journal is not found, "
-                "nor a deletion for which the roster was rewritten with new digests."
-            )
+    options.echo(report, [*report.problems.values(), *lines])
     sys.exit(1 if report.problems else 0)
 
 
@@ -193,7 +173,6 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
     "--unfinished", is_flag=True, help="Also the runs that are waiting or can be resumed."
 )
 @click.option("--yes", is_flag=True, help="Do not ask first. It is required without a terminal.")
-@common
 @with_options
 def erase(options: Options, /, yes: bool, **chosen: Any) -> None:
     """Erase what runs hold, for good. Their chains stay, and still verify."""
@@ -201,16 +180,12 @@ def erase(options: Options, /, yes: bool, **chosen: Any) -> None:
     run_id, principal, before = chosen["run_id"], chosen["principal"], chosen["before"]
     if not yes and (run_id or principal or before):
         count = len(journal.run_ids(principal=principal, until=before)) if not run_id else 1
-        what = f"run {escape.exact(run_id)}" if run_id else f"up to {_runs(count)}"
+        what = f"run {escape.exact(run_id)}" if run_id else f"up to {counted(count, 'run')}"
         if options.json or not sys.stdin.isatty():
             raise UsageError(f"This would erase {what} for good. To go ahead, add --yes.")
         click.confirm(f"Erase {what} for good?", abort=True, err=True)
     done = journal.erase(by=getpass.getuser(), **chosen)
-    click.echo(
-        plain.as_json(dataclasses.asdict(done))
-        if options.json
-        else f"Erased {_runs(len(done.erased))}."
-    )
+    options.echo(done, [f"Erased {counted(len(done.erased), 'run')}."])
     for kept in done.kept:
         why = "it is unfinished. To erase it, name it or add --unfinished"
         if kept in done.in_doubt:
@@ -221,30 +196,23 @@ def erase(options: Options, /, yes: bool, **chosen: Any) -> None:
 
 @click.command()
 @_filters
-@common
 @with_options
 def rehearse(options: Options, /, **wanted: Any) -> None:
     """List the past calls that today's rules would decide otherwise. No tool runs."""
     agent = options.open_agent()
     if not any(run.start.agent == agent.name for run in agent.journal.runs(**wanted)):
         raise UsageError(f"The journal has no such runs of the agent named {agent.name}.")
-    differences = agent.rehearse(**wanted)
-    if options.json:
-        click.echo(plain.as_json([vars(each) for each in differences]))
-    else:
-        for each in differences:
-            arguments = shorten(plain.as_json(each.arguments), 200)
-            click.echo(escape.exact(f"{each.call_id}  {each.tool} {arguments}"))
-            click.echo(
-                escape.exact(f"  was {each.was}, now {each.now} ({each.rule or each.reason})")
-            )
-        click.echo(f"{len(differences) or 'No'} calls would be decided otherwise.")
+    differences, lines = agent.rehearse(**wanted), []
+    for each in differences:
+        lines.append(f"{each.call_id}  {each.tool} {shorten(plain.as_json(each.arguments), 200)}")
+        lines.append(f"  was {each.was}, now {each.now} ({each.rule or each.reason})")
+    lines.append(f"{len(differences) or 'No'} calls would be decided otherwise.")
+    options.echo([vars(each) for each in differences], lines)
     sys.exit(1 if differences else 0)
 
 
 @click.command()
 @click.argument("target", metavar="URL")
-@common
 @with_options
 def copy(options: Options, target: str) -> None:
     """Copy the journal into an empty one, such as a PostgreSQL database.
@@ -259,18 +227,10 @@ def copy(options: Options, target: str) -> None:
     source, copied = options.open_journal(must_exist=True), Journal(address)
     count = source.copy_to(copied)
     report = copied.verify()
-    if options.json:
-        click.echo(plain.as_json(dataclasses.asdict(report)))
-    else:
-        for problem in report.problems.values():
-            click.echo(escape.exact(problem))
-        said = f"Copied {_runs(count)} to {copied.location}"
-        click.echo(escape.exact(f"{said}: {len(report.problems) or 'none'} with a problem."))
+    problems = len(report.problems) or "none"
+    summary = f"Copied {counted(count, 'run')} to {copied.location}: {problems} with a problem."
+    options.echo(report, [*report.problems.values(), summary])
     sys.exit(1 if report.problems else 0)
-
-
-def _runs(count: int) -> str:
-    return f"{count:,} run{'s' * (count != 1)}"
 
 
 COMMANDS = (runs, show, export, verify, erase, rehearse, copy)

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from handrail.cli.options import Command, Options, common, variables, with_options
+from handrail.cli.describe import counted
+from handrail.cli.options import Options, is_url, stacked, variables, with_options
 from handrail.core.errors import UsageError
-from handrail.text import escape
-from handrail.views import plain
+from handrail.text import escape, exact_json
+from handrail.tools.data_files import read_data
 
 if TYPE_CHECKING:
     from handrail.checks.findings import Finding
@@ -24,11 +25,11 @@ Found = list[tuple[str, "Finding"]]
 """Pairs of a source's name and a finding in that source."""
 
 
-def _choosing(command: Command) -> Command:
-    for name, said in (("--ignore", "Leave out"), ("--select", "Report only")):
-        help_ = f"{said} these rules: names, codes or their beginnings, with commas."
-        command = click.option(name, multiple=True, metavar="RULES", help=help_)(command)
-    return command
+_RULES = "these rules: names, codes or their beginnings, with commas."
+_choosing = stacked(
+    click.option("--select", multiple=True, metavar="RULES", help=f"Report only {_RULES}"),
+    click.option("--ignore", multiple=True, metavar="RULES", help=f"Leave out {_RULES}"),
+)
 
 
 @click.command()
@@ -44,7 +45,6 @@ def _choosing(command: Command) -> Command:
     help="Seconds to wait for a server.",
 )
 @_choosing
-@common
 @with_options
 def lint(
     options: Options,
@@ -65,9 +65,9 @@ def lint(
     codes, found = catalogue.chosen(select, ignore), Found()
     if not (sources or servers or options.agent):
         raise UsageError("Give a file, a MODULE:ATTRIBUTE, a URL, --mcp COMMAND or --agent.")
-    for source in (each for each in sources if not _is_url(each)):
+    for source in (each for each in sources if not is_url(each)):
         found += _in(source, lint.lint, _load(source))
-    for server in (*filter(_is_url, sources), *servers):
+    for server in (*filter(is_url, sources), *servers):
         label, tools = _served(server, env, shown, timeout)
         found += _in(label, lint.lint, tools)
     if options.agent:
@@ -81,7 +81,6 @@ def lint(
 @click.option("--fix", is_flag=True, help="Write a repaired copy.")
 @click.option("--out", type=click.Path(path_type=Path), help="Where.  [default: NAME.fixed.json]")
 @_choosing
-@common
 @with_options
 def check(
     options: Options,
@@ -94,7 +93,6 @@ def check(
 ) -> None:
     """Find faults in a saved conversation or, with none, in the agent's configuration."""
     from handrail.checks import catalogue, safety, transcript  # slow to import
-    from handrail.tools.data_files import read_data
 
     codes, found = catalogue.chosen(select, ignore), Found()
     if (fix and len(paths) != 1) or (out and not fix):
@@ -125,17 +123,12 @@ def _quietly(load: Callable[[], Any]) -> Any:
 
 
 def _load(source: str) -> Any:
-    from handrail.tools.data_files import read_data
 
     if Path(source).exists() or not source.partition(":")[2][:1].isidentifier():
         return read_data(source)
     from handrail.config.importing import imported
 
     return _quietly(lambda: imported(source, Path()))
-
-
-def _is_url(source: str) -> bool:
-    return source.lower().startswith(("http://", "https://"))
 
 
 def _served(
@@ -149,7 +142,7 @@ def _served(
     tools = asyncio.run(
         list_tools(server, timeout=timeout, env=variables([*names, *shown]), plain=shown)
     )
-    return transports.host_of(server) if _is_url(server) else server.split()[0], tools
+    return transports.host_of(server) if is_url(server) else server.split()[0], tools
 
 
 def _in(source: str, examine: Callable[..., list["Finding"]], *data: Any) -> Found:
@@ -160,8 +153,6 @@ def _in(source: str, examine: Callable[..., list["Finding"]], *data: Any) -> Fou
 
 
 def _write(data: Any, out: Path, inputs: list[Path]) -> None:
-    from handrail.text import exact_json
-
     if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
         raise UsageError("--fix never overwrites what it reads. Choose another --out.")
     with open(out, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
@@ -178,7 +169,7 @@ def _report_agent(options: Options, checklist: "Checklist", codes: set[str]) -> 
         for each in answers:
             lines += [f"{each.question} {'Yes' if each.is_yes else 'No'}."]
             lines += (f"  {line}" for line in each.evidence)
-        _print([*lines, "", *_paths(checklist), ""])
+        click.echo("\n".join(map(escape.exact, [*lines, "", *_paths(checklist), ""])))
     _report(
         options,
         [(options.agent or "", finding) for finding in checklist.findings],
@@ -203,22 +194,12 @@ def _paths(checklist: "Checklist") -> Iterator[str]:
 def _report(options: Options, found: Found, codes: set[str], **extra: Any) -> None:
     found = [(source, finding) for source, finding in found if finding.code in codes]
     counts = Counter(finding.severity for _, finding in found)
-    if options.json:
-        findings = [{"source": source, **vars(finding)} for source, finding in found]
-        click.echo(plain.as_json({"findings": findings, **extra}))
-    else:
-        lines = []
-        for source, f in found:
-            place = f"{source}: {f.place}" if source else f.place
-            lines.append(f"{place}: {f.code} {f.severity}: {f.message}")
-            lines += [f"  fix: {f.fix}"] if f.name != "token-cost" else []
-        errors, warnings = (
-            f"{counts[kind]:,} {kind}{'s' * (counts[kind] != 1)}" for kind in ("error", "warning")
-        )
-        _print([*lines, f"{errors}, {warnings}."])
+    lines = []
+    for source, f in found:
+        place = f"{source}: {f.place}" if source else f.place
+        lines.append(f"{place}: {f.code} {f.severity}: {f.message}")
+        lines += [f"  fix: {f.fix}"] if f.name != "token-cost" else []
+    lines.append(f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}.")
+    findings = [{"source": source, **vars(finding)} for source, finding in found]
+    options.echo({"findings": findings, **extra}, lines)
     sys.exit(int(any(finding.is_fault for _, finding in found)))
-
-
-def _print(lines: list[str]) -> None:
-    # Escaping goes character by character, and most lines have no need of it.
-    click.echo("\n".join(x if x.isascii() and x.isprintable() else escape.exact(x) for x in lines))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from handrail.cli import audit, checks, describe, evaluate, mcp, serve, setup, worker
-from handrail.cli.options import SAMPLE_NOTICE, Options, common, pairs, with_options
+from handrail.cli.options import Options, common, pairs, with_options
 from handrail.cli.terminal import EXIT_STATUS, TerminalRun, choices, explain
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
@@ -65,7 +65,6 @@ def main() -> None:
 )
 @_continuing
 @_hand_over
-@common
 @with_options
 def ask(
     options: Options,
@@ -80,17 +79,18 @@ def ask(
         agent, who = _agent_for_workers(options), options.person()
         run = agent.submit(words, continuing=continuing, principal=who, untrusted=attached)
         return _confirm(options, run, f"Recorded run {run.id}.")
-    sys.exit(EXIT_STATUS[_terminal(options).ask(words, continuing, attached).status])
+    terminal = TerminalRun(options.open_agent(), options)
+    options.label_sample()
+    sys.exit(EXIT_STATUS[terminal.ask(words, continuing, attached).status])
 
 
 @main.command()
 @_continuing
-@common
 @with_options
 def chat(options: Options, continuing: str | None) -> None:
     """Hold a conversation, one line per message. Ctrl-D ends it."""
     agent, status = options.open_agent(), 0
-    _label_sample(options)
+    options.label_sample()
     # A new message would cancel a call that waits, so the chat ends there.
     while status != EXIT_STATUS["waiting"] and (prompt := _next_line()) is not None:
         if not prompt.strip():
@@ -107,7 +107,6 @@ def chat(options: Options, continuing: str | None) -> None:
 @main.command()
 @click.argument("run_id", metavar="RUN")
 @_hand_over
-@common
 @with_options
 def resume(options: Options, run_id: str, hand_over: bool) -> None:
     """Take up a run that waited, failed or was interrupted."""
@@ -120,7 +119,6 @@ def resume(options: Options, run_id: str, hand_over: bool) -> None:
 
 
 @main.command()
-@common
 @with_options
 def approvals(options: Options) -> None:
     """List the calls that need a person."""
@@ -140,7 +138,6 @@ def approvals(options: Options) -> None:
     "--set", "edits", multiple=True, metavar="NAME=VALUE", help="Change an argument first."
 )
 @_note
-@common
 @with_options
 def approve(options: Options, call_id: str, edits: tuple[str, ...], note: str) -> None:
     """Approve a waiting call. It runs when its run is resumed."""
@@ -159,7 +156,6 @@ def approve(options: Options, call_id: str, edits: tuple[str, ...], note: str) -
 @main.command()
 @click.argument("call_id", metavar="CALL")
 @_note
-@common
 @with_options
 def reject(options: Options, call_id: str, note: str) -> None:
     """Reject a waiting call."""
@@ -175,7 +171,6 @@ def reject(options: Options, call_id: str, note: str) -> None:
 @click.option("--failed", is_flag=True, help="You checked, and it did not.")
 @click.option("--retry", is_flag=True, help="Start it again, at the risk of doing it twice.")
 @click.option("--note", default="", help="Passed on to the model with your finding.")
-@common
 @with_options
 def settle(
     options: Options, call_id: str, succeeded: bool, failed: bool, retry: bool, note: str
@@ -203,12 +198,6 @@ for _command in (
     main.add_command(_command)
 
 
-def _terminal(options: Options) -> TerminalRun:
-    agent = options.open_agent()
-    _label_sample(options)
-    return TerminalRun(agent, options)
-
-
 def _agent_for_workers(options: Options, resuming: Run | None = None) -> "Agent":
     if options.workers is None:
         raise UsageError(
@@ -220,11 +209,6 @@ def _agent_for_workers(options: Options, resuming: Run | None = None) -> "Agent"
 
     check_is_shared((agent := options.open_agent(resuming)).journal)
     return agent
-
-
-def _label_sample(options: Options) -> None:
-    if options.is_sample:
-        click.echo(SAMPLE_NOTICE, err=True)
 
 
 def _next_line() -> str | None:
@@ -243,7 +227,7 @@ def _read(path: Path) -> str:
 
 
 def _confirm(options: Options, run: Run, said: str) -> None:
-    click.echo(plain.as_json(plain.run_data(run)) if options.json else said)
+    options.echo(plain.run_data(run), [said])
     if run.start.is_served and not (run.is_over or run.error) and options.workers:
         if options.workers.hand_over(run):
             click.echo("The workers have been told.", err=True)

@@ -4,18 +4,16 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import click
 
 from handrail.cli.live import LiveView
-from handrail.cli.options import Options, common, with_options
+from handrail.cli.options import Options, with_options
 from handrail.core.errors import UsageError
 from handrail.text import escape
 from handrail.text.strings import shorten
-from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail.checks.evaluation import Case, Outcome
@@ -40,7 +38,6 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="Below this, exit with status 1.",
 )
 @click.option("--save-run", metavar="RUN", help="Only add a journaled run to CASES.")
-@common
 @with_options
 def eval_(
     options: Options,
@@ -82,12 +79,9 @@ def eval_(
     if html:
         with _private(html) as file:
             file.write(page.render(done, before))
-    if options.json:
-        results = [each.model_dump() | {"passed": each.passed} for each in done]
-        data = asdict(summary) | {"comparison": change and asdict(change), "results": results}
-        click.echo(plain.as_json(data))
-    else:
-        click.echo("\n".join(map(escape.exact, _report(done, summary, change))))
+    results = [each.model_dump() | {"passed": each.passed} for each in done]
+    data = vars(summary) | {"comparison": change, "results": results}
+    options.echo(data, _report(done, summary, change))
     sys.exit(100 * summary.passed < min_pass * summary.cases)
 
 

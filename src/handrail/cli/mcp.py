@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from handrail.cli import serve as listening
-from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, variables, with_options
+from handrail.cli.options import Options, common, is_url, stacked, variables, with_options
 from handrail.core.errors import UsageError
-from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail import Agent
@@ -46,27 +45,18 @@ class _Serving:
     inbox_only: bool
 
 
-def _serving(command: Command) -> Command:
-    for add in (
-        click.option("--inbox-only", is_flag=True, help="Never ask at the client's own prompt."),
-        click.option(
-            "--wait",
-            type=click.FloatRange(0, 3600),
-            default=20,
-            show_default=True,
-            help="Seconds that a call waits for the inbox.",
-        ),
-        click.option(
-            "--allow-host", multiple=True, metavar="NAME", help="A name that it is reached by."
-        ),
-        click.option("--port", type=click.IntRange(0, 65535), default=8421, show_default=True),
-        click.option("--host", default="127.0.0.1", show_default=True),
-        click.option(
-            "--http", is_flag=True, help="Serve token holders over HTTP, instead of stdio."
-        ),
-    ):
-        command = add(command)
-    return command
+_serving = stacked(
+    click.option("--http", is_flag=True, help="Serve token holders over HTTP, instead of stdio."),
+    listening.address_options(default_port=8421),
+    click.option(
+        "--wait",
+        type=click.FloatRange(0, 3600),
+        default=20,
+        show_default=True,
+        help="Seconds that a call waits for the inbox.",
+    ),
+    click.option("--inbox-only", is_flag=True, help="Never ask at the client's own prompt."),
+)
 
 
 @click.group()
@@ -77,7 +67,6 @@ def mcp() -> None:
 
 @mcp.command()
 @_serving
-@common
 @with_options
 def serve(options: Options, /, **how: Any) -> None:
     """Offer the agent's tools."""
@@ -85,8 +74,7 @@ def serve(options: Options, /, **how: Any) -> None:
     wire = _wire(serving)
     with contextlib.redirect_stdout(sys.stderr):  # keeps a module's prints out of stdout
         agent = options.open_agent()
-    if options.is_sample:
-        click.echo(SAMPLE_NOTICE, err=True)
+    options.label_sample()
     offered = [name for name, tool in agent.tools.items() if not tool.declaration.delegates]
     _serve(options, serving, wire, agent, offered, options.origin())
 
@@ -104,7 +92,6 @@ def serve(options: Options, /, **how: Any) -> None:
     help="What COMMAND may ask of the client.",
 )
 @_serving
-@common
 @with_options
 def proxy(
     options: Options,
@@ -150,7 +137,6 @@ def proxy(
 @_token
 @click.option("--accept", multiple=True, metavar="TOOL", help="Pin it, and take its suggestion.")
 @click.option("--pin", multiple=True, metavar="TOOL", help="Pin it, and take no suggestion.")
-@common
 @with_options
 def review(
     options: Options,
@@ -202,14 +188,14 @@ def _wrapped(
 
     if options.agent:
         raise UsageError("Give either a COMMAND or --agent. A file names its own servers.")
-    is_url = len(command) == 1 and command[0].lower().startswith(("http://", "https://"))
-    found = host_of(command[0]) if is_url else _program(command)
+    is_remote = len(command) == 1 and is_url(command[0])
+    found = host_of(command[0]) if is_remote else _program(command)
     name = name or re.sub(r"[^A-Za-z0-9_.-]", "_", found)[:64] or "server"
-    settings |= {"url": command[0]} if is_url else {"command": command}
+    settings |= {"url": command[0]} if is_remote else {"command": command}
     settings |= {"token": from_environment(token)} if token else {}
     passed = variables([*env, *plain_env])
     return McpServer(
-        name, prefix="", env={} if is_url and not env else passed, plain=plain_env, **settings
+        name, prefix="", env={} if is_remote and not env else passed, plain=plain_env, **settings
     )
 
 
@@ -268,7 +254,5 @@ def _serve(
             portal.call(lambda: wire.serve(gateway))
             return
         listener, name, address = listening.listen(serving.host, serving.port)
-        click.echo(
-            plain.as_json({"url": address + http.PATH}) if options.json else address + http.PATH
-        )
+        options.echo({"url": address + http.PATH}, [address + http.PATH])
         portal.call(lambda: http.serve(gateway, listener, [name, *serving.allow_host]))

@@ -5,7 +5,7 @@ import functools
 import getpass
 import os
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,6 +17,7 @@ from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.run import NO_MODEL, Run, run_id_of
 from handrail.core.values import Principal
 from handrail.text import escape
+from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail.config import Config
@@ -45,16 +46,18 @@ class Options:
         return journal_address(self.named_journal)
 
     @functools.cached_property
+    def _source(self) -> str:
+        """What --agent names, or else the current folder's handrail.toml, or else nothing."""
+        has_file = Path(CONFIG_FILE).exists() and not self.ignores_folder
+        return self.agent or (CONFIG_FILE if has_file else "")
+
+    @functools.cached_property
     def config(self) -> "Config | None":
-        """The file that --agent names or, with no --agent, the current folder's file."""
-        path = self.agent or (
-            CONFIG_FILE if Path(CONFIG_FILE).exists() and not self.ignores_folder else ""
-        )
-        if not path.endswith(".toml"):
+        if not self._source.endswith(".toml"):
             return None
         from handrail.config import Config  # slow to import
 
-        return Config(path)
+        return Config(self._source)
 
     @functools.cached_property
     def workers(self) -> "Workers | None":
@@ -75,17 +78,19 @@ class Options:
 
     @property
     def is_sample(self) -> bool:
-        return not self.agent and self.config is None
+        return not self._source
+
+    def label_sample(self) -> None:
+        if self.is_sample:
+            click.echo(SAMPLE_NOTICE, err=True)
+
+    def echo(self, data: Any, lines: Iterable[str]) -> None:
+        """Print `data` under --json, and otherwise the lines, escaped."""
+        click.echo(plain.as_json(data) if self.json else "\n".join(map(escape.exact, lines)))
 
     def origin(self) -> str:
         """Return a path that tells this agent from another agent of the same name."""
-        return str(
-            self.config.path.resolve()
-            if self.config
-            else Path(self.agent).resolve()
-            if self.agent
-            else ""
-        )
+        return str(Path(self._source).resolve()) if self._source else ""
 
     def person(self) -> Principal:
         """Return the system user, with the roles that handrail.toml gives them."""
@@ -117,8 +122,7 @@ class Options:
             self._check_is_same(agent, resuming)
             if not model and resuming.model != agent.model.name:
                 model = resuming.model
-        origin = self.agent or (str(self.config.path) if self.config else "")
-        return agent.using(model=model, origin=origin)
+        return agent.using(model=model, origin=self._source)
 
     def find_run(self, run_or_call_id: str) -> Run:
         journal = self.open_journal()
@@ -166,27 +170,26 @@ class Options:
             )
 
 
-def common(command: Command) -> Command:
-    """Add the shared options, which may stand before or after the command's name."""
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Combine decorators, as if they were written one above the other."""
+    return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
-    def keep(context: click.Context, option: click.Parameter, value: Any) -> None:
-        if value:
-            setattr(context.ensure_object(Options), str(option.name), value)
 
-    option = functools.partial(click.option, expose_value=False, callback=keep)
-    for add in (
-        option("--json", is_flag=True, help="Print JSON, for programs. Never asks questions."),
-        option(
-            "--journal",
-            "named_journal",
-            metavar="PATH",
-            help="Another journal: a file, a URL or its variable.",
-        ),
-        option("--model", metavar="NAME", help="The model, instead of the agent's own."),
-        option("--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, or a .toml file."),
-    ):
-        command = add(command)
-    return command
+def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
+    if value:
+        setattr(context.ensure_object(Options), str(option.name), value)
+
+
+_shared = functools.partial(click.option, expose_value=False, callback=_keep)
+_JOURNAL_HELP = "Another journal: a file, a URL or its variable."
+common = stacked(
+    _shared("--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, or a .toml file."),
+    _shared("--model", metavar="NAME", help="The model, instead of the agent's own."),
+    _shared("--journal", "named_journal", metavar="PATH", help=_JOURNAL_HELP),
+    _shared("--json", is_flag=True, help="Print JSON, for programs. Never asks questions."),
+)
+"""Adds the shared options, which may stand before or after a command's name."""
+with_options = stacked(common, click.make_pass_decorator(Options, ensure=True))
 
 
 def pairs(given: Sequence[str], form: str) -> dict[str, str]:
@@ -194,6 +197,10 @@ def pairs(given: Sequence[str], form: str) -> dict[str, str]:
     if len(found) < len(given):
         raise UsageError(f"Write each once, as {form}.")
     return found
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
 
 
 def variables(names: Sequence[str]) -> dict[str, str]:
@@ -215,6 +222,3 @@ def _imported(reference: str) -> "handrail.Agent":
     if not isinstance(agent, handrail.Agent):
         raise UsageError(f"{reference} is not an Agent.")
     return agent
-
-
-with_options = click.make_pass_decorator(Options, ensure=True)

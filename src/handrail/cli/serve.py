@@ -2,23 +2,32 @@
 
 import secrets
 import socket
+from collections.abc import Callable
 from dataclasses import replace
 
 import click
 
 from handrail.cli import describe
-from handrail.cli.options import SAMPLE_NOTICE, Options, common, with_options
+from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, stacked, with_options
 from handrail.core.errors import UsageError
 from handrail.core.values import CONSOLE_ROLES, Principal
-from handrail.text import escape
-from handrail.views import plain
+
+
+def address_options(default_port: int) -> Callable[[Command], Command]:
+    port = click.IntRange(0, 65535)
+    return stacked(
+        click.option(
+            "--host", default="127.0.0.1", show_default=True, help="The address to listen on."
+        ),
+        click.option("--port", type=port, default=default_port, show_default=True),
+        click.option(
+            "--allow-host", multiple=True, metavar="NAME", help="A name that it is reached by."
+        ),
+    )
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8420, show_default=True)
-@click.option("--allow-host", multiple=True, metavar="NAME", help="A name that it is reached by.")
-@common
+@address_options(default_port=8420)
 @with_options
 def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -> None:
     """Open the web console and the HTTP API."""
@@ -35,10 +44,8 @@ def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -
         workers=options.workers,
     )
     link = f"{origin}/signin?token={token}"
-    if options.json:
-        click.echo(plain.as_json({"url": origin, "link": link, "token": token}))
-    else:
-        click.echo(f"This link lets you ask, approve and audit, so keep it to yourself:\n{link}")
+    warning = "This link lets you ask, approve and audit, so keep it to yourself:"
+    options.echo({"url": origin, "link": link, "token": token}, [warning, link])
     server.run(app, listener)
 
 
@@ -58,7 +65,6 @@ def token() -> None:
     metavar="ROLE",
     help="ask, approve or audit; and any that your rules name.",
 )
-@common
 @with_options
 def add(options: Options, name: str, roles: tuple[str, ...]) -> None:
     """Make a token. It is shown only this once."""
@@ -67,32 +73,28 @@ def add(options: Options, name: str, roles: tuple[str, ...]) -> None:
         raise UsageError(f"Give a name, and at least one of the roles {', '.join(CONSOLE_ROLES)}.")
     journal = options.open_journal(may_create=True)
     made = journal.tokens.create(Principal(name, tuple(given)))
-    click.echo(plain.as_json({"name": name, "token": made}) if options.json else made)
+    options.echo({"name": name, "token": made}, [made])
 
 
 @token.command("list")
-@common
 @with_options
 def list_(options: Options) -> None:
     """List who has a token."""
     holders = options.open_journal().tokens.holders()
-    if options.json:
-        return click.echo(plain.as_json(holders))
-    lines = (
-        escape.exact(f"{x.person.id:<16}  {describe.moment(x.since)}  {', '.join(x.person.roles)}")
+    lines = [
+        f"{x.person.id:<16}  {describe.moment(x.since)}  {', '.join(x.person.roles)}"
         for x in holders
-    )
-    click.echo("\n".join(lines) or "No tokens.")
+    ]
+    options.echo(holders, lines or ["No tokens."])
 
 
 @token.command()
 @click.argument("name")
-@common
 @with_options
 def revoke(options: Options, name: str) -> None:
     """Revoke a token, and sign out every browser of that name."""
     options.open_journal().tokens.revoke(name)
-    click.echo(plain.as_json({"revoked": name}) if options.json else "Revoked.")
+    options.echo({"revoked": name}, ["Revoked."])
 
 
 COMMANDS = (serve, token)

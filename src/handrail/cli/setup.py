@@ -1,7 +1,6 @@
 """The commands that set an assistant up: `init` and `import`."""
 
 import json
-from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from handrail.cli.live import LiveView
-from handrail.cli.options import CONFIG_FILE, Options, common, pairs, with_options
+from handrail.cli.options import CONFIG_FILE, Options, pairs, with_options
 from handrail.core.errors import DataError, UsageError
-from handrail.text import escape
-from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail.config import Config
@@ -26,7 +23,6 @@ _TOOLS = {
 
 
 @click.command()
-@common
 @with_options
 def init(options: Options) -> None:
     """Write a handrail.toml with the whole toolbox."""
@@ -34,11 +30,8 @@ def init(options: Options) -> None:
     if path.exists():
         raise UsageError(f"{path} is already there, and was left as it is.")
     _write_starter(path, options)
-    if options.json:
-        return click.echo(plain.as_json({"file": str(path)}))
-    click.echo(f"Wrote {escape.exact(str(path))}. Next:")
-    for words in (("import", "clients", "FILE"), ("chat",)):
-        click.echo(f"  {options.command(None, *words)}")
+    steps = [options.command(None, "import", "clients", "FILE"), options.command(None, "chat")]
+    options.echo({"file": str(path)}, [f"Wrote {path}. Next:", *(f"  {step}" for step in steps)])
 
 
 @click.command("import")
@@ -48,7 +41,6 @@ def init(options: Options) -> None:
 @click.option("--sheet", help="The workbook's sheet.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in amounts.")
 @click.option("--encoding", help="Of CSV and text files, such as cp1250.")
-@common
 @with_options
 def import_(
     options: Options, /, kind: Any, paths: tuple[Path, ...], column: tuple[str, ...], **reading: Any
@@ -85,10 +77,7 @@ def import_(
         view.pause()
     if is_new:  # without the file, the sample shop would go on answering
         _write_starter(path, options)
-    if options.json:
-        return click.echo(plain.as_json(asdict(done)))
-    for line in [f"Wrote {path}."] * is_new + _summary(done, kind, config):
-        click.echo(escape.exact(line))
+    options.echo(done, [f"Wrote {path}."] * is_new + _summary(done, kind, config))
 
 
 COMMANDS = (init, import_)

@@ -64,9 +64,7 @@ class TerminalRun:
         elif run.status == "done":
             if run.text.strip() != self._view.streamed.strip():
                 click.echo(escape.prose(narration.marked(run.text, run.unsourced)))
-            for line in describe.caveats(
-                run
-            ):  # on stdout, so that they go wherever the answer does
+            for line in describe.caveats(run):  # on stdout, so that they follow the answer
                 click.echo(line)
         explain(run, self._agent.journal, self._options)
         return run

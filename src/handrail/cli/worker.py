@@ -6,12 +6,11 @@ import signal
 
 import click
 
-from handrail.cli.options import Options, common, with_options
+from handrail.cli.options import Options, with_options
 
 
 @click.command()
 @click.option("--runs-at-once", type=click.IntRange(1, 10_000), default=64, show_default=True)
-@common
 @with_options
 def worker(options: Options, runs_at_once: int) -> None:
     """Take the agent's runs further, as Temporal hands them out."""

@@ -12,6 +12,8 @@ _IN_PROSE = "\n\t\u200c\u200d"  # emoji and Persian need the two joiners
 
 def exact(text: str) -> str:
     """Escape every invisible character, line breaks too. Use it for what a person approves."""
+    if text.isascii() and text.isprintable():  # most text needs no pass over its characters
+        return text
     return "".join(c if c.isprintable() and not _INVISIBLE.match(c) else _code(c) for c in text)
 
 
