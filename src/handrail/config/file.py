@@ -18,7 +18,6 @@ from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
 from handrail.journal import Journal
-from handrail.toolbox import Store
 from handrail.toolbox.data.files import make_private
 from handrail.toolbox.data.records import SHOWN
 from handrail.tools.mistakes import describe, suggestion
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from handrail.integrations.mcp import McpServer
     from handrail.integrations.temporal import Workers
 
-FILE_NAME = "handrail.toml"
 _MAX_BYTES = 1_000_000
 _RULES = ("allow", "ask", "deny", "allow_targets", "approvers", "budget")
 
@@ -36,7 +34,7 @@ class Config:
     """A parsed handrail.toml, whose paths are relative to it. Only `agent()` imports tools."""
 
     def __init__(
-        self, path: str | os.PathLike[str] = FILE_NAME, *, text: str | None = None
+        self, path: str | os.PathLike[str] = "handrail.toml", *, text: str | None = None
     ) -> None:
         """If `text` is given, it is parsed instead of the file's content."""
         self.path = Path(path)
@@ -57,14 +55,9 @@ class Config:
         self._table = self._document.agent or shape.AgentTable()
         self._builder = ToolBuilder(self._document, self.path.parent)
         self._servers: dict[str, McpServer] = {}
-
-    @property
-    def store(self) -> Store:
-        return self._builder.store
-
-    @property
-    def tool_names(self) -> list[str]:
-        return self._table.tools
+        self.store = self._builder.store
+        self.tool_names = self._table.tools
+        self.has_servers = bool(self._document.mcp)
 
     def rows(self, kind: str) -> shape.Rows | None:
         """Return the `[clients]` or `[products]` table."""
@@ -87,10 +80,6 @@ class Config:
             if Path(given).absolute().parent == self.store.folder:
                 make_private(self.store.folder)
         return Journal(instead or given)
-
-    @property
-    def has_servers(self) -> bool:
-        return bool(self._document.mcp)
 
     def servers(
         self, names: Collection[str] = (), *, sign_in: bool = False

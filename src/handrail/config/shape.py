@@ -12,6 +12,8 @@ from handrail.core.values import Effect
 Names = Annotated[
     list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 ]
+Variable = str
+"""The name of the environment variable that holds a secret."""
 Comparisons = dict[str, dict[str, Any]]
 
 
@@ -73,8 +75,7 @@ class Budget(Who):
 
 class WebhookTable(Table):
     url: str
-    secret: str
-    """The name of an environment variable."""
+    secret: Variable
     content: StrictBool = False
 
 
@@ -104,8 +105,7 @@ class Search(Table):
 
 
 class Service(Table):
-    api_key: str | None = None
-    """The name of an environment variable."""
+    api_key: Variable | None = None
     base_url: str | None = None
 
 
@@ -115,8 +115,7 @@ class Mail(Table):
     port: Annotated[StrictInt, Field(gt=0, lt=65536)] | None = None
     security: Literal["starttls", "tls", "none"] | None = None
     username: str | None = None
-    password: str | None = None
-    """The name of an environment variable."""
+    password: Variable | None = None
     ca_file: str | None = None
     allow: Names | None = None
 
@@ -136,16 +135,15 @@ class OpenApi(Table):
     document: str
     operations: Names
     base_url: str | None = None
-    credentials: dict[str, str] = {}
-    headers: dict[str, str] = {}
+    credentials: dict[str, Variable] = {}
+    headers: dict[str, Variable] = {}
     options: dict[str, Operation] = {}
 
 
 class ClientCredentials(Table):
     issuer: str
     client_id: str
-    client_secret: str
-    """The name of an environment variable."""
+    client_secret: Variable
     scopes: Names = []
 
 
@@ -158,9 +156,8 @@ class Mcp(Table):
     """The variables and headers that are not secret."""
     cwd: str | None = None
     url: str | None = None
-    token: str | None = None
-    """The name of an environment variable, as is each header's value."""
-    headers: dict[str, str] = {}
+    token: Variable | None = None
+    headers: dict[str, Variable] = {}
     oauth: ClientCredentials | None = None
     file: str | None = None
     """A JSON file with `mcpServers`."""
@@ -175,8 +172,7 @@ class Mcp(Table):
 class Temporal(Table):
     address: str = "localhost:7233"
     namespace: str = "default"
-    api_key: str | None = None
-    """The name of an environment variable."""
+    api_key: Variable | None = None
     tls: StrictBool = False
 
 

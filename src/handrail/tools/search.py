@@ -12,6 +12,7 @@ from handrail.text.strings import clean
 from handrail.text.words import ENGLISH_FILLERS
 
 _MAX_WORDS = 200
+_INSERT = "INSERT INTO tools (rowid, name, description, parameters) VALUES (?, ?, ?, ?)"
 _BEST = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 2.0, 2.0, 1.0)"
 
 
@@ -24,18 +25,9 @@ class ToolIndex:
             "CREATE VIRTUAL TABLE tools USING"
             " fts5(name, description, parameters, tokenize='porter unicode61 remove_diacritics 2')"
         )
-        self._database.executemany(
-            "INSERT INTO tools (rowid, name, description, parameters) VALUES (?, ?, ?, ?)",
-            (
-                (
-                    at,
-                    *map(
-                        _spaced, (spec.name, spec.description, " ".join(_texts(spec.input_schema)))
-                    ),
-                )
-                for at, spec in enumerate(self._specs)
-            ),
-        )
+        for at, spec in enumerate(self._specs):
+            texts = spec.name, spec.description, " ".join(_texts(spec.input_schema))
+            self._database.execute(_INSERT, (at, *map(_spaced, texts)))
 
     def search(self, query: str, among: Container[str], count: int = 5) -> list[ToolSpec]:
         distinct = dict.fromkeys(_spaced(query).lower().split())
