@@ -4,18 +4,16 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import click
 
 from handrail.cli.live import LiveView
-from handrail.cli.options import Options, common, with_options
+from handrail.cli.options import Options, with_options
 from handrail.core.errors import UsageError
 from handrail.text import escape
 from handrail.text.strings import shorten
-from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail.checks.evaluation import Case, Outcome
@@ -40,7 +38,6 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="Below this, exit with status 1.",
 )
 @click.option("--save-run", metavar="RUN", help="Only add a journaled run to CASES.")
-@common
 @with_options
 def eval_(
     options: Options,
@@ -71,23 +68,20 @@ def eval_(
     if compare and not compare.exists():
         raise UsageError(f"There is no file {compare} to compare with.")
     before = outcomes.read_outcomes(compare) if compare else []
-    known = outcomes.read_outcomes(out) if out.exists() else []  # and so, it is no other file
+    known = outcomes.read_outcomes(out) if out.exists() else []  # refuses any other kind of file
     if out.exists() and out.stat().st_size and not known:
         raise UsageError(f"{out} holds something other than results. Choose another --out.")
     others = {case.name for case in every} - {case.name for case in chosen}
     kept = [each for each in known if resume or each.name in others]
-    with contextlib.redirect_stdout(sys.stderr):  # what a tool prints is not the report
+    with contextlib.redirect_stdout(sys.stderr):  # keeps a tool's prints out of the report
         done = list(_run(options, chosen, kept, out))
     summary, change = outcomes.summarise(done), outcomes.compare(before, done) if compare else None
     if html:
         with _private(html) as file:
             file.write(page.render(done, before))
-    if options.json:
-        results = [each.model_dump() | {"passed": each.passed} for each in done]
-        data = asdict(summary) | {"comparison": change and asdict(change), "results": results}
-        click.echo(plain.as_json(data))
-    else:
-        click.echo("\n".join(map(escape.exact, _report(done, summary, change))))
+    results = [each.model_dump() | {"passed": each.passed} for each in done]
+    data = vars(summary) | {"comparison": change, "results": results}
+    options.echo(data, _report(done, summary, change))
     sys.exit(100 * summary.passed < min_pass * summary.cases)
 
 
@@ -102,7 +96,7 @@ def _run(
         stack.callback(view.pause)
         file = None
         for number, outcome in enumerate(results, start=1):
-            if file is None:  # only now, so that a mistake in the cases costs no earlier result
+            if file is None:  # opened late, so that a faulty case destroys no earlier result
                 file = stack.enter_context(_private(out))
                 file.writelines(each.model_dump_json() + "\n" for each in known)
             if outcome not in known:

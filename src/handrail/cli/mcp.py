@@ -13,15 +13,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from handrail.cli import serve as listening
-from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, variables, with_options
+from handrail.cli.options import Options, common, is_url, stacked, variables, with_options
 from handrail.core.errors import UsageError
-from handrail.views import plain
 
 if TYPE_CHECKING:
     from handrail import Agent
     from handrail.integrations.mcp import McpServer
 
-_PROXY_TIMEOUT = 300  # a client has a limit of its own, and a tool with none of ours is unknown
+_PROXY_TIMEOUT = 300  # generous, because an effect that times out becomes unknown
 _REST_IS_A_COMMAND = {"allow_interspersed_args": False}
 _env = click.option(
     "--env", multiple=True, metavar="NAME", help="A secret variable to pass on to COMMAND."
@@ -46,27 +45,18 @@ class _Serving:
     inbox_only: bool
 
 
-def _serving(command: Command) -> Command:
-    for add in (
-        click.option("--inbox-only", is_flag=True, help="Never ask at the client's own prompt."),
-        click.option(
-            "--wait",
-            type=click.FloatRange(0, 3600),
-            default=20,
-            show_default=True,
-            help="Seconds that a call waits for the inbox.",
-        ),
-        click.option(
-            "--allow-host", multiple=True, metavar="NAME", help="A name that it is reached by."
-        ),
-        click.option("--port", type=click.IntRange(0, 65535), default=8421, show_default=True),
-        click.option("--host", default="127.0.0.1", show_default=True),
-        click.option(
-            "--http", is_flag=True, help="Serve token holders over HTTP, instead of stdio."
-        ),
-    ):
-        command = add(command)
-    return command
+_serving = stacked(
+    click.option("--http", is_flag=True, help="Serve token holders over HTTP, instead of stdio."),
+    listening.address_options(default_port=8421),
+    click.option(
+        "--wait",
+        type=click.FloatRange(0, 3600),
+        default=20,
+        show_default=True,
+        help="Seconds that a call waits for the inbox.",
+    ),
+    click.option("--inbox-only", is_flag=True, help="Never ask at the client's own prompt."),
+)
 
 
 @click.group()
@@ -77,16 +67,14 @@ def mcp() -> None:
 
 @mcp.command()
 @_serving
-@common
 @with_options
 def serve(options: Options, /, **how: Any) -> None:
     """Offer the agent's tools."""
     serving = _Serving(**how)
     wire = _wire(serving)
-    with contextlib.redirect_stdout(sys.stderr):  # what a module prints is not the address
+    with contextlib.redirect_stdout(sys.stderr):  # keeps a module's prints out of stdout
         agent = options.open_agent()
-    if options.is_sample:
-        click.echo(SAMPLE_NOTICE, err=True)
+    options.label_sample()
     offered = [name for name, tool in agent.tools.items() if not tool.declaration.delegates]
     _serve(options, serving, wire, agent, offered, options.origin())
 
@@ -104,7 +92,6 @@ def serve(options: Options, /, **how: Any) -> None:
     help="What COMMAND may ask of the client.",
 )
 @_serving
-@common
 @with_options
 def proxy(
     options: Options,
@@ -130,7 +117,7 @@ def proxy(
         server = _wrapped(
             options, command, env, plain_env, token, name, may_ask=may_ask, timeout=_PROXY_TIMEOUT
         )
-        options.ignores_folder = True  # a client starts us wherever it happens to be
+        options.ignores_folder = True  # the client chooses our working directory
         agent = Agent("local", server.tools(["*"]), journal=options.journal, name=server.name)
         return _serve(options, serving, wire, agent, list(agent.tools), server.identity, [server])
     is_for_command = env or plain_env or token or name or may_ask
@@ -150,7 +137,6 @@ def proxy(
 @_token
 @click.option("--accept", multiple=True, metavar="TOOL", help="Pin it, and take its suggestion.")
 @click.option("--pin", multiple=True, metavar="TOOL", help="Pin it, and take no suggestion.")
-@common
 @with_options
 def review(
     options: Options,
@@ -167,10 +153,11 @@ def review(
     withheld, or that a server cannot be reached.
     """
     from handrail.cli import review as reviewing
+    from handrail.integrations.mcp import McpServer
     from handrail.integrations.mcp.tools import McpTool
 
     may_sign_in = not options.json
-    if "--" in sys.argv and words:  # click does not say whether it was there
+    if "--" in sys.argv and words:  # click does not report the separator
         servers = [_wrapped(options, words, env, plain_env, token, None, sign_in=may_sign_in)]
         servers[0].wanted = {"*": {}}
     elif env or plain_env or token:
@@ -180,7 +167,7 @@ def review(
     else:
         tools = options.open_agent().tools.values() if options.agent else ()
         used = dict.fromkeys(tool.server for tool in tools if isinstance(tool, McpTool))
-        servers = [server for server in used if server.name in words or not words]
+        servers = [x for x in used if isinstance(x, McpServer) and (x.name in words or not words)]
     if not servers:
         raise UsageError("Give -- COMMAND, or a handrail.toml or an --agent that has MCP servers.")
     sys.exit(reviewing.review(servers, accept, pin, as_json=options.json))
@@ -201,19 +188,19 @@ def _wrapped(
 
     if options.agent:
         raise UsageError("Give either a COMMAND or --agent. A file names its own servers.")
-    is_url = len(command) == 1 and command[0].lower().startswith(("http://", "https://"))
-    found = host_of(command[0]) if is_url else _program(command)
+    is_remote = len(command) == 1 and is_url(command[0])
+    found = host_of(command[0]) if is_remote else _program(command)
     name = name or re.sub(r"[^A-Za-z0-9_.-]", "_", found)[:64] or "server"
-    settings |= {"url": command[0]} if is_url else {"command": command}
+    settings |= {"url": command[0]} if is_remote else {"command": command}
     settings |= {"token": from_environment(token)} if token else {}
     passed = variables([*env, *plain_env])
     return McpServer(
-        name, prefix="", env={} if is_url and not env else passed, plain=plain_env, **settings
+        name, prefix="", env={} if is_remote and not env else passed, plain=plain_env, **settings
     )
 
 
 def _program(command: tuple[str, ...]) -> str:
-    """The server's own name, and not that of npx, uvx or python."""
+    """Find the server's name in its command, skipping launchers such as npx and uvx."""
     from handrail.integrations.mcp.redaction import secrets_among
 
     secrets = secrets_among({}, command)
@@ -223,11 +210,11 @@ def _program(command: tuple[str, ...]) -> str:
 
 
 def _wire(serving: _Serving) -> Any:
-    """First of all, before any of the user's code can print."""
+    """Claim stdout for the protocol. Call this before any of the user's code can print."""
     from handrail.integrations.mcp.gateway.stdio import Wire
 
     logging.basicConfig(format="%(message)s", handlers=[logging.NullHandler()])
-    log = logging.getLogger("handrail")  # a client keeps our stderr, with the servers' in it
+    log = logging.getLogger("handrail")  # clients log our stderr, so servers' logs go there
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     return None if serving.http else Wire()
@@ -247,7 +234,7 @@ def _serve(
     from handrail.integrations.mcp.gateway.client_runs import Identity
     from handrail.support.threads import portal
 
-    holders = agent.journal.tokens.holders()  # a journal that cannot be opened is told of now
+    holders = agent.journal.tokens.holders()  # fails now if the journal cannot be opened
     if serving.http and not any("ask" in holder.person.roles for holder in holders):
         making = options.command(agent.journal, "token", "add", "NAME", "--role", "ask")
         raise UsageError(f"Nobody could use it. First make a token: {making}")
@@ -267,7 +254,5 @@ def _serve(
             portal.call(lambda: wire.serve(gateway))
             return
         listener, name, address = listening.listen(serving.host, serving.port)
-        click.echo(
-            plain.as_json({"url": address + http.PATH}) if options.json else address + http.PATH
-        )
+        options.echo({"url": address + http.PATH}, [address + http.PATH])
         portal.call(lambda: http.serve(gateway, listener, [name, *serving.allow_host]))

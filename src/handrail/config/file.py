@@ -13,12 +13,11 @@ import pydantic
 from handrail import policy
 from handrail.agent import Agent
 from handrail.config import shape
-from handrail.config.equip import Workshop, checked_url, from_environment, journal_address
+from handrail.config.equip import ToolBuilder, checked_url, from_environment, journal_address
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
 from handrail.journal import Journal
-from handrail.toolbox import Store
 from handrail.toolbox.data.files import make_private
 from handrail.toolbox.data.records import SHOWN
 from handrail.tools.mistakes import describe, suggestion
@@ -27,18 +26,17 @@ if TYPE_CHECKING:
     from handrail.integrations.mcp import McpServer
     from handrail.integrations.temporal import Workers
 
-FILE_NAME = "handrail.toml"
 _MAX_BYTES = 1_000_000
 _RULES = ("allow", "ask", "deny", "allow_targets", "approvers", "budget")
 
 
 class Config:
-    """Reading imports nothing. Paths and modules are relative to the file."""
+    """A parsed handrail.toml, whose paths are relative to it. Only `agent()` imports tools."""
 
     def __init__(
-        self, path: str | os.PathLike[str] = FILE_NAME, *, text: str | None = None
+        self, path: str | os.PathLike[str] = "handrail.toml", *, text: str | None = None
     ) -> None:
-        """`text` stands in for the file's content."""
+        """If `text` is given, it is parsed instead of the file's content."""
         self.path = Path(path)
         try:
             if text is None and self.path.stat().st_size > _MAX_BYTES:
@@ -55,19 +53,14 @@ class Config:
             problems = "".join(f"\n- {_describe(problem)}" for problem in error.errors()[:10])
             raise UsageError(f"{self.path} has mistakes:{problems}") from None
         self._table = self._document.agent or shape.AgentTable()
-        self._workshop = Workshop(self._document, self.path.parent)
+        self._builder = ToolBuilder(self._document, self.path.parent)
         self._servers: dict[str, McpServer] = {}
-
-    @property
-    def store(self) -> Store:
-        return self._workshop.store
-
-    @property
-    def tool_names(self) -> list[str]:
-        return self._table.tools
+        self.store = self._builder.store
+        self.tool_names = self._table.tools
+        self.has_servers = bool(self._document.mcp)
 
     def rows(self, kind: str) -> shape.Rows | None:
-        """The `[clients]` or `[products]` table."""
+        """Return the `[clients]` or `[products]` table."""
         return {"clients": self._document.clients, "products": self._document.products}.get(kind)
 
     def shown_columns(self, kind: str) -> list[str]:
@@ -75,7 +68,7 @@ class Config:
         return list(listed.values() if isinstance(listed, dict) else listed or ())
 
     def person(self, user: str) -> Principal:
-        """With the roles that `[users]` gives."""
+        """Return the user with the roles that `[users]` gives them."""
         return Principal(user, tuple(self._document.users.get(user, ())))
 
     def journal(self, instead: str | None = None) -> Journal:
@@ -88,14 +81,10 @@ class Config:
                 make_private(self.store.folder)
         return Journal(instead or given)
 
-    @property
-    def has_servers(self) -> bool:
-        return bool(self._document.mcp)
-
     def servers(
         self, names: Collection[str] = (), *, sign_in: bool = False
     ) -> Iterator[tuple["McpServer", shape.Mcp]]:
-        """The MCP servers of these names, or all. Each is made once, and not yet started."""
+        """Yield the named MCP servers, or all of them. Each is built once and is not started."""
         tables = self._document.mcp
         for name in names or tables:
             if name not in tables:
@@ -103,12 +92,12 @@ class Config:
             if name not in self._servers:
                 from handrail.config.servers import server  # slow to import
 
-                made = server(name, tables[name], self.path.parent, self._workshop.secret, sign_in)
+                made = server(name, tables[name], self.path.parent, self._builder.secret, sign_in)
                 self._servers[name] = made
             yield self._servers[name], tables[name]
 
     def workers(self, address: str | None = None) -> "Workers | None":
-        """`address` stands in for the file's."""
+        """Return the Temporal workers, if any. `address` overrides the file's address."""
         if not (address or self._document.temporal):
             return None
         from handrail.integrations.temporal import Workers  # slow to import
@@ -120,13 +109,13 @@ class Config:
         )
 
     def agent(self, journal: str | None = None) -> Agent:
-        """Imports the tools. Raises UsageError if a rule does not fit them."""
-        table, workshop = self._table, self._workshop
+        """Import the tools and build the agent. Raises UsageError if a rule does not fit."""
+        table, builder = self._table, self._builder
         try:
             known = [field.name for field in dataclasses.fields(Limits)]
             for name in self._document.limits.keys() - known:
                 raise UsageError(f"There is no limit named {name}.{suggestion(name, known)}")
-            tools = list(workshop.tools(table.tools))
+            tools = list(builder.tools(table.tools))
             tools += (tool for each, _ in self.servers() for tool in each.tools(each.wanted))
             limits: dict[str, Any] = dict(self._document.limits)
             agent = Agent(
@@ -135,7 +124,7 @@ class Config:
                 instructions=table.instructions,
                 rules=list(self.rules()),
                 journal=self.journal(journal),
-                secrets=[*map(from_environment, table.secrets), *workshop.secrets],
+                secrets=[*map(from_environment, table.secrets), *builder.secrets],
                 limits=Limits(**limits),
                 grounding=table.grounding,
                 name=table.name,

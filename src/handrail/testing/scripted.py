@@ -4,14 +4,16 @@ import json
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, Self, Union
+from typing import Any, Self
 
 import pydantic_core
 
 from handrail.core.messages import Reply, Request, ToolCall, ToolResult
 from handrail.models.base import Model, OnText
 
-Step = Union[str, ToolCall, Sequence[ToolCall], Reply, Exception, Callable[[Request], "Step"]]  # noqa: UP007
+ScriptStep = (
+    str | ToolCall | Sequence[ToolCall] | Reply | Exception | Callable[[Request], "ScriptStep"]
+)
 
 
 class ScriptError(AssertionError):
@@ -19,7 +21,7 @@ class ScriptError(AssertionError):
 
 
 def call(name: str, raw: str | None = None, /, **arguments: Any) -> ToolCall:
-    """A request for a tool. `raw` is the arguments as text, for trying what is not valid JSON."""
+    """Build a tool call. `raw` gives the arguments as text, for testing invalid JSON."""
     written = json.dumps(arguments, default=pydantic_core.to_jsonable_python)
     return ToolCall(name, written if raw is None else raw)
 
@@ -33,10 +35,10 @@ class ScriptedModel(Model):
 
     name = "scripted"
 
-    def __init__(self, *steps: Step) -> None:
+    def __init__(self, *steps: ScriptStep) -> None:
         self._steps = deque(steps)
         self.requests: list[Request] = []
-        """All that the model was shown, in order."""
+        """Every request that the model received, in order."""
 
     @property
     def results(self) -> list[ToolResult]:

@@ -1,4 +1,4 @@
-"""An xlsx file's cells, in flat memory.
+"""Reading an xlsx file's cells in constant memory.
 
 openpyxl reads the workbook and each cell. Its own loops keep every text and a part of every row,
 which for a million rows is several times the memory that an import may use.
@@ -21,7 +21,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from handrail.core.errors import DataError
 from handrail.text.strings import shorten
-from handrail.toolbox.data.amounts import Figure, currency_of
+from handrail.toolbox.data.amounts import NumericCell, currency_of
 
 _MAX_ROWS = 1_048_576
 _NO_RESULT = "(a formula that was saved without its result)"
@@ -40,8 +40,8 @@ class Workbook:
         self._book = reader.wb
         self.sheets: dict[str, Any] = {each.title: each for each in reader.wb.worksheets}
 
-    def rows(self, title: str) -> Iterator[tuple[int, list[str | Figure]]]:
-        """Those that the file has, with their numbers. The size that it states may be wrong."""
+    def rows(self, title: str) -> Iterator[tuple[int, list[str | NumericCell]]]:
+        """Yield the sheet's rows with their numbers, ignoring the size that the file states."""
         sheet, book = self.sheets[title], self._book
         parser = WorkSheetParser(
             None, self._strings, True, book.epoch, book._date_formats, book._timedelta_formats
@@ -52,7 +52,7 @@ class Workbook:
                 parser.row_dimensions.clear()
                 if number > _MAX_ROWS:
                     raise DataError(f"row {number}: no workbook has so many rows.")
-                row: list[str | Figure] = [""] * max((c["column"] for c in cells), default=0)
+                row: list[str | NumericCell] = [""] * max((c["column"] for c in cells), default=0)
                 for cell, node in zip(cells, element, strict=True):
                     is_empty = cell["value"] is None and cell["data_type"] == "n"
                     is_missing = is_empty and node.find(f"{_TAG}f") is not None
@@ -94,7 +94,7 @@ class _Reader(ExcelReader):  # type: ignore[misc]
 
 
 def _elements(source: IO[bytes], parent_name: str, name: str) -> Iterator[ElementTree.Element]:
-    """Each is forgotten once it has been used."""
+    """Stream the named XML elements, freeing each after it has been used."""
     parent, parent_tag, tag = None, _TAG + parent_name, _TAG + name
     for event, element in ElementTree.iterparse(source, ("start", "end")):
         if element.tag == parent_tag:
@@ -106,7 +106,7 @@ def _elements(source: IO[bytes], parent_name: str, name: str) -> Iterator[Elemen
             parent.clear()
 
 
-def _value(cell: Any) -> str | Figure:
+def _value(cell: Any) -> str | NumericCell:
     value = cell.value
     if value is None or isinstance(value, str):
         return (value or "").replace("_x000D_", "").strip()
@@ -118,13 +118,13 @@ def _value(cell: Any) -> str | Figure:
     text = str(value) if isinstance(value, int) else f"{Decimal(f'{value:.15g}'):f}"
     style = cell.number_format
     if style == "General":
-        return Figure(text, None)
+        return NumericCell(text, None)
     scale = re.search(r"[kKM] ?(?:[€£$]|EUR|USD)", style)
     if scale and not re.search(r"[0#],(?![0#,])|,,", style):  # which would scale only what is shown
         return f"{text} {scale[0]}"
     marks = re.findall(r"[A-Z]{0,2}\$|[€£¥₹]|[A-Z]{3}", style.replace("[$", "["))
     currency = next(filter(None, map(currency_of, marks)), None)
-    return Figure(text.zfill(len(style)) if not style.strip("0") else text, currency)
+    return NumericCell(text.zfill(len(style)) if not style.strip("0") else text, currency)
 
 
 @contextlib.contextmanager

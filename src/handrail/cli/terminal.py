@@ -1,4 +1,4 @@
-"""Taking one run as far as it will go, asking the person at the terminal where there is one."""
+"""Driving a run from the terminal, and asking for approvals there when a person is present."""
 
 import contextlib
 import sys
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 EXIT_STATUS = {"done": 0, "failed": 1, "cancelled": 1, "waiting": 3, "running": 3}
 
 
-class Turn:
+class TerminalRun:
     def __init__(self, agent: "Agent", options: Options) -> None:
         self._agent, self._options = agent, options
         self._view = LiveView()
@@ -64,9 +64,7 @@ class Turn:
         elif run.status == "done":
             if run.text.strip() != self._view.streamed.strip():
                 click.echo(escape.prose(narration.marked(run.text, run.unsourced)))
-            for line in describe.caveats(
-                run
-            ):  # on stdout, so that they go wherever the answer does
+            for line in describe.caveats(run):  # on stdout, so that they follow the answer
                 click.echo(line)
         explain(run, self._agent.journal, self._options)
         return run
