@@ -3,7 +3,8 @@
     python benchmarks/speed/compare.py [--repeats 5] [--chart docs/performance.svg]
 
 It needs the `benchmarks` extra. Each sample is a new process. Contenders take turns, so that a slow
-spell of the machine falls on all of them.
+spell of the machine falls on all of them. Each ratio is to the best of the four peers in its
+column. The bare loop is the floor, and is not a peer.
 """
 
 import argparse
@@ -21,7 +22,7 @@ import chart
 from contenders import CONTENDERS
 from stub import running
 
-PEERS = ("Pydantic AI", "OpenAI Agents", "LangChain")
+PEERS = ("Pydantic AI", "OpenAI Agents", "LangChain", "Agno")
 # Rounds, tools, runs at once, and the milliseconds that the model takes.
 LOADS = {"short": (10, 5, 1, 0), "long": (100, 100, 1, 0), "many": (5, 5, 500, 50)}
 COLUMNS = {
@@ -83,9 +84,14 @@ def main() -> None:
     print("| |", " | ".join(table), "|\n" + "|---" * (len(table) + 1) + "|")
     for name in CONTENDERS:
         print(f"| {name} |", " | ".join(f"{each[name]:.3g}" for each in table.values()), "|")
-    best = [(max if "runs/s" in x else min)(table[x][peer] for peer in PEERS) for x in table]
-    ratios = (each["Handrail"] / peer for each, peer in zip(table.values(), best, strict=True))
-    print("| Against the best of three |", " | ".join(f"{ratio:.3f}" for ratio in ratios), "|")
+    best = {
+        title: (max if COLUMNS[title][1] == "rate" else min)(PEERS, key=column.__getitem__)
+        for title, column in table.items()
+    }
+    print("| The best peer |", " | ".join(best.values()), "|")
+    for name in ("Handrail", "Handrail, writes"):
+        ratios = (table[title][name] / table[title][peer] for title, peer in best.items())
+        print(f"| {name}, against the best peer |", " | ".join(f"{x:.3f}" for x in ratios), "|")
     print(f"handrail --help: {help_seconds():.2f} s")
     if given.chart:
         given.chart.write_text(chart.bars(dict(list(table.items())[:3])))

@@ -79,10 +79,11 @@ def agno(url: str, tools: Tools) -> Ask:
 
 
 def bare(url: str, tools: Tools) -> Ask:
-    """The floor: the SDK's `post` on its aiohttp client, with no check and no record."""
-    from openai import AsyncOpenAI, DefaultAioHttpClient
+    """This loop on aiohttp alone is the floor: it checks nothing and records nothing."""
+    import aiohttp
 
-    client = AsyncOpenAI(base_url=url, http_client=DefaultAioHttpClient())
+    # The session lasts as long as the process. Its default of 100 connections would queue the runs.
+    session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), raise_for_status=True)
     schema = {"type": "object", "properties": dict.fromkeys("ab", {"type": "integer"})}  # noqa: RUF024
     listed = [{"name": x.__name__, "description": x.__doc__, "parameters": schema} for x in tools]
     offered = [{"type": "function", "function": each} for each in listed]
@@ -94,7 +95,8 @@ def bare(url: str, tools: Tools) -> Ask:
             "messages": [{"role": "user", "content": prompt}],
         }
         while True:
-            reply = await client.post("/chat/completions", body=body, cast_to=object)
+            async with session.post(f"{url}/chat/completions", json=body) as response:
+                reply = await response.json()
             body["messages"].append(message := reply["choices"][0]["message"])
             if message["content"]:
                 return message["content"]
@@ -112,5 +114,5 @@ CONTENDERS: dict[str, Callable[[str, Tools], Ask]] = {
     "OpenAI Agents": openai_agents,
     "LangChain": langchain,
     "Agno": agno,
-    "Bare SDK loop": bare,
+    "Bare aiohttp loop": bare,
 }

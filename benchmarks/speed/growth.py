@@ -1,6 +1,6 @@
-"""How Handrail's costs grow: over one long run, and over many runs.
+"""How Handrail's costs grow: over a long run, a long chat, many delegations and many runs.
 
-python benchmarks/speed/growth.py rounds|size|memory|rate [--journal URL]
+python benchmarks/speed/growth.py rounds|turns|delegations|size|memory|rate [--journal URL]
 """
 
 import argparse
@@ -10,13 +10,20 @@ import os
 import resource
 import sqlite3
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import chat
 import sample
-from contenders import handrail
-from stub import prompt, running
+from contenders import STEPS, handrail
+from stub import prompt, running, scripted, teach
+
+from handrail import Agent, Limits
+
+SAMPLES = 9
 
 
 async def rounds(url: str) -> None:
@@ -32,6 +39,71 @@ async def rounds(url: str) -> None:
     for name, costs in (("10 to 30", early), ("1,000 to 1,020", late)):
         print(f"rounds {name}: {statistics.median(costs):.2f} ms of CPU each")
     print(f"median ratio {statistics.median(b / a for a, b in zip(early, late, strict=True)):.2f}")
+
+
+async def turns(url: str) -> None:
+    """Compare turn 200 of a chat with turn 20, in this process and in new ones.
+
+    The samples are the successive turns around those two, so no turn is ever taken twice in one
+    process. The two chats take turns, so that both meet the same machine.
+    """
+    model, firsts = scripted(url), [middle - SAMPLES // 2 for middle in (20, 200)]
+    teach(url, dict(map(chat.script, range(firsts[-1] + SAMPLES))))
+    agent, starts = chat.agent(model), []
+    for first in firsts:
+        run = None
+        for number in range(1, first):
+            run, _ = await chat.turn(agent, number, run)
+        starts.append(run)
+
+    runs, costs = list(starts), ([], [])
+    for offset in range(SAMPLES):
+        for at, first in enumerate(firsts):
+            runs[at], cpu = await chat.turn(agent, first + offset, runs[at])
+            costs[at].append(cpu)
+    report("in one process", ("turn 20", "turn 200"), costs)
+
+    for title, mode in (("the turn alone", "warm"), ("the whole process", "cold")):
+        ids, costs = [run.id for run in starts], ([], [])
+        for offset in range(SAMPLES):
+            for at, first in enumerate(firsts):
+                ids[at], alone, whole = turn_elsewhere(model, first + offset, ids[at], mode)
+                costs[at].append(alone if mode == "warm" else whole)
+        report(f"in a new process, {title}", ("turn 20", "turn 200"), costs)
+
+
+def turn_elsewhere(model: str, number: int, last: str, mode: str) -> tuple[str, float, float]:
+    """Return the new run's id, the CPU seconds of its turn, and those of its whole process."""
+    command = [sys.executable, chat.__file__, model, str(number), last, mode]
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    run_id, cpu = subprocess.check_output(command, text=True).split()
+    return run_id, float(cpu), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+async def delegations(url: str) -> None:
+    """Compare a reply that hands 100 tasks to another agent with one that hands over 10."""
+    counts, tasks = (10, 100), [f"File order {number}." for number in range(100)]
+    calls = [("clerk", {"task": task}) for task in tasks]
+    teach(url, {task: ["Filed."] for task in tasks})
+    teach(url, {f"File {count} orders.": [calls[:count], "Finished."] for count in counts})
+    clerk = Agent(scripted(url), name="clerk").as_tool("Files an order.")
+    agent = Agent(scripted(url), [clerk], limits=Limits(steps=STEPS, calls=STEPS))
+    await agent.arun("File 10 orders.")
+    costs = ([], [])
+    for _ in range(SAMPLES):
+        for count, taken in zip(counts, costs, strict=True):
+            began = time.process_time()
+            run = await agent.arun(f"File {count} orders.")
+            taken.append(time.process_time() - began)
+            assert run.text == "Finished.", run.error
+            assert [call.result for call in run.calls] == ["Filed."] * count
+    report("delegations", ("10", "100"), costs)
+
+
+def report(title: str, names: tuple[str, str], costs: tuple[list[float], list[float]]) -> None:
+    small, large = (1000 * statistics.median(each) for each in costs)
+    figures = f"{small:,.1f} ms of CPU for {names[0]}, {large:,.1f} for {names[1]}"
+    print(f"{title}: {figures}, {large / small:.2f} times", flush=True)
 
 
 async def size(url: str) -> None:
@@ -71,7 +143,7 @@ async def rate(url: str) -> None:
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (rounds, size, memory, rate)}
+    measures = {each.__name__: each for each in (rounds, turns, delegations, size, memory, rate)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--journal", default="journal.db", metavar="URL")
