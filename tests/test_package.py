@@ -56,6 +56,19 @@ def test_importing_and_defining_load_no_sdk_or_engine():
     assert not HEAVY & set(done.stdout.split())
 
 
+def test_hosted_models_load_no_sdk_and_nothing_of_the_embedded_model(provider):
+    provider.script(*["ok"] * 6)
+    source = """
+        import sys
+        from handrail import Agent
+        for name in ("anthropic:x", "openai:x", sys.argv[1]):
+            assert Agent(name).run("Go.").text == list(Agent(name).stream("Go."))[-1].text == "ok"
+        print(*sys.modules)
+    """
+    unwanted = HEAVY - {"aiohttp"} | {"handrail.models.local", "truststore"}
+    assert not unwanted & set(python(source, provider.chat).stdout.split())
+
+
 def run(*command):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -82,6 +95,8 @@ def test_an_installed_copy_answers_outside_the_checkout(source, tmp_path, provid
     run("venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement)
     shutil.rmtree(copy)
     assert list(Path("venv").glob("lib/*/site-packages/handrail/py.typed"))
+    for sdk in ("anthropic", "openai"):
+        assert bool(list(Path("venv").glob(f"lib/*/site-packages/{sdk}"))) == (source == "wheel")
     asked = "ask", "How much does Benali owe?", "--json", "--model", model
     answer = json.loads(run("venv/bin/handrail", *asked))
     assert "5625.25" in answer["text"].replace(",", "") and not answer["unsourced"]

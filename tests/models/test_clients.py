@@ -1,14 +1,20 @@
 """An SDK client of the user's own."""
 
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
 import anthropic
 import openai
 import pytest
 
-from handrail import Agent
+from handrail import Agent, events
 from handrail.core.errors import UsageError
 from handrail.models import AnthropicModel, ChatModel, OpenAIModel
 from handrail.testing import call
-from tests.support.provider import error
+from tests.support.provider import Raw, error
 from tests.support.tools import weather
 
 
@@ -46,6 +52,41 @@ def test_a_clouds_client_decides_the_address_and_the_key(kind, client, path, pro
     assert provider.paths == [path] * 2
     assert {"own", "Bearer own"} & set(provider.headers[0].values())
     assert provider.requests[0]["max_tokens"] == 77
+
+
+@pytest.mark.parametrize(
+    ("kind", "client"),
+    [(ChatModel, azure), (OpenAIModel, azure), (AnthropicModel, vertex), (AnthropicModel, bedrock)],
+)
+def test_a_clouds_client_streams(kind, client, provider):
+    provider.script(call("weather", city="Lyon"), "It is sunny in Lyon.")
+    *updates, run = Agent(kind("mine", client=client(provider.origin)), [weather]).stream("Go.")
+    pieces = [each.text for each in updates if isinstance(each, events.TextDelta)]
+    assert len(pieces) > 1 and "".join(pieces) == run.text == "It is sunny in Lyon."
+
+
+def test_an_anthropic_profile_signs_in_through_the_sdk_on_any_loop(provider, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    for folder, content in {
+        "configs": {"authentication": {"type": "user_oauth"}},
+        "credentials": {"type": "oauth_token", "access_token": "from-the-profile"},
+    }.items():
+        file = Path(os.environ["ANTHROPIC_CONFIG_DIR"], folder, "default.json")
+        file.parent.mkdir(parents=True)
+        file.write_text(json.dumps(content))
+        file.chmod(0o600)
+    provider.script("One.", "Two.", Raw("", 307, headers={"location": "/elsewhere"}))
+    agent = Agent("anthropic:test")
+    assert asyncio.run(agent.arun("Go.")).text == "One."
+    assert list(agent.stream("Go."))[-1].text == "Two."
+    assert "Redirects are not followed" in agent.run("Go.").error
+    assert [each["authorization"] for each in provider.headers] == ["Bearer from-the-profile"] * 3
+
+
+def test_without_the_sdk_a_missing_key_names_the_extra_for_profiles(monkeypatch):
+    monkeypatch.setitem(sys.modules, "anthropic", None)
+    said = Agent("anthropic:test").run("Go.").error
+    assert "Set ANTHROPIC_API_KEY" in said and "pip install 'handrail[anthropic]'" in said
 
 
 def test_a_blocking_client_is_refused_with_the_name_of_the_right_one():

@@ -13,6 +13,7 @@ import pytest
 from handrail import Agent, tool
 from handrail.core.errors import ModelError
 from handrail.core.messages import Request, UserMessage
+from handrail.formats import chat
 from handrail.models import AnthropicModel, ChatModel, OpenAIModel, reading
 from handrail.testing import call
 from tests.support import wires
@@ -74,6 +75,44 @@ def test_endless_tiny_events_fail_before_the_limit_in_bytes(provider, monkeypatc
     provider.script(Raw(events(*[{"choices": []}] * 101).body))
     with pytest.raises(ModelError, match="100 events"):
         asyncio.run(ChatModel("test", provider.url).reply(REQUEST, len))
+
+
+async def arriving(pieces):
+    for piece in pieces:
+        yield piece
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("size", [1, 2, 3, 1000])
+def test_events_are_read_however_they_are_cut(newline, size):
+    lines = [
+        *('\ufeffdata:{"choices": [{"delta": {"content": "é\u2028"}}]}', ""),
+        *(": a comment", "", "", "event: ping", ""),
+        *('data: {"choices": [{"delta": {"content": "b"},', 'data: "finish_reason": "stop"}]}', ""),
+        *("data: [DONE]", "", "data: not read", "", ""),
+    ]
+    data, heard = newline.join(lines).encode(), []
+    chunks = arriving(data[at : at + size] for at in range(0, len(data), size))
+    assert asyncio.run(reading.streamed(chunks, chat.Stream(), heard.append))
+    assert heard == ["é\u2028", "b"]
+
+
+def test_a_server_that_stays_on_the_line_after_the_last_event_is_not_waited_for():
+    async def chunks():
+        yield b'data: {"choices": [{"finish_reason": "stop"}]}\n\ndata: [DONE]\n\n'
+        await asyncio.Event().wait()
+
+    assert asyncio.run(reading.streamed(chunks(), chat.Stream(), len))
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    "event", ['data: {"error": {"message": "Overloaded"}}', "event: error\ndata: Overloaded"]
+)
+def test_an_error_inside_a_stream_is_a_failure(model, event, provider):
+    provider.script(Raw(f"{event}\n\n", content_type="text/event-stream", headers={}))
+    with pytest.raises(ModelError, match="answered with an error: Overloaded"):
+        asyncio.run(MODELS[model](provider.url).reply(REQUEST, len))
 
 
 def test_the_other_uses_of_your_own_client_have_no_limit(provider, monkeypatch):

@@ -78,23 +78,6 @@ def test_an_unreachable_server():
     assert "connection refused. Check the address" in run.error
 
 
-def test_later_requests_go_as_the_first_did_and_fail_alike(provider):
-    agent, busy = Agent("anthropic:test"), Raw({}, 503, headers={"retry-after-ms": "1"})
-    provider.script("One.", "Two.", busy, "Three.", busy, busy, busy, error(400, "No good"))
-    assert [agent.run("Go.").text for _ in range(3)] == ["One.", "Two.", "Three."]
-    first, second = (
-        {k: v for k, v in x.items() if k != "accept-encoding"} for x in provider.headers[:2]
-    )
-    assert first == second
-    assert "503" in agent.run("Go.").error and "400: No good" in agent.run("Go.").error
-    assert len(provider.requests) == 8
-
-
-def test_retries_are_the_sdks_alone(provider):
-    provider.script(*[Raw({}, 503, headers={"retry-after-ms": "1"})] * 3)
-    assert (Agent(provider.chat).run("Go.").status, len(provider.requests)) == ("failed", 3)
-
-
 @pytest.mark.parametrize(
     "name",
     [

@@ -1,4 +1,4 @@
-"""One set of scenarios on every provider, streamed and not, through the real SDKs."""
+"""One set of scenarios on every provider, streamed and not."""
 
 import base64
 import json

@@ -1,8 +1,11 @@
 """A loopback server that speaks all three wire formats, and rejects what the real ones reject."""
 
+import base64
 import contextlib
 import json
+import struct
 import threading
+import zlib
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -31,6 +34,25 @@ def events(*chunks):
     return Raw(text, content_type="text/event-stream")
 
 
+def bedrock_events(*chunks):
+    """A stream in the binary framing of AWS."""
+
+    def checked(data):
+        return data + struct.pack(">I", zlib.crc32(data))
+
+    def frame(chunk):
+        named = {b":message-type": b"event", b":event-type": b"chunk"}
+        head = b"".join(
+            bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+            for name, value in named.items()
+        )
+        body = b'{"bytes": "%b"}' % base64.b64encode(json.dumps(chunk, indent=1).encode())
+        sizes = struct.pack(">II", len(head) + len(body) + 16, len(head))
+        return checked(checked(sizes) + head + body)
+
+    return Raw(map(frame, chunks), content_type="application/vnd.amazon.eventstream")
+
+
 def error(status, message, **fields):
     return Raw({"error": {"message": message, **fields}}, status)
 
@@ -38,13 +60,15 @@ def error(status, message, **fields):
 class Provider:
     """Each step is an answer, a call, a list of calls, a `Raw`, or a function of the request."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.steps = deque()
         self.requests, self.raw_requests, self.headers, self.paths = [], [], [], []
-        self.complaints = []
+        self.complaints, self.peers = [], []
         self.strict = True
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
         self.chat = f"chat:test@{self.url}"
 
@@ -75,6 +99,8 @@ class Provider:
             return step
         calls = [] if isinstance(step, str) else [step] if isinstance(step, ToolCall) else step
         body = wire.reply(request, step if isinstance(step, str) else "", calls)
+        if path.endswith("/invoke-with-response-stream"):
+            return bedrock_events(*wire.stream(body))
         return events(*wire.stream(body)) if request.get("stream") else Raw(body)
 
     def _handler(provider):
@@ -88,6 +114,7 @@ class Provider:
                 provider.requests.append(request := json.loads(raw))
                 provider.headers.append({key.lower(): value for key, value in self.headers.items()})
                 provider.paths.append(self.path)
+                provider.peers.append(self.client_address)
                 answer = provider._answer(self.path, request)
                 headers, pieces = {"content-type": answer.content_type}, answer.body
                 if isinstance(pieces, Iterator):

@@ -1,7 +1,7 @@
 """A conversation as every model sees it. `formats` turns these into each wire shape."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from handrail.core.values import Attachment, ToolSpec, Usage
 
@@ -18,7 +18,7 @@ Stop = Literal[
 class UserMessage:
     text: str
     is_notice: bool = field(default=False, compare=False)
-    """Handrail's words, not the user's."""
+    """Whether Handrail wrote this message, and not the user."""
     unsourced: tuple[str, ...] = field(default=(), compare=False)
     """For a notice that sends an answer back: the figures that had no source."""
 
@@ -76,9 +76,7 @@ class Request:
     tool_choice: str = "auto"
     """`auto`, `any`, `none` or a tool's name."""
     effects: frozenset[str] = frozenset()
-    """The tools that do more than read. It is for a model's adapter, and is never sent."""
-    notes: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
-    """For an adapter to keep work in, under a key of its own, for a run's next request."""
+    """The names of the tools that do more than read. They are never sent to a provider."""
 
     @property
     def is_forced(self) -> bool:

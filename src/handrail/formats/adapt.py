@@ -3,40 +3,50 @@
 import functools
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from handrail.core.copies import changed
 from handrail.core.messages import Message, Reply, Request, ToolResult
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats.wire import Dialect
 from handrail.text.references import resolved
 
 _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_HASHED_NAME = re.compile(r".*_[0-9a-f]{8}")
 _UNIONS = ("anyOf", "oneOf", "allOf")
 _SUBSCHEMAS = (*_UNIONS, "prefixItems", "items", "additionalProperties", "not", "then", "else")
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _MAX_INLINED = 200  # references to references can multiply without end
 
 
-def offered(tools: Iterable[ToolSpec], dialect: Dialect) -> tuple[ToolSpec, ...]:
-    return tuple(
-        ToolSpec(wire_name(spec.name), spec.description, adapted(spec.input_schema, dialect))
-        for spec in tools
-    )
+def offered(spec: ToolSpec, dialect: Dialect) -> ToolSpec:
+    return ToolSpec(wire_name(spec.name), spec.description, adapted(spec.input_schema, dialect))
 
 
 def incoming(reply: Reply, request: Request) -> Reply:
     """The reply with the tools' own names. A name is matched exactly, or left for the gate."""
-    if not reply.calls:
+    return _with_names(reply, lambda name: _own_name(name, request.tools))
+
+
+def renamed(message: Message) -> Message:
+    """The message with the names by which the provider knows the tools."""
+    if isinstance(message, ToolResult) and wire_name(message.name) != message.name:
+        return replace(message, name=wire_name(message.name))
+    return _with_names(message, wire_name) if isinstance(message, Reply) else message
+
+
+def _with_names(reply: Reply, rename: Callable[[str], str]) -> Reply:
+    if all(rename(call.name) == call.name for call in reply.calls):
         return reply
-    names = {wire_name(spec.name): spec.name for spec in request.tools}
-    calls = []
-    for call in reply.calls:
-        name = call.name.partition("<|")[0].strip()  # gpt-oss leaks its control tokens into names
-        calls.append(changed(call, name=names.get(name, name)))
-    return changed(reply, calls=tuple(calls))
+    return replace(reply, calls=tuple(replace(x, name=rename(x.name)) for x in reply.calls))
+
+
+def _own_name(written: str, tools: Iterable[ToolSpec]) -> str:
+    name = written.partition("<|")[0].strip()  # gpt-oss leaks its control tokens into names
+    if not _HASHED_NAME.fullmatch(name):
+        return name
+    return next((spec.name for spec in tools if wire_name(spec.name) == name), name)
 
 
 @functools.lru_cache(4096)
@@ -53,15 +63,6 @@ def adapted(schema: Schema, dialect: Dialect) -> Schema:
     adapter = _Adapter(schema, dialect)
     result: Schema = adapter.visit(_as_one_object(schema, schema), ())
     return result
-
-
-def renamed(message: Message) -> Message:
-    if isinstance(message, ToolResult) and wire_name(message.name) != message.name:
-        return replace(message, name=wire_name(message.name))
-    if isinstance(message, Reply) and any(wire_name(c.name) != c.name for c in message.calls):
-        calls = tuple(replace(call, name=wire_name(call.name)) for call in message.calls)
-        return replace(message, calls=calls)
-    return message
 
 
 def _as_one_object(schema: Any, root: Schema, depth: int = 0) -> Schema:

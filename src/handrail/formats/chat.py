@@ -1,18 +1,18 @@
 """OpenAI's Chat Completions, which most servers speak."""
 
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
-from handrail.core.values import Attachment, Usage
+from handrail.core.messages import Message, Reply, Stop, ToolCall, UserMessage
+from handrail.core.values import Attachment, ToolSpec, Usage
 from handrail.formats.chat_stream import Stream as Stream
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
 from handrail.text import exact_json, notices
 
 NAME = "Chat Completions"
 PATH = "/chat/completions"
-HISTORY = "messages"
 
 _KEPT = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _STOPS: dict[str, Stop] = {
@@ -22,77 +22,69 @@ _STOPS: dict[str, Stop] = {
 _BROKEN_OFF = ("error", "aborted", "insufficient_system_resource")
 
 
-def envelope(request: Request, dialect: Dialect, stream: bool) -> Json:
-    messages = [{"role": "system", "content": request.instructions}] if request.instructions else []
-    body: Json = {HISTORY: messages}
-    if request.tools:
-        body["tools"] = [
-            {
-                "type": "function",
-                "function": {
-                    "name": spec.name,
-                    "description": spec.description,
-                    "parameters": spec.input_schema,
-                },
-            }
-            for spec in request.tools
+def tool(spec: ToolSpec) -> Json:
+    function = {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
+    return {"type": "function", "function": function}
+
+
+def choice(choice: str, dialect: Dialect) -> Any:
+    named = {"type": "function", "function": {"name": choice}}
+    return {"any": dialect.any_choice, "none": "none"}.get(choice, named)
+
+
+def items(message: Message, dialect: Dialect) -> list[Json]:
+    if isinstance(message, UserMessage):
+        return [{"role": "user", "content": message.text}]
+    if isinstance(message, Reply):
+        return [_assistant(message, dialect)]
+    wire_id = dialect.wire_id(message.wire_id)
+    result = {"role": "tool", "tool_call_id": wire_id, "content": labelled(message)}
+    if files := [_file(attachment, dialect) for attachment in message.attachments]:
+        # A result holds text only, so its files go in a user message.
+        return [
+            result,
+            {"role": "user", "content": [_text(notices.files_of(message.name)), *files]},
         ]
-        if request.tool_choice != "auto":
-            named = {"type": "function", "function": {"name": request.tool_choice}}
-            body["tool_choice"] = {"any": dialect.any_choice, "none": "none"}.get(
-                request.tool_choice, named
-            )
-    if stream:
-        body["stream"] = True
-        if dialect.asks_stream_usage:
-            body["stream_options"] = {"include_usage": True}
-    return body
+    return [result]
 
 
-def items(told: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
+def joined(items: Iterable[Json], dialect: Dialect) -> list[Json]:
+    # User content is gathered into one message before the next reply. Nothing may come between
+    # results, and many chat templates refuse two user messages in a row.
     messages: list[Json] = []
+    gathered: list[Json] = []
 
-    def add_user(content: Any) -> None:
-        last = messages[-1] if messages else {"role": None}
-        if last["role"] == "user":  # many chat templates refuse two in a row
-            last["content"] = _joined(last["content"], content)
-            return
-        if last["role"] == "tool" and dialect.bridges_results:
+    def add_gathered() -> None:
+        if dialect.bridges_results and messages and messages[-1]["role"] == "tool":
             messages.append({"role": "assistant", "content": notices.BRIDGE})
-        messages.append({"role": "user", "content": content})
+        messages.append(functools.reduce(_merged, gathered))
+        gathered.clear()
 
-    for _, group in itertools.groupby(told, type):
-        files: list[Json] = []
-        for message in group:
-            if isinstance(message, UserMessage):
-                add_user(message.text)
-            elif isinstance(message, Reply):
-                messages.append(_assistant(message, dialect))
-            else:
-                wire_id = dialect.wire_id(message.wire_id)
-                messages.append(
-                    {"role": "tool", "tool_call_id": wire_id, "content": labelled(message)}
-                )
-                files += _files(message, dialect)
-        if files:  # a result holds text only, and nothing may come between results
-            add_user(files)
+    for item in items:
+        if gathered and item["role"] == "assistant":
+            add_gathered()
+        (gathered if item["role"] == "user" else messages).append(item)
+    if gathered:
+        add_gathered()
     return messages
 
 
-def _joined(first: Any, second: Any) -> Any:
-    if isinstance(first, str) and isinstance(second, str):
-        return f"{first}\n\n{second}"
-    return [p for c in (first, second) for p in ([_text(c)] if isinstance(c, str) else c)]
+def completed(body: Json, instructions: str, history: list[Json], dialect: Dialect) -> Json:
+    if body.get("stream") and dialect.asks_stream_usage:
+        body = {"stream_options": {"include_usage": True}} | body
+    system = [{"role": "system", "content": instructions}] if instructions else []
+    return body | {"messages": system + history}
+
+
+def _merged(first: Json, second: Json) -> Json:
+    both = first["content"], second["content"]
+    if all(isinstance(content, str) for content in both):
+        return first | {"content": "\n\n".join(both)}
+    return first | {"content": [p for c in both for p in ([_text(c)] if isinstance(c, str) else c)]}
 
 
 def _text(text: str) -> Json:
     return {"type": "text", "text": text}
-
-
-def _files(result: ToolResult, dialect: Dialect) -> Iterator[Json]:
-    if result.attachments:
-        yield _text(notices.files_of(result.name))
-        yield from (_file(attachment, dialect) for attachment in result.attachments)
 
 
 def _file(attachment: Attachment, dialect: Dialect) -> Json:

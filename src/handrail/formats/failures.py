@@ -54,5 +54,6 @@ def read(body: Any, status: int | None, secrets: Sequence[str] = ()) -> Failure:
 
 def redacted(text: str, secrets: Sequence[str]) -> str:
     for secret in secrets:
-        text = text.replace(secret, "[the key]")
+        if len(secret) > 7:  # a shorter one is a placeholder, and would match ordinary words
+            text = text.replace(secret, "[the key]")
     return text

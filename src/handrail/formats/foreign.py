@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from handrail.core.errors import UsageError
-from handrail.core.messages import Request, ToolCall, ToolResult
+from handrail.core.messages import ToolCall, ToolResult
 from handrail.core.values import ToolSpec
 from handrail.formats import adapt, chat, messages, parsed, responses
 from handrail.formats.wire import Dialect, Format, Json
@@ -46,9 +46,7 @@ class ForeignCall:
 def definitions(specs: Iterable[ToolSpec], shape: Shape) -> list[Json]:
     if shape not in _FORMATS:
         raise UsageError(f'The shape must be "anthropic", "openai" or "chat", not {shape!r}.')
-    request = Request(".", (), adapt.offered(specs, _DIALECT))
-    tools: list[Json] = _FORMATS[shape].envelope(request, _DIALECT, False).get("tools", [])
-    return tools
+    return [_FORMATS[shape].tool(adapt.offered(spec, _DIALECT)) for spec in specs]
 
 
 def read(given: Any) -> tuple[list[ForeignCall], Shape]:
@@ -115,4 +113,5 @@ def _fields(given: Any) -> Mapping[str, Any]:
 
 def to_append(results: Sequence[ToolResult], shape: Shape) -> list[Json]:
     """What to add to the history, after the model's own message."""
-    return _FORMATS[shape].items(results, _DIALECT, is_end=False)  # cache points are the caller's
+    format = _FORMATS[shape]
+    return format.joined((item for x in results for item in format.items(x, _DIALECT)), _DIALECT)

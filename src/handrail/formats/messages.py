@@ -2,20 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
-from handrail.core.values import Attachment, Usage
+from handrail.core.messages import Message, Reply, Stop, ToolCall, ToolResult, UserMessage
+from handrail.core.values import Attachment, ToolSpec, Usage
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, replayable
 from handrail.text import exact_json, notices
 
 NAME = "Anthropic Messages"
 PATH = "/v1/messages"
-HISTORY = "messages"
+VERSION = "2026-10-21"
 
 _MAX_TOKENS = 32_000  # required, and includes thinking
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 _THINKING = ("thinking", "redacted_thinking")
 _STOPS: dict[str, Stop] = {
     "max_tokens": "truncated",
@@ -30,40 +29,42 @@ _DELTA_FIELDS = {
 }
 
 
-def envelope(request: Request, dialect: Dialect, stream: bool) -> Json:
-    body: Json = {"max_tokens": _MAX_TOKENS, HISTORY: []}
-    if request.instructions.strip():
-        body["system"] = [_text(request.instructions)]
-    if request.tools:
-        body["tools"] = [
-            {"name": spec.name, "description": spec.description, "input_schema": spec.input_schema}
-            for spec in request.tools
-        ]
-        if request.tool_choice in ("any", "none"):
-            body["tool_choice"] = {"type": request.tool_choice}
-        elif request.is_forced:
-            body["tool_choice"] = {"type": "tool", "name": request.tool_choice}
-    # Two cache points: what every run shares, and in `items` this conversation so far. They go on
-    # blocks, which Bedrock and Vertex take too.
-    if shared := body.get("system") or body.get("tools"):
-        shared[-1] |= _CACHED
-    return body | ({"stream": True} if stream else {})
+def tool(spec: ToolSpec) -> Json:
+    return {"name": spec.name, "description": spec.description, "input_schema": spec.input_schema}
 
 
-def items(told: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
+def choice(choice: str, dialect: Dialect) -> Any:
+    return {"type": choice} if choice in ("any", "none") else {"type": "tool", "name": choice}
+
+
+def items(message: Message, dialect: Dialect) -> list[Json]:
+    role = "assistant" if isinstance(message, Reply) else "user"
+    return [{"role": role, "content": blocks}] if (blocks := _blocks(message, dialect)) else []
+
+
+def joined(items: Iterable[Json], dialect: Dialect) -> list[Json]:
     messages: list[Json] = []
-    for message in told:
-        role = "assistant" if isinstance(message, Reply) else "user"
-        blocks = _blocks(message, dialect)
-        if messages and messages[-1]["role"] == role:
-            messages[-1]["content"] += blocks
-        elif blocks:
-            messages.append({"role": role, "content": blocks})
-    if is_end:
-        next(each for each in reversed(messages) if each["role"] == "user")["content"][-1] |= (
-            _CACHED
-        )
+    for item in items:
+        if messages and messages[-1]["role"] == item["role"]:
+            item = item | {"content": messages.pop()["content"] + item["content"]}
+        messages.append(item)
     return messages
+
+
+def completed(body: Json, instructions: str, history: list[Json], dialect: Dialect) -> Json:
+    # There are two cache points: after what every run shares, and after the last user message.
+    # They go on blocks, which Bedrock and Vertex take too.
+    if instructions.strip():
+        body["system"] = _cached([_text(instructions)])
+    elif "tools" in body:
+        body["tools"] = _cached(body["tools"])
+    at = -1 if history[-1]["role"] == "user" else -2
+    history[at] = history[at] | {"content": _cached(history[at]["content"])}
+    return {"max_tokens": _MAX_TOKENS} | body | {"messages": history}
+
+
+def _cached(blocks: list[Json]) -> list[Json]:
+    return [*blocks[:-1], blocks[-1] | {"cache_control": {"type": "ephemeral"}}]
 
 
 def _blocks(message: Message, dialect: Dialect) -> list[Json]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from handrail.core.messages import Message, Reply, Request, ToolCall, ToolResult, UserMessage
 from handrail.core.values import Schema, ToolSpec
+from handrail.formats.memo import Memo
 from handrail.formats.wire import replayable
 from handrail.text import exact_json, notices
 from handrail.text.notices import Wording
@@ -21,14 +22,20 @@ _MARKER = re.compile(
 _BOUNDS = ("format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 
 
-def encode(request: Request, wording: Wording) -> Request:
-    """The same request, in plain messages alone."""
-    system = [request.instructions]
-    if request.tools:
-        listing = "\n\n".join(_described(spec, wording) for spec in request.tools)
-        system.append(Template(wording.system).safe_substitute(tools=defused(listing)))
-    messages = tuple(_plain(message, wording) for message in request.messages)
-    return Request("\n\n".join(filter(None, system)), messages)
+class Encoder:
+    """Rewrites a request so that it has no tools, and only plain messages."""
+
+    def __init__(self, wording: Wording) -> None:
+        self._template = Template(wording.system)
+        self._tools = Memo[ToolSpec, str](lambda spec: defused(_described(spec, wording)))
+        self._messages = Memo[Message, Message](lambda message: _plain(message, wording))
+
+    def encode(self, request: Request) -> Request:
+        system = [request.instructions]
+        if listing := "\n\n".join(self._tools.map(request.tools)):
+            system.append(self._template.safe_substitute(tools=listing))
+        messages = tuple(self._messages.map(request.messages))
+        return Request("\n\n".join(filter(None, system)), messages)
 
 
 def defused(text: str) -> str:

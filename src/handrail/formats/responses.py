@@ -1,16 +1,15 @@
 """OpenAI's Responses API, used without state: nothing is stored at the provider."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from handrail.core.messages import Message, Reply, Request, Stop, ToolCall, ToolResult, UserMessage
-from handrail.core.values import Attachment, Usage
+from handrail.core.messages import Message, Reply, Stop, ToolCall, ToolResult, UserMessage
+from handrail.core.values import Attachment, ToolSpec, Usage
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
 from handrail.text import exact_json
 
 NAME = "OpenAI Responses"
 PATH = "/responses"
-HISTORY = "input"
 
 _STRICT_KEYWORDS = {
     *("type", "description", "enum", "properties", "required", "additionalProperties"),
@@ -18,32 +17,24 @@ _STRICT_KEYWORDS = {
 }
 
 
-def envelope(request: Request, dialect: Dialect, stream: bool) -> Json:
-    body: Json = {HISTORY: [], "store": False}
-    if request.instructions:
-        body["instructions"] = request.instructions
-    if request.tools:
-        body["tools"] = [
-            {
-                "type": "function",
-                "name": spec.name,
-                "description": spec.description,
-                "parameters": spec.input_schema,
-                # Left out, the server makes the schema strict and fills in optional parameters.
-                "strict": _is_strict(spec.input_schema),
-            }
-            for spec in request.tools
-        ]
-        if request.tool_choice != "auto":
-            named = {"type": "function", "name": request.tool_choice}
-            body["tool_choice"] = {"any": "required", "none": "none"}.get(
-                request.tool_choice, named
-            )
-    return body | ({"stream": True} if stream else {})
+def tool(spec: ToolSpec) -> Json:
+    function = {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
+    # Without `strict`, the server makes the schema strict and fills in optional parameters.
+    return {"type": "function", **function, "strict": _is_strict(spec.input_schema)}
 
 
-def items(messages: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
-    return [item for message in messages for item in _items(message, dialect)]
+def choice(choice: str, dialect: Dialect) -> Any:
+    return {"any": "required", "none": "none"}.get(choice, {"type": "function", "name": choice})
+
+
+def joined(items: Iterable[Json], dialect: Dialect) -> list[Json]:
+    return list(items)
+
+
+def completed(body: Json, instructions: str, history: list[Json], dialect: Dialect) -> Json:
+    if instructions:
+        body["instructions"] = instructions
+    return {"store": False} | body | {"input": history}
 
 
 def _is_strict(schema: Any, depth: int = 0) -> bool:
@@ -63,7 +54,7 @@ def _is_strict(schema: Any, depth: int = 0) -> bool:
     return is_typed and is_small and all(_is_strict(part, depth + 1) for part in parts)
 
 
-def _items(message: Message, dialect: Dialect) -> list[Json]:
+def items(message: Message, dialect: Dialect) -> list[Json]:
     if isinstance(message, UserMessage):
         return [{"role": "user", "content": message.text}]
     if isinstance(message, ToolResult):

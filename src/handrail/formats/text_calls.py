@@ -1,11 +1,10 @@
 """Calls that a model wrote as text. A call that is only quoted in prose stays text."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal
 
-from handrail.core.copies import changed
 from handrail.core.messages import Reply, ToolCall
 from handrail.formats.wire import arguments_text
 from handrail.text import exact_json
@@ -17,15 +16,15 @@ _ASKED_FORM = re.compile(r'\{\s*"tool_call"')
 _KEYS = {"name", "arguments", "parameters", "id", "type"}
 
 
-def without_thinking(text: str) -> str:
-    thinking = _THINKING.match(text)
-    return text[thinking.end() :] if thinking else text
+def _without_thinking(reply: Reply) -> Reply:
+    thinking = _THINKING.match(reply.text)
+    return replace(reply, text=reply.text[thinking.end() :]) if thinking else reply
 
 
-def from_native(reply: Reply, names: Collection[str]) -> Reply:
+def from_native(reply: Reply, names: Iterable[str]) -> Reply:
     """On a server with native tools: recognise a reply that is nothing but calls of `names`."""
-    reply = changed(reply, text=without_thinking(reply.text))
-    if reply.calls or not names:
+    reply = _without_thinking(reply)
+    if reply.calls:
         return reply
     calls: list[ToolCall | None] = []
     rest = _unwrapped(reply.text)
@@ -36,18 +35,18 @@ def from_native(reply: Reply, names: Collection[str]) -> Reply:
             return reply
         calls += map(_as_call, value if isinstance(value, list) else [value])
         rest = _unwrapped(rest)
-    known = tuple(call for call in calls if call and call.name in names)
-    if not known or len(known) < len(calls):
+    read = tuple(filter(None, calls))
+    if not read or len(read) < len(calls) or not {call.name for call in read}.issubset(names):
         return reply
-    return replace(reply, text="", calls=known, opaque=None)
+    return replace(reply, text="", calls=read, opaque=None)
 
 
-def from_prompted(reply: Reply, names: Collection[str]) -> Reply:
+def from_prompted(reply: Reply, names: Iterable[str]) -> Reply:
     """Read the form that the prompt asked for: calls, one straight after another.
 
     What follows them is dropped: it is the model's guess at the result.
     """
-    reply = replace(reply, text=without_thinking(reply.text), calls=(), opaque=None)
+    reply = replace(_without_thinking(reply), calls=(), opaque=None)
     rest, calls = _unwrapped(reply.text), []
     if not _ASKED_FORM.match(rest):
         return from_native(reply, names)
@@ -65,7 +64,7 @@ def from_prompted(reply: Reply, names: Collection[str]) -> Reply:
 
 
 class HeldText:
-    """Passes streamed text on, but for thinking and for what may turn out to be a call."""
+    """Passes streamed text on, but holds back thinking and what may turn out to be a call."""
 
     def __init__(self, emit: Callable[[str], None]) -> None:
         self._emit = emit

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from handrail.core.messages import Message, Opaque, Reply, Request, ToolCall, ToolResult
+from handrail.core.values import ToolSpec
 from handrail.text import exact_json, notices
 
 Json = dict[str, Any]
@@ -71,26 +72,34 @@ class Format(Protocol):
 
     NAME: str
     PATH: str
-    HISTORY: str
-    """The field that holds the conversation."""
 
     @property
     def Stream(self) -> Callable[[], Stream]: ...
 
-    def envelope(self, request: Request, dialect: Dialect, stream: bool) -> Json:
-        """The body, but for the request's messages."""
+    def tool(self, spec: ToolSpec) -> Json: ...
 
-    def items(self, messages: Sequence[Message], dialect: Dialect, is_end: bool) -> list[Json]:
-        """A stretch of the conversation, which `is_end` if nothing follows it."""
+    def choice(self, choice: str, dialect: Dialect) -> Any:
+        """The `tool_choice` for `any`, `none` or a tool's name."""
+
+    def items(self, message: Message, dialect: Dialect) -> list[Json]:
+        """One message in wire form. It is remembered, so later steps must not change it."""
+
+    def joined(self, items: Iterable[Json], dialect: Dialect) -> list[Json]:
+        """The items of successive messages, merged and ordered as the format requires."""
+
+    def completed(
+        self, body: Json, instructions: str, history: list[Json], dialect: Dialect
+    ) -> Json:
+        """Add the conversation and the format's defaults to the fields that all formats share."""
 
     def decode(self, body: Json, dialect: Dialect) -> Reply: ...
 
 
 class Reported(Exception):
-    """The provider reported a failure inside a reply with status 200."""
+    """The provider reported a failure. `status` is None if its response began as a success."""
 
-    def __init__(self, body: Any) -> None:
-        self.body = body
+    def __init__(self, body: Any, status: int | None = None) -> None:
+        self.body, self.status = body, status
 
 
 def arguments_text(given: Any) -> str:
@@ -104,5 +113,5 @@ def replayable(call: ToolCall) -> str:
 
 
 def labelled(result: ToolResult) -> str:
-    """For formats that have no error flag."""
+    """The text of a result, which says if it is an error, for formats that have no error flag."""
     return (notices.ERROR_LABEL if result.is_error else "") + (result.text or notices.EMPTY_RESULT)

@@ -15,11 +15,11 @@ class Model(ABC):
     """Subclass this to add a model. It only ever proposes: it has no way to run a tool."""
 
     name: str = "custom"
-    """Recorded with each run. It must hold no secret."""
+    """The name is recorded with each run, so it must hold no secret."""
     result_bytes: int | None = None
-    """A lower cap on what it is shown of one result, for a model with a small context."""
+    """A model with a small context sets this to be shown less of each result."""
     invents: bool = False
-    """It often makes figures up, so grounding is strict unless the agent says otherwise."""
+    """Whether the model often makes figures up. If so, grounding is strict by default."""
 
     async def prepare(self, report: Report) -> None:  # noqa: B027  (optional)
         """Called before each request, outside the run's time limit: for downloads and loading."""

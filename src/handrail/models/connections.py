@@ -1,32 +1,26 @@
-"""One pool of HTTP connections per event loop, closed with that loop."""
+"""A pool of connections belongs to one event loop, and is closed with that loop."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from types import ModuleType
-from typing import TYPE_CHECKING
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Any, TypeVar, cast
 
-if TYPE_CHECKING:
-    from handrail.models.shortcut import Pool
-
-_Key = tuple[asyncio.AbstractEventLoop, ModuleType]
-_pools: dict[_Key, tuple["Pool", AsyncGenerator["Pool", None]]] = {}
+T = TypeVar("T")
+_pools: dict[object, tuple[Any, AsyncGenerator[Any, None]]] = {}
 
 
-async def pool(sdk: ModuleType) -> "Pool":
-    key = (asyncio.get_running_loop(), sdk)
+async def pool(make: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+    """The running loop's pool of this kind, which `make` opens on first use."""
+    key = asyncio.get_running_loop(), make
+
+    async def keep() -> AsyncGenerator[T, None]:
+        # A loop has no hook for its end, but it does close its unfinished generators then.
+        async with make() as made:
+            try:
+                yield made
+            finally:
+                del _pools[key]
+
     if key not in _pools:
-        keeper = _keep(key)
-        _pools[key] = (await anext(keeper), keeper)
-    return _pools[key][0]
-
-
-async def _keep(key: _Key) -> AsyncGenerator["Pool", None]:
-    from handrail.models.shortcut import Pool  # as slow to import as an SDK
-
-    # A loop has no hook for its end, but it does close its unfinished generators then.
-    kept = Pool(key[1])
-    try:
-        yield kept
-    finally:
-        _pools.pop(key, None)
-        await kept.close()
+        _pools[key] = await anext(keeper := keep()), keeper
+    return cast(T, _pools[key][0])

@@ -1,26 +1,23 @@
-"""The three wire formats, each over its maker's SDK.
+"""The hosted models, one for each wire format, and what each reads from the environment.
 
 All take `client`, an async SDK client of your own, which is how Bedrock, Vertex and Azure work,
 and `settings`, fields added to each request as they are, such as `max_tokens`.
 """
 
 import os
-from collections.abc import Mapping
-from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from handrail.core.errors import ModelError, UsageError
+from handrail.core.errors import UsageError
 from handrail.formats import chat, messages, responses
-from handrail.formats.wire import Dialect, Json
+from handrail.formats.wire import Dialect
 from handrail.models import presets
-from handrail.models.remote import RemoteModel
-
-Settings = Mapping[str, Any] | None
+from handrail.models.remote import RemoteModel, Settings
+from handrail.models.transport import Transport, is_http
 
 
 class AnthropicModel(RemoteModel):
-    """`anthropic:NAME`"""
+    """`anthropic:NAME`, by the Messages API."""
 
     sdk_name = "anthropic"
     format = messages
@@ -28,15 +25,20 @@ class AnthropicModel(RemoteModel):
     def __init__(self, model: str, *, client: Any = None, settings: Settings = None) -> None:
         super().__init__(model, presets.ANTHROPIC, "ANTHROPIC_API_KEY", client, settings)
 
-    def _connect(self, sdk: ModuleType, http_client: Any) -> Any:
-        try:
-            key = self._key() or None  # the SDK also looks for a token and for profiles
-            client = sdk.AsyncAnthropic(api_key=key, http_client=http_client, open_telemetry=False)
-        except sdk.AnthropicError as error:
-            raise ModelError(f"{self._missing_key()} The SDK says: {error}") from None
-        if not (client.api_key or client.auth_token or client.credentials):
-            raise self._missing_key()
-        return client
+    def _key(self) -> str:
+        return super()._key() or os.environ.get("ANTHROPIC_AUTH_TOKEN", "")
+
+    def _connect(self, key: str) -> Transport:
+        if not key:
+            from handrail.models.sdk import ProfileTransport
+
+            try:
+                return ProfileTransport(self.format.PATH)
+            except LookupError as error:
+                raise self._missing_key(f" {error}") from None
+        headers = {"anthropic-version": messages.VERSION} | _headers_in("ANTHROPIC_CUSTOM_HEADERS")
+        base_url = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        return self._over_http(base_url, key, headers)
 
 
 class OpenAIModel(RemoteModel):
@@ -48,13 +50,13 @@ class OpenAIModel(RemoteModel):
     def __init__(self, model: str, *, client: Any = None, settings: Settings = None) -> None:
         super().__init__(model, presets.OPENAI, "OPENAI_API_KEY", client, settings)
 
-    def _connect(self, sdk: ModuleType, http_client: Any) -> Any:
-        if not self._key():
+    def _connect(self, key: str) -> Transport:
+        if not key:
             raise self._missing_key()
-        return sdk.AsyncOpenAI(api_key=self._key(), http_client=http_client)
-
-    def _options(self, sdk: ModuleType) -> Json:
-        return {"security": {"bearer_auth": True}}  # never the admin key
+        variables = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+        headers = {name: os.environ[x].strip() for name, x in variables.items() if x in os.environ}
+        base_url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+        return self._over_http(base_url, key, headers | _headers_in("OPENAI_CUSTOM_HEADERS"))
 
 
 class ChatModel(RemoteModel):
@@ -92,31 +94,22 @@ class ChatModel(RemoteModel):
         else:
             raise UsageError(f"There is no preset {preset}. Use {', '.join(presets.PRESETS)}.")
 
-    def _connect(self, sdk: ModuleType, http_client: Any) -> Any:
-        if self._needs_key and not self._key():
+    def _connect(self, key: str) -> Transport:
+        if self._needs_key and not key:
             raise self._missing_key()
-        key = self._key() or "unused"
-        client = sdk.AsyncOpenAI(api_key=key, base_url=self._base_url, http_client=http_client)
-        # The SDK has read these from OPENAI_* variables, and this server is not OpenAI's.
-        client.organization = client.project = client.admin_api_key = None
-        client._custom_headers = {}  # it has no public way to ignore OPENAI_CUSTOM_HEADERS
-        return client
+        return self._over_http(self._base_url, key, {})
 
-    def _options(self, sdk: ModuleType) -> Json:
-        keyless = self._given_client is None and not self._key()
-        headers = {"Authorization": sdk.omit} if keyless else {}
-        return {"security": {"bearer_auth": True}, "headers": headers}
+
+def _headers_in(variable: str) -> dict[str, str]:
+    """Read headers that are written as `Name: value`, one to a line."""
+    lines = (line.partition(":") for line in os.environ.get(variable, "").splitlines())
+    return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
 
 
 def _checked(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid:
+    if not is_http(url):
         raise UsageError("Give the server's address, as in chat:NAME@http://localhost:8080/v1.")
-    if "@" in parts.netloc or parts.query:
+    if "@" in urlsplit(url).netloc or urlsplit(url).query:
         raise UsageError(
             "A server's address is recorded with each run, so it may hold no password or query. "
             "Put the key in HANDRAIL_CHAT_API_KEY, or pass a client of your own."

@@ -7,7 +7,6 @@ from handrail.core.errors import UsageError
 from handrail.models.base import Model
 from handrail.models.fallback import FallbackModel
 from handrail.models.hosted import AnthropicModel, ChatModel, OpenAIModel
-from handrail.models.local import LocalModel
 from handrail.models.presets import PRESETS
 from handrail.models.prompted import PromptedModel
 
@@ -30,6 +29,8 @@ def resolve(model: ModelLike) -> Model:
     kind, _, rest = model.strip().partition(":")
     name, *address = re.split(r"@(?=https?://)", rest, maxsplit=1)
     if kind == "local":
+        from handrail.models.local import LocalModel  # slow to import
+
         return LocalModel(rest or None)
     if kind == "prompted" and rest:
         return PromptedModel(resolve(rest))

@@ -30,7 +30,7 @@ class PromptedModel(Model):
         self.name = f"prompted:{inner.name}"
         self._inner, self.result_bytes = inner, inner.result_bytes
         self.invents = inner.invents
-        self._wording = choose_wording(language, system_template, result_template)
+        self._encoder = prompted.Encoder(choose_wording(language, system_template, result_template))
 
     async def prepare(self, report: Report) -> None:
         await self._inner.prepare(report)
@@ -39,15 +39,14 @@ class PromptedModel(Model):
         if request.tool_choice != "auto":
             raise ChoiceRefused(f"{self.name} can only be asked in words.")
         held = text_calls.HeldText(on_text) if on_text else None
-        plain = prompted.encode(request, self._wording)
-        reply = await self._inner.reply(plain, held.add if held else None)
-        reply = text_calls.from_prompted(reply, [spec.name for spec in request.tools])
+        reply = await self._inner.reply(self._encoder.encode(request), held.add if held else None)
+        reply = text_calls.from_prompted(reply, (spec.name for spec in request.tools))
         if held:
             held.finish(reply)
         return reply
 
     def body(self, request: Request) -> Json | None:
-        return self._inner.body(prompted.encode(request, self._wording))
+        return self._inner.body(self._encoder.encode(request))
 
 
 def choose_wording(language: str | None, system: str | None, result: str | None) -> notices.Wording:

@@ -1,23 +1,22 @@
-"""Reading a reply through an SDK: only so much of it, and with every digit."""
+"""Reading a reply, plain or streamed: only so much of it, and with every digit."""
 
+import asyncio
 import contextlib
-import functools
 import re
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterator
-from contextvars import ContextVar
-from types import ModuleType
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable
 from typing import Any
 
+from handrail.formats.wire import Json, Reported, Stream
+from handrail.models.transport import Unreachable
 from handrail.text import exact_json
 
 MAX_REPLY_BYTES = 64_000_000
-"""After decompression. A stream of 128,000 tokens, at 300 bytes an event, takes 38 MB."""
+"""It is counted after decompression. A stream of 128,000 tokens takes about 38 MB."""
 MAX_EVENTS = 250_000
-"""In one stream. Tiny events would take minutes to reach the limit in bytes."""
+"""A stream of tiny events would take minutes to reach the limit in bytes."""
 
-_END_OF_EVENT = re.compile(rb"\n\r?\n|\r\r")
-_OBJECT_ARGUMENTS = re.compile(r'"(?:arguments|input)"\s*:\s*\{')
-_error: ContextVar[type["TooLarge"] | None] = ContextVar("error", default=None)
+_DATA = re.compile(rb"^(?:\xef\xbb\xbf)?data: ?(.*)", re.MULTILINE)
+_ERROR = re.compile(rb"^event: ?error$", re.MULTILINE)
 
 
 class TooLarge(Exception):
@@ -34,59 +33,52 @@ async def capped(
         yield chunk
 
 
-@contextlib.contextmanager
-def limited(client: Any, sdk: ModuleType) -> Iterator[None]:
-    """Cap the responses that `client` gets within this block. Its other uses are left alone."""
-    hooks = getattr(getattr(client, "_client", None), "event_hooks", {}).get("response", [])
-    if _cap_response not in hooks:
-        hooks.insert(0, _cap_response)
-    token = _error.set(_final_error(sdk))
+async def joined(chunks: AsyncIterable[bytes]) -> bytes:
+    return b"".join([chunk async for chunk in chunks])
+
+
+def parsed(data: bytes) -> Any:
+    """The JSON value in `data`, or its text if it is not JSON, as an error page may be."""
+    text = data.decode(errors="replace")
     try:
-        yield
-    finally:
-        _error.reset(token)
+        return exact_json.loads(text)
+    except ValueError:
+        return text
 
 
-@functools.cache
-def exact_stream(sdk: ModuleType) -> Any:
-    """The SDK's stream of events, for servers that put a call's arguments in them as an object."""
+async def streamed(
+    chunks: AsyncIterator[bytes], stream: Stream, on_text: Callable[[str], None]
+) -> Json:
+    """Put a reply together from server-sent events, and pass on its text as it arrives."""
+    async with contextlib.aclosing(_events(chunks)) as events:
+        async for event in events:
+            data = b"\n".join(_DATA.findall(event))
+            if data.startswith(b"[DONE]"):
+                # A connection is used again only if its response was read to the end.
+                with contextlib.suppress(TimeoutError, Unreachable):
+                    async with asyncio.timeout(0.25):
+                        await anext(chunks, None)
+                break
+            value = parsed(data) if data else {}
+            if _ERROR.search(event) or value.get("error"):
+                raise Reported(value)
+            if value:
+                on_text(stream.add(value))
+    if (whole := stream.body()) is None:
+        raise Unreachable("the stream ended before the reply did")
+    return whole
 
-    class Stream(sdk.AsyncStream[object]):  # type: ignore[name-defined,misc]
-        async def _iter_events(self) -> AsyncIterator[Any]:
-            async with contextlib.aclosing(super()._iter_events()) as events:
-                async for event in events:
-                    if _OBJECT_ARGUMENTS.search(event.data):
-                        event.json = functools.partial(exact_json.loads, event.data)
-                    yield event
 
-    return Stream
-
-
-@functools.cache
-def _final_error(sdk: ModuleType) -> type[TooLarge]:
-    """An SDK passes its own errors on, and may take any other for a reason to try again."""
-    own = getattr(sdk, "AnthropicError", None) or sdk.OpenAIError
-    return type("TooLarge", (TooLarge, own), {})
-
-
-async def _cap_response(response: Any) -> None:
-    if (error := _error.get()) is None:
-        return
-    read = response.aiter_bytes
-    is_binary = "amazon" in response.headers.get("content-type", "")  # Bedrock's event stream
-
-    async def aiter_bytes(*args: Any, **options: Any) -> AsyncGenerator[bytes, None]:
-        # An SDK copies an unfinished event for each piece of it, so it is given whole events.
-        held, tail, events = bytearray(), b"", 0
-        async with contextlib.aclosing(read(*args, **options)) as chunks:
-            async for chunk in capped(chunks, error):
-                if (events := events + len(_END_OF_EVENT.findall(chunk))) > MAX_EVENTS:
-                    raise error
-                held += chunk
-                if is_binary or _END_OF_EVENT.search(tail + chunk):
-                    yield bytes(held)
-                    held.clear()
-                tail = (tail + chunk[-2:])[-2:]
-        yield bytes(held)
-
-    response.aiter_bytes = aiter_bytes
+async def _events(chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
+    """Split a stream at its empty lines. A line may end in CR, LF or both."""
+    held, after_cr, count = bytearray(), False, 0
+    async for chunk in chunks:
+        fresh = chunk.removeprefix(b"\n") if after_cr else chunk
+        after_cr, start = chunk.endswith(b"\r"), max(len(held) - 1, 0)
+        held += fresh.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if held.find(b"\n\n", start) >= 0:
+            *events, held = held.split(b"\n\n")
+            if (count := count + len(events)) > MAX_EVENTS:
+                raise TooLarge
+            for event in events:
+                yield bytes(event)

@@ -1,15 +1,13 @@
-"""Asking a provider through its SDK. The SDK does the retries, and nothing here adds any."""
+"""Asking a hosted model: encode the request, send it, decode the reply and explain a failure."""
 
-import asyncio
-import importlib
+import contextlib
 import inspect
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from handrail.core.errors import (
     ChoiceRefused,
@@ -22,14 +20,13 @@ from handrail.core.messages import Reply, Request, ToolResult
 from handrail.formats import adapt, failures, text_calls
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
-from handrail.models import connections, reading
+from handrail.models import reading
 from handrail.models.base import Model, OnText, Report
+from handrail.models.transport import Transport, Unreachable, shown
 from handrail.support.threads import in_thread
-from handrail.text import exact_json
 from handrail.views.history import with_stale_reasoning
 
-if TYPE_CHECKING:
-    from handrail.models.shortcut import Shortcut
+Settings = Mapping[str, Any] | None
 
 _MAKERS_HOSTS = ("api.anthropic.com", "api.openai.com")
 _NOT_SETTINGS = {
@@ -48,12 +45,7 @@ class RemoteModel(Model):
     _api_key: str | None = None
 
     def __init__(
-        self,
-        model: str,
-        dialect: Dialect,
-        key_variable: str,
-        client: Any,
-        settings: Mapping[str, Any] | None,
+        self, model: str, dialect: Dialect, key_variable: str, client: Any, settings: Settings
     ) -> None:
         if not model.strip():
             raise UsageError(f"Name the model, as in {dialect.provider}:NAME.")
@@ -65,23 +57,19 @@ class RemoteModel(Model):
         self.name = f"{dialect.provider}:{model}"
         if client is not None and client.base_url.host not in _MAKERS_HOSTS:
             # Another cloud or server cannot read this provider's reasoning, nor stand in for it.
-            self.name += f"@{_address(client)}"
-            dialect = replace(dialect, provider=f"{dialect.provider}@{_address(client)}")
+            self.name += f"@{shown(client.base_url)}"
+            dialect = replace(dialect, provider=f"{dialect.provider}@{shown(client.base_url)}")
         self.model, self.dialect, self.key_variable = model, dialect, key_variable
         self._bodies = Bodies(self.format, dialect, {"model": model, **_checked(settings)})
-        self._given_client = client
-        self._clients: dict[asyncio.AbstractEventLoop, tuple[str, Any, Shortcut | None]] = {}
-        self._sdk: ModuleType | None = None
+        self._client = client
+        self._connected: tuple[str, Transport] | None = None
 
     @abstractmethod
-    def _connect(self, sdk: ModuleType, http_client: Any) -> Any:
-        """The SDK's client. Raises ModelError when a key is missing."""
-
-    def _options(self, sdk: ModuleType) -> Json:
-        return {}
+    def _connect(self, key: str) -> Transport:
+        """Make the transport of a model with no `client`. Raises ModelError if it lacks a key."""
 
     async def prepare(self, report: Report) -> None:
-        await self._imported_sdk()
+        await self._transport()
 
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
         if not self.dialect.takes(request, self.model):
@@ -93,7 +81,7 @@ class RemoteModel(Model):
             stale = replace(request, messages=tuple(with_stale_reasoning(request.messages)))
             reply = await self._ask(stale, held.add if held else None)
         if reply.stop != "malformed":
-            reply = text_calls.from_native(reply, [adapt.wire_name(x.name) for x in request.tools])
+            reply = text_calls.from_native(reply, (adapt.wire_name(x.name) for x in request.tools))
         if held:
             held.finish(reply)
         return adapt.incoming(reply, request)
@@ -102,67 +90,41 @@ class RemoteModel(Model):
         return self._bodies.as_data(request, stream=False)
 
     async def _ask(self, request: Request, on_text: OnText) -> Reply:
-        import httpx2  # comes with the SDKs, and is as slow to import
-
-        sdk = await self._imported_sdk()
-        (client, shortcut), stream = await self._client(sdk), on_text is not None
-        # The clients for Bedrock, Vertex and Azure rewrite a body, so they need it as data.
-        body: Json = (
-            {"body": self._bodies.as_data(request, stream)}
-            if self._given_client
-            else {"content": self._bodies.as_bytes(request, stream)}
-        )
-
-        def post(cast_to: type = httpx2.Response, **how: Any) -> Any:
-            options = self._options(sdk)
-            return client.post(self.format.PATH, cast_to=cast_to, options=options, **body, **how)
-
+        transport, stream = await self._transport(), on_text is not None
+        body = self._bodies.as_bytes(request, stream)
         try:
-            with reading.limited(client, sdk):
+            async with contextlib.aclosing(transport.post(body, stream)) as chunks:
                 if on_text:
-                    events = await post(object, stream=True, stream_cls=reading.exact_stream(sdk))
-                    return self.format.decode(await self._read(events, on_text), self.dialect)
-                data = (
-                    await shortcut.post(body["content"], post)
-                    if shortcut
-                    else (await post()).content
-                )
-            return self.format.decode(exact_json.loads(data.decode(errors="replace")), self.dialect)
+                    whole = await reading.streamed(chunks, self.format.Stream(), on_text)
+                else:
+                    whole = reading.parsed(await reading.joined(chunks))
+            return self.format.decode(whole, self.dialect)
+        except Reported as error:
+            return self._failed(error, request, transport)
         except reading.TooLarge:
             raise ModelError(
                 f"The reply of {self.name} passed the limit of {reading.MAX_REPLY_BYTES / 1e6:g} "
                 f"MB or {reading.MAX_EVENTS:,} events, and was dropped. "
                 "Check the server, or lower max_tokens, then resume."
             ) from None
-        except (sdk.APIConnectionError, httpx2.TransportError, EOFError) as error:
-            reason = failures.redacted(_root_cause(error), _secrets(client))
+        except Unreachable as error:
             raise ModelError(
-                f"Cannot reach {self.name} at {_address(client)}: {reason}. "
+                f"Cannot reach {self.name} at {transport.address}: "
+                f"{failures.redacted(error.reason, transport.secrets)}. "
                 "Check the address and that the server is running, then resume."
             ) from None
-        except (sdk.APIError, Reported) as error:
-            status = getattr(error, "status_code", 200)
-            return self._failed(error.body, None if status == 200 else status, request, client)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ModelError(
-                f"The server at {_address(client)} did not answer in the {self.format.NAME} "
+                f"The server at {transport.address} did not answer in the {self.format.NAME} "
                 "format. Check the address: it often ends in /v1."
             ) from error
-        except Exception as error:  # the SDKs' own, and those of the clouds' credential libraries
-            reason = failures.redacted(str(error), _secrets(client))
+        except Exception as error:  # an SDK's own, or one from a cloud's credential library
+            reason = failures.redacted(str(error), transport.secrets)
             raise ModelError(f"{self.name} failed: {type(error).__name__}: {reason}") from None
 
-    async def _read(self, events: Any, on_text: Callable[[str], None]) -> Json:
-        stream = self.format.Stream()
-        async with events:
-            async for event in events:
-                on_text(stream.add(event))
-        if (whole := stream.body()) is None:
-            raise EOFError("the stream ended before the reply did")
-        return whole
-
-    def _failed(self, body: Any, status: int | None, request: Request, client: Any) -> Reply:
-        failure = failures.read(body, status, _secrets(client))
+    def _failed(self, error: Reported, request: Request, transport: Transport) -> Reply:
+        status = error.status
+        failure = failures.read(error.body, status, transport.secrets)
         message = failure.message.rstrip(".")
         said = f"{self.name} answered {f'{status}: ' if status else 'with an error: '}{message}."
         if failure.kind == "bad_call":
@@ -187,42 +149,43 @@ class RemoteModel(Model):
             remedy = "Wait a little, then resume."
         raise ModelError(f"{said} {remedy}")
 
-    def _missing_key(self) -> ModelError:
-        return ModelError(f"{self.name} needs a key. Set {self.key_variable}, then resume.")
+    def _missing_key(self, hint: str = "") -> ModelError:
+        return ModelError(f"{self.name} needs a key. Set {self.key_variable}, then resume.{hint}")
 
     def _key(self) -> str:
-        key = (self._api_key or os.environ.get(self.key_variable, "")).strip()
-        if not (key.isascii() and key.isprintable()):
+        return self._api_key or os.environ.get(self.key_variable, "")
+
+    async def _transport(self) -> Transport:
+        key = self._key().strip() if self._client is None else ""
+        if self._connected is None or self._connected[0] != key:  # a key can be corrected
+            if not (key.isascii() and key.isprintable()):
+                raise ModelError(
+                    f"{self.key_variable} holds characters that no key has. Copy it again."
+                )
+            # Importing a library and loading certificates would stall the loop's other tasks.
+            self._connected = key, await in_thread(lambda: self._new_transport(key))
+        return self._connected[1]
+
+    def _new_transport(self, key: str) -> Transport:
+        if self._client is None:
+            return self._connect(key)
+        from handrail.models.sdk import SdkTransport
+
+        return SdkTransport(self._client, self.sdk_name, self.format.PATH)
+
+    def _over_http(self, base_url: str, key: str, headers: dict[str, str]) -> Transport:
+        from handrail.models.http import HttpTransport
+
+        try:
+            return HttpTransport(base_url, self.format.PATH, key, headers)
+        except ValueError:  # its text may hold a password
             raise ModelError(
-                f"{self.key_variable} holds characters that no key has. Copy it again."
-            )
-        return key
-
-    async def _imported_sdk(self) -> ModuleType:
-        def load() -> ModuleType:
-            importlib.import_module("handrail.models.shortcut")
-            return importlib.import_module(self.sdk_name)
-
-        # The import takes a second, which would stall every other task on the loop.
-        self._sdk = self._sdk or await in_thread(load)
-        return self._sdk
-
-    async def _client(self, sdk: ModuleType) -> tuple[Any, "Shortcut | None"]:
-        if self._given_client is not None:
-            return self._given_client, None
-        loop, key = asyncio.get_running_loop(), self._key()
-        if loop not in self._clients or self._clients[loop][0] != key:  # a key can be corrected
-            from handrail.models.shortcut import Shortcut
-
-            for closed in [other for other in list(self._clients) if other.is_closed()]:
-                self._clients.pop(closed, None)
-            client = self._connect(sdk, (pool := await connections.pool(sdk)).client)
-            # With no key of its own, a client has a token that the SDK may renew.
-            self._clients[loop] = key, client, Shortcut(pool) if client.api_key else None
-        return self._clients[loop][1:]
+                f"The address of {self.name}, or of its proxy, is not a valid http or https "
+                "address. Check the variables that end in _BASE_URL and _PROXY, then resume."
+            ) from None
 
 
-def _checked(settings: Mapping[str, Any] | None) -> Json:
+def _checked(settings: Settings) -> Json:
     if reserved := sorted(_NOT_SETTINGS & set(settings or ())):
         raise UsageError(
             f"{reserved[0]} cannot be a setting. Handrail builds the conversation and its tool "
@@ -232,20 +195,3 @@ def _checked(settings: Mapping[str, Any] | None) -> Json:
         return dict(json.loads(json.dumps(dict(settings or {}), allow_nan=False)))
     except (TypeError, ValueError) as error:
         raise UsageError(f"A model's settings must be plain JSON: {error}.") from None
-
-
-def _address(client: Any) -> str:
-    return str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
-
-
-def _secrets(client: Any) -> list[str]:
-    keys = (getattr(client, name, None) for name in ("api_key", "auth_token", "access_token"))
-    return [key.strip() for key in keys if isinstance(key, str) and len(key.strip()) > 7]
-
-
-def _root_cause(error: BaseException) -> str:
-    while error.__cause__ is not None:
-        error = error.__cause__
-    if isinstance(error, ConnectionError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return str(error).rstrip(".") or type(error).__name__

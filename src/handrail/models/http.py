@@ -1,0 +1,111 @@
+"""Handrail's own transport, on aiohttp. It waits and retries as the providers' SDKs do."""
+
+import asyncio
+import contextlib
+import random
+import socket
+import time
+from collections.abc import AsyncGenerator, Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from handrail.formats.wire import Reported
+from handrail.models import connections, network, reading
+from handrail.models.transport import Unreachable, is_http, shown
+
+BACKOFF_SECONDS = (0.5, 1.0)
+"""The wait before each retry, unless the server names one."""
+MAX_WAIT_SECONDS = 120
+TIMEOUT = aiohttp.ClientTimeout(sock_connect=5, sock_read=600)
+
+_JSON = "application/json"
+_HEADERS = {"accept": _JSON, "content-type": _JSON, "user-agent": "handrail"}
+
+
+class HttpTransport:
+    """Posts to one address with one key. The names in `headers` are in lower case."""
+
+    def __init__(self, base_url: str, path: str, key: str, headers: dict[str, str]) -> None:
+        base = URL(base_url)
+        proxy = network.proxy_for(base)
+        if not all(is_http(str(url)) for url in (base, proxy) if url is not None):
+            raise ValueError("not an http or https address")
+        self.address, self.secrets = shown(base_url), [key]
+        self._url = base.with_path(base.raw_path.rstrip("/") + path, encoded=True, keep_query=True)
+        self._headers = _HEADERS | ({"authorization": f"Bearer {key}"} if key else {}) | headers
+        if base.user or base.password:  # these are sent as the Authorization header instead
+            self._headers.pop("authorization", None)
+        # A redirect would send the conversation to a server that nobody chose.
+        self._options: dict[str, Any] = {"proxy": proxy, "allow_redirects": False}
+        if "https" in (base.scheme, proxy and proxy.scheme):
+            self._options["ssl"] = network.trusted()
+
+    async def post(self, body: bytes, stream: bool) -> AsyncGenerator[bytes, None]:
+        session = await connections.pool(_session)
+        for backoff in (*BACKOFF_SECONDS, None):
+            told: Mapping[str, str] = {}
+            try:
+                async with session.post(
+                    self._url, data=body, headers=self._headers, **self._options
+                ) as response:
+                    told, chunks = response.headers, reading.capped(response.content.iter_any())
+                    if response.status >= 300:
+                        raise Reported(
+                            reading.parsed(await reading.joined(chunks)), response.status
+                        )
+                    if not stream:
+                        yield await reading.joined(chunks)
+                        return
+                    backoff = None  # text that has been passed on cannot be taken back
+                    async for chunk in chunks:
+                        yield chunk
+                    return
+            except Reported as error:
+                if (wait := _wait(error.status, told, backoff)) is None:
+                    raise
+            except aiohttp.ClientHttpProxyError as error:  # its text holds the proxy's password
+                if (wait := _wait(error.status, told, backoff)) is None:
+                    raise Unreachable(f"the proxy answered {error.status}") from None
+            except (aiohttp.ClientError, OSError) as error:
+                if (wait := _wait(None, told, backoff)) is None:
+                    raise Unreachable from error
+            await asyncio.sleep(wait)
+
+
+def _wait(status: int | None, headers: Mapping[str, str], backoff: float | None) -> float | None:
+    """The seconds until the next try, or None to give up. A broken connection has no status."""
+    may_pass = status is None or status in (408, 409, 429) or status >= 500
+    should_retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), may_pass)
+    asked = _retry_after(headers)
+    if backoff is None or not should_retry or asked > MAX_WAIT_SECONDS:
+        return None
+    return asked if asked > 0 else backoff * random.uniform(0.75, 1)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with contextlib.suppress(KeyError, ValueError, OverflowError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return 0
+
+
+def _session() -> aiohttp.ClientSession:
+    # All models share it, so it holds no key and no cookie. It does not read .netrc either.
+    connector = aiohttp.TCPConnector(limit=1000, keepalive_timeout=5, socket_factory=_socket)
+    jar = aiohttp.DummyCookieJar()
+    return aiohttp.ClientSession(connector=connector, cookie_jar=jar, timeout=TIMEOUT)
+
+
+def _socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A plain reply can take minutes, and a router drops a connection that looks idle."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    if idle := getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", None):
+        made.setsockopt(socket.IPPROTO_TCP, idle, 60)
+    return made

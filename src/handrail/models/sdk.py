@@ -1,0 +1,103 @@
+"""A provider's SDK as the transport, for addresses and credentials that only it can work out."""
+
+import contextlib
+import importlib
+import json
+from collections.abc import AsyncGenerator
+from contextvars import ContextVar
+from typing import Any
+
+import httpx2
+
+from handrail.formats.wire import Reported
+from handrail.models import connections, reading
+from handrail.models.transport import Unreachable, shown
+
+_too_large: ContextVar[type[reading.TooLarge] | None] = ContextVar("too_large", default=None)
+
+
+class SdkTransport:
+    """Sends through an SDK's async client, with that client's retries and time limits."""
+
+    def __init__(self, client: Any, sdk_name: str, path: str) -> None:
+        self._client, self._path, self.address = client, path, shown(client.base_url)
+        self._sdk = importlib.import_module(sdk_name)
+        is_openai = sdk_name == "openai"
+        self._options = {"security": {"bearer_auth": True}} if is_openai else {}  # no admin key
+        # An SDK passes its own errors on, and may take any other as a reason to try again.
+        own_error = self._sdk.OpenAIError if is_openai else self._sdk.AnthropicError
+        self._too_large = type("TooLarge", (reading.TooLarge, own_error), {})
+
+    @property
+    def secrets(self) -> list[str]:
+        keys = (getattr(self._client, x, None) for x in ("api_key", "auth_token", "access_token"))
+        return [key.strip() for key in keys if isinstance(key, str)]
+
+    async def post(self, body: bytes, stream: bool) -> AsyncGenerator[bytes, None]:
+        try:
+            response = await self._send(self._client, body, stream)
+            async with contextlib.aclosing(response):
+                chunks = response.aiter_bytes()
+                if "amazon.eventstream" in response.headers.get("content-type", ""):
+                    # Bedrock streams in a binary form, which only its client's decoder reads.
+                    async for event in self._client._make_sse_decoder().aiter_bytes(chunks):
+                        yield b"data: %b\n\n" % event.data.replace("\n", " ").encode()
+                else:
+                    async for chunk in chunks:
+                        yield chunk
+        except (self._sdk.APIConnectionError, httpx2.TransportError) as error:
+            raise Unreachable from error
+        except self._sdk.APIError as error:
+            raise Reported(error.body, getattr(error, "status_code", None)) from None
+
+    async def _send(self, client: Any, body: bytes, stream: bool) -> Any:
+        # An SDK reads a plain reply or an error whole, so only a hook can limit its size.
+        hooks = getattr(getattr(client, "_client", None), "event_hooks", {}).get("response", [])
+        if _cap not in hooks:
+            hooks.insert(0, _cap)
+        token = _too_large.set(self._too_large)
+        try:
+            data = json.loads(body)  # the clients for Bedrock, Vertex and Azure rewrite it
+            return await client.post(
+                self._path, cast_to=httpx2.Response, body=data, options=self._options, stream=stream
+            )
+        finally:
+            _too_large.reset(token)
+
+
+class ProfileTransport(SdkTransport):
+    """Signs in by an Anthropic profile or workload identity. Raises LookupError if it cannot."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            import anthropic
+        except ImportError:
+            raise LookupError(
+                "A profile or workload identity needs an extra: pip install 'handrail[anthropic]'"
+            ) from None
+        try:
+            client = anthropic.AsyncAnthropic(open_telemetry=False)
+        except anthropic.AnthropicError as error:
+            raise LookupError(f"The SDK says: {error}") from None
+        if not client.credentials:
+            raise LookupError("No profile or workload identity was found either.")
+        super().__init__(client, "anthropic", path)
+
+    async def _send(self, client: Any, body: bytes, stream: bool) -> Any:
+        on_this_loop = client.with_options(http_client=await connections.pool(_anthropic_pool))
+        return await super()._send(on_this_loop, body, stream)
+
+
+def _anthropic_pool() -> httpx2.AsyncClient:
+    import anthropic
+
+    return anthropic.DefaultAsyncHttpxClient(follow_redirects=False)
+
+
+async def _cap(response: Any) -> None:
+    """Limit the response if the request is Handrail's. The client's other uses are left alone."""
+    if error := _too_large.get():
+        read = response.aiter_bytes
+        response.aiter_bytes = lambda *args, **options: reading.capped(
+            read(*args, **options), error
+        )

@@ -1,0 +1,45 @@
+"""What a hosted model needs of the thing that carries its requests."""
+
+import os
+from collections.abc import AsyncGenerator
+from typing import Protocol
+from urllib.parse import urlsplit
+
+
+class Transport(Protocol):
+    address: str
+    """The server's address, as it may be shown in an error."""
+
+    @property
+    def secrets(self) -> list[str]:
+        """The texts that must be taken out of an error before it is recorded."""
+
+    def post(self, body: bytes, stream: bool) -> AsyncGenerator[bytes, None]:
+        """Send a body and yield the reply's bytes. Raises Reported, TooLarge or Unreachable."""
+
+
+class Unreachable(Exception):
+    """The connection could not be made, or it broke. Raise it from the error that says why."""
+
+    @property
+    def reason(self) -> str:
+        error: BaseException = self
+        while not self.args and error.__cause__ is not None:
+            error = error.__cause__
+        if isinstance(error, ConnectionError) and error.errno:
+            return os.strerror(error.errno).lower()
+        return str(error).rstrip(".") or type(error).__name__
+
+
+def is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def shown(url: object) -> str:
+    """The address without its user, password and query."""
+    parts = urlsplit(str(url))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
