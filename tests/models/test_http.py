@@ -94,6 +94,13 @@ def test_one_connection_is_kept_but_no_cookie_and_netrc_is_not_read(
     assert len(set(provider.peers)) == 1
 
 
+def test_first_requests_that_come_together_share_one_transport(provider):
+    async def together(model):
+        return await asyncio.gather(*(model._transport() for _ in range(20)))
+
+    assert len(set(asyncio.run(together(resolve(provider.chat))))) == 1
+
+
 @pytest.fixture
 def waits(monkeypatch):
     """The pauses between tries, which are noted instead of taken. The clock stands at 1970."""

@@ -22,6 +22,9 @@ class Memo(Generic[T, R]):
         known = self._known.get
         return [(known(id(each)) or self._add(each))[0] for each in objects]
 
+    def __deepcopy__(self, _: object) -> "Memo[T, R]":
+        return self  # a copy would not be told when an object dies
+
     def _add(self, each: T) -> tuple[R, weakref.ref[T]]:
         key, known = id(each), self._known
         # The callback runs before Python can give this id to another object.

@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import json
 import os
+import threading
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -61,7 +62,7 @@ class RemoteModel(Model):
             dialect = replace(dialect, provider=f"{dialect.provider}@{shown(client.base_url)}")
         self.model, self.dialect, self.key_variable = model, dialect, key_variable
         self._bodies = Bodies(self.format, dialect, {"model": model, **_checked(settings)})
-        self._client = client
+        self._client, self._connecting = client, threading.Lock()
         self._connected: tuple[str, Transport] | None = None
 
     @abstractmethod
@@ -158,15 +159,21 @@ class RemoteModel(Model):
     async def _transport(self) -> Transport:
         key = self._key().strip() if self._client is None else ""
         if self._connected is None or self._connected[0] != key:  # a key can be corrected
-            if not (key.isascii() and key.isprintable()):
-                raise ModelError(
-                    f"{self.key_variable} holds characters that no key has. Copy it again."
-                )
             # Importing a library and loading certificates would stall the loop's other tasks.
-            self._connected = key, await in_thread(lambda: self._new_transport(key))
+            return await in_thread(lambda: self._connect_once(key))
         return self._connected[1]
 
+    def _connect_once(self, key: str) -> Transport:
+        with self._connecting:  # many runs may make their first request together
+            if self._connected is None or self._connected[0] != key:
+                self._connected = key, self._new_transport(key)
+            return self._connected[1]
+
     def _new_transport(self, key: str) -> Transport:
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(
+                f"{self.key_variable} holds characters that no key has. Copy it again."
+            )
         if self._client is None:
             return self._connect(key)
         from handrail.models.sdk import SdkTransport
