@@ -130,6 +130,53 @@ def test_short_values(value, text, left):
     assert secrets_among({"A": value}, []).removed_from(text) == left.replace("_", GONE)
 
 
+ORDINARY = (
+    "localhost postgres postgresql require 5432 1433 shop_prod us-east-1 db1.example.com psycopg2 "
+    "TrustServerCertificate SQLEXPRESS 2030-01-01T00:00:00Z 127.0.0.1 service_account user org"
+)
+
+
+@pytest.mark.parametrize(
+    ("value", "part"),
+    [
+        ("Server=localhost\\SQLEXPRESS,1433;Pwd=tiger;TrustServerCertificate=yes", "tiger"),
+        ("Server=tcp:db1.example.com,1433;PWD={a;b}}c d};Database=shop_prod", "a;b}c d"),
+        ("Server=localhost; Pwd = salt&pepper; Uid=postgres", "salt&pepper"),
+        ("host=localhost password='open sesame' sslmode=require", "open sesame"),
+        ("bob:tiger", "tiger"),
+        ("bob@example.com:p@ss:w,rd", "p@ss:w,rd"),
+        ("ann:swordfish,bob:marlinspike", "marlinspike"),
+        ("bob:tiger@tcp(127.0.0.1:5432)/shop_prod", "tiger"),
+        ("scott/tiger@localhost:1433/shop_prod", "tiger"),
+        ("localhost:5432:shop_prod:postgres:swordfish", "swordfish"),
+        ("Basic " + base64.b64encode(b"bob:swordfish").decode(), "swordfish"),
+        ("sk_live_hunter03,sk_live_hunter04", "sk_live_hunter04"),
+        ("us-east-1|wJalrXUtnFEMI/K7MDENG/bPxRfi", "wJalrXUtnFEMI/K7MDENG/bPxRfi"),
+        ("localhost qhzvkwplxmrtbnsd", "qhzvkwplxmrtbnsd"),
+        ('{"type": "service_account", "stripe": ["sk_live_hunter05"]}', "sk_live_hunter05"),
+        ('{"db": {"host": "localhost", "port": 5432, "password": "a \\"b\\"; c"}}', 'a "b"; c'),
+        ('{"smtp": "bob:tiger", "region": "us-east-1"}', "tiger"),
+        ('{"sk_live_hunter06": "shop_prod"}', "sk_live_hunter06"),
+        ("https://0a1b2c3d4e5f@db1.example.com/42", "0a1b2c3d4e5f"),
+        ("https://localhost/c?se=2030-01-01T00:00:00Z&sig=abc%2Bdef%3D&sp=r", "abc+def="),
+        ("https://localhost/services/T01/x9Yz8Wv7Ut6/send", "x9Yz8Wv7Ut6"),
+        ("postgresql+psycopg2://postgres:tiger@localhost:5432/shop_prod?sslmode=require", "tiger"),
+        ("postgres://postgres:postgres@localhost/shop_prod?sslmode=require", None),
+        ("localhost:5432", None),
+        ("read:user,read:org", None),
+    ],
+)
+def test_a_secret_part_is_removed_alone_and_an_ordinary_part_is_not(value, part):
+    secrets = secrets_among({"A": value}, [])
+    assert secrets.removed_from(f"bad {part or value} here") == f"bad {GONE} here"
+    assert secrets.removed_from(ORDINARY) == ORDINARY
+
+
+def test_each_item_of_a_list_of_keys_is_secret_even_if_it_is_a_word():
+    secrets = secrets_among({"API_KEYS": "swordfish, marlinspike"}, [])
+    assert secrets.removed_from("marlinspike") == GONE
+
+
 def test_short_values_in_a_command():
     words = ["--password", "tiger", "db://ann:lion@db", "--max-tokens", "4096", "--auth", "none"]
     left = secrets_among({}, words).removed_from("tiger lion 4096 none")

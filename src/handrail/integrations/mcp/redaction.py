@@ -22,8 +22,11 @@ LONG = 8
 """A value of this many characters does not turn up in other text by chance."""
 _ALWAYS_PLAIN = {*DEFAULT_INHERITED_ENV_VARS, "PWD"}
 _SWITCH = re.compile(r"(?i).?|true|false|yes|no|on|off")
-_SECRET = re.compile(r"key|token|secret|pass|[_-]pwd|auth|credential|cookie|_pat(?![a-z])")
-_PASSWORD = re.compile(r"(?i)pass|pwd|secret")
+_SECRET = re.compile(
+    r"key|token|secret|pass|[_-]pwd|auth|credential|cookie|_pat(?![a-z])"
+    r"|(?<![a-z])(?:pwd?|sig|signature)(?![a-z])"
+)
+_PASSWORD = re.compile(r"(?i)pass|pw|secret")
 # Only listed words are excused, so that an oddly written name errs towards hiding.
 _OTHER_WORDS = re.compile(
     r"author(?!i[sz])|key(board|map|space|word)|tokeni[sz]er|(by|com)pass|pass(enger|ive|through)"
@@ -32,8 +35,18 @@ _NOT_SECRET = re.compile(
     r"[_.-](dir|path|file|sock|mode|type|method|url|host|name|prefix)$"
     r"|^-*no[_-]|(sort|primary|partition|cache|public)[_-]?key"
 )
-_PAIR = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[=:] *["']?(?=([^&;]+))""")
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@")
+_PAIR = re.compile(r"""(?<![\w.-])([\w.-]+)["']?(?: *=|:) *["']?(?=([^&;]+))""")
+# A connection string's value may hold an ampersand, and anything at all in braces or quotes.
+_SETTING = re.compile(
+    r"""(?<![\w.-])([\w.-]+) *= *(?=(\{(?:[^}]|\}\})+\}|"[^"]+"|'[^']+'|[^;]+))"""
+)
+_URL_PASSWORD = re.compile(r"(?<!\w)(\w*)://[^/:@\s]*:(\S+)@")
+_URL_USER = re.compile(r"://([^/:@\s]+)[:@]")
+# This is user:password or user/password@host, but not host:port, a URL or a Windows path.
+_LOGIN = re.compile(r"(?:[\w.@+\\-]{2,})?(?::|/(?=.+@))(?!\d{1,5}(?:[/,;]|$)|.*://)(\S.*)")
+_SEPARATORS = (r"[\s,;]", r"""[\s,;|&?=:@"'()<>{}\[\]]""", r"""[\s,;|&?=:@"'()<>{}\[\]/\\]""")
+_WORD = re.compile(r"\w{0,3}|\d{1,7}|(?:[A-Z]{0,15}|[a-z]{1,15})(?:[A-Z][a-z]{1,15}){0,5}")
+_DATE_HOST_OR_FILE = re.compile(r"\d{4}-\d\d-\d\d(?:T.*)?|[\w./-]+\.[a-z]{2,7}")
 _URL_PATH = re.compile(r"^https?://[^/]+/(\S{12,})")  # a webhook's secret is its path
 _AFTER_ESCAPE = r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})"
 _PROTOCOLS_OWN = {
@@ -80,12 +93,15 @@ def secrets_among(
     others: Iterable[str] = (),
 ) -> ServerSecrets:
     """Collect the `named` values that are not `plain`, and any secrets in a command or URL."""
-    wholes = [*not_plain(named, plain).values(), *others, *_from_environment(words, plain)]
+    hidden = not_plain(named, plain)
+    wholes = [*hidden.values(), *others, *_from_environment(words, plain)]
+    listed = (x for name in filter(_names_a_secret, hidden) for x in hidden[name].split(","))
     options = (pair for pair in itertools.pairwise(words) if re.fullmatch(r"--[\w-]+", pair[0]))
     found = [
         *wholes,
+        *(item for item in listed if len(item.strip()) >= LONG),
         *(part for whole in wholes for part in _parts(whole)),
-        *(value for text in (*wholes, *words) for value in _credentials_in(text)),
+        *(value for word in words for value in _credentials_in(word)),
         *_secret_values(options),
     ]
     return ServerSecrets(form for value in found for form in (value, unquote(value)))
@@ -165,11 +181,59 @@ def _parts(secret: str) -> Iterator[str]:
     yield _without_scheme(secret)
     yield from _URL_PATH.findall(secret)
     yield from (line for line in secret.splitlines() if len(line.strip()) >= LONG)
+    for name, text in _texts_in(secret):
+        yield from _secret_values([(name, text)])
+        yield from _credentials_in(text)
+        yield from _passwords_of_logins(text)
+        # A key may hold a separator itself, so the text is cut both coarsely and finely.
+        bare = "" if _is_file(text) else re.sub(r"[\w+]{1,30}://", " ", text)
+        pieces = (piece for marks in _SEPARATORS for piece in re.split(marks, bare))
+        yield from filter(_looks_like_a_key, pieces)
+
+
+def _texts_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Yield the value with its name, or what it holds if it is JSON or a Basic credential."""
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            if value.lstrip().startswith(("{", "[")):
+                value = json.loads(value, parse_int=str, parse_float=str)
+            elif value.lower().startswith("basic "):
+                yield "", base64.b64decode(value[6:], validate=True).decode()
+    if isinstance(value, str):
+        yield name, value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from [("", key), *_texts_in(item, key)]
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts_in(item, name)
+
+
+def _passwords_of_logins(text: str) -> Iterator[str]:
+    items = re.split(r"[\s,;]+", text)
+    for item in {text, *items}:
+        if login := _LOGIN.fullmatch(item):
+            forms = login[1], login[1].rpartition("@")[0], login[1].rpartition(":")[2]
+            # In a list, a short word is more often a setting, as in read:user,read:org.
+            yield from (form for form in forms if len(items) == 1 or not _is_ordinary(form))
+
+
+def _looks_like_a_key(piece: str) -> bool:
+    """Whether the piece is long and is more than words, small numbers, a date, a host or a file."""
+    is_words = all(map(_WORD.fullmatch, re.split(r"[-_./\\=:@]", piece)))
+    return len(piece) >= LONG and not (is_words or _DATE_HOST_OR_FILE.fullmatch(piece))
 
 
 def _credentials_in(text: str) -> Iterator[str]:
-    yield from _URL_PASSWORD.findall(text)
-    yield from _secret_values(_PAIR.findall(text))
+    # The password of postgres://postgres:postgres@db is a word that results are full of.
+    yield from (x for scheme, x in _URL_PASSWORD.findall(text) if not scheme.startswith(x))
+    yield from filter(_looks_like_a_key, _URL_USER.findall(text))
+    settings = ((name, _unquoted(value)) for name, value in _SETTING.findall(text))
+    yield from _secret_values([*_PAIR.findall(text), *settings])
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1].replace("}}", "}") if value[0] + value[-1] in ("{}", '""', "''") else value
 
 
 def _names_a_secret(name: str) -> bool:
