@@ -413,6 +413,10 @@ URI = TEXT | {"format": "uri"}
         ("p", {"type": "array", "items": TEXT}, "Web pages to compare.", True),
         ("p", {"oneOf": [{"type": "integer"}, ref("Link")]}, "", True),
         ("p", ref("Tree"), "", True),
+        ("p", TEXT, "Address of the page", True),
+        ("p", TEXT | {"example": "https://example.com"}, "", True),
+        ("p", {"type": "array", "items": TEXT | {"examples": ["example.com"]}}, "", True),
+        *(("p", TEXT | {"example": x}, "", False) for x in ("a@example.com", "a.pdf", "See www.a")),
         *((name, TEXT, "", False) for name in ("q", "security", "origin", "link_color", "ghost")),
         ("webhook_id", TEXT, "The webhook whose URL to show.", False),
         ("include_urls", {"type": "boolean"}, "", False),
@@ -446,6 +450,60 @@ def test_the_field_that_a_callback_goes_to_is_a_url():
     assert make(document).declaration.targets == ("to",)
 
 
+def test_examples_beside_a_schema_count_and_those_of_a_reply_do_not():
+    shown = {"examples": {"a": {"value": "https://example.com"}}}
+    replies = {"200": {"content": {"*/*": {"example": {"q": "https://example.com"}}}}}
+    listed = [parameter("page[a]", "query", **shown), parameter("q", "query")]
+    document = posting(
+        {"properties": {"to": TEXT, "n": TEXT}}, parameters=listed, responses=replies
+    )
+    content = document["paths"]["/things"]["post"]["requestBody"]["content"]
+    content["application/json"]["example"] = {"to": "https://example.com", "n": "words"}
+    assert set(make(document).declaration.targets) == {"page_a", "to"}
+
+
+@pytest.mark.parametrize(
+    ("summary", "is_url"),
+    [
+        ("Fetch a URL and return a screenshot.", True),
+        ("Extracts the text from any web page", True),
+        ("Get the title of the given website", True),
+        ("Fetch the URL of an avatar.", False),
+        ("Get a download URL", False),
+        ("List orders. Each can be read from a URL.", False),
+    ],
+)
+def test_a_summary_can_show_that_some_argument_is_a_url(summary, is_url):
+    listed = [
+        parameter("address", "query", TEXT),
+        parameter("width", "query", {"type": "integer"}),
+        parameter("kind", "query", TEXT | {"default": "png"}),
+    ]
+    declared = make(api(parameters=listed, summary=summary)).declaration
+    assert (declared.outbound, declared.targets) == (is_url, ("address",) * is_url)
+    listed.append(parameter("url", "query", TEXT, required=True))
+    assert make(api(parameters=listed, summary=summary)).declaration.targets == ("url",)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_url"),
+    [
+        *((x, True) for x in ("summarise https://a.example", "see (www.a.example)", "a.example/")),
+        *((x, True) for x in ("a.example?d=1", "a.example#d", "read a.example:8443/c, please")),
+        *((x, True) for x in ("ann@a.example/c", "a.example./c", "a.example\\c", "a.js.example/c")),
+        *((x, True) for x in ("a.example%2Fc", "a。example／c", "bücher.example/c", "a.md/c")),
+        *((x, True) for x in ("192.0.2.1/c", "[2001:db8::1]/c", "site:a.example/c")),
+        *((x, False) for x in ("ann@a.example", "Is it ann@a.example? Yes", "ann.lee@www.a.com")),
+        *((x, False) for x in ("report.pdf", "src/a.test/b.py", "README.md#usage", ".github/a")),
+        *((x, False) for x in ("1.2.3", "v1.2/v1.3", "10.0.0.0/8", "4.5/5", "Node.js/React")),
+        *((x, False) for x in ("owner/repo", "socketio/socket.io/issues", "and/or", "U.S./U.K.")),
+    ],
+)
+def test_what_counts_as_a_url_in_free_text(text, is_url):
+    tool = make(api(parameters=[parameter("q", "query")]))
+    assert tool.declaration_for(json.dumps({"q": text})).outbound == is_url
+
+
 TYPED, OTHER = "https://example.com/a", "https://example.com/?private"
 
 
@@ -469,7 +527,10 @@ def test_after_untrusted_text_only_a_typed_url_leaves_unasked(server, options, a
     assert len(server.seen) == (status == "succeeded")
 
 
-@pytest.mark.parametrize("value", [OTHER, " HTTP://example.com", [{"a": "//example.com"}]])
+@pytest.mark.parametrize(
+    "value",
+    [OTHER, " HTTP://example.com", [{"a": "//example.com"}], f"sum up {OTHER}", "a.example/c?d=1"],
+)
 def test_a_read_that_is_given_a_url_in_a_plain_argument_is_outbound(server, value):
     tool = make(api(parameters=[parameter("q", "query")]), server.url)
     calls = [call("op", q=each) for each in (value, TYPED, "words")]
