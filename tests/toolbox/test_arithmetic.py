@@ -23,9 +23,10 @@ from handrail.toolbox import calculator
         ("1.859 * 40", "74.36"),
         ("$1,250 * 4", "5000"),
         ("£1.859 * 40", "74.36"),
-        ("1,200 * 1.5", "1800"),
-        ("1,000,000 / 2,500", "400"),
-        ("1,234.50 € + 1,200 €", "2434.5"),
+        ("$1,250 * 1.5", "1875"),
+        ("1,000,000 / 2500", "400"),
+        ("1.8590 * 40.5", "75.2895"),
+        ("1.8590 € * 40 + 2.50 €", "76.86"),
         ("1234,567 + 1 000,125", "2234.692"),
         ("3.125% of 800", "25"),
         ("2 * 3 = €", "6"),
@@ -86,6 +87,9 @@ def test_what_has_no_one_answer_says_why(expression, message):
         *("2,375", "2,375 € * 8", "€2,375 * 8", "8 x 2,375 $", "-2,375 + 1", "2,375 * 1.125"),
         *("2,375 € * 1.2", "2,375 EUR * 8", "2,375 * 0,5", "12.5% de 2,375", "2,375% of 1.5"),
         *("2.375 € * 8", "€ 2.375 * 8", "2.375 eur * 1.19", "2.375 * 1,19", "10 % de 2.375"),
+        *("2,375 * 40.5", "2,375 € * 40 + 2.50 €", "€2,375 * 40.5", "2.375 € * 12 + 2.50 €"),
+        *("€2.375 * 1.2", "1,234.50 € + 2,375 €", "1,000,000 / 2,375", "5.5% of 2,375 €"),
+        *("5.5% of 2,375", "5.5% of €80 + €2,375", "5.5% of €2,375 * 0,5"),
     ],
 )
 def test_a_number_with_two_readings_is_refused_with_two_spellings_that_work(template):
@@ -93,6 +97,17 @@ def test_a_number_with_two_readings_is_refused_with_two_spellings_that_work(temp
         calculator(template)
     whole, fraction = (calculator(re.sub("2[.,]375", x, template)) for x in ("2375", "2.3750"))
     assert whole != fraction
+
+
+@given(
+    st.sampled_from(["1,859", "1,859 €", "€1,859", "1,859 $", "1.859 €", "EUR 1.859", "1,859%"]),
+    st.sampled_from("+-*/"),
+    st.sampled_from(["40", "40.5", "0.125", "5.5%", "1,234.50", "1,000,000", "1 200.5", "1e3"]),
+    st.booleans(),
+)
+def test_no_other_number_settles_a_doubt(number, sign, other, is_first):
+    with pytest.raises(ToolError, match="859 is ambiguous"):
+        calculator(f"{number} {sign} {other}" if is_first else f"{other} {sign} {number}")
 
 
 def combined(parts):

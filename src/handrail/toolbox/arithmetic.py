@@ -74,7 +74,9 @@ def _tokens(text: str) -> list[str]:
     while found and found[-1][0] == "=":
         found.pop()
     numbers = {
-        each: numerals.Numeral(each["digits"], each["before"] or "", each["after"] or "")
+        each: numerals.Numeral(
+            each["digits"], each["before"] or "", each["after"] or "", text[: each.start()]
+        )
         for each in found
         if each["digits"]
     }

@@ -10,6 +10,7 @@ DIGITS = r"(?:\d|[.,]\d)(?:\d|[.,]\d| \d{3}(?!\d))*(?:e[-+]?\d+)?"
 _POINT_STYLE = re.compile(r"(\d*|[1-9]\d{0,2}(([, ])\d{3})(\3\d{3})*)(\.\d+)?(e[-+]?\d+)?")
 _COMMA_STYLE = re.compile(r"(\d*|[1-9]\d{0,2}(([. ])\d{3})(\3\d{3})*)(,\d+)?")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}(?:\.\d{3}|,\d{3}(?:e[-+]?\d+)?)")
+_ENGLISH_SHARE = re.compile(r"\.\d+ *% *of *$")
 
 
 @dataclass(frozen=True)
@@ -19,24 +20,23 @@ class Numeral:
     """The currency in front of it, if there is one."""
     after: str
     """The currency or the per cent sign behind it, if there is one."""
+    preceding: str
+    """The part of the expression that comes before the number and its currency."""
 
     @property
-    def decimal_mark(self) -> str | None:
-        """The decimal mark that its writer uses, if the digits leave no doubt."""
+    def has_decimal_comma(self) -> bool:
+        """Whether the digits can be read only with a decimal comma."""
         is_point, is_comma = (bool(x.fullmatch(self.digits)) for x in (_POINT_STYLE, _COMMA_STYLE))
-        if is_point == is_comma or _AMBIGUOUS.fullmatch(self.digits):
-            return None
-        return "." if is_point else ","
-
-    @property
-    def ends_in_currency(self) -> bool:
-        return self.after not in ("", "%")
+        return is_comma and not is_point
 
 
 def plain(number: Numeral, others: Sequence[Numeral], is_french: bool) -> str:
     """Return the number with a decimal point and no grouping."""
     digits = number.digits
-    if _AMBIGUOUS.fullmatch(digits) and (is_french or not _has_decimal_point(number, others)):
+    # Models mix the notations, and copy 1,859 from a question beside a 40.5 of their own.
+    # Another number can therefore raise a doubt, but can never settle one.
+    is_doubted = is_french or any(each.has_decimal_comma for each in others)
+    if _AMBIGUOUS.fullmatch(digits) and (is_doubted or not _is_english(number)):
         # With a fourth decimal, the fraction cannot be taken for a group of thousands.
         whole, fraction = re.sub("[.,]", "", digits), re.sub(r"[.,](\d{3})", r".\g<1>0", digits)
         raise ToolError(
@@ -50,16 +50,10 @@ def plain(number: Numeral, others: Sequence[Numeral], is_french: bool) -> str:
     raise ToolError(f"{digits} is not a number. Use a decimal point, and no grouping.")
 
 
-def _has_decimal_point(number: Numeral, others: Sequence[Numeral]) -> bool:
-    """Whether the expression shows that 1,859 or 1.859 is written as English writes it."""
-    # A decimal comma elsewhere settles nothing: a model copies 12,400 from a result beside 0,12.
-    if any(each.decimal_mark == "," for each in others):
-        return False
+def _is_english(number: Numeral) -> bool:
+    """Whether the signs around 1,859 or 1.859 show that it is written as English writes it."""
     if number.before in ("$", "£"):
         return True
-    if number.after == "%":
-        return "." in number.digits
-    if number.ends_in_currency:  # copied as someone wrote it, unlike the model's own factors
-        return any(each.ends_in_currency and each.decimal_mark for each in others)
-    is_plain_decimal = "." in number.digits and not number.before
-    return is_plain_decimal or any(each.decimal_mark for each in others)
+    if "," in number.digits:  # as in 12.7% of €84,392
+        return bool(number.before and _ENGLISH_SHARE.search(number.preceding))
+    return not number.before and number.after in ("", "%")  # the calculator's own notation

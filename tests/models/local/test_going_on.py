@@ -70,6 +70,16 @@ def test_a_number_may_be_used_as_often_as_it_was_given():
             for formula in ("4 * 1,375", "4 * 1,375 €", "4 * 1.375 €", "4 * 1375", "4 * 1.375")
         ),
         ("Combien font 1,5 fois 1,250 € ?", "1,5 * 1,250", "1.875"),
+        ("Combien font 1,5 fois 1,250 € ?", "1.5 * 1,250", "1.875"),
+        ("Combien font 40,5 fois 1,859 € ?", "1,859 * 40.5", "75.2895"),
+        ("Combien font 40 fois 1,859 € plus 2,50 € ?", "1,859 € * 40 + 2.50 €", "76.86"),
+        ("What is 1,200 times 1.5?", "1,200 * 1.5", "1800"),
+        ("What is 1,000,000 divided by 2,500?", "1,000,000 / 2,500", "400"),
+        ("What is €1.859 times 40.5?", "€1.859 * 40.5", "75.2895"),
+        *(
+            ("What is 12.7% of €84,392?", formula, "10717.784")
+            for formula in ("0.127 * 84,392", "12.7% * €84,392", "12.7% of 84,392")
+        ),
     ],
 )
 def test_a_formula_gets_each_number_as_the_user_meant_it(question, formula, result):
