@@ -3,12 +3,12 @@
 Each framework is a generator that yields None when it pauses, and the final answer at the end.
 `next` resumes it with the framework's own "yes", which by itself must run nothing. `send` takes
 the names of the tools to say "no" to. `guard` is the framework's own check of a call, by name.
+`asks` names the tools that the framework itself pauses for. `search` is an ungated tool.
 """
 
 import asyncio
 import time
 from decimal import Decimal
-from functools import partial
 
 import pytest
 
@@ -24,10 +24,23 @@ pytestmark = pytest.mark.peers
 WHOSE = {"run_id": "chat-1", "principal": Principal("ann"), "prompt": "Go."}
 LONG = "1.234567890123456789"
 REFUND, NOTE = call("refund", client="A", amount=1), call("add_note", client="A")
+DEBIT, CREDIT = call("debit", amount=1), call("credit", amount=2)
+BROKEN = ToolCall("debit", '{"amount": 5 EUR}')
 
 
-def pydantic_ai(gate, guard=None, model="openai-chat:test"):
-    from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ToolFailed
+def search(query: str) -> str:
+    """Search the web."""
+    return "Nothing."
+
+
+def pydantic_ai(gate, guard=None, model="openai-chat:test", asks=(), is_asked_by_hook=True):
+    from pydantic_ai import (
+        Agent,
+        ApprovalRequired,
+        DeferredToolRequests,
+        DeferredToolResults,
+        ToolFailed,
+    )
     from pydantic_ai.capabilities import AbstractCapability
 
     from handrail.integrations.pydantic_ai import tools
@@ -36,11 +49,16 @@ def pydantic_ai(gate, guard=None, model="openai-chat:test"):
         async def before_tool_execute(self, ctx, *, call, tool_def, args):
             if guard and not await asyncio.to_thread(guard, call.tool_name):
                 raise ToolFailed("Blocked.")
+            if call.tool_name in asks and not ctx.tool_call_approved:
+                raise ApprovalRequired
             return args
 
+    gated = tools(gate, **WHOSE)
+    for each in gated:
+        each.requires_approval = each.name in asks and not is_asked_by_hook
     agent = Agent(
         model,
-        tools=tools(gate, **WHOSE),
+        tools=[*gated, search],
         output_type=[str, DeferredToolRequests],
         capabilities=[Guard()],
     )
@@ -55,7 +73,7 @@ def pydantic_ai(gate, guard=None, model="openai-chat:test"):
     yield result.output
 
 
-def openai_agents(gate, guard=None, **config):
+def openai_agents(gate, guard=None, asks=(), is_streamed=False, **config):
     import agents
     from openai import AsyncOpenAI
 
@@ -71,10 +89,20 @@ def openai_agents(gate, guard=None, **config):
         gated = tools(gate, **WHOSE)
         for each in gated if guard else ():
             each.tool_input_guardrails = [guardrail]
+        for each in gated:
+            each.needs_approval = each.name in asks or each.needs_approval
         model = agents.OpenAIChatCompletionsModel("test", AsyncOpenAI())
-        return agents.Agent("test", model=model, tools=gated)
+        return agents.Agent("test", model=model, tools=[*gated, agents.function_tool(search)])
 
-    run = partial(agents.Runner.run, run_config=agents.RunConfig(**config))
+    async def run(agent, given):
+        settings = agents.RunConfig(tool_not_found_behavior="return_error_to_model", **config)
+        if not is_streamed:
+            return await agents.Runner.run(agent, given, run_config=settings)
+        result = agents.Runner.run_streamed(agent, given, run_config=settings)
+        async for _ in result.stream_events():
+            pass
+        return result
+
     with asyncio.Runner() as loop:
         result = loop.run(run(build(), "Go."))
         while result.interruptions:
@@ -87,7 +115,9 @@ def openai_agents(gate, guard=None, **config):
     yield result.final_output
 
 
-def langchain(gate, guard=None, is_async=False, is_one_node=False, **model_options):
+def langchain(
+    gate, guard=None, is_async=False, is_one_node=False, asks=(), keeps_text=False, **model_options
+):
     from langchain.agents import create_agent
     from langchain.agents.middleware import AgentMiddleware
     from langchain_core.messages import ToolMessage
@@ -95,12 +125,15 @@ def langchain(gate, guard=None, is_async=False, is_one_node=False, **model_optio
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.graph import START, MessagesState, StateGraph
     from langgraph.prebuilt import ToolNode, tools_condition
-    from langgraph.types import Command
+    from langgraph.types import Command, interrupt
 
-    from handrail.integrations.langchain import tools
+    from handrail.integrations.langchain import KeepArgumentText, tools
 
     def blocked(request):
-        if guard and not guard(request.tool_call["name"]):
+        name = request.tool_call["name"]
+        if name == "provided":  # a tool that only the middleware knows
+            return ToolMessage("Provided.", tool_call_id=request.tool_call["id"])
+        if (guard and not guard(name)) or (name in asks and not interrupt({"name": name})):
             return ToolMessage("Blocked.", tool_call_id=request.tool_call["id"])
 
     class Guard(AgentMiddleware):
@@ -110,8 +143,12 @@ def langchain(gate, guard=None, is_async=False, is_one_node=False, **model_optio
         async def awrap_tool_call(self, request, handler):
             return await asyncio.to_thread(blocked, request) or await handler(request)
 
-    model = ChatOpenAI(model="test", **{"use_responses_api": False} | model_options)
-    gated = tools(gate, **WHOSE)
+    class Exact(KeepArgumentText, ChatOpenAI):
+        pass
+
+    options = {"model": "test", "use_responses_api": False} | model_options
+    model = (Exact if keeps_text else ChatOpenAI)(**options)
+    gated = [*tools(gate, **WHOSE), search]
     if is_one_node:
         graph, bound = StateGraph(MessagesState), model.bind_tools(gated)
         graph.add_node("model", lambda state: {"messages": [bound.invoke(state["messages"])]})
@@ -127,17 +164,35 @@ def langchain(gate, guard=None, is_async=False, is_one_node=False, **model_optio
             if is_async
             else agent.invoke(given, config)
         ):
-            declined, run = (yield None) or (), gate.journal.run("chat-1")
+            declined = (yield None) or ()
+            calls = {each.id: each.name for each in calls_in(gate)}
             answers = {
-                each.id: run.call(each.value["handrail_call_id"]).name not in declined
+                each.id: (each.value.get("name") or calls[each.value["handrail_call_id"]])
+                not in declined
                 for each in state["__interrupt__"]
             }
             given = Command(resume=answers if len(answers) > 1 else all(answers.values()))
     yield state["messages"][-1].text
 
 
-def langchain_async(gate, guard=None):
-    return langchain(gate, guard, is_async=True)
+def langchain_async(gate, guard=None, **options):
+    return langchain(gate, guard, is_async=True, **options)
+
+
+def langchain_exact(gate):
+    return langchain(gate, keeps_text=True)
+
+
+def langchain_exact_streamed(gate):
+    return langchain(gate, keeps_text=True, streaming=True)
+
+
+def openai_agents_streamed(gate, guard=None, **options):
+    return openai_agents(gate, guard, is_streamed=True, **options)
+
+
+def pydantic_ai_requiring_approval(gate, **options):
+    return pydantic_ai(gate, is_asked_by_hook=False, **options)
 
 
 def langgraph_node(gate, guard=None):
@@ -196,6 +251,23 @@ def calls_in(gate):
     return gate.journal.run("chat-1").calls
 
 
+def record_of(gate):
+    return [(each.name, each.refusal or each.status) for each in calls_in(gate)]
+
+
+def as_assistant(*calls):
+    """A step whose stream names its role, which LangChain needs in order to read the calls."""
+
+    def step(request):
+        if not request.get("stream"):
+            return list(calls)
+        chunks = list(wires.Chat.stream(wires.Chat.reply(request, "", calls)))
+        chunks[0]["choices"][0]["delta"]["role"] = "assistant"
+        return events(*chunks)
+
+    return step
+
+
 def reply_of(*calls, finish_reason="tool_calls"):
     body = wires.Chat.reply({"messages": []}, "", calls)
     body["choices"][0]["finish_reason"] = finish_reason
@@ -247,18 +319,21 @@ def test_a_repeated_id_gets_a_fresh_result_in_the_next_message_too(provider):
     assert statuses(gate.journal.run("chat-1")) == ["succeeded"] * 2
 
 
-@pytest.mark.parametrize("framework", [pydantic_ai, openai_agents, langchain_responses])
+@pytest.mark.parametrize(
+    "framework",
+    [pydantic_ai, openai_agents, langchain_responses, langchain_exact, langchain_exact_streamed],
+)
 def test_the_models_own_text_is_judged(framework, provider):
     books, bank = Books(), Bank()
     gate = Gate([books.debit, bank.refund])
     provider.strict = False
-    provider.script(
+    asked = (
         ToolCall("debit", '{"amount": 5, "amount": 90}'),
         ToolCall("refund", '{"client": "A", "amount": 5, "amount": 9000}'),
         ToolCall("debit", '{"amount": 0.10000000000000000001}'),
         ToolCall("refund", f'{{"client": "A", "amount": {LONG}}}'),
-        "Done.",
     )
+    provider.script(*map(as_assistant, asked), "Done.")
     steps = framework(gate)
     assert next(steps) is None
     first, second, _, waiting = calls_in(gate)
@@ -315,12 +390,103 @@ def test_a_streamed_call_that_langchain_completes_does_not_run(provider):
     assert "your reply was cut off" in str(provider.requests[-1])
 
 
-@pytest.mark.parametrize("framework", AGENTS)
-def test_the_frameworks_guard_stops_its_own_call_and_no_other(framework, provider):
+@pytest.mark.parametrize("framework", [*AGENTS, openai_agents_streamed])
+def test_a_call_that_the_frameworks_guard_stops_skips_the_later_effects(framework, provider):
     books = Books()
-    provider.script([call("debit", amount=1), call("credit", amount=2)], "Done.")
-    assert next(framework(books.gate, lambda name: name != "debit")) == "Done."
-    assert books.done == [("credit", 2)]
+    asked = [call("credit", amount=1), DEBIT, call("entries"), call("entries"), CREDIT]
+    provider.script(asked, call("credit", amount=3), "Done.")
+    assert next(framework(gate := books.gate, lambda name: name != "debit")) == "Done."
+    assert books.done == [("credit", 1), ("credit", 3)]
+    assert record_of(gate)[:-1] == [
+        ("credit", "succeeded"),
+        ("debit", "invalid"),
+        *[("entries", "succeeded")] * 2,
+        ("credit", "skipped"),
+    ]
+    assert [each.step for each in calls_in(gate)[:-1]] == [1] * 5
+    assert "debit, which came before it" in str(provider.requests[1])
+
+
+@everywhere
+@pytest.mark.parametrize("first", [BROKEN, call("debbit", amount=1), call("shut_down")])
+def test_a_broken_misspelt_or_hidden_call_skips_the_later_effects(framework, first, provider):
+    books = Books()
+    gate = Gate([books.debit, books.credit, shut_down], rules=[deny(shut_down)])
+    provider.strict = False
+    provider.script([first, CREDIT, call("credit", amount=3)], "Done.")
+    assert list(framework(gate))[-1] == "Done."  # OpenAI Agents pauses for broken JSON
+    assert books.done == []
+    assert record_of(gate) == [(first.name, "invalid"), *[("credit", "skipped")] * 2]
+
+
+@pytest.mark.parametrize("framework", [pydantic_ai, openai_agents, langchain_exact])
+def test_a_broken_call_does_not_skip_the_effects_before_it(framework, provider):
+    books = Books()
+    provider.strict = False
+    provider.script([CREDIT, BROKEN], "Done.")
+    assert (list(framework(books.gate))[-1], books.done) == ("Done.", [("credit", 2)])
+
+
+@everywhere
+@pytest.mark.parametrize("arguments", ['{"query": "a"}', '{"query": a}'])
+def test_the_applications_own_tool_skips_nothing(framework, arguments, provider):
+    provider.strict = False
+    provider.script([ToolCall("search", arguments), CREDIT], "Done.")
+    assert next(framework(gate := Books().gate, lambda name: name != "search")) == "Done."
+    assert record_of(gate) == [("credit", "succeeded")]
+
+
+def test_a_tool_that_a_middleware_provides_skips_nothing(provider):
+    provider.strict = False
+    provider.script([call("provided"), CREDIT], "Done.")
+    assert next(langchain(gate := Books().gate)) == "Done."
+    assert record_of(gate) == [("credit", "succeeded")]
+
+
+@pytest.mark.parametrize("framework", AGENTS)
+def test_a_stopped_read_is_recorded_and_skips_nothing(framework, provider):
+    provider.script([call("entries"), CREDIT], "Done.")
+    assert next(framework(gate := Books().gate, lambda name: name != "entries")) == "Done."
+    assert record_of(gate) == [("entries", "invalid"), ("credit", "succeeded")]
+
+
+@pytest.mark.parametrize("framework", [*AGENTS[:3], pydantic_ai_requiring_approval])
+@pytest.mark.parametrize("is_declined", [False, True])
+def test_an_effect_waits_behind_one_that_the_framework_has_paused(framework, is_declined, provider):
+    books = Books()
+    provider.script([call("entries"), DEBIT, CREDIT], "Done.")
+    steps = framework(gate := books.gate, asks={"debit"})
+    assert (next(steps), record_of(gate)) == (None, [("entries", "succeeded")])
+    assert steps.send({"debit"} if is_declined else ()) == "Done."
+    ends = ["invalid", "skipped"] if is_declined else ["succeeded"] * 2
+    assert record_of(gate)[1:] == list(zip(["debit", "credit"], ends, strict=True))
+    assert {each.step for each in calls_in(gate)} == {1}
+
+
+def test_a_no_from_a_handler_within_the_run_skips_the_later_effect(provider):
+    from pydantic_ai import Agent, DeferredToolResults
+    from pydantic_ai.capabilities import HandleDeferredToolCalls
+
+    from handrail.integrations.pydantic_ai import tools
+
+    def answer(_, requests):
+        answers = {x.tool_call_id: x.tool_name != "refund" for x in requests.approvals}
+        return DeferredToolResults(approvals=answers)
+
+    bank = Bank()
+    gate = Gate([bank.refund, bank.add_note])
+    provider.script([REFUND, NOTE], "Done.")
+    handler = HandleDeferredToolCalls(answer)
+    agent = Agent("openai-chat:test", tools=tools(gate, **WHOSE), capabilities=[handler])
+    assert agent.run_sync("Go.").output == "Done."
+    assert record_of(gate) == [("refund", "rejected"), ("add_note", "skipped")]
+
+
+@pytest.mark.parametrize("framework", AGENTS[:3])
+def test_a_failure_still_skips_an_effect_that_the_framework_has_paused(framework, provider):
+    provider.script([call("debit", amount=900), CREDIT], "Done.")
+    assert list(framework(gate := Books().gate, asks={"credit"})) == [None, "Done."]
+    assert record_of(gate) == [("debit", "failed"), ("credit", "skipped")]
 
 
 def test_in_one_node_an_effect_does_not_overtake_a_call_that_never_came(provider, monkeypatch):

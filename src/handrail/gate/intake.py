@@ -1,4 +1,4 @@
-"""Recording the calls that someone else's loop brings: a reply at once, or a call at a time."""
+"""Records the calls from someone else's loop, either a whole reply or one call at a time."""
 
 import hashlib
 import json
@@ -24,13 +24,13 @@ _MAX_NAMED = 20
 
 
 class Conversation(TypedDict):
-    """Whose calls these are."""
+    """The conversation that the calls belong to."""
 
     run_id: str
     """Yours to choose, one per conversation. Trust state and repeats are kept under it."""
     principal: NotRequired[Principal | None]
     prompt: NotRequired[str]
-    """What the user typed. It vouches for targets from here on."""
+    """What the user typed. A target that appears in it counts as named by the user."""
     untrusted: NotRequired[str]
     """Anything else that the model has read without the gate's seeing it."""
     deps: NotRequired[object]
@@ -38,14 +38,14 @@ class Conversation(TypedDict):
 
 @dataclass(frozen=True)
 class Submitted:
-    """One submission, as it is on record."""
+    """One submission, as the journal has recorded it."""
 
     key: str
     step: int
     requests: list[e.CallRequested] = field(default_factory=list)
 
-    def holds(self, calls: Sequence[ToolCall], given: Sequence[ForeignCall]) -> bool:
-        """A loop may bring the same calls once as text, and parsed after it has restarted."""
+    def matches(self, calls: Sequence[ToolCall], given: Sequence[ForeignCall]) -> bool:
+        """Whether these are the recorded calls. After a restart, a loop may bring them parsed."""
         return len(calls) == len(self.requests) and all(
             request.name == clean(call.name)
             and (
@@ -58,7 +58,7 @@ class Submitted:
 
 @dataclass(frozen=True)
 class Intake:
-    """One conversation's run, open for calls."""
+    """Records calls in the run of one conversation."""
 
     session: Session
     whose: Conversation
@@ -71,27 +71,53 @@ class Intake:
             first = len(session.run.calls)
             if await session.submit(self._proposal(given, key), start=True):
                 return await self._run(session.run.calls[first : first + len(given)])
-        if not known.holds(self._named(given), given):
+        if not known.matches(self._named(given), given):
             raise UsageError(f"The key {key!r} was already used for other calls in this run.")
         await session.ledger.commit(partial(upkeep.recover, step=known.step))
         return await self._run([session.run.call(each.call_id) for each in known.requests])
 
     async def find_one(self, given: ForeignCall, key: str, reply: str) -> Call | Proposal:
-        """The call if it is on record, or else the proposal that would record it.
+        """Return the call if it is on record, or else the proposal that would record it.
 
         Calls that name the same `reply` share a step, as if they had been submitted together.
         """
         await (ledger := self.session.ledger).commit(upkeep.notice_lapses)
-        named, key, step = self._named([given]), clean(key), 0
-        reply = hashlib.sha256(ascii(reply).encode()).hexdigest()[:16]
+        named, key = self._named([given]), clean(key)
         for known in submissions(ledger.run):
-            known_key, _, known_reply = known.key.rpartition(":")
-            if known_key == key and known.holds(named, [given]):
+            if known.key.rpartition(":")[0] == key and known.matches(named, [given]):
                 if (call := ledger.run.call(known.requests[0].call_id)).status == "unknown":
                     await ledger.commit(partial(upkeep.recover, step=call.step))
                 return ledger.run.call(call.id)
-            step = known.step if known_reply == reply else step
-        return self._proposal([given], f"{key}:{reply}", step)
+        return self._proposal_in(reply, given, key)
+
+    def unrecorded(self, given: Sequence[ForeignCall], reply: str) -> list[int]:
+        """The indexes of the calls that are not on record in `reply`.
+
+        A call is known by its name and its `wire_id`, with which its key ends.
+        """
+        recorded = [(x.key.rpartition(":")[0], x.requests[0].name) for x in self._parts_of(reply)]
+        missing = []
+        for index, call in enumerate(self._named(given)):
+            ending, name = clean(f":{call.wire_id}"), clean(call.name)
+            if match := next((x for x in recorded if x[0].endswith(ending) and x[1] == name), None):
+                recorded.remove(match)  # some servers give several calls one id
+            else:
+                missing.append(index)
+        return missing
+
+    async def refuse_one(self, given: ForeignCall, reply: str, objection: str) -> bool:
+        """Record a call of `reply` as refused. Returns False if another writer came first."""
+        proposal = self._proposal_in(reply, given, clean(f"{reply}:{given.wire_id}"))
+        refused = [(call, objection) for call, _ in proposal.calls]
+        return await self.session.submit(replace(proposal, calls=refused))
+
+    def _parts_of(self, reply: str) -> list[Submitted]:
+        ending = f":{_digest(reply)}"
+        return [each for each in submissions(self.session.run) if each.key.endswith(ending)]
+
+    def _proposal_in(self, reply: str, given: ForeignCall, key: str) -> Proposal:
+        step = max((each.step for each in self._parts_of(reply)), default=0)
+        return self._proposal([given], f"{key}:{_digest(reply)}", step)
 
     async def _run(self, calls: Sequence[Call]) -> list[Call]:
         if calls:
@@ -131,9 +157,9 @@ class Intake:
         )
 
     def _needs_every_digit(self, call: ForeignCall) -> bool:
-        """A parameter that is itself a float gets the same value whatever digits were lost."""
+        """Whether lost digits would change what the tool gets. They do not change a `float`."""
         if call.name not in self.session.toolset.usable_by(self.whose.get("principal")):
-            return False  # it is refused for that
+            return False  # the gate refuses the call anyway
         tool = self.session.toolset.tools[call.name]
         try:
             texts = (call.text, parsed.with_other_digits(call.arguments))
@@ -141,6 +167,10 @@ class Intake:
             return any(first[name] != second[name] for name in call.arguments if name in first)
         except Exception:  # a tool's own validator may raise anything
             return True
+
+
+def _digest(reply: str) -> str:
+    return hashlib.sha256(ascii(reply).encode()).hexdigest()[:16]
 
 
 def submissions(run: Run) -> list[Submitted]:
@@ -155,7 +185,7 @@ def submissions(run: Run) -> list[Submitted]:
 
 
 def calls_by_key(run: Run) -> Iterator[tuple[str, Call]]:
-    """The calls that came one at a time, each after the key that it came under."""
+    """Yield the key and the call, for each call that was submitted by itself."""
     for each in submissions(run):
         if len(each.requests) == 1:
             yield each.key.rpartition(":")[0], run.call(each.requests[0].call_id)

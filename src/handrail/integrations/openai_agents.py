@@ -5,10 +5,12 @@ answer already, then the guardrails and hooks, then the tool. The tasks begin in
 """
 
 import asyncio
+import inspect
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from typing import Any, Unpack
 
 from agents import (
@@ -29,18 +31,30 @@ from handrail.formats.adapt import wire_name
 from handrail.formats.foreign import ForeignCall
 from handrail.formats.wire import labelled
 from handrail.gate.gate import Conversation, Gate
-from handrail.integrations.adapting import Arrival, Attached, Dropped, Gated, Standing
+from handrail.integrations.adapting import (
+    CallState,
+    Dropped,
+    EarlierCall,
+    GatedConversation,
+    IncomingCall,
+    PerObject,
+)
 from handrail.support.threads import to_completion
+from handrail.text import notices
 
 
 def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[FunctionTool]:
-    """A call that needs a person becomes an interruption. Only the gate's own yes runs it."""
-    adapter = _Adapter(Gated(gate, whose))
+    """Return the gate's tools for one conversation.
+
+    A call that needs a person becomes an interruption. It runs only if it is also approved in
+    Handrail.
+    """
+    adapter = _Adapter(GatedConversation(gate, whose))
     return [adapter.tool(spec) for spec in adapter.gated.specs]
 
 
 class _Tool(FunctionTool):
-    """Its first guardrail notes each call's task, and stays first when others are assigned."""
+    """A tool that keeps Handrail's guardrail first when the application assigns its own."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         own = getattr(self.__dict__.get("on_invoke_tool"), "guardrail", None)
@@ -49,17 +63,38 @@ class _Tool(FunctionTool):
         super().__setattr__(name, value)
 
 
+@dataclass(frozen=True)
+class _ReplyCall:
+    """One function call of a reply, as the SDK holds it."""
+
+    call: ForeignCall
+    tool: FunctionTool | None
+    """None if the agent has no tool of that name."""
+    task: asyncio.Task[Any] | None
+    """None if the SDK is not running the call in this pass over the reply."""
+    was_interrupted: bool
+
+    def is_paused(self, context: RunContextWrapper[Any]) -> bool:
+        if self.task:
+            return not self.task.done() or _may_resume(self.task)
+        answer = context.is_tool_approved(self.call.name, self.call.wire_id)
+        return self.was_interrupted and answer is None
+
+
 @dataclass
-class _Turn:
-    """One call's task."""
+class _CallTask:
+    """The task in which the SDK runs one gated call."""
 
     reply: str
     key: str
-    is_effect: bool
+    name: str
     task: asyncio.Task[Any]
     after: list[asyncio.Task[Any]]
+    """The tasks that must end first."""
+    earlier: list[_ReplyCall]
+    """The earlier calls of the reply that were meant for the gate."""
     is_resumed: bool
-    checked: Standing | None = None
+    checked: CallState | None = None
     is_invoked: bool = False
 
     async def wait(self) -> None:
@@ -68,33 +103,31 @@ class _Turn:
 
     @property
     def was_stopped(self) -> bool:
-        """Whether a guardrail or a hook has ended the task. A cancelled one may be resumed."""
-        if self.is_invoked or self.task.cancelled():
-            return False
-        item = None if self.task.exception() else getattr(self.task.result(), "run_item", None)
-        return not isinstance(item, ToolApprovalItem)
+        """Whether a guardrail or a hook ended the task before it reached the tool."""
+        return not self.is_invoked and not _may_resume(self.task)
 
 
 @dataclass
 class _Reply:
     name: str = field(default_factory=lambda: secrets.token_hex(8))
-    turns: dict[str, _Turn] = field(default_factory=dict)
+    tasks: dict[str, _CallTask] = field(default_factory=dict)
 
 
 class _Adapter:
-    def __init__(self, gated: Gated) -> None:
+    def __init__(self, gated: GatedConversation) -> None:
         self.gated = gated
         self._is_withdrawing = False
         # For each run's usage: its replies, by the number of requests so far.
-        self._replies = Attached[dict[int, _Reply]](lambda: defaultdict(_Reply))
+        self._replies = PerObject[dict[int, _Reply]](lambda: defaultdict(_Reply))
 
     def tool(self, spec: ToolSpec) -> FunctionTool:
         def note_task(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
-            self._turn(spec.name, data.context, data.context.tool_call_id, is_resumed=True)
+            self._task_of(spec.name, data.context, data.context.tool_call_id, is_resumed=True)
             return ToolGuardrailFunctionOutput.allow()
 
         invoke = partial(self._invoke, spec.name)
         vars(invoke)["guardrail"] = ToolInputGuardrail(note_task, "handrail")
+        vars(invoke)["adapter"] = self
         return _Tool(
             spec.name,
             spec.description,
@@ -111,34 +144,43 @@ class _Adapter:
         span = get_current_span()
         if span is None or not isinstance(span.span_data, FunctionSpanData):
             return False  # the SDK is choosing what to resume, outside the call's task
-        turn = self._turn(name, context, call_id, is_resumed=False)
-        await turn.wait()
+        current = self._task_of(name, context, call_id, is_resumed=False)
+        await current.wait()
         # The span alone has the model's own text here, unless sensitive data is kept out of traces.
         call = ForeignCall(name, span.span_data.input or arguments)
-        turn.checked = await self.gated.check(Arrival(call, turn.key, turn.reply))
-        return turn.checked is not None and turn.checked.must_pause
+        incoming = IncomingCall(call, current.key, current.reply)
+        if not await self._refuse_stopped(incoming, current.earlier, context):
+            return True
+        current.checked = await self.gated.check(incoming)
+        return current.checked is not None and current.checked.must_pause
 
     async def _invoke(self, name: str, context: ToolContext[Any], written: str) -> str:
-        turn = self._turn(name, context, context.tool_call_id, is_resumed=True)
-        await turn.wait()
-        turn.is_invoked = True
-        if turn.checked and turn.checked.call.is_final:
-            return labelled(turn.checked.result)
-        if turn.is_resumed:
-            recorded = reversed(await to_completion(self.gated.recorded))
-            known = (key for key in recorded if _id_in(key) == context.tool_call_id)
-            turn.key = next(known, turn.key)
-        standing = await self.gated.submit(
-            Arrival(ForeignCall(name, written), turn.key, turn.reply),
-            partial(_rejection, context),
-            may_pause=False,
-        )
-        if turn.is_resumed:  # if the gate was first shown other arguments, they will never run
-            await to_completion(partial(self._cancel, context.tool_call_id, standing.call.id))
-        return labelled(standing.result)
+        current = self._task_of(name, context, context.tool_call_id, is_resumed=True)
+        await current.wait()
+        current.is_invoked = True
+        if current.checked and current.checked.call.is_final:
+            return labelled(current.checked.result)
+        if current.is_resumed:
+            _find_in_record(current, context.tool_call_id, await to_completion(self.gated.recorded))
+        incoming = IncomingCall(ForeignCall(name, written), current.key, current.reply)
+        if not await self._refuse_stopped(incoming, current.earlier, context):
+            return notices.OUT_OF_TURN  # the SDK cannot pause a call at this point
+        state = await self.gated.submit(incoming, partial(_rejection, context), may_pause=False)
+        if current.is_resumed:  # if the gate was first shown other arguments, they will never run
+            await to_completion(partial(self._cancel, context.tool_call_id, state.call.id))
+        return labelled(state.result)
+
+    async def _refuse_stopped(
+        self, incoming: IncomingCall, earlier: list[_ReplyCall], context: RunContextWrapper[Any]
+    ) -> bool:
+        calls = [EarlierCall(each.call, each.is_paused(context)) for each in earlier]
+        return await self.gated.refuse_stopped(incoming, calls)
 
     async def _before_request(self, context: RunContextWrapper[Any], _: object) -> bool:
-        """A rejected call never reaches its tool. The SDK asks this of all the tools at once."""
+        """Refuse the calls that a person rejected in the SDK, since they never reach their tools.
+
+        This is every tool's `is_enabled`. The SDK calls them all at once, and one does the work.
+        """
         self._forget_replies(context)
         if not self._is_withdrawing:
             self._is_withdrawing = True
@@ -154,37 +196,103 @@ class _Adapter:
         )
 
     def _forget_replies(self, context: RunContextWrapper[Any]) -> None:
-        """Some models report no usage, so the count of requests cannot tell their replies apart."""
+        """Forget the replies that have ended, since a model with no usage repeats its count."""
         replies = self._replies.of(context.usage)
-        for count in [count for count, reply in replies.items() if not reply.turns]:
+        for count in [count for count, reply in replies.items() if not reply.tasks]:
             del replies[count]
 
-    def _turn(
+    def _task_of(
         self, name: str, context: RunContextWrapper[Any], call_id: str, *, is_resumed: bool
-    ) -> _Turn:
-        """The call's turn. It comes after the earlier calls, or for a read the earlier effects."""
+    ) -> _CallTask:
+        """Return the record of a call's task. The first use must be from inside that task."""
         replies = self._replies.of(context.usage)
         # An agent that is a tool adds to the count of requests while its siblings still run.
-        turns = (each.turns[call_id] for each in replies.values() if call_id in each.turns)
-        if known := next(turns, None):
+        found = (each.tasks[call_id] for each in replies.values() if call_id in each.tasks)
+        if known := next(found, None):
             return known
         if not context.usage.requests:
             self._forget_replies(context)
         reply, task = replies[context.usage.requests], asyncio.current_task()
         assert task is not None
-        is_effect = name in self.gated.effects
-        after = [each.task for each in reply.turns.values() if is_effect or each.is_effect]
-        turn = _Turn(reply.name, f"{reply.name}:{call_id}", is_effect, task, after, is_resumed)
-        reply.turns[call_id] = turn
+        before = _calls_before(call_id)
+        earlier = [
+            each
+            for each in before or ()
+            if each.tool is None or getattr(each.tool.on_invoke_tool, "adapter", None) is self
+        ]
+        tasks = [(x.call.name, x.task) for x in earlier if x.task]
+        if before is None:  # the order in which the tasks began is all there is to go by
+            tasks = [(x.name, x.task) for x in reply.tasks.values()]
+        after = [each for other, each in tasks if self.gated.must_follow(name, other)]
+        key = f"{reply.name}:{call_id}"
+        current = _CallTask(reply.name, key, name, task, after, earlier, is_resumed)
+        reply.tasks[call_id] = current
 
         def end(_: object) -> None:
-            del reply.turns[call_id]
+            del reply.tasks[call_id]
             # This blocks, so that the next call does not find this one still open. It is rare.
-            if turn.was_stopped and (turn.checked or turn.is_resumed):
+            if current.was_stopped and (current.checked or current.is_resumed):
                 self._cancel(call_id)
 
         task.add_done_callback(end)
-        return turn
+        return current
+
+
+def _running_batch() -> Any:
+    """Return the SDK's private object that runs the reply's calls, or None if it is not found.
+
+    The SDK gives a tool no public way to see its reply, but this object is on the task's stack.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name != "_run_single_tool":
+        frame = frame.f_back
+    return frame and frame.f_locals.get("self")
+
+
+def _calls_before(call_id: str) -> list[_ReplyCall] | None:
+    """Return the function calls that precede a call in its reply, or None if it cannot be seen."""
+    try:
+        batch = _running_batch()
+        commit = batch.tool_output_committer._commit
+        reply = inspect.getclosurevars(commit).nonlocals["processed_response"]
+        tools = {x.tool_call.call_id: None for x in reply.function_tools_not_found}
+        tools |= {x.tool_call.call_id: x.function_tool for x in reply.functions}
+        tasks = {x.tool_run.tool_call.call_id: task for task, x in batch.task_states.items()}
+        paused = {each.call_id for each in reply.interruptions}
+        items = (each.raw_item for each in reply.new_items if each.type == "tool_call_item")
+        calls = {x.call_id: x for x in items if getattr(x, "call_id", None) in tools}
+    except (AttributeError, KeyError, TypeError):
+        return None
+    return [
+        _ReplyCall(
+            ForeignCall(calls[x].name, calls[x].arguments, x), tools[x], tasks.get(x), x in paused
+        )
+        for x in takewhile(lambda x: x != call_id, calls)
+    ]
+
+
+def _may_resume(task: asyncio.Task[Any]) -> bool:
+    """Whether a call's task ended in an interruption or was cancelled."""
+    if task.cancelled():
+        return True
+    item = None if task.exception() else getattr(task.result(), "run_item", None)
+    return isinstance(item, ToolApprovalItem)
+
+
+def _find_in_record(current: _CallTask, call_id: str, recorded: dict[str, Call]) -> None:
+    """Give a resumed call the key and the reply name that were used before the pause."""
+    keys = {_id_in(key): key for key in recorded}
+    current.key = keys.get(call_id, current.key)
+    was_paused = any(x.was_interrupted or (x.tool and not x.task) for x in current.earlier)
+    if not was_paused:
+        return
+    found = [keys[each.call.wire_id] for each in current.earlier if each.call.wire_id in keys]
+    current.earlier = [each for each in current.earlier if each.call.wire_id not in keys]
+    # A server may repeat its ids, so only the latest step is joined.
+    latest = max((call.step for call in recorded.values()), default=0)
+    if key := next((key for key in found if recorded[key].step == latest), None):
+        current.reply = key.partition(":")[0]
+        current.key = keys.get(call_id, f"{current.reply}:{call_id}")
 
 
 def _id_in(key: str) -> str:

@@ -199,6 +199,10 @@ def more_problems(count: int) -> str:
 MAY_BE_ROUNDED = (
     "may have lost digits on its way here. Send it as a string, with the number in quotes"
 )
+STOPPED_BY_FRAMEWORK = (
+    "Not run: the application stopped this call before it could be checked. "
+    "Its name or its JSON may be wrong, or a guardrail may have blocked it."
+)
 OUT_OF_TURN = (
     "Not run: an earlier call of the same reply had not run yet, and calls run in order. "
     "If this call is still needed, make it again."
