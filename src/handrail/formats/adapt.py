@@ -5,7 +5,6 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from dataclasses import replace as changed
 from typing import Any
 
 from handrail.core.messages import Message, Reply, Request, ToolResult

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from dataclasses import replace as changed
 from typing import Any, Literal
 
 from handrail.core.messages import Reply, ToolCall

@@ -16,6 +16,7 @@ from handrail.journal.store import Erased
 from handrail.policy.default import REPEAT, Verdict
 from handrail.policy.policy import Policy, PolicyInput
 
+_SWEEP_FROM = 256
 REMEMBERED = timedelta(days=7)
 
 
@@ -40,6 +41,9 @@ class Memory:
         self._journal, self._principal, self._agent = journal, principal, agent
         self._is_ours = is_ours
         self._calls: dict[str, _Past] = {}
+        self._ids: dict[bytes, set[str]] = {}
+        """The calls that have had each digest, so that a lookup need not go through them all."""
+        self._sweep_at = _SWEEP_FROM
         self._finished: set[str] = set()
         self._read_in: dict[str, str] = {}
         """For each tool, the run during which the journal was last searched for its calls."""
@@ -76,7 +80,8 @@ class Memory:
                 doubt = ", but it may have taken effect" * call.may_have_acted
                 reason = f"it repeats call {call.id} ({call.refusal or call.status}{doubt})"
                 past = _Past(call.run_id, likeness, reason, call.is_final, began, until)
-                self._calls[call.id] = past
+                self._keep(call.id, past)
+                self._sweep_if_due()
 
     def reason_to_ask(self, call: Call) -> str | None:
         """The gate itself looks at the calls of the same run."""
@@ -85,10 +90,23 @@ class Memory:
         return next((past.reason for past in found if past.run_id != call.run_id), None)
 
     def _like(self, likeness: frozenset[bytes]) -> dict[str, _Past]:
-        moment = now()
-        for call_id in [key for key, past in self._calls.items() if past.until < moment]:
-            del self._calls[call_id]
-        return {key: past for key, past in self._calls.items() if past.likeness & likeness}
+        ids = sorted({key for digest in likeness for key in self._ids.get(digest, ())})
+        found, moment = ((key, self._calls.get(key)) for key in ids), now()
+        return {k: x for k, x in found if x and x.until >= moment and x.likeness & likeness}
+
+    def _keep(self, call_id: str, past: _Past) -> None:
+        self._calls[call_id] = past
+        for digest in past.likeness:
+            self._ids.setdefault(digest, set()).add(call_id)
+
+    def _sweep_if_due(self) -> None:
+        """Drop what has expired each time the number of calls has doubled."""
+        if len(self._calls) >= self._sweep_at:
+            held, moment, self._calls, self._ids = self._calls, now(), {}, {}
+            for call_id, past in held.items():
+                if past.until >= moment:
+                    self._keep(call_id, past)
+            self._sweep_at = max(_SWEEP_FROM, 2 * len(self._calls))
 
 
 @dataclass(frozen=True)

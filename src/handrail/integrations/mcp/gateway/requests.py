@@ -1,5 +1,6 @@
 """What a client asked for, as close to its own text as can be had."""
 
+import functools
 import hashlib
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ class Request:
             problems = {(path,): notices.MAY_BE_ROUNDED for path in paths}
         return cls(name, text, str(InvalidArguments(problems)) if problems else None)
 
-    @property
+    @functools.cached_property
     def key(self) -> Key:
         """By value. A request that will be refused never has the key of one that may run."""
         value = None if self.objection else exact_json.plain_object(self.arguments or "{}")
