@@ -104,8 +104,9 @@ def test_a_result_is_read_in_its_own_language(prompt, result, sourced, scripted)
 
 
 def test_a_formula_is_traced_as_the_calculator_reads_it(scripted):
-    agent = scripted(TOOLS, call("calculator", expression="1,375 * 1.5"), "Cela fait 2062,50 €.")
-    assert texts(agent.run("Combien font 1,5 litre à 1,375 € ?").unsourced) == ["2062,50 €"]
+    agent = scripted(TOOLS, call("calculator", expression="$1,375 * 1.5"), "Cela fait 2062,50 €.")
+    run = agent.run("Combien font 1,5 litre à 1,375 € ?")
+    assert (run.calls[0].status, texts(run.unsourced)) == ("succeeded", ["2062,50 €"])
 
 
 def test_a_short_message_is_read_like_the_one_before(scripted):

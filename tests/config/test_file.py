@@ -61,7 +61,7 @@ def test_it_builds_the_same_agent_that_python_would(encoding, newline):
         "default",
         "budget refund ([[budget]] 1)",
     ]
-    assert run.pending[0].expires - run.events[1].at == timedelta(hours=2)
+    assert run.pending[0].expires - run.pending[0].held_at == timedelta(hours=2)
     assert (model.requests[0].instructions, config.person("eve")) == (
         "Sois bref, même très bref.",
         Principal("eve"),

@@ -223,7 +223,7 @@ def test_markup_in_every_field_stays_text_and_fits_a_phone(console, visit):
         Tool.from_schema("act", MARKUP, schema, lambda _: MARKUP, **options),
     ]
     given = {MARKUP: f"{MARKUP}\u202egnp.exe"}
-    asked = Reply(MARKUP, tuple(call(name, **given) for name in ("look", "fail", MARKUP, "act")))
+    asked = Reply(MARKUP, tuple(call(name, **given) for name in ("look", "fail", "act", MARKUP)))
     model = ScriptedModel(asked, f"{MARKUP} 17", ModelError(MARKUP))
     model.name = MARKUP
     served = console(Agent(model, tools, instructions=MARKUP, name=MARKUP), app={"notice": MARKUP})
@@ -243,7 +243,7 @@ def test_markup_in_every_field_stays_text_and_fits_a_phone(console, visit):
     page.get_by_label("A note").fill(MARKUP)
     press(page, "Approve")
     wait_until(lambda: served.agent.journal.run(run_id).is_over)
-    assert served.agent.journal.run(run_id).calls[-1].arguments == given
+    assert served.agent.journal.run(run_id).calls[2].arguments == given
     page.goto(chat)
     send(page, MARKUP)
     expect(page.get_by_role("button", name="Try again")).to_be_visible()

@@ -4,9 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
-
-import sqlalchemy as sa
+from typing import TYPE_CHECKING, Any
 
 from handrail import toolbox
 from handrail.config import shape
@@ -14,6 +12,9 @@ from handrail.config.importing import imported
 from handrail.core.errors import UsageError
 from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
 
 _SHORTEST_SECRET = 4
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
@@ -119,8 +120,10 @@ class ToolBuilder:
         return self._folder / Path(given).expanduser()
 
 
-def checked_url(address: str, instead: str | None) -> sa.URL:
+def checked_url(address: str, instead: str | None) -> "URL":
     """Parse a database URL. If `instead` gives an alternative, refuse a password in the URL."""
+    import sqlalchemy as sa  # slow to import
+
     try:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 
 from handrail import policy
-from handrail.agent import Agent
 from handrail.config import shape
 from handrail.config.equip import ToolBuilder, checked_url, from_environment, journal_address
 from handrail.core.errors import UsageError
@@ -23,6 +22,7 @@ from handrail.toolbox.data.records import SHOWN
 from handrail.tools.mistakes import describe, suggestion
 
 if TYPE_CHECKING:
+    from handrail.agent import Agent
     from handrail.integrations.mcp import McpServer
     from handrail.integrations.temporal import Workers
 
@@ -108,8 +108,10 @@ class Config:
             address or table.address, namespace=table.namespace, api_key=api_key, tls=table.tls
         )
 
-    def agent(self, journal: str | None = None) -> Agent:
+    def agent(self, journal: str | None = None) -> "Agent":
         """Import the tools and build the agent. Raises UsageError if a rule does not fit."""
+        from handrail.agent import Agent  # slow to import
+
         table, builder = self._table, self._builder
         try:
             known = [field.name for field in dataclasses.fields(Limits)]

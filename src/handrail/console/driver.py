@@ -6,7 +6,7 @@ import contextvars
 import logging
 import time
 from collections.abc import Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from handrail.agent import Agent
@@ -36,6 +36,7 @@ class Live:
     progress: e.Progress | None = None
     is_wanted: bool = True
     """Whether the run must be driven again, because something changed since the last pass began."""
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Driver:
@@ -116,7 +117,7 @@ class Driver:
         except Exception:
             _log.exception("Run %s could not be taken further.", run_id)
         finally:
-            del self.live[run_id]
+            self.live.pop(run_id).ended.set()
 
     async def _sweep_for_ever(self) -> None:
         """Resume runs that a restart interrupted, that were decided elsewhere or that expired."""

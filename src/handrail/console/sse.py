@@ -1,6 +1,7 @@
 """A run as server-sent events. Stored events carry their number, so a reconnection loses none."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import fields, replace
@@ -11,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from handrail.console.desk import Desk
+from handrail.console.driver import Live
 from handrail.core import events as e
 from handrail.core.errors import HandrailError
 from handrail.core.run import Run
@@ -47,20 +49,29 @@ async def follow(
                 yield _event("delta", delta)
             if live and live.progress and live.progress != progress:
                 yield _event("progress", progress := live.progress)
-            await asyncio.sleep(_TICK if live else _POLL)
+            await _pause(live)
             if (now := time.monotonic()) - beaten > _HEARTBEAT:
                 if await desk.door.person(request) != person:  # revoked since
                     return
                 beaten = now
                 yield ":\n\n"
             changed = False
-            if now - polled >= _POLL or (live and run.id not in desk.driver.live):
+            if now - polled >= _POLL or (live and live.ended.is_set()):
                 newer, polled = await run_in_threadpool(_newer, desk, person, run), now
                 run, changed = newer or run, newer is not None
     except (HandrailError, HTTPException):  # erased, or no longer theirs to see
         yield _event("end", {"status": None})
     finally:
         desk.streams[person.id] -= 1
+
+
+async def _pause(live: Live | None) -> None:
+    """Text goes out in ticks, so that a quick model does not flood the client. An end does not."""
+    if live is None:
+        return await asyncio.sleep(_POLL)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_TICK):
+            await live.ended.wait()
 
 
 def _newer(desk: Desk, person: Principal, run: Run) -> Run | None:
