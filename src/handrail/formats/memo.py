@@ -2,6 +2,8 @@
 
 import weakref
 from collections.abc import Callable, Iterable
+from itertools import compress
+from operator import not_
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -16,17 +18,26 @@ class Memo(Generic[T, R]):
 
     def __init__(self, function: Callable[[T], R]) -> None:
         self._function = function
-        self._known: dict[int, tuple[R, weakref.ref[T]]] = {}
+        self._known: dict[int, R] = {}
+        self._watched: dict[int, weakref.ref[T]] = {}
 
     def map(self, objects: Iterable[T]) -> list[R]:
-        known = self._known.get
-        return [(known(id(each)) or self._add(each))[0] for each in objects]
+        """A long history passes through here for each request, so no loop is in Python."""
+        held = list(objects)
+        ids = list(map(id, held))
+        for each in compress(held, map(not_, map(self._known.__contains__, ids))):
+            self._add(each)
+        return list(map(self._known.__getitem__, ids))
 
     def __deepcopy__(self, _: object) -> "Memo[T, R]":
         return self  # a copy would not be told when an object dies
 
-    def _add(self, each: T) -> tuple[R, weakref.ref[T]]:
-        key, known = id(each), self._known
-        # The callback runs before Python can give this id to another object.
-        entry = known[key] = self._function(each), weakref.ref(each, lambda _: known.pop(key, None))
-        return entry
+    def _add(self, each: T) -> None:
+        key, known, watched = id(each), self._known, self._watched
+
+        def forget(_: object) -> None:  # it runs before Python can give this id to another object
+            known.pop(key, None)
+            watched.pop(key, None)
+
+        watched[key] = weakref.ref(each, forget)
+        known[key] = self._function(each)
