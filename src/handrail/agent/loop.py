@@ -51,7 +51,7 @@ class Loop:
         if spec := ledger.run.start.output:
             own_tools[spec.name] = output.answer_tool(spec, self._output)
         self._session = Session(ledger, setup.toolset, earlier, deps, own_tools)
-        self._requests = Requests(setup, earlier)
+        self._requests = Requests(setup, self._session.earlier)
 
     async def drive(self, *, once: bool = False) -> Run:
         """Go on until the run ends or needs someone else."""
