@@ -192,11 +192,10 @@ class Agent(Decider):
         Give a `prompt`, or the id of the run that you are `resuming`. Without `deltas` the
         model gets plain requests. Closing the stream early interrupts the run.
         """
-        return portal.iterate(
-            self.astream(
-                prompt, resuming=resuming, output=output, deps=deps, deltas=deltas, **options
-            )
-        )
+        batches = self._updates(prompt, resuming, output, deps, deltas, options)
+        with contextlib.closing(portal.iterate(batches)) as each:
+            for batch in each:
+                yield from batch
 
     async def astream(
         self,
@@ -208,6 +207,22 @@ class Agent(Decider):
         deltas: bool = True,
         **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Update | Run, None]:
+        batches = self._updates(prompt, resuming, output, deps, deltas, options)
+        async with contextlib.aclosing(batches):
+            async for batch in batches:
+                for update in batch:
+                    yield update
+
+    async def _updates(
+        self,
+        prompt: str | None,
+        resuming: Run | str | None,
+        output: Any,
+        deps: object,
+        deltas: bool,
+        options: RunOptions,
+    ) -> AsyncGenerator[list[Update | Run], None]:
+        """All that are ready at a time, since handing each to another thread would be slow."""
         if resuming is not None and (prompt is not None or options):
             raise UsageError("A run that you are resuming already has its prompt and options.")
         event_loop, queue = asyncio.get_running_loop(), asyncio.Queue[Update | None]()
@@ -220,9 +235,12 @@ class Agent(Decider):
         driving = asyncio.create_task(loop.drive())
         driving.add_done_callback(lambda _: put(None))
         try:
-            while (update := await queue.get()) is not None:
-                yield update
-            yield driving.result()
+            has_ended = False
+            while not has_ended:
+                ready = [await queue.get(), *[queue.get_nowait() for _ in range(queue.qsize())]]
+                has_ended = any(update is None for update in ready)
+                yield [update for update in ready if update is not None]
+            yield [driving.result()]
         finally:
             driving.cancel()
             await asyncio.gather(driving, return_exceptions=True)

@@ -9,7 +9,7 @@ from typing import Any
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Schema
 from handrail.text.words import FILLERS, folded, words
-from handrail.toolbox.finders import Finder, Found, ImportedTable, LiveTable
+from handrail.toolbox.finders import Finder, Found, ImportedTable
 from handrail.toolbox.store import Store
 from handrail.tools.tool import Tool
 
@@ -44,11 +44,13 @@ def search_tool(
     shown = dict(columns) if isinstance(columns, Mapping) else {each: each for each in columns}
     if isinstance(columns, str) or not search or not set(search) <= shown.keys():
         raise UsageError(f"The columns of {name} must include what it searches: {list(search)}.")
-    finder: Finder = (
-        ImportedTable(database, table, shown, search)
-        if isinstance(database, Store)
-        else LiveTable(database, table, shown, search)
-    )
+    finder: Finder
+    if isinstance(database, Store):
+        finder = ImportedTable(database, table, shown, search)
+    else:
+        from handrail.toolbox.live_table import LiveTable  # slow to import
+
+        finder = LiveTable(database, table, shown, search)
     properties: Schema = {
         parameter: {"type": "string", "maxLength": 200, "description": parameter_description}
     }
