@@ -63,16 +63,18 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
 @pytest.mark.postgres
 def test_a_result_waits_for_a_server_that_restarts(scripted):
     with PostgreSQL() as server:
+        restart = threading.Timer(0.5, server.start)
 
         def pay(_):
             server.crash()
-            threading.Timer(0.5, server.start).start()
+            restart.start()
             return "paid"
 
         tool = Tool.from_schema("pay", "", {}, pay, effect="write")
         idle = Journal(server.url)
         idle.length("")
         run = scripted([tool], call("pay"), "Done.", journal=server.url).run("Go.")
+        restart.join()
         assert (run.text, idle.run(run.id).calls[0].result) == ("Done.", "paid")
 
 
