@@ -158,10 +158,9 @@ def open_intake(gate: Gate, whose: Conversation) -> Intake:
     return Intake(Session(gate._open(whose), gate._toolset, deps=whose.get("deps")), whose)
 
 
-def effects_of(gate: Gate) -> list[str]:
+def effects_of(gate: Gate) -> frozenset[str]:
     """The names of the gate's tools that do more than read."""
-    tools = gate._toolset.tools
-    return [name for name, tool in tools.items() if tool.declaration.effect != "read"]
+    return gate._toolset.effects
 
 
 def result_so_far(call: Call) -> ToolResult:

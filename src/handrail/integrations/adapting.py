@@ -120,7 +120,7 @@ class GatedConversation:
         name, reply = incoming.call.name, incoming.reply
         if not (earlier := [x for x in earlier if self.must_follow(name, x.call.name)]):
             return True
-        intake = await to_completion(lambda: open_intake(self._gate, self._whose))
+        intake = await self._intake()
         calls = [each.call for each in earlier]
         for index in intake.unrecorded(calls, reply):
             if not earlier[index].may_run_later:
@@ -133,7 +133,7 @@ class GatedConversation:
 
     async def check(self, incoming: IncomingCall) -> CallState | None:
         """Record a call that must pause or is refused. One that may run is left unrecorded."""
-        intake = await to_completion(lambda: open_intake(self._gate, self._whose))
+        intake = await self._intake()
         found = await intake.find_one(incoming.call, incoming.key, incoming.reply)
         run = (
             await intake.session.trial(found) if isinstance(found, Proposal) else intake.session.run
@@ -159,7 +159,7 @@ class GatedConversation:
             if state.behind and not may_pause and state.call.status == "ready":
                 draft.add(e.CallRefused(draft.now, call_id, "cancelled", notices.OUT_OF_TURN))
 
-        intake = await to_completion(lambda: open_intake(self._gate, self._whose))
+        intake = await self._intake()
         session, call_id = intake.session, await _record(intake, incoming)
         await session.ledger.commit(refuse_dropped)
         if (state := CallState.of(session.run, call_id)).call.may_start and not state.behind:
@@ -179,6 +179,9 @@ class GatedConversation:
             if self._gate.journal.run(self._whose["run_id"]).open_calls:
                 intake = open_intake(self._gate, self._whose)
                 intake.session.ledger.commit_blocking(lambda draft: _withdraw(draft, why_dropped))
+
+    async def _intake(self) -> Intake:
+        return await to_completion(lambda: open_intake(self._gate, self._whose))
 
 
 class PerObject(Generic[T]):

@@ -20,6 +20,8 @@ from handrail.text.strings import clean
 from handrail.tools.secrets import Secrets
 
 MAX_KEPT_BYTES = 64 * 2**20
+TURNED_AWAY = (401, 403, 413, 429)
+"""The HTTP statuses that a server sends before it acts. Another 4xx can follow half of the work."""
 
 
 class File:

@@ -13,12 +13,11 @@ from mcp.client.oauth import OAuthError
 from mcp.client.streamable_http import MCP_SESSION_ID
 
 from handrail.integrations.mcp import exact
-from handrail.tools.results import MAX_KEPT_BYTES
+from handrail.tools.results import MAX_KEPT_BYTES, TURNED_AWAY
 
 STDIO_ENCODING = "handrail_mcp"
 """A codec's name is the only hook that the SDK's stdio transport offers on its bytes."""
 MAX_MESSAGE_BYTES = MAX_KEPT_BYTES
-_TURNED_AWAY = (401, 403, 413, 429)
 _posts: contextvars.ContextVar[list[bool]] = contextvars.ContextVar("posts")
 
 
@@ -82,8 +81,8 @@ class HttpClient(httpx2.AsyncClient):
             raise
         status = response.status_code
         has_no_session = status == HTTPStatus.NOT_FOUND and MCP_SESSION_ID in request.headers
-        posts[at] = not (status in (*_TURNED_AWAY, 307, 308) or has_no_session)
-        if status in _TURNED_AWAY:  # the SDK would not say which status it was
+        posts[at] = not (status in (*TURNED_AWAY, 307, 308) or has_no_session)
+        if status in TURNED_AWAY:  # the SDK would not say which status it was
             await response.aclose()
             said = f"it answered {status} {HTTPStatus(status).phrase}"
             error = {"code": types.INTERNAL_ERROR, "message": said}

@@ -8,13 +8,11 @@ from handrail.core.errors import ToolError
 from handrail.text import exact_json, notices
 from handrail.text.strings import shorten
 from handrail.toolbox.web import NoReply, WebReply, failure
-from handrail.tools.results import File, RemoteError
+from handrail.tools.results import TURNED_AWAY, File, RemoteError
 from handrail.tools.secrets import Secrets
 
 _TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)")
 _MAX_DETAIL = 2000
-# A server sends these before it acts. A 404, a 409 or a 422 can follow half of the work.
-_NOT_TAKEN_UP = (401, 403, 413, 429)
 
 
 def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
@@ -28,7 +26,7 @@ def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
         raise NoReply(f"{service} sent a redirect (HTTP {reply.status}), which is not followed.")
     detail = shorten(content.strip(), _MAX_DETAIL) if isinstance(content, str) else ""
     told = secrets.removed_from(failure(service, reply)) + (detail and f" It said: {detail}")
-    if reply.status in _NOT_TAKEN_UP:
+    if reply.status in TURNED_AWAY:
         raise ToolError(told)
     raise RemoteError(told) if 400 <= reply.status < 500 else NoReply(told)
 
