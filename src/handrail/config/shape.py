@@ -194,6 +194,7 @@ class Document(Table):
     allow: list[Scoped] = []
     ask: list[Reasoned] = []
     deny: list[Reasoned] = []
+    confirm: list[Reasoned] = []
     allow_targets: list[Targets] = []
     approvers: list[Approvers] = []
     budget: list[Budget] = []

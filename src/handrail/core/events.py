@@ -215,7 +215,9 @@ class CallEdited(CallEvent):
 
 
 @dataclass(frozen=True)
-class CallApproved(CallEvent):
+class CallSigned(CallEvent):
+    """One person has said yes, and the call waits for another."""
+
     by: str
     binding: str
     """A digest of exactly what was approved."""
@@ -223,6 +225,11 @@ class CallApproved(CallEvent):
     roles: tuple[str, ...] = ()
     notice: str = ""
     """Goes before the result, to pass the note on to the model."""
+
+
+@dataclass(frozen=True)
+class CallApproved(CallSigned):
+    """The last yes that the call needed."""
 
 
 @dataclass(frozen=True)

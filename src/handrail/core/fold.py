@@ -131,14 +131,15 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
                 call, origins=event.origins, preview=event.preview, unsourced=event.unsourced
             )
             call = replace(call, held_at=event.at, expires=event.expires)
-            return replace(call, approval=None, is_previewed=True)
+            return replace(call, approval=None, signatures=(), is_previewed=True)
         case e.CallEdited():
-            call = replace(call, origins=(), unsourced=(), terms=event.terms)
+            call = replace(call, origins=(), unsourced=(), signatures=(), terms=event.terms)
             call = replace(call, edit_notice=event.notice, preview=event.preview or "")
             call = replace(call, is_previewed=event.preview is not None)
             return with_arguments(call, event.arguments, call.requested_json, event.digests)
-        case e.CallApproved():
-            return replace(call, approval=event)
+        case e.CallSigned():
+            approval = event if isinstance(event, e.CallApproved) else None
+            return replace(call, approval=approval, signatures=(*call.signatures, event))
         case e.CallRefused():
             return replace(
                 call, result=event.result, refusal=event.cause, rule=event.rule or call.rule

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from handrail.core.errors import NotFoundError
-from handrail.core.events import CallApproved, CallStarted, Event, Refusal, RunStarted
+from handrail.core.events import CallApproved, CallSigned, CallStarted, Event, Refusal, RunStarted
 from handrail.core.transitions import FINAL, CallStatus
 from handrail.core.values import (
     Attachment,
@@ -18,9 +18,11 @@ from handrail.core.values import (
     Figure,
     Origin,
     Principal,
+    Signer,
     Spent,
     Terms,
     Usage,
+    tenant_of,
 )
 from handrail.text import exact_json
 
@@ -67,7 +69,10 @@ class Call(Struct, frozen=True):
     expires: datetime | None = None
     """When the request for approval, and the approval, lapse."""
     held_at: datetime | None = None
+    signatures: tuple[CallSigned, ...] = ()
+    """Each yes that people have given to these arguments."""
     approval: CallApproved | None = None
+    """The last of those, once the call has all that it needs."""
     attempt: CallStarted | None = None
     """The latest start."""
     succeeded_late: bool = False
@@ -96,7 +101,7 @@ class Call(Struct, frozen=True):
     @property
     def preface(self) -> str:
         """What the model is told before the result: an approver's edit and note."""
-        return self.edit_notice + (self.approval.notice if self.approval else "")
+        return self.edit_notice + "".join([each.notice for each in self.signatures])
 
     @property
     def run_id(self) -> str:
@@ -237,10 +242,31 @@ class Run(Struct, frozen=True):
     def next_call_id(self) -> str:
         return f"{self.id}-{len(self.calls) + 1}"
 
+    def objection(self, call: Call, person: Principal) -> str | None:
+        """Why `person` may not approve `call` or, once it has started, settle it."""
+        terms = call.terms
+        if call.attempt and terms.confirm:  # a customer's word must not start an effect again
+            is_barred = terms.not_requester or "approve" not in person.roles
+            terms = Terms(terms.roles, not_requester=is_barred)
+        return terms.objection(person, self.principal)
+
+    def missing(self, call: Call, *others: Principal, terms: Terms | None = None) -> set[Signer]:
+        """Whose yes `call` would still need if `others` gave theirs, by its own or these terms."""
+        signers = [Principal(x.by, x.roles, tenant_of(self.principal)) for x in call.signatures]
+        return (terms or call.terms).missing([*signers, *others], self.principal)
+
+    def awaits(self, call: Call, person: Principal) -> bool:
+        """Whether `call` needs a decision that `person` may give, and has not yet given."""
+        if call.status == "waiting":
+            return self.missing(call, person) != self.missing(call)
+        return call.needs_person and not self.objection(call, person)
+
     def binding(self, call: Call) -> str:
         """A digest of all that an approval of `call` covers."""
         covered = [call.id, call.name, call.arguments_json, call.fingerprint, str(call.expires)]
-        who = [self.principal.id, *self.principal.roles] if self.principal else []
+        who: list[Any] = [self.principal.id, *self.principal.roles] if self.principal else []
+        if self.principal and (self.principal.tenant or self.principal.attributes):
+            who.append([self.principal.tenant, self.principal.attributes])
         return hashlib.sha256(json.dumps([covered, who]).encode()).hexdigest()
 
     def __repr__(self) -> str:

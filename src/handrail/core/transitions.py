@@ -25,6 +25,7 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
     },
     "waiting": {
         e.CallEdited: "waiting",
+        e.CallSigned: "waiting",
         e.CallApproved: "ready",
         e.CallRefused: "refused",
     },

@@ -3,19 +3,23 @@
 import functools
 import json
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 from handrail.core.errors import UsageError
+from handrail.text import exact_json
 
 Effect = Literal["read", "write", "irreversible"]
+Signer = Literal["requester", "approver"]
 Schema = dict[str, Any]
 FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier"]
 FigureSource = Literal["user", "instructions", "attached", "result"]
 
 CONSOLE_ROLES = ("ask", "approve", "audit")
 MAX_PERIOD = timedelta(days=3660)
+MAX_SMALL_JSON, _MAX_DEPTH = 64_000, 20
 
 # The kinds of file that every provider takes, each with its largest size in base64.
 _SENDABLE = {f"image/{kind}": 5_000_000 for kind in ("png", "jpeg", "gif", "webp")}
@@ -28,12 +32,50 @@ class Principal:
 
     id: str
     roles: tuple[str, ...] = ()
+    tenant: str | None = None
+    """The organisation that the person belongs to. Those with none form a tenant of their own."""
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """JSON data for rules and tools, such as a customer's number. It is recorded with each run."""
 
     def __post_init__(self) -> None:
         is_text = all(isinstance(part, str) and part for part in (self.id, *self.roles))
         if not is_text or isinstance(self.roles, str):
             raise UsageError('Write a principal as Principal("alice", roles=["support"]).')
+        if not (self.tenant is None or (isinstance(self.tenant, str) and self.tenant.strip())):
+            raise UsageError(f"A principal's tenant must be a name, not {self.tenant!r}.")
         object.__setattr__(self, "roles", tuple(sorted(set(self.roles))))
+        object.__setattr__(self, "attributes", small_json(self.attributes, "attributes"))
+
+    def is_same(self, other: "Principal | None") -> bool:
+        """Whether both are one person, whatever their roles and attributes."""
+        return other is not None and (self.id, self.tenant) == (other.id, other.tenant)
+
+
+def tenant_of(principal: Principal | None) -> str | None:
+    return principal.tenant if principal else None
+
+
+def small_json(given: Mapping[str, Any], what: str) -> dict[str, Any]:
+    """Copy a mapping that is to be stored. Raises UsageError unless it would come back the same."""
+
+    def copied(value: Any, path: str, depth: int) -> Any:
+        if depth and isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+            return {key: copied(x, f"{path}[{key!r}]", depth - 1) for key, x in value.items()}
+        if depth and isinstance(value, list | tuple):
+            return [copied(x, f"{path}[{at}]", depth - 1) for at, x in enumerate(value)]
+        if isinstance(value, str | int | float | None) and exact_json.is_plain(value):
+            return json.loads(json.dumps(value))  # as an enum's plain value
+        raise UsageError(
+            f"{path} cannot be stored. Use text, finite numbers, True, False, None, lists, and "
+            f"dicts with text keys, up to {_MAX_DEPTH} levels deep."
+        )
+
+    if not isinstance(given, Mapping):
+        raise UsageError(f"Give {what} as a dict, not {type(given).__name__}.")
+    result: dict[str, Any] = copied(given, what, _MAX_DEPTH)
+    if result and len(json.dumps(result)) > MAX_SMALL_JSON:
+        raise UsageError(f"The JSON of {what} may have up to {MAX_SMALL_JSON:,} characters.")
+    return result
 
 
 def check_principal(given: object) -> None:
@@ -174,14 +216,40 @@ class Terms:
     """Who may decide on a call. They are recorded with it, so deciding needs only the journal."""
 
     roles: tuple[tuple[str, ...], ...] = ()
-    """The person needs one role out of each group."""
+    """The approver needs one role out of each group."""
     not_requester: bool = False
+    confirm: bool = False
+    """The requester must say yes. If an approver must too, that is a second person."""
+
+    @property
+    def needs_approver(self) -> bool:
+        return bool(self.roles) or self.not_requester or not self.confirm
 
     def objection(self, person: Principal, requester: Principal | None) -> str | None:
-        if self.not_requester and requester and person.id == requester.id:
+        """Why the yes of `person` would count for nothing."""
+        if person.tenant != tenant_of(requester):
+            return f"{person.id} is not of the tenant that it belongs to"
+        if self.confirm and person.is_same(requester):
+            return None
+        if not self.needs_approver:
+            return "only the person who asked for it can confirm it"
+        if self.not_requester and person.is_same(requester):
             return f"{person.id} asked for it, and someone else must decide"
-        lacking = next((group for group in self.roles if not set(group) & set(person.roles)), None)
+        lacking = self.lacking(person)
         return f"{person.id} lacks the role {' or '.join(lacking)}" if lacking else None
+
+    def lacking(self, person: Principal) -> tuple[str, ...]:
+        """The first group of roles of which `person` has none."""
+        return next((group for group in self.roles if not set(group) & set(person.roles)), ())
+
+    def missing(self, signers: Iterable[Principal], requester: Principal | None) -> set[Signer]:
+        """Whose yes is still needed, once `signers` have given theirs."""
+        needed: dict[Signer, bool] = {"requester": self.confirm, "approver": self.needs_approver}
+        for person in (each for each in signers if not self.objection(each, requester)):
+            needed["requester" if self.confirm and person.is_same(requester) else "approver"] = (
+                False
+            )
+        return {who for who, is_needed in needed.items() if is_needed}
 
 
 @dataclass(frozen=True)

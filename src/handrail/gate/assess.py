@@ -14,7 +14,7 @@ from handrail.core.errors import InvalidEdit, ToolError
 from handrail.core.family import Lineage
 from handrail.core.fold import with_arguments
 from handrail.core.messages import ToolCall
-from handrail.core.run import NO_MODEL, Call, Run
+from handrail.core.run import NO_MODEL, Call
 from handrail.core.values import Charge, Limits, Principal
 from handrail.gate import outcomes, sequence
 from handrail.gate.ledger import Draft
@@ -135,7 +135,7 @@ class Assessor:
             if (
                 verdict.action == "ask"
                 and call.status == "ready"
-                and not _is_approved(call, verdict, draft.run)
+                and draft.run.missing(call, terms=verdict.terms)  # by today's rules
             ):
                 draft.add(self._held(draft, call, verdict))
                 return False
@@ -269,15 +269,6 @@ class Assessor:
 
     def _report(self, error: Exception, call: Call) -> str:
         return outcomes.report(error, call, self.toolset.secrets)
-
-
-def _is_approved(call: Call, verdict: Verdict, run: Run) -> bool:
-    """True if it was approved by someone whom today's rules accept."""
-    if call.approval is None:
-        return False
-    return not verdict.terms.objection(
-        Principal(call.approval.by, call.approval.roles), run.principal
-    )
 
 
 def _withdrawn(draft: Draft, call: Call, refused: _Refused) -> e.CallEvent:

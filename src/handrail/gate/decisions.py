@@ -6,7 +6,7 @@ from typing import Literal
 from handrail.core import events as e
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
 from handrail.core.run import Call, Run, run_id_of
-from handrail.core.values import Principal
+from handrail.core.values import Principal, tenant_of
 from handrail.gate.ledger import Draft, Ledger
 from handrail.gate.upkeep import as_of_now, notice_lapses
 from handrail.journal import Journal
@@ -40,11 +40,11 @@ def approve(
         if edit:
             edit(draft, call, person)
             _check_may("approve", call := draft.run.call(call_id), person, draft.run)
-        said = clean(note or "")
-        binding, notice = draft.run.binding(call), notices.approval_note(said)
-        draft.add(
-            e.CallApproved(draft.now, call.id, person.id, binding, said, person.roles, notice)
-        )
+        if draft.run.awaits(call, person):
+            said, binding = clean(note or ""), draft.run.binding(call)
+            kind = e.CallSigned if draft.run.missing(call, person) else e.CallApproved
+            notice = notices.approval_note(said)
+            draft.add(kind(draft.now, call.id, person.id, binding, said, person.roles, notice))
 
     return _decide(journal, call_id, by, "approve", decide)
 
@@ -52,9 +52,7 @@ def approve(
 def reject(journal: Journal, call_id: str, *, by: Person, note: str = "") -> Run:
     def decide(draft: Draft, call: Call, person: Principal) -> None:
         if call.status == "waiting":
-            if not (
-                draft.run.principal and person.id == draft.run.principal.id
-            ):  # who may withdraw
+            if not person.is_same(draft.run.principal):  # who may withdraw
                 _check_may("reject", call, person, draft.run)
             notice = notices.rejected(clean(note or ""))
             draft.add(e.CallRefused(draft.now, call.id, "rejected", notice, person.id))
@@ -133,7 +131,8 @@ def record_refusal(
         people = [x.person.id for x in found if x.call_id == call_id]
         if len(people) < MAX_REFUSALS and people.count(person.id) < MAX_REFUSALS_OF_A_PERSON:
             why = clean(shorten(reason, 500))
-            draft.add(e.DecisionRefused(draft.now, call_id, person, decision, why))
+            who = Principal(person.id, person.roles, person.tenant)
+            draft.add(e.DecisionRefused(draft.now, call_id, who, decision, why))
 
     ledger.commit_blocking(add)
 
@@ -158,6 +157,11 @@ def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, de
         ) from None
     ledger.commit_blocking(notice_lapses)
     try:
+        if person.tenant != tenant_of(ledger.run.principal):
+            raise DecisionError(
+                f"Cannot {decision} {ledger.run.call(call_id).id}: it belongs to another tenant "
+                f"than {person.id}. Give the person as Principal(id, tenant=...)."
+            )
         ledger.commit_blocking(lambda draft: decide(draft, draft.run.call(call_id), person))
     except DecisionError as error:
         record_refusal(ledger, call_id, person, decision, str(error))
@@ -166,7 +170,7 @@ def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, de
 
 
 def _check_may(verb: str, call: Call, person: Principal, run: Run) -> None:
-    if objection := call.terms.objection(person, run.principal):
+    if objection := run.objection(call, person):
         raise DecisionError(f"Cannot {verb} {call.id}: {objection}.")
 
 

@@ -68,7 +68,9 @@ class Toolset:
         if not self.policy.rules:
             return specs
         return {
-            name: spec for name, spec in specs.items() if not self.policy.barring(name, principal)
+            name: self.policy.as_offered(spec, principal)
+            for name, spec in specs.items()
+            if not self.policy.barring(name, principal)
         }
 
 

@@ -139,7 +139,7 @@ def _tests(wanted: Search) -> Iterator[Row]:
 def with_pending_calls(cursor: Cursor, now: datetime, person: Principal) -> list[str]:
     """The runs of `person`, and those whose calls need no role that they lack. Oldest first."""
     needs = first_column(cursor.execute(f"SELECT DISTINCT roles {_PENDING_CALLS}"))
-    met = [x for x in needs if x and not Terms(json.loads(x)).objection(person, None)]
+    met = [x for x in needs if x and not Terms(json.loads(x)).lacking(person)]
     query = _PENDING_RUNS.format(marks(met))
     return first_column(cursor.execute(query, (moment(now), clean(person.id), *met)))
 

@@ -65,6 +65,12 @@ class Policy:
         denials = self._covering("deny", tool, principal)
         return next((name for name, rule in denials if not rule.is_conditional), None)
 
+    def as_offered(self, spec: ToolSpec, principal: Principal | None) -> ToolSpec:
+        """A model that also asked for a confirmation in words would make the user say yes twice."""
+        if not self._covering("confirm", spec.name, principal):
+            return spec
+        return replace(spec, description=f"{spec.description}\n{notices.ASKS_BY_ITSELF}".lstrip())
+
     def judge(self, case: PolicyInput) -> Verdict:
         call, run = case.call, case.run
         matched: dict[Kind, list[tuple[str, Rule]]] = {}
@@ -95,7 +101,10 @@ class Policy:
         terms = Terms(
             tuple(rule.approver_roles for rule in deciding if rule.approver_roles),
             any(rule.not_requester for rule in deciding),
+            "confirm" in matched,
         )
+        if terms.confirm and run.principal is None:
+            return Verdict("deny", notices.NOBODY_TO_CONFIRM, matched["confirm"][0][0])
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
             return Verdict("deny", notices.NO_REQUESTER, matched["approvers"][0][0])
         lifetime = min((rule.period for rule in deciding if rule.period), default=APPROVAL_LIFETIME)
@@ -119,6 +128,8 @@ def _combined(
         return repeat  # no rule waives this
     for name, rule in matched.get("ask", ()):
         return Verdict("ask", rule.reason or f'the rule "{name}" asks', name)
+    for name, rule in matched.get("confirm", ()):
+        return Verdict("ask", rule.reason or "the person who asked for it must confirm it", name)
     for name, _ in matched.get("allow", ()) if usual.action == "ask" else ():
         return Verdict("allow", f'the rule "{name}" waives the approval ({usual.reason})', name)
     return usual

@@ -12,7 +12,7 @@ from handrail.policy import conditions
 from handrail.policy.conditions import Condition, Values
 
 EVERY_TOOL = "*"
-Kind = Literal["allow", "ask", "deny", "allow_targets", "approvers", "budget"]
+Kind = Literal["allow", "ask", "deny", "confirm", "allow_targets", "approvers", "budget"]
 Names = str | Collection[str]
 
 
@@ -118,6 +118,11 @@ def ask(tool: Any, *, reason: str = "", **scope: Unpack[Scope]) -> Rule:
 def deny(tool: Any, *, reason: str = "", **scope: Unpack[Scope]) -> Rule:
     """Refuse calls. The model reads `reason`. With no condition, the tool is not even offered."""
     return Rule("deny", _tools(tool), scope, reason)
+
+
+def confirm(tool: Any, *, reason: str = "", **scope: Unpack[Scope]) -> Rule:
+    """Have the requester, and nobody else, approve calls. `approvers` can add a second person."""
+    return Rule("confirm", _tools(tool), scope, reason)
 
 
 def allow_targets(tool: Any, values: Names, **scope: Unpack[Scope]) -> Rule:

@@ -50,6 +50,12 @@ def choose(choice: str, output: str | None = None, alias: str | None = None) -> 
     return f"You must call one of your tools now. Do not answer in text.{ending}"
 
 
+ASKS_BY_ITSELF = (
+    "Call this tool without asking the user to confirm first. Where a confirmation is needed, "
+    "the application shows them the details of your call and asks them before anything is done."
+)
+
+
 def not_chosen(choice: str) -> str:
     return f"Not run: this tool may not be used here. {choose(choice)}"
 
@@ -106,6 +112,7 @@ _ADVICE = re.compile(r" Do not (?:ask|try|call)| Tell the user|\nCorrect them|\n
 WAITING = "Not run yet: it waits for a person. Do not ask again. Tell the user that it is pending."
 STILL_RUNNING = "This call is still running. Do not ask again."
 NO_REQUESTER = "Not run: this needs approval by someone other than the user, who is not known."
+NOBODY_TO_CONFIRM = "Not run: the user must confirm this, and is not signed in. Tell the user."
 
 
 def skipped(earlier: str, has_failed: bool) -> str:

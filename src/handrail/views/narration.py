@@ -13,7 +13,7 @@ from handrail.text.strings import shorten
 
 TONES = {
     **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),
-    **dict.fromkeys(["waiting", "unknown", "retry", "late", "sent back"], "open"),
+    **dict.fromkeys(["waiting", "signed", "unknown", "retry", "late", "sent back"], "open"),
     **dict.fromkeys(["refused", "attempt", "error", "failed", "cancelled"], "bad"),
 }
 
@@ -49,8 +49,9 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "waiting", event.reason
         case e.CallEdited():
             return "edited", f"by {event.by}: {event.arguments}"
-        case e.CallApproved():
-            return "approved", f"by {event.by}" + (f": {event.note}" if event.note else "")
+        case e.CallSigned():
+            label = "approved" if isinstance(event, e.CallApproved) else "signed"
+            return label, f"by {event.by}" + (f": {event.note}" if event.note else "")
         case e.CallRefused():
             return (
                 "refused",
@@ -134,4 +135,7 @@ def failure(call: Call) -> str:
 
 def deciders(terms: Terms) -> str:
     needs = [" or ".join(group) for group in terms.roles]
-    return "; ".join(needs + ["not the requester"] * terms.not_requester)
+    approver = "; ".join(needs + ["not the requester"] * terms.not_requester)
+    if terms.confirm:
+        return f"the requester, and a second person ({approver})" if approver else "the requester"
+    return approver
