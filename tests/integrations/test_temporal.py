@@ -172,7 +172,7 @@ def test_the_console_hands_its_runs_over(agent, address):
     app = create_app(agent, authenticate=lambda _: person, workers=Workers(address))
     with TestClient(app, "http://127.0.0.1") as console:
         run_id = console.post("/api/runs", json={"prompt": "Ann"}).json()["id"]
-        wait_until(lambda: not app.state.desk.driver.live)
+        wait_until(lambda: not app.state.office.driver.live)
         assert len(Journal().run(run_id).events) == 1
         with working(agent, address, sweep=3600):
             (waiting,) = reaches(agent, run_id, "waiting").pending

@@ -59,7 +59,7 @@ def runs(options: Options, /, status: RunStatus | None, limit: int, **wanted: An
     found = list(options.open_journal().runs(limit=limit, status=status, **wanted))
     lines = [
         f"{run.id}  {describe.moment(run.start.at)}  {run.status:<9}  "
-        f"{run.principal.id if run.principal else '-':<10}  "
+        f"{narration.person(run.principal) if run.principal else '-':<10}  "
         + shorten(narration.title(run), 60 if run.start.prompt else 300)
         for run in found
     ]
@@ -78,7 +78,7 @@ def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
     if options.json:
         data = plain.run_data(run) | ({"tracebacks": traces} if errors else {})
         return click.echo(plain.as_json(data))
-    who = f", for {run.principal.id}" if run.principal else ""
+    who = f", for {narration.person(run.principal)}" if run.principal else ""
     header = f"{run.status}, agent {run.start.agent}{who}, {run.usage.total_tokens:,} tokens"
     click.echo(escape.exact(f"Run {run.id} of {describe.moment(run.start.at)}: {header}"))
     for event in run.events:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from handrail.cli import audit, checks, describe, evaluate, mcp, serve, setup, worker
+from handrail.cli import audit, checks, evaluate, mcp, serve, setup, worker
 from handrail.cli.options import Options, common, pairs, with_options
-from handrail.cli.terminal import EXIT_STATUS, TerminalRun, choices, explain
+from handrail.cli.terminal import EXIT_STATUS, TerminalRun, card_with_commands, explain
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
 from handrail.text import escape
-from handrail.views import plain
+from handrail.views import narration, plain
 
 if TYPE_CHECKING:
     from handrail import Agent
@@ -119,16 +119,27 @@ def resume(options: Options, run_id: str, hand_over: bool) -> None:
 
 
 @main.command()
+@click.option("--all", "everyone", is_flag=True, help="Also those that do not wait for you.")
 @with_options
-def approvals(options: Options) -> None:
-    """List the calls that need a person."""
+def approvals(options: Options, everyone: bool) -> None:
+    """List the calls that need a person.
+
+    A call that its requester must confirm is listed only for those whose yes it still needs.
+    """
     from handrail.gate import decisions
 
     journal = options.open_journal()
-    pending = decisions.inbox(journal)
+    pending = decisions.pending(journal)
+    listed = [
+        (run, call)
+        for run, call in pending
+        if everyone or not call.terms.confirm or run.awaits(call, options.within(run).person())
+    ]
     if options.json:
-        return click.echo(plain.as_json([plain.call_data(call) for call in pending]))
-    cards = (f"{describe.card(call)}\n{choices(call, journal, options)}" for call in pending)
+        return click.echo(plain.as_json([plain.call_data(call, run) for run, call in listed]))
+    cards = [card_with_commands(call, run, journal, options) for run, call in listed]
+    if others := len(pending) - len(listed):
+        cards.append(f"Waiting for other people: {others:,}. To list them, add --all.")
     click.echo("\n\n".join(cards) or "Nothing is waiting.")
 
 
@@ -140,7 +151,7 @@ def approvals(options: Options) -> None:
 @_note
 @with_options
 def approve(options: Options, call_id: str, edits: tuple[str, ...], note: str) -> None:
-    """Approve a waiting call. It runs when its run is resumed."""
+    """Approve or confirm a waiting call. It runs when its run is resumed."""
     from handrail.gate import decisions
 
     changes = pairs(edits, "--set NAME=VALUE")
@@ -150,7 +161,8 @@ def approve(options: Options, call_id: str, edits: tuple[str, ...], note: str) -
         run = agent.approve(call_id, by=by, note=note, arguments=changes)
     else:
         run = decisions.approve(journal, call_id, by=by, note=note)
-    _confirm(options, run, f"Approved {call_id}.")
+    left = (narration.progress(call, run) for call in run.pending if call.id == call_id)
+    _confirm(options, run, " ".join([f"Approved {call_id}.", *left]))
 
 
 @main.command()

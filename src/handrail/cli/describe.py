@@ -6,6 +6,7 @@ import click
 
 from handrail.core import events as e
 from handrail.core.run import Call, Run
+from handrail.core.values import Principal
 from handrail.text import escape
 from handrail.text.strings import shorten
 from handrail.views import narration
@@ -35,8 +36,8 @@ def caveats(run: Run) -> list[str]:
     return [click.style(f"! {escape.exact(line)}", fg="yellow") for line in lines]
 
 
-def card(call: Call) -> str:
-    title, *lines = narration.card(call)
+def card(call: Call, run: Run, reader: Principal) -> str:
+    title, *lines = narration.card(call, run, reader)
     if call.status == "waiting" and call.expires:
         lines[-1] += f" The request expires on {moment(call.expires)}."
     return "\n".join([click.style(title, bold=True), *lines])

@@ -234,6 +234,7 @@ def _serve(
     from handrail.integrations.mcp.gateway.client_runs import Identity
     from handrail.support.threads import portal
 
+    agent = agent.using(journal=options.confined(agent.journal))
     holders = agent.journal.tokens.holders()  # fails now if the journal cannot be opened
     if serving.http and not any("ask" in holder.person.roles for holder in holders):
         making = options.command(agent.journal, "token", "add", "NAME", "--role", "ask")

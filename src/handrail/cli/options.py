@@ -1,12 +1,13 @@
 """The options that every command takes, and the agent and journal that they name."""
 
 import contextlib
+import copy
 import functools
 import getpass
 import os
 import shlex
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,7 +16,7 @@ import click
 import handrail
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.run import NO_MODEL, Run, run_id_of
-from handrail.core.values import Principal
+from handrail.core.values import Principal, tenant_of
 from handrail.text import escape
 from handrail.views import plain
 
@@ -34,6 +35,7 @@ class Options:
     agent: str | None = None
     model: str | None = None
     named_journal: str | None = None
+    tenant: str | None = None
     json: bool = False
     ignores_folder: bool = False
 
@@ -93,9 +95,27 @@ class Options:
         return str(Path(self._source).resolve()) if self._source else ""
 
     def person(self) -> Principal:
-        """Return the system user, with the roles that handrail.toml gives them."""
+        """Return the system user, as handrail.toml describes them, in the tenant of --tenant."""
         user, config = getpass.getuser(), self._nearest_config
-        return config.person(user) if config else Principal(user)
+        person = config.person(user) if config else Principal(user)
+        if person.tenant and self.tenant not in (None, person.tenant):
+            raise UsageError(
+                f"{user} belongs to {person.tenant}, and cannot choose another tenant."
+            )
+        return replace(person, tenant=person.tenant or self.tenant)
+
+    def confined(self, journal: "handrail.Journal") -> "handrail.Journal":
+        """Confine a journal to the user's tenant. Only an operator who has none gets all of it."""
+        config = self._nearest_config  # a container's user may have no name to look up
+        tenant = self.person().tenant if config and config.has_tenants else self.tenant
+        return journal.of_tenant(tenant) if tenant else journal
+
+    def within(self, run: Run) -> "Options":
+        """These options with the --tenant, if any, that deciding on `run` takes."""
+        if self.person().tenant:
+            return self
+        (other := copy.copy(self)).tenant = tenant_of(run.principal)
+        return other
 
     def open_journal(
         self, *, must_exist: bool = False, may_create: bool = False
@@ -109,7 +129,7 @@ class Options:
         # A mistyped path must not look like an empty inbox or a clean journal.
         if (self.journal or must_exist) and not (may_create or journal.exists()):
             raise NotFoundError(f"There is no journal {journal.location}. Check the path.")
-        return journal
+        return self.confined(journal)
 
     def open_agent(self, resuming: Run | None = None) -> "handrail.Agent":
         if self.config:
@@ -122,7 +142,7 @@ class Options:
             self._check_is_same(agent, resuming)
             if not model and resuming.model != agent.model.name:
                 model = resuming.model
-        return agent.using(model=model, origin=self._source)
+        return agent.using(model=model, journal=self.confined(agent.journal), origin=self._source)
 
     def find_run(self, run_or_call_id: str) -> Run:
         journal = self.open_journal()
@@ -138,6 +158,7 @@ class Options:
     def command(self, journal: "handrail.Journal | None", *words: str) -> str:
         """Return a `handrail` command line that opens the same journal as this process."""
         elsewhere = self._way_to(journal) if journal else []
+        elsewhere += ["--tenant", self.tenant] if journal and self.tenant else []
         if self.config and self.agent and "--agent" not in words:  # the file gives the users' roles
             words = (*words, "--agent", self.agent)
         program = os.environ.get("HANDRAIL_COMMAND") or "handrail"
@@ -176,6 +197,8 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
+    if option.name == "tenant" and value is not None and not value.strip():
+        raise click.BadParameter("it needs a name")  # an unset variable must not mean everyone
     if value:
         setattr(context.ensure_object(Options), str(option.name), value)
 
@@ -186,6 +209,7 @@ common = stacked(
     _shared("--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, or a .toml file."),
     _shared("--model", metavar="NAME", help="The model, instead of the agent's own."),
     _shared("--journal", "named_journal", metavar="PATH", help=_JOURNAL_HELP),
+    _shared("--tenant", metavar="NAME", help="Act in this tenant, and reach no other."),
     _shared("--json", is_flag=True, help="Print JSON, for programs. Never asks questions."),
 )
 """Adds the shared options, which may stand before or after a command's name."""

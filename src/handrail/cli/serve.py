@@ -1,5 +1,6 @@
 """The `serve` command, and the tokens that open it."""
 
+import json
 import secrets
 import socket
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from handrail.cli import describe
 from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, stacked, with_options
 from handrail.core.errors import UsageError
 from handrail.core.values import CONSOLE_ROLES, Principal
+from handrail.views import narration
 
 
 def address_options(default_port: int) -> Callable[[Command], Command]:
@@ -65,14 +67,19 @@ def token() -> None:
     metavar="ROLE",
     help="ask, approve or audit; and any that your rules name.",
 )
+@click.option("--attributes", default="{}", metavar="JSON", help="An object, for rules and tools.")
 @with_options
-def add(options: Options, name: str, roles: tuple[str, ...]) -> None:
-    """Make a token. It is shown only this once."""
+def add(options: Options, name: str, roles: tuple[str, ...], attributes: str) -> None:
+    """Make a token, in your tenant or that of --tenant. It is shown only this once."""
     given = {role.strip() for each in roles for role in each.split(",")} - {""}
     if not name or not given & set(CONSOLE_ROLES):
         raise UsageError(f"Give a name, and at least one of the roles {', '.join(CONSOLE_ROLES)}.")
-    journal = options.open_journal(may_create=True)
-    made = journal.tokens.create(Principal(name, tuple(given)))
+    try:
+        data = json.loads(attributes)
+    except (ValueError, RecursionError):
+        raise UsageError("""Write --attributes as JSON, such as '{"customer": 42}'.""") from None
+    holder = Principal(name, tuple(given), options.person().tenant, data)
+    made = options.open_journal(may_create=True).tokens.create(holder)
     options.echo({"name": name, "token": made}, [made])
 
 
@@ -82,7 +89,7 @@ def list_(options: Options) -> None:
     """List who has a token."""
     holders = options.open_journal().tokens.holders()
     lines = [
-        f"{x.person.id:<16}  {describe.moment(x.since)}  {', '.join(x.person.roles)}"
+        f"{narration.person(x.person):<16}  {describe.moment(x.since)}  {', '.join(x.person.roles)}"
         for x in holders
     ]
     options.echo(holders, lines or ["No tokens."])

@@ -81,18 +81,19 @@ class TerminalRun:
         raise AssertionError("a stream ends with its run")
 
     def _decide(self, call: Call, run: Run) -> bool:
-        if call.terms.objection(self._options.person(), run.principal):
+        if not run.awaits(call, person := self._options.person()):
             return False
-        click.echo(f"\n{describe.card(call)}", err=True)
+        click.echo(f"\n{describe.card(call, run, person)}", err=True)
         discard_type_ahead()
         answers = click.Choice(["y", "yes", "n", "no", "later"], case_sensitive=False)
-        question = "Run it? [y]es, [n]o or later"
+        verb = "Confirm" if narration.asks_to_confirm(call, run, person) else "Run"
+        question = f"{verb} it? [y]es, [n]o or later"
         answer = click.prompt(question, "later", type=answers, show_choices=False, err=True)
         try:
             if answer.startswith("y"):
-                self._agent.approve(call.id, by=self._options.person())
+                self._agent.approve(call, by=person)
             elif answer.startswith("n"):
-                self._agent.reject(call.id, by=self._options.person())
+                self._agent.reject(call, by=person)
         except DecisionError as error:
             click.echo(escape.exact(str(error)), err=True)
             return False
@@ -110,7 +111,7 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
     if options.json:
         return
     for call in run.pending:
-        click.echo(f"\n{describe.card(call)}\n{choices(call, journal, options)}")
+        click.echo(f"\n{card_with_commands(call, run, journal, options)}")
     if any(call.status == "started" for call in run.calls):
         click.echo("A call is still running in another process.", err=True)
     if run.model == NO_MODEL:
@@ -121,11 +122,13 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
         click.echo(f"{then}: {options.resume_command(journal, run)}", err=run.status == "failed")
 
 
-def choices(call: Call, journal: "Journal", options: Options) -> str:
+def card_with_commands(call: Call, run: Run, journal: "Journal", options: Options) -> str:
+    options = options.within(run)
     ways = [("approve", call.id), ("reject", call.id)]
     settlements = [("settle", call.id, flag) for flag in ("--succeeded", "--failed", "--retry")]
     commands = settlements if call.status == "unknown" else ways
-    return "\n".join(f"  {options.command(journal, *words)}" for words in commands)
+    lines = (f"  {options.command(journal, *words)}" for words in commands)
+    return "\n".join([describe.card(call, run, options.person()), *lines])
 
 
 def discard_type_ahead() -> None:

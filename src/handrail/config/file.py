@@ -57,6 +57,7 @@ class Config:
         self._servers: dict[str, McpServer] = {}
         self.store = self._builder.store
         self.tool_names = self._table.tools
+        self.has_tenants = any(user.tenant for user in self._document.users.values())
         self.has_servers = bool(self._document.mcp)
 
     def rows(self, kind: str) -> shape.Rows | None:
@@ -68,8 +69,9 @@ class Config:
         return list(listed.values() if isinstance(listed, dict) else listed or ())
 
     def person(self, user: str) -> Principal:
-        """Return the user with the roles that `[users]` gives them."""
-        return Principal(user, tuple(self._document.users.get(user, ())))
+        """Return the user with the roles, tenant and attributes that `[users]` gives them."""
+        table = self._document.users.get(user) or shape.User()
+        return Principal(user, tuple(table.roles), table.tenant, table.attributes)
 
     def journal(self, instead: str | None = None) -> Journal:
         if "://" in (given := self._table.journal or ""):

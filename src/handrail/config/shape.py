@@ -5,9 +5,17 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+)
 
-from handrail.core.values import Effect
+from handrail.core.values import Effect, small_json
 
 Names = Annotated[
     list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -22,6 +30,24 @@ def period(text: Any) -> timedelta:
     if not found:
         raise ValueError('write a period such as "day", "30 minutes" or "2 weeks"')
     return timedelta(**{f"{found[2]}s": int(found[1] or 1)})
+
+
+def _user(given: Any) -> Any:
+    """Roles alone are short for a table that holds only them."""
+    return given if isinstance(given, dict) else {"roles": given}
+
+
+def _attributes(given: dict[str, Any]) -> dict[str, Any]:
+    """The file's fractions are read as Decimal, and attributes hold plain JSON."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: plain(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return float(value) if isinstance(value, Decimal) else value
+
+    return small_json(plain(given), "attributes")
 
 
 class Table(BaseModel):
@@ -176,6 +202,12 @@ class Temporal(Table):
     tls: StrictBool = False
 
 
+class User(Table):
+    roles: Names = []
+    tenant: Annotated[str, Field(pattern=r"\S")] | None = None
+    attributes: Annotated[dict[str, Any], AfterValidator(_attributes)] = {}
+
+
 class Document(Table):
     agent: AgentTable | None = None
     data: Data = Data()
@@ -189,7 +221,7 @@ class Document(Table):
     mcp: dict[str, Mcp] = {}
     temporal: Temporal | None = None
     limits: dict[str, StrictInt] = {}
-    users: dict[str, Names] = {}
+    users: dict[str, Annotated[User, BeforeValidator(_user)]] = {}
     webhook: WebhookTable | None = None
     allow: list[Scoped] = []
     ask: list[Reasoned] = []

@@ -38,7 +38,7 @@ class Door:
             # A page that is left open sends a lapsed cookie again and again, which is no guess.
             is_guess = "authorization" in request.headers
             raise self._refusal(request, "Sign in first: this needs a valid token.", is_guess)
-        self._requests.spend(person.id)
+        self._requests.spend((person.tenant, person.id))
         need(person, *CONSOLE_ROLES)
         return person
 
@@ -94,14 +94,15 @@ def need(person: Principal, *roles: str) -> None:
 
 
 def owns(person: Principal, run: Run) -> bool:
-    return "ask" in person.roles and run.principal is not None and run.principal.id == person.id
+    return "ask" in person.roles and person.is_same(run.principal)
 
 
 def objection(person: Principal, run: Run, call: Call) -> str | None:
     """Return why `person` may not decide on a call of `run`, or None if they may."""
-    if "approve" not in person.roles:
+    is_theirs_to_confirm = call.terms.confirm and not call.attempt and owns(person, run)
+    if "approve" not in person.roles and not is_theirs_to_confirm:
         return f"{person.id} lacks the role approve"
-    return call.terms.objection(person, run.principal)
+    return run.objection(call, person)
 
 
 def may_see(person: Principal, run: Run) -> bool:

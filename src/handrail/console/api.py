@@ -10,13 +10,14 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from handrail.console import access, inspection, limits, shapes, sse
-from handrail.console.desk import AtDesk, Desk, Person
+from handrail.console.desk import AtDesk, AtOffice, Desk, Person
 from handrail.console.exact import ExactRoute, Json
 from handrail.console.learning import quiz, scenarios, steps
 from handrail.core.events import Decision
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
-from handrail.views import audit, export
+from handrail.gate.decisions import EDITED_SINCE
+from handrail.views import audit, export, plain
 from handrail.views.plain import RunData, call_data, run_data
 
 _PROBLEM: dict[str, Any] = {"model": shapes.Problem, "description": "The detail names the cause."}
@@ -38,14 +39,14 @@ def _giving(*media_types: str) -> dict[str, Any]:
 
 
 @router.post("/session", status_code=204, tags=["access"])
-def sign_in(desk: AtDesk, body: shapes.SignIn, request: Request, response: Response) -> None:
+def sign_in(office: AtOffice, body: shapes.SignIn, request: Request, response: Response) -> None:
     """Exchange a token for a cookie. A program sends its token as a bearer instead."""
-    desk.door.sign_in(body.token, request, response)
+    office.door.sign_in(body.token, request, response)
 
 
 @router.delete("/session", status_code=204, tags=["access"])
-def sign_out(desk: AtDesk, _: Person, request: Request, response: Response) -> None:
-    desk.door.sign_out(request, response)
+def sign_out(office: AtOffice, _: Person, request: Request, response: Response) -> None:
+    office.door.sign_out(request, response)
 
 
 @router.get("/me", response_model=shapes.Me, tags=["access"])
@@ -168,15 +169,14 @@ def export_calls(
 
 @router.get("/inbox", response_model=shapes.InboxData, tags=["decisions"])
 def get_inbox(desk: AtDesk, person: Person, skip: Annotated[int, Query(ge=0)] = 0) -> Json:
-    """The calls that you may decide on, oldest first, of 25 runs at a time."""
+    """The calls that await your decision, oldest first, of 25 runs at a time."""
     inbox = desk.inbox(person, skip)
     calls: list[shapes.Waiting] = [
         {
-            "call": call_data(call),
+            "call": call_data(call, run),
             "prompt": run.start.prompt,
             "principal": run.principal.id if run.principal else None,
             "expires": call.expires,
-            "objection": call.terms.objection(person, run.principal),
         }
         for run, call in inbox.entries
     ]
@@ -187,14 +187,21 @@ def get_inbox(desk: AtDesk, person: Person, skip: Annotated[int, Query(ge=0)] = 
 async def approve_call(
     desk: AtDesk, person: Person, call_id: str, body: shapes.Approval | None = None
 ) -> Json:
-    """The first decision stands. The run then goes on by itself, if it is this agent's."""
+    """The first decision stands. The run then goes on by itself, if it is this agent's.
+
+    With only the role `ask`, you may confirm a call of your own that a `confirm` rule holds.
+    """
     given = body or shapes.Approval()
 
     def approve(call: Call) -> Run:
+        if given.arguments:  # other arguments could fall under a rule that is not theirs to meet
+            access.need(person, "approve")
+        if given.version not in (None, plain.version(call)):
+            raise HTTPException(409, f"Cannot approve {call.id}: {EDITED_SINCE}")
         run = desk.agent.approve(call, by=person, note=given.note, arguments=given.arguments)
-        first = desk.journal.run(call.run_id).call(call.id).approval
-        if first and first.by != person.id:
-            raise HTTPException(409, f"{first.by} has already approved it.")
+        signers = [x.by for x in desk.journal.run(call.run_id).call(call.id).signatures]
+        if signers and person.id not in signers:
+            raise HTTPException(409, f"{signers[-1]} has already approved it.")
         return run
 
     return await _decide(desk, person, call_id, "approve", approve)
@@ -215,7 +222,7 @@ async def settle_call(desk: AtDesk, person: Person, call_id: str, body: shapes.S
     """Say what became of a call whose outcome is unknown, or order it started again."""
 
     def settle(call: Call) -> Run:
-        if body.attempt and body.attempt != call_data(call)["attempt"]:
+        if body.attempt and body.attempt != (call.attempt and call.attempt.at.isoformat()):
             raise HTTPException(409, "The call has been started again since. Look at it afresh.")
         found = None if body.outcome == "retry" else body.outcome
         return desk.agent.settle(call, by=person, outcome=found, retry=not found, note=body.note)
@@ -237,7 +244,9 @@ async def _decide(
     run, is_news = await run_in_threadpool(record)
     if is_news or not run.error:  # saying it again does not resume a run that has since failed
         desk.driver.take_up(run)
-    return Json({"run_id": run.id, "status": run.status, "goes_on": run.id in desk.driver.live})
+    needs = [who for x in run.pending if x.id == call_id for who in plain.needs(x, run)]
+    goes_on = run.id in desk.driver.live
+    return Json({"run_id": run.id, "status": run.status, "goes_on": goes_on, "needs": needs})
 
 
 # Tools

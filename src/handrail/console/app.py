@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 
 from handrail.agent import Agent
 from handrail.console import access, api, limits, pages
-from handrail.console.desk import Desk
+from handrail.console.desk import Office
 from handrail.console.driver import Driver
 from handrail.console.exact import Json
 from handrail.console.guard import Guard
@@ -51,7 +51,7 @@ def create_app(
     `hosts` are the host names to accept besides loopback. `notice` is shown on every page.
     With `workers`, runs are handed to them instead of being driven in this process.
     """
-    desk = Desk(
+    office = Office(
         agent,
         access.Door(agent.journal, authenticate, passes or {}),
         Driver(agent, deps, workers),
@@ -60,11 +60,11 @@ def create_app(
 
     @contextlib.asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        desk.driver.start()
+        office.driver.start()
         try:
             yield
         finally:
-            await desk.driver.stop()
+            await office.driver.stop()
 
     app = FastAPI(
         title="Handrail",
@@ -79,7 +79,7 @@ def create_app(
             "exclude": lambda scope: scope.get("path", "").endswith("/signin"),
         },
     )
-    app.state.desk = desk
+    app.state.office = office
     app.add_middleware(Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
     app.include_router(api.router)
     app.include_router(pages.router, include_in_schema=False)

@@ -41,10 +41,27 @@ class Inbox:
     has_more: bool
 
 
-class Desk:
+class Office:
+    """What the tenants share. It offers no run: a route gets those from its person's Desk."""
+
     def __init__(self, agent: Agent, door: access.Door, driver: Driver, notice: str) -> None:
-        self.agent, self.journal, self.door, self.notice = agent, agent.journal, door, notice
-        self.driver = driver
+        self._agent, self.door, self.driver, self.notice = agent, door, driver, notice
+        self._desks: dict[str | None, Desk] = {}
+
+    def desk(self, person: Principal) -> "Desk":
+        if person.tenant not in self._desks:
+            if not self._agent.journal.scope.holds(person):
+                raise HTTPException(403, "This console does not serve your tenant.")
+            confined = self._agent.using(journal=self._agent.journal.of_tenant(person.tenant))
+            self._desks[person.tenant] = Desk(confined, self.driver)
+        return self._desks[person.tenant]
+
+
+class Desk:
+    """One tenant's part of the console. Its journal holds no other tenant, so an id is a person."""
+
+    def __init__(self, agent: Agent, driver: Driver) -> None:
+        self.agent, self.journal, self.driver = agent, agent.journal, driver
         self.simulator = Simulator(agent.model, self.driver)
         self.costly = limits.Rate(limits.COSTLY_A_MINUTE, "runs, simulations and checks")
         self.streams = Counter[str]()
@@ -110,8 +127,11 @@ class Desk:
             run = self.journal.run(run_id_of(call_id))
             if (call := run.call(call_id)).held_at or call.attempt:
                 objection = access.objection(person, run, call)
-                is_withdrawal = decision == "reject" and access.owns(person, run)
-                if not objection or (is_withdrawal and "approve" in person.roles):
+                is_own = access.owns(person, run)
+                may_withdraw = is_own and decision == "reject" and "approve" in person.roles
+                # A confirmation that is sent twice may find that the call has started.
+                may_confirm = is_own and decision != "settle" and call.terms.confirm
+                if not objection or may_withdraw or may_confirm:
                     return call
                 self._record_refusal(person, call, decision, objection)
                 access.need(person, "approve")
@@ -144,30 +164,34 @@ class Desk:
                 run = upkeep.as_of_now(self.journal.run(run_id))
             except (Altered, NotFoundError):  # the list of runs reports an altered one
                 continue
-            is_own = access.owns(person, run)  # and so theirs to withdraw
-            pending = (call for call in run.calls if call.needs_person)
-            if found := [
-                (run, x) for x in pending if is_own or not access.objection(person, run, x)
-            ]:
+            if found := [(run, call) for call in run.open_calls if run.awaits(call, person)]:
                 yield found
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    if not desk.driver.is_closing:
-        desk.driver.start()  # an application that is mounted in another gets no start-up event
-    return desk
+async def _office(request: Request) -> Office:
+    office: Office = request.app.state.office
+    if not office.driver.is_closing:
+        office.driver.start()  # an application that is mounted in another gets no start-up event
+    return office
 
 
-AtDesk = Annotated[Desk, Depends(_desk)]
+AtOffice = Annotated[Office, Depends(_office)]
 _BEARER = HTTPBearer(auto_error=False, scheme_name="token")  # only for the OpenAPI document
 
 
 async def _person(
-    request: Request, desk: AtDesk, _: Annotated[object, Security(_BEARER)]
+    request: Request, office: AtOffice, _: Annotated[object, Security(_BEARER)]
 ) -> Principal:
-    request.state.person = person = await desk.door.admit(request)
+    person = await office.door.admit(request)
+    request.state.desk, request.state.person = office.desk(person), person
     return person
 
 
 Person = Annotated[Principal, Depends(_person)]
+
+
+async def _desk(office: AtOffice, person: Person) -> Desk:
+    return office.desk(person)
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]

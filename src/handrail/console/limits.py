@@ -3,6 +3,7 @@
 import math
 import time
 from collections import Counter
+from collections.abc import Hashable
 
 from starlette.exceptions import HTTPException
 
@@ -25,9 +26,9 @@ class Rate:
 
     def __init__(self, limit: int, what: str) -> None:
         self._limit, self._what = limit, what
-        self._counts, self._ends = Counter[str](), 0.0
+        self._counts, self._ends = Counter[Hashable](), 0.0
 
-    def spend(self, key: str) -> None:
+    def spend(self, key: Hashable) -> None:
         if (now := time.monotonic()) >= self._ends:
             self._counts, self._ends = Counter(), now + 60
         self._counts[key] += 1

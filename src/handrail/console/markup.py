@@ -11,12 +11,13 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
+from handrail.console import access
 from handrail.core import events as e
 from handrail.core.run import Run, run_id_of
 from handrail.core.values import Figure
 from handrail.text import escape, exact_json
 from handrail.text.strings import shorten
-from handrail.views import narration
+from handrail.views import narration, plain
 
 _LINE = 64
 _LONGEST_TEXT = 20_000
@@ -138,6 +139,10 @@ templates.filters |= {
     **{
         each.__name__: each
         for each in (narration.provenance, narration.failure, narration.deciders)
+    },
+    **{each.__name__: each for each in (narration.heading, narration.progress, narration.person)},
+    **{
+        each.__name__: each for each in (narration.asks_to_confirm, access.objection, plain.version)
     },
     "exact": escape.exact,
     "json": exact_json.dumps,

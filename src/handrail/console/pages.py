@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from handrail.console import access, inspection, limits, shapes
-from handrail.console.desk import AtDesk, Desk, Person
+from handrail.console.desk import AtDesk, AtOffice, Office, Person
 from handrail.console.exact import ExactRoute
 from handrail.console.learning import quiz, scenarios, steps
 from handrail.console.markup import templates
@@ -35,11 +35,11 @@ def home(request: Request, person: Person) -> Response:
 
 
 @router.get("/signin")
-def sign_in(desk: AtDesk, request: Request, token: str = "") -> Response:
+def sign_in(office: AtOffice, request: Request, token: str = "") -> Response:
     """The link that `handrail serve` prints. The token leaves the address bar at once."""
     response = RedirectResponse(f"{access.base(request)}/", 303)
     if token:
-        desk.door.sign_in(token, request, response)
+        office.door.sign_in(token, request, response)
     return response
 
 
@@ -137,8 +137,8 @@ def check(desk: AtDesk, request: Request, person: Person, body: shapes.Pasted) -
 def problem(
     request: Request, status: int, said: str, headers: Mapping[str, str] | None
 ) -> Response:
-    desk: Desk = request.app.state.desk
-    name = "signin" if status == 401 and desk.door.takes_tokens else "problem"
+    office: Office = request.app.state.office
+    name = "signin" if status == 401 and office.door.takes_tokens else "problem"
     page = _page(request, name, status=status, said=said, is_link="token" in request.query_params)
     return HTMLResponse(page.body, status, headers)
 
@@ -150,7 +150,8 @@ def _places(roles: tuple[str, ...]) -> list[str]:
 def _page(request: Request, name: str, /, **values: Any) -> Response:
     person = getattr(request.state, "person", None)
     shared = {
-        "desk": request.app.state.desk,
+        "office": request.app.state.office,
+        "desk": getattr(request.state, "desk", None),
         "base": access.base(request),
         "person": person,
         "place": name,

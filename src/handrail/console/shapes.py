@@ -11,7 +11,7 @@ from handrail.checks.safety import Path
 from handrail.console import limits
 from handrail.core.run import RunStatus
 from handrail.core.transitions import CallStatus
-from handrail.core.values import Declaration
+from handrail.core.values import Declaration, Signer
 from handrail.journal.index import Day, Search
 from handrail.views.plain import CallData, RunData
 
@@ -44,6 +44,8 @@ class Rejection(Body):
 class Approval(Rejection):
     arguments: dict[str, Any] = {}
     """These replace the arguments of the same name, and the call is checked again."""
+    version: Short | None = None
+    """The call's `version` as you saw it. If someone has edited it since, nothing is done."""
 
 
 class Settlement(Rejection):
@@ -108,6 +110,8 @@ class Problem(TypedDict):
 class Me(TypedDict):
     id: str
     roles: tuple[str, ...]
+    tenant: str | None
+    attributes: dict[str, Any]
 
 
 class RunList(TypedDict):
@@ -122,8 +126,6 @@ class Waiting(TypedDict):
     prompt: str
     principal: str | None
     expires: datetime | None
-    objection: str | None
-    """Why you may not decide on it."""
 
 
 class InboxData(TypedDict):
@@ -176,3 +178,5 @@ class Decided(TypedDict):
     status: RunStatus
     goes_on: bool
     """False where the run is left to the program that began it."""
+    needs: list[Signer]
+    """Whose yes the call still waits for."""

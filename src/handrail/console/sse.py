@@ -51,7 +51,7 @@ async def follow(
                 yield _event("progress", progress := live.progress)
             await _pause(live)
             if (now := time.monotonic()) - beaten > _HEARTBEAT:
-                if await desk.door.person(request) != person:  # revoked since
+                if await request.app.state.office.door.person(request) != person:  # revoked since
                     return
                 beaten = now
                 yield ":\n\n"

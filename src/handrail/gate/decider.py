@@ -68,7 +68,7 @@ class Decider(ABC):
             self._assessor(draft.run).edit(draft, call, person, changes)
 
         return decisions.approve(
-            self.journal, id_of(call_id), by=by, note=note, edit=edit if arguments else None
+            self.journal, call_id, by=by, note=note, edit=edit if arguments else None
         )
 
     def reject(self, call_id: Call | str, *, by: Person, note: str = "") -> Run:
@@ -91,9 +91,7 @@ class Decider(ABC):
 
     def cancel(self, run_id: Run | str, *, by: Person | None = None) -> Run:
         """End a run for good, from any process. An effect that has started is left to finish."""
-        return decisions.cancel(
-            self.journal, id_of(run_id), by=by.id if isinstance(by, Principal) else by
-        )
+        return decisions.cancel(self.journal, id_of(run_id), by=by)
 
     def rehearse(self, **wanted: Unpack[Filter]) -> list[rehearsal.Difference]:
         """The past calls that today's tools and rules would have decided otherwise.

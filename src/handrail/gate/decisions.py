@@ -1,11 +1,11 @@
 """What people decide about calls. Nothing here runs a tool."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, Unpack
 
 from handrail.core import events as e
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
-from handrail.core.run import Call, Run, run_id_of
+from handrail.core.run import Call, Run, id_of, run_id_of
 from handrail.core.values import Principal, tenant_of
 from handrail.gate.ledger import Draft, Ledger
 from handrail.gate.upkeep import as_of_now, notice_lapses
@@ -13,9 +13,11 @@ from handrail.journal import Journal
 from handrail.journal.store import Erased
 from handrail.text import notices
 from handrail.text.strings import clean, shorten
+from handrail.views.audit import Whose
 
 MAX_REFUSALS, MAX_REFUSALS_OF_A_PERSON = 100, 5
 """How many refused decisions are recorded for one call."""
+EDITED_SINCE = "its arguments were changed after you saw them. Look at it again."
 
 Finding = Literal["succeeded", "failed"]
 Person = Principal | str
@@ -23,8 +25,11 @@ Edit = Callable[[Draft, Call, Principal], None]
 
 
 def approve(
-    journal: Journal, call_id: str, *, by: Person, note: str = "", edit: Edit | None = None
+    journal: Journal, shown: Call | str, *, by: Person, note: str = "", edit: Edit | None = None
 ) -> Run:
+    """Given a Call and not its id, the yes is only for the arguments that the Call holds."""
+    call_id = id_of(shown)
+
     def decide(draft: Draft, call: Call, person: Principal) -> None:
         if call.status != "waiting":
             # Approving again changes nothing, unless it is of other arguments.
@@ -37,6 +42,8 @@ def approve(
                 raise _cannot("approve", call, draft.run)
             return
         _check_may("approve", call, person, draft.run)
+        if isinstance(shown, Call) and shown.arguments_json != call.arguments_json:
+            raise DecisionError(f"Cannot approve {call.id}: {EDITED_SINCE}")
         if edit:
             edit(draft, call, person)
             _check_may("approve", call := draft.run.call(call_id), person, draft.run)
@@ -94,8 +101,13 @@ def settle(
     return _decide(journal, call_id, by, "settle", decide)
 
 
-def cancel(journal: Journal, run_id: str, *, by: str | None = None) -> Run:
-    """Refuse what has not started. What has started is left to finish, and is recorded."""
+def cancel(journal: Journal, run_id: str, *, by: Person | None = None) -> Run:
+    """Refuse what has not started. What has started is left to finish, and is recorded.
+
+    With no `by`, it is the program that cancels, and that may cancel in any tenant.
+    """
+    person = by if isinstance(by, Principal) else Principal(by) if by else None
+    name = person.id if person else None
 
     def decide(draft: Draft) -> None:
         if draft.run.is_over:
@@ -103,16 +115,18 @@ def cancel(journal: Journal, run_id: str, *, by: str | None = None) -> Run:
         notice_lapses(draft)
         for call in draft.run.open_calls:
             if call.status in ("waiting", "ready"):
-                draft.add(e.CallRefused(draft.now, call.id, "cancelled", notices.CANCELLED, by))
+                draft.add(e.CallRefused(draft.now, call.id, "cancelled", notices.CANCELLED, name))
             elif call.status == "unknown" and call.declaration.effect == "read":
                 draft.add(e.CallFailed(draft.now, call.id, notices.INTERRUPTED))
             elif call.status == "delegated":
                 draft.add(e.CallFailed(draft.now, call.id, notices.DELEGATE_CANCELLED))
             elif call.retry_ordered:
                 draft.add(e.CallLost(draft.now, call.id, call.reason))
-        draft.add(e.RunCancelled(draft.now, by))
+        draft.add(e.RunCancelled(draft.now, name))
 
     ledger = Ledger(journal, journal.run(run_id))
+    if person:
+        _check_tenant("cancel", run_id, person, ledger.run)
     for delegate in ledger.run.delegates:  # first, so that a crash here leaves none running
         cancel(journal, delegate.id, by=by)
     ledger.commit_blocking(decide)
@@ -128,8 +142,8 @@ def record_refusal(
 
     def add(draft: Draft) -> None:
         found = (x for x in draft.run.events if isinstance(x, e.DecisionRefused))
-        people = [x.person.id for x in found if x.call_id == call_id]
-        if len(people) < MAX_REFUSALS and people.count(person.id) < MAX_REFUSALS_OF_A_PERSON:
+        are_theirs = [person.is_same(x.person) for x in found if x.call_id == call_id]
+        if len(are_theirs) < MAX_REFUSALS and sum(are_theirs) < MAX_REFUSALS_OF_A_PERSON:
             why = clean(shorten(reason, 500))
             who = Principal(person.id, person.roles, person.tenant)
             draft.add(e.DecisionRefused(draft.now, call_id, who, decision, why))
@@ -137,10 +151,15 @@ def record_refusal(
     ledger.commit_blocking(add)
 
 
-def inbox(journal: Journal) -> list[Call]:
+def inbox(journal: Journal, **whose: Unpack[Whose]) -> list[Call]:
     """Every call that needs a person now, oldest first. Records nothing."""
-    runs = map(as_of_now, reversed(list(journal.runs(open_calls=True))))
-    return [call for run in runs for call in run.calls if call.needs_person]
+    return [call for _, call in pending(journal, **whose)]
+
+
+def pending(journal: Journal, **whose: Unpack[Whose]) -> list[tuple[Run, Call]]:
+    """The calls of the inbox, each with its run."""
+    runs = map(as_of_now, reversed(list(journal.runs(open_calls=True, **whose))))
+    return [(run, call) for run in runs for call in run.calls if call.needs_person]
 
 
 def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, decide: Edit) -> Run:
@@ -157,16 +176,20 @@ def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, de
         ) from None
     ledger.commit_blocking(notice_lapses)
     try:
-        if person.tenant != tenant_of(ledger.run.principal):
-            raise DecisionError(
-                f"Cannot {decision} {ledger.run.call(call_id).id}: it belongs to another tenant "
-                f"than {person.id}. Give the person as Principal(id, tenant=...)."
-            )
+        _check_tenant(decision, ledger.run.call(call_id).id, person, ledger.run)
         ledger.commit_blocking(lambda draft: decide(draft, draft.run.call(call_id), person))
     except DecisionError as error:
         record_refusal(ledger, call_id, person, decision, str(error))
         raise
     return journal.root(ledger.run)
+
+
+def _check_tenant(verb: str, what: str, person: Principal, run: Run) -> None:
+    if person.tenant != tenant_of(run.principal):
+        raise DecisionError(
+            f"Cannot {verb} {what}: it belongs to another tenant than {person.id}. "
+            "Give the person as Principal(id, tenant=...), or a command --tenant."
+        )
 
 
 def _check_may(verb: str, call: Call, person: Principal, run: Run) -> None:

@@ -1,5 +1,6 @@
 """The gate without the loop, for someone else's."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ from handrail.core.family import Lineage
 from handrail.core.fold import fold
 from handrail.core.messages import ToolResult
 from handrail.core.run import NO_MODEL, Call, Run
-from handrail.core.values import Limits, Principal, ToolSpec, check_principal
+from handrail.core.values import Limits, Principal, ToolSpec, check_principal, tenant_of
 from handrail.formats import foreign
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
+from handrail.gate.decisions import Person
 from handrail.gate.intake import Conversation as Conversation
 from handrail.gate.intake import Intake
 from handrail.gate.ledger import Ledger, now
@@ -111,6 +113,13 @@ class Gate(Decider):
         intake = await to_completion(lambda: open_intake(self, whose))
         return Submission(tuple(await intake.take(asked, clean(key))), shape)
 
+    def cancel(self, run_id: Run | str, *, by: Person | None = None) -> Run:
+        """End a conversation for good. Your own `run_id` is sought in the tenant of `by`."""
+        if isinstance(by, Principal) and isinstance(run_id, str) and _RUN_ID.fullmatch(run_id):
+            own = journal_id({"run_id": run_id, "principal": by})
+            run_id = own if self._journal.length(own) else run_id
+        return super().cancel(run_id, by=by)
+
     def _assessor(self, run: Run) -> Assessor:
         self._check_owns(run)
         return Assessor(self._toolset, self._toolset.tools, Lineage(), self._journal.spent)
@@ -120,10 +129,7 @@ class Gate(Decider):
             raise UsageError(f"Run {run.id} belongs to {run.start.agent!r}, not to this gate.")
 
     def _open(self, whose: Conversation) -> Ledger:
-        run_id, principal = whose.get("run_id"), whose.get("principal")
-        if not isinstance(run_id, str) or not _RUN_ID.fullmatch(run_id):
-            raise UsageError("Give a run_id of up to 128 letters, digits and _.:@-")
-        check_principal(principal)
+        run_id, principal = journal_id(whose), whose.get("principal")
         try:
             recent = self._recent.pop(run_id, None)
             run = self._journal.latest(recent.run) if recent else self._journal.run(run_id)
@@ -140,13 +146,25 @@ class Gate(Decider):
                 run = self._journal.run(run_id)
         if run.principal != principal:
             raise UsageError(
-                f"Run {run_id} has another principal, or other roles. Use a new run_id."
+                f"Run {run_id} has another principal, roles or attributes. Use a new run_id."
             )
         self._check_owns(run)
         self._recent[run_id] = ledger = Ledger(self._journal, run)
         for oldest in list(self._recent)[:-_REMEMBERED_RUNS]:
             self._recent.pop(oldest, None)
         return ledger
+
+
+def journal_id(whose: Conversation) -> str:
+    """The id of the conversation's run. Two tenants that choose one `run_id` get two runs."""
+    run_id, principal = whose.get("run_id"), whose.get("principal")
+    if not isinstance(run_id, str) or not _RUN_ID.fullmatch(run_id):
+        raise UsageError("Give a run_id of up to 128 letters, digits and _.:@-")
+    check_principal(principal)
+    if (tenant := tenant_of(principal)) is None:
+        return run_id
+    digest = hashlib.sha256(ascii((tenant, run_id)).encode()).hexdigest()
+    return f"{run_id}~{digest[:16]}"  # no run_id holds a ~, so none can name this run
 
 
 def open_intake(gate: Gate, whose: Conversation) -> Intake:

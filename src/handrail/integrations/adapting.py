@@ -19,7 +19,7 @@ from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.formats.foreign import ForeignCall
 from handrail.gate import upkeep
-from handrail.gate.gate import Gate, effects_of, open_intake, result_so_far
+from handrail.gate.gate import Gate, effects_of, journal_id, open_intake, result_so_far
 from handrail.gate.intake import Conversation, Intake, calls_by_key
 from handrail.gate.ledger import Draft
 from handrail.gate.session import Proposal
@@ -105,7 +105,7 @@ class GatedConversation:
         """The names of the tools that do more than read, including any that a rule hides."""
         self.names = {spec.name for spec in self.specs}
         """The names of the tools that the principal may use."""
-        self.id = f"{gate.name}:{whose.get('run_id')}"
+        self.id = f"{gate.name}:{journal_id(whose)}"
 
     def must_follow(self, name: str, earlier: str) -> bool:
         """Whether a call waits for an earlier call of its reply. Only two reads run together."""
@@ -169,14 +169,14 @@ class GatedConversation:
     def recorded(self) -> dict[str, Call]:
         """Return the conversation's calls by key. This blocks, so use a worker thread."""
         try:
-            return dict(calls_by_key(self._gate.journal.run(self._whose["run_id"])))
+            return dict(calls_by_key(self._gate.journal.run(journal_id(self._whose))))
         except NotFoundError:
             return {}
 
     def withdraw(self, why_dropped: WhyDropped) -> None:
         """Refuse the calls that the framework dropped, so nobody approves them. This blocks."""
         with contextlib.suppress(NotFoundError):
-            if self._gate.journal.run(self._whose["run_id"]).open_calls:
+            if self._gate.journal.run(journal_id(self._whose)).open_calls:
                 intake = open_intake(self._gate, self._whose)
                 intake.session.ledger.commit_blocking(lambda draft: _withdraw(draft, why_dropped))
 

@@ -45,6 +45,8 @@ class _Tracer:
         run = latest()
         attributes = _model_attributes("invoke_agent", run.model)
         attributes |= {"gen_ai.agent.name": run.start.agent, "handrail.run.id": run.id}
+        if run.principal and run.principal.tenant:
+            attributes["handrail.tenant"] = run.principal.tenant
         if self._content:
             attributes["gen_ai.input.messages"] = _messages("user", [_text(run.start.prompt)])
         with self._tracer.start_as_current_span(

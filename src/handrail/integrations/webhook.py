@@ -22,7 +22,7 @@ class Webhook:
     """A subscriber for `journal.subscribe` that posts webhooks. It never delays or fails a run.
 
     `secret` is `whsec_` and 24 or more bytes in base64. The message holds ids and the tool's
-    name; with `content`, also the principal, arguments, reason and preview.
+    name; with `content`, also the principal, tenant, arguments, reason and preview.
     """
 
     def __init__(self, url: str, secret: str, *, content: bool = False) -> None:
@@ -59,10 +59,12 @@ class Webhook:
         }
         if isinstance(event, e.CallHeld):
             data |= {"expires": event.expires.isoformat(), "approver_roles": event.terms.roles}
+            data |= {"confirm": True} if event.terms.confirm else {}
         if self._content:
             data |= {"arguments": call.arguments, "reason": call.reason, "preview": call.preview}
             data["unsourced"] = [figure.text for figure in call.unsourced]
             data["principal"] = run.principal and run.principal.id
+            data["tenant"] = run.principal and run.principal.tenant
         return {"type": f"call.{call.status}", "timestamp": event.at.isoformat(), "data": data}
 
     def _deliver(self, message_id: str, body: bytes) -> None:

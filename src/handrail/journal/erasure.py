@@ -10,7 +10,7 @@ from handrail.core.errors import JournalError
 from handrail.core.events import RunCancelled, RunErased, RunStarted
 from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run
-from handrail.journal import chain, erased_spending, store
+from handrail.journal import chain, erased_spending, scope, store
 from handrail.journal.database import Cursor, Database
 from handrail.journal.tables import moment
 from handrail.text import notices
@@ -121,6 +121,8 @@ def _erase_one(
     cursor: Cursor, key: bytes | None, stored: store.Stored, run: Run | None, by: str
 ) -> None:
     run_id, state, now = stored.head.id, dict[str, Any](BLANK), datetime.now(UTC)
+    if stored.head.status != "erased":  # an altered run can be erased twice
+        state["tenant"] = scope.erased_label(run_id, stored.head.tenant)
     charges = erased_spending.keep(cursor, run_id, run, now)
     for table in ("handrail_spending", "handrail_calls"):
         cursor.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))

@@ -6,31 +6,35 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, TypedDict
+from typing import Any
 
 from handrail.core.run import Call, Run, RunStatus
 from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
-from handrail.core.values import Principal, Terms
+from handrail.core.values import Principal, Terms, tenant_of
 from handrail.journal.database import Cursor, Row, first_column, marks
+from handrail.journal.scope import Scope, label
 from handrail.journal.tables import moment
 from handrail.text.strings import clean
 from handrail.text.words import words
+from handrail.views.audit import Whose, principal_id
 
 _SEARCHED_CHARACTERS = 1000
 _SEARCHED_WORDS = 12
 _OPEN = tuple(status for status in TRANSITIONS if status not in FINAL)
 WITH_OPEN_CALLS = f"SELECT DISTINCT run_id FROM handrail_calls WHERE status IN {_OPEN}"
 _OF_OTHER_AGENTS = "SELECT 1 FROM handrail_calls WHERE run_id = run.id AND agent != ?"
-_START = "(SELECT started_at FROM handrail_runs WHERE id = ?)"
+_START = "(SELECT started_at FROM handrail_runs WHERE id = ? AND {})"
 # A started call counts as pending because its process may have died.
 _PENDING_CALLS = "FROM handrail_calls WHERE status IN ('waiting', 'unknown', 'started')"
 _PENDING_RUNS = f"""
-    SELECT run_id {_PENDING_CALLS} AND (status != 'waiting' OR expires > ?) AND (
+    SELECT run_id {_PENDING_CALLS} AND {{}} AND (status != 'waiting' OR expires > ?) AND (
         EXISTS (SELECT 1 FROM handrail_runs run WHERE run.id = run_id AND principal = ?)
         OR roles IS NULL OR roles IN ({{}})
     ) GROUP BY run_id ORDER BY min(at)
 """
-_SERVED = "SELECT id FROM handrail_runs WHERE served_by = ? AND moved_to IS NULL AND status ="
+_SERVED = (
+    "SELECT id, tenant FROM handrail_runs WHERE served_by = ? AND moved_to IS NULL AND status ="
+)
 _LEFT_TO_SERVER = f"""
     {_SERVED} 'running' UNION {_SERVED} 'waiting' AND id IN (
         SELECT run_id FROM handrail_calls
@@ -40,16 +44,16 @@ _LEFT_TO_SERVER = f"""
 _USAGE = """
     SELECT count(*), count(*) FILTER (WHERE status IN ('failed', 'refused', 'unknown')),
     avg(microseconds) FROM handrail_calls WHERE agent = ? AND tool = ? AND at >= ? AND at <= ?
+    AND {}
 """
 
 
-class Search(TypedDict, total=False):
+class Search(Whose, total=False):
     """Each part that is given must hold."""
 
     status: RunStatus | None
     open_calls: bool
     """Only runs that have a call with no result yet."""
-    principal: str | None
     agent: str | None
     """Only runs in which an agent or gate of this name had a call, or that have had no call."""
     since: datetime | None
@@ -83,6 +87,7 @@ def run_row(run: Run, news: Sequence[Call], outcomes: str = "") -> dict[str, Any
         "words": _words(run),
         "status": run.status,
         "outcomes": _outcomes(news, outcomes),
+        "tenant": label(tenant_of(run.principal)),
     }
 
 
@@ -92,7 +97,7 @@ def call_rows(run: Run, changed: Iterable[Call]) -> list[Row]:
             *(run.id, call.id, clean(run.start.agent), _name(call.name)),
             *(call.requested_at and moment(call.requested_at), call.status),
             *(round(call.seconds * 1e6) or None, call.expires and moment(call.expires)),
-            roles_needed(call),
+            *(roles_needed(call), tenant_of(run.principal) or ""),
         )
         for call in changed
     ]
@@ -102,22 +107,25 @@ def roles_needed(call: Call) -> str | None:
     return json.dumps(call.terms.roles) if call.terms.roles and not call.is_final else None
 
 
-def matching(cursor: Cursor, wanted: Search, limit: int | None) -> list[str]:
+def matching(cursor: Cursor, scope: Scope, wanted: Search, limit: int | None) -> list[str]:
     """The ids of the runs that match, newest first."""
-    tests = list(_tests(wanted))
+    tests = list(_tests(scope, wanted))
     where = " AND ".join(f"({test})" for test, *_ in tests)
     query = f"SELECT id FROM handrail_runs run WHERE {where} ORDER BY started_at DESC, id DESC"
     query += "" if limit is None else f" LIMIT {int(limit)}"
     return first_column(cursor.execute(query, [value for _, *some in tests for value in some]))
 
 
-def _tests(wanted: Search) -> Iterator[Row]:
+def _tests(scope: Scope, wanted: Search) -> Iterator[Row]:
     """Each condition in SQL, followed by its values."""
     status, tool, outcome = wanted.get("status"), wanted.get("tool"), wanted.get("outcome")
     yield ("status = ?", status) if status else ("status != 'erased'",)
-    if wanted.get("open_calls"):
-        yield (f"id IN ({WITH_OPEN_CALLS})",)
-    if (principal := wanted.get("principal")) is not None:
+    reach, *tenant = scope.test()
+    if wanted.get("open_calls"):  # few calls are open, so they lead, and not the tenant's runs
+        yield f"id IN ({WITH_OPEN_CALLS} AND {reach})", *tenant
+    else:
+        yield reach, *tenant
+    if (principal := principal_id(wanted)) is not None:
         yield "principal = ?", clean(principal)
     if agent := wanted.get("agent"):
         yield f"NOT EXISTS ({_OF_OTHER_AGENTS})", clean(agent)
@@ -133,24 +141,29 @@ def _tests(wanted: Search) -> Iterator[Row]:
         mark = (f"\n{outcome} " if outcome else " ") + (f"{_name(tool)}\n" if tool else "")
         yield "outcomes LIKE ? ESCAPE '/'", "%" + re.sub("([/%_])", r"/\1", mark) + "%"
     if after := wanted.get("after"):
-        yield f"started_at <= {_START} AND (started_at < {_START} OR id < ?)", *[clean(after)] * 3
+        start, values = _START.format(reach), [clean(after), *tenant] * 2
+        yield f"started_at <= {start} AND (started_at < {start} OR id < ?)", *values, clean(after)
 
 
-def with_pending_calls(cursor: Cursor, now: datetime, person: Principal) -> list[str]:
+def with_pending_calls(cursor: Cursor, scope: Scope, now: datetime, person: Principal) -> list[str]:
     """The runs of `person`, and those whose calls need no role that they lack. Oldest first."""
     needs = first_column(cursor.execute(f"SELECT DISTINCT roles {_PENDING_CALLS}"))
     met = [x for x in needs if x and not Terms(json.loads(x)).lacking(person)]
-    query = _PENDING_RUNS.format(marks(met))
-    return first_column(cursor.execute(query, (moment(now), clean(person.id), *met)))
+    reach, *tenant = scope.test()
+    query = _PENDING_RUNS.format(reach, marks(met))
+    return first_column(cursor.execute(query, (*tenant, moment(now), clean(person.id), *met)))
 
 
-def left_to(cursor: Cursor, agent: str, now: datetime) -> list[str]:
+def left_to(cursor: Cursor, scope: Scope, agent: str, now: datetime) -> list[str]:
     """The runs that a server of `agent` may be able to take further."""
-    return first_column(cursor.execute(_LEFT_TO_SERVER, (agent, agent, moment(now))))
+    rows = cursor.execute(_LEFT_TO_SERVER, (agent, agent, moment(now)))
+    return [run_id for run_id, tenant in rows if scope.holds_row(run_id, tenant)]
 
 
-def usage(cursor: Cursor, agent: str, tool: str, day: date) -> Day:
-    count, errors, mean = cursor.execute(_USAGE, (agent, tool, f"{day}T", f"{day}U")).fetchone()
+def usage(cursor: Cursor, scope: Scope, agent: str, tool: str, day: date) -> Day:
+    reach, *tenant = scope.test()
+    values = (agent, tool, f"{day}T", f"{day}U", *tenant)
+    count, errors, mean = cursor.execute(_USAGE.format(reach), values).fetchone()
     return Day(day, count, errors, None if mean is None else float(mean) / 1e6)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.fold import fold
-from handrail.journal import erased_spending, index, roster, spending, store
+from handrail.journal import erased_spending, index, roster, scope, spending, store
 from handrail.journal.database import Database, Row, first_column
 from handrail.journal.erasure import BLANK
 from handrail.journal.tables import rows_of_run
@@ -92,6 +92,7 @@ def _problems(
         run = fold(stored.checked(key))
     except store.Erased as erased:
         is_blank = all(getattr(stored.head, column) == value for column, value in BLANK.items())
+        is_blank = is_blank and scope.is_erased_label(stored.head.tenant)
         if spent or calls or not is_blank or any(entry.body for entry in stored.entries[:-1]):
             yield f"Run {run_id} was erased, but something has been filed under it since."
         if not erased_spending.is_intact(kept, erased.event.charges, datetime.now(UTC)):

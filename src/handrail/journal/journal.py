@@ -1,6 +1,7 @@
 """Reading runs, and appending to them on condition that nobody else has."""
 
 import contextlib
+import copy
 import functools
 import itertools
 import logging
@@ -9,14 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.events import Event
 from handrail.core.family import Lineage
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Run, RunStatus
-from handrail.core.values import Principal
+from handrail.core.values import Principal, tenant_of
 from handrail.journal import (
     appending,
     chain,
@@ -31,10 +32,11 @@ from handrail.journal import (
 from handrail.journal.cancellations import Cancellations
 from handrail.journal.conversations import Conversations
 from handrail.journal.locations import database_at
+from handrail.journal.scope import Scope
 from handrail.journal.tables import moment
 from handrail.journal.tokens import Tokens
 from handrail.text.strings import clean
-from handrail.views.audit import Filter, Record, records
+from handrail.views.audit import Filter, Record, Whose, records
 
 Reader = Callable[[Run, tuple[Event, ...]], None]
 Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
@@ -50,6 +52,8 @@ class Journal:
     `HANDRAIL_JOURNAL`, or else a file in the user's data folder.
 
     With a `key`, or `HANDRAIL_JOURNAL_KEY`, each run is signed, and one that is not is refused.
+
+    It reaches every tenant. `of_tenant` gives a journal that reaches only one.
     """
 
     def __init__(
@@ -60,12 +64,25 @@ class Journal:
         if 0 < len(key) < _SHORTEST_KEY:
             raise UsageError(f"The journal's key must have at least {_SHORTEST_KEY} characters.")
         self._key = key.encode() or None
-        self.tokens = Tokens(self._database, self._key)
+        self.scope = Scope()
         self._writer = appending.Writer(self._database, self._key)
         self._cancellations = Cancellations(self._database)
         self._conversations = Conversations(self._database, self.run)
-        self._readers: list[Reader] = []
-        self._arounds: list[Around] = []
+        self._readers: list[tuple[Scope, Reader]] = []
+        self._arounds: list[tuple[Scope, Around]] = []
+
+    def of_tenant(self, tenant: str | None) -> Self:
+        """This journal, confined to one tenant, or with None to the people who have no tenant.
+
+        It treats every other run and token as one that never was, and cannot be widened again.
+        """
+        confined = copy.copy(self)
+        confined.scope = self.scope.narrowed(tenant)
+        return confined
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self._database, self._key, self.scope)
 
     @property
     def location(self) -> str:
@@ -85,9 +102,11 @@ class Journal:
         if self._database.exists():
             with self._database.transaction(write=False) as cursor:
                 stored = store.load(cursor, run_id)
-        if stored is None:
+        run = None
+        if stored and self.scope.holds_row(run_id, stored.head.tenant):
+            run = fold(stored.checked(self._key)[:length])
+        if run is None or not self.scope.holds(run.principal):  # the index is not chained
             raise NotFoundError(f"There is no run {run_id} in the journal {self.location}.")
-        run = fold(stored.checked(self._key)[:length])
         delegate_ids = (call.delegate_id for call in run.calls if call.delegate_id)
         return functools.reduce(with_delegate, map(self.run, delegate_ids), run)
 
@@ -118,11 +137,11 @@ class Journal:
         """The ids of the runs that match, newest first."""
         if unknown := wanted.keys() - index.Search.__annotations__.keys():
             raise TypeError(f"There is no filter {', '.join(unknown)}.")
-        return self._ids(index.matching, wanted, limit)
+        return self._of(wanted)._ids(index.matching, wanted, limit)
 
     def pending_run_ids(self, now: datetime, person: Principal) -> list[str]:
         """The runs that may have a call for `person` to decide on, the longest waiting first."""
-        return self._ids(index.with_pending_calls, now, person)
+        return self.of_tenant(person.tenant)._ids(index.with_pending_calls, now, person)
 
     def served_run_ids(self, agent: str, now: datetime) -> list[str]:
         """The runs that were left to a server of `agent`, and that may be able to go on."""
@@ -130,7 +149,7 @@ class Journal:
 
     def usage(self, agent: str, tool: str, days: Sequence[date]) -> list[index.Day]:
         with self._database.transaction(write=False) as cursor:
-            return [index.usage(cursor, agent, tool, day) for day in days]
+            return [index.usage(cursor, self.scope, agent, tool, day) for day in days]
 
     def runs(
         self,
@@ -143,7 +162,8 @@ class Journal:
         """Newest first. An altered run is logged as an error, and does not hide the others."""
         of_calls = Filter(tool=wanted.pop("tool", None), outcome=wanted.pop("outcome", None))
         of_runs: dict[str, Any] = {**wanted, **of_calls}
-        found = self._readable(self.run_ids(status=status, open_calls=open_calls, **of_runs))
+        run_ids = self.run_ids(status=status, open_calls=open_calls, **of_runs)
+        found = self._of(wanted)._readable(run_ids)
         if any(of_calls.values()):
             found = (run for run in found if any(records(run, of_calls)))
         return itertools.islice(found, limit)
@@ -155,10 +175,11 @@ class Journal:
         if since := wanted.get("since"):
             moment(since)
         # A run may begin long before its calls, so `since` cannot narrow the runs.
+        journal = self._of(wanted)
         for run_id in reversed(
-            self.run_ids(principal=wanted.get("principal"), until=wanted.get("until"))
+            journal.run_ids(principal=wanted.get("principal"), until=wanted.get("until"))
         ):
-            yield from records(self.run(run_id), wanted)
+            yield from records(journal.run(run_id), wanted)
 
     def spent(self, account: str, since: datetime | None) -> Decimal:
         with self._database.transaction(write=False) as cursor:
@@ -166,13 +187,16 @@ class Journal:
 
     def heads(self) -> dict[str, Any]:
         """Each run's length and last link, as JSON data. Keep them elsewhere, for `verify`."""
+        self.scope.check_is_whole("The list of heads")
         return integrity.heads(self._database)
 
     def verify(self, heads: integrity.Heads | None = None) -> integrity.Verification:
+        self.scope.check_is_whole("Verifying")
         return integrity.verify(self._database, self._key, {} if heads is None else heads)
 
     def adopt(self) -> int:
         """Sign the runs that have no signature, trusting them as they stand. Returns how many."""
+        self.scope.check_is_whole("Signing")
         return integrity.adopt(self._database, self._key)
 
     def copy_to(self, target: "Journal") -> int:
@@ -180,6 +204,8 @@ class Journal:
 
         Those that are unfinished can then go on only there, so that no call starts in both.
         """
+        for each in (self, target):
+            each.scope.check_is_whole("Copying")
         return copying.copy(self._database, target._database)
 
     def erase(
@@ -187,25 +213,28 @@ class Journal:
         *,
         by: str,
         run_id: str | None = None,
-        principal: str | None = None,
         before: datetime | None = None,
         unfinished: bool = False,
+        **whose: Unpack[Whose],
     ) -> erasure.Erasure:
-        """Erase for good one run, or a principal's, or those with no event since `before`.
+        """Erase for good one run, a principal's or tenant's, or those idle since `before`.
 
         A run that can still go on is kept, unless it is the `run_id` or `unfinished` is true.
         """
+        if unknown := whose.keys() - Whose.__annotations__.keys():
+            raise TypeError(f"There is no filter {', '.join(unknown)}.")
+        principal, journal = whose.get("principal"), self._of(whose)
         # An empty value, as from an unset variable, must not widen the choice.
         if (
             "" in (run_id, principal)
-            or not (run_id or principal or before)
+            or not (run_id or principal or before or whose.get("tenant"))
             or (run_id and (principal or before))
         ):
             raise UsageError("Say what to erase: one run, or else a principal, an age or both.")
         if run_id:
             with contextlib.suppress(store.Erased, chain.Altered):
-                self.run(run_id)
-        chosen = [run_id] if run_id else self.run_ids(principal=principal, until=before)
+                journal.run(run_id)
+        chosen = [run_id] if run_id else journal.run_ids(principal=principal, until=before)
         unfinished = unfinished or bool(run_id)
         return erasure.erase(self._database, self._key, chosen, clean(by), before, unfinished)
 
@@ -221,6 +250,8 @@ class Journal:
         The future ends once they are on the disk. It raises Conflict if the run has grown, or if
         one of the `balances` has changed.
         """
+        if not self.scope.holds(run.principal):
+            self.scope.narrowed(tenant_of(run.principal))  # raises, and names both tenants
         return self._writer.submit(writing.Append(run, expected, balances))
 
     def append(self, run: Run, expected: int) -> None:
@@ -230,27 +261,28 @@ class Journal:
 
     def announce(self, run: Run, events: tuple[Event, ...]) -> None:
         """Tell the subscribers of a commit."""
-        for reader in self._readers:
+        for reader in (each for scope, each in self._readers if scope.holds(run.principal)):
             try:
                 reader(run, events)
             except Exception:
                 _log.exception("A reader of events failed. The run goes on.")
 
     def subscribe(self, reader: Reader, around: Around | None = None) -> None:
-        """Call `reader(run, new_events)` after each commit made through this object.
+        """Call `reader(run, new_events)` after each commit made through this object or its views.
 
         It is called in a worker thread, and the run waits for it, so keep it quick.
         It cannot change the run.
         `around(latest)` is entered while an agent works on a run, which `latest()` gives.
         """
-        self._readers.append(reader)
-        self._arounds += [around] if around else []
+        self._readers.append((self.scope, reader))
+        self._arounds += [(self.scope, around)] if around else []
 
     @contextlib.contextmanager
     def working_on(self, latest: Callable[[], Run]) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
-            for around in self._arounds:
-                stack.enter_context(around(latest))
+            for scope, around in self._arounds:
+                if scope.holds(latest().principal):
+                    stack.enter_context(around(latest))
             yield
 
     def exists(self) -> bool:
@@ -262,13 +294,21 @@ class Journal:
 
     def _head(self, run_id: str) -> store.Head:
         with self._database.transaction(write=False) as cursor:
-            return store.heads(cursor, [run_id]).get(run_id) or store.Head(run_id)
+            found = store.heads(cursor, [run_id]).get(run_id)
+        return found if found and self.scope.holds_row(run_id, found.tenant) else store.Head(run_id)
+
+    def _of(self, whose: Whose) -> Self:
+        """Confined to the tenant that a filter means. A person is never sought in all tenants."""
+        journal = self.of_tenant(whose["tenant"]) if "tenant" in whose else self
+        if isinstance(principal := whose.get("principal"), Principal):
+            return journal.of_tenant(principal.tenant)
+        return journal if principal is None else journal.of_tenant(journal.scope.only or None)
 
     def _ids(self, search: Callable[..., list[str]], *arguments: object) -> list[str]:
         if not self._database.exists():
             return []
         with self._database.transaction(write=False) as cursor:
-            return search(cursor, *arguments)
+            return search(cursor, self.scope, *arguments)
 
     def _readable(self, run_ids: list[str]) -> Iterator[Run]:
         for run_id in run_ids:

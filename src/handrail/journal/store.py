@@ -32,6 +32,7 @@ class Head(NamedTuple):
     words: str | None = None
     status: str = ""
     outcomes: str | None = None
+    tenant: str = ""
 
 
 _HEADS = f"SELECT {', '.join(Head._fields)} FROM handrail_runs WHERE id IN ({{}})"

@@ -16,7 +16,8 @@ TABLES = {
     "handrail_runs": """(
         id {text} NOT NULL, started_at {text} NOT NULL, principal {text}, status {text} NOT NULL,
         length INTEGER NOT NULL, head {text} NOT NULL, signature {text}, served_by {text},
-        words {text}, outcomes {text}, moved_to {text}, PRIMARY KEY (id)
+        words {text}, outcomes {text}, moved_to {text}, tenant {text} NOT NULL DEFAULT '',
+        PRIMARY KEY (id)
     )""",
     # Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
     "handrail_events": """(
@@ -28,7 +29,7 @@ TABLES = {
     "handrail_calls": """(
         run_id {text} NOT NULL, id {text} NOT NULL, agent {text} NOT NULL, tool {text} NOT NULL,
         at {text} NOT NULL, status {text} NOT NULL, microseconds BIGINT, expires {text},
-        roles {text}, PRIMARY KEY (run_id, id)
+        roles {text}, tenant {text} NOT NULL DEFAULT '', PRIMARY KEY (run_id, id)
     ) {compact}""",
     "handrail_spending": """(
         run_id {text} NOT NULL, call_id {text} NOT NULL, account {text} NOT NULL,
@@ -45,16 +46,18 @@ TABLES = {
     "handrail_lanes": "(lane INTEGER PRIMARY KEY, length BIGINT NOT NULL, head {text} NOT NULL)",
     "handrail_tokens": """(
         digest {text} NOT NULL, name {text} NOT NULL, roles {text} NOT NULL, since {text} NOT NULL,
-        expires {text}, signature {text}, PRIMARY KEY (digest)
+        expires {text}, signature {text}, tenant {text} NOT NULL DEFAULT '', attributes {text},
+        PRIMARY KEY (digest)
     )""",
 }
 
 INDEXES = (
     "ix_handrail_runs_started_at ON handrail_runs (started_at)",
-    "ix_handrail_runs_own ON handrail_runs (principal, started_at)",
+    "ix_handrail_runs_tenant ON handrail_runs (tenant, started_at)",
+    "ix_handrail_runs_own ON handrail_runs (tenant, principal, started_at)",
     "ix_handrail_runs_served ON handrail_runs (served_by, status) WHERE served_by IS NOT NULL",
     "ix_handrail_calls_status ON handrail_calls (status)",
-    "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, status, microseconds)",
+    "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
 )

@@ -11,10 +11,19 @@ from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.values import Principal
 from handrail.journal import store
 from handrail.journal.database import Database
+from handrail.journal.scope import Scope
 from handrail.journal.tables import moment
 
 _MAX_NAME = 100
-_PERMANENT = "SELECT name, roles, since FROM handrail_tokens WHERE expires IS NULL"
+_PERSON = "name, roles, tenant, attributes"
+_PERMANENT = f"SELECT since, {_PERSON} FROM handrail_tokens WHERE expires IS NULL"
+_NAMED = "tenant = ? AND name = ?"
+_ADD = f"""
+    INSERT INTO handrail_tokens (digest, since, expires, signature, {_PERSON})
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+"""
+_Stored = tuple[str, str, str, str | None]
+"""The columns of a person."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +33,8 @@ class Holder:
 
 
 class Tokens:
-    def __init__(self, database: Database, key: bytes | None) -> None:
-        self._database, self._key = database, key
+    def __init__(self, database: Database, key: bytes | None, scope: Scope) -> None:
+        self._database, self._key, self._scope = database, key, scope
 
     def create(self, person: Principal, *, lasting: timedelta | None = None) -> str:
         """Make a person's one token or, with `lasting`, a session that ends after that time."""
@@ -36,42 +45,47 @@ class Tokens:
         ):
             raise UsageError(f"A name is up to {_MAX_NAME} plain characters, with no outer space.")
         token, now = f"hr_{secrets.token_urlsafe(32)}", datetime.now(UTC)
-        digest, roles = _digest(token), json.dumps(person.roles)
+        digest, tenant = _digest(token), self._scope.narrowed(person.tenant).only or ""
+        attributes = json.dumps(person.attributes) if person.attributes else None
+        stored = (person.id, json.dumps(person.roles), tenant, attributes)
         expires = moment(now + lasting) if lasting else None
-        signature = self._signature(digest, person.id, roles, expires)
+        signature = self._signature(digest, stored, expires)
         with self._database.transaction(write=True) as cursor:
             cursor.execute("DELETE FROM handrail_tokens WHERE expires <= ?", (moment(now),))
-            if not lasting and cursor.execute(f"{_PERMANENT} AND name = ?", [person.id]).fetchall():
+            own = f"{_PERMANENT} AND {_NAMED}"
+            if not lasting and cursor.execute(own, (tenant, person.id)).fetchall():
                 raise UsageError(f"{person.id} already has a token. Revoke it first.")
-            row = (digest, person.id, roles, moment(now), expires, signature)
-            cursor.execute("INSERT INTO handrail_tokens VALUES (?, ?, ?, ?, ?, ?)", row)
+            cursor.execute(_ADD, (digest, moment(now), expires, signature, *stored))
         return token
 
     def person(self, token: str, *, sessions: bool = True) -> Principal | None:
-        query = "SELECT name, roles, expires, signature FROM handrail_tokens WHERE digest = ?"
+        query = f"SELECT expires, signature, {_PERSON} FROM handrail_tokens WHERE digest = ?"
         with self._database.transaction(write=False) as cursor:
             if (row := cursor.execute(query, (digest := _digest(token),)).fetchone()) is None:
                 return None
-        name, roles, expires, signature = row
+        expires, signature, stored = row[0], row[1], row[2:]
         if expires and (not sessions or expires <= moment(datetime.now(UTC))):
             return None
         # Under a key, someone who can only write to the file cannot make themselves an approver.
-        due = self._signature(digest, name, roles, expires)
+        due = self._signature(digest, stored, expires)
         if due and not hmac.compare_digest(due.encode(), str(signature).encode()):
             return None
-        return Principal(name, json.loads(roles))
+        return person if self._scope.holds(person := _person(*stored)) else None
 
     def holders(self) -> list[Holder]:
+        reach, *tenant = self._scope.test()
         with self._database.transaction(write=False) as cursor:
-            return [
-                Holder(Principal(name, json.loads(roles)), datetime.fromisoformat(since))
-                for name, roles, since in cursor.execute(f"{_PERMANENT} ORDER BY name")
-            ]
+            rows = cursor.execute(f"{_PERMANENT} AND {reach} ORDER BY tenant, name", tenant)
+            return [Holder(_person(*who), datetime.fromisoformat(since)) for since, *who in rows]
 
-    def revoke(self, name: str) -> None:
-        """Delete the token of that name, and its sessions."""
+    def revoke(self, name: Principal | str) -> None:
+        """Delete one person's token and sessions. A bare name never reaches another tenant."""
+        scope = self._scope
+        if isinstance(name, Principal):
+            scope, name = scope.narrowed(name.tenant), name.id
         with self._database.transaction(write=True) as cursor:
-            if not cursor.execute("DELETE FROM handrail_tokens WHERE name = ?", (name,)).rowcount:
+            delete = f"DELETE FROM handrail_tokens WHERE {_NAMED}"
+            if not cursor.execute(delete, (scope.only or "", name)).rowcount:
                 raise NotFoundError(f"There is no token or session for {name}.")
 
     def end_session(self, token: str) -> None:
@@ -79,8 +93,14 @@ class Tokens:
             delete = "DELETE FROM handrail_tokens WHERE digest = ? AND expires IS NOT NULL"
             cursor.execute(delete, (_digest(token),))
 
-    def _signature(self, *fields: str | None) -> str | None:
-        return store.signature(json.dumps(["token", *fields]), self._key)
+    def _signature(self, digest: str, stored: _Stored, expires: str | None) -> str | None:
+        name, roles, *more = stored  # a token with neither is signed as it was before tenants
+        fields = ["token", digest, name, roles, expires, *(more if any(more) else ())]
+        return store.signature(json.dumps(fields), self._key)
+
+
+def _person(name: str, roles: str, tenant: str, attributes: str | None) -> Principal:
+    return Principal(name, json.loads(roles), tenant or None, json.loads(attributes or "{}"))
 
 
 def _digest(token: str) -> str:

@@ -35,12 +35,21 @@ def _to_format_2(database: Database, cursor: Cursor) -> None:
 
 
 def _to_format_3(database: Database, cursor: Cursor) -> None:
-    """Format 2 had no roster, and did not index the roles that a call's approver needs."""
+    """Format 2 had no roster or tenants, and did not index the roles that an approver needs."""
     cursor.execute("ALTER TABLE handrail_format ADD COLUMN erasures BIGINT DEFAULT 0")
     cursor.execute("ALTER TABLE handrail_format ADD COLUMN roster_since TEXT")
     cursor.execute("UPDATE handrail_format SET roster_since = ?", (moment(datetime.now(UTC)),))
-    if database.has_table(cursor, "handrail_calls"):  # format 1 had no such table
-        cursor.execute("ALTER TABLE handrail_calls ADD COLUMN roles TEXT")
+    tenant = f"tenant {database.types['text']} NOT NULL DEFAULT ''"
+    added = {
+        "runs": [tenant],
+        "calls": ["roles TEXT", tenant],
+        "tokens": [tenant, "attributes TEXT"],
+    }
+    for table, columns in added.items():  # format 1 had only the first of these tables
+        for column in columns if database.has_table(cursor, f"handrail_{table}") else ():
+            cursor.execute(f"ALTER TABLE handrail_{table} ADD COLUMN {column}")
+    for name in ("ix_handrail_runs_own", "ix_handrail_calls_usage"):  # they gain the tenant
+        cursor.execute(f"DROP INDEX IF EXISTS {name}")
     _create_missing(database, cursor)
     run_ids = first_column(cursor.execute("SELECT id FROM handrail_runs ORDER BY started_at"))
     roster.enrol(cursor, run_ids, database.row_locks)

@@ -19,13 +19,14 @@ _TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES {} ON CONFLICT D
 _EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools) VALUES {}"
 _RUNS = """
     INSERT INTO handrail_runs
-    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes)
+    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes, tenant)
     VALUES {} ON CONFLICT (id) DO UPDATE
     SET length = excluded.length, head = excluded.head, signature = excluded.signature,
     words = excluded.words, status = excluded.status, outcomes = excluded.outcomes
 """
 _CALLS = """
-    INSERT INTO handrail_calls (run_id, id, agent, tool, at, status, microseconds, expires, roles)
+    INSERT INTO handrail_calls
+    (run_id, id, agent, tool, at, status, microseconds, expires, roles, tenant)
     VALUES {} ON CONFLICT (run_id, id) DO UPDATE
     SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires,
     roles = excluded.roles

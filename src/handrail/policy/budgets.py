@@ -8,7 +8,7 @@ from decimal import Decimal
 from handrail.core import family
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
-from handrail.core.values import Charge
+from handrail.core.values import Charge, tenant_of
 from handrail.policy.rules import EVERY_TOOL, Rule
 from handrail.text import notices
 
@@ -60,4 +60,5 @@ def _account(rule: Rule, tool: str, run: Run, earlier: Lineage) -> str:
     tool = EVERY_TOOL if EVERY_TOOL in rule.tools else tool  # a delegate has other tools
     if rule.period is None:
         return json.dumps(["run", family.root(run, earlier).id, tool, rule.of])
-    return json.dumps(["principal", run.principal and run.principal.id, tool, rule.of])
+    account = ["principal", run.principal and run.principal.id, tool, rule.of]
+    return json.dumps([*account, tenant] if (tenant := tenant_of(run.principal)) else account)

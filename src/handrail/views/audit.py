@@ -9,12 +9,21 @@ from typing import Any, TypedDict
 from handrail.core import events as e
 from handrail.core.run import Call, Run
 from handrail.core.transitions import CallStatus
+from handrail.core.values import Principal, tenant_of
 
 
-class Filter(TypedDict, total=False):
+class Whose(TypedDict, total=False):
+    """Whose runs are meant. With neither key, they are all that the journal reaches."""
+
+    principal: Principal | str | None
+    """One person. A bare id means the person in `tenant`, or else the one who has no tenant."""
+    tenant: str | None
+    """One tenant. None means the people with no tenant, and never everyone."""
+
+
+class Filter(Whose, total=False):
     """A record must match every key that is given. Times need a time zone."""
 
-    principal: str | None
     tool: str | None
     outcome: CallStatus | None
     since: datetime | None
@@ -48,10 +57,17 @@ class Record:
     result: str | None
     refused_decisions: list[dict[str, str]]
     """Each attempt to decide that was refused, with its `at`, `by`, `decision` and `reason`."""
+    tenant: str | None
+    signatures: list[dict[str, str]]
+    """Each yes to these arguments, with its `at`, `by` and `note`. `approved_by` gave the last."""
+
+
+def principal_id(whose: Whose) -> str | None:
+    return given.id if isinstance(given := whose.get("principal"), Principal) else given
 
 
 def records(run: Run, wanted: Filter) -> Iterator[Record]:
-    if wanted.get("principal") not in (None, run.principal and run.principal.id):
+    if principal_id(wanted) not in (None, run.principal and run.principal.id):
         return
     events: defaultdict[str, list[e.CallEvent]] = defaultdict(list)
     for event in run.events:
@@ -98,4 +114,6 @@ def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
             for x in events
             if isinstance(x, e.DecisionRefused)
         ],
+        tenant=tenant_of(run.principal),
+        signatures=[{"at": x.at.isoformat(), "by": x.by, "note": x.note} for x in call.signatures],
     )

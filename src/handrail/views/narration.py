@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from handrail.core import events as e
 from handrail.core.run import Call, Run
-from handrail.core.values import Figure, Origin, Terms
+from handrail.core.values import Figure, Origin, Principal
 from handrail.text import escape, exact_json, notices
 from handrail.text.strings import shorten
 
@@ -58,7 +58,7 @@ def told(event: e.Event) -> tuple[str, str] | None:
                 f"{event.cause}{by}{event.rule and ' by '}{event.rule}: {event.result}",
             )
         case e.DecisionRefused():
-            return "attempt", f"by {event.person.id} to {event.decision}: {event.reason}"
+            return "attempt", f"by {person(event.person)} to {event.decision}: {event.reason}"
         case e.CallEnded():
             label = "result" if isinstance(event, e.CallSucceeded) else "error"
             return label, (f"settled{by}: " if by else "") + (event.whole or event.result)
@@ -77,10 +77,12 @@ def told(event: e.Event) -> tuple[str, str] | None:
     return None
 
 
-def card(call: Call) -> list[str]:
-    """Return the lines that an approver reads. They are escaped, and never shortened."""
-    title = "has an unknown outcome" if call.status == "unknown" else "needs approval"
-    lines = [f"{escape.exact(call.name)} {title} (call {call.id})"]
+def card(call: Call, run: Run, reader: Principal) -> list[str]:
+    """Return the lines that `reader` decides by. They are escaped, and never shortened."""
+    lines = [f"{escape.exact(call.name)} {heading(call, run, reader)} (call {call.id})"]
+    preview = [f"  > {escape.exact(part)}" for part in call.preview.splitlines()]
+    is_question = asks_to_confirm(call, run, reader)
+    lines += preview if is_question else ()
     for name, value in call.arguments.items():
         if isinstance(value, str) and "\n" in value:
             # The bar keeps a line of the value from passing for another argument.
@@ -88,7 +90,7 @@ def card(call: Call) -> list[str]:
             lines += (f"    | {escape.exact(part)}" for part in value.split("\n"))
         else:
             lines.append(f"  {escape.exact(name)}: {escape.exact(exact_json.dumps(value))}")
-    lines += (f"  > {escape.exact(part)}" for part in call.preview.splitlines())
+    lines += () if is_question else preview
     lines += (
         escape.exact(f"Target {each.value} ({each.parameter}): {provenance(each)}.")
         for each in call.origins
@@ -97,10 +99,39 @@ def card(call: Call) -> list[str]:
         escape.exact(f"Unsourced: {each.text} ({each.parameter}) is not from the user or a result.")
         for each in call.unsourced
     )
-    if needs := deciders(call.terms):
+    if needs := deciders(call):
         lines.append(escape.exact(f"Who may decide: {needs}."))
+    if said := progress(call, run):
+        lines.append(escape.exact(said))
     lines.append(f"Why: {escape.exact(call.reason)}.")
     return lines
+
+
+def asks_to_confirm(call: Call, run: Run, reader: Principal) -> bool:
+    """Whether `reader` asked for the call, and it waits for them to confirm it."""
+    is_theirs = call.status == "waiting" and call.terms.confirm and reader.is_same(run.principal)
+    return is_theirs and run.awaits(call, reader)
+
+
+def heading(call: Call, run: Run, reader: Principal) -> str:
+    if call.status == "unknown":
+        return "has an unknown outcome"
+    return "needs your confirmation" if asks_to_confirm(call, run, reader) else "needs approval"
+
+
+def progress(call: Call, run: Run) -> str:
+    """Who has said yes to a waiting call, and who still must. Empty if it needs one approver."""
+    if call.status != "waiting" or not (call.terms.confirm and run.principal):
+        return ""
+    missing = run.missing(call)
+    wanted = [f"{run.principal.id}'s confirmation"] * ("requester" in missing)
+    wanted += ["an approver's yes"] * ("approver" in missing)
+    signers = " and ".join(each.by for each in call.signatures)
+    return f"{signers} said yes. " * bool(signers) + f"It still needs {' and '.join(wanted)}."
+
+
+def person(principal: Principal) -> str:
+    return f"{principal.id} ({principal.tenant})" if principal.tenant else principal.id
 
 
 def title(run: Run) -> str:
@@ -133,9 +164,12 @@ def failure(call: Call) -> str:
     return f"{call.name} {what}: {shorten(' '.join(why.split()), 300)}"
 
 
-def deciders(terms: Terms) -> str:
+def deciders(call: Call) -> str:
+    terms = call.terms
     needs = [" or ".join(group) for group in terms.roles]
     approver = "; ".join(needs + ["not the requester"] * terms.not_requester)
+    if terms.confirm and call.attempt:  # a confirmation gives no right to settle
+        return "; ".join(filter(None, ["approve", approver]))
     if terms.confirm:
         return f"the requester, and a second person ({approver})" if approver else "the requester"
     return approver

@@ -1,16 +1,17 @@
 """Runs and calls as JSON for programs, on the command line and over HTTP alike."""
 
+import hashlib
 import json
 import re
 from dataclasses import asdict, is_dataclass
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from typing_extensions import TypedDict
 
 from handrail.core.run import Call, Run, RunStatus
 from handrail.core.transitions import CallStatus
-from handrail.core.values import Figure, Origin, Usage
+from handrail.core.values import Figure, Origin, Signer, Usage, tenant_of
 from handrail.text import exact_json
 
 
@@ -28,6 +29,11 @@ class CallData(TypedDict):
     unsourced: tuple[Figure, ...]
     attempt: str | None
     """When the call was last started."""
+    needs: list[Signer]
+    """Whose yes a waiting call still lacks."""
+    signed_by: list[str]
+    version: str
+    """It changes when the arguments are edited."""
 
 
 class RunData(TypedDict):
@@ -35,6 +41,7 @@ class RunData(TypedDict):
     status: RunStatus
     prompt: str
     principal: str | None
+    tenant: str | None
     started_at: str
     text: str
     sources: tuple[Figure, ...]
@@ -45,10 +52,28 @@ class RunData(TypedDict):
     error: str | None
 
 
-def call_data(call: Call) -> CallData:
-    own: Any = {key: getattr(call, key) for key in CallData.__annotations__}
-    data: CallData = own | {"attempt": call.attempt and call.attempt.at.isoformat()}
-    return data
+def call_data(call: Call, run: Run) -> CallData:
+    """`run` is the call's own run, or one that delegated to it."""
+    derived = {
+        "attempt": call.attempt and call.attempt.at.isoformat(),
+        "needs": needs(call, run),
+        "signed_by": [each.by for each in call.signatures],
+        "version": version(call),
+    }
+    data: Any = {
+        key: derived[key] if key in derived else getattr(call, key)
+        for key in CallData.__annotations__
+    }
+    return cast(CallData, data)
+
+
+def needs(call: Call, run: Run) -> list[Signer]:
+    """Whose yes the call waits for, the requester first."""
+    return sorted(run.missing(call), reverse=True) if call.status == "waiting" else []
+
+
+def version(call: Call) -> str:
+    return hashlib.sha256(ascii(call.arguments_json).encode()).hexdigest()[:32]
 
 
 def run_data(run: Run) -> RunData:
@@ -57,12 +82,13 @@ def run_data(run: Run) -> RunData:
         "status": run.status,
         "prompt": run.start.prompt,
         "principal": run.principal.id if run.principal else None,
+        "tenant": tenant_of(run.principal),
         "started_at": run.start.at.isoformat(),
         "text": run.text,
         "sources": run.sources,
         "unsourced": run.unsourced,
-        "calls": [call_data(call) for call in run.calls],
-        "pending": [call_data(call) for call in run.pending],
+        "calls": [call_data(call, run) for call in run.calls],
+        "pending": [call_data(call, run) for call in run.pending],
         "usage": run.usage,
         "error": run.error,
     }

@@ -15,7 +15,7 @@ from handrail.checks.lint.definitions import Definition
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.events import Progress
 from handrail.core.run import Run
-from handrail.core.values import Principal
+from handrail.core.values import Principal, tenant_of
 from handrail.support.threads import portal
 from handrail.text import notices
 from handrail.tools.mistakes import suggestion
@@ -56,7 +56,11 @@ def _run(agent: Agent, case: Case, principal: Principal | None, deps: object) ->
     while waiting := [call for call in run.pending if call.status == "waiting"]:
         for call in waiting:  # all that an approval can start here is a stub
             roles = tuple(role for group in call.terms.roles for role in group)
-            agent.approve(call.id, by=Principal(_APPROVER, roles))
+            approver = Principal(_APPROVER, roles, tenant_of(principal))
+            for who in run.missing(call):
+                agent.approve(
+                    call.id, by=principal if principal and who == "requester" else approver
+                )
         run = agent.resume(run.id, deps=deps)
     return run
 

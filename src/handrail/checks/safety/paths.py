@@ -43,7 +43,7 @@ def _trusts_outsiders(tool: Reached) -> bool:
 
 def _guard(tool: Reached) -> tuple[str, bool]:
     declared = tool.declared
-    if tool.always("ask") or (declared.effect == "irreversible" and not tool.waivers):
+    if tool.always_asks or (declared.effect == "irreversible" and not tool.waivers):
         return "a person approves each call", False
     if declared.effect == "read" and not declared.outbound:
         return "it is declared as a plain read, so it always runs", True

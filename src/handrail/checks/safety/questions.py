@@ -99,7 +99,7 @@ def _approved(tools: Sequence[Reached]) -> Answer:
         if effect == "irreversible" and tool.waivers:
             message = f"No person is asked under {' or '.join(tool.waivers)}."
             findings.append(rules.APPROVAL_WAIVED.at(tool.place, message))
-        elif effect == "irreversible" or tool.always("ask"):
+        elif effect == "irreversible" or tool.always_asks:
             asking.append(tool.place)
         elif verb in vocabulary.IRREVERSIBLE:
             message = f'It says "{verb}", but as a {effect} it can run without a person.'

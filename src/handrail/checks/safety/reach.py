@@ -29,12 +29,16 @@ class Reached:
         """Whether a rule of this kind holds for every call and every principal."""
         return any(r.kind == kind and r.scope.keys() <= {"name"} for _, r in self.rules)
 
+    @property
+    def always_asks(self) -> bool:
+        return self.always("ask") or self.always("confirm")
+
     @functools.cached_property
     def waivers(self) -> list[str]:
         return [
             f'the rule "{name}" ({"some" if rule.scope.keys() - {"name"} else "all"} calls)'
             for name, rule in self.rules
-            if rule.kind == "allow" and not self.always("ask")
+            if rule.kind == "allow" and not self.always_asks
         ]
 
     @functools.cached_property

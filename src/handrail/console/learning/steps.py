@@ -115,7 +115,7 @@ class _Walk:
         return _step(2, "model", "code", "Reply, not used", reply.text, "returned", "open")
 
     def _call_step(self, event: e.CallEvent, at: int, last: dict[str, int]) -> Step | None:
-        shown = e.CallHeld | e.CallApproved | e.CallRefused | e.CallEnded | e.CallLost
+        shown = e.CallHeld | e.CallSigned | e.CallRefused | e.CallEnded | e.CallLost
         if not (isinstance(event, shown) or last[event.call_id] == at):
             return None
         label, text = narration.told(event) or ("started", "it has no result yet")

@@ -22,13 +22,14 @@ const forms = {
     const path = `/api/calls/${part(form.dataset.call)}`;
     const note = form.elements.note.value;
     const done = await (button.value === "approve"
-      ? call(`${path}/approve`, `{"note": ${JSON.stringify(note)}, "arguments": {${edits(form).map(written)}}}`)
+      ? call(`${path}/approve`, `{"note": ${JSON.stringify(note)}, "version": "${form.dataset.version}", "arguments": {${edits(form).map(written)}}}`)
       : button.value === "reject"
         ? call(`${path}/reject`, { note })
         : call(`${path}/settle`, { note, outcome: button.value, attempt: form.dataset.attempt }));
-    const verb = { approve: "Approved", reject: "Rejected" }[button.value] ?? "Settled";
+    const verb = button.dataset.said ?? { approve: "Approved", reject: "Rejected" }[button.value] ?? "Settled";
     const isLeft = !done.goes_on && done.status === "running";
-    if (isLeft || !$(".chat")) toast(isLeft ? `${verb}. Its own program must resume the run.` : `${verb}.`);
+    const more = done.needs.length ? " It still needs a second person." : isLeft ? " Its own program must resume the run." : "";
+    if (isLeft || !$(".chat")) toast(`${verb}.${more}`);
     await refresh("live");
     $("main").focus({ preventScroll: true });
   },

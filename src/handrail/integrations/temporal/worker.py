@@ -56,6 +56,7 @@ async def work(
         raise ApplicationError(kind)  # with no text and no cause, which might quote the run
 
     check_is_shared(agent.journal)
+    agent.journal.scope.check_is_whole("A worker")  # the tenants' runs share one queue
     await in_thread(lambda: agent.journal.length(""))  # fails now if the journal cannot be opened
     client = await workers.client()
     try:

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import time
+from functools import partial
 from typing import Any
 
 import mcp_types as types
 
 from handrail.core.errors import DecisionError
-from handrail.core.run import Call
+from handrail.core.run import Call, Run
 from handrail.core.values import Principal
 from handrail.gate import decisions, upkeep
 from handrail.gate.session import Session
@@ -29,7 +30,7 @@ _FORM = {
 
 async def wait(job: Job, session: Session, call: Call, person: Principal, seconds: float) -> None:
     """Until the call has been decided, or has ended in another process, or the time is up."""
-    prompt = _prompt(call, person) if job.may_prompt else None
+    prompt = _prompt(job, session.run, call, person)
     asking = prompt and asyncio.create_task(job.ask(prompt))
     deadline = time.monotonic() + (_PROMPT_SECONDS if asking else seconds)
     try:
@@ -41,9 +42,10 @@ async def wait(job: Job, session: Session, call: Call, person: Principal, second
             )
             if asking and asking.done():
                 answer, asking = asking.result(), None
-                is_unasked = isinstance(answer, types.ErrorData)
-                deadline = time.monotonic() + seconds * is_unasked
-                await to_completion(lambda: _decide(session, call, person, answer))  # noqa: B023
+                has_decided = await to_completion(partial(_decide, session, call, person, answer))
+                # After a first yes of two, the second may yet come from the inbox.
+                may_yet_come = has_decided or isinstance(answer, types.ErrorData)
+                deadline = time.monotonic() + seconds * may_yet_come
             await catch_up(session)
     finally:
         if asking:
@@ -55,22 +57,26 @@ async def catch_up(session: Session) -> None:
     await session.ledger.commit(upkeep.notice_lapses)
 
 
-def _prompt(call: Call, person: Principal) -> types.ElicitRequest | None:
-    if call.status != "waiting" or call.terms.objection(person, person):
+def _prompt(job: Job, run: Run, call: Call, person: Principal) -> types.ElicitRequest | None:
+    may_ask = job.may_prompt and (job.may_approve or call.terms.confirm)
+    if not (may_ask and call.status == "waiting" and run.awaits(call, person)):
         return None
-    if len(message := "\n".join(narration.card(call))) > _MAX_PROMPT:
+    if len(message := "\n".join(narration.card(call, run, person))) > _MAX_PROMPT:
         return None
     params = types.ElicitRequestFormParams(message=f"Handrail: {message}", requested_schema=_FORM)
     return types.ElicitRequest(params=params)
 
 
-def _decide(session: Session, call: Call, person: Principal, answer: Any) -> None:
-    """A prompt that was dismissed decides nothing."""
+def _decide(session: Session, call: Call, person: Principal, answer: Any) -> bool:
+    """Whether a decision was recorded. A prompt that was dismissed decides nothing."""
     if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
-        return
+        return False
     ticked = (answer.content or {}).get("approve") if answer.action == "accept" else False
     if isinstance(ticked, bool):
         with contextlib.suppress(DecisionError):  # the inbox came first, and that stands
-            (decisions.approve if ticked else decisions.reject)(
-                session.ledger.journal, call.id, by=person
-            )
+            if ticked:
+                decisions.approve(session.ledger.journal, call, by=person)
+            else:
+                decisions.reject(session.ledger.journal, call.id, by=person)
+            return True
+    return False

@@ -43,6 +43,7 @@ class Dispatcher:
         wait: float,
     ) -> None:
         self.principal, self._wait = principal, wait
+        journal = journal.of_tenant(principal.tenant)
         self._memory = Memory(
             journal, principal.id, gateway.name, lambda run: self.runs.is_kin(run)
         )

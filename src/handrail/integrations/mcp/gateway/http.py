@@ -9,9 +9,11 @@ import uvicorn
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import InstanceOf
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from handrail.core.values import Principal
 from handrail.integrations.mcp import exact
 from handrail.integrations.mcp.gateway.serving import Gateway
 from handrail.journal import Journal
@@ -19,6 +21,10 @@ from handrail.support.threads import in_thread
 
 PATH = "/mcp"
 MAX_REQUEST_BYTES = 4 * 2**20
+
+
+class _Holder(AccessToken):
+    principal: InstanceOf[Principal]
 
 
 class _Tokens:
@@ -29,7 +35,9 @@ class _Tokens:
         person = await in_thread(lambda: self._tokens.person(token.strip(), sessions=False))
         if person is None:
             return None
-        return AccessToken(token=token, client_id=person.id, scopes=list(person.roles))
+        # The SDK lets only the same `client_id` into a session, so that names the tenant too.
+        who = ascii((person.tenant, person.id))
+        return _Holder(token=token, client_id=who, scopes=list(person.roles), principal=person)
 
 
 def _exactly(app: ASGIApp) -> ASGIApp:

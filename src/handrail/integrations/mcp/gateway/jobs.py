@@ -43,6 +43,8 @@ class Job:
     work: asyncio.Task[None] | None = None
     result: types.CallToolResult | None = None
     may_prompt: bool = False
+    may_approve: bool = False
+    """If not, its client can only confirm what a rule leaves to the requester."""
     had_ended: bool = False
     """Before the request that is now told of it."""
     questions: dict[str, Question] = field(default_factory=dict)

@@ -42,7 +42,8 @@ class Resources:
         self._servers, self._secrets = servers, secrets
         self._homes: dict[str, dict[str, tuple[McpServer, Any]]] = {}
         """By kind, and by URI or name: the server, and its own description."""
-        self._links: dict[str, McpServer] = {}
+        self._links: dict[tuple[str | None, str], McpServer] = {}
+        """By the tenant that was given a link, and its URI."""
 
     async def resources(self, access: Access) -> list[types.Resource]:
         found = await self._list("resources")
@@ -63,7 +64,7 @@ class Resources:
         ]
 
     async def read(self, uri: str, access: Access) -> Any:
-        _check(access, server := await self._holder(uri), uri)
+        _check(access, server := await self._holder(uri, access), uri)
         answer = await self._ask(server, lambda client: client.read_resource(uri))
         for content in answer.contents:  # a folder's resource may hold the files below it
             _check(access, server, content.uri)
@@ -79,37 +80,39 @@ class Resources:
             server, own = await self._prompter(reference.name)
             reference = reference.model_copy(update={"name": own})
         else:
-            server = await self._holder(reference.uri)
+            server = await self._holder(reference.uri, access)
         _check(access, server)
         argument = {"name": params.argument.name, "value": params.argument.value}
         others = params.context.arguments if params.context else None
         return await self._ask(server, lambda client: client.complete(reference, argument, others))
 
-    def note_links(self, connection: Connection, result: types.CallToolResult) -> None:
+    def note_links(
+        self, connection: Connection, result: types.CallToolResult, tenant: str | None
+    ) -> None:
         """A result can point at resources that no list holds."""
         for server in (each for each in self._servers if each.connection is connection):
             for block in (x for x in result.content if isinstance(x, types.ResourceLink)):
-                self._links.setdefault(block.uri, server)
+                self._links.setdefault((tenant, block.uri), server)
         while len(self._links) > _MAX_LINKS:
             del self._links[next(iter(self._links))]
 
-    async def _holder(self, uri: str) -> McpServer:
+    async def _holder(self, uri: str, access: Access) -> McpServer:
         if len(self._servers) == 1:
             return self._servers[0]
-        if "resources" not in self._homes or not self._known_holder(uri):
+        if "resources" not in self._homes or not self._known_holder(uri, access):
             await asyncio.gather(self._list("resources"), self._list("resource_templates"))
-        if server := self._known_holder(uri):
+        if server := self._known_holder(uri, access):
             return server
         raise MCPError(types.INVALID_PARAMS, "No server has this resource.")
 
-    def _known_holder(self, uri: str) -> McpServer | None:
+    def _known_holder(self, uri: str, access: Access) -> McpServer | None:
         if listed := self._homes["resources"].get(uri):
             return listed[0]
         for template, (server, _) in self._homes.get("resource_templates", {}).items():
             with contextlib.suppress(ValueError):
                 if template == uri or UriTemplate.parse(template).match(uri) is not None:
                     return server
-        return self._links.get(uri)
+        return self._links.get((access.principal.tenant, uri))
 
     async def _prompter(self, name: str) -> tuple[McpServer, str]:
         if name not in self._homes.get("prompts", ()):

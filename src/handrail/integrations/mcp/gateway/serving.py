@@ -113,10 +113,8 @@ class Gateway:
         except (ToolError, HandrailError) as error:
             return answering.error(_told(error))
         # Over HTTP, deciding takes the role that it takes in the console.
-        may_decide = self._prompts and (
-            self._user is not None or "approve" in dispatcher.principal.roles
-        )
-        job.may_prompt = may_decide and answering.can_answer(context, types.ElicitRequest)
+        job.may_approve = self._user is not None or "approve" in dispatcher.principal.roles
+        job.may_prompt = self._prompts and answering.can_answer(context, types.ElicitRequest)
         answering.take_answer(job, params)
         secrets, level = self._toolset.secrets, self._levels.get(dispatcher.principal, "info")
         try:
@@ -136,7 +134,7 @@ class Gateway:
         if (tool := self._toolset.tools.get(name)) is None:
             raise MCPError(types.INVALID_PARAMS, call.result or "")
         if isinstance(tool, McpTool) and job.result:
-            self._resources.note_links(tool.connection, job.result)
+            self._resources.note_links(tool.connection, job.result, dispatcher.principal.tenant)
         result = answering.result_of(job, call, secrets, _output_schema(tool) is not None)
         if not exact.written(params.meta):  # no wire will take the marks off
             result.structured_content = exact.unmarked(result.structured_content)
@@ -203,8 +201,8 @@ class Gateway:
     def _principal(self, context: Context) -> Principal:
         if self._user:
             return self._user
-        token = context.request.user.access_token  # type: ignore[union-attr]
-        return Principal(token.client_id, tuple(token.scopes))
+        principal: Principal = context.request.user.access_token.principal  # type: ignore[union-attr]
+        return principal
 
     async def _dispatcher(self, context: Context) -> Dispatcher:
         if (principal := self._principal(context)) not in self._dispatchers:
