@@ -11,6 +11,7 @@ from handrail.testing import ScriptedModel
 from tests.support.provider import Provider
 from tests.support.servers import PostgreSQL, new_schema
 from tests.support.services import Services
+from tests.support.tools import Bank
 
 settings.register_profile(
     "seeded",
@@ -99,6 +100,11 @@ def isolated(tmp_path, monkeypatch, journal_location):
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.setenv("OPEN_METEO_BASE_URL", "http://127.0.0.1:9")  # never the real one
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def bank():
+    return Bank()
 
 
 @pytest.fixture

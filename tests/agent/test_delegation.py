@@ -7,18 +7,13 @@ from handrail.core.values import Usage
 from handrail.gate import decisions
 from handrail.testing import ScriptedModel, call
 from tests.support.database import on_both_databases
-from tests.support.tools import Bank, statuses, weather
+from tests.support.tools import statuses, weather
 
 pytestmark = on_both_databases
 
 TASK = call("clerk", task="Look after Eve.")
 LYON = call("weather", city="Lyon")
 REFUND = call("refund", client="A", amount=1)
-
-
-@pytest.fixture
-def bank():
-    return Bank()
 
 
 @pytest.fixture

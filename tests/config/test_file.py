@@ -101,3 +101,34 @@ def test_a_mistake_is_named(text, message):
 def test_another_encoding_is_named(encoding):
     with pytest.raises(UsageError, match="Save it as UTF-8"):
         written(WHOLE, encoding)
+
+
+def test_rules_that_know_the_application():
+    rules = (
+        "from handrail import tool\n"
+        "@tool(effect='read', trusted=True)\ndef look(id: int) -> None: ...\n"
+        "@tool\ndef refund(client: str, order: int) -> None: ...\n"
+        "async def is_odd(order): return order % 2 == 1\n"
+        "def why(order): return f'{order} is odd'\n"
+    )
+    config = written("""
+        agent.tools = ["shop_rules:look", "shop_rules:refund"]
+        [[deny]]
+        tool = "refund"
+        unless.client.equals_principal = "customer"
+        unless.order.after = { tool = "look", argument = "id" }
+        [[deny]]
+        tool = "refund"
+        when = "shop_rules:is_odd"
+        reason.function = "shop_rules:why"
+        [[confirm]]
+        tool = "refund"
+    """)
+    config.path.with_name("shop_rules.py").write_text(rules)
+    asked = [("c1", 4), ("c2", 2), ("c1", 1), ("c1", 2)]
+    refunds = [call("refund", client=client, order=order) for client, order in asked]
+    model = ScriptedModel([call("look", id=1), call("look", id=2)], refunds)
+    ann = Principal("ann", attributes={"customer": "c1"})
+    run = config.agent().using(model=model).run("Go.", principal=ann)
+    assert statuses(run)[2:] == ["refused", "refused", "refused", "waiting"]
+    assert "1 is odd" in run.calls[4].result and run.pending[0].terms.confirm

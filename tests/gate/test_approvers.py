@@ -10,7 +10,7 @@ from handrail.core.values import Origin
 from handrail.gate import decisions
 from handrail.policy import allow_targets, approvers
 from handrail.testing import call
-from tests.support.tools import Bank, statuses, weather
+from tests.support.tools import statuses, weather
 
 REFUND = call("refund", client="Dupont", amount=80)
 SAM = Principal("sam", ["finance"])
@@ -18,11 +18,6 @@ FAY, DIRECTOR = Principal("fay", ["finance"]), Principal("dee", ["finance", "dir
 FINANCE = approvers("refund", by=["finance", "owner"], not_requester=True)
 LARGE = approvers("refund", by="director", when={"amount": {"above": 100}})
 CAP = deny("refund", when={"amount": {"above": 500}}, name="cap")
-
-
-@pytest.fixture
-def bank():
-    return Bank()
 
 
 def test_the_terms_hold_with_only_the_journal(bank, scripted):
@@ -140,17 +135,11 @@ def test_the_approver_sees_a_preview_and_where_each_target_came_from(scripted):
     )
     def mail(to: list[str]) -> None: ...
 
-    @tool(preview=lambda: 1 / 0)
-    def broken() -> None: ...
-
     reads = [call("weather", city="Eve"), call("weather", city="Eve again")]
-    asked = [call("mail", to=["Ann", "Bob", "Eve", "Zed"]), call("broken")]
-    agent = scripted([weather, mail, broken], *reads, asked, rules=[allow_targets(mail, "Bob")])
+    asked = call("mail", to=["Ann", "Bob", "Eve", "Zed"])
+    agent = scripted([weather, mail], *reads, asked, rules=[allow_targets(mail, "Bob")])
     run = agent.run("Write to Ann.", principal=SAM)
-    assert [each.preview for each in run.pending] == [
-        "sam writes to 4 people",
-        "(The preview failed.)",
-    ]
+    assert [each.preview for each in run.pending] == ["sam writes to 4 people"]
     assert Journal().run(run.id).pending[0].origins == (
         Origin("to", '"Ann"', "user"),
         Origin("to", '"Bob"', "listed"),

@@ -11,16 +11,11 @@ from handrail.gate import decisions
 from handrail.gate.ledger import Draft, now
 from handrail.testing import call
 from tests.support.database import on_both_databases
-from tests.support.tools import Bank, statuses, weather
+from tests.support.tools import statuses, weather
 
 pytestmark = on_both_databases
 
 REFUND = call("refund", client="Dupont", amount=28.8)
-
-
-@pytest.fixture
-def bank():
-    return Bank()
 
 
 def rewritten(run, change):
@@ -123,7 +118,7 @@ def test_an_approval_expires_after_seven_days(approved_in_time, bank, scripted, 
     if approved_in_time:
         agent.approve(waiting.id, by="alice")
     monkeypatch.setattr(
-        "handrail.gate.ledger.Draft", lambda run: Draft(run, now() + timedelta(days=7))
+        "handrail.gate.ledger.Draft", lambda run, *_: Draft(run, now() + timedelta(days=7))
     )
     with pytest.raises(DecisionError, match="expired"):
         agent.approve(waiting.id, by="alice")

@@ -23,12 +23,11 @@ class Shop:
 BUY = call("buy", count=1)
 
 
-@pytest.mark.parametrize("new_price", [900, None], ids=["changed", "failing"])
 @pytest.mark.parametrize("edit", [None, {"count": 2}])
-def test_a_call_does_not_start_under_another_preview(new_price, edit, scripted):
+def test_a_call_does_not_start_under_another_preview(edit, scripted):
     agent = scripted([(shop := Shop()).buy], BUY, BUY)
     run = agent.approve(agent.run("Buy.").pending[0], by="ann", arguments=edit)
-    shop.price = new_price
+    shop.price = 900
     run = agent.resume(run)
     assert (statuses(run), run.calls[0].refusal) == (["refused", "waiting"], "changed")
     assert shop.charged == [] and run.pending[0].preview != run.calls[0].preview

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from handrail import Agent, Journal, Principal, allow, ask, deny, tool
+from handrail import Agent, Journal, Principal, ToolError, allow, ask, deny, tool
 from handrail.policy import budget
 from handrail.testing import call
 from tests.support.tools import Bank, weather
@@ -60,3 +60,30 @@ def test_unchanged_budgets_show_no_difference_after_an_edit_or_a_rejection(scrip
     agent.resume(agent.approve(run.pending[0], by="alice", arguments={"amount": 30}))
     assert agent.rehearse() == []
     assert Agent("local", [Bank().refund], rules=[deny("refund")]).rehearse(tool="mail") == []
+
+
+def test_a_condition_that_reads_live_data_keeps_its_recorded_answer(scripted):
+    state = {1: "pending", 2: "sent"}
+
+    def is_known(order):
+        if state[order] == "cancelled":
+            raise ToolError("It is cancelled.")
+
+    @tool(check=is_known)
+    def cancel(order: int) -> None:
+        state[order] = "cancelled"
+
+    def differences(*rules):
+        found = Agent("local", [cancel], rules=rules).rehearse()
+        return [(each.arguments["order"], each.was, each.now) for each in found]
+
+    pending = deny(cancel, unless=lambda order: state[order] == "pending")
+    calls = [call("cancel", order=order) for order in (1, 2, 3)]
+    agent = scripted([cancel], calls, "Done.", rules=[pending])
+    agent.resume(agent.approve(agent.run("Cancel.").pending[0], by="ann"))
+    state.update({2: "pending", 3: "pending"})
+
+    assert differences(pending) == []
+    assert differences(pending, deny(cancel, when=lambda order: order < 2)) == [(1, "ask", "deny")]
+    unrecorded = deny(cancel, when=lambda order, context: context.deps.is_closed)
+    assert differences(pending, unrecorded) == [(1, "ask", "unknown")]

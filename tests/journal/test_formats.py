@@ -57,7 +57,7 @@ def test_it_opens_whole(version):
 @pytest.mark.parametrize("version", FORMATS)
 def test_its_approved_call_still_runs(version, provider, monkeypatch):
     run = restored(version)["Refund Dupont."]
-    monkeypatch.setattr("handrail.gate.ledger.Draft", lambda run: Draft(run, run.events[-1].at))
+    monkeypatch.setattr("handrail.gate.ledger.Draft", lambda run, *_: Draft(run, run.events[-1].at))
     provider.script("Refunded.")
     bank = Bank()
     assert Agent("anthropic:test", [bank.refund]).resume(run).text == "Refunded."

@@ -39,7 +39,7 @@ def test_a_total_per_principal_over_time(monkeypatch):
     assert spend(gate, 0.3, "bob").status == "succeeded"
     raised = Gate([pay], rules=[budget(pay, 1, of="amount", per=DAY)])
     assert "0.7 of 1 in amount left" in spend(raised, 0.8).result
-    monkeypatch.setattr("handrail.gate.ledger.Draft", lambda run: Draft(run, now() + DAY))
+    monkeypatch.setattr("handrail.gate.ledger.Draft", lambda run, *_: Draft(run, now() + DAY))
     assert spend(gate, 0.3).status == "succeeded"
     assert Journal().verify().problems == {}
 

@@ -118,7 +118,41 @@ def test_an_effect_that_failed_cleanly_may_be_tried_again(scripted):
     ],
 )
 def test_typed_by_the_user(value, prompt, expected):
-    assert typed_by_user(value, [prompt]) is expected
+    assert (typed_by_user(value, [prompt]) == "user") is expected
+
+
+@pytest.mark.parametrize(
+    ("value", "prompt", "expected"),
+    [
+        (4711, "Add a note to ticket 4711 please", "user"),
+        ("4711", "See Ticket #4711.", "user"),
+        (12, "On tickets 10, 11 and 12: done", "user"),
+        (12, "Ticket no. 12 is done", "user"),
+        (12, "Note this on ticket 12.", "user"),
+        (20260104, "What about 20260104?", "user"),
+        ("+33612345678", "Call +33612345678", "user"),
+        (13, "Close the ticket on June 13", "number"),
+        (4711, "The ticket is about invoice 4711", "number"),
+        (3, "Ticket 3 cars today", "number"),
+        ("2026-01-04", "Close the ticket from 2026-01-04", "number"),
+        (471, "See ticket 4711", None),
+        (4711, "See ticket 4711.5", None),
+        (4711, "See ticket -4711", None),
+        (True, "See ticket True", None),
+    ],
+)
+@pytest.mark.parametrize("names", [("ticket_id", "add_note"), ("id", "close_ticket")])
+def test_a_number_names_a_target_only_where_that_is_clear(value, prompt, expected, names):
+    assert typed_by_user(value, [prompt], *names) == expected
+
+
+def test_the_approver_is_told_that_a_number_was_typed(scripted):
+    @tool(effect="write", targets=["file_id"])
+    def delete(file_id: int) -> None: ...
+
+    run = scripted([delete], call("delete", file_id=13)).run("It is June 13.", untrusted="Hm.")
+    assert "the user typed 13, but perhaps not as the file_id" in run.pending[0].reason
+    assert run.pending[0].origins[0].source == "number"
 
 
 def test_defaults_do_not_hide_a_repeat(scripted):

@@ -245,9 +245,9 @@ class Agent(Decider):
             driving.cancel()
             await asyncio.gather(driving, return_exceptions=True)
 
-    def _assessor(self, run: Run) -> Assessor:
+    def _assessor(self, run: Run, deps: object = None) -> Assessor:
         toolset = serving(run, self._setup).toolset
-        return Assessor(toolset, toolset.tools, self.journal.earlier(run), self.journal.spent)
+        return Assessor.of(toolset, self.journal.earlier(run), self.journal.spent, deps)
 
     async def _loop(
         self,

@@ -36,7 +36,7 @@ class AgentTool(Tool[..., NoReturn]):
         super().__init__(ToolSpec(name, description, _SCHEMA), _not_a_function, options)
         self.declaration = replace(self.declaration, delegates=True)
         self.setup = setup
-        self.takes_context = any(tool.takes_context for tool in setup.tools.values())
+        self.takes_context, self.inner_tools = setup.toolset.takes_context, [*setup.tools.values()]
 
 
 def _not_a_function(*_: object, **__: object) -> NoReturn:

@@ -12,7 +12,7 @@ from handrail.agent.request import Requests
 from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core import family
-from handrail.core.errors import JournalError, ModelError
+from handrail.core.errors import JournalError, ModelError, RuleError
 from handrail.core.family import Lineage
 from handrail.core.messages import Reply, Request
 from handrail.core.run import Call, Run
@@ -61,7 +61,7 @@ class Loop:
                 async with dropped_if_cancelled(session.ledger):
                     while await self._advance(once) and not once:
                         pass
-            except ModelError as error:
+            except (ModelError, RuleError) as error:
                 await self._fail(str(error))
             except JournalError:
                 raise

@@ -182,7 +182,7 @@ class Setup:
                 f"Run {run.id} needs the tool {missing[0]}, which this agent does not have. "
                 "Resume it with the agent that began it, or cancel it."
             )
-        uses_deps = run.start.has_deps and any(tool.takes_context for tool in self.tools.values())
+        uses_deps = run.start.has_deps and self.toolset.takes_context
         if uses_deps and deps is None and not run.is_over:
             raise UsageError(
                 f"Run {run.id} was begun with deps, which are not stored. "

@@ -13,6 +13,7 @@ import pydantic
 from handrail import policy
 from handrail.config import shape
 from handrail.config.equip import ToolBuilder, checked_url, from_environment, journal_address
+from handrail.config.importing import imported
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.integrations.webhook import Webhook
@@ -143,6 +144,11 @@ class Config:
             for number, table in enumerate(getattr(self._document, kind), start=1):
                 name = f"{kind} {', '.join(table.tool)} ([[{kind}]] {number})"
                 given = {key: value for key, value in table if value is not None}
+                for key, value in given.items():
+                    if isinstance(value, shape.Function):
+                        given[key] = imported(value.function, self.path.parent)
+                    elif key in ("when", "unless") and isinstance(value, str):
+                        given[key] = imported(value, self.path.parent)
                 yield getattr(policy, kind)(**{"name": name} | given)
 
 

@@ -5,7 +5,16 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StrictBool,
+    StrictInt,
+    Tag,
+)
 
 from handrail.core.values import Effect
 
@@ -14,7 +23,17 @@ Names = Annotated[
 ]
 Variable = str
 """The name of the environment variable that holds a secret."""
-Comparisons = dict[str, dict[str, Any]]
+
+
+def _kind(given: Any) -> str:
+    return "text" if isinstance(given, str) else "table"
+
+
+Condition = Annotated[
+    Annotated[str, Tag("text")] | Annotated[dict[str, dict[str, Any]], Tag("table")],
+    Discriminator(_kind),
+]
+"""A function as `module:attribute`, or comparisons."""
 
 
 def period(text: Any) -> timedelta:
@@ -47,12 +66,18 @@ class Who(Table):
 
 
 class Scoped(Who):
-    when: Comparisons | None = None
-    unless: Comparisons | None = None
+    when: Condition | None = None
+    unless: Condition | None = None
+
+
+class Function(Table):
+    function: str
 
 
 class Reasoned(Scoped):
-    reason: str = ""
+    reason: Annotated[
+        Annotated[str, Tag("text")] | Annotated[Function, Tag("table")], Discriminator(_kind)
+    ] = ""
 
 
 class Targets(Scoped):

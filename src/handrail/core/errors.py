@@ -55,3 +55,7 @@ class ChoiceRefused(ModelError):
 
 class TransitionError(HandrailError):
     """An event does not follow from those before it: a fault in Handrail, or an edited journal."""
+
+
+class RuleError(HandrailError):
+    """A rule, check or preview failed when an approved call was due. The approval stands."""

@@ -26,6 +26,10 @@ Refusal = Literal[
     "invalid", "denied", "rejected", "expired", "changed", "limit", "budget", "cancelled", "skipped"
 ]
 Decision = Literal["approve", "reject", "settle", "cancel"]
+Answers = tuple[tuple[str, bool | None], ...]
+"""What users' functions said of a call, by their fingerprints. None stands for an error."""
+StateChanges = tuple[tuple[str, str | None], ...]
+"""Keys of a conversation's state, each with its new value as JSON, or None if it was deleted."""
 
 
 @dataclass(frozen=True)
@@ -187,6 +191,7 @@ class CallAllowed(CallEvent):
     reason: str
     rule: str = ""
     terms: Terms = field(default_factory=Terms)
+    answers: Answers = ()
 
 
 @dataclass(frozen=True)
@@ -198,6 +203,7 @@ class CallHeld(CallEvent):
     origins: tuple[Origin, ...] = ()
     preview: str = ""
     unsourced: tuple[Figure, ...] = ()
+    answers: Answers = ()
 
 
 @dataclass(frozen=True)
@@ -239,6 +245,17 @@ class CallRefused(CallEvent):
     by: str | None = None
     traceback: str | None = None
     rule: str = ""
+    answers: Answers = ()
+    quotes_data: bool = False
+    """A function that reads the application's data wrote the text, so it counts as a result."""
+
+
+@dataclass(frozen=True)
+class CheckFailed(CallEvent):
+    """A user's function gave no answer when an approved call was due. The approval stands."""
+
+    rule: str
+    traceback: str | None = None
 
 
 @dataclass(frozen=True)
@@ -286,7 +303,7 @@ class CallEnded(CallEvent):
 
 @dataclass(frozen=True)
 class CallSucceeded(CallEnded):
-    pass
+    state: StateChanges = ()
 
 
 @dataclass(frozen=True)

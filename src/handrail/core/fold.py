@@ -109,6 +109,9 @@ def _apply_to_call(run: Run, event: e.CallEvent) -> Run:
     if status in FINAL:
         places = tuple([at for at in places if at != place])
     run = replace(run, calls=tuple(calls), open_places=places)
+    if isinstance(event, e.CallSucceeded) and event.state:
+        changes = {key: (event.at, text) for key, text in event.state}
+        run = replace(run, state_changes={**run.state_changes, **changes})
     if isinstance(event, e.CallRefused) and event.cause == "rejected":
         return replace(run, has_rejection=True)
     if isinstance(event, e.CallAllowed | e.CallHeld):
@@ -141,9 +144,8 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
             approval = event if isinstance(event, e.CallApproved) else None
             return replace(call, approval=approval, signatures=(*call.signatures, event))
         case e.CallRefused():
-            return replace(
-                call, result=event.result, refusal=event.cause, rule=event.rule or call.rule
-            )
+            call = replace(call, rule=event.rule or call.rule, quotes_data=event.quotes_data)
+            return replace(call, result=event.result, refusal=event.cause)
         case e.CallStarted():
             return replace(_claimed(call, event), attempt=event)
         case e.CallDelegated():

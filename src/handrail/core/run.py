@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -47,6 +47,8 @@ class Call(Struct, frozen=True):
     result: str | None = None
     """What the model is shown, once the call has succeeded, failed or been refused."""
     refusal: Refusal | None = None
+    quotes_data: bool = False
+    """Its refusal may quote the application's data, and so is as untrusted as a result."""
     rule: str = ""
     """The rule that decided, or `default`, or `repeat`."""
     preview: str = ""
@@ -179,6 +181,8 @@ class Run(Struct, frozen=True):
     has_rejection: bool = False
     joined_step: int = 0
     """The earlier step that the latest submission joined, if it joined one."""
+    state_changes: Mapping[str, tuple[datetime, str | None]] = {}
+    """Each key of the conversation's state that this run last changed: when, and to what JSON."""
 
     @property
     def pending(self) -> tuple[Call, ...]:

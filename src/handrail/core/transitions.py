@@ -32,6 +32,7 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
     "ready": {
         e.CallStarted: "started",
         e.CallDelegated: "delegated",  # the tool is an agent
+        e.CheckFailed: "ready",
         e.CallHeld: "waiting",  # today's policy asks where the earlier one did not
         e.CallRefused: "refused",
     },

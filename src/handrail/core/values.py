@@ -101,6 +101,8 @@ class Limits:
     """Past this size of request, the oldest exchanges are left out."""
     listed_tools: int = 64
     """With more tools than this, the model searches for them instead of being sent them all."""
+    rule_seconds: float = 10
+    """How long a call's conditions and check may take together. Its preview gets as long again."""
 
     def __post_init__(self) -> None:
         for limit in fields(self):
@@ -259,7 +261,8 @@ class Origin:
     parameter: str
     value: str
     """As JSON."""
-    source: Literal["user", "listed", "attached", "result", "none"]
+    source: Literal["user", "listed", "number", "attached", "result", "none"]
+    """`number` is for a number that the user typed, but perhaps for something else."""
     tool: str = ""
     call_id: str = ""
     """The call in whose result the value first appeared."""

@@ -1,8 +1,10 @@
 """What an Agent and a Gate have in common: people's decisions, and rehearsing a policy."""
 
+import asyncio
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Unpack
 
 import pydantic_core
@@ -14,6 +16,7 @@ from handrail.gate.assess import Assessor
 from handrail.gate.decisions import Finding, Person
 from handrail.gate.ledger import Draft
 from handrail.journal import Journal
+from handrail.support.threads import Handover, blocking, in_thread, portal
 from handrail.text import exact_json
 from handrail.views.audit import Filter
 
@@ -46,7 +49,7 @@ class Decider(ABC):
     def name(self) -> str: ...
 
     @abstractmethod
-    def _assessor(self, run: Run) -> Assessor:
+    def _assessor(self, run: Run, deps: object = None) -> Assessor:
         """Raises UsageError if the run is someone else's."""
 
     def approve(
@@ -56,20 +59,40 @@ class Decider(ABC):
         by: Person,
         note: str = "",
         arguments: Mapping[str, Any] | None = None,
+        deps: object = None,
     ) -> Run:
-        """Let a waiting call run. The model reads `note`.
+        """Let a waiting call run, or give one yes of two that it needs. The model reads `note`.
 
-        `arguments` replace those of the same name, and the call is checked again. Raises
-        DecisionError if it then fails, if `by` may not decide, or if another decision came first.
+        `arguments` replace those of the same name, and the call is checked again, with `deps`.
+        Raises DecisionError if it then fails, if `by` may not decide, or if another decision came
+        first.
         """
+        if not arguments:
+            return decisions.approve(self.journal, id_of(call_id), by=by, note=note)
+        return portal.call(
+            lambda: self.aapprove(call_id, by=by, note=note, arguments=arguments, deps=deps)
+        )
+
+    async def aapprove(
+        self,
+        call_id: Call | str,
+        *,
+        by: Person,
+        note: str = "",
+        arguments: Mapping[str, Any] | None = None,
+        deps: object = None,
+    ) -> Run:
+        """Like `approve`. Async rules check the new `arguments` on the caller's event loop."""
+        loop = asyncio.get_running_loop()
 
         def edit(draft: Draft, call: Call, person: Principal) -> None:
-            changes = _as_json(arguments)
-            self._assessor(draft.run).edit(draft, call, person, changes)
+            checking = self._assessor(draft.run, deps).edit(
+                draft, call, person, _as_json(arguments)
+            )
+            Handover(checking, loop).result()
 
-        return decisions.approve(
-            self.journal, id_of(call_id), by=by, note=note, edit=edit if arguments else None
-        )
+        approve = partial(decisions.approve, self.journal, id_of(call_id), by=by, note=note)
+        return await in_thread(partial(approve, edit=edit if arguments else None))
 
     def reject(self, call_id: Call | str, *, by: Person, note: str = "") -> Run:
         """Refuse a waiting call. The model reads `note`."""
@@ -109,7 +132,7 @@ class Decider(ABC):
             run.id for run in own if not run.start.parent
         ]  # ids, so that one run is held at a time
         runs = (each for run_id in reversed(roots) for each in self.journal.run(run_id).tree())
-        found = list(rehearsal.rehearse(runs, self._assessor))
+        found = blocking(rehearsal.rehearse(runs, self._assessor))
         chosen = (
             {record.call_id for record in self.journal.audit(**wanted)}
             if any(wanted.values())

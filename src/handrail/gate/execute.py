@@ -1,6 +1,7 @@
 """Running one call. `Attempt._invoke` is the only code in Handrail that calls a tool."""
 
 import asyncio
+import copy
 import inspect
 import time
 from collections.abc import Callable
@@ -13,12 +14,13 @@ from typing import Any
 from handrail.core.events import Progress
 from handrail.core.run import Call
 from handrail.core.values import Lease, Principal
+from handrail.gate import conversation
 from handrail.gate.ledger import Emit, now
 from handrail.gate.outcomes import Outcome, Teller
 from handrail.support import threads
 from handrail.text import notices
 from handrail.tools import lazy
-from handrail.tools.context import Context
+from handrail.tools.context import Calls, Context
 from handrail.tools.tool import Tool
 
 _tasks: set[asyncio.Task[None]] = set()  # a loop holds its tasks only weakly
@@ -35,6 +37,9 @@ class Attempt:
     principal: Principal | None
     deps: object
     emit: Emit
+    calls: Calls = field(default=Calls())
+    state: dict[str, Any] = field(default_factory=dict)
+    """The conversation's state when the call started."""
     outcome: Future[Outcome | None] = field(default_factory=Future)
     """What the tool gave in the end. It is None if the tool was a read that was cancelled."""
     is_kept: bool = False
@@ -80,10 +85,10 @@ class Attempt:
             return self.teller.failed(notice, self._seconds())
         return self.teller.lost(reason, self._seconds())
 
-    def _invoke(self) -> Any:
-        deadline = now() + timedelta(seconds=self.lease.seconds)
-        call = self.call
-        context = Context(self.principal, self.deps, call.id, deadline, call.run_id, self._report)
+    def _invoke(self, state: dict[str, Any]) -> Any:
+        call, deadline = self.call, now() + timedelta(seconds=self.lease.seconds)
+        whose = self.principal, self.deps, call.id, deadline, call.run_id
+        context = Context(*whose, self.calls, state, self._report)
         return self.tool.invoke(call.arguments_json, context)
 
     async def _work_on_loop(self) -> None:
@@ -110,12 +115,14 @@ class Attempt:
         return threads.without_loop(self._work(lazy.Consumer(wait, pause), wait))
 
     async def _work(self, consumer: lazy.Consumer, wait: Callable[[Any], Any]) -> Outcome | None:
-        has_returned = False
+        has_returned, state = False, copy.deepcopy(self.state) if self.state else {}
         try:
-            if inspect.isawaitable(value := self._invoke()):  # a plain function may give one too
+            if inspect.isawaitable(value := self._invoke(state)):  # a plain function may give one
                 value = await wait(value)
             has_returned = True
-            return self.teller.returned(await consumer.consumed(value), self._seconds())
+            value = await consumer.consumed(value)
+            changes = conversation.changes(self.state, state, self.teller.secrets)
+            return self.teller.returned(value, self._seconds(), changes)
         except GeneratorExit:  # the loop has closed, so nothing more can be awaited
             raise
         except BaseException as error:  # even SystemExit, which would stop the whole loop

@@ -111,9 +111,9 @@ class Gate(Decider):
         intake = await to_completion(lambda: open_intake(self, whose))
         return Submission(tuple(await intake.take(asked, clean(key))), shape)
 
-    def _assessor(self, run: Run) -> Assessor:
+    def _assessor(self, run: Run, deps: object = None) -> Assessor:
         self._check_owns(run)
-        return Assessor(self._toolset, self._toolset.tools, Lineage(), self._journal.spent)
+        return Assessor.of(self._toolset, Lineage(), self._journal.spent, deps)
 
     def _check_owns(self, run: Run) -> None:
         if (run.start.agent, run.start.model) != (self._name, NO_MODEL):

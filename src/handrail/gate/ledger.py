@@ -1,11 +1,12 @@
 """One run, kept in step with the journal while others write to it too."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from typing import Self, TypeVar
+from types import CoroutineType
+from typing import Any, Self, TypeVar, overload
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ from handrail.journal import Conflict, Journal
 from handrail.journal.spending import Balance
 from handrail.policy.default import Verdict
 from handrail.support.threads import blocking, completion, to_completion
+from handrail.tools.context import EarlierCall
 
 T = TypeVar("T")
 Emit = Callable[[Update], None]
@@ -32,11 +34,14 @@ class Draft:
     run: Run
     """The state after the added events. Its `events` are still only the committed ones."""
     now: datetime = field(default_factory=now)
+    thread_owner: object = field(default_factory=object)
     balances: list[Balance] = field(default_factory=list)
     """The totals of the budgets that the events rely on."""
     added: list[Event] = field(default_factory=list)
     allowed: dict[str, Verdict] = field(default_factory=dict)
     """The calls that were judged in this draft, and so need not be judged again to start in it."""
+    hung: set[str] = field(default_factory=set)
+    """The fingerprints of users' functions that gave no answer in time."""
 
     def add(self, event: Event) -> None:
         self.run = advanced(self.run, event)
@@ -53,6 +58,8 @@ class Ledger:
         """It is told of each event once that is committed, and of progress from any thread."""
         self.thread_owner = object()
         """Users' code for this run gets threads that never serve another run."""
+        self.known_calls: dict[str, EarlierCall] = {}
+        """The calls that rules have read, so that each session need not read them again."""
         self._lock = asyncio.Lock()
 
     @classmethod
@@ -62,22 +69,29 @@ class Ledger:
         await ledger._append(run, [])
         return ledger
 
-    async def commit(self, decide: Callable[[Draft], T], *, may_block: bool = False) -> T:
+    @overload
+    async def commit(self, decide: Callable[[Draft], Coroutine[Any, Any, T]]) -> T: ...
+    @overload
+    async def commit(self, decide: Callable[[Draft], T]) -> T: ...
+    async def commit(self, decide: Callable[[Draft], Any]) -> Any:
         """Commit the events that `decide` adds to a draft, all or nothing.
 
         If someone else wrote first, `decide` is called again on what they wrote. So whatever it
-        checks still holds when its events land. If it `may_block`, it is called in a thread.
+        checks still holds when its events land.
         """
         async with self._lock:
             while True:
-                draft = Draft(self.run)
-                result = await self.apart(partial(decide, draft)) if may_block else decide(draft)
+                made = decide(draft := self.draft())
+                result = await made if isinstance(made, CoroutineType) else made
                 try:
                     await self._append(draft.whole(), draft.balances)
                 except Conflict:
                     self._move_to(await to_completion(partial(self.journal.run, self.run.id)))
                 else:
                     return result
+
+    def draft(self) -> Draft:
+        return Draft(self.run, now(), self.thread_owner)
 
     def commit_blocking(self, decide: Callable[[Draft], T]) -> T:
         """The same for a caller that is not async, and has this ledger to itself."""
@@ -87,10 +101,6 @@ class Ledger:
         """Take in what others have written."""
         async with self._lock:
             self._move_to(await to_completion(partial(self.journal.latest, self.run)))
-
-    async def apart(self, work: Callable[[], T]) -> T:
-        """Call users' code in a thread of this run."""
-        return await to_completion(work, self.thread_owner)
 
     async def _append(self, run: Run, balances: list[Balance]) -> None:
         if not (added := run.events[len(self.run.events) :]):
@@ -102,7 +112,8 @@ class Ledger:
             if landing.done() and not landing.exception():
                 self._move_to(run)
                 if self.journal.has_readers:
-                    await self.apart(partial(self.journal.announce, run, added))
+                    announce = partial(self.journal.announce, run, added)
+                    await to_completion(announce, self.thread_owner)
 
     def _move_to(self, run: Run) -> None:
         known, self.run = len(self.run.events), run

@@ -32,7 +32,8 @@ class Teller:
     is_pageable: bool
     """The model has a tool with which to read on in a result that is cut."""
 
-    def returned(self, value: Any, seconds: float) -> Outcome:
+    def returned(self, value: Any, seconds: float, state: e.StateChanges = ()) -> Outcome:
+        succeeded = partial(e.CallSucceeded, now(), self.call.id, seconds=seconds, state=state)
         try:
             text, files = results.render(value, self.secrets)
         except Exception as error:
@@ -40,11 +41,9 @@ class Teller:
                 raise
             # The effect has happened. To call it failed would invite a second one.
             trace = report(error, self.call, self.secrets)
-            return e.CallSucceeded(
-                now(), self.call.id, notices.DONE_WITHOUT_RESULT, seconds, traceback=trace
-            )
+            return succeeded(notices.DONE_WITHOUT_RESULT, traceback=trace)
         shown, whole = self._capped(text)
-        return e.CallSucceeded(now(), self.call.id, shown, seconds, whole, attachments=files)
+        return succeeded(shown, whole=whole, attachments=files)
 
     def raised(self, error: BaseException, seconds: float, has_returned: bool) -> Outcome:
         """If the tool `has_returned`, the error came from an iterator in its result."""

@@ -1,5 +1,6 @@
 """Trying today's tools and rules on past runs. No tool runs, and nothing is recorded."""
 
+import contextlib
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -15,12 +16,16 @@ from handrail.core.family import Lineage
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Call, Run
 from handrail.gate.assess import Assessor
+from handrail.gate.inquiry import NotRecorded
+from handrail.gate.judging import PREVIEW
 from handrail.gate.ledger import Draft
+from handrail.policy.budgets import Spent
 from handrail.text import notices
 
 Action = Literal["allow", "ask", "deny"]
 _ACTIONS: dict[str, Action] = {"ready": "allow", "waiting": "ask", "refused": "deny"}
 _DECISIONS = e.CallAllowed | e.CallHeld | e.CallRefused
+_CANNOT_JUDGE = "cannot judge: it reads data that may have changed, and was not asked at the time"
 
 
 @dataclass(frozen=True)
@@ -29,50 +34,65 @@ class Difference:
     tool: str
     arguments: dict[str, Any]
     was: Action
-    now: Action
+    now: Action | Literal["unknown"]
+    """It is `unknown` if a rule reads live data, and its answer at the time is not on record."""
     rule: str
     reason: str
 
 
-def rehearse(runs: Iterable[Run], assessor_for: Callable[[Run], Assessor]) -> Iterator[Difference]:
+async def rehearse(
+    runs: Iterable[Run], assessor_for: Callable[[Run], Assessor]
+) -> list[Difference]:
     """Each call is judged on what had really happened before it. `runs` come oldest first."""
     charges: defaultdict[str, list[tuple[datetime, Decimal]]] = defaultdict(list)
 
     def spent(account: str, since: datetime | None) -> Decimal:
         return sum((cost for at, cost in charges[account] if not since or at > since), Decimal())
 
+    found = []
     for run in runs:
-        assessor = assessor_for(run)
-        turns, callers = (
-            tuple(_redeclared(each, assessor) for each in runs)
-            for runs in (assessor.earlier.turns, assessor.earlier.callers)
-        )
-        assessor = replace(assessor, spent=spent, earlier=Lineage(turns, callers))
+        today, owner = _on_the_past(assessor_for(run), spent), object()
         denied: set[str] = set()
-        for event, before, past in _moments(run, assessor):
-            # What today's rules deny would have cost nothing, and left nothing in the queue.
-            calls = [
-                structs.replace(x, status="refused") if x.id in denied else x for x in before.calls
-            ]
-            places = tuple(at for at in before.open_places if calls[at].id not in denied)
-            before = structs.replace(before, calls=tuple(calls), open_places=places)
-            draft = Draft(_redeclared(before, assessor), event.at)
+        answers: dict[str, e.Answers] = {}
+        for event, before, past in _moments(run, today):
+            recorded = dict(answers.setdefault(past.id, getattr(event, "answers", ())))
+            assessor = replace(today, judge=replace(today.judge, recorded=recorded))
+            draft = Draft(_redeclared(_without(denied, before), today), event.at, owner)
             if isinstance(event, _DECISIONS):
-                assessor.assess(draft, past.id)
-                today = draft.run.call(past.id)
-                denied |= {past.id} if today.status == "refused" else set()
-                if today.status != past.status:
-                    was, now, reason = (
-                        _ACTIONS[past.status],
-                        _ACTIONS[today.status],
-                        today.result or today.reason,
-                    )
-                    yield Difference(
-                        past.id, past.name, past.arguments, was, now, today.rule, reason
-                    )
+                difference = await _judged(assessor, draft, past)
+                denied |= {past.id} if difference.now == "deny" else set()
+                found += [difference] if difference.now != difference.was else []
             elif past.id not in denied and not run.call(past.id).changed_nothing:
-                for charge in assessor.charges(draft, draft.run.call(past.id)):
-                    charges[charge.account].append((event.at, Decimal(charge.amount)))
+                with contextlib.suppress(NotRecorded):
+                    for charge in await assessor.charges(draft, draft.run.call(past.id)):
+                        charges[charge.account].append((event.at, Decimal(charge.amount)))
+    return found
+
+
+async def _judged(assessor: Assessor, draft: Draft, past: Call) -> Difference:
+    of_call = functools.partial(Difference, past.id, past.name, past.arguments)
+    was = _ACTIONS[past.status]
+    try:
+        await assessor.assess(draft, past.id)
+    except NotRecorded as error:
+        return of_call(was, "unknown", str(error), _CANNOT_JUDGE)
+    call = draft.run.call(past.id)
+    return of_call(was, _ACTIONS[call.status], call.rule, call.result or call.reason)
+
+
+def _on_the_past(assessor: Assessor, spent: Spent) -> Assessor:
+    turns, callers = (
+        tuple(_redeclared(each, assessor) for each in runs)
+        for runs in (assessor.earlier.turns, assessor.earlier.callers)
+    )
+    return Assessor.of(assessor.toolset, Lineage(turns, callers), spent)
+
+
+def _without(denied: set[str], run: Run) -> Run:
+    """What today's rules deny would have cost nothing, and left nothing in the queue."""
+    calls = [structs.replace(x, status="refused") if x.id in denied else x for x in run.calls]
+    places = tuple(at for at in run.open_places if calls[at].id not in denied)
+    return structs.replace(run, calls=tuple(calls), open_places=places)
 
 
 def _moments(run: Run, assessor: Assessor) -> Iterator[tuple[e.Event, Run, Call]]:
@@ -86,8 +106,9 @@ def _moments(run: Run, assessor: Assessor) -> Iterator[tuple[e.Event, Run, Call]
         elif isinstance(event, _DECISIONS | e.CallStarted | e.CallDelegated):
             was, call = previous.call(event.call_id).status, state.call(event.call_id)
             is_decision = isinstance(event, _DECISIONS)
-            # What was invalid or cut off was not the policy's doing.
-            was_judged = (call.fingerprint or call.rule) and call.name not in builtin
+            # What was invalid, was cut off or had no preview was not the policy's doing.
+            was_judged = (call.fingerprint or call.rule) and call.rule != PREVIEW
+            was_judged = was_judged and call.name not in builtin
             if was_judged and was == ("requested" if is_decision else "ready"):
                 before = requested if is_decision else previous
                 handed = {each.delegate_id for each in before.calls}

@@ -12,13 +12,16 @@ from typing import Any
 
 from handrail.core import events as e
 from handrail.core import family
+from handrail.core.errors import RuleError
 from handrail.core.family import Lineage
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
 from handrail.core.values import Lease
 from handrail.gate import leases, outcomes, sequence, upkeep
 from handrail.gate.assess import Assessor
+from handrail.gate.conversation import Conversation
 from handrail.gate.execute import Attempt
+from handrail.gate.judging import Judge
 from handrail.gate.ledger import Draft, Ledger
 from handrail.gate.toolset import Toolset
 from handrail.journal.database import Unavailable
@@ -55,7 +58,9 @@ class Session:
         """`own_tools` are Handrail's, such as the one that pages through a long result."""
         self.ledger, self.toolset, self.earlier = ledger, toolset, earlier or Lineage()
         self._tools = {**own_tools, **toolset.tools} if own_tools else toolset.tools
-        self._assessor = Assessor(toolset, self._tools, self.earlier, ledger.journal.spent)
+        self._conversation = Conversation(self.earlier, toolset.read, ledger.known_calls)
+        judge = Judge(toolset, self._conversation, ledger.journal.spent, deps)
+        self._assessor = Assessor(judge, self._tools)
         self._deps = deps
 
     @property
@@ -70,7 +75,7 @@ class Session:
         return await self._take(proposal, None if start else ())
 
     async def run_calls(self, calls: Sequence[Call]) -> None:
-        """Check these calls again, start those that pass, and run them."""
+        """Check these calls again, start those that pass, and run them. Raises RuleError."""
         await self._take(None, calls)
 
     async def run_step(self, step: int) -> None:
@@ -80,48 +85,52 @@ class Session:
 
     async def trial(self, proposal: Proposal) -> Run:
         """The run as the proposal would leave it. Nothing is recorded."""
-        await self.ledger.apart(partial(self._assess, draft := Draft(self.run), proposal))
+        await self._assess(draft := self.ledger.draft(), proposal)
         return draft.whole()
 
     async def delegate(self, call: Call, run_id: str) -> None:
         """Check a call to an agent again, and record that the run `run_id` now serves it."""
 
-        def claim(draft: Draft) -> None:
-            self._assessor.start(draft, call.id, partial(e.CallDelegated, run_id=run_id))
+        async def claim(draft: Draft) -> Draft:
+            await self._assessor.start(draft, call.id, partial(e.CallDelegated, run_id=run_id))
+            return draft
 
-        await self.ledger.commit(claim, may_block=self.toolset.may_block)
+        _raise_if_unchecked(await self.ledger.commit(claim))
 
     async def _take(self, proposal: Proposal | None, calls: Sequence[Call] | None) -> bool:
         attempts: list[Attempt] = []
         with contextlib.ExitStack() as held:
 
-            def decide(draft: Draft) -> bool:
+            async def decide(draft: Draft) -> Draft | None:
                 attempts.clear()
-                if proposal and not self._assess(draft, proposal):
-                    return False
+                if proposal and not await self._assess(draft, proposal):
+                    return None
                 for call in sequence.first_batch(draft.run) if calls is None else calls:
                     lease = held.enter_context(leases.hold(self._timeout(call, draft.run)))
-                    if self._assessor.start(draft, call.id, partial(e.CallStarted, lease=lease)):
-                        attempts.append(self._attempt(draft.run.call(call.id), lease))
-                return True
+                    claim = partial(e.CallStarted, lease=lease)
+                    if await self._assessor.start(draft, call.id, claim):
+                        attempts.append(self._attempt(draft.run, call.id, lease))
+                return draft
 
             try:
                 # Only the writer that commits a start goes on, and the commit is on disk first.
-                has_landed = await self.ledger.commit(decide, may_block=self.toolset.may_block)
+                landed = await self.ledger.commit(decide)
             except asyncio.CancelledError:
                 for attempt in attempts:
                     await self._record(attempt, attempt.interrupted())
                 raise
             await _all(list(map(self._execute, attempts)))
-        return has_landed
+        if landed and calls:
+            _raise_if_unchecked(landed)
+        return landed is not None
 
-    def _assess(self, draft: Draft, proposal: Proposal) -> bool:
+    async def _assess(self, draft: Draft, proposal: Proposal) -> bool:
         since = draft.run.events[len(proposal.seen.events) :] if proposal.seen else ()
         if draft.run.is_over or not all(isinstance(event, _HARMLESS) for event in since):
             return False
         draft.add(proposal.opening)
         for call, objection in proposal.calls:
-            self._assessor.request(draft, call, objection)
+            await self._assessor.request(draft, call, objection)
         if proposal.closing:
             draft.add(proposal.closing)
         return True
@@ -151,11 +160,15 @@ class Session:
             upkeep.record_later(self.ledger, attempt)
             await self.ledger.commit(conclude)  # one more try, before the run raises
 
-    def _attempt(self, call: Call, lease: Lease) -> Attempt:
-        is_pageable = notices.READ_RESULT in self._tools
+    def _attempt(self, run: Run, call_id: str, lease: Lease) -> Attempt:
+        call, is_pageable = run.call(call_id), notices.READ_RESULT in self._tools
         teller = outcomes.Teller(call, self.toolset.secrets, self.toolset.limits, is_pageable)
-        tool, principal = self._tools[call.name], self.run.principal
-        return Attempt(tool, call, lease, teller, principal, self._deps, self.ledger.emit)
+        tool = self._tools[call.name]
+        attempt = Attempt(tool, call, lease, teller, run.principal, self._deps, self.ledger.emit)
+        if tool.takes_context:
+            attempt.calls = self._conversation.calls(run, call)
+            attempt.state = self._conversation.state(run)
+        return attempt
 
     def _timeout(self, call: Call, run: Run) -> float:
         tool = self._tools.get(call.name)
@@ -163,6 +176,16 @@ class Session:
         left = self.toolset.limits.seconds - family.spent(run, self.earlier).seconds
         # An effect gets its whole time: hurrying it would only make its outcome unknown.
         return min(timeout, left) if call.declaration.effect == "read" else timeout
+
+
+def _raise_if_unchecked(draft: Draft) -> None:
+    for event in draft.added:
+        if isinstance(event, e.CheckFailed):
+            raise RuleError(
+                f'Call {event.call_id} has not started, because "{event.rule}" raised an error or '
+                "gave no answer in time. Its approval stands, so try again once the cause is gone. "
+                f"For the traceback: handrail show {event.call_id} --errors"
+            )
 
 
 async def _all(work: Sequence[Coroutine[Any, Any, None]]) -> None:

@@ -8,9 +8,13 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from handrail.core.errors import UsageError
+from handrail.core.run import Call
 from handrail.core.values import Limits, Principal, ToolSpec
-from handrail.policy import Rule, conditions
+from handrail.gate.callbacks import Callback
+from handrail.gate.conversation import Read
 from handrail.policy.policy import Policy
+from handrail.policy.rules import EVERY_TOOL, Rule
+from handrail.tools.arguments import with_decimals
 from handrail.tools.schemas import pointers
 from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool, by_name
@@ -22,6 +26,10 @@ class Toolset:
     policy: Policy
     secrets: Secrets
     limits: Limits
+    callbacks: Mapping[int, Callback]
+    """The conditions, reasons, checks and previews, by the id of each function."""
+    read: Read
+    """Gives the arguments of an earlier call. An agent's delegates use it too."""
 
     @classmethod
     def of(
@@ -34,15 +42,19 @@ class Toolset:
         if not isinstance(limits, Limits):
             raise UsageError("Give the limits as Limits(...).")
         named, hidden = by_name(tools), Secrets(secrets)
-        for name, tool in named.items():
+        for tool in named.values():
             _check_defaults(tool, hidden)
-            for what, function in (("preview", tool.preview), ("check", tool.check)):
-                if function is not None:
-                    conditions.check_names(function, tool.spec, f"The {what} of {name}")
         for own in {tool.secrets for tool in named.values() if tool.secrets}:
             hidden |= own
         policy = Policy.of(rules, {name: tool.spec for name, tool in named.items()})
-        return cls(MappingProxyType(named), policy, hidden, limits)
+        return cls(
+            MappingProxyType(named),
+            policy,
+            hidden,
+            limits,
+            _callbacks(named, policy),
+            _reader(named),
+        )
 
     @functools.cached_property
     def effects(self) -> frozenset[str]:
@@ -53,15 +65,30 @@ class Toolset:
         )
 
     @functools.cached_property
-    def may_block(self) -> bool:
-        """Assessing a call may read a budget or the disk, or call a function of the user's."""
-        waits = any(rule.may_wait for _, rule in self.policy.rules)
-        return waits or any(tool.check or tool.preview for tool in self.tools.values())
+    def takes_context(self) -> bool:
+        by_rules = any(each.takes_context for each in self.callbacks.values())
+        return by_rules or any(each.takes_context for each in self.tools.values())
+
+    @functools.cached_property
+    def blocking(self) -> frozenset[str]:
+        """The tools whose calls cannot be judged on the event loop, since that may block."""
+
+        def blocks(functions: Iterable[Any]) -> bool:
+            return any(each and not self.callbacks[id(each)].is_async for each in functions)
+
+        rules = [x for _, x in self.policy.rules if x.reads_disk or blocks(x.functions)]
+        ruled = {name for rule in rules for name in rule.tools}
+        return frozenset(
+            name
+            for name, tool in self.tools.items()
+            if ruled & {name, EVERY_TOOL} or blocks([tool.check])
+        )
 
     def under(self, caller: "Toolset") -> "Toolset":
         """The toolset as it applies when its agent is called as a tool."""
         policy, secrets = self.policy.under(caller.policy), self.secrets | caller.secrets
-        return Toolset(self.tools, policy, secrets, caller.limits)
+        callbacks = {**caller.callbacks, **self.callbacks}
+        return Toolset(self.tools, policy, secrets, caller.limits, callbacks, caller.read)
 
     def usable_by(self, principal: Principal | None) -> dict[str, ToolSpec]:
         specs = {name: tool.spec for name, tool in self.tools.items() if not tool.is_withheld}
@@ -72,6 +99,41 @@ class Toolset:
             for name, spec in specs.items()
             if not self.policy.barring(name, principal)
         }
+
+
+def _callbacks(tools: Mapping[str, Tool[..., Any]], policy: Policy) -> dict[int, Callback]:
+    """Raises UsageError for a function that names an argument which its tool does not have."""
+    found: dict[int, Callback] = {}
+
+    def add(function: Any, what: str, names: Iterable[str]) -> None:
+        callback = found.get(id(function)) or Callback(function, what)
+        for name in names:
+            callback.check(tools[name].spec, what)
+        found[id(function)] = callback
+
+    for name, tool in tools.items():
+        for what, function in (("preview", tool.preview), ("check", tool.check)):
+            if function is not None:
+                add(function, f"The {what} of {name}", [name])
+    for name, rule in policy.rules:
+        for function in rule.functions:
+            add(function, f'"{name}"', tools if EVERY_TOOL in rule.tools else rule.tools)
+    return found
+
+
+def _reader(tools: Mapping[str, Tool[..., Any]]) -> Read:
+    reachable = dict(tools)
+    for tool in (queue := list(tools.values())):
+        queue += tool.inner_tools
+        reachable.setdefault(tool.name, tool)
+
+    def read(call: Call) -> Mapping[str, Any]:
+        try:
+            return reachable[call.name].values(call.arguments_json)
+        except Exception:  # the tool is gone or has changed, or its validator looks at the time
+            return dict(with_decimals(call.arguments))
+
+    return read
 
 
 def _check_defaults(tool: Tool[..., Any], secrets: Secrets) -> None:

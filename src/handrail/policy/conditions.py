@@ -1,12 +1,11 @@
-"""Conditions on a call's arguments: a function of them, or comparisons given as data."""
+"""Conditions that are given as data: comparisons of a call's arguments."""
 
-import inspect
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from decimal import Decimal
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 from handrail.core.errors import UsageError
 from handrail.core.values import Principal, Schema, ToolSpec
@@ -14,7 +13,8 @@ from handrail.policy import paths
 from handrail.text.references import resolved
 
 Values = Mapping[str, Any]
-Condition = Callable[..., bool] | Mapping[str, Mapping[str, Any]]
+Comparisons = Mapping[str, Mapping[str, Any]]
+Condition = Callable[..., bool | Awaitable[bool]] | Comparisons
 
 _ORDER = {
     "at_most": operator.le,
@@ -22,39 +22,22 @@ _ORDER = {
     "below": operator.lt,
     "above": operator.gt,
 }
-_COMPARISONS = (*_ORDER, "equals", "one_of", "domain", "inside")
+_COMPARISONS = (*_ORDER, "equals", "one_of", "domain", "inside", "equals_principal", "after")
 # One plain address. "%" and "!" are left out because mail servers may route on them.
 _ADDRESS = re.compile(r"[\w.+'-]+@([A-Za-z0-9.-]*[A-Za-z0-9])")
 
 
-def bind(function: Callable[..., Any], values: Values, principal: Principal | None) -> Any:
-    """Call `function` with the arguments that it names, and the principal if it names that."""
-    known = {"principal": principal, **values}
-    parameters = inspect.signature(function).parameters.values()
-    if any(each.kind is each.VAR_KEYWORD for each in parameters):
-        named = {each.name for each in parameters}
-        return function(**(known if "principal" in named else values))
-    return function(**{each.name: known[each.name] for each in parameters if each.name in known})
+class Facts(NamedTuple):
+    """What comparisons can see of a call."""
+
+    values: Values
+    principal: Principal | None = None
+    earlier: Callable[[str, str], Iterable[Any]] = lambda tool, argument: ()
+    """The values that an argument had in the conversation's successful calls of a tool."""
 
 
-def check_names(function: Callable[..., Any], spec: ToolSpec, what: str) -> None:
-    if not callable(function) or inspect.iscoroutinefunction(function):
-        raise UsageError(f"{what} must be a plain function of the tool's arguments.")
-    for each in inspect.signature(function).parameters.values():
-        if each.name == "principal" and "principal" in spec.input_schema.get("properties", ()):
-            raise UsageError(f"{what}: principal is also an argument of {spec.name}. Rename that.")
-        if (
-            each.name != "principal"
-            and each.kind is not each.VAR_KEYWORD
-            and each.default is each.empty
-        ):
-            schema_of(each.name, spec, what)
-
-
-def check(condition: Condition, spec: ToolSpec, what: str) -> None:
+def check(condition: Comparisons, spec: ToolSpec, specs: Mapping[str, ToolSpec], what: str) -> None:
     """Raise UsageError if `condition` cannot mean what its author meant, for this tool."""
-    if not isinstance(condition, Mapping):
-        return check_names(condition, spec, what)
     for name, comparisons in condition.items() or [("ARGUMENT", None)]:
         if not isinstance(comparisons, Mapping) or not comparisons:
             raise UsageError(f"{what}: give {name} a comparison, such as {{at_most = 100}}.")
@@ -63,6 +46,12 @@ def check(condition: Condition, spec: ToolSpec, what: str) -> None:
         for comparison, operand in comparisons.items():
             if comparison not in _COMPARISONS:
                 raise UsageError(f"{what}: {comparison} is not one of {', '.join(_COMPARISONS)}.")
+            if comparison == "after":
+                tool, argument = _earlier_call(operand, name)
+                if not (isinstance(tool, str) and tool in specs):
+                    raise UsageError(f"{what}: after must name a tool, and {operand!r} does not.")
+                schema_of(str(argument), specs[tool], what)
+                continue
             named = {"equals": [operand], "one_of": operand}.get(comparison, [])
             if not _fits(comparison, operand, kinds) or (
                 choices and not all(_plain(x) in choices for x in named)
@@ -72,31 +61,24 @@ def check(condition: Condition, spec: ToolSpec, what: str) -> None:
                 )
 
 
-def holds(
-    condition: Condition,
-    values: Values,
-    principal: Principal | None,
-    over: Callable[[list[bool]], bool],
-) -> bool:
-    """`over` says how the items of a list combine. Raises if a function gives no clear answer.
+def holds(condition: Comparisons, facts: Facts, over: Callable[[list[bool]], bool]) -> bool:
+    """`over` says how the items of a list combine.
 
     A value that cannot be compared goes the way that one bad item would: against the call.
     """
-    if not isinstance(condition, Mapping):
-        answer = bind(condition, values, principal)
-        if not isinstance(answer, bool):  # a forgotten `return` must not read as "no objection"
-            raise TypeError(f"The condition returned {type(answer).__name__}, not True or False.")
-        return answer
+
+    def compare(item: Any, name: str, comparisons: Mapping[str, Any]) -> bool:
+        answers = (_one(_plain(item), *each, name, facts) for each in comparisons.items())
+        return all(over is any if answer is None else answer for answer in answers)
+
     return all(
-        over(
-            [_compare(item, comparisons, over is any) for item in _items(values[name], comparisons)]
-        )
-        for name, comparisons in condition.items()
+        over([compare(item, name, each) for item in _items(facts.values[name], each)])
+        for name, each in condition.items()
     )
 
 
-def may_wait(condition: Condition) -> bool:
-    return not isinstance(condition, Mapping) or any("inside" in x for x in condition.values())
+def reads_disk(condition: Comparisons) -> bool:
+    return any("inside" in comparisons for comparisons in condition.values())
 
 
 def schema_of(name: str, spec: ToolSpec, what: str) -> Any:
@@ -127,6 +109,8 @@ def _choices(schema: Any, root: Schema) -> list[Any]:
 
 
 def _fits(comparison: str, operand: Any, kinds: set[str]) -> bool:
+    if comparison == "equals_principal":
+        return isinstance(operand, str) and bool(operand)
     if comparison == "one_of":
         return isinstance(operand, list | tuple) and all(_fits("equals", x, kinds) for x in operand)
     if comparison == "domain":
@@ -149,12 +133,14 @@ def _items(value: Any, comparisons: Mapping[str, Any]) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
-def _compare(item: Any, comparisons: Mapping[str, Any], in_doubt: bool) -> bool:
-    answers = (_one(_plain(item), name, operand) for name, operand in comparisons.items())
-    return all(in_doubt if answer is None else answer for answer in answers)
-
-
-def _one(value: Any, comparison: str, operand: Any) -> bool | None:
+def _one(value: Any, comparison: str, operand: Any, name: str, facts: Facts) -> bool | None:
+    if comparison == "after":
+        earlier = facts.earlier(*_earlier_call(operand, name))
+        return None if value is None else _is_among(value, earlier)
+    if comparison == "equals_principal":
+        who, is_field = facts.principal, operand in ("id", "tenant")
+        own = who and (getattr(who, operand) if is_field else who.attributes.get(operand))
+        return None if value is None or own is None else _is_among(value, [own])
     operands = operand if isinstance(operand, list | tuple) else [operand]
     if comparison in _ORDER:
         return (
@@ -166,6 +152,25 @@ def _one(value: Any, comparison: str, operand: Any) -> bool | None:
     if comparison == "inside":
         return paths.is_inside(value, operands)
     return any(type(value) is type(each) and value == each for each in map(_plain, operands))
+
+
+def _earlier_call(operand: Any, name: str) -> tuple[Any, Any]:
+    """The tool that `after` names, and its argument, which by default has the same name."""
+    if isinstance(operand, Mapping) and operand.keys() <= {"tool", "argument"}:
+        return operand.get("tool"), operand.get("argument", name)
+    return getattr(operand, "name", operand), name
+
+
+def _is_among(value: Any, others: Iterable[Any]) -> bool:
+    """For identifiers, which one tool may take as 42 and another as "42". A list is its items."""
+    wanted = str(value)
+    for other in others:
+        if type(other) in (str, int):
+            if str(other) == wanted:
+                return True
+        elif any(x is not None and str(_plain(x)) == wanted for x in _items(other, {})):
+            return True
+    return False
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from handrail.core import family
-from handrail.core.events import Refusal
+from handrail.core.events import Answers, Refusal
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge, Origin, Terms
@@ -21,11 +21,11 @@ class Verdict(NamedTuple):
     """For the record and the approver; after `deny`, for the model."""
     rule: str = "default"
     cause: Refusal = "denied"
-    traceback: str | None = None
     terms: Terms = Terms()
     lifetime: timedelta = timedelta()
     origins: tuple[Origin, ...] = ()
     charges: tuple[Charge, ...] = ()
+    answers: Answers = ()
 
 
 def decide(call: Call, run: Run, earlier: Lineage, origins: Sequence[Origin]) -> Verdict:
@@ -48,9 +48,10 @@ def decide(call: Call, run: Run, earlier: Lineage, origins: Sequence[Origin]) ->
     if not origins:
         return Verdict("ask", f"the model has read {source}, and the call names no target")
     if stranger := next((origin for origin in origins if not origin.is_vouched_for), None):
-        return Verdict(
-            "ask", f"the model has read {source}, and the user did not name {stranger.value}"
-        )
+        doubt = f"the user did not name {stranger.value}"
+        if stranger.source == "number":
+            doubt = f"the user typed {stranger.value}, but perhaps not as the {stranger.parameter}"
+        return Verdict("ask", f"the model has read {source}, and {doubt}")
     return Verdict("allow", "every target is the user's own, or allow-listed")
 
 

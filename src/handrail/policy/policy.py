@@ -1,16 +1,15 @@
 """The rules and the default policy together: one verdict for each call."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
 
 from handrail.core.errors import UsageError
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Charge, Principal, Terms, ToolSpec
 from handrail.policy import budgets, default, provenance
-from handrail.policy.conditions import Values
 from handrail.policy.default import Verdict
 from handrail.policy.rules import EVERY_TOOL, Kind, Rule
 from handrail.text import notices
@@ -18,18 +17,23 @@ from handrail.text import notices
 APPROVAL_LIFETIME = timedelta(days=7)
 
 
-@dataclass(frozen=True)
-class PolicyInput:
+class Match(NamedTuple):
+    """A rule whose conditions hold for a call, with its name and its reason in words."""
+
+    name: str
+    rule: Rule
+    reason: str
+
+
+class PolicyInput(NamedTuple):
     """A valid call, and all that it is judged on."""
 
     call: Call
-    values: Values
+    matches: Sequence[Match]
     run: Run
     earlier: Lineage
     spent: budgets.Spent
     now: datetime
-    report: Callable[[Exception], str]
-    """Logs a rule's exception, and returns its traceback."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Policy:
                 if tool not in specs:
                     known = ", ".join(list(specs)[:20]) or "none"
                     raise UsageError(f'"{name}" names the tool {tool}, but the tools are: {known}.')
-                rule.check(specs[tool], f'"{name}"')
+                rule.check(specs[tool], specs, f'"{name}"')
             named.append((name, rule))
         return cls(tuple(named), frozenset(specs))
 
@@ -71,20 +75,23 @@ class Policy:
             return spec
         return replace(spec, description=f"{spec.description}\n{notices.ASKS_BY_ITSELF}".lstrip())
 
+    def covering(self, tool: str, principal: Principal | None) -> list[tuple[str, Rule]]:
+        """The rules to try on a call. Denials come first, since one of them settles it."""
+        found = self._covering(None, tool, principal)
+        return sorted(found, key=lambda pair: pair[1].kind != "deny")
+
     def judge(self, case: PolicyInput) -> Verdict:
         call, run = case.call, case.run
-        matched: dict[Kind, list[tuple[str, Rule]]] = {}
-        for name, rule in self._covering(None, call.name, run.principal):
-            try:
-                if rule.matches(case.values, run.principal):
-                    matched.setdefault(rule.kind, []).append((name, rule))
-            except Exception as error:
-                return Verdict("deny", notices.denied(""), name, traceback=case.report(error))
-        for name, rule in matched.get("deny", ()):
-            return Verdict("deny", notices.denied(rule.reason), name)
+        matched: dict[Kind, list[Match]] = {}
+        for match in case.matches:
+            matched.setdefault(match.rule.kind, []).append(match)
+        for name, _, reason in matched.get("deny", ()):
+            return Verdict("deny", notices.denied(reason), name)
 
         charges: dict[str, Charge] = {}
-        for name, rule in () if call.charges else matched.get("budget", ()):  # a retry is paid for
+        for name, rule, _ in (
+            () if call.charges else matched.get("budget", ())
+        ):  # a retry is paid for
             sharing = sorted(self.tools) if EVERY_TOOL in rule.tools else rule.tools
             if why := budgets.objection(
                 rule, sharing, call, run, case.earlier, case.spent, case.now
@@ -94,19 +101,19 @@ class Policy:
             other = charges.get(charge.account, charge)  # as of a daily and a monthly budget
             charges[charge.account] = max(charge, other, key=lambda each: each.seconds or 0)
 
-        listed = {value for _, rule in matched.get("allow_targets", ()) for value in rule.targets}
+        listed = {value for each in matched.get("allow_targets", ()) for value in each.rule.targets}
         origins = tuple(provenance.origins(call, run, case.earlier, listed))
         verdict = _combined(case, matched, default.decide(call, run, case.earlier, origins))
-        deciding = [rule for _, rule in matched.get("approvers", ())]
+        deciding = [each.rule for each in matched.get("approvers", ())]
         terms = Terms(
             tuple(rule.approver_roles for rule in deciding if rule.approver_roles),
             any(rule.not_requester for rule in deciding),
             "confirm" in matched,
         )
         if terms.confirm and run.principal is None:
-            return Verdict("deny", notices.NOBODY_TO_CONFIRM, matched["confirm"][0][0])
+            return Verdict("deny", notices.NOBODY_TO_CONFIRM, matched["confirm"][0].name)
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
-            return Verdict("deny", notices.NO_REQUESTER, matched["approvers"][0][0])
+            return Verdict("deny", notices.NO_REQUESTER, matched["approvers"][0].name)
         lifetime = min((rule.period for rule in deciding if rule.period), default=APPROVAL_LIFETIME)
         return verdict._replace(
             terms=terms, lifetime=lifetime, origins=origins, charges=tuple(charges.values())
@@ -121,15 +128,13 @@ class Policy:
         ]
 
 
-def _combined(
-    case: PolicyInput, matched: dict[Kind, list[tuple[str, Rule]]], usual: Verdict
-) -> Verdict:
+def _combined(case: PolicyInput, matched: dict[Kind, list[Match]], usual: Verdict) -> Verdict:
     if repeat := default.as_repeat(case.call, case.run, case.earlier):
         return repeat  # no rule waives this
-    for name, rule in matched.get("ask", ()):
-        return Verdict("ask", rule.reason or f'the rule "{name}" asks', name)
-    for name, rule in matched.get("confirm", ()):
-        return Verdict("ask", rule.reason or "the person who asked for it must confirm it", name)
-    for name, _ in matched.get("allow", ()) if usual.action == "ask" else ():
+    for name, _, reason in matched.get("ask", ()):
+        return Verdict("ask", reason or f'the rule "{name}" asks', name)
+    for name, _, reason in matched.get("confirm", ()):
+        return Verdict("ask", reason or "the person who asked for it must confirm it", name)
+    for name, *_ in matched.get("allow", ()) if usual.action == "ask" else ():
         return Verdict("allow", f'the rule "{name}" waives the approval ({usual.reason})', name)
     return usual

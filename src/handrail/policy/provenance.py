@@ -59,10 +59,13 @@ def origins(call: Call, run: Run, earlier: Lineage, listed: Collection[str]) -> 
     for name, value, written in _targets(call):
         text = value if isinstance(value, str) else exact_json.dumps(value)
         shown = shorten(exact_json.dumps(value), 200)
-        if any(typed_by_user(each, words) for each in {value, written}):
+        typed = {typed_by_user(each, words, name, call.name) for each in (value, written)}
+        if "user" in typed:
             yield Origin(name, shown, "user")
         elif text in listed or written in listed:
             yield Origin(name, shown, "listed")
+        elif "number" in typed:
+            yield Origin(name, shown, "number")
         elif any(text in pasted for pasted in _pasted(run, earlier)):
             yield Origin(name, shown, "attached")
         elif source := _first_holding(text, [*past.answered, *_answered(call, run, earlier)]):
@@ -96,7 +99,7 @@ def _answered(call: Call, run: Run, earlier: Lineage) -> list[Call]:
 
 
 def _is_answered(call: Call) -> bool:
-    return call.status in ("succeeded", "failed")
+    return call.status in ("succeeded", "failed") or call.quotes_data
 
 
 def _first_holding(text: str, calls: list[Call]) -> Call | None:

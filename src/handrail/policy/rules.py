@@ -1,6 +1,6 @@
 """Rules that add to the default policy. Deny beats ask beats allow, whatever their order."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import Decimal
@@ -9,11 +9,12 @@ from typing import Any, Literal, TypedDict, Unpack, cast
 from handrail.core.errors import UsageError
 from handrail.core.values import MAX_PERIOD, Principal, ToolSpec
 from handrail.policy import conditions
-from handrail.policy.conditions import Condition, Values
+from handrail.policy.conditions import Comparisons, Condition, Facts
 
 EVERY_TOOL = "*"
 Kind = Literal["allow", "ask", "deny", "confirm", "allow_targets", "approvers", "budget"]
 Names = str | Collection[str]
+Reason = str | Callable[..., str | Awaitable[str]]
 
 
 class Who(TypedDict, total=False):
@@ -37,7 +38,7 @@ class Rule:
     kind: Kind
     tools: tuple[str, ...]
     scope: Scope
-    reason: str = ""
+    reason: Reason = ""
     targets: frozenset[str] = frozenset()
     approver_roles: tuple[str, ...] = ()
     not_requester: bool = False
@@ -63,38 +64,54 @@ class Rule:
         return "when" in self.scope or "unless" in self.scope
 
     @property
-    def may_wait(self) -> bool:
-        """Applying it reads a budget or the disk, or calls a function of the user's."""
+    def functions(self) -> list[Any]:
+        """The user's code in it."""
+        given = [x for option, x in self.scope.items() if option in ("when", "unless")]
+        found = [each for each in given if not isinstance(each, Mapping)]
+        return found if isinstance(self.reason, str) else [*found, self.reason]
+
+    @property
+    def comparisons(self) -> list[Comparisons]:
         found = (self.scope.get("when"), self.scope.get("unless"))
-        return self.kind == "budget" or any(conditions.may_wait(each) for each in found if each)
+        return [each for each in found if isinstance(each, Mapping)]
+
+    @property
+    def reads_disk(self) -> bool:
+        return self.kind == "budget" or any(map(conditions.reads_disk, self.comparisons))
 
     def covers(self, tool: str, principal: Principal | None) -> bool:
-        held = set(principal.roles if principal else ())
-        has = {
-            option: bool(held & set(_names(self.scope.get(option), option)))
-            for option in ("roles", "unless_roles")
-            if option in self.scope
-        }
-        names_tool = tool in self.tools or EVERY_TOOL in self.tools
-        return names_tool and has.get("roles", True) and not has.get("unless_roles", False)
-
-    def matches(self, values: Values, principal: Principal | None) -> bool:
-        """Over a list, a call is let off only if every item is, and caught if any item is."""
-        permits = self.kind in ("allow", "allow_targets")
-        when, unless = self.scope.get("when"), self.scope.get("unless")
-        if when is not None and not conditions.holds(
-            when, values, principal, _some_and_all if permits else any
-        ):
+        if tool not in self.tools and EVERY_TOOL not in self.tools:
             return False
-        return unless is None or not conditions.holds(
-            unless, values, principal, any if permits else all
+        held = set(principal.roles if principal else ())
+        return all(
+            held.isdisjoint(_names(self.scope.get(option), option)) is is_exception
+            for option, is_exception in (("roles", False), ("unless_roles", True))
+            if option in self.scope
         )
 
-    def check(self, spec: ToolSpec, what: str) -> None:
-        for option in ("when", "unless"):
-            if option in self.scope:
-                condition: Any = self.scope.get(option)
-                conditions.check(condition, spec, what)
+    async def matches(
+        self, facts: Facts, ask: Callable[[Any], Awaitable[bool]] | None = None
+    ) -> bool:
+        """Over a list, a call is let off only if every item is, and caught if any item is.
+
+        `ask` gets the answer of a condition that is a function.
+        """
+
+        async def holds(condition: Condition, over: Callable[[list[bool]], bool]) -> bool:
+            if isinstance(condition, Mapping):
+                return conditions.holds(condition, facts, over)
+            assert ask is not None
+            return await ask(condition)
+
+        permits = self.kind in ("allow", "allow_targets")
+        when, unless = self.scope.get("when"), self.scope.get("unless")
+        if when is not None and not await holds(when, _some_and_all if permits else any):
+            return False
+        return unless is None or not await holds(unless, any if permits else all)
+
+    def check(self, spec: ToolSpec, specs: Mapping[str, ToolSpec], what: str) -> None:
+        for each in self.comparisons:
+            conditions.check(each, spec, specs, what)
         if self.of:
             kinds = conditions.json_types(
                 conditions.schema_of(self.of, spec, what), spec.input_schema
@@ -110,17 +127,17 @@ def allow(tool: Any, **scope: Unpack[Scope]) -> Rule:
     return Rule("allow", tools, scope)
 
 
-def ask(tool: Any, *, reason: str = "", **scope: Unpack[Scope]) -> Rule:
+def ask(tool: Any, *, reason: Reason = "", **scope: Unpack[Scope]) -> Rule:
     """Have a person approve calls. The approver reads `reason`."""
     return Rule("ask", _tools(tool), scope, reason)
 
 
-def deny(tool: Any, *, reason: str = "", **scope: Unpack[Scope]) -> Rule:
+def deny(tool: Any, *, reason: Reason = "", **scope: Unpack[Scope]) -> Rule:
     """Refuse calls. The model reads `reason`. With no condition, the tool is not even offered."""
     return Rule("deny", _tools(tool), scope, reason)
 
 
-def confirm(tool: Any, *, reason: str = "", **scope: Unpack[Scope]) -> Rule:
+def confirm(tool: Any, *, reason: Reason = "", **scope: Unpack[Scope]) -> Rule:
     """Have the requester, and nobody else, approve calls. `approvers` can add a second person."""
     return Rule("confirm", _tools(tool), scope, reason)
 

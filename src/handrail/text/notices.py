@@ -123,13 +123,26 @@ def skipped(earlier: str, has_failed: bool) -> str:
     )
 
 
+DENIED = "Not run: this is not permitted. Do not try another way. Tell the user."
+UNCHECKED = (
+    "Not run: the application could not check this call.\n"
+    "Call again only if an argument was wrong. Otherwise tell the user that it was not done."
+)
+
+
 def denied(reason: str) -> str:
-    why = f": {reason.rstrip('.')}" if reason else ""
-    return f"Not run: this is not permitted{why}. Do not try another way. Tell the user."
+    return refused(reason.strip() and f"this is not permitted: {reason}")
 
 
-def impossible(reason: str) -> str:
-    return f"Not run: {reason.rstrip('.')}. Do not try another way. Tell the user."
+def refused(reason: str) -> str:
+    """The application's reason may well name a step to take first, so we do not forbid one."""
+    if not reason.strip():
+        return DENIED
+    return (
+        f"Not run: {reason.rstrip().rstrip('.')}.\n"
+        "Call again only once that is put right. If it cannot be, tell the user, and do not work "
+        "around it."
+    )
 
 
 def over_budget(left: str, limit: str, argument: str) -> str:

@@ -1,16 +1,71 @@
-"""What a tool may know about the call that it serves."""
+"""What a tool or a rule may know about a call, and about the conversation that led to it."""
 
-from collections.abc import Callable
+import functools
+import json
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic
+from decimal import Decimal
+from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
 from handrail.core.events import Progress
+from handrail.core.run import Call
 from handrail.core.values import Principal
 
 Deps = TypeVar("Deps", default=object, covariant=True)
+
+
+class EarlierCall:
+    """A call that came earlier in the conversation, and had valid arguments."""
+
+    def __init__(self, call: Call, read: Callable[[Call], Mapping[str, Any]]) -> None:
+        self.id, self.name, self.status = call.id, call.name, call.status
+        self.result = call.whole or call.result
+        """The text of the result, the error or the refusal. It is None until the call has ended."""
+        self._call, self._read = call, read
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The validated arguments, in the types that the tool declares."""
+        return dict(self._values)
+
+    @property
+    def data(self) -> Any:
+        """The result as JSON data, with fractions as `Decimal`. Other text raises ValueError."""
+        return json.loads(self.result or "", parse_float=Decimal)
+
+    @functools.cached_property
+    def _values(self) -> Mapping[str, Any]:
+        return self._read(self._call)
+
+    def __repr__(self) -> str:
+        return f"<EarlierCall {self.name} {self._call.arguments_json}: {self.status}>"
+
+
+class Calls(tuple[EarlierCall, ...]):
+    """A conversation's calls, oldest first. The methods take a tool, and arguments to match."""
+
+    def succeeded(self, tool: Any, /, **arguments: Any) -> list[EarlierCall]:
+        """The calls that are known to have succeeded."""
+        return [each for each in self._like(tool, arguments) if each.status == "succeeded"]
+
+    def done_or_pending(self, tool: Any, /, **arguments: Any) -> list[EarlierCall]:
+        """The calls that have had their effect, may have had it, or are still to have it."""
+        return [each for each in self._like(tool, arguments) if not each._call.changed_nothing]
+
+    def values(self, tool: str, argument: str) -> Iterator[Any]:
+        """What `argument` was in each call that succeeded, newest first."""
+        found = (x for x in reversed(self) if x.name == tool and x.status == "succeeded")
+        return (each._values.get(argument) for each in found)
+
+    def _like(self, tool: Any, arguments: dict[str, Any]) -> list[EarlierCall]:
+        name = getattr(tool, "name", None) or getattr(tool, "__name__", tool)
+        found = [each for each in self if each.name == name]
+        for key, value in arguments.items():  # a misspelt key raises, and so lets nothing through
+            found = [each for each in found if each._values[key] == value]
+        return found
 
 
 @dataclass(frozen=True)
@@ -25,6 +80,13 @@ class Context(Generic[Deps]):
     deadline: datetime
     """When the gate stops waiting for the result."""
     run_id: str
+    calls: Calls = field(default=Calls(), repr=False)
+    """The conversation's earlier calls, over all its turns and the agents that it has called."""
+    state: MutableMapping[str, Any] = field(default_factory=dict)
+    """JSON data that follows the conversation. A tool's changes are kept if its call succeeds.
+
+    Rules, checks and previews can only read it.
+    """
     _report: Callable[[Progress], None] = field(default=lambda _: None, repr=False)
 
     def progress(self, label: str, done: float | None = None, total: float | None = None) -> None:

@@ -1,7 +1,7 @@
 """What a tool's author declares about it."""
 
 import typing
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any, TypedDict
 
 from handrail.core.errors import UsageError
@@ -26,7 +26,7 @@ class Options(TypedDict, total=False):
     """Running it twice with one idempotency key has the effect of running it once."""
     timeout: float
     """Seconds that the gate waits for a result."""
-    preview: Callable[..., str]
+    preview: Callable[..., str | Awaitable[str]]
     """Says what a call will do, for the approver. It names the arguments that it needs."""
     check: Callable[..., object]
     """Raises ToolError to refuse a call before anyone is asked. It names the arguments it needs."""

@@ -7,7 +7,7 @@ import inspect
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import (
     Any,
@@ -64,6 +64,9 @@ class Binder(Protocol):
 
 class Tool(Generic[P, R]):
     """Made by `@tool` or `Tool.from_schema`. Calling it yourself just calls your function."""
+
+    inner_tools: "Sequence[Tool[..., Any]]" = ()
+    """The tools of an agent that serves as this tool."""
 
     def __init__(
         self,

@@ -57,6 +57,8 @@ def told(event: e.Event) -> tuple[str, str] | None:
                 "refused",
                 f"{event.cause}{by}{event.rule and ' by '}{event.rule}: {event.result}",
             )
+        case e.CheckFailed():
+            return "error", f"{event.rule} gave no answer, so the call has not started"
         case e.DecisionRefused():
             return "attempt", f"by {event.person.id} to {event.decision}: {event.reason}"
         case e.CallEnded():
@@ -121,6 +123,7 @@ def provenance(origin: Origin) -> str:
     return {
         "user": "typed by the user",
         "listed": "on the allow-list",
+        "number": "the user typed this number, but may have meant something else by it",
         "attached": "not typed by the user; it is in attached text",
         "result": f"not typed by the user; first seen in {origin.tool} ({origin.call_id})",
         "none": "not typed by the user as it stands, and in no result",

@@ -12,7 +12,9 @@ from handrail.core.values import Principal
 from handrail.gate.toolset import Toolset
 from handrail.integrations.mcp.server import McpServer
 from handrail.integrations.mcp.tools import McpTool
+from handrail.policy.conditions import Facts
 from handrail.policy.rules import EVERY_TOOL, Rule
+from handrail.support.threads import without_loop
 
 _FILE = re.compile(r"(?i)file:(?://(?:localhost)?)?(?:/(?=[A-Z]:/))?([^?#]*)")
 
@@ -30,7 +32,8 @@ class Access:
             arguments = _path_arguments(rule)
             if arguments and uri.strip().lower().startswith("file:"):
                 path = unquote(found[1]) if (found := _FILE.fullmatch(uri)) else uri
-                if rule.matches(dict.fromkeys(arguments, path), self.principal):
+                facts = Facts(dict.fromkeys(arguments, path))
+                if without_loop(rule.matches(facts)):
                     return name
             elif server not in self.opened:
                 return name

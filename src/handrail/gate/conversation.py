@@ -1,0 +1,87 @@
+"""The earlier calls and the state of a conversation, read from its runs for a `Context`."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any, cast
+
+from handrail.core import family
+from handrail.core.errors import UsageError
+from handrail.core.events import StateChanges
+from handrail.core.family import Lineage
+from handrail.core.run import Call, Run
+from handrail.core.values import small_json
+from handrail.text import notices
+from handrail.tools.context import Calls, EarlierCall
+from handrail.tools.secrets import Secrets
+
+Read = Callable[[Call], Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    earlier: Lineage
+    read: Read
+    """Gives a call's arguments in the types of its tool."""
+    known: dict[str, EarlierCall] = field(default_factory=dict)
+    """The calls of the present turn that were already read, since reading one takes a while."""
+
+    def calls(self, run: Run, call: Call) -> Calls:
+        """Those that were asked for before `call`, and any later one that has started first."""
+        place = run.place(call.id)
+        own = (*run.calls[:place], *[x for x in run.calls[place + 1 :] if x.attempt])
+        others = [*family.relatives(run, self.earlier), *list(run.tree())[1:]]
+        found = _in_order([*(x for each in others for x in each.calls), *own]) if others else own
+        known = self.known
+        for each in [x for x in found if x.id not in known or known[x.id]._call is not x]:
+            known[each.id] = EarlierCall(each, self.read)
+        past = self.earlier.reduce(_with_calls, tuple[EarlierCall, ...](), self.read)
+        return Calls((*past, *[known[each.id] for each in found if _is_told(each)]))
+
+    def state(self, run: Run) -> dict[str, Any]:
+        """A fresh copy of the state."""
+        past = self.earlier.reduce(_with_state, dict[str, str | None]())
+        texts = past | _latest([*family.relatives(run, self.earlier), *run.tree()])
+        return {key: json.loads(text) for key, text in texts.items() if text is not None}
+
+    def read_only(self, run: Run) -> MutableMapping[str, Any]:
+        """The state for a rule, which gets an error if it tries to set a key."""
+        return cast(MutableMapping[str, Any], MappingProxyType(self.state(run)))
+
+
+def changes(before: Mapping[str, Any], after: Mapping[str, Any], secrets: Secrets) -> StateChanges:
+    """What a tool has changed in the state. Raises UsageError if that cannot be stored."""
+    if after == before:
+        return ()
+    old, new = (
+        {key: json.dumps(value) for key, value in each.items()}
+        for each in (before, small_json(after, "context.state"))
+    )
+    if secrets.removed_from(whole := json.dumps(dict(after))) != whole:
+        raise UsageError("context.state holds a secret, which must not reach the journal.")
+    return tuple((key, new.get(key)) for key in old | new if old.get(key) != new.get(key))
+
+
+def _is_told(call: Call) -> bool:
+    """Invalid arguments would let a model make a rule raise, just by having sent them."""
+    return bool(call.fingerprint) and call.name not in notices.OWN_TOOLS
+
+
+def _in_order(calls: list[Call]) -> list[Call]:
+    return sorted(calls, key=lambda call: call.requested_at.timestamp() if call.requested_at else 0)
+
+
+def _with_calls(past: tuple[EarlierCall, ...], turn: Run, read: Read) -> tuple[EarlierCall, ...]:
+    calls = [call for run in turn.tree() for call in run.calls if _is_told(call)]
+    return (*past, *[EarlierCall(x, read) for x in (_in_order(calls) if turn.delegates else calls)])
+
+
+def _with_state(past: dict[str, str | None], turn: Run) -> dict[str, str | None]:
+    return past | _latest(turn.tree())
+
+
+def _latest(runs: Iterable[Run]) -> dict[str, str | None]:
+    """Agents that serve one prompt share the state, and the last change of each key stands."""
+    made = [(at, key, text) for run in runs for key, (at, text) in run.state_changes.items()]
+    return {key: text for _, key, text in sorted(made, key=lambda change: change[0])}

@@ -1,0 +1,149 @@
+"""Putting questions about one call to users' functions, within a deadline."""
+
+import asyncio
+import contextlib
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from handrail.core.errors import ToolError
+from handrail.core.events import Answers
+from handrail.gate.callbacks import Callback
+from handrail.policy.conditions import Facts
+from handrail.policy.rules import Rule
+from handrail.support import threads
+from handrail.tools.context import Context
+
+T = TypeVar("T")
+Function = Callable[..., Any]
+
+
+class NoAnswer(Exception):
+    """A function raised, or gave no answer in time. Its `__cause__` says which."""
+
+
+class NotRecorded(Exception):
+    """In a rehearsal, a function would read today's data, and its answer then is not known."""
+
+
+@dataclass(eq=False)
+class Inquiry:
+    callbacks: Mapping[int, Callback]
+    """By the id of each function."""
+    facts: Facts
+    context: Callable[[], Context]
+    recorded: Mapping[str, bool | None] | None = None
+    """In a rehearsal: what the functions answered when the call was made."""
+    hung: set[str] = field(default_factory=set)
+    """The functions that have hung over this reply. Its other calls do not wait for them again."""
+    subject: str = ""
+    """The name of the rule whose function was last asked."""
+    _answers: dict[str, list[bool | None]] = field(default_factory=dict)
+    _asked: str = ""
+    _wait: Callable[[Awaitable[Any]], Awaitable[Any]] = field(default=lambda pending: pending)
+    _handover: threads.Handover[Any] | None = None
+    _is_over: bool = False
+
+    @property
+    def answers(self) -> Answers:
+        """For the record. Two functions that look alike but disagree cannot be told apart."""
+        given = list(self._answers.items())
+        return tuple([(key, each[0]) for key, each in given if len(set(each)) == 1])
+
+    async def run(
+        self, work: Callable[[], Coroutine[Any, Any, T]], seconds: float, thread_owner: object
+    ) -> T:
+        """Do `work`, which asks the functions. Raises NoAnswer when the time is up.
+
+        If one of them may block, give a `thread_owner`, and all of the work goes to one thread.
+        """
+        try:
+            if thread_owner is None:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(seconds) as deadline:
+                        result = await work()
+                    if not deadline.expired():  # a function may swallow its cancellation
+                        return result
+            else:
+                self._wait = functools.partial(self._on_loop, asyncio.get_running_loop())
+                outcome = threads.submit(lambda: threads.without_loop(work()), thread_owner)
+                await threads.waited(outcome, seconds)
+                if outcome.done():
+                    return outcome.result()
+            self.hung.add(self._asked)
+            raise NoAnswer from TimeoutError(f"It gave no answer within {seconds:g} seconds.")
+        finally:
+            self._is_over = True
+            if self._handover:
+                self._handover.cancel()
+
+    async def matches(self, rule: Rule) -> bool:
+        try:
+            return await rule.matches(self.facts, lambda x: self._remembered(x, self._as_condition))
+        except (KeyError, OSError) as error:  # a caller's rule names what this tool lacks
+            raise NoAnswer from error
+
+    async def objection(self, check: Function) -> str | None:
+        """The text of the ToolError that a tool's check raises, if it does."""
+        said = ""
+
+        async def passes(function: Function) -> bool:
+            nonlocal said
+            try:
+                await self._ask(function, ToolError)
+            except ToolError as error:
+                said = str(error)
+                return False
+            return True
+
+        return None if await self._remembered(check, passes) else said
+
+    async def text(self, function: Function, *passed_on: type[Exception]) -> str:
+        """What a reason or a preview says."""
+        if self.recorded is not None and self.callbacks[id(function)].is_live:
+            return ""
+        return str(await self._ask(function, *passed_on) or "")
+
+    async def _as_condition(self, function: Function) -> bool:
+        if not isinstance(answer := await self._ask(function), bool):
+            # A forgotten `return` must not read as "no objection".
+            kind = type(answer).__name__
+            raise NoAnswer from TypeError(f"The condition returned {kind}, not True or False.")
+        return answer
+
+    async def _remembered(
+        self, function: Function, ask: Callable[[Function], Awaitable[bool]]
+    ) -> bool:
+        callback = self.callbacks[id(function)]
+        if self.recorded is not None and callback.digest in self.recorded:
+            if (then := self.recorded[callback.digest]) is None:
+                raise NoAnswer
+            return then
+        if self.recorded is not None and callback.is_live:
+            raise NotRecorded(self.subject)
+        (given := self._answers.setdefault(callback.digest, [])).append(None)
+        given[-1] = answer = await ask(function)
+        return answer
+
+    async def _ask(self, function: Function, *passed_on: type[Exception]) -> Any:
+        callback = self.callbacks[id(function)]
+        if self._is_over or callback.digest in self.hung:
+            raise NoAnswer
+        self._asked = callback.digest
+        try:
+            answer = callback(self.facts, self.context)
+            return await self._wait(answer) if inspect.isawaitable(answer) else answer
+        except passed_on:
+            raise
+        except Exception as error:
+            raise NoAnswer from error
+
+    async def _on_loop(self, loop: asyncio.AbstractEventLoop, pending: Awaitable[Any]) -> Any:
+        self._handover = handover = threads.Handover(pending, loop)
+        if self._is_over:
+            handover.cancel()
+        result = handover.result()
+        self._handover = None
+        return result
