@@ -10,6 +10,7 @@ Stop = Literal[
     "truncated",  # cut off by a token limit
     "declined",  # refused by the model or a content filter
     "malformed",  # the provider could not read the model's call
+    "unparsed",  # the text tries to call a tool, in markup that the server did not read
     "paused",  # the provider wants the reply sent back so that the model can go on
 ]
 

@@ -12,6 +12,8 @@ from handrail.core.values import ToolSpec
 from handrail.text import exact_json, notices
 
 Json = dict[str, Any]
+DONE: Json = {"type": "[DONE]"}
+"""The event that a `Stream` is given for the line `data: [DONE]`."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,15 @@ from dataclasses import dataclass
 
 EMPTY_REPLY = "Your reply was empty. Answer the user, or call a tool."
 SCHEMA_NOT_MET = "it did not follow the tool's schema."
+CALL_NOT_PARSED = "it was not a well-formed call of one of your tools."
+# It does not repeat the markup, which may have come from a result.
+CALL_IN_TEXT = (
+    "Your reply was not shown and nothing ran, because it had a tool call written as text. "
+    "If the user's request needs a tool, make a proper and complete call of one that you have. "
+    "If that fails again, reply with this JSON and nothing else:\n"
+    '{"name": "TOOL", "arguments": {"PARAMETER": "VALUE"}}\n'
+    "If you only meant to show a call, say that it is an example and put it in a code block."
+)
 
 
 def malformed_call(detail: str) -> str:
