@@ -5,8 +5,9 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
-from handrail.core.messages import Message, Reply, Stop, ToolCall, UserMessage
+from handrail.core.messages import Message, Reply, ToolCall, UserMessage
 from handrail.core.values import Attachment, ToolSpec, Usage
+from handrail.formats import finish_reasons
 from handrail.formats.chat_stream import Stream as Stream
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
 from handrail.text import exact_json, notices
@@ -15,11 +16,6 @@ NAME = "Chat Completions"
 PATH = "/chat/completions"
 
 _KEPT = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
-_STOPS: dict[str, Stop] = {
-    "length": "truncated",
-    "content_filter": "declined",
-}
-_BROKEN_OFF = ("error", "aborted", "insufficient_system_resource")
 
 
 def tool(spec: ToolSpec) -> Json:
@@ -116,11 +112,15 @@ def decode(body: Json, dialect: Dialect) -> Reply:
     if body.get("error"):
         raise Reported(body)
     choice = body["choices"][0]
-    message, finish = choice["message"], choice.get("finish_reason")
-    if choice.get("error") or finish in _BROKEN_OFF:
-        raise Reported(choice.get("error") or f"the reply was broken off ({finish})")
-    if finish == "model_length":
-        raise Reported("the reply filled the context window")
+    if choice.get("error"):
+        raise Reported(choice["error"])
+    # OpenRouter gives the provider's own reason too, which may say more than its `stop` or `error`.
+    stop = finish_reasons.fault(choice.get("native_finish_reason"))
+    stop = stop or finish_reasons.read(choice.get("finish_reason"))
+    usage = _usage(body.get("usage") or {})
+    if stop == "malformed":
+        return Reply(notices.CALL_NOT_PARSED, (), stop, usage)
+    message = choice["message"] if stop == "complete" else choice.get("message") or {}
     written = message.get("tool_calls") or []
     calls = tuple(
         ToolCall(
@@ -135,13 +135,11 @@ def decode(body: Json, dialect: Dialect) -> Reply:
         kept["calls"] = extras
     if isinstance(message.get("content"), list):  # Mistral puts its thinking among the text
         kept["content"] = message["content"]
-    stop = "declined" if message.get("refusal") else _STOPS.get(finish, "complete")
+    stop = "declined" if message.get("refusal") else stop
     if stop == "complete" and calls and exact_json.is_cut_short(calls[-1].arguments):
         stop = "truncated"  # whatever the server calls it
     text = _text_of(message.get("content")) or message.get("refusal") or ""
-    return Reply(
-        text, calls, stop, _usage(body.get("usage") or {}), dialect.keep(kept) if kept else None
-    )
+    return Reply(text, calls, stop, usage, dialect.keep(kept) if kept else None)
 
 
 def _text_of(content: Any) -> str:

@@ -4,10 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from handrail.formats.wire import Json, arguments_text
+from handrail.formats import finish_reasons
+from handrail.formats.wire import DONE, Json, arguments_text
 from handrail.text import exact_json
 
 _TEXTS = ("reasoning_content", "reasoning", "refusal")
+_ENDINGS = ("finish_reason", "native_finish_reason", "error")
 
 
 @dataclass
@@ -33,12 +35,21 @@ class Stream:
         self._choice: Json = {}
         self._extra: Any = None
         self._usage: Json | None = None
+        self._ends_with_usage = False
 
     def add(self, event: Json) -> str:
-        self._usage = event.get("usage") or (event.get("x_groq") or {}).get("usage") or self._usage
+        if event is DONE:
+            # Some servers give no finish reason. A proxy may add [DONE] to a stream that was cut,
+            # but the closing count of tokens comes only from a server that reached the end.
+            if self._ends_with_usage:
+                self._choice.setdefault("finish_reason", None)
+            return ""
         choice = (event.get("choices") or [{}])[0]
-        self._choice |= {key: choice[key] for key in ("finish_reason", "error") if choice.get(key)}
+        for key in _ENDINGS:  # a later `stop` does not undo a fault
+            if choice.get(key) and not finish_reasons.fault(self._choice.get(key)):
+                self._choice[key] = choice[key]
         delta = choice.get("delta") or {}
+        self._count(event.get("usage") or (event.get("x_groq") or {}).get("usage"), delta)
         self._extra = delta.get("extra_content") or self._extra
         for key in _TEXTS:
             self._texts[key].append(delta.get(key) or "")
@@ -70,6 +81,14 @@ class Stream:
             for call in self._calls
         ]
         return {"choices": [{"message": message, **self._choice}], "usage": self._usage}
+
+    def _count(self, usage: Json | None, delta: Json) -> None:
+        if any(delta.get(key) for key in ("content", "tool_calls", *_TEXTS)):
+            # A count that comes with every piece is a running total, and closes nothing.
+            self._ends_with_usage = bool(usage) and not self._usage
+        elif usage:
+            self._ends_with_usage = True
+        self._usage = usage or self._usage
 
     def _add_fragment(self, fragment: Json) -> None:
         function = fragment.get("function") or {}

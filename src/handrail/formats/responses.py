@@ -5,8 +5,9 @@ from typing import Any
 
 from handrail.core.messages import Message, Reply, Stop, ToolCall, ToolResult, UserMessage
 from handrail.core.values import Attachment, ToolSpec, Usage
+from handrail.formats import finish_reasons
 from handrail.formats.wire import Dialect, Json, Reported, arguments_text, labelled, replayable
-from handrail.text import exact_json
+from handrail.text import exact_json, notices
 
 NAME = "OpenAI Responses"
 PATH = "/responses"
@@ -95,18 +96,28 @@ def decode(body: Json, dialect: Dialect) -> Reply:
     answer = [item for item in said if item.get("phase") != "commentary"] or said
     parts = [part for item in answer for part in item["content"]]
     text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
-    reason = (body.get("incomplete_details") or {}).get("reason")
-    stop: Stop = "complete"
-    if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):
+    stop = _stop(status, (body.get("incomplete_details") or {}).get("reason"))
+    is_cut = any(item.get("status") == "incomplete" for item in answer)
+    if any(part["type"] == "refusal" for part in parts):
         stop = "declined"
-    elif status == "incomplete" or (calls and exact_json.is_cut_short(calls[-1].arguments)):
+    elif stop == "complete" and (
+        is_cut or (calls and exact_json.is_cut_short(calls[-1].arguments))
+    ):
         stop = "truncated"
     usage = body.get("usage") or {}
     cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
     counts = (
         int(count or 0) for count in (usage.get("input_tokens"), usage.get("output_tokens"), cached)
     )
+    if stop == "malformed":
+        return Reply(notices.CALL_NOT_PARSED, (), stop, Usage(*counts))
     return Reply(text, calls, stop, Usage(*counts), dialect.keep(_replayable(items)))
+
+
+def _stop(status: str, reason: str | None) -> Stop:
+    """Some servers call a response completed, and still say why it is not."""
+    stop = finish_reasons.read(reason)
+    return "truncated" if status == "incomplete" and stop == "complete" else stop
 
 
 def _replayable(items: list[Json]) -> list[Json]:
@@ -138,7 +149,7 @@ class Stream:
             case "response.output_item.done":
                 self._items.append(event["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
-                self._response = event["response"]
+                self._response = {"status": event["type"].partition(".")[2]} | event["response"]
             case "error":
                 raise Reported(event)
         return ""
