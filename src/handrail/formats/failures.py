@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from handrail.formats.overflow import is_overflow
 from handrail.text.strings import shorten
 
 Kind = Literal[
@@ -13,8 +14,6 @@ Kind = Literal[
 
 _SIGNS: dict[Kind, str] = {
     "bad_call": r"tool_use_failed",
-    "overflow": r"context.(length|window|size)|prompt is too long|maximum context|request_too_large"
-    r"|input token count.*exceeds",
     "stale_thinking": r"bound to a different conversation",
     "choice": r"tool.choice|forc\w+ tool",
     "unknown_model": r"model_not_found|invalid.model|model.*(not found|not exist)",
@@ -39,12 +38,16 @@ def read(body: Any, status: int | None, secrets: Sequence[str] = ()) -> Failure:
             break
     fields = body if isinstance(body, dict) else {"message": body}
     message = " ".join(str(fields.get("message") or body or "no reason given").split())
+    if isinstance(about := fields.get("metadata"), dict) and about.get("raw"):
+        message += f": {' '.join(str(about['raw']).split())}"  # OpenRouter's provider said this
     if fields.get("failed_generation"):  # the call that Groq refused
         message = f"{shorten(redacted(message, secrets), 250)} {fields['failed_generation']}"
     message = redacted(message, secrets)
     evidence = f"{fields.get('code')} {fields.get('type')} {fields.get('param')} {message[:2000]}"
     kinds = (kind for kind, sign in _SIGNS.items() if re.search(sign, evidence, re.IGNORECASE))
     kind: Kind = next(kinds, "other")
+    if kind != "bad_call" and (is_overflow(evidence, status) or (status, kind) == (413, "other")):
+        return Failure("overflow", shorten(message, 400))
     is_about_request = status in (None, 400, 404, 413, 415, 422)
     is_llama_cpp_on_files = (status, kind) == (500, "files")
     return Failure(
