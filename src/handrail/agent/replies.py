@@ -44,6 +44,14 @@ def _closing(replied: e.ModelReplied, run: Run, earlier: Lineage, setup: Setup) 
     if reply.stop == "malformed":
         return e.ModelReminded(at, notices.malformed_call(shorten(reply.text, 2000)))
     run = advanced(run, replied)
+    if reply.stop == "unparsed":
+        if run.wasted_steps < MAX_WASTED_STEPS:
+            return e.ModelReminded(at, notices.CALL_IN_TEXT)
+        return e.RunFailed(
+            at,
+            "The model keeps writing its tool call as text, so nothing ran. Check that the server "
+            "has the tool parser for this model and that max_tokens leaves room, then resume.",
+        )
     if (choice := choice_at(run, run.steps)) not in ("auto", "none"):  # some servers ignore it
         return e.ModelReminded(at, choice_in_words(run, choice))
     if not reply.text.strip():

@@ -38,9 +38,10 @@ class PromptedModel(Model):
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
         if request.tool_choice != "auto":
             raise ChoiceRefused(f"{self.name} can only be asked in words.")
-        held = text_calls.HeldText(on_text) if on_text else None
+        names = [spec.name for spec in request.tools]
+        held = text_calls.HeldText(on_text, names, request) if on_text else None
         reply = await self._inner.reply(self._encoder.encode(request), held.add if held else None)
-        reply = text_calls.from_prompted(reply, (spec.name for spec in request.tools))
+        reply = text_calls.from_prompted(reply, request)
         if held:
             held.finish(reply)
         return reply
