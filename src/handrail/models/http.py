@@ -12,6 +12,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from handrail.formats import failures
 from handrail.formats.wire import Reported
 from handrail.models import connections, network, reading
 from handrail.models.transport import Unreachable, is_http, shown
@@ -64,7 +65,8 @@ class HttpTransport:
                         yield chunk
                     return
             except Reported as error:
-                if (wait := _wait(error.status, told, backoff)) is None:
+                is_too_long = failures.read(error.body, error.status).kind == "overflow"
+                if is_too_long or (wait := _wait(error.status, told, backoff)) is None:
                     raise
             except aiohttp.ClientHttpProxyError as error:  # its text holds the proxy's password
                 if (wait := _wait(error.status, told, backoff)) is None:

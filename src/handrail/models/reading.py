@@ -6,7 +6,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable
 from typing import Any
 
-from handrail.formats.wire import Json, Reported, Stream
+from handrail.formats.wire import DONE, Json, Reported, Stream
 from handrail.models.transport import Unreachable
 from handrail.text import exact_json
 
@@ -54,6 +54,7 @@ async def streamed(
         async for event in events:
             data = b"\n".join(_DATA.findall(event))
             if data.startswith(b"[DONE]"):
+                stream.add(DONE)
                 # A connection is used again only if its response was read to the end.
                 with contextlib.suppress(TimeoutError, Unreachable):
                     async with asyncio.timeout(0.25):
@@ -82,3 +83,5 @@ async def _events(chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
                 raise TooLarge
             for event in events:
                 yield bytes(event)
+    if _DATA.findall(held.rstrip()) == [b"[DONE]"]:
+        yield bytes(held)  # some servers leave out the last empty line

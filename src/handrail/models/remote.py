@@ -75,14 +75,15 @@ class RemoteModel(Model):
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
         if not self.dialect.takes(request, self.model):
             raise ChoiceRefused(f"{self.name} does not take this tool_choice.")
-        held = text_calls.HeldText(on_text) if on_text else None
+        names = [adapt.wire_name(spec.name) for spec in request.tools]
+        held = text_calls.HeldText(on_text, names, request) if on_text else None
         try:
             reply = await self._ask(request, held.add if held else None)
         except _StaleThinking:  # a different request, without the blocks that were refused
             stale = replace(request, messages=tuple(with_stale_reasoning(request.messages)))
             reply = await self._ask(stale, held.add if held else None)
         if reply.stop != "malformed":
-            reply = text_calls.from_native(reply, (adapt.wire_name(x.name) for x in request.tools))
+            reply = text_calls.from_native(reply, names, request)
         if held:
             held.finish(reply)
         return adapt.incoming(reply, request)
