@@ -37,7 +37,8 @@ def test_the_printed_link_and_named_tokens(provider):
         assert printed["url"].startswith("http://127.0.0.1:")
         assert "Sample shop" in owner.get(printed["link"], follow_redirects=True).text
         roles = ["approve", "ask", "audit"]
-        assert owner.get("/api/me").json() == {"id": getpass.getuser(), "roles": roles}
+        me = {"id": getpass.getuser(), "roles": roles, "tenant": None, "attributes": {}}
+        assert owner.get("/api/me").json() == me
         port = printed["url"].rpartition(":")[2]
         assert "Cannot listen" in handrail("serve", "--port", port, status=2).stderr
         with client(printed["url"], token) as fay:

@@ -156,6 +156,7 @@ def review(
     from handrail.integrations.mcp import McpServer
     from handrail.integrations.mcp.tools import McpTool
 
+    options.check_is_operator("A review")
     may_sign_in = not options.json
     if "--" in sys.argv and words:  # click does not report the separator
         servers = [_wrapped(options, words, env, plain_env, token, None, sign_in=may_sign_in)]

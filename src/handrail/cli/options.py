@@ -106,9 +106,19 @@ class Options:
 
     def confined(self, journal: "handrail.Journal") -> "handrail.Journal":
         """Confine a journal to the user's tenant. Only an operator who has none gets all of it."""
+        return journal.of_tenant(self._confinement) if self._confinement else journal
+
+    @property
+    def _confinement(self) -> str | None:
         config = self._nearest_config  # a container's user may have no name to look up
-        tenant = self.person().tenant if config and config.has_tenants else self.tenant
-        return journal.of_tenant(tenant) if tenant else journal
+        return self.person().tenant if config and config.has_tenants else self.tenant
+
+    def check_is_operator(self, what: str) -> None:
+        """Raises UsageError for a tenant's user, since all tenants share what `what` changes."""
+        if tenant := self._confinement:
+            raise UsageError(
+                f"{what} covers every tenant. This is confined to the tenant {tenant}."
+            )
 
     def within(self, run: Run) -> "Options":
         """These options with the --tenant, if any, that deciding on `run` takes."""

@@ -57,7 +57,8 @@ def import_(
         raise UsageError(f"Give one file of {kind}. Put quotes around a name that has spaces.")
     if kind == "documents" and (column or reading["sheet"] or reading["decimal"]):
         raise UsageError("--column, --sheet and --decimal are for clients and products.")
-    is_new = not path.exists()
+    if not (is_new := not path.exists()):
+        options.check_is_operator("An import")
     config = Config(path, text=_starter(options) if is_new else None)
     if getattr(config.rows(kind), "database", None):
         raise UsageError(f"{path} reads {kind} from a database. Remove that line to import them.")

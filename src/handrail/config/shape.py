@@ -10,9 +10,11 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     StrictBool,
     StrictInt,
+    Tag,
 )
 
 from handrail.core.values import Effect, small_json
@@ -22,7 +24,17 @@ Names = Annotated[
 ]
 Variable = str
 """The name of the environment variable that holds a secret."""
-Comparisons = dict[str, dict[str, Any]]
+
+
+def _kind(given: Any) -> str:
+    return "text" if isinstance(given, str) else "table"
+
+
+Condition = Annotated[
+    Annotated[str, Tag("text")] | Annotated[dict[str, dict[str, Any]], Tag("table")],
+    Discriminator(_kind),
+]
+"""A function as `module:attribute`, or comparisons."""
 
 
 def period(text: Any) -> timedelta:
@@ -73,12 +85,18 @@ class Who(Table):
 
 
 class Scoped(Who):
-    when: Comparisons | None = None
-    unless: Comparisons | None = None
+    when: Condition | None = None
+    unless: Condition | None = None
+
+
+class Function(Table):
+    function: str
 
 
 class Reasoned(Scoped):
-    reason: str = ""
+    reason: Annotated[
+        Annotated[str, Tag("text")] | Annotated[Function, Tag("table")], Discriminator(_kind)
+    ] = ""
 
 
 class Targets(Scoped):

@@ -120,9 +120,9 @@ class Gate(Decider):
             run_id = own if self._journal.length(own) else run_id
         return super().cancel(run_id, by=by)
 
-    def _assessor(self, run: Run) -> Assessor:
+    def _assessor(self, run: Run, deps: object = None) -> Assessor:
         self._check_owns(run)
-        return Assessor(self._toolset, self._toolset.tools, Lineage(), self._journal.spent)
+        return Assessor.of(self._toolset, Lineage(), self._journal.spent, deps)
 
     def _check_owns(self, run: Run) -> None:
         if (run.start.agent, run.start.model) != (self._name, NO_MODEL):

@@ -11,6 +11,15 @@ from dataclasses import dataclass
 
 EMPTY_REPLY = "Your reply was empty. Answer the user, or call a tool."
 SCHEMA_NOT_MET = "it did not follow the tool's schema."
+CALL_NOT_PARSED = "it was not a well-formed call of one of your tools."
+# It does not repeat the markup, which may have come from a result.
+CALL_IN_TEXT = (
+    "Your reply was not shown and nothing ran, because it had a tool call written as text. "
+    "If the user's request needs a tool, make a proper and complete call of one that you have. "
+    "If that fails again, reply with this JSON and nothing else:\n"
+    '{"name": "TOOL", "arguments": {"PARAMETER": "VALUE"}}\n'
+    "If you only meant to show a call, say that it is an example and put it in a code block."
+)
 
 
 def malformed_call(detail: str) -> str:
@@ -123,13 +132,26 @@ def skipped(earlier: str, has_failed: bool) -> str:
     )
 
 
+DENIED = "Not run: this is not permitted. Do not try another way. Tell the user."
+UNCHECKED = (
+    "Not run: the application could not check this call.\n"
+    "Call again only if an argument was wrong. Otherwise tell the user that it was not done."
+)
+
+
 def denied(reason: str) -> str:
-    why = f": {reason.rstrip('.')}" if reason else ""
-    return f"Not run: this is not permitted{why}. Do not try another way. Tell the user."
+    return refused(reason.strip() and f"this is not permitted: {reason}")
 
 
-def impossible(reason: str) -> str:
-    return f"Not run: {reason.rstrip('.')}. Do not try another way. Tell the user."
+def refused(reason: str) -> str:
+    """The application's reason may well name a step to take first, so we do not forbid one."""
+    if not reason.strip():
+        return DENIED
+    return (
+        f"Not run: {reason.rstrip().rstrip('.')}.\n"
+        "Call again only once that is put right. If it cannot be, tell the user, and do not work "
+        "around it."
+    )
 
 
 def over_budget(left: str, limit: str, argument: str) -> str:
