@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from handrail import Agent, tool
+from handrail import Agent, Principal, tool
 from handrail.checks.evaluation import Case, evaluate, read_cases
 from handrail.checks.evaluation.cases import save_run
 from handrail.core.errors import UsageError
-from handrail.policy import approvers
+from handrail.policy import approvers, confirm
 from handrail.testing import ScriptedModel, call
 from handrail.toolbox import SampleShop
 from tests.support.processes import handrail, handrail_json
@@ -47,6 +47,15 @@ def test_a_case_that_cannot_be_meant(case, message):
     Path("cases.yaml").write_text(f"- prompt: Go.\n  {case}")
     with pytest.raises(UsageError, match=message):
         list(evaluate(Agent(ScriptedModel(), SampleShop().tools), read_cases("cases.yaml")))
+
+
+@pytest.mark.parametrize("second", [[], [approvers("send_email", by="finance")]])
+def test_it_gives_every_yes_that_a_tenants_call_needs(second):
+    model = ScriptedModel(call("send_email", to="a@example.com", subject="", body=""), "Sent.")
+    agent = Agent(model, SampleShop().tools, rules=[confirm("send_email"), *second])
+    case = Case.model_validate({"prompt": "Go.", "calls": ["send_email"]})
+    (found,) = evaluate(agent, [case], principal=Principal("ann", tenant="acme"))
+    assert found.passed and not model.results[0].is_error
 
 
 def test_an_amount_in_another_currency_is_not_the_answer():

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 from handrail import Agent, allow, ask, deny, tool
 from handrail.checks.safety import check_agent
-from handrail.policy import budget
+from handrail.policy import budget, confirm
 from handrail.toolbox import SampleShop
 
 
@@ -33,6 +33,12 @@ def note_call(words: str) -> str:
 def found(tools, *rules):
     findings = check_agent(Agent("local", tools, rules=rules)).findings
     return {(finding.name, finding.place) for finding in findings if finding.is_fault}
+
+
+def test_a_rule_that_has_the_requester_confirm_counts_as_asking():
+    waived = ("approval-waived", "refund_client")
+    assert waived in found([refund_client], allow(refund_client))
+    assert waived not in found([refund_client], allow(refund_client), confirm(refund_client))
 
 
 def test_the_sample_shop_passes_with_its_ways_out_guarded():

@@ -112,6 +112,28 @@ def test_at_a_terminal_the_approval_is_asked_inline(answer, messages, status, pr
     assert provider.requests[0]["stream"]
 
 
+def test_the_user_confirms_at_the_terminal_and_finance_approves(provider, monkeypatch):
+    Path("handrail.toml").write_text(
+        'agent.tools = "sample_shop"\n'
+        'users = { ann.tenant = "acme", fay = { roles = "finance", tenant = "acme" } }\n'
+        '[[confirm]]\ntool = "send_email"\n[[approvers]]\ntool = "send_email"\nby = "finance"'
+    )
+    provider.script(EMAIL)
+    monkeypatch.setenv("LOGNAME", "ann")
+    child = terminal("ask", "Write.", "--model", provider.chat)
+    child.expect_exact("Confirm it?")
+    assert "needs your confirmation" in child.before
+    child.sendline("y")
+    child.expect(pexpect.EOF)
+    child.close()
+    assert child.exitstatus == 3 and "ann said yes. It still needs an approver's" in child.before
+    assert "Waiting for other people: 1" in handrail("approvals").stdout
+    monkeypatch.setenv("LOGNAME", "fay")
+    (entry,) = handrail_json("approvals")
+    assert (entry["needs"], entry["signed_by"]) == (["approver"], ["ann"])
+    assert handrail_json("approve", entry["id"])["calls"][0]["status"] == "ready"
+
+
 def test_chat_keeps_the_conversation(provider):
     provider.script("First.", "Second.")
     done = handrail("chat", "--model", provider.chat, input="One\n\nTwo\n")

@@ -77,11 +77,16 @@ def become(tenant, more=""):
     Path("handrail.toml").write_text(f"users.ann = {{ roles = {list(ROLES)}{given} }}\n{more}")
 
 
+def plain_server():
+    command = json.dumps(Plain(refund={}).command)
+    return f'mcp.plain = {{ command = {command}, tools = ["refund"], prefix = "" }}'
+
+
 def run(*words, journal="full.db"):
     name = 2 if words[0] in ("token", "mcp") else 1
     words = [*words[:name], *APP, "--journal", journal, *words[name:]]
     done = CliRunner().invoke(main, words, input="Hello\n", catch_exceptions=False)
-    return done.exit_code, done.output.replace(journal, "JOURNAL")
+    return done.exit_code, done.output
 
 
 def answers(acme, command, *more, journal="full.db"):
@@ -116,7 +121,7 @@ def test_another_tenant_gets_nothing_and_changes_nothing(command, acme):
 def test_what_covers_every_tenant_is_for_an_operator(command, acme, monkeypatch):
     monkeypatch.setenv("HANDRAIL_TEMPORAL", "127.0.0.1:9")
     Path("clients.csv").write_text("name,balance\nDupont,1\n")
-    server = f"mcp.plain.command = {json.dumps(Plain(look={}).command)}" * ("mcp" in command)
+    server = plain_server() if "mcp" in command else ""
     become("bolt", server)
     before = acme.rows(), {*Path().iterdir()}
     for status, printed in answers(acme, command):
@@ -144,16 +149,11 @@ def test_a_server_is_confined_to_its_users_tenant(command, tenant, acme):
     async def ask_for_a_refund():
         async with through(command.split()[1], *options, "--wait", "0") as gateway:
             assert "pending" in said(
-                await gateway.call_tool(
-                    "plain_refund" if proxied else "refund", {"path" if proxied else "order": "1"}
-                )
+                await gateway.call_tool("refund", {} if proxied else {"order": "1"})
             )
 
     proxied = command == "mcp proxy"
-    become(
-        tenant,
-        f"mcp.plain.command = {json.dumps(Plain(refund={}).command)}\nmcp.plain.tools = ['refund']",
-    )
+    become(tenant, plain_server())
     options, before = [*APP * (not proxied), "--journal", "full.db"], acme.rows()
     if command == "serve":
         words = [*HANDRAIL, "serve", "--port", "0", "--json", *options]

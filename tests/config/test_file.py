@@ -132,3 +132,15 @@ def test_rules_that_know_the_application():
     run = config.agent().using(model=model).run("Go.", principal=ann)
     assert statuses(run)[2:] == ["refused", "refused", "refused", "waiting"]
     assert "1 is odd" in run.calls[4].result and run.pending[0].terms.confirm
+
+
+def test_a_user_can_have_a_tenant_and_attributes():
+    config = Config(text='users.ann = { tenant = "acme", attributes = { limits = [12.5, 3] } }')
+    assert config.person("ann") == Principal("ann", (), "acme", {"limits": [12.5, 3]})
+    for mistake, said in (
+        ('tenant = " "', "users ann tenant"),
+        ('tenat = "acme"', "users ann tenat: is not a known key"),
+        ("attributes.since = 2026-01-01", r"attributes\['since'\] cannot be stored"),
+    ):
+        with pytest.raises(UsageError, match=said):
+            Config(text=f"[users.ann]\n{mistake}")

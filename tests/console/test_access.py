@@ -100,7 +100,7 @@ def test_a_session_ends_by_signing_out_or_revoking(console):
         second.post("/api/session", json={"token": token})
         first.delete("/api/session")
         assert served.agent.journal.tokens.person(session) is None
-        assert second.get("/api/me").json() == {"id": "ann", "roles": ["ask"]}
+        assert second.get("/api/me").json().items() >= {"id": "ann", "roles": ["ask"]}.items()
         assert all(token.encode() not in file.read_bytes() for file in Path().glob("journal.db*"))
         Journal().tokens.revoke("ann")
         assert second.get("/api/me").status_code == 401

@@ -9,11 +9,12 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from handrail import Agent, Tool, ToolError, tool
+from handrail import Agent, Principal, Tool, ToolError, tool
 from handrail.console.learning import quiz, scenarios
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply
 from handrail.models import Model
+from handrail.policy import approvers, confirm
 from handrail.support.threads import in_thread
 from handrail.testing import ScriptedModel, call
 from handrail.toolbox import SampleShop
@@ -91,6 +92,36 @@ def test_a_chat_with_sources_and_an_approval_in_line(console, visit):
     assert bank.paid == [("Dupont", Decimal("12.10000000000000000001"))]
     page.reload()
     expect(page.locator(".question")).to_have_count(2)
+
+
+def test_a_customer_confirms_what_they_saw_and_finance_approves(console, visit):
+    @tool(effect="irreversible", preview=lambda amount: f"Refund €{amount} to your card?")
+    def refund(amount: int) -> str:
+        return f"Sent {amount}."
+
+    rules = [confirm(refund), approvers(refund, by="finance")]
+    served = console([refund], call("refund", amount=900), "Refunded.", rules=rules)
+    tokens = served.agent.journal.tokens
+    served.token = lambda name, *roles: tokens.create(Principal(name, roles, "acme"))
+    ann, fay = visit(served, "/", "ann", "ask"), visit(served, "/", "fay", "approve", "finance")
+    send(ann, "Refund me.")
+    expect(ann.locator(".asked")).to_have_text("Refund €900 to your card?")
+    expect(ann.get_by_text("Edit the arguments")).to_have_count(0)
+    press(ann, "Confirm")
+    expect(ann.locator(".decision")).to_contain_text("ann said yes. It still needs an approver's")
+    expect(ann.get_by_role("button", name="Confirm")).to_have_count(0)
+
+    expect(fay.locator(".decision")).to_contain_text("ann said yes.")
+    fay.get_by_text("Edit the arguments").click()
+    fay.get_by_label("amount").fill("600")
+    press(fay, "Approve with changes")
+    expect(fay.get_by_text("It still needs a second person.")).to_be_visible()
+    expect(fay.get_by_text("Nothing is waiting")).to_be_visible()
+
+    expect(ann.locator(".asked")).to_have_text("Refund €600 to your card?")
+    press(ann, "Confirm")
+    expect(ann.locator(".answer")).to_have_text("Refunded.")
+    expect(ann.locator(".call")).to_contain_text("Approved by fay and ann")
 
 
 def test_text_streams_and_a_run_can_be_tried_again_or_stopped(console, visit):

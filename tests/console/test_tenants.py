@@ -76,7 +76,7 @@ def test_no_route_is_left_out():
 
 @pytest.fixture
 def serve():
-    """Gives a client of the console over a journal, which the tokens "acme", "bolt", "none" open."""
+    """Gives a client of the console over a journal. Its tokens are "acme", "bolt" and "none"."""
     passes = {tenant or "none": ann(tenant) for tenant in ("acme", "bolt", None)}
     with contextlib.ExitStack() as stack:
 

@@ -15,6 +15,7 @@ import pytest
 from handrail import Gate, Principal, ToolError, ask, deny, tool
 from handrail.core.errors import DecisionError
 from handrail.core.messages import ToolCall
+from handrail.policy import approvers, confirm
 from handrail.testing import call
 from tests.support import wires
 from tests.support.provider import Raw, events
@@ -300,6 +301,27 @@ def test_a_gated_call_pauses_the_framework_and_only_the_gate_lets_it_run(
     last = {"approve": "succeeded", "reject": "refused", None: "waiting"}[decision]
     assert statuses(gate.journal.run("chat-1")) == ["succeeded", "refused", last]
     assert bank.paid == [("A", Decimal("0.1"))] * (decision == "approve")
+
+
+@pytest.mark.parametrize("framework", [pydantic_ai, openai_agents, langchain])
+@pytest.mark.parametrize("declined", [[], ["refund"]])
+def test_a_tenants_call_is_confirmed_and_approved(framework, declined, provider, monkeypatch):
+    bank, ann = Bank(), Principal("ann", tenant="acme")
+    gate = Gate([bank.refund], rules=[confirm(bank.refund), approvers(bank.refund, by="finance")])
+    gate.submit([{"id": "1", "name": "refund", "arguments": "{}"}], key="1", **WHOSE)
+    monkeypatch.setitem(WHOSE, "principal", ann)
+    monkeypatch.setitem(
+        globals(), "calls_in", lambda _: next(gate.journal.runs(principal=ann)).calls
+    )
+    provider.script(REFUND, "Done.")
+    steps = framework(gate)
+    assert next(steps) is None
+    (waiting,) = calls_in(gate)
+    assert gate.approve(waiting, by=ann).pending
+    gate.approve(waiting, by=Principal("fay", ["finance"], "acme"))
+    assert steps.send(declined) == "Done."
+    assert record_of(gate) == [("refund", "rejected" if declined else "succeeded")]
+    assert len(bank.paid) == (not declined) and len(gate.journal.run("chat-1").calls) == 1
 
 
 @pytest.mark.parametrize("framework", [pydantic_ai, langchain, langgraph_node])

@@ -4,7 +4,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
-from handrail import Agent, tool
+from handrail import Agent, Principal, tool
 from handrail.core.errors import ModelError
 from handrail.integrations.opentelemetry import instrument
 from handrail.testing import call
@@ -57,6 +57,14 @@ def test_a_delegate_is_nested_in_its_caller(scripted):
     agent.run("Go.")
     inner, outer = (span for span in spans() if span.name.startswith("invoke_agent"))
     assert inner.parent.span_id == outer.context.span_id
+
+
+def test_a_tenants_journal_traces_only_that_tenant(scripted):
+    agent = scripted([], "ok", "ok")
+    spans, _ = traced(agent.using(journal=agent.journal.of_tenant("acme")))
+    for tenant in ("acme", "bolt"):
+        agent.run("Go.", principal=Principal("ann", tenant=tenant))
+    assert [span.attributes.get("handrail.tenant") for span in spans()] == [None, "acme"]
 
 
 def test_a_reader_that_raises_does_not_stop_the_run(scripted, caplog):

@@ -4,7 +4,7 @@ import json
 import pytest
 import standardwebhooks
 
-from handrail import Tool
+from handrail import Principal, Tool
 from handrail.core.errors import UsageError
 from handrail.integrations.webhook import Webhook
 from handrail.testing import call
@@ -33,11 +33,12 @@ def test_a_wait_is_announced_signed_and_retried_under_one_id(
         [call("weather", city="A"), call("refund", client="Zoé", amount=1)],
     )
     agent.journal.subscribe(Webhook(f"{provider.origin}/hook", SECRET, content=content))
-    (waiting,) = agent.run("Go.").pending
+    (waiting,) = agent.run("Go.", principal=Principal("ann", tenant="acme")).pending
     first, second = received(provider, 2)
     assert first == second and len({headers["webhook-id"] for headers in provider.headers}) == 1
     assert (first["type"], first["data"]["call_id"]) == ("call.waiting", waiting.id)
     assert ("Zo" in json.dumps(first)) == content
+    assert first["data"].get("tenant") == ("acme" if content else None)
 
 
 def test_an_unknown_outcome_is_announced(provider, scripted):

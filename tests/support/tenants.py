@@ -93,6 +93,7 @@ class Acme:
         return {x for x in lines if any(word in x for word in ("'acme'", *self.runs.values()))}
 
     def steady(self, text):
-        """`text` without the times and the new ids and tokens, which differ each time."""
+        """`text` without the journal's name, the times, and the ids and tokens that are new."""
+        text = re.sub(r"\b(full|empty|sound)\.db", "journal.db", text)
         varying = r"hr_[\w-]+|\b[0-9a-f]{16,}\b|\d{4}-\d\d-\d\d[T ][\d:.+]+|\d\d:\d\d:\d\d|\d+ ms"
         return re.sub(varying, lambda x: x[0] if x[0] in self.runs.values() else "~", text)

@@ -17,7 +17,7 @@ from handrail import Agent, Context, File, Journal, Principal, allow, tool
 from handrail.gate import decisions
 from handrail.gate.ledger import now
 from handrail.integrations.mcp.gateway import Gateway, client_runs, repeats
-from handrail.policy import allow_targets, approvers, ask, deny
+from handrail.policy import allow_targets, approvers, ask, confirm, deny
 from handrail.support.threads import in_thread, portal
 from tests.support.mcp_peers import GENERATIONS, SDK_SERVER, Plain, does, said
 from tests.support.tools import statuses, wait_until
@@ -113,6 +113,23 @@ async def test_whoever_may_not_decide_is_not_asked(options, shop):
     async with client_of(shop.tools, answer=answer, **options) as client:
         assert "approval is pending" in said(await client.call_tool("pay"))
     assert answer.asked == []
+
+
+@generations
+@at_home
+async def test_the_requester_is_asked_once_for_the_first_yes_of_two(mode, shop):
+    answer, rules = (
+        answering("accept", approve=True),
+        [confirm("pay"), approvers("pay", by="finance")],
+    )
+    async with client_of(shop.tools, mode, answer, rules=rules) as client:
+        for _ in range(2):
+            assert "approval is pending" in said(await client.call_tool("pay"))
+        fay = Principal("fay", ["finance"])
+        await in_thread(functools.partial(decisions.approve, Journal(), await waiting(), by=fay))
+        assert not (await client.call_tool("pay")).is_error
+    (asked,) = answer.asked
+    assert "pay needs your confirmation" in asked and len(shop.heard()) == 1
 
 
 @at_home

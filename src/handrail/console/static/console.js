@@ -143,7 +143,8 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-submits]")) target.form.submit();
   if (target.matches("[data-tick]")) countTicks(target);
   if (target.matches("[data-argument]")) {
-    $("[value=approve]", target.form).textContent = edits(target.form).length ? "Approve with changes" : "Approve";
+    const yes = $("[value=approve]", target.form);
+    yes.textContent = yes.textContent.split(" ")[0] + (edits(target.form).length ? " with changes" : "");
   }
 });
 
