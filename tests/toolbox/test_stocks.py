@@ -16,7 +16,10 @@ def test_a_quote(typed, symbol, services, monkeypatch):
 @pytest.mark.parametrize(
     ("key", "symbol", "reply", "message"),
     [
-        (FINNHUB_KEY, "NOPE", None, "No share has the symbol NOPE"),
+        (FINNHUB_KEY, "NOPE", None, "no price for NOPE.*busy.*does not know"),
+        (FINNHUB_KEY, "AAPL", (200, {"c": 0, "pc": 0, "t": 0}), "no price for AAPL.*busy"),
+        (FINNHUB_KEY, "AAPL", (200, {"c": 0, "pc": 261.7, "t": 1_900_000_000}), "no price"),
+        (FINNHUB_KEY, "AAPL", (200, {"c": None, "t": None}), "no price"),
         (FINNHUB_KEY, "MC.PA", None, "not a US ticker"),
         (FINNHUB_KEY, "A&token=x", None, "not a US ticker"),
         (None, "AAPL", None, "FINNHUB_API_KEY is not set"),

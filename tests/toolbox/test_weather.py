@@ -17,6 +17,17 @@ from tests.support.servers import free_port
 RECORDED = ROOT.parent / "shared/recordings/open-meteo"
 
 
+@pytest.mark.parametrize(
+    ("given", "left_out"), [("latitude", "longitude"), ("longitude", "latitude")]
+)
+def test_a_coordinate_that_is_left_out_is_zero(given, left_out, services):
+    found = [{"name": "Edge"}, {"id": 7, given: 1}, {"name": "Edge", given: 51.5}]
+    services.instead["/v1/search"] = 200, {"results": found}
+    assert weather_tool()("Edge")["place"] == "Edge"
+    asked = services.requests[1][1]
+    assert (float(asked[given]), float(asked[left_out])) == (51.5, 0)
+
+
 def test_now(services):
     assert weather_tool()("lyon") == {
         "place": "Lyon, Auvergne-Rhône-Alpes, France",

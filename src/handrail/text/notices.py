@@ -257,6 +257,43 @@ def settled(outcome: str, note: str) -> str:
     return f"The tool's result was lost. A person checked, and the call {outcome}.{detail}"
 
 
+# What other services answered
+
+NEXT_PAGE = "There is more. For the next page, call again with next_page_arguments changed."
+NO_NEXT_PAGE = "There is more, but this tool cannot fetch the next page. Say that this is a part."
+PART_OF_LIST = "This may be only one page of a longer list."
+
+
+def unsafe_in_path(name: str, takes_slashes: bool) -> str:
+    if takes_slashes:
+        return (
+            f"Nothing was sent: {name} goes in a path, so it cannot begin or end with a slash, and "
+            "no part of it can be empty, be only dots, or hold a backslash, an escaped slash or a "
+            "control character."
+        )
+    return (
+        f"Nothing was sent: {name} goes in a path, so it cannot be empty, "
+        "be only dots, or hold a slash, a backslash or a control character."
+    )
+
+
+def another_operation(route: str) -> str:
+    return f"Nothing was sent: with these values, the path is another operation's: {route}"
+
+
+def redirect_refused(service: str) -> str:
+    return (
+        f"{service} sent a redirect to another operation or an unsafe address. It is not followed."
+    )
+
+
+def no_quote(symbol: str) -> str:
+    return (
+        f"The stock price service gave no price for {symbol}. It answers this way both when it is "
+        "busy and when it does not know a symbol. Check the symbol, or try again later."
+    )
+
+
 # Stand-ins, in an evaluation
 
 STUBBED_EFFECT = "Done."

@@ -64,15 +64,17 @@ def locate(text: str, search: Search) -> tuple[Place, list[str]]:
 
 
 def _places(search: Search, name: str) -> list[Place]:
+    """The geocoder writes proto3 JSON, which leaves out every field that is 0 or empty."""
     return [
         Place(
             each["name"],
-            float(each["latitude"]),
-            float(each["longitude"]),
+            float(each.get("latitude", 0)),
+            float(each.get("longitude", 0)),
             int(each.get("population") or 0),
             *(each.get(key) or "" for key in ("admin2", "admin1", "country", "country_code")),
         )
         for each in search(name=name, count=100).get("results") or ()
+        if each.get("name") and ("latitude" in each or "longitude" in each)  # 0, 0 is open sea
     ]
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from handrail.core.errors import ToolError
+from handrail.text import notices
 from handrail.toolbox import web
 from handrail.tools.tool import Tool, tool
 
@@ -46,8 +47,8 @@ def stock_tool(
         )
         try:
             price, moment = quote["c"], quote["t"]
-            if not price or not moment:  # how Finnhub says that it does not know the symbol
-                raise ToolError(f"No share has the symbol {ticker}.")
+            if not price or not moment:  # Finnhub sends zeros for an unknown symbol, and under load
+                raise ToolError(notices.no_quote(ticker))
             if not 0 < price < math.inf:
                 raise web.unreadable(_SERVICE)
             quoted = datetime.fromtimestamp(moment, UTC).isoformat().replace("+00:00", "Z")
