@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from handrail import Agent
 from handrail.core.errors import UsageError
-from handrail.integrations.openapi import openapi_tools
+from handrail.integrations.openapi import openapi_tools, paging, redirects
 from handrail.policy import allow
 from handrail.testing import ScriptedModel, call
 from handrail.tools.arguments import InvalidArguments
@@ -37,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         self.server.seen.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
-        status, content, headers = self.server.reply
+        status, content, headers = self.server.replies.get(self.path, self.server.reply)
         if status == "slow":
             self.server.release.wait(5)
         if isinstance(status, int):
@@ -55,8 +55,18 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server():
+    yield from serving()
+
+
+@pytest.fixture
+def storage():
+    yield from serving()
+
+
+def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
         made.seen, made.reply, made.release = [], (200, b"ok", {}), threading.Event()
+        made.replies = {}
         made.url = f"http://127.0.0.1:{made.server_port}/v1"
         threading.Thread(target=made.serve_forever, args=(0.005,)).start()
         yield made
@@ -278,6 +288,197 @@ def test_values_that_would_change_the_path(server):
     ):
         assert "Nothing was sent" in use(tool, id=value).result
     assert server.seen == []
+
+
+MULTI = {"x-multi-segment": True}
+
+
+@pytest.mark.parametrize(
+    ("variable", "marks", "sent"),
+    [
+        *(
+            ("p", {mark: True}, "a/b%20c%3F")
+            for mark in (*MULTI, "allowReserved", "x-ms-skip-url-encoding")
+        ),
+        *((each, {}, "a/b%20c%3F") for each in ("+p", "p+", "*p", "p*", "p=**", "p:path", "p:.*")),
+        ("p", {"description": "The ID or URL-encoded path of the project."}, "a%2Fb%20c%3F"),
+        ("p", {"x-multi-segment": False}, None),
+    ],
+)
+def test_a_path_value_with_slashes(server, variable, marks, sent):
+    listed = [parameter("p", "path", TEXT, **marks)]
+    use(make(api(path=f"/files/{{{variable}}}/raw", parameters=listed), server.url), p="a/b c?")
+    assert [each.path for each in server.seen] == ([f"/v1/files/{sent}/raw"] if sent else [])
+
+
+def test_a_slash_that_must_be_escaped_is_escaped_once(server):
+    listed = [parameter("p", "path", TEXT, description="Replace slashes with `%2F`.")]
+    tool = make(api(path="/projects/{p}", parameters=listed), server.url)
+    assert [use(tool, p=x).status for x in ("a%2fb", "a%2F..", "a%252Fb")] == [
+        "succeeded",
+        "failed",
+        "failed",
+    ]
+    assert [each.path for each in server.seen] == ["/v1/projects/a%2Fb"]
+
+
+def test_slashes_reach_no_other_operation(server):
+    listed = [parameter("p", "path", TEXT, **MULTI)]
+    document = api(path="/branches/{p}", parameters=listed)
+    for path in (
+        "/branches/{p}/lock/",
+        "/branches/{p}:undo",
+        "/branches/old/{id}",
+        "/{any+}",
+        "/branches/{a}...{b}",
+    ):
+        document["paths"][path] = {"get": {"parameters": listed}}
+    document["paths"]["/branches/{p}/rename"] = {"post": {}}
+    tool = make(document, server.url)
+    for value in ("a/lock", "a/b/LOCK", "a/%6Cock", "a/ｌock", "a/b:undo", "old/7"):
+        assert "another operation's" in use(tool, p=value).result
+    for value in (
+        "",
+        "/a",
+        "a/",
+        "a//b",
+        "a/../b",
+        "a/%2e%2e/b",
+        "a/..;/b",
+        "a%2Fb",
+        "a/b\\c",
+        "a/．．",
+    ):
+        assert "Nothing was sent" in use(tool, p=value).result
+    assert server.seen == []
+    for value in ("lock", "a/lock/b", "a/rename", "old/7/8", "a...b", ".github/a.yml"):
+        assert use(tool, p=value).status == "succeeded"
+
+
+def test_any_value_with_slashes_stays_in_its_place(server):
+    tool = make(api(path="/things/{+p}/notes"), server.url)
+    pieces = st.sampled_from([*"./\\?#%; a", "..", "%2e", "%2f", "/a/"])
+
+    @settings(max_examples=30)
+    @given(st.lists(pieces, max_size=4).map("".join))
+    def check(value):
+        server.seen.clear()
+        use(tool, p=f"a{value}a")
+        for seen in server.seen:
+            assert unquote(seen.path) == f"/v1/things/a{value}a/notes"
+            assert not {"", ".", ".."} & set(unquote(unquote(seen.path)).split("/")[1:])
+
+    check()
+
+
+def listing(method="get"):
+    numbers = [parameter(name, "query", {"type": "integer"}) for name in ("page", "per_page")]
+    texts = [parameter(name, "query", TEXT) for name in ("state", "page[cursor]", "api_key")]
+    return api(method, parameters=numbers + texts, security=[{"query": []}])
+
+
+@pytest.mark.parametrize(
+    ("headers", "told"),
+    [
+        ({"Link": '</x?page=9>; rel="last", </x?state=a,b&page=2>; rel="next"'}, {"page": 2}),
+        (
+            {"Link": '</x?page=1>; title="a; rel=next, <b>", </x?page=2>;REL="Next last"'},
+            {"page": 2},
+        ),
+        ({"Link": f"</x?page%5Bcursor%5D=07%3D&api_key={KEY}>; rel=next"}, {"page_cursor": "07="}),
+        ({"Link": "</x?page=2&after=abc&signature=private>; rel=next"}, {"page": 2}),
+        ({"Link": "</x?per_page=30&after=private>; rel=next"}, None),
+        ({"Link": "</x/private/2>; rel=next"}, None),
+        ({"X-Next-Page": "3"}, {"page": 3}),
+        ({"X-Next-Cursor": "abc"}, {"page_cursor": "abc"}),
+        ({"x-ms-continuation": "private"}, None),
+    ],
+)
+def test_the_model_is_told_of_the_next_page(server, headers, told):
+    server.reply = 200, b'[{"price": 1.10}]', headers
+    result = use(make(listing(), server.url, credentials={"query": KEY}), state="a,b").result
+    page = json.loads(result)
+    assert page["paging"].startswith("There is more") and page.get("next_page_arguments") == told
+    assert result.endswith('"result": [{"price": 1.10}]}') and len(server.seen) == 1
+    assert "s3cret" not in result and "private" not in result
+
+
+@pytest.mark.parametrize(
+    ("headers", "total"),
+    [
+        ({"X-Total-Count": "35"}, 35),
+        ({"X-WP-Total": "35"}, 35),
+        ({"Content-Range": "0-1/35"}, 35),
+        ({"X-Total": "2"}, None),
+        ({"X-Next-Page": "", "X-Total-Pages": "1"}, None),
+        ({"Content-Range": "bytes 0-5/35", "X-RateLimit-Total": "60"}, None),
+        ({"Link": '</x?page=1>; rel="prev"'}, None),
+    ],
+)
+def test_a_total_is_told_unless_the_list_is_whole(server, headers, total):
+    server.reply = 200, b"[1, 2]", headers
+    page = json.loads(use(make(api(), server.url)).result)
+    assert page["total_items"] == total if total else page == [1, 2]
+
+
+def test_paging_outlasts_a_cut_and_never_asks_to_repeat_an_effect(server):
+    server.reply = 200, b"row\n" * 50_000, {"X-Next-Page": "2"}
+    read, effect = (
+        use(make(listing(x), server.url, credentials={"query": KEY})) for x in ("get", "post")
+    )
+    assert '{"page": 2}' in read.result and "Cut here" in read.result
+    assert "There is more" in effect.result and "call again" not in effect.result
+
+
+@settings(max_examples=100)
+@given(st.text('<>;,="\\ relnxt'), st.text("/?=&,;a"))
+def test_any_link_header_is_read(noise, target):
+    assert paging.next_link(f'<{target}>; rel="next", {noise}') == target
+    assert (paging.next_link(noise) or "") in noise
+
+
+def download(server, method="get"):
+    document = api(method, responses={"302": {}}, security=[{"bearer": [], "query": []}])
+    document["paths"]["/admin"] = {"get": {}}
+    keys = {"credentials": {"bearer": KEY, "query": "query-key"}, "headers": {"X-Key": "fixed-key"}}
+    return use(make(document, server.url, **keys))
+
+
+def test_a_download_is_followed_without_credentials(server, storage):
+    server.reply = 302, b"", {"Location": f"{storage.url}/log?sig=a%2Fb%3D"}
+    storage.reply = 307, b"", {"Location": f"{server.url}/back"}
+    server.replies["/v1/back"] = 200, b"The log.", {}
+    assert download(server).result == "The log."
+    assert storage.seen[0].path == "/v1/log?sig=a%2Fb%3D"
+    for seen in (storage.seen[0], server.seen[1]):
+        assert "authorization" not in seen.headers and "x-key" not in seen.headers
+
+
+def test_a_redirect_within_the_service_keeps_its_credentials(server):
+    server.reply = 302, b"", {"Location": "moved"}
+    server.replies["/v1/moved?api_key=query-key"] = 200, b"Here.", {}
+    assert download(server).result == "Here."
+    assert server.seen[1].headers["authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize(
+    "location", ["admin", "x/../%61dmin", "ftp://127.0.0.1/a", "http://[", "{}/a?key=query-key", ""]
+)
+def test_a_redirect_that_is_not_followed(server, storage, location):
+    server.reply = 302, b"", {"Location": location.format(storage.url)}
+    assert "not followed" in download(server).result
+    assert (len(server.seen), storage.seen) == (1, [])
+
+
+def test_redirects_end_and_an_effect_follows_none(server):
+    server.reply = 302, b"", {"Location": "again"}
+    assert (download(server, "post").status, len(server.seen)) == ("unknown", 1)
+    assert (download(server).status, len(server.seen)) == ("failed", 7)
+
+
+def test_which_hosts_count_as_public():
+    hosts = ["files.example.com", "127.0.0.1", "::1", "127.1", "0x7f.0x1", "a.localhost.", "files"]
+    assert list(filter(redirects.is_public, hosts)) == hosts[:1]
 
 
 def test_any_path_value_stays_in_its_segment(server):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from handrail.core.errors import UsageError
@@ -13,6 +13,8 @@ from handrail.integrations.openapi.styles import Parameter
 
 FORM = "application/x-www-form-urlencoded"
 _PORTABLE = re.compile(r"[\w.-]{1,64}", re.ASCII)  # providers refuse other names for arguments
+# Routers' marks for a variable that spans segments: {+path}, {*path}, {proxy+}, {path:.*}...
+_GREEDY = re.compile(r"^[+*]+(?=\w)|(?<=\w)(?:[+*]|=\*\*|:path|:\.[+*])$")
 # These choose the host, path, method or framing, so no argument may set them.
 OURS = {folded("query", "_method")} | {
     folded("header", name)
@@ -53,9 +55,13 @@ def declared_parameters(document: Document, operation: Operation) -> dict[Parame
             slot = place, name.lower() if place == "header" else name
             found[slot] = Parameter.of(name, place, node), node
     in_path = VARIABLE.findall(operation.path)
-    for name in in_path:  # documents forget to declare them
-        plain = Parameter.of(name, "path", {}), {"schema": {"type": "string"}}
-        found.setdefault(("path", name), plain)
+    for written in in_path:
+        name = _GREEDY.sub("", written)
+        plain = Parameter.of(name, "path", {}), {"schema": {"type": "string"}}  # often undeclared
+        parameter, node = found.get(("path", written)) or found.get(("path", name), plain)
+        if name != written:
+            parameter = replace(parameter, name=written, slash="/")
+        found["path", written] = parameter, node
     return {
         each: node for each, node in found.values() if each.place != "path" or each.name in in_path
     }
@@ -103,7 +109,8 @@ def _note(node: Node) -> Node | None:
 
 
 def _named(parameters: list[Parameter], taken: list[str]) -> dict[str, Parameter]:
-    plain = [re.sub(r"[^A-Za-z0-9_.-]+", "_", each.name).strip("_")[:50] for each in parameters]
+    names = (_GREEDY.sub("", each.name) if each.slash else each.name for each in parameters)
+    plain = [re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_")[:50] for name in names]
     uses = Counter([*plain, *taken, ""])
     named: dict[str, Parameter] = {}
     for name, parameter in zip(plain, parameters, strict=True):

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from email.message import Message
+from typing import Any
 
 from handrail.core.errors import ToolError
 from handrail.text import exact_json, notices
@@ -15,11 +16,13 @@ _TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|javascript|urlencoded)
 _MAX_DETAIL = 2000
 
 
-def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
+def result(service: str, reply: WebReply, secrets: Secrets, paging: dict[str, Any]) -> str | File:
     """Return the result. Raises ToolError or RemoteError for a 4xx, and NoReply if in doubt."""
     content = _content(reply, secrets)
     if reply.status == 202 and isinstance(content, str):
         return f"Accepted, but perhaps not yet done (HTTP 202). {content}".strip()
+    if 200 <= reply.status < 300 and paging and isinstance(content, str):
+        return secrets.removed_from(_page(content, paging))
     if 200 <= reply.status < 300:
         return content or f"{service} answered with no content (HTTP {reply.status})."
     if 300 <= reply.status < 400:  # a form that succeeds often ends in one
@@ -29,6 +32,18 @@ def result(service: str, reply: WebReply, secrets: Secrets) -> str | File:
     if reply.status in TURNED_AWAY:
         raise ToolError(told)
     raise RemoteError(told) if 400 <= reply.status < 500 else NoReply(told)
+
+
+def _page(content: str, paging: dict[str, Any]) -> str:
+    """Put `paging` first, where a cut cannot take it, and keep the whole as JSON for grounding."""
+    try:
+        value = exact_json.loads(content)
+        is_whole = isinstance(value, list) and len(value) == paging.get("total_items")
+        if is_whole and paging["paging"] == notices.PART_OF_LIST:
+            return content
+        return exact_json.dumps(paging | {"result": value})
+    except (ValueError, RecursionError):
+        return exact_json.dumps(paging | {"result": content})
 
 
 def _content(reply: WebReply, secrets: Secrets) -> str | File:

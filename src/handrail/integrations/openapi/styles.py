@@ -1,5 +1,6 @@
 """Writing a value into a path, a query, a header or a form, in OpenAPI's styles."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -17,6 +18,8 @@ _STYLES = {
     "cookie": ("form",),
 }
 _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C"}
+_MULTI_SEGMENT = ("x-multi-segment", "allowReserved", "x-ms-skip-url-encoding")
+_ENCODED = re.compile(r"(?i)%2F|\b(?:url|percent)[- ]?encoded (?:full )?path")
 
 
 def as_text(value: Any) -> str:
@@ -34,6 +37,8 @@ class Parameter:
     style: str
     explode: bool
     is_json: bool = False
+    slash: str = ""
+    """How a slash in a path value is written: `/` or `%2F`. Empty if the value may hold none."""
 
     @classmethod
     def of(cls, name: str, place: str, node: Node) -> Self:
@@ -43,7 +48,8 @@ class Parameter:
         if style not in _STYLES[place]:
             raise UsageError(f"Parameter {name} cannot have the style {style} in a {place}.")
         is_json = any("json" in kind for kind in field(node, "content", {}))
-        return cls(name, place, style, field(node, "explode", style == "form"), is_json)
+        explode = field(node, "explode", style == "form")
+        return cls(name, place, style, explode, is_json, _slash(node) if place == "path" else "")
 
     def pairs(self, value: Any) -> list[tuple[str, str]]:
         """Write the value for a query, a cookie or a form, as plain names and escaped values."""
@@ -66,6 +72,14 @@ class Parameter:
         else:
             items = [write(item) for item in _items(value)]
         return lead + (lead if self.explode and lead else ",").join(items)
+
+
+def _slash(node: Node) -> str:
+    schema = node.get("schema")
+    notes = (schema if isinstance(schema, dict) else {}) | node
+    if notes.get("format") == "path" or any(notes.get(key) is True for key in _MULTI_SEGMENT):
+        return "/"
+    return "%2F" if _ENCODED.search(str(notes.get("description"))) else ""
 
 
 def _items(value: Any) -> list[Any]:

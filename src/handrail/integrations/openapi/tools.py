@@ -2,18 +2,20 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Declaration
-from handrail.integrations.openapi import outbound, replies
+from handrail.integrations.openapi import outbound, paging, redirects, replies
 from handrail.integrations.openapi.credentials import Credentials, folded
 from handrail.integrations.openapi.document import Document, Node, Operation
 from handrail.integrations.openapi.inputs import OURS, declared_parameters, inputs_of
 from handrail.integrations.openapi.paths import PathTemplate
 from handrail.integrations.openapi.requests import Requests
+from handrail.integrations.openapi.routes import Routes
 from handrail.text import exact_json
 from handrail.text.strings import shorten
 from handrail.toolbox import web
@@ -75,6 +77,7 @@ def openapi_tools(
         raise UsageError('Give the operations as a list of names, such as ["getOrder"].')
     source = Document(document)
     keys = Credentials(source, credentials or {}, headers or {})
+    routes = Routes(source)
     tools: dict[str, Tool[..., Any]] = {}
     for name in operations:
         operation = source.operation(name)
@@ -82,7 +85,7 @@ def openapi_tools(
         try:
             if not isinstance(options, Mapping):
                 raise UsageError('Give its options as a mapping, such as {"effect": "read"}.')
-            made = _tool(source, operation, dict(options), base_url, keys)
+            made = _tool(source, routes, operation, dict(options), base_url, keys)
             if tools.setdefault(made.name, made) is not made:
                 raise UsageError(f"Another is named {made.name} too. Give one the option name.")
         except UsageError as error:
@@ -92,6 +95,7 @@ def openapi_tools(
 
 def _tool(
     document: Document,
+    routes: Routes,
     operation: Operation,
     options: dict[str, Any],
     base_url: str | None,
@@ -101,20 +105,28 @@ def _tool(
     access = keys.access(operation, {folded(each.place, each.name) for each in declared})
     inputs = inputs_of(document, operation, declared, access.reserved | OURS)
     address, service = document.address(operation, base_url), document.title
-    requests = Requests(address, PathTemplate(document, operation), inputs, access)
+    requests = Requests(address, PathTemplate(routes, operation), inputs, access)
+    followed = redirects.announced(operation)
 
     def handler(arguments: dict[str, Any]) -> str | File:
         if access.missing:
             raise ToolError(f"{service} is not configured: it needs {access.missing}.")
         url, headers, content = requests.build(arguments)
-        seconds = made.timeout * _SHARE_OF_TIMEOUT
+        seconds, is_read = made.timeout * _SHARE_OF_TIMEOUT, made.declaration.effect == "read"
+        deadline = time.monotonic() + seconds
         try:
             reply = web.send(
                 service, operation.method, url, seconds, headers=headers, content=content
             )
-            return replies.result(service, reply, keys.secrets)
+            if is_read and str(reply.status) in followed:
+                follower = redirects.Redirects(service, requests, keys.secrets)
+                reply = follower.follow(reply, url, headers, deadline)
+            hide = keys.secrets.removed_from
+            said = {name: hide(text) for name, text in reply.headers.items()}
+            more = paging.describe(said, hide(url), inputs, may_repeat=is_read)
+            return replies.result(service, reply, keys.secrets, more)
         except web.NoReply as error:
-            if made.declaration.effect == "read":
+            if is_read:
                 raise ToolError(str(error)) from None
             raise  # the service may have acted, so the gate must call the outcome unknown
 
