@@ -1,3 +1,7 @@
+import json
+
+import anthropic
+import openai
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -6,8 +10,10 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
 from handrail import Agent, tool
 from handrail.core.errors import ModelError
+from handrail.core.messages import Reply
 from handrail.integrations.opentelemetry import instrument
-from handrail.testing import call
+from handrail.models import AnthropicModel, OpenAIModel
+from handrail.testing import ScriptedModel, call
 from tests.support.tools import Bank, weather
 
 
@@ -48,6 +54,99 @@ def test_a_run_that_waits_is_two_stretches_of_spans(content, provider):
     used = {key for span in spans() for key in span.attributes if key.startswith("gen_ai")}
     assert used <= {value for value in vars(gen_ai_attributes).values() if isinstance(value, str)}
     assert any("Secret" in span.to_json() for span in spans()) == content
+
+
+def test_a_calls_id_is_the_same_in_its_span_and_in_the_messages(scripted):
+    agent = scripted(
+        [weather], [call("weather", city="Oslo"), call("weather", "{")], "Mild.", "Bye."
+    )
+    spans, _ = traced(agent, content=True)
+    first = agent.run("Weather?")
+    agent.run("Thanks.", continuing=first)
+    asking, refused, read, answering, stretch, later, _ = (span.attributes for span in spans())
+    (reply,) = json.loads(asking["gen_ai.output.messages"])
+    assert [part["arguments"] for part in reply["parts"]] == [{"city": "Oslo"}, "{"]
+    ids = [read["gen_ai.tool.call.id"], refused["gen_ai.tool.call.id"]]
+    assert [part["id"] for part in reply["parts"]] == ids
+    shown = json.loads(answering["gen_ai.input.messages"])
+    assert [each["role"] for each in shown] == ["user", "assistant", "tool", "tool"]
+    assert [each["parts"] for each in shown[2:]] == [
+        [{"type": "tool_call_response", "id": wire_id, "response": made.result}]
+        for wire_id, made in zip(ids, first.calls, strict=True)
+    ]
+    assert read["handrail.call.id"] == first.calls[0].id
+    assert "gen_ai.tool.call.result" in read and "gen_ai.tool.call.result" not in refused
+    assert json.loads(stretch["gen_ai.output.messages"])[0]["parts"][0]["content"] == "Mild."
+    assert len(json.loads(later["gen_ai.input.messages"])) == 6
+    assert {each["gen_ai.conversation.id"] for each in (asking, read, later)} == {first.id}
+
+
+KEY = {"api_key": "unused"}
+AZURE = KEY | {"azure_endpoint": "https://shop.openai.azure.com", "api_version": "1"}
+Provider = gen_ai_attributes.GenAiProviderNameValues
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            lambda: (
+                AnthropicModel(
+                    "m:0", client=anthropic.AsyncAnthropicBedrock(aws_region="us-east-1", **KEY)
+                ).name
+            ),
+            Provider.AWS_BEDROCK,
+        ),
+        (
+            lambda: (
+                AnthropicModel(
+                    "m:0",
+                    client=anthropic.AsyncAnthropicVertex(
+                        region="us-east5", project_id="p", access_token="unused"
+                    ),
+                ).name
+            ),
+            Provider.GCP_VERTEX_AI,
+        ),
+        (
+            lambda: OpenAIModel("m:0", client=openai.AsyncAzureOpenAI(**AZURE)).name,
+            Provider.AZURE_AI_OPENAI,
+        ),
+        (
+            lambda: "openai:m:0@https://bedrock-mantle.us-east-1.api.aws/openai/v1",
+            Provider.AWS_BEDROCK,
+        ),
+        (lambda: "chat:m:0@https://api.x.ai/v1", Provider.X_AI),
+        (lambda: "chat:m:0@https://api.minimax.ai/v1", Provider.OPENAI),
+        (lambda: "prompted:mistral:m:0 or openai:other", Provider.MISTRAL_AI),
+        (lambda: "gemini:m:0", Provider.GCP_GEMINI),
+    ],
+)
+def test_the_provider_has_its_conventional_name(name, expected):
+    model = ScriptedModel("ok")  # it only borrows the name, so nothing is sent
+    model.name = name()
+    agent = Agent(model, [])
+    spans, _ = traced(agent)
+    agent.run("Go.")
+    assert spans()[0].name == "chat m:0"
+    assert {span.attributes["gen_ai.provider.name"] for span in spans()} == {expected.value}
+
+
+@pytest.mark.parametrize(
+    ("stop", "reason"),
+    [
+        ("complete", "stop"),
+        ("truncated", "length"),
+        ("declined", "content_filter"),
+        ("malformed", "error"),
+    ],
+)
+def test_finish_reasons(stop, reason):
+    agent = Agent(ScriptedModel(Reply("Half", stop=stop), "ok"), [])
+    spans, _ = traced(agent)
+    agent.run("Go.")
+    assert spans()[0].attributes["gen_ai.response.finish_reasons"] == (reason,)
+    assert spans()[0].status.is_ok == (reason != "error")
 
 
 def test_a_delegate_is_nested_in_its_caller(scripted):

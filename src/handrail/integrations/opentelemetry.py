@@ -4,15 +4,19 @@ They go to the application's own tracer provider. Handrail sends nothing anywher
 """
 
 import contextlib
-import json
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 from handrail.core import events as e
-from handrail.core.messages import Reply
+from handrail.core.fold import fold
+from handrail.core.messages import Message, Reply, ToolResult, UserMessage
 from handrail.core.run import Run
 from handrail.journal import Journal
+from handrail.text import exact_json
+from handrail.views import history
 
 try:
     from opentelemetry import trace
@@ -20,6 +24,24 @@ except ImportError as error:
     raise ImportError("Tracing needs an extra: pip install 'handrail[otel]'") from error
 
 _PROVIDERS = {"gemini": "gcp.gemini", "mistral": "mistral_ai", "chat": "openai"}
+# A cloud's client speaks another maker's format, so the host names the provider if it can.
+_HOSTS = {
+    r"bedrock.*\.(amazonaws\.com(\.cn)?|api\.aws)": "aws.bedrock",
+    r"aiplatform\.(.*\.)?googleapis\.com": "gcp.vertex_ai",
+    r"generativelanguage\.googleapis\.com": "gcp.gemini",
+    r"(openai|cognitiveservices)\.azure\.(com|us|cn)": "azure.ai.openai",
+    r"ai\.azure\.com": "azure.ai.inference",
+    r"ml\.cloud\.ibm\.com": "ibm.watsonx.ai",
+    r"anthropic\.com": "anthropic",
+    r"cohere\.(ai|com)": "cohere",
+    r"deepseek\.com": "deepseek",
+    r"groq\.com": "groq",
+    r"mistral\.ai": "mistral_ai",
+    r"moonshot\.(ai|cn)": "moonshot_ai",
+    r"openrouter\.ai": "openrouter",
+    r"perplexity\.ai": "perplexity",
+    r"x\.ai": "x_ai",
+}
 _FINISH = {"truncated": "length", "declined": "content_filter", "malformed": "error"}
 _CALL_ENDS = e.CallEnded | e.CallLost | e.CallRefused
 
@@ -31,13 +53,13 @@ def instrument(
 
     Prompts, replies, arguments and results are left out unless `content` is true.
     """
-    tracer = _Tracer(trace.get_tracer("handrail", tracer_provider=tracer_provider), content)
-    journal.subscribe(tracer.read, around=tracer.agent_span)
+    spans = _Tracer(trace.get_tracer("handrail", tracer_provider=tracer_provider), journal, content)
+    journal.subscribe(spans.read, around=spans.agent_span)
 
 
 class _Tracer:
-    def __init__(self, tracer: trace.Tracer, content: bool) -> None:
-        self._tracer, self._content = tracer, content
+    def __init__(self, tracer: trace.Tracer, journal: Journal, content: bool) -> None:
+        self._tracer, self._journal, self._content = tracer, journal, content
 
     @contextlib.contextmanager
     def agent_span(self, latest: Callable[[], Run]) -> Iterator[None]:
@@ -45,8 +67,10 @@ class _Tracer:
         run = latest()
         attributes = _model_attributes("invoke_agent", run.model)
         attributes |= {"gen_ai.agent.name": run.start.agent, "handrail.run.id": run.id}
+        if run.start.output:
+            attributes["gen_ai.output.type"] = "json"
         if self._content:
-            attributes["gen_ai.input.messages"] = _messages("user", [_text(run.start.prompt)])
+            attributes["gen_ai.input.messages"] = _messages(UserMessage(run.start.prompt))
         with self._tracer.start_as_current_span(
             f"invoke_agent {run.start.agent}",
             attributes=attributes,
@@ -55,10 +79,17 @@ class _Tracer:
         ) as span:
             try:
                 yield
+            except Exception as error:
+                _mark_failed(span, type(error).__qualname__)
+                raise
             finally:
-                span.set_attribute("handrail.run.status", latest().status)
-                if latest().status == "failed":
+                run = latest()
+                span.set_attribute("handrail.run.status", run.status)
+                if run.status == "failed":
                     _mark_failed(span, "run_failed")
+                elif run.status == "done" and self._content:
+                    answer = _messages(Reply(run.text), finish_reason="stop")
+                    span.set_attribute("gen_ai.output.messages", answer)
 
     def read(self, run: Run, events: tuple[e.Event, ...]) -> None:
         for event in events:
@@ -68,36 +99,65 @@ class _Tracer:
                 self._call(run, event)
 
     def _reply(self, run: Run, event: e.ModelReplied) -> None:
-        reply = event.reply
-        finish = _FINISH.get(reply.stop, "tool_call" if reply.calls else "stop")
-        attributes = _model_attributes("chat", reply.model or run.model) | {
-            "gen_ai.response.finish_reasons": [finish],
+        reply, model = event.reply, event.reply.model or run.model
+        finish = _FINISH.get(reply.stop, reply.stop)
+        if reply.stop == "complete":
+            finish = "tool_call" if reply.calls else "stop"
+        counts = {
             "gen_ai.usage.input_tokens": reply.usage.input_tokens,
             "gen_ai.usage.output_tokens": reply.usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": reply.usage.cached_tokens,
         }
+        attributes = _model_attributes("chat", model) | self._conversation(run)
+        attributes |= {name: count for name, count in counts.items() if count}  # 0: not reported
+        attributes["gen_ai.response.finish_reasons"] = [finish]
         if self._content:
-            attributes["gen_ai.output.messages"] = _messages(
-                "assistant", _parts(reply), finish_reason=finish
-            )
-        name = f"chat {attributes['gen_ai.request.model']}"
-        self._child(event, name, attributes, trace.SpanKind.CLIENT, None)
+            attributes |= self._request(run, event)
+            attributes["gen_ai.output.messages"] = _messages(reply, finish_reason=finish)
+        is_local = attributes["gen_ai.provider.name"] == "local"
+        self._child(
+            event,
+            f"chat {attributes['gen_ai.request.model']}",
+            attributes,
+            trace.SpanKind.INTERNAL if is_local else trace.SpanKind.CLIENT,
+            reply.stop if finish == "error" else None,
+        )
+
+    def _request(self, run: Run, event: e.ModelReplied) -> dict[str, str]:
+        """Rebuild what the model was shown, from the events before its reply."""
+        before = fold(run.events[: run.events.index(event)])
+        request = history.shown(before, self._journal.earlier(run).shown).request
+        tools = [{"type": "function", "name": spec.name} for spec in request.tools]
+        return {
+            "gen_ai.system_instructions": exact_json.dumps(_text(request.instructions)),
+            "gen_ai.input.messages": _messages(*request.messages),
+            "gen_ai.tool.definitions": exact_json.dumps(tools),
+        }
+
+    def _conversation(self, run: Run) -> dict[str, str]:
+        """A conversation goes by the id of its first run."""
+        earlier = self._journal.earlier(run)
+        return {"gen_ai.conversation.id": (earlier.turns or earlier.callers or (run,))[0].id}
 
     def _call(self, run: Run, event: e.CallEnded | e.CallLost | e.CallRefused) -> None:
         call = run.call(event.call_id)
         is_offered = call.fingerprint or any(spec.name == call.name for spec in run.start.tools)
         name = call.name if is_offered else "unknown"  # else it is the model's free text
-        attributes = {
+        attributes = self._conversation(run) | {
             "gen_ai.operation.name": "execute_tool",
+            "gen_ai.agent.name": run.start.agent,
             "gen_ai.tool.name": name,
             "gen_ai.tool.type": "function",
-            "gen_ai.tool.call.id": call.id,
+            "handrail.call.id": call.id,
             "handrail.call.status": call.status,
         }
+        if call.wire_id:
+            attributes["gen_ai.tool.call.id"] = call.wire_id
+        error = None if isinstance(event, e.CallSucceeded) else call.refusal or call.status
         if self._content:
             attributes["gen_ai.tool.call.arguments"] = call.arguments_json
-            attributes["gen_ai.tool.call.result"] = call.result or ""
-        error = None if isinstance(event, e.CallSucceeded) else call.refusal or call.status
+            key = "handrail.call.error" if error else "gen_ai.tool.call.result"
+            attributes[key] = call.result or ""
         self._child(event, f"execute_tool {name}", attributes, trace.SpanKind.INTERNAL, error)
 
     def _child(
@@ -117,12 +177,19 @@ class _Tracer:
 
 
 def _model_attributes(operation: str, name: str) -> dict[str, Any]:
-    kind, _, model = name.partition(" or ")[0].removeprefix("prompted:").partition(":")
-    return {
+    kind, _, rest = name.partition(" or ")[0].removeprefix("prompted:").partition(":")
+    model, *address = re.split(r"@(?=https?://)", rest, maxsplit=1)
+    url = urlsplit("".join(address))
+    known = (x for host, x in _HOSTS.items() if re.search(rf"\b{host}$", url.hostname or ""))
+    attributes: dict[str, Any] = {
         "gen_ai.operation.name": operation,
-        "gen_ai.provider.name": _PROVIDERS.get(kind, kind),
-        "gen_ai.request.model": model.partition("@http")[0] or kind,
+        "gen_ai.provider.name": next(known, _PROVIDERS.get(kind, kind)),
+        "gen_ai.request.model": model or kind,
     }
+    if url.hostname and operation == "chat":
+        attributes["server.address"] = url.hostname
+        attributes["server.port"] = url.port or (443 if url.scheme == "https" else 80)
+    return attributes
 
 
 def _mark_failed(span: trace.Span, kind: str) -> None:
@@ -130,20 +197,30 @@ def _mark_failed(span: trace.Span, kind: str) -> None:
     span.set_status(trace.StatusCode.ERROR)
 
 
-def _parts(reply: Reply) -> list[dict[str, str]]:
+def _messages(*messages: Message, **fields: str) -> str:
+    return exact_json.dumps([_message(each) | fields for each in messages])
+
+
+def _message(message: Message) -> dict[str, Any]:
+    if isinstance(message, UserMessage):
+        return {"role": "user", "parts": _text(message.text)}
+    if isinstance(message, ToolResult):
+        part = {"type": "tool_call_response", "id": message.wire_id, "response": message.text}
+        return {"role": "tool", "parts": [part]}
     calls = [
-        {"type": "tool_call", "id": call.wire_id, "name": call.name, "arguments": call.arguments}
-        for call in reply.calls
+        {"type": "tool_call", "id": x.wire_id, "name": x.name, "arguments": _parsed(x.arguments)}
+        for x in message.calls
     ]
-    return [_text(reply.text), *calls] if reply.text else calls
+    return {"role": "assistant", "parts": [*_text(message.text), *calls]}
 
 
-def _text(text: str) -> dict[str, str]:
-    return {"type": "text", "content": text}
+def _parsed(arguments: str) -> Any:
+    found = exact_json.plain_object(arguments)
+    return arguments if found is None else found
 
 
-def _messages(role: str, parts: list[dict[str, str]], **fields: str) -> str:
-    return json.dumps([{"role": role, "parts": parts, **fields}])
+def _text(text: str) -> list[dict[str, str]]:
+    return [{"type": "text", "content": text}] if text else []
 
 
 def _nanoseconds(at: datetime) -> int:
