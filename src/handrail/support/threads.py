@@ -11,6 +11,7 @@ import contextvars
 import functools
 import os
 import queue
+import sys
 import threading
 import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
@@ -19,6 +20,7 @@ from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
 _IDLE_SECONDS = 10
+_WAKE_SECONDS = 0.1 if sys.platform == "win32" else None  # there, Ctrl-C does not end a wait
 _Job = Callable[[], Callable[[], None]]
 """A job does its work, and returns a function that announces its end."""
 _Inbox = queue.SimpleQueue[_Job | None]
@@ -177,6 +179,9 @@ class Handover(Generic[T]):
         loop.call_soon_threadsafe(self._start, work)
 
     def result(self) -> T:
+        while not self._outcome.done():
+            with contextlib.suppress(TimeoutError):
+                self._outcome.exception(_WAKE_SECONDS)
         return self._outcome.result()
 
     def cancel(self) -> None:

@@ -7,6 +7,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate
 from typing import Annotated, Any, Protocol
+from urllib.parse import quote
 
 from pydantic import AfterValidator, Field
 
@@ -78,7 +79,8 @@ def email_tool(
         """
         mailer = check(to)
         user, _, domain = to.rpartition("@")
-        message_id = f"<{context.idempotency_key}@{mailer.sender.domain}>"
+        # A gate's run id may hold ":" or "@", which neither this id nor a file on Windows can.
+        message_id = f"<{quote(context.idempotency_key)}@{mailer.sender.domain}>"
         message = EmailMessage(SMTP.clone(cte_type="7bit", utf8=not to.isascii()))
         message["From"], message["To"] = mailer.sender, Address(username=user, domain=domain)
         message["Subject"], message["Message-ID"] = subject, message_id

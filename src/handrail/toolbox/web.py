@@ -46,6 +46,8 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
     import httpx2  # slow to import
 
     deadline = time.monotonic() + seconds
+    # The client takes Windows' proxy but not its exceptions, and a local request has no TLS.
+    may_use_proxy = urlsplit(url).hostname not in LOOPBACK
 
     def bounded(pieces: Iterable[bytes]) -> Iterator[bytes]:
         size = 0
@@ -60,7 +62,7 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
     try:
         # A client for each request, so that no cookie passes from one user's call to another's.
         with (
-            httpx2.Client(timeout=seconds, verify=_trust()) as client,
+            httpx2.Client(timeout=seconds, verify=_trust(), trust_env=may_use_proxy) as client,
             client.stream(method, url, **options) as reply,
         ):
             # Limit both the compressed and the expanded body, since either can be huge alone.

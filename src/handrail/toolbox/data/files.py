@@ -3,8 +3,10 @@
 import contextlib
 import importlib
 import os
+import re
 import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ FORMAT = 1
 """The `user_version` of each imported database."""
 
 _SAMPLE_BYTES = 16 * 2**20
+_RENAME_SECONDS = 5
 ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
 
 
@@ -70,7 +73,19 @@ def replacing(target: Path) -> Iterator[sqlite3.Connection]:
             raise DataError(f"Cannot write to {target.parent}: {error}.") from None
         raise
     os.close(handle)
-    partial.replace(target)
+    _rename(partial, target)
+
+
+def _rename(partial: Path, target: Path) -> None:
+    """Windows refuses while a search or a virus scanner has either file open, so wait a little."""
+    deadline = time.monotonic() + _RENAME_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(PermissionError):
+            partial.replace(target)
+            return
+        time.sleep(0.02)
+    partial.unlink()
+    raise DataError(f"Cannot replace {target}. Close any program that has it open.")
 
 
 def make_private(folder: Path) -> None:
@@ -81,4 +96,6 @@ def make_private(folder: Path) -> None:
 
 
 def read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    # SQLite refuses a host in a URI, so a Windows share's server goes into the path.
+    uri = re.sub("^file://(?!/)", "file:////", path.absolute().as_uri())
+    return sqlite3.connect(f"{uri}?mode=ro", uri=True)
