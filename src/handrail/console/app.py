@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from handrail.agent import Agent
 from handrail.console import access, api, limits, pages
@@ -31,7 +32,21 @@ _STATUSES = {
     errors.KeyReused | errors.DecisionError | Altered: 409,
     errors.UsageError: 422,
 }
+_MEDIA_TYPES = {
+    "css": "text/css; charset=utf-8",
+    "js": "text/javascript; charset=utf-8",
+    "svg": "image/svg+xml",
+}
 _log = logging.getLogger("handrail")
+
+
+class _Static(StaticFiles):
+    """Windows takes media types from its registry, where a script is often `text/plain`."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["content-type"] = _MEDIA_TYPES.get(path.rpartition(".")[2], "text/plain")
+        return response
 
 
 def create_app(
@@ -83,7 +98,7 @@ def create_app(
     app.add_middleware(Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
     app.include_router(api.router)
     app.include_router(pages.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(packages=[("handrail.console", "static")]))
+    app.mount("/static", _Static(packages=[("handrail.console", "static")]))
     for kind in (HTTPException, RequestValidationError, errors.HandrailError):
         app.add_exception_handler(kind, _explain)
     return app
