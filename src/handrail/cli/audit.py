@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import io
 import json
 import os
 import re
@@ -34,7 +35,7 @@ def _moment(context: click.Context, option: click.Parameter, text: str | None) -
             return datetime.now(UTC) - timedelta(hours=int(age[1]) * (24 if age[2] == "d" else 1))
         whole_day = timedelta(days=option.name == "until" and len(text) <= 10)
         return (datetime.fromisoformat(text) + whole_day).astimezone()
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, OSError):  # Windows has no local time before 1970
         raise click.BadParameter(
             "write 2026-06-13, 2026-06-13T14:30, or an age such as 90d"
         ) from None
@@ -123,6 +124,8 @@ def export(
 def _opened(path: Path | None, encoding: str) -> Iterator[IO[str]]:
     """Create a private file, and delete it on failure. An existing file could be the journal."""
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(newline="")  # or Windows would end a CSV row with CR CR LF
         yield sys.stdout
         return
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

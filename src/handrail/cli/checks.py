@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -124,7 +125,7 @@ def _quietly(load: Callable[[], Any]) -> Any:
 
 def _load(source: str) -> Any:
 
-    if Path(source).exists() or not source.partition(":")[2][:1].isidentifier():
+    if Path(source).exists() or not re.search(r":[^\W\d][\w.]*$", source):
         return read_data(source)
     from handrail.config.importing import imported
 

@@ -1,6 +1,7 @@
 """The `handrail` group, and the commands that start runs and decide on calls."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,16 @@ _hand_over = click.option("--hand-over", is_flag=True, help="Leave the run to th
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, click would put files in place of * and variables in place of $X in a prompt.
+        options.setdefault("windows_expand_args", False)
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+            for stream in (sys.stdin, sys.stdout, sys.stderr):  # a pipe has the old code page
+                if isinstance(stream, io.TextIOWrapper):
+                    stream.reconfigure(encoding="utf-8", errors=stream.errors)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
@@ -88,7 +98,7 @@ def ask(
 @_continuing
 @with_options
 def chat(options: Options, continuing: str | None) -> None:
-    """Hold a conversation, one line per message. Ctrl-D ends it."""
+    """Hold a conversation, one line per message. Ctrl-D ends it, or Ctrl-Z on Windows."""
     agent, status = options.open_agent(), 0
     options.label_sample()
     # A new message would cancel a call that waits, so the chat ends there.

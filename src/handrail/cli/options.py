@@ -5,6 +5,7 @@ import functools
 import getpass
 import os
 import shlex
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -141,7 +142,7 @@ class Options:
         if self.config and self.agent and "--agent" not in words:  # the file gives the users' roles
             words = (*words, "--agent", self.agent)
         program = os.environ.get("HANDRAIL_COMMAND") or "handrail"
-        return escape.exact(shlex.join([program, *words, *elsewhere]))
+        return escape.exact(" ".join(map(_quoted, [program, *words, *elsewhere])))
 
     def resume_command(self, journal: "handrail.Journal", run: Run) -> str:
         origin = "" if run.start.agent == SAMPLE_AGENT else run.start.origin or "MODULE:ATTRIBUTE"
@@ -168,6 +169,13 @@ class Options:
                 f"Run {run.id} was started by another agent, named {run.start.agent}. "
                 f"Use: {self.resume_command(self.open_journal(), run)}"
             )
+
+
+def _quoted(word: str) -> str:
+    quoted = shlex.quote(word)
+    if sys.platform == "win32" and quoted != word:  # cmd.exe knows only double quotes
+        return '"{}"'.format(word.replace('"', '""'))
+    return quoted
 
 
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:

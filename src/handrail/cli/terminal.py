@@ -130,7 +130,12 @@ def choices(call: Call, journal: "Journal", options: Options) -> str:
 
 def discard_type_ahead() -> None:
     """Keys pressed before the question was shown are not an answer to it."""
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
         import termios
 
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
