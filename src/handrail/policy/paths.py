@@ -9,6 +9,7 @@ from typing import Any
 _ABSOLUTE = re.compile(r"/(?![/\\])|[A-Za-z]:[/\\]")
 # What some system or server reads as another name: "..", "secret.", "SECRET~1", "a:b", "%2e".
 _DOUBTFUL = re.compile(r"[. ]$|~\d|[:\\\x00-\x1f]|%[0-9A-Fa-f]{2}")
+_DEVICE = re.compile(r"(?i)(con|conin\$|conout\$|prn|aux|nul|com\d|lpt\d) *(\.|$)")  # in any folder
 
 
 def steps(path: Any) -> list[str] | None:
@@ -17,7 +18,8 @@ def steps(path: Any) -> list[str] | None:
         return None
     root, *names = path.split("/") if path[0] == "/" else re.split(r"[/\\]", path)
     names = [name for name in names if name not in ("", ".")]
-    return None if any(map(_DOUBTFUL.search, names)) else [root.upper(), *names]
+    is_device = root and any(map(_DEVICE.match, names))
+    return None if is_device or any(map(_DOUBTFUL.search, names)) else [root.upper(), *names]
 
 
 def is_inside(path: Any, folders: Collection[str]) -> bool | None:
@@ -43,7 +45,13 @@ def _lies_in(path: Any, folders: Iterable[str | None]) -> bool | None:
     pairs = [(found[: len(each)], each) for each in filter(None, map(steps, folders))]
     if any(start == folder for start, folder in pairs):
         return True
-    return None if any(_folded(start) == _folded(folder) for start, folder in pairs) else False
+    return None if any(_may_be_same(start, folder) for start, folder in pairs) else False
+
+
+def _may_be_same(first: list[str], second: list[str]) -> bool:
+    """On Windows, a path that begins with a slash is on whichever drive is current."""
+    share_a_root = first[0] == second[0] or "" in (first[0], second[0])
+    return share_a_root and _folded(first[1:]) == _folded(second[1:])
 
 
 def _resolved(path: str) -> str | None:
