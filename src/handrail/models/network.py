@@ -7,7 +7,7 @@ import ssl
 import sys
 import threading
 from ipaddress import ip_address, ip_network
-from urllib.request import getproxies
+from urllib.request import getproxies, getproxies_environment, proxy_bypass
 
 from yarl import URL
 
@@ -21,6 +21,10 @@ def proxy_for(url: URL) -> URL | None:
     proxy = proxies.get(url.scheme) or proxies.get("all")
     exempt = proxies.get("no", "").lower().replace(",", " ").split()
     if not proxy or any(_matches(url, entry) for entry in exempt):
+        return None
+    # A proxy from the settings of Windows or macOS has its exceptions there, and spares loopback.
+    is_local = url.host in ("localhost", "127.0.0.1", "::1")
+    if not getproxies_environment() and (is_local or proxy_bypass(url.host or "")):
         return None
     return URL(proxy if "://" in proxy else f"http://{proxy}")
 

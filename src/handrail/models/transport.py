@@ -26,7 +26,8 @@ class Unreachable(Exception):
         error: BaseException = self
         while not self.args and error.__cause__ is not None:
             error = error.__cause__
-        if isinstance(error, ConnectionError) and error.errno:
+        # Windows has no text for a socket's error numbers.
+        if isinstance(error, ConnectionError) and error.errno and os.name == "posix":
             return os.strerror(error.errno).lower()
         return str(error).rstrip(".") or type(error).__name__
 
