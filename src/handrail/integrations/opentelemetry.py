@@ -42,7 +42,12 @@ _HOSTS = {
     r"perplexity\.ai": "perplexity",
     r"x\.ai": "x_ai",
 }
-_FINISH = {"truncated": "length", "declined": "content_filter", "malformed": "error"}
+_FINISH = {
+    "truncated": "length",
+    "declined": "content_filter",
+    "malformed": "error",
+    "unparsed": "error",
+}
 _CALL_ENDS = e.CallEnded | e.CallLost | e.CallRefused
 
 
