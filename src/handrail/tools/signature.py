@@ -1,7 +1,9 @@
 """Reading a typed function: its schema, its description, and how to call it."""
 
+import ast
 import functools
 import inspect
+import sys
 import typing
 from collections.abc import Callable, Mapping
 from inspect import Parameter
@@ -32,14 +34,14 @@ class Signature:
         self._scope = {**getattr(source, "__globals__", {}), **scope}
         if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
             raise UsageError(f"Tool {self._name} yields. Return one result instead.")
-        signature = inspect.signature(function)
+        signature = _signature(function)
         # What a partial has fixed is not the model's to see or change.
         fixed = function.keywords if isinstance(function, functools.partial) else {}
         self._parameters = [p for p in signature.parameters.values() if p.name not in fixed]
         del self._parameters[: int(is_method)]
-        types = {parameter.name: self._type_of(parameter) for parameter in self._parameters}
-        self._injected = {name for name, annotation in types.items() if _is_context(annotation)}
+        self._injected = set(context_parameters(function, scope)) - fixed.keys()
         self._offered = [p for p in self._parameters if p.name not in self._injected]
+        types = {parameter.name: self._type_of(parameter) for parameter in self._offered}
 
         docstring = docstring_parser.parse(inspect.getdoc(source) or "")
         self.description = (docstring.description or "").strip()
@@ -110,6 +112,31 @@ class Signature:
             return {}  # only a hint for the model; results are not checked against it
 
 
+def context_parameters(
+    function: Callable[..., Any], scope: Mapping[str, Any] | None = None
+) -> list[str]:
+    """The names of the parameters that are annotated as `Context`, alone or in a union.
+
+    `scope` holds the local names that postponed annotations may use. Nothing has to resolve.
+    """
+    try:
+        parameters = _signature(function).parameters.values()
+    except (TypeError, ValueError):  # some builtins have no signature
+        return []
+    names = {**getattr(_source(function), "__globals__", {}), **(scope or {})}
+    return [
+        p.name for p in parameters if p.kind not in _VARIADIC and _is_context(p.annotation, names)
+    ]
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):  # where reading an annotation evaluates it, and may raise
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
 def _source(function: Callable[..., Any]) -> Any:
     """The function whose docstring and globals describe `function`."""
     while isinstance(function, functools.partial):
@@ -119,8 +146,30 @@ def _source(function: Callable[..., Any]) -> Any:
     return _source(inner) if isinstance(inner, functools.partial) else inner
 
 
-def _is_context(annotation: Any) -> bool:
-    origin = typing.get_origin(annotation)
+def _is_context(annotation: Any, names: dict[str, Any]) -> bool:
+    annotation = getattr(annotation, "__forward_arg__", annotation)
+    if isinstance(annotation, str):
+        try:
+            return _spells_context(ast.parse(annotation.strip(), mode="eval").body, names)
+        except (SyntaxError, RecursionError):
+            return False
+    origin, inner = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (Annotated, typing.Union, UnionType):
-        return any(map(_is_context, typing.get_args(annotation)))
+        return any(_is_context(x, names) for x in (inner[:1] if origin is Annotated else inner))
     return (origin or annotation) is Context
+
+
+def _spells_context(node: ast.expr, names: dict[str, Any]) -> bool:
+    """Reads an annotation piece by piece, since a name may exist only for type checkers."""
+    if isinstance(node, ast.BinOp):
+        return _spells_context(node.left, names) or _spells_context(node.right, names)
+    if isinstance(node, ast.Subscript):
+        inner = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+        wrappers = {"Annotated": inner[:1], "Optional": inner, "Union": inner}
+        found = wrappers.get(ast.unparse(node.value).rpartition(".")[2], [node.value])
+        return any(_spells_context(each, names) for each in found)
+    text = ast.unparse(node)
+    try:
+        return _is_context(eval(text, names), names)
+    except Exception:
+        return text in ("Context", "handrail.Context")
