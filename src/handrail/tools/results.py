@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import mimetypes
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from handrail.core.values import Attachment
 from handrail.text import notices
 from handrail.text.paging import page
 from handrail.text.strings import clean
+from handrail.tools import media_types
 from handrail.tools.secrets import Secrets
 
 MAX_KEPT_BYTES = 64 * 2**20
@@ -32,13 +32,12 @@ class File:
 
     def __init__(self, data: bytes, media_type: str, name: str = "") -> None:
         self.data, self.media_type = data, media_type.partition(";")[0].strip().lower()
-        self.name = clean(name) or "file" + (mimetypes.guess_extension(self.media_type) or "")
+        self.name = clean(name) or "file" + media_types.extension(self.media_type)
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str]) -> Self:
         file = Path(path)
-        media_type = mimetypes.guess_type(file.name)[0] or "application/octet-stream"
-        return cls(file.read_bytes(), media_type, file.name)
+        return cls(file.read_bytes(), media_types.of_file(file.name), file.name)
 
 
 @dataclass(frozen=True)
