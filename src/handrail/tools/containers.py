@@ -4,8 +4,11 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import sys
 import typing
 from collections import deque
+from collections.abc import Mapping
+from types import FunctionType
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,6 +16,19 @@ from pydantic.fields import FieldInfo
 
 SEQUENCES = (list, tuple, deque)
 COLLECTIONS = (*SEQUENCES, set, frozenset)
+
+
+class Drained:
+    """An iterator over items that have all been read, and can still be looked at."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self.items, self._rest = items, iter(items)
+
+    def __iter__(self) -> "Drained":
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._rest)
 
 
 @functools.lru_cache(512)
@@ -25,6 +41,32 @@ def fields_of(kind: type) -> dict[str, FieldInfo]:
         hints = typing.get_type_hints(kind, include_extras=True)
     describe = FieldInfo.from_annotated_attribute
     return {x.name: describe(hints.get(x.name, object), x) for x in dataclasses.fields(kind)}
+
+
+def types_in(annotation: Any, names: Mapping[str, Any], is_strict: bool = False) -> list[Any]:
+    """`annotation` and every type within it, through the fields of classes too.
+
+    `names` holds the local names that postponed annotations may use. With `is_strict`, a field
+    that uses a missing name raises NameError.
+    """
+    found = [annotation]
+    for each in found:
+        inner = [typing.get_origin(each), *typing.get_args(each)]
+        try:
+            if hasattr(each, "__pydantic_fields__"):
+                inner += [field.annotation for field in fields_of(each).values()]
+            elif isinstance(each, type | FunctionType):
+                own = vars(sys.modules[each.__module__])
+                local = {**own, **names} if "<locals>" in each.__qualname__ else {**names, **own}
+                inner += typing.get_type_hints(each, None, local).values()
+            else:
+                inner += [getattr(each, x, None) for x in ("__value__", "__supertype__")]
+        except Exception as error:  # pydantic reports a wrong annotation, if it needs it
+            is_record = dataclasses.is_dataclass(each) or typing.is_typeddict(each)
+            if is_strict and isinstance(error, NameError) and is_record:
+                raise
+        found += [x for x in inner if x is not None and x not in found]
+    return found
 
 
 def json_keys(name: str, field: FieldInfo | None) -> list[str]:
@@ -40,6 +82,8 @@ def parts(value: Any) -> dict[Any, Any]:
     if isinstance(value, COLLECTIONS):
         return dict(enumerate(value))
     kind: type = type(value)
+    if kind is Drained:
+        return dict(enumerate(value.items))
     found = {name: getattr(value, name, None) for name in fields_of(kind)}
     return found | (value.__pydantic_extra__ or {}) if BaseModel in kind.__mro__ else found
 

@@ -20,7 +20,8 @@ from uuid import UUID, uuid4
 
 import pydantic_core
 
-from handrail.tools.containers import COLLECTIONS, parts, with_parts
+from handrail.tools import foreign, named_tuples
+from handrail.tools.containers import COLLECTIONS, Drained, parts, with_parts
 from handrail.tools.results import File
 from handrail.tools.schemas import pointers
 
@@ -58,7 +59,7 @@ class Consumer:
         if _has_lazy(kinds := _kinds(_within(value))):
             value = await self._finished(value)
             kinds = _kinds(_within(value))
-        return value if all(map(_is_data, kinds)) else await self._dumped(value)
+        return value if all(map(_is_data, kinds)) else await self._dumped(value, kinds)
 
     async def _finished(self, value: Any, in_model: bool = False, copies: bool = False) -> Any:
         """`value` with each iterator in it read to its end, and each awaitable awaited.
@@ -68,6 +69,8 @@ class Consumer:
         """
         if type(value) in _ATOMS or id(value) in self._ancestors:  # JSON refuses a cycle later
             return value
+        if foreign.is_missing_time(type(value)):
+            return None
         if isinstance(value, Awaitable | Future):
             return await self._finished(await self._wait(value), in_model, copies)
         if isinstance(value, Iterator | AsyncIterator):
@@ -88,17 +91,19 @@ class Consumer:
     async def _drained(self, source: Iterator[Any] | AsyncIterator[Any], in_model: bool) -> Any:
         """Each item is fixed before the next is asked for, since the source may change it."""
         items: list[Any] = []
+        with_names = foreign.row_namer(source)
         while (item := await self._next(source)) is not _END:
-            found = _within(item)
+            found = _within(item := with_names(item))
             self._bytes += _BYTES_FOR_A_VALUE * len(found)
             self._bytes += sum([len(x) for x in found if type(x) in (str, bytes)])
             if self._bytes > MAX_BYTES:
                 raise TooLarge
-            if in_model or _has_lazy(_kinds(found)):
-                item = await self._finished(item, in_model, copies=in_model)
-            items.append(item if in_model or type(item) in _ATOMS else await self._dumped(item))
+            if _has_lazy(kinds := _kinds(found)) or in_model:
+                item, kinds = await self._finished(item, in_model, copies=in_model), frozenset()
+            is_done = in_model or type(item) in _ATOMS
+            items.append(item if is_done else await self._dumped(item, kinds))
         # A model chooses which fields to write by its declared types, so those must still fit.
-        return iter(items) if in_model else items
+        return Drained(items) if in_model else items
 
     async def _next(self, source: Iterator[Any] | AsyncIterator[Any]) -> Any:
         if time.monotonic() - self._paused_at > _SECONDS_BETWEEN_PAUSES:
@@ -108,14 +113,16 @@ class Consumer:
             return next(source, _END)
         return await self._wait(anext(source, _END))
 
-    async def _dumped(self, value: Any) -> Any:
+    async def _dumped(self, value: Any, kinds: frozenset[type] = frozenset()) -> Any:
         """A copy of `value` as JSON data and files. Computed fields and serializers run here."""
         unknown: dict[str, Any] = {}
 
         def set_aside(other: Any) -> Any:
-            if hasattr(type(other), "keys"):  # a database's row, or another mapping
-                other = dict(other)
-                if not _has_lazy(_kinds(_within(other))):
+            kind: type = type(other)
+            if opener := foreign.opener(kind):
+                if type(other := opener(other)) in _ATOMS:
+                    return other
+                if not (_has_lazy(inner := _kinds(_within(other))) or named_tuples.are_in(inner)):
                     return other
             unknown[mark := f"{_MARK}{id(other)}"] = other
             return mark
@@ -128,13 +135,15 @@ class Consumer:
                 raise
             is_plain = _kinds(_within(value)) <= {*_ATOMS, dict, list}
             return copy.deepcopy(value) if is_plain else _NOT_JSON  # `render` mends surrogates
+        if named_tuples.are_in(kinds or _kinds(_within(value))):
+            data = named_tuples.named(value, data)
         if not unknown:
             return data
         return _filled(data, {mark: await self._opened(x) for mark, x in unknown.items()})
 
     async def _opened(self, other: Any) -> Any:
         """The data in an object that pydantic does not know, or the object if it holds none."""
-        if isinstance(other, (dict, *_LAZY)):
+        if isinstance(other, (dict, list, tuple, *_LAZY)):
             return await self.consumed(other)
         if not isinstance(other, Iterable | AsyncIterable):
             return copy.copy(other) if isinstance(other, File) else other
@@ -167,12 +176,14 @@ def _kinds(values: list[Any]) -> frozenset[type]:
 
 @functools.lru_cache(512)
 def _has_lazy(kinds: frozenset[type]) -> bool:
-    return any(issubclass(kind, _LAZY) for kind in kinds)
+    return any(issubclass(kind, _LAZY) or foreign.is_missing_time(kind) for kind in kinds)
 
 
 @functools.lru_cache(512)
 def _is_data(kind: type) -> bool:
-    """Whether pydantic writes instances of `kind` without running any of the user's code."""
+    """Whether pydantic writes instances of `kind` whole, and runs none of the user's code."""
+    if named_tuples.are_in(frozenset([kind])):
+        return False
     if not getattr(kind, "__pydantic_complete__", False):
         is_plain = dataclasses.is_dataclass(kind) and not hasattr(kind, "__pydantic_fields__")
         return is_plain or issubclass(kind, _DATA)
