@@ -208,7 +208,7 @@ def test_defaults_at_every_depth_are_shown_and_are_what_runs(scripted):
 
     shown, result = approved(scripted, pay, lines=[{"sku": "A"}])
     assert shown == {
-        "lines": [{"sku": "A", "amount": "1.50", "serial": 0}],
+        "lines": [{"sku": "A", "amount": "1.50", "memo": None, "serial": 0}],
         "times": 1,
         "cc": ["all"],
     }

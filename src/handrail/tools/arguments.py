@@ -13,15 +13,15 @@ from handrail.core.values import Schema
 from handrail.text import exact_json, notices
 from handrail.text.exact_json import Ambiguous, Number
 from handrail.text.strings import clean, is_unicode, shorten
+from handrail.tools import blanks
 from handrail.tools.schemas import Fits, Shape, json_type, pointers
+from handrail.tools.schemas import Path as Path
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 64
 MAX_DIGITS = 100
 _MAX_PROBLEMS = 20
 _ALTERNATIVES = {"anyOf", "oneOf", "if", "dependentSchemas", "dependencies"}
-
-Path = tuple[str | int, ...]
 
 
 class InvalidArguments(Exception):
@@ -71,11 +71,18 @@ class Checker:
         }
         self._validator = jsonschema_rs.validator_for(schema, **self._options)
 
-    def check(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[Path, str]]:
+    def check(
+        self, given: dict[str, Any], *, drops_blanks: bool = False
+    ) -> tuple[dict[str, Any], dict[Path, str]]:
         """The arguments after lossless repairs, and what is still wrong with them."""
         problems: dict[Path, str] = {}
         arguments = _conform(given, self.shape, (), problems)
-        for error in self._validator.iter_errors(exact := with_decimals(arguments)):
+        errors = list(self._validator.iter_errors(exact := with_decimals(arguments)))
+        if errors and drops_blanks:
+            refused = [x for error in errors for x in blanks.blamed(error, arguments, self.shape)]
+            if blanks.drop(arguments, self.shape, refused):
+                errors = list(self._validator.iter_errors(exact := with_decimals(arguments)))
+        for error in errors:
             path: Path = tuple(error.instance_path)
             if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
                 problems.setdefault((*path, error.kind.property), notices.MISSING)
@@ -197,8 +204,7 @@ def with_decimals(value: Any) -> Any:
 
 def _describe(error: jsonschema_rs.ValidationError) -> str:
     """For a union, say why each alternative failed, since "none matched" cannot be acted on."""
-    kinds = jsonschema_rs.ValidationErrorKind
-    if isinstance(error.kind, kinds.AnyOf | kinds.OneOfNotValid):
+    if isinstance(error.kind, blanks.UNIONS):
         inner = len(error.instance_path)
         reasons = [
             "".join(f"{step}: " for step in cause.instance_path[inner:]) + _describe(cause)

@@ -12,6 +12,8 @@ from handrail.text import references
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 _KEPT_DEPTH = 2
 
+Path = tuple[str | int, ...]
+
 
 def json_type(value: Any) -> str:
     if value is None:
@@ -83,6 +85,11 @@ class Shape:
             return True
         patterns = (each for part in self._parts for each in part.get("patternProperties", ()))
         return any(jsonschema_rs.is_valid({"pattern": pattern}, key) for pattern in patterns)
+
+    def is_optional(self, key: str) -> bool:
+        """Whether some alternative lists `key` among its properties without requiring it."""
+        listing = (part for part in self._parts if key in part.get("properties", ()))
+        return any(key not in part.get("required", ()) for part in listing)
 
     def at_key(self, key: str) -> "Shape":
         if key in self._at_declared:

@@ -1,24 +1,21 @@
 """Reading a typed function: its schema, its description, and how to call it."""
 
-import ast
 import functools
 import inspect
 import sys
-import typing
 from collections.abc import Callable, Mapping
 from inspect import Parameter
-from types import SimpleNamespace, UnionType
 from typing import Annotated, Any
 
-import docstring_parser
 import pydantic
 from pydantic.fields import FieldInfo
 
 from handrail.core.errors import UsageError
 from handrail.core.values import Schema
 from handrail.text import notices
+from handrail.tools import docstrings, python_types
 from handrail.tools.context import Context
-from handrail.tools.python_types import converted, schema_of
+from handrail.tools.namespace import Namespace
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -29,39 +26,59 @@ class Signature:
     def __init__(
         self, function: Callable[..., Any], scope: Mapping[str, Any], is_method: bool
     ) -> None:
-        source = _source(function)
+        layers = _layers(function)
+        self._source = source = layers[-1]
         self._name = getattr(source, "__qualname__", repr(source))
-        self._scope = {**getattr(source, "__globals__", {}), **scope}
+        self._namespace = _namespace(layers, scope)
         if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
             raise UsageError(f"Tool {self._name} yields. Return one result instead.")
-        signature = _signature(function)
+        try:
+            signature = _signature(function)
+        except ValueError as error:
+            raise UsageError(f"Tool {self._name}: {error}. Wrap it in a typed function.") from None
         # What a partial has fixed is not the model's to see or change.
-        fixed = function.keywords if isinstance(function, functools.partial) else {}
+        fixed = {key for x in layers if isinstance(x, functools.partial) for key in x.keywords}
         self._parameters = [p for p in signature.parameters.values() if p.name not in fixed]
         del self._parameters[: int(is_method)]
-        self._injected = set(context_parameters(function, scope)) - fixed.keys()
-        self._offered = [p for p in self._parameters if p.name not in self._injected]
+        self._injected = set(context_parameters(function, scope)) - fixed
+        self._offered = [
+            p
+            for p in self._parameters
+            if p.name not in self._injected and not (p.kind in _VARIADIC and p.name[0] == "_")
+        ]
         types = {parameter.name: self._type_of(parameter) for parameter in self._offered}
-
-        docstring = docstring_parser.parse(inspect.getdoc(source) or "")
-        self.description = (docstring.description or "").strip()
-        if docstring.returns and docstring.returns.description:
-            self.description += f"\n{notices.ENGLISH.returns}: {docstring.returns.description}"
         self._adapter, self.schema, fields = self._build(types)
         self.fields = {p.name: fields[f"p{index}"] for index, p in enumerate(self._offered)}
-        for documented in docstring.params:
-            described = self.schema["properties"].get(documented.arg_name)
-            if described is not None and documented.description:
-                described.setdefault("description", " ".join(documented.description.split()))
+
+        declared = _signature(source).parameters
+        hidden = {x for x, p in declared.items() if p.kind not in _VARIADIC} - types.keys()
+        self.description, texts = docstrings.divided(_docstring(layers), types, hidden)
+        for name, text in texts.items():
+            python_types.describe(self.schema["properties"].get(name, {}), text)
         self.output_schema = self._output_schema(signature.return_annotation)
 
     @property
     def takes_context(self) -> bool:
         return bool(self._injected)
 
+    def as_first_released(self) -> tuple[str, Schema]:
+        """The description and schema that fingerprints covered while docstrings lost sections."""
+        import docstring_parser
+
+        docstring = docstring_parser.parse(inspect.getdoc(self._source) or "")
+        description = (docstring.description or "").strip()
+        if docstring.returns and docstring.returns.description:
+            description += f"\n{notices.ENGLISH.returns}: {docstring.returns.description}"
+        schema = python_types.schema_of(self._adapter)
+        for documented in docstring.params:
+            described = schema["properties"].get(documented.arg_name)
+            if described is not None and documented.description:
+                described.setdefault("description", " ".join(documented.description.split()))
+        return description, schema
+
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as Python values. Raises InvalidArguments."""
-        checked = converted(self._adapter, arguments)
+        checked = python_types.converted(self._adapter, arguments)
         return {p.name: getattr(checked, f"p{index}") for index, p in enumerate(self._offered)}
 
     def call(self, function: Callable[..., Any], values: dict[str, Any], context: Context) -> Any:
@@ -74,15 +91,15 @@ class Signature:
         if parameter.kind in _VARIADIC:
             raise UsageError(f"{where} takes any arguments. Name each, or use Tool.from_schema.")
         if parameter.annotation is Parameter.empty:
+            if type(parameter.default) in (str, int, float, bool):
+                return type(parameter.default)
             raise UsageError(f"{where} has no type. Annotate it, as in `{parameter.name}: str`.")
         try:
-            return self._resolve(parameter.annotation)
+            return self._namespace.importing(lambda: self._namespace.resolved(parameter.annotation))
         except NameError as error:
             raise UsageError(f"{where}: {error}. Define or import it before the tool.") from None
-
-    def _resolve(self, annotation: Any) -> Any:
-        holder = SimpleNamespace(__annotations__={"it": annotation})
-        return typing.get_type_hints(holder, self._scope, include_extras=True)["it"]
+        except (AttributeError, SyntaxError, TypeError) as error:
+            raise UsageError(f"{where} has an annotation that is not a type: {error}.") from None
 
     def _build(self, types: dict[str, Any]) -> tuple[pydantic.TypeAdapter[Any], Schema, Any]:
         # Fields are numbered and aliased, so that a name like `schema` or `_id` is not special.
@@ -94,8 +111,14 @@ class Signature:
             aliased = Annotated[annotation, pydantic.Field(alias=parameter.name)]  # type: ignore[valid-type]
             fields[f"p{index}"] = aliased if default is Parameter.empty else (aliased, default)
         try:
-            adapter = pydantic.TypeAdapter(model := pydantic.create_model("Arguments", **fields))
-            return adapter, schema_of(adapter), model.model_fields
+            model = self._namespace.importing(lambda: self._model(fields))
+            adapter = pydantic.TypeAdapter(model)
+            return adapter, python_types.described_schema_of(adapter), model.model_fields
+        except NameError as error:
+            raise UsageError(
+                f"A parameter of tool {self._name} uses the name {error.name}, which is not "
+                "defined. Define or import it before the tool."
+            ) from None
         except pydantic.PydanticUserError as error:
             reason = error.message.splitlines()[0].split(". ")[0].rstrip(".")
             is_opaque = isinstance(error, pydantic.PydanticSchemaGenerationError)
@@ -104,11 +127,20 @@ class Signature:
                 f"Tool {self._name} has a parameter that JSON cannot express: {reason}.{advice}"
             ) from None
 
+    def _model(self, fields: dict[str, Any]) -> type[pydantic.BaseModel]:
+        names = self._namespace.names
+        for field in fields.values():
+            python_types.admit_typed_dicts(field[0] if type(field) is tuple else field, names)
+        model = pydantic.create_model("Arguments", **fields)
+        model.model_rebuild(_types_namespace=names)  # if a nested class names a local one
+        return model
+
     def _output_schema(self, annotation: Any) -> Schema:
         try:
-            adapter = pydantic.TypeAdapter(self._resolve(annotation))
-            return adapter.json_schema(mode="serialization")
-        except (NameError, pydantic.PydanticUserError):
+            kind = self._namespace.resolved(annotation)
+            python_types.admit_typed_dicts(kind, self._namespace.names)
+            return python_types.result_schema_of(pydantic.TypeAdapter(kind))
+        except Exception:
             return {}  # only a hint for the model; results are not checked against it
 
 
@@ -123,13 +155,15 @@ def context_parameters(
         parameters = _signature(function).parameters.values()
     except (TypeError, ValueError):  # some builtins have no signature
         return []
-    names = {**getattr(_source(function), "__globals__", {}), **(scope or {})}
-    return [
-        p.name for p in parameters if p.kind not in _VARIADIC and _is_context(p.annotation, names)
-    ]
+    is_context = _namespace(_layers(function), scope or {}).is_context
+    return [p.name for p in parameters if p.kind not in _VARIADIC and is_context(p.annotation)]
 
 
 def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    # After `update_wrapper` on a partial, inspect would overlook what the partial has fixed.
+    function = inspect.unwrap(function, stop=_has_own_signature)
+    if isinstance(function, functools.partial):
+        function = functools.partial(function.func, *function.args, **function.keywords)
     if sys.version_info >= (3, 14):  # where reading an annotation evaluates it, and may raise
         from annotationlib import Format
 
@@ -137,39 +171,37 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
-def _source(function: Callable[..., Any]) -> Any:
-    """The function whose docstring and globals describe `function`."""
-    while isinstance(function, functools.partial):
-        function = function.func
-    is_function = inspect.isroutine(function) or hasattr(function, "__wrapped__")
-    inner = inspect.unwrap(function if is_function else type(function).__call__)
-    return _source(inner) if isinstance(inner, functools.partial) else inner
+def _has_own_signature(function: Any) -> bool:
+    is_bound = isinstance(function, functools.partial) or inspect.ismethod(function)
+    return is_bound or hasattr(function, "__signature__")
 
 
-def _is_context(annotation: Any, names: dict[str, Any]) -> bool:
-    annotation = getattr(annotation, "__forward_arg__", annotation)
-    if isinstance(annotation, str):
-        try:
-            return _spells_context(ast.parse(annotation.strip(), mode="eval").body, names)
-        except (SyntaxError, RecursionError):
-            return False
-    origin, inner = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (Annotated, typing.Union, UnionType):
-        return any(_is_context(x, names) for x in (inner[:1] if origin is Annotated else inner))
-    return (origin or annotation) is Context
+def _layers(function: Any) -> list[Any]:
+    """`function`, and each callable within it, down to the function that does the work."""
+    if isinstance(function, functools.partial):
+        return [function, *_layers(function.func)]
+    if hasattr(function, "__wrapped__"):
+        return [function, *_layers(function.__wrapped__)]
+    if inspect.isroutine(function):
+        return [function]
+    return [function, *_layers(type(function).__call__)]
 
 
-def _spells_context(node: ast.expr, names: dict[str, Any]) -> bool:
-    """Reads an annotation piece by piece, since a name may exist only for type checkers."""
-    if isinstance(node, ast.BinOp):
-        return _spells_context(node.left, names) or _spells_context(node.right, names)
-    if isinstance(node, ast.Subscript):
-        inner = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-        wrappers = {"Annotated": inner[:1], "Optional": inner, "Union": inner}
-        found = wrappers.get(ast.unparse(node.value).rpartition(".")[2], [node.value])
-        return any(_spells_context(each, names) for each in found)
-    text = ast.unparse(node)
-    try:
-        return _is_context(eval(text, names), names)
-    except Exception:
-        return text in ("Context", "handrail.Context")
+def _namespace(layers: list[Any], scope: Mapping[str, Any]) -> Namespace:
+    objects = [getattr(x, "__self__", x) for x in layers if not inspect.isfunction(x)]
+    owner = objects[-1] if objects else None
+    return Namespace(layers[-1], owner if isinstance(owner, type) else type(owner), scope)
+
+
+def _docstring(layers: list[Any]) -> str:
+    """The outermost docstring. A callable object has that of its class and that of `__call__`."""
+    for at, layer in enumerate(layers):
+        if inspect.isroutine(layer) and (text := inspect.getdoc(layer)):
+            return text
+        if text := getattr(layer, "__dict__", {}).get("__doc__"):
+            return str(text)
+        is_wrapper = isinstance(layer, functools.partial) or hasattr(layer, "__wrapped__")
+        if not is_wrapper and not inspect.isroutine(layer):
+            texts = (x.__doc__ or "" for x in layers[at : at + 2])
+            return docstrings.joined(map(inspect.cleandoc, texts), "\n\n")
+    return ""

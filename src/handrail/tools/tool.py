@@ -30,7 +30,7 @@ from handrail.core.values import Declaration, Schema, ToolSpec
 from handrail.text import exact_json, notices
 from handrail.text.references import resolved
 from handrail.text.strings import clean
-from handrail.tools import likeness
+from handrail.tools import blanks, likeness
 from handrail.tools.arguments import Checker, InvalidArguments, parse, with_decimals
 from handrail.tools.context import Context
 from handrail.tools.options import Options, declaration, timeout
@@ -158,15 +158,20 @@ class Tool(Generic[P, R]):
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of the definition, to which approvals are bound. Moving the code keeps it."""
+        return self._fingerprint(self.spec.description, self.spec.input_schema)
+
+    def has_fingerprint(self, stored: str) -> bool:
+        """Whether a call that was recorded with `stored`, by any release, is for this tool."""
+        return stored == self.fingerprint or (
+            isinstance(self._signature, Signature)
+            and stored == self._fingerprint(*self._signature.as_first_released())
+        )
+
+    def _fingerprint(self, description: str, schema: Schema) -> str:
         # Defaults are left out, so that a new kind of declaration changes no stored fingerprint.
         plain = asdict(Declaration())
         declared = {key: v for key, v in asdict(self.declaration).items() if v != plain[key]}
-        covered = [
-            self.name,
-            self.spec.description,
-            _in_any_order(self.spec.input_schema),
-            declared,
-        ]
+        covered = [self.name, description, _in_any_order(schema), declared]
         return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
     def validate(self, text: str) -> str:
@@ -227,12 +232,16 @@ class Tool(Generic[P, R]):
                 k: v for k, v in given.items() if v is not None or self._default(k, ...) is not None
             }
         # A call is read again when it is judged and when it runs, mostly straight afterwards.
+        is_known = text == self._last_passed
         arguments, problems = (
-            (given, {}) if text == self._last_passed else self._checker.check(given)
+            (given, {}) if is_known else self._checker.check(given, drops_blanks=True)
         )
         try:
             values = self._signature.convert(arguments) if self._signature else arguments
         except InvalidArguments as error:
+            refused = blanks.blamed_by_pydantic(error.problems, arguments, self._checker.shape)
+            if not problems and blanks.drop(arguments, self._checker.shape, refused):
+                return self._read(exact_json.dumps(arguments))  # only pydantic checks patterns
             named = {path[:1] for path in problems}
             problems |= {path: why for path, why in error.problems.items() if path[:1] not in named}
         if problems:
@@ -288,7 +297,7 @@ def tool(
         is_method = _is_unbound_method(function)
         signature = Signature(function, scope, is_method)
         inner = _wrapped_tool(function)
-        own_name = getattr(getattr(function, "func", function), "__name__", "")
+        own_name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
         named = name or (inner.name if inner else own_name)
         spec = ToolSpec(named, signature.description, signature.schema, signature.output_schema)
         made = Tool(spec, function, inner._options | options if inner else options, signature)
