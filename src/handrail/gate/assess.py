@@ -196,7 +196,7 @@ class Assessor:
 
     def _check_unchanged(self, draft: Draft, call: Call) -> None:
         tool = self.tools.get(call.name)
-        if tool is None or tool.fingerprint != call.fingerprint:
+        if tool is None or not tool.has_fingerprint(call.fingerprint):
             raise _Refused("changed", notices.CHANGED)
         if tool.is_withheld:
             raise _Refused("changed", notices.WITHHELD)
