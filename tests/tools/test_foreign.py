@@ -143,6 +143,11 @@ CASES = {
             dict.fromkeys(["big", "rate", "at", "price", "month", "kind"]),
         ],
     ),
+    "column types": (
+        [SALES.dtypes, pl.DataFrame(XY).schema],
+        [{"city": "str", "qty": "int64"}, {"x": "Int64", "y": "Int64"}],
+    ),
+    "lone surrogate": (Point(1, "\ud800"), {"x": 1, "y": "\ufffd"}),
     "pandas scalars": ([pd.NA, pd.NaT, SALES.columns], [None, None, ["city", "qty"]]),
     "polars table": (
         pl.DataFrame(

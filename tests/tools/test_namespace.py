@@ -158,6 +158,7 @@ class Looker:
 def test_wrappers_hide_what_they_have_fixed(function, scripted):
     one = tool(function, effect="read", name="look")
     assert list(one.spec.input_schema["properties"]) == ["words", "limit"]
+    assert one.spec.description == ""
     run = scripted([one], call("look", words="tea", limit="2"), "ok").run("Go.")
     assert run.calls[0].result == '["db","tea","k",2]'
 

@@ -33,7 +33,7 @@ def blamed(
         causes = [blamed(cause, arguments, shape) for cause in alternative]
         if all(causes):
             options.append(list(dict.fromkeys(path for paths in causes for path in paths)))
-    return min(options, key=len, default=[])
+    return _fewest(options)
 
 
 def blamed_by_pydantic(
@@ -50,11 +50,15 @@ def blamed_by_pydantic(
         unions.setdefault(union, {}).setdefault(path[: at + 1], []).append(path)
     found: list[Path] = []
     for members in unions.values():
-        options = (
+        options = [
             x for x in members.values() if all(_optional_blank(arguments, shape, p) for p in x)
-        )
-        found += min(options, key=len, default=list[Path]())
+        ]
+        found += _fewest(options)
     return found
+
+
+def _fewest(options: list[list[Path]]) -> list[Path]:
+    return min(options, key=len, default=[])
 
 
 def _optional_blank(value: Any, shape: Shape, path: Path) -> tuple[dict[str, Any], str] | None:

@@ -196,12 +196,12 @@ def _namespace(layers: list[Any], scope: Mapping[str, Any]) -> Namespace:
 def _docstring(layers: list[Any]) -> str:
     """The outermost docstring. A callable object has that of its class and that of `__call__`."""
     for at, layer in enumerate(layers):
-        if inspect.isroutine(layer) and (text := inspect.getdoc(layer)):
-            return text
-        if text := getattr(layer, "__dict__", {}).get("__doc__"):
-            return str(text)
-        is_wrapper = isinstance(layer, functools.partial) or hasattr(layer, "__wrapped__")
-        if not is_wrapper and not inspect.isroutine(layer):
+        if layer.__doc__ == functools.partial.__doc__:  # which `wraps` copies too
+            continue
+        if inspect.isroutine(layer) or "__doc__" in getattr(layer, "__dict__", ()):
+            if text := inspect.getdoc(layer):
+                return text
+        elif not hasattr(layer, "__wrapped__"):
             texts = (x.__doc__ or "" for x in layers[at : at + 2])
             return docstrings.joined(map(inspect.cleandoc, texts), "\n\n")
     return ""
