@@ -14,7 +14,7 @@ from handrail.text import exact_json, notices
 from handrail.text.references import resolved
 from handrail.tools.arguments import InvalidArguments
 from handrail.tools.context import Context
-from handrail.tools.python_types import converted, schema_of
+from handrail.tools.python_types import admit_typed_dicts, converted, schema_of
 from handrail.tools.tool import Tool
 
 _WRAPPED = {"x-wrapped": True}
@@ -26,6 +26,7 @@ class Output:
 
     def __init__(self, kind: Any) -> None:
         try:
+            admit_typed_dicts(kind, {})
             self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(kind)
             schema = schema_of(self._adapter)
             schema = resolved(schema, schema)

@@ -165,7 +165,7 @@ class Assessor:
     async def _judge(self, draft: Draft, call: Call) -> Verdict:
         tool = self.tools[call.name]
         # An effect's are always read, so that a validator cannot first fail after its start.
-        needs_values = self.toolset.policy.rules or tool.check or call.declaration.effect != "read"
+        needs_values = call.name in self.toolset.ruled or call.declaration.effect != "read"
         values = self._guarded(tool.values, call) if needs_values else {}
         return await self.judge.verdict(draft, call, tool, values)
 

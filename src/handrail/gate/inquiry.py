@@ -1,8 +1,6 @@
 """Putting questions about one call to users' functions, within a deadline."""
 
 import asyncio
-import contextlib
-import functools
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
@@ -34,6 +32,7 @@ class Inquiry:
     """By the id of each function."""
     facts: Facts
     context: Callable[[], Context]
+    seconds: float
     recorded: Mapping[str, bool | None] | None = None
     """In a rehearsal: what the functions answered when the call was made."""
     hung: set[str] = field(default_factory=set)
@@ -42,7 +41,8 @@ class Inquiry:
     """The name of the rule whose function was last asked."""
     _answers: dict[str, list[bool | None]] = field(default_factory=dict)
     _asked: str = ""
-    _wait: Callable[[Awaitable[Any]], Awaitable[Any]] = field(default=lambda pending: pending)
+    _deadline: float = 0
+    _home: asyncio.AbstractEventLoop | None = None
     _handover: threads.Handover[Any] | None = None
     _is_over: bool = False
 
@@ -53,27 +53,23 @@ class Inquiry:
         return tuple([(key, each[0]) for key, each in given if len(set(each)) == 1])
 
     async def run(
-        self, work: Callable[[], Coroutine[Any, Any, T]], seconds: float, thread_owner: object
+        self, work: Callable[[], Coroutine[Any, Any, T]], thread_owner: object = None
     ) -> T:
         """Do `work`, which asks the functions. Raises NoAnswer when the time is up.
 
         If one of them may block, give a `thread_owner`, and all of the work goes to one thread.
         """
+        loop = asyncio.get_running_loop()
+        self._deadline = loop.time() + self.seconds
+        if thread_owner is None:
+            return await work()
         try:
-            if thread_owner is None:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(seconds) as deadline:
-                        result = await work()
-                    if not deadline.expired():  # a function may swallow its cancellation
-                        return result
-            else:
-                self._wait = functools.partial(self._on_loop, asyncio.get_running_loop())
-                outcome = threads.submit(lambda: threads.without_loop(work()), thread_owner)
-                await threads.waited(outcome, seconds)
-                if outcome.done():
-                    return outcome.result()
-            self.hung.add(self._asked)
-            raise NoAnswer from TimeoutError(f"It gave no answer within {seconds:g} seconds.")
+            self._home = loop
+            outcome = threads.submit(lambda: threads.without_loop(work()), thread_owner)
+            await threads.waited(outcome, self.seconds)
+            if not outcome.done():
+                raise NoAnswer from self._too_late()
+            return outcome.result()
         finally:
             self._is_over = True
             if self._handover:
@@ -140,10 +136,19 @@ class Inquiry:
         except Exception as error:
             raise NoAnswer from error
 
-    async def _on_loop(self, loop: asyncio.AbstractEventLoop, pending: Awaitable[Any]) -> Any:
-        self._handover = handover = threads.Handover(pending, loop)
-        if self._is_over:
-            handover.cancel()
-        result = handover.result()
-        self._handover = None
-        return result
+    async def _wait(self, pending: Awaitable[Any]) -> Any:
+        if self._home:  # we are in a thread, whose caller keeps the time
+            self._handover = handover = threads.Handover(pending, self._home)
+            if self._is_over:
+                handover.cancel()
+            return handover.result()
+        try:
+            async with asyncio.timeout_at(self._deadline) as timeout:
+                return await pending
+        finally:
+            if timeout.expired():  # even if the function has swallowed its cancellation
+                raise self._too_late()
+
+    def _too_late(self) -> TimeoutError:
+        self.hung.add(self._asked)
+        return TimeoutError(f"It gave no answer within {self.seconds:g} seconds.")

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -84,7 +84,7 @@ class Judge:
             return verdict._replace(answers=inquiry.answers)
 
         try:
-            if policy.rules or tool.check:
+            if call.name in self.toolset.ruled:
                 may_block = call.name in self.toolset.blocking
                 return await self._inquire(draft, call, values, judge, may_block)
             if (verdict := decide([])).action == "deny":
@@ -148,11 +148,14 @@ class Judge:
                 )
             return made[0]
 
-        facts = Facts(values, run.principal, lambda *which: context().calls.values(*which))
-        inquiry = Inquiry(self.toolset.callbacks, facts, context, self.recorded, draft.hung)
+        def earlier(tool: str, argument: str) -> Iterable[Any]:
+            return self.conversation.calls(run, call).values(tool, argument)
+
+        facts, callbacks = Facts(values, run.principal, earlier), self.toolset.callbacks
+        inquiry = Inquiry(callbacks, facts, context, seconds, self.recorded, draft.hung)
         began, owner = time.monotonic(), draft.thread_owner if may_block else None
         try:
-            return await inquiry.run(lambda: work(inquiry), seconds, owner)
+            return await inquiry.run(lambda: work(inquiry), owner)
         except NoAnswer as failure:
             error = failure.__cause__
             trace = outcomes.report(error, call, self.toolset.secrets) if error else None

@@ -70,6 +70,14 @@ class Toolset:
         return by_rules or any(each.takes_context for each in self.tools.values())
 
     @functools.cached_property
+    def ruled(self) -> frozenset[str]:
+        """The tools that a rule names, or that have a check."""
+        named = {name for _, rule in self.policy.rules for name in rule.tools}
+        return frozenset(
+            name for name, tool in self.tools.items() if named & {name, EVERY_TOOL} or tool.check
+        )
+
+    @functools.cached_property
     def blocking(self) -> frozenset[str]:
         """The tools whose calls cannot be judged on the event loop, since that may block."""
 
