@@ -73,6 +73,11 @@ def test_the_deployment_example():
     assert Config(text=example).workers()
 
 
+def test_the_tenants_example():
+    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["tenants.md"].read_text(), re.DOTALL)
+    assert Config(text=example).person("ann").tenant == "acme"
+
+
 def test_the_evaluation_example(tmp_path, provider):
     (example,) = re.findall(r"```yaml\n(.*?)```", PAGES["eval.md"].read_text(), re.DOTALL)
     (tmp_path / "cases.yaml").write_text(example)
