@@ -186,6 +186,14 @@ def too_deep(limit: int) -> str:
     return f"is nested more than {limit} levels deep"
 
 
+def does_not_match(value: str, pattern: str) -> str:
+    return f'{value} does not match "{pattern}"'
+
+
+def pattern_too_slow(pattern: str) -> str:
+    return f'checking the pattern "{pattern}" takes too long. Send a shorter value that matches it'
+
+
 def undeclared(declared: Sequence[str]) -> str:
     return f"is not accepted here (accepted: {', '.join(declared) or 'nothing'})"
 
