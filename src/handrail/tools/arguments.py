@@ -13,6 +13,7 @@ from handrail.core.values import Schema
 from handrail.text import exact_json, notices
 from handrail.text.exact_json import Ambiguous, Number
 from handrail.text.strings import clean, is_unicode, shorten
+from handrail.tools import patterns
 from handrail.tools.schemas import Fits, Shape, json_type, pointers
 
 MAX_CHARACTERS = 1_000_000
@@ -67,12 +68,20 @@ class Checker:
             "offline": True,  # a schema must not make us fetch a URL or read a file
             "validate_formats": True,
             "formats": formats,
-            "keywords": {"pattern": _Unchecked} if typed else None,
+            **({"keywords": {"pattern": _Unchecked}} if typed else patterns.OPTIONS),
         }
-        self._validator = jsonschema_rs.validator_for(schema, **self._options)
+        self._compiled = schema if typed else patterns.for_validator(schema)
+        self._validator = jsonschema_rs.validator_for(self._compiled, **self._options)
 
     def check(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[Path, str]]:
         """The arguments after lossless repairs, and what is still wrong with them."""
+        try:
+            with patterns.time_limit():
+                return self._check(given)
+        except patterns.TooSlow as error:
+            raise InvalidArguments({(): str(error)}) from None
+
+    def _check(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[Path, str]]:
         problems: dict[Path, str] = {}
         arguments = _conform(given, self.shape, (), problems)
         for error in self._validator.iter_errors(exact := with_decimals(arguments)):
@@ -111,8 +120,9 @@ class Checker:
         parts = {} if self._is_typed else dict(pointers(self._schema))  # whose objects are closed
         if not any(part.keys() & _ALTERNATIVES for part in parts.values()):
             return {}
-        validators = jsonschema_rs.validator_map_for(self._schema, **self._options)
-        return {id(part): validators.get(pointer) for pointer, part in parts.items()}
+        validators = jsonschema_rs.validator_map_for(self._compiled, **self._options)
+        pairs = zip(parts.values(), pointers(self._compiled), strict=True)  # keys may differ
+        return {id(part): validators.get(pointer) for part, (pointer, _) in pairs}
 
 
 class _Unchecked:

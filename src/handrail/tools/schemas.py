@@ -4,10 +4,9 @@ import functools
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-import jsonschema_rs
-
 from handrail.core.values import Schema
 from handrail.text import references
+from handrail.tools.patterns import matches_key
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 _KEPT_DEPTH = 2
@@ -82,7 +81,7 @@ class Shape:
         if self.declared_keys is None or key in self.declared_keys:
             return True
         patterns = (each for part in self._parts for each in part.get("patternProperties", ()))
-        return any(jsonschema_rs.is_valid({"pattern": pattern}, key) for pattern in patterns)
+        return any(matches_key(pattern, key) for pattern in patterns)
 
     def at_key(self, key: str) -> "Shape":
         if key in self._at_declared:
@@ -124,7 +123,7 @@ class Shape:
 
 def _schemas_for(key: str, part: Schema) -> list[Any]:
     patterns = part.get("patternProperties", {}).items()
-    found = [x for pattern, x in patterns if jsonschema_rs.is_valid({"pattern": pattern}, key)]
+    found = [x for pattern, x in patterns if matches_key(pattern, key)]
     if key in part.get("properties", ()):
         found.append(part["properties"][key])
     return found or [part.get("additionalProperties")]
