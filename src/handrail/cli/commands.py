@@ -26,6 +26,11 @@ _hand_over = click.option("--hand-over", is_flag=True, help="Leave the run to th
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, click would expand *, ~ and variables in an MCP server's command too.
+        options.setdefault("windows_expand_args", "--" not in sys.argv)
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
