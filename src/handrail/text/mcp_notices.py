@@ -5,6 +5,7 @@ from handrail.text import notices
 UNREADABLE_FILE = "[A file in this result could not be read.]"
 THE_FILE = "[the file]"
 NOT_RUN_AGAIN = "[This is the result of the identical call made before. It was not run again.]\n"
+AWAITING_APPROVAL = "Waiting for a person's approval."
 TOO_MANY = "Not run: too many calls are running, or waiting for a person. Tell the user."
 NOT_RECORDED = (
     "Handrail could not keep its record, so this call may not have run. Tell the user. "
@@ -46,6 +47,14 @@ def link(uri: str, about: str = "") -> str:
 def unreachable(server: str, cause: str, last_words: str) -> str:
     return (
         f"Cannot reach the MCP server {server}: {cause}.{last_words and ' It wrote: '}{last_words}"
+    )
+
+
+def skipped(name: str) -> str:
+    """The reason is left to the log, because it quotes a definition that nobody has pinned."""
+    return (
+        f"The tool {name} cannot be used, because its server's definition of it is invalid. "
+        "Tell the user. Handrail's log has the reason."
     )
 
 

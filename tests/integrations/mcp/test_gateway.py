@@ -16,7 +16,7 @@ from mcp import Client, MCPError
 from handrail import Agent, Context, File, Journal, Principal, allow, tool
 from handrail.gate import decisions
 from handrail.gate.ledger import now
-from handrail.integrations.mcp.gateway import Gateway, client_runs, repeats
+from handrail.integrations.mcp.gateway import Gateway, approving, client_runs, repeats
 from handrail.policy import allow_targets, approvers, ask, deny
 from handrail.support.threads import in_thread, portal
 from tests.support.mcp_peers import GENERATIONS, SDK_SERVER, Plain, does, said
@@ -93,7 +93,8 @@ def shop(connect):
     ],
 )
 @at_home
-async def test_the_clients_own_prompt(mode, action, content, status, shop):
+async def test_the_clients_own_prompt(mode, action, content, status, shop, monkeypatch):
+    monkeypatch.setattr(approving, "_READING_SECONDS", 0)
     async with client_of(shop.tools, mode, answer := answering(action, **content)) as client:
         result = await client.call_tool("pay", {"path": "a\x1b[2J"})
     (run,), (asked,) = Journal().runs(), answer.asked
@@ -102,6 +103,27 @@ async def test_the_clients_own_prompt(mode, action, content, status, shop):
     assert (result.is_error, len(shop.heard())) == (
         (False, 1) if status == "succeeded" else (True, 0)
     )
+
+
+@generations
+@pytest.mark.parametrize("action", ["decline", "cancel", "accept"])
+@at_home
+async def test_an_answer_too_quick_for_a_person_leaves_it_to_the_inbox(
+    mode, action, shop, monkeypatch
+):
+    monkeypatch.setattr(approving, "_READING_SECONDS", 60)
+    monkeypatch.setattr(approving, "_HEARTBEAT_SECONDS", 0)
+    reports, answer = [], answering(action)
+
+    async def report(done, total, label):
+        reports.append(done)
+
+    async with client_of(shop.tools, mode, answer, wait=60) as client:
+        paying = asyncio.create_task(client.call_tool("pay", progress_callback=report))
+        await until(lambda: answer.asked and len(reports) > 3)
+        decisions.approve(Journal(), (await waiting()).id, by="bob")
+        assert not (await paying).is_error
+    assert len(shop.heard()) == 1 and reports[-1] > reports[-2]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from handrail.tools.secrets import Secrets
 
 _LEVELS = typing.get_args(types.LoggingLevel)
 _KEY = "answer"
+_LEAST_PROGRESS = 0.001  # the protocol wants each report to be above the last
 _CANNOT = types.ErrorData(code=types.INVALID_REQUEST, message="The client cannot answer this.")
 
 
@@ -47,11 +48,13 @@ async def follow(
     session, counter = context.session, itertools.count(1)
     is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
     asking: list[asyncio.Task[None]] = []
+    reported = -float("inf")
     try:
         while not isinstance(update := await updates.get(), asyncio.Task):
             if isinstance(update, Progress):
                 done = next(counter) if update.done is None else update.done
-                await session.report_progress(done, update.total, update.label or None)
+                reported = done if done > reported else reported + _LEAST_PROGRESS
+                await session.report_progress(reported, update.total, update.label or None)
             elif not isinstance(update, Question):
                 # Since 2026-07-28 a request must ask for messages, each time.
                 wanted = (context.meta or {}).get(types.LOG_LEVEL_META_KEY) if is_modern else level
