@@ -31,6 +31,9 @@ class Plain:
         listed = [
             {"name": x, "description": "Do.", "inputSchema": schema} | y for x, y in tools.items()
         ]
+        self.list(*listed)
+
+    def list(self, *listed):
         Path("draft").write_text(json.dumps(listed))
         Path("draft").replace(f"{self.name}.json")
 

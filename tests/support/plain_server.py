@@ -30,7 +30,8 @@ def tools():
 
 
 def call(params):
-    does = next(tool for tool in tools() if tool["name"] == params["name"]).get("does", {})
+    listed = (tool for tool in tools() if isinstance(tool, dict))
+    does = next(tool for tool in listed if tool.get("name") == params["name"]).get("does", {})
     for done in range(does.get("progress", 0)):
         token = params["_meta"]["progressToken"]
         send(method="notifications/progress", params={"progressToken": token, "progress": done})
@@ -49,6 +50,13 @@ def call(params):
 
 
 def answer(method, params):
+    if method.endswith("/list") and Path(f"{NAME}.pages").exists():  # entries and cursor, by cursor
+        page = json.loads(Path(f"{NAME}.pages").read_text()).get(params.get("cursor", "start"))
+        if page is None:
+            return {"error": {"code": -32602, "message": "Invalid cursor."}}
+        entries = [{"name": x, "uri": f"a://{x}", "uriTemplate": f"a://{x}/{{n}}"} for x in page[0]]
+        field = "resourceTemplates" if "templates" in method else method.split("/")[0]
+        return {"result": {field: entries, "nextCursor": page[1]}}
     if method == "initialize":
         offers = {"capabilities": {"tools": {}, "resources": {}, "prompts": {}}}
         about = {"protocolVersion": "2025-06-18", "serverInfo": {"name": NAME, "version": "1"}}

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -204,9 +204,12 @@ def _program(command: tuple[str, ...]) -> str:
     from handrail.integrations.mcp.redaction import secrets_among
 
     secrets = secrets_among({}, command)
-    names = (Path(x).name for x in command if "://" not in x and secrets.removed_from(x) == x)
+    # A Windows path is divided at either kind of slash.
+    names = (
+        PureWindowsPath(x).name for x in command if "://" not in x and secrets.removed_from(x) == x
+    )
     found = (re.fullmatch(r"((?!-)[\w.-]*(?:mcp|server)[\w.-]*)(@.*)?", name) for name in names)
-    return next((each[1] for each in found if each), Path(command[0]).name)
+    return next((each[1] for each in found if each), PureWindowsPath(command[0]).name)
 
 
 def _wire(serving: _Serving) -> Any:

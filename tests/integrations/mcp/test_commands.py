@@ -178,7 +178,7 @@ def test_a_review_of_a_python_agents_servers_goes_on_past_one_that_is_down():
     )
     review = "mcp", "review", "--agent", "app:agent"
     assert "up_look: reviewed" in handrail(*review, "--accept", "up_look").stdout
-    Path("down.json").write_text("[7]")
+    Path("down.json").write_text('"no list"')
     done = handrail(*review, status=1)
     assert "It counts as read" in done.stdout and "Cannot reach the MCP server down" in done.stderr
 

@@ -13,18 +13,18 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coro
 from typing import Any, TypeVar
 
 import mcp_types as types
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client.oauth import AuthorizationRequiredError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from handrail.core.errors import ToolError
-from handrail.integrations.mcp import exact, redaction
+from handrail.integrations.mcp import definitions, exact, redaction
 from handrail.integrations.mcp.relaying import Relays
 from handrail.integrations.mcp.transports import Command, Endpoint
 from handrail.support import shutdown
 from handrail.support.threads import portal
-from handrail.text import mcp_notices
+from handrail.text import escape, mcp_notices
 from handrail.text.strings import shorten
-from handrail.tools.data_files import as_data
 
 T = TypeVar("T")
 MAX_LISTED = 100_000
@@ -52,6 +52,9 @@ class Connection:
         self.listed: list[dict[str, Any]] | None = None
         """The server's tools, as of the latest listing."""
         self.definitions: dict[str, dict[str, Any]] = {}
+        """The tools among them that can be used, by name."""
+        self.skipped: definitions.Skipped = {}
+        self._entries: list[dict[str, Any]] | None = None
         self._listed_at = -float("inf")
         self._client: Client | None = None
         self._ended = asyncio.Event()
@@ -115,16 +118,28 @@ class Connection:
     async def _list(self, client: Client) -> Client:
         self._listed_at = time.monotonic()  # first, so that a change meanwhile is not missed
         try:
-            tools = (
-                await every(client.list_tools, "tools") if client.server_capabilities.tools else []
-            )
-            listed = as_data([as_json(tool) for tool in tools])
-            self.listed = [redaction.cleared_definition(self.way.secrets, x) for x in listed]
+            offers = client.server_capabilities.tools
+            entries = await every(client.list_tools, definitions.on_page) if offers else []
+            if entries != self._entries:
+                self._take(entries)
         except BaseException:
             self._listed_at = -float("inf")
             raise
-        self.definitions = {each["name"]: each for each in self.listed or ()}
         return client
+
+    def _take(self, entries: list[dict[str, Any]]) -> None:
+        secrets = self.way.secrets
+        cleared = [redaction.cleared_definition(secrets, each) for each in entries]
+        self.definitions, skipped = definitions.usable(cleared)
+        self.skipped = {
+            shorten(secrets.removed_from(name), 200): shorten(why, 300)
+            for name, why in skipped.items()
+        }
+        self._entries, self.listed = entries, [each for each in cleared if "problem" not in each]
+
+    def why_skipped(self, name: str) -> str:
+        why = self.skipped[name].rstrip(".")
+        return escape.exact(f"The tool {name} of the MCP server {self.name} cannot be used: {why}.")
 
     async def _connect(self) -> Client:
         self._ended.set()
@@ -198,22 +213,40 @@ class _Watched:
         await self._stream.aclose()
 
 
-async def every(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-    """Fetch every page of a listing, and return all the items."""
-    items: list[Any] = []
-    cursor, seen = None, set[str | None]()
-    while cursor not in seen and len(items) <= MAX_LISTED:
-        seen.add(cursor)
-        page = await fetch(cursor=cursor)
-        items += getattr(page, field)
-        if not (cursor := page.next_cursor):
+async def every(fetch: Callable[..., Awaitable[Any]], read: Callable[[Any], list[T]]) -> list[T]:
+    """Fetch every page of a listing, and return all the items that `read` finds on them.
+
+    An empty cursor is a cursor like any other, but older servers use it to mark the last page.
+    Sent back, it makes them start again or report an error, and either one ends the list.
+    """
+    items: list[T] = []
+    cursor, cursors, known = None, set[str | None](), set[str]()
+    while len(items) + len(cursors) <= MAX_LISTED:
+        try:
+            page = await fetch(cursor=cursor)
+        except MCPError as error:
+            if cursor != "" or isinstance(error, ConnectionClosedError | SessionNotFoundError):
+                raise
             return items
+        found = read(page)
+        if cursor == "":
+            new = [item for item in found if _key(item) not in known]
+            if not new and (found or page.next_cursor in cursors):
+                return items
+            found = new
+        items += found
+        known.update(map(_key, found))
+        cursors.add(cursor)
+        if (cursor := page.next_cursor) is None:
+            return items
+        if cursor and cursor in cursors:
+            break
     raise ValueError("its pages never end")
 
 
-def as_json(model: Any) -> dict[str, Any]:
-    data: dict[str, Any] = model.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return data
+def _key(item: Any) -> str:
+    fields = item if isinstance(item, dict) else vars(item)
+    return str(fields.get("uri") or fields.get("uri_template") or fields["name"])
 
 
 @atexit.register

@@ -1,5 +1,6 @@
 """Reading the `mcpServers` JSON of desktop and editor clients."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,7 @@ def server(path: Path, name: str, variables: Variables | None = None) -> dict[st
 
     variables = variables or Variables()
     known = {"workspaceFolder": str(project), "userHome": str(Path.home())}
+    known |= dict.fromkeys(("pathSeparator", "/"), os.sep)
 
     def filled(text: str, name: str = "") -> str:
         return variables.expanded(text, where, name, known)

@@ -1,6 +1,7 @@
 """Asking an MCP server for its tools, once. None of them is called."""
 
 import contextlib
+import logging
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -28,6 +29,8 @@ async def list_tools(
     async def once() -> list[dict[str, Any]]:
         async with contextlib.aclosing(connection):
             await connection.ready()
+            for name in connection.skipped:
+                logging.getLogger("handrail").warning("%s", connection.why_skipped(name))
             return connection.listed or []
 
     try:

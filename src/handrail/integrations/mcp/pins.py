@@ -90,7 +90,7 @@ class Pins:
         draft = self.path.with_name(f".{secrets.token_hex(8)}.json")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("w", encoding="ascii") as file:
+            with draft.open("w", encoding="ascii", newline="\n") as file:
                 print(json.dumps(dict(sorted(pins.items())), indent=2), file=file, flush=True)
                 os.fsync(file.fileno())
             draft.replace(self.path)

@@ -1,5 +1,6 @@
 """An MCP server as a source of tools."""
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -14,7 +15,7 @@ import platformdirs
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import ToolSpec
-from handrail.integrations.mcp import desktop, oauth, redaction, transports
+from handrail.integrations.mcp import definitions, desktop, oauth, redaction, transports
 from handrail.integrations.mcp.connection import Connection
 from handrail.integrations.mcp.pins import Definition, Pin, Pins
 from handrail.integrations.mcp.tools import McpTool, mcp_name
@@ -45,7 +46,7 @@ class ToolOptions(Options, total=False):
 
 class Settings(TypedDict, total=False):
     env: Mapping[str, str]
-    """The command's whole environment, apart from HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    """The command's whole environment, apart from a few basic variables such as PATH."""
     plain: Collection[str]
     """The variables and headers that are not secret. The rest are removed from results."""
     secrets: Collection[str]
@@ -133,10 +134,12 @@ class McpServer:
                 'Options go by a tool\'s name. "*" takes none: it covers tools unseen.'
             )
         self.wanted |= asked
-        made: list[Tool[..., Any]] = []
+        made: dict[str, Tool[..., Any]] = {}
         for name, pin in self.pinned(wanted, self._offered(wanted)).items():
             try:
-                made.append(tool := self._tool(pin, asked.get(name, {})))
+                tool = self._tool(pin, asked.get(name, {}))
+                if made.setdefault(tool.name, tool) is not tool:
+                    raise UsageError(f"Two tools of {self.name} would be named {tool.name}.")
             except UsageError as error:
                 if name in wanted:
                     raise
@@ -144,7 +147,7 @@ class McpServer:
             else:
                 if tool.is_withheld:
                     _log.warning("%s has changed or gone, and is withheld. %s", tool.name, _REVIEW)
-        return made
+        return list(made.values())
 
     def close(self) -> None:
         """Stop the server's process, or disconnect from it. This also happens at exit."""
@@ -153,6 +156,11 @@ class McpServer:
     def pinned(self, wanted: Collection[str], offered: Mapping[str, Definition]) -> dict[str, Pin]:
         """Return the wanted tools' pins. A tool with no pin yet is pinned as it is offered now."""
         named, known = [name for name in wanted if name != EVERY_TOOL], self.pins.read()
+        for name in self.connection.skipped:
+            if name in named and name not in known:
+                raise UsageError(self.connection.why_skipped(name))
+            if name in named or EVERY_TOOL in wanted:
+                _log.warning("%s", self.connection.why_skipped(name))
         for name in (name for name in named if name not in offered and name not in known):
             raise UsageError(
                 f"The server {self.name} has no tool {name}.{suggestion(name, offered)}"
@@ -186,10 +194,13 @@ class McpServer:
         # A review's suggestions apply only if the user has not declared a different effect.
         options |= accepted if given.get("effect") in (None, accepted.get("effect")) else {}
         options |= given
+        schema = {"type": "object", **definition["inputSchema"]}
+        with contextlib.suppress(ValueError):  # the tool says what is wrong with its pin
+            schema = definitions.with_draft(schema)
         spec = ToolSpec(
             options.pop("name", None) or mcp_name(self.prefix + definition["name"]),
             clean(options.pop("description", None) or definition.get("description", "")),
-            {"type": "object", **definition["inputSchema"]},
+            schema,
         )
         return McpTool(self, definition, spec, options)
 

@@ -9,10 +9,10 @@ import mcp_types as types
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from handrail.core.errors import ToolError
-from handrail.core.values import ToolSpec
+from handrail.core.values import Schema, ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.gate.ledger import now
-from handrail.integrations.mcp import content, exact, pins, redaction, relaying, wires
+from handrail.integrations.mcp import content, definitions, exact, pins, redaction, relaying, wires
 from handrail.integrations.mcp.connection import Connection, at_home
 from handrail.text import mcp_notices, notices
 from handrail.text.strings import clean
@@ -33,6 +33,7 @@ class Server(Protocol):
     """What a tool needs of the McpServer that made it."""
 
     name: str
+    prefix: str
     connection: Connection
 
 
@@ -61,6 +62,12 @@ class McpTool(Tool[..., Any]):
     @functools.cached_property
     def secrets(self) -> Secrets:
         return self.connection.way.secrets.long
+
+    @functools.cached_property
+    def promised_output(self) -> Schema | None:
+        """An effect promises none: a person may settle it, and a client would call that invalid."""
+        is_read = self.declaration.effect == "read"
+        return definitions.output_for_clients(self.pinned) if is_read else None
 
     @property
     def remark(self) -> str:

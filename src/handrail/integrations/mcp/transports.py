@@ -14,7 +14,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from handrail.core.errors import UsageError
-from handrail.integrations.mcp import wires
+from handrail.integrations.mcp import commands, wires
 from handrail.integrations.mcp.redaction import secrets_among
 from handrail.text import escape
 
@@ -36,10 +36,12 @@ class Command:
     ) -> None:
         try:
             words = (
-                shlex.split(command) if isinstance(command, str) else list(map(os.fspath, command))
+                commands.split(command)
+                if isinstance(command, str)
+                else list(map(os.fspath, command))
             )
             self._parameters = StdioServerParameters(
-                command=words[0],
+                command=commands.program(words, cwd),
                 args=words[1:],
                 env=dict(env),
                 cwd=os.fspath(cwd) if cwd else None,
@@ -73,7 +75,7 @@ class Command:
         return self._written.strip()
 
     def _listen(self, descriptor: int) -> None:
-        with open(descriptor, errors="replace") as lines:
+        with open(descriptor, encoding="utf-8", errors="replace") as lines:
             while line := self.secrets.removed_from(lines.readline(100_000)):
                 self._written = (self._written + line)[-_LAST_WORDS:]
                 _log.info("%s: %s", self.label, escape.exact(line.rstrip()))

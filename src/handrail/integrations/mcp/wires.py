@@ -12,7 +12,7 @@ import mcp_types as types
 from mcp.client.oauth import OAuthError
 from mcp.client.streamable_http import MCP_SESSION_ID
 
-from handrail.integrations.mcp import exact
+from handrail.integrations.mcp import definitions, exact
 from handrail.tools.results import MAX_KEPT_BYTES, TURNED_AWAY
 
 STDIO_ENCODING = "handrail_mcp"
@@ -33,7 +33,7 @@ class _Lines(codecs.IncrementalDecoder):
         if b"\n" not in input:
             return ""
         *lines, self._pending = self._pending.split(b"\n")
-        return "".join(exact.for_sdk(line.decode(errors=self.errors)) + "\n" for line in lines)
+        return "".join(_for_sdk(line.decode(errors=self.errors)) + "\n" for line in lines)
 
 
 def _codec(name: str) -> codecs.CodecInfo | None:
@@ -98,7 +98,7 @@ class HttpClient(httpx2.AsyncClient):
 
 
 class _Body(httpx2.AsyncByteStream):
-    """A response's body, with each message in it passed through `exact.for_sdk`."""
+    """A response's body, with each message in it passed through `_for_sdk`."""
 
     def __init__(self, response: httpx2.Response) -> None:
         self._response = response
@@ -107,7 +107,7 @@ class _Body(httpx2.AsyncByteStream):
         if self._response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             async for event in httpx2.EventSource(self._response, MAX_MESSAGE_BYTES):
                 fields = [("event", event.event), ("id", event.id), ("retry", event.retry)]
-                fields += [("data", line) for line in exact.for_sdk(event.data).split("\n")]
+                fields += [("data", line) for line in _for_sdk(event.data).split("\n")]
                 lines = (f"{name}: {value}\n" for name, value in fields if value is not None)
                 yield f"{''.join(lines)}\n".encode()
             return
@@ -116,10 +116,14 @@ class _Body(httpx2.AsyncByteStream):
             body += chunk
             if len(body) > MAX_MESSAGE_BYTES:
                 raise httpx2.ReadError(_too_large())
-        yield exact.for_sdk(body.decode(errors="replace")).encode()
+        yield _for_sdk(body.decode(errors="replace")).encode()
 
     async def aclose(self) -> None:
         await self._response.aclose()
+
+
+def _for_sdk(text: str) -> str:
+    return exact.for_sdk(definitions.screened(text))
 
 
 def _too_large() -> str:

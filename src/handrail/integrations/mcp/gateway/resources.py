@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import mcp_types as types
@@ -123,7 +124,7 @@ class Resources:
             offers = getattr(
                 client.server_capabilities, "prompts" if kind == "prompts" else "resources"
             )
-            return await every(getattr(client, f"list_{kind}"), kind) if offers else []
+            return await every(getattr(client, f"list_{kind}"), attrgetter(kind)) if offers else []
 
         found: dict[str, tuple[McpServer, Any]] = {}
         asked = (self._ask(server, fetch) for server in self._servers)

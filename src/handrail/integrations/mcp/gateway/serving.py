@@ -17,7 +17,7 @@ from mcp.server import Server, ServerRequestContext
 from handrail.core.errors import HandrailError, ToolError
 from handrail.core.values import Limits, Principal
 from handrail.gate.toolset import Toolset
-from handrail.integrations.mcp import exact, redaction
+from handrail.integrations.mcp import definitions, exact, redaction
 from handrail.integrations.mcp.gateway import answering
 from handrail.integrations.mcp.gateway.access import Access
 from handrail.integrations.mcp.gateway.client_runs import Identity
@@ -73,6 +73,8 @@ class Gateway:
         self.journal, self._identity = journal, replace(identity, origin=origin)
         self._user, self._wait, self._prompts = user, wait, prompts
         self._names = {mcp_name(name): name for name in toolset.tools}
+        servers = [*passing, *(tool.server for tool in tools if isinstance(tool, McpTool))]
+        self._skipped = {mcp_name(x.prefix + y) for x in servers for y in x.connection.skipped}
         self._resources, self._opened = Resources(passing, secrets), opened
         for server in passing:
             if rule := Access(toolset, opened, user or Principal("anyone")).barring(server):
@@ -134,7 +136,8 @@ class Gateway:
         if (failure := ended.exception()) or (call := job.call) is None:
             return answering.error(_told(failure))
         if (tool := self._toolset.tools.get(name)) is None:
-            raise MCPError(types.INVALID_PARAMS, call.result or "")
+            why = mcp_notices.skipped(name) if name in self._skipped else call.result
+            raise MCPError(types.INVALID_PARAMS, why or "")
         if isinstance(tool, McpTool) and job.result:
             self._resources.note_links(tool.connection, job.result)
         result = answering.result_of(job, call, secrets, _output_schema(tool) is not None)
@@ -233,7 +236,7 @@ def _described(tool: Tool[..., Any], secrets: Secrets) -> types.Tool:
         name="",
         title=tool.pinned.get("title") if isinstance(tool, McpTool) else None,
         description=tool.spec.description,
-        input_schema=tool.spec.input_schema,
+        input_schema=definitions.for_clients(tool.spec.input_schema),
         output_schema=_output_schema(tool),
         annotations=hints,
     )
@@ -241,9 +244,7 @@ def _described(tool: Tool[..., Any], secrets: Secrets) -> types.Tool:
 
 
 def _output_schema(tool: Tool[..., Any]) -> dict[str, Any] | None:
-    """Not for an effect: a person may settle one, and a client would then take it for failed."""
-    is_promised = isinstance(tool, McpTool) and tool.declaration.effect == "read"
-    return tool.pinned.get("outputSchema") if is_promised else None  # type: ignore[attr-defined]
+    return tool.promised_output if isinstance(tool, McpTool) else None
 
 
 def _told(error: BaseException | None) -> str:

@@ -1,6 +1,7 @@
 """Serving one client over this process's input and output."""
 
 import asyncio
+import errno
 import json
 import os
 import re
@@ -46,10 +47,16 @@ class Wire:
             await gateway.aclose()
 
     async def write(self, text: str) -> None:
-        self._output.write(exact.for_wire(text).encode())
+        try:
+            self._output.write(exact.for_wire(text).encode())
+            self._output.flush()
+        except OSError as error:  # Windows reports a closed pipe as an invalid argument
+            if error.errno != errno.EINVAL:
+                raise
+            raise BrokenPipeError from error
 
     async def flush(self) -> None:
-        self._output.flush()
+        pass
 
     async def _lines(self) -> AsyncIterator[str]:
         loop, lines, room = (
