@@ -27,6 +27,9 @@ def message(stop, *content):
         (message("refusal", USE), "failed", ["refused"]),
         (message("schema_enforcement_failed", USE), "done", []),
         (message("end_turn"), "done", []),
+        (message("stop_sequence", USE), "done", ["succeeded"]),
+        (message("not_yet_invented", TEXT), "failed", []),
+        (message("not_yet_invented", USE), "failed", []),
         (message("pause_turn", TEXT), "done", []),
     ],
 )

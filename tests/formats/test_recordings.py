@@ -47,7 +47,7 @@ OTHER_REQUESTS = {
 
 def load(name, provider, monkeypatch):
     recording = json.loads((FOLDER / f"{name}.json").read_text())
-    kind = recording["provider"].removesuffix("-cloud")
+    kind = recording["provider"].removesuffix("-cloud").replace("ollama", "chat")  # of its /v1
     monkeypatch.setenv(f"{kind.upper()}_API_KEY", "key")
     provider.strict = False
     model = {"anthropic-messages": "anthropic:test", "openai-responses": "openai:test"}.get(

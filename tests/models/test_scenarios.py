@@ -53,7 +53,8 @@ def last(provider):
 def test_single(model, go, provider):
     provider.script(LYON, "It is sunny in Lyon.")
     run = go(Agent(model, [weather], instructions="Be brief."), "Lyon?")
-    assert (run.text, run.usage) == ("It is sunny in Lyon.", Usage(200, 20, 80))
+    cached = 0 if model.startswith("ollama") else 80
+    assert (run.text, run.usage) == ("It is sunny in Lyon.", Usage(200, 20, cached))
     assert "Sunny in Lyon" in last(provider) and "Be brief." in last(provider)
 
 
@@ -102,7 +103,7 @@ def test_approval_then_resume_keeps_the_reasoning(model, go, provider):
     later.approve(run.pending[0].id, by="alice")
     assert (go(later, resuming=run.id).text, len(bank.paid)) == ("Refunded.", 1)
     assert go(later, "Thanks.", continuing=run.id).text == "Welcome."
-    marks = ('"signature"', '"encrypted_content"', '"reasoning_content"')
+    marks = ('"signature"', '"encrypted_content"', '"reasoning_content"', '"thinking": "thought')
     assert sum(last(provider).count(mark) for mark in marks) == 2
 
 

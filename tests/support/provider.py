@@ -1,4 +1,4 @@
-"""A loopback server that speaks all three wire formats, and rejects what the real ones reject."""
+"""A loopback server that speaks all four wire formats, and rejects what the real ones reject."""
 
 import base64
 import contextlib
@@ -65,6 +65,9 @@ class Provider:
         self.requests, self.raw_requests, self.headers, self.paths = [], [], [], []
         self.complaints, self.peers = [], []
         self.strict = True
+        # What Ollama says of itself. Requests for it are kept apart, in `inquiries`.
+        self.about = {"/api/show": {"model_info": {}}, "/api/version": {"version": "0.24.0"}}
+        self.inquiries = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
@@ -101,6 +104,9 @@ class Provider:
         body = wire.reply(request, step if isinstance(step, str) else "", calls)
         if path.endswith("/invoke-with-response-stream"):
             return bedrock_events(*wire.stream(body))
+        if wire is wires.Ollama and request["stream"]:
+            lines = "".join(f"{json.dumps(chunk)}\n" for chunk in wire.stream(body))
+            return Raw(lines, content_type="application/x-ndjson")
         return events(*wire.stream(body)) if request.get("stream") else Raw(body)
 
     def _handler(provider):
@@ -108,14 +114,24 @@ class Provider:
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
 
+            def do_GET(self):
+                provider.inquiries.append(f"{self.command} {self.path}")
+                about = provider.about.get(self.path)
+                self._send(Raw(about) if about else Raw("404 page not found", 404))
+
             def do_POST(self):
                 raw = self.rfile.read(int(self.headers["content-length"]))
+                if self.path == "/api/show":
+                    self.do_GET()
+                    return
                 provider.raw_requests.append(raw)
                 provider.requests.append(request := json.loads(raw))
                 provider.headers.append({key.lower(): value for key, value in self.headers.items()})
                 provider.paths.append(self.path)
                 provider.peers.append(self.client_address)
-                answer = provider._answer(self.path, request)
+                self._send(provider._answer(self.path, request))
+
+            def _send(self, answer):
                 headers, pieces = {"content-type": answer.content_type}, answer.body
                 if isinstance(pieces, Iterator):
                     headers["connection"] = "close"

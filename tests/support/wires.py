@@ -7,8 +7,12 @@ import hashlib
 import json
 import re
 
+import jsonschema_rs
+
 
 def for_path(path):
+    if path == "/api/chat":
+        return Ollama
     return Responses if "/responses" in path else Chat if "/chat/" in path else Messages
 
 
@@ -109,10 +113,53 @@ class Chat:
         yield {"choices": [], "usage": body["usage"]}
 
 
+class Ollama:
+    @staticmethod
+    def check(request):
+        _check_tools([tool["function"] for tool in request.get("tools", ())], "parameters")
+        assert "stream" in request, "it streams unless it is told not to"
+        unanswered = []
+        for message in request["messages"]:
+            assert isinstance(message["content"], str), "content must be text"
+            if message["role"] == "tool":
+                assert unanswered[:1] == [message["tool_name"]], "a result out of place"
+                unanswered.pop(0)
+                continue
+            assert not unanswered, "a call without its result"
+            for call in message.get("tool_calls", ()):
+                assert isinstance(call["function"]["arguments"], dict)
+                unanswered.append(call["function"]["name"])
+            if thought := message.get("thinking"):
+                assert thought == f"thought {_sign(len(unanswered))}", "altered reasoning"
+        assert not unanswered, "a call without its result"
+
+    @staticmethod
+    def reply(request, text, calls):
+        message = {"role": "assistant", "content": text, "thinking": f"thought {_sign(len(calls))}"}
+        message["tool_calls"] = [
+            {"function": {"name": call.name, "arguments": json.loads(call.arguments)}}
+            for call in calls
+        ]
+        counts = {"prompt_eval_count": 100, "eval_count": 10}
+        return {"message": message, "done": True, "done_reason": "stop", **counts}
+
+    @staticmethod
+    def stream(body):
+        message = body["message"]
+        parts = [{key: piece} for key in ("thinking", "content") for piece in _pieces(message[key])]
+        parts += [{"tool_calls": [call]} for call in message["tool_calls"]]
+        yield from ({"message": {"content": ""} | part, "done": False} for part in parts)
+        yield body | {"message": {"content": ""}}
+
+
 class Messages:
     @staticmethod
     def check(request):
         _check_tools(request.get("tools", ()), "input_schema")
+        for tool in request.get("tools", ()):
+            assert jsonschema_rs.meta.is_valid(tool["input_schema"]), "not draft 2020-12"
+            for name in tool["input_schema"]["properties"]:
+                assert re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name), f"bad property key {name!r}"
         assert request["max_tokens"] and not request.keys() & {"temperature", "top_p", "top_k"}
         assert json.dumps(request).count('"cache_control"') <= 4, "too many cache points"
         messages, unanswered, ids = request["messages"], [], []

@@ -1,13 +1,12 @@
 """Anthropic's Messages API."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from handrail.core.messages import Message, Reply, Stop, ToolCall, ToolResult, UserMessage
 from handrail.core.values import Attachment, ToolSpec, Usage
-from handrail.formats.wire import Dialect, Json, Reported, arguments_text, replayable
+from handrail.formats.wire import Dialect, Json, Reported, arguments_text, as_object
 from handrail.text import exact_json, notices
 
 NAME = "Anthropic Messages"
@@ -17,6 +16,9 @@ VERSION = "2026-10-21"
 _MAX_TOKENS = 32_000  # required, and includes thinking
 _THINKING = ("thinking", "redacted_thinking")
 _STOPS: dict[str, Stop] = {
+    "end_turn": "complete",
+    "tool_use": "complete",
+    "stop_sequence": "complete",
     "max_tokens": "truncated",
     "refusal": "declined",
     "pause_turn": "paused",
@@ -82,7 +84,7 @@ def _blocks(message: Message, dialect: Dialect) -> list[Json]:
     ]
     uses = (block for block in blocks if block["type"] == "tool_use")
     for block, call in zip(uses, message.calls, strict=True):
-        block |= {"id": call.wire_id, "name": call.name, "input": json.loads(replayable(call))}
+        block |= {"id": call.wire_id, "name": call.name, "input": as_object(call)}
     # Thinking is bound to all that came before it, and is refused once any of that has changed.
     dropped = _THINKING if message.opaque and message.opaque.is_stale else ()
     return [
@@ -104,19 +106,21 @@ def _file(attachment: Attachment) -> Json:
 def decode(body: Json, dialect: Dialect) -> Reply:
     if body.get("type") == "error":
         raise Reported(body)
-    blocks, reason = body["content"], body.get("stop_reason") or ""
+    blocks, reason = body["content"], body.get("stop_reason") or "end_turn"
     usage = _usage(body.get("usage") or {})
     if reason == "model_context_window_exceeded":
         raise Reported("the reply filled the context window")
     if reason == "schema_enforcement_failed":
         return Reply(notices.SCHEMA_NOT_MET, (), "malformed", usage)
+    if reason not in _STOPS:
+        raise Reported(f"the reply ended for an unknown reason ({reason})")
     uses = [block for block in blocks if block["type"] == "tool_use"]
     calls = tuple(
         ToolCall(str(use["name"]), arguments_text(use.get("input")), str(use.get("id") or ""))
         for use in uses
     )
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
-    stop = _STOPS.get(reason, "complete")
+    stop = _STOPS[reason]
     if stop == "declined":
         text = text or (body.get("stop_details") or {}).get("explanation") or ""
     if stop == "complete" and calls and exact_json.is_cut_short(calls[-1].arguments):

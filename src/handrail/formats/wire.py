@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import msgspec
+
 from handrail.core.messages import Message, Opaque, Reply, Request, ToolCall, ToolResult
 from handrail.core.values import ToolSpec
 from handrail.text import exact_json, notices
@@ -36,7 +38,12 @@ class Dialect:
     asks_stream_usage: bool = True
     takes_pdf: bool = True
     inlines_references: bool = False
-    dropped_keywords: frozenset[str] = frozenset()
+    keywords: frozenset[str] = frozenset()
+    """The only schema keywords that it reads, if it does not read them all."""
+    is_openapi: bool = False
+    """Its schemas are those of OpenAPI 3.0."""
+    parameter_names: str | None = None
+    """A pattern that the name of every parameter must match, at any depth."""
 
     def takes(self, request: Request, model: str) -> bool:
         if request.tool_choice == "auto" or not request.tools:
@@ -68,7 +75,7 @@ class Stream(Protocol):
 
 
 class Format(Protocol):
-    """What each of `chat`, `messages` and `responses` offers."""
+    """What each of `chat`, `messages`, `ollama` and `responses` offers."""
 
     NAME: str
     PATH: str
@@ -110,6 +117,11 @@ def arguments_text(given: Any) -> str:
 def replayable(call: ToolCall) -> str:
     """Servers refuse a history with unreadable arguments. The result says what was wrong."""
     return "{}" if exact_json.plain_object(call.arguments) is None else call.arguments
+
+
+def as_object(call: ToolCall) -> msgspec.Raw:
+    """The arguments, with every digit, for a format that replays them as an object."""
+    return msgspec.Raw(replayable(call).strip().encode())
 
 
 def labelled(result: ToolResult) -> str:

@@ -6,6 +6,7 @@ from handrail.models.base import Model
 from handrail.models.fallback import FallbackModel
 from handrail.models.hosted import AnthropicModel, ChatModel, OpenAIModel
 from handrail.models.names import resolve
+from handrail.models.ollama import OllamaModel
 from handrail.models.prompted import PromptedModel
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ __all__ = [
     "FallbackModel",
     "LocalModel",
     "Model",
+    "OllamaModel",
     "OpenAIModel",
     "PromptedModel",
     "resolve",

@@ -5,12 +5,12 @@ and `settings`, fields added to each request as they are, such as `max_tokens`.
 """
 
 import os
-from typing import Any
+from typing import Any, Self, cast
 from urllib.parse import urlsplit
 
 from handrail.core.errors import UsageError
 from handrail.formats import chat, messages, responses
-from handrail.formats.wire import Dialect
+from handrail.formats.wire import Dialect, Format
 from handrail.models import presets
 from handrail.models.remote import RemoteModel, Settings
 from handrail.models.transport import Transport, is_http
@@ -60,13 +60,20 @@ class OpenAIModel(RemoteModel):
 
 
 class ChatModel(RemoteModel):
-    """`chat:NAME@BASE_URL`, or a `preset` such as `ollama:NAME`.
+    """`chat:NAME@BASE_URL`, or a `preset` such as `mistral:NAME`.
 
     A server that is not a preset gets `api_key`, else `HANDRAIL_CHAT_API_KEY`, else no key.
     """
 
     sdk_name = "openai"
-    format = chat
+    format: Format = chat
+
+    def __new__(cls, *_: Any, preset: str | None = None, **__: Any) -> Self:
+        if cls is ChatModel and preset == "ollama":  # its Chat Completions cuts long requests
+            from handrail.models.ollama import OllamaModel
+
+            return cast(Self, super().__new__(OllamaModel))
+        return super().__new__(cls)
 
     def __init__(
         self,

@@ -34,7 +34,7 @@ class HttpTransport:
         if not all(is_http(str(url)) for url in (base, proxy) if url is not None):
             raise ValueError("not an http or https address")
         self.address, self.secrets = shown(base_url), [key]
-        self._url = base.with_path(base.raw_path.rstrip("/") + path, encoded=True, keep_query=True)
+        self._base, self._url = base, _under(base, path)
         self._headers = _HEADERS | ({"authorization": f"Bearer {key}"} if key else {}) | headers
         if base.user or base.password:  # these are sent as the Authorization header instead
             self._headers.pop("authorization", None)
@@ -43,13 +43,17 @@ class HttpTransport:
         if "https" in (base.scheme, proxy and proxy.scheme):
             self._options["ssl"] = network.trusted()
 
-    async def post(self, body: bytes, stream: bool) -> AsyncGenerator[bytes, None]:
+    async def post(
+        self, body: bytes | None, stream: bool, path: str = ""
+    ) -> AsyncGenerator[bytes, None]:
+        method = "GET" if body is None else "POST"
+        url = _under(self._base, path) if path else self._url
         session = await connections.pool(_session)
         for backoff in (*BACKOFF_SECONDS, None):
             told: Mapping[str, str] = {}
             try:
-                async with session.post(
-                    self._url, data=body, headers=self._headers, **self._options
+                async with session.request(
+                    method, url, data=body, headers=self._headers, **self._options
                 ) as response:
                     told, chunks = response.headers, reading.capped(response.content.iter_any())
                     if response.status >= 300:
@@ -73,6 +77,10 @@ class HttpTransport:
                 if (wait := _wait(None, told, backoff)) is None:
                     raise Unreachable from error
             await asyncio.sleep(wait)
+
+
+def _under(base: URL, path: str) -> URL:
+    return base.with_path(base.raw_path.rstrip("/") + path, encoded=True, keep_query=True)
 
 
 def _wait(status: int | None, headers: Mapping[str, str], backoff: float | None) -> float | None:

@@ -4,13 +4,22 @@ from dataclasses import dataclass
 
 from handrail.formats.wire import Dialect
 
-ANTHROPIC = Dialect("anthropic", unforceable=r"(opus|sonnet)-5-[56]\b|(fable|mythos)-5-[12]\b")
+_CLAUDE_NAMES = r"[A-Za-z0-9_.-]{1,64}"
+_BASIC_KEYWORDS = frozenset(
+    {"type", "description", "enum", "anyOf", "items", "properties", "required"}
+)
+
+ANTHROPIC = Dialect(
+    "anthropic",
+    unforceable=r"(opus|sonnet)-5-[56]\b|(fable|mythos)-5-[12]\b",
+    parameter_names=_CLAUDE_NAMES,
+)
 OPENAI = Dialect("openai")
 
 
 @dataclass(frozen=True)
 class Preset:
-    """A Chat Completions provider. It reads `NAME_API_KEY`, and `NAME_BASE_URL` if that is set."""
+    """A provider at a known address. It reads `NAME_API_KEY`, and `NAME_BASE_URL` if set."""
 
     base_url: str
     dialect: Dialect
@@ -20,7 +29,7 @@ class Preset:
 _PRESETS = [
     Preset(
         "http://localhost:11434/v1",
-        Dialect("ollama", takes_choice=False, takes_pdf=False, inlines_references=True),
+        Dialect("ollama", takes_choice=False, inlines_references=True, keywords=_BASIC_KEYWORDS),
         needs_key=False,
     ),
     Preset(
@@ -47,11 +56,12 @@ _PRESETS = [
             unsigned_call="skip_thought_signature_validator",
             takes_pdf=False,
             inlines_references=True,
-            dropped_keywords=frozenset(
-                {"const", "discriminator", "examples", "exclusiveMinimum", "exclusiveMaximum"}
-            ),
+            keywords=_BASIC_KEYWORDS
+            | {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern"},
+            is_openapi=True,
+            parameter_names=r"[A-Za-z_][A-Za-z0-9_]{0,63}",
         ),
     ),
-    Preset("https://openrouter.ai/api/v1", Dialect("openrouter")),
+    Preset("https://openrouter.ai/api/v1", Dialect("openrouter", parameter_names=_CLAUDE_NAMES)),
 ]
 PRESETS = {preset.dialect.provider: preset for preset in _PRESETS}

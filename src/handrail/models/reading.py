@@ -69,6 +69,21 @@ async def streamed(
     return whole
 
 
+async def streamed_lines(
+    chunks: AsyncIterator[bytes], stream: Stream, on_text: Callable[[str], None]
+) -> Json:
+    """The same for a stream that has one JSON object on each line."""
+
+    async def as_events() -> AsyncGenerator[bytes, None]:
+        yield b"data: "
+        async for chunk in chunks:
+            yield chunk.replace(b"\n", b"\n\ndata: ")
+        yield b"\n\n"
+
+    async with contextlib.aclosing(as_events()) as events:
+        return await streamed(events, stream, on_text)
+
+
 async def _events(chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
     """Split a stream at its empty lines. A line may end in CR, LF or both."""
     held, after_cr, count = bytearray(), False, 0

@@ -43,6 +43,8 @@ class _StaleThinking(ModelError):
 class RemoteModel(Model):
     sdk_name: ClassVar[str]
     format: Format
+    address_hint = "Check the address: it often ends in /v1."
+    read_stream = staticmethod(reading.streamed)
     _api_key: str | None = None
 
     def __init__(
@@ -61,7 +63,7 @@ class RemoteModel(Model):
             self.name += f"@{shown(client.base_url)}"
             dialect = replace(dialect, provider=f"{dialect.provider}@{shown(client.base_url)}")
         self.model, self.dialect, self.key_variable = model, dialect, key_variable
-        self._bodies = Bodies(self.format, dialect, {"model": model, **_checked(settings)})
+        self._bodies = Bodies(self.format, dialect, {"model": model, **checked(settings)})
         self._client, self._connecting = client, threading.Lock()
         self._connected: tuple[str, Transport] | None = None
 
@@ -85,18 +87,18 @@ class RemoteModel(Model):
             reply = text_calls.from_native(reply, (adapt.wire_name(x.name) for x in request.tools))
         if held:
             held.finish(reply)
-        return adapt.incoming(reply, request)
+        return self._bodies.with_own_names(reply, request)
 
     def body(self, request: Request) -> Json:
         return self._bodies.as_data(request, stream=False)
 
-    async def _ask(self, request: Request, on_text: OnText) -> Reply:
+    async def _ask(self, request: Request, on_text: OnText, fields: Json | None = None) -> Reply:
         transport, stream = await self._transport(), on_text is not None
-        body = self._bodies.as_bytes(request, stream)
+        body = self._bodies.as_bytes(request, stream, fields)
         try:
             async with contextlib.aclosing(transport.post(body, stream)) as chunks:
                 if on_text:
-                    whole = await reading.streamed(chunks, self.format.Stream(), on_text)
+                    whole = await self.read_stream(chunks, self.format.Stream(), on_text)
                 else:
                     whole = reading.parsed(await reading.joined(chunks))
             return self.format.decode(whole, self.dialect)
@@ -117,7 +119,7 @@ class RemoteModel(Model):
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ModelError(
                 f"The server at {transport.address} did not answer in the {self.format.NAME} "
-                "format. Check the address: it often ends in /v1."
+                f"format. {self.address_hint}"
             ) from error
         except Exception as error:  # an SDK's own, or one from a cloud's credential library
             reason = failures.redacted(str(error), transport.secrets)
@@ -142,6 +144,8 @@ class RemoteModel(Model):
         remedy = "Resume when that is put right."
         if status in (401, 403):
             remedy = f"Check the key in {self.key_variable}."
+        elif status == 404 and isinstance(error.body, str):  # a web server's page, not the API's
+            remedy = self.address_hint
         elif status == 404 or failure.kind == "unknown_model":
             remedy = "Check the model's name and the server's address."
         elif status and 300 <= status < 400:
@@ -174,8 +178,9 @@ class RemoteModel(Model):
             raise ModelError(
                 f"{self.key_variable} holds characters that no key has. Copy it again."
             )
-        if self._client is None:
-            return self._connect(key)
+        return self._connect(key) if self._client is None else self._through_client()
+
+    def _through_client(self) -> Transport:
         from handrail.models.sdk import SdkTransport
 
         return SdkTransport(self._client, self.sdk_name, self.format.PATH)
@@ -192,7 +197,7 @@ class RemoteModel(Model):
             ) from None
 
 
-def _checked(settings: Settings) -> Json:
+def checked(settings: Settings) -> Json:
     if reserved := sorted(_NOT_SETTINGS & set(settings or ())):
         raise UsageError(
             f"{reserved[0]} cannot be a setting. Handrail builds the conversation and its tool "

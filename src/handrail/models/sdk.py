@@ -17,9 +17,13 @@ _too_large: ContextVar[type[reading.TooLarge] | None] = ContextVar("too_large", 
 
 
 class SdkTransport:
-    """Sends through an SDK's async client, with that client's retries and time limits."""
+    """Sends through an SDK's async client, with that client's retries and time limits.
 
-    def __init__(self, client: Any, sdk_name: str, path: str) -> None:
+    Paths are under `base_url` if it is given, and otherwise under the client's own address.
+    """
+
+    def __init__(self, client: Any, sdk_name: str, path: str, base_url: str = "") -> None:
+        self._base_url = base_url
         self._client, self._path, self.address = client, path, shown(client.base_url)
         self._sdk = importlib.import_module(sdk_name)
         is_openai = sdk_name == "openai"
@@ -33,9 +37,13 @@ class SdkTransport:
         keys = (getattr(self._client, x, None) for x in ("api_key", "auth_token", "access_token"))
         return [key.strip() for key in keys if isinstance(key, str)]
 
-    async def post(self, body: bytes, stream: bool) -> AsyncGenerator[bytes, None]:
+    async def post(
+        self, body: bytes | None, stream: bool, path: str = ""
+    ) -> AsyncGenerator[bytes, None]:
         try:
-            response = await self._send(self._client, body, stream)
+            response = await self._send(
+                self._client, self._base_url + (path or self._path), body, stream
+            )
             async with contextlib.aclosing(response):
                 chunks = response.aiter_bytes()
                 if "amazon.eventstream" in response.headers.get("content-type", ""):
@@ -50,16 +58,18 @@ class SdkTransport:
         except self._sdk.APIError as error:
             raise Reported(error.body, getattr(error, "status_code", None)) from None
 
-    async def _send(self, client: Any, body: bytes, stream: bool) -> Any:
+    async def _send(self, client: Any, path: str, body: bytes | None, stream: bool) -> Any:
         # An SDK reads a plain reply or an error whole, so only a hook can limit its size.
         hooks = getattr(getattr(client, "_client", None), "event_hooks", {}).get("response", [])
         if _cap not in hooks:
             hooks.insert(0, _cap)
         token = _too_large.set(self._too_large)
         try:
+            if body is None:
+                return await client.get(path, cast_to=httpx2.Response, options=self._options)
             data = json.loads(body)  # the clients for Bedrock, Vertex and Azure rewrite it
             return await client.post(
-                self._path, cast_to=httpx2.Response, body=data, options=self._options, stream=stream
+                path, cast_to=httpx2.Response, body=data, options=self._options, stream=stream
             )
         finally:
             _too_large.reset(token)
@@ -83,9 +93,9 @@ class ProfileTransport(SdkTransport):
             raise LookupError("No profile or workload identity was found either.")
         super().__init__(client, "anthropic", path)
 
-    async def _send(self, client: Any, body: bytes, stream: bool) -> Any:
+    async def _send(self, client: Any, path: str, body: bytes | None, stream: bool) -> Any:
         on_this_loop = client.with_options(http_client=await connections.pool(_anthropic_pool))
-        return await super()._send(on_this_loop, body, stream)
+        return await super()._send(on_this_loop, path, body, stream)
 
 
 def _anthropic_pool() -> httpx2.AsyncClient:

@@ -14,8 +14,11 @@ class Transport(Protocol):
     def secrets(self) -> list[str]:
         """The texts that must be taken out of an error before it is recorded."""
 
-    def post(self, body: bytes, stream: bool) -> AsyncGenerator[bytes, None]:
-        """Send a body and yield the reply's bytes. Raises Reported, TooLarge or Unreachable."""
+    def post(self, body: bytes | None, stream: bool, path: str = "") -> AsyncGenerator[bytes, None]:
+        """Send a body and yield the reply's bytes. Raises Reported, TooLarge or Unreachable.
+
+        `path` replaces the transport's own. With no body, the request is a GET.
+        """
 
 
 class Unreachable(Exception):

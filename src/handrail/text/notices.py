@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 EMPTY_REPLY = "Your reply was empty. Answer the user, or call a tool."
 SCHEMA_NOT_MET = "it did not follow the tool's schema."
+NUMBER_ROUNDED = "a long number in it may have lost digits. Write that number as a string."
 
 
 def malformed_call(detail: str) -> str:
@@ -285,6 +286,14 @@ NO_RESULT = "No result was recorded for this call. Whether it ran is not known."
 EMPTY_RESULT = "(no output)"
 ERROR_LABEL = "Error: "
 BRIDGE = "Understood."
+
+
+def also_called(name: str) -> str:
+    return f'(Also called "{name}".)'
+
+
+def schema_rules(keywords: str) -> str:
+    return f"(JSON Schema: {keywords})"
 
 
 def files_of(tool: str) -> str:
