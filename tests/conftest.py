@@ -26,6 +26,7 @@ FULL_ONLY = {
     "model": "needs a downloaded model: run scripts/test --full",
     "peers": "needs other agent frameworks: run scripts/test --full",
     "server": "needs llama.cpp's llama-server on the PATH: run scripts/test --full",
+    "ollama": "needs Ollama on the PATH: run scripts/test --full",
     "postgres": "needs PostgreSQL's server programs: run scripts/test --full",
     "temporal": "needs the temporal command on the PATH: run scripts/test --full",
     "node": "needs Node 22 and MCP's reference servers: run scripts/test --full",
@@ -88,7 +89,9 @@ def journal_location(request, tmp_path):
 def isolated(tmp_path, monkeypatch, journal_location):
     """No test sees the developer's keys, journal or sample shop."""
     for name in list(os.environ):
-        if re.match(r"HANDRAIL_(?!THREADS)|OPENAI_|ANTHROPIC_|OTEL_|.*_(API_KEY|BASE_URL)$", name):
+        if re.match(
+            r"HANDRAIL_(?!THREADS)|(OPENAI|ANTHROPIC|OLLAMA|OTEL)_|.*_(API_KEY|BASE_URL)$", name
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "anthropic"))
