@@ -36,7 +36,7 @@ class Ambiguous(dict[str, Any]):
         return [key for key, count in Counter(key for key, _ in self.pairs).items() if count > 1]
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def from_pairs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     plain = dict(pairs)
     if len(plain) == len(pairs):
         return plain
@@ -46,7 +46,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 # NaN and repeated keys get through here, so that validation can name every bad field at once.
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=Number, parse_constant=Number)
+_DECODER = json.JSONDecoder(object_pairs_hook=from_pairs, parse_float=Number, parse_constant=Number)
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _EXACT = decimal.Context(decimal.MAX_PREC, traps=[])
 
