@@ -11,6 +11,8 @@ from handrail.core.values import Schema
 from handrail.formats.drafts import References, objects_in, upgraded
 from handrail.text import exact_json
 
+CLAUDE_NAMES = r"[A-Za-z0-9_.-]{1,64}"
+
 
 @dataclass(frozen=True, eq=False)
 class Aliases:
@@ -37,28 +39,32 @@ class Aliases:
             on_wire[name] = alias
         return cls(References(schema), on_wire) if on_wire else None
 
-    def rename(self, text: str, *, to_wire: bool, schema: Schema | None = None) -> str:
+    def rename(self, text: str, *, to_wire: bool) -> str:
         """Rename the keys in a JSON text. Numbers keep their digits, and repeated keys stay."""
         try:
-            return self._written(exact_json.loads(text), [schema or self.references.root], to_wire)
+            value = exact_json.loads(text)
+            return exact_json.dumps(self.renamed(value, [self.references.root], to_wire=to_wire))
         except (ValueError, RecursionError):
             return text  # the gate says what is wrong with it
 
-    def _written(self, value: Any, schemas: list[Any], to_wire: bool) -> str:
+    def renamed(self, value: Any, schemas: list[Any], *, to_wire: bool) -> Any:
+        """The same for a parsed value, which `schemas` describe."""
         if not schemas or not isinstance(value, dict | list):
-            return exact_json.dumps(value)
+            return value
         parts = list(self._flattened(schemas, set()))
         if isinstance(value, list):
-            items = (self._written(x, _at_index(parts, at), to_wire) for at, x in enumerate(value))
-            return f"[{', '.join(items)}]"
+            return [
+                self.renamed(item, _at_index(parts, at), to_wire=to_wire)
+                for at, item in enumerate(value)
+            ]
         names = {x: self.on_wire[x] for part in parts for x in _declared(part) if x in self.on_wire}
         own_names = {alias: name for name, alias in names.items()}
-        members = []
+        pairs = []
         for key, item in value.pairs if isinstance(value, exact_json.Ambiguous) else value.items():
             own = own_names.get(key, key)
-            name = exact_json.dumps(names.get(key, key) if to_wire else own)
-            members.append(f"{name}: {self._written(item, _at_key(parts, own), to_wire)}")
-        return f"{{{', '.join(members)}}}"
+            item = self.renamed(item, _at_key(parts, own), to_wire=to_wire)
+            pairs.append((names.get(key, key) if to_wire else own, item))
+        return exact_json.from_pairs(pairs)
 
     def _flattened(self, schemas: list[Any], seen: set[int]) -> Iterator[Schema]:
         """Every subschema that may describe the same value as one of `schemas`."""

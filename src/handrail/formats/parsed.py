@@ -85,8 +85,9 @@ def _may_be_rounded(value: Any) -> bool:
 
 def _dumps(arguments: Any, change: Callable[[Any], Any]) -> str:
     def visit(value: Any) -> Any:
-        if isinstance(value, dict) and not isinstance(value, exact_json.Ambiguous):
-            return {key: visit(item) for key, item in value.items()}
+        if isinstance(value, dict):
+            pairs = value.pairs if isinstance(value, exact_json.Ambiguous) else value.items()
+            return exact_json.from_pairs([(key, visit(item)) for key, item in pairs])
         return list(map(visit, value)) if isinstance(value, list | tuple) else change(value)
 
     return exact_json.dumps({} if arguments is None else visit(arguments))

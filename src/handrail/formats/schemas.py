@@ -108,8 +108,7 @@ def _rename(node: Schema, original: Schema, aliases: Aliases) -> None:
         return aliases.on_wire.get(name, name)
 
     def renamed(value: Any) -> Any:
-        text = aliases.rename(exact_json.dumps(value), to_wire=True, schema=original)
-        return exact_json.loads(text)
+        return aliases.renamed(value, [original], to_wire=True)
 
     for name in aliases.on_wire.keys() & node.get("properties", {}).keys():
         # Descriptions and the gate's errors use the parameter's own name.

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from handrail.formats.aliases import CLAUDE_NAMES
 from handrail.formats.wire import Dialect
 
-_CLAUDE_NAMES = r"[A-Za-z0-9_.-]{1,64}"
 _BASIC_KEYWORDS = frozenset(
     {"type", "description", "enum", "anyOf", "items", "properties", "required"}
 )
@@ -12,7 +12,7 @@ _BASIC_KEYWORDS = frozenset(
 ANTHROPIC = Dialect(
     "anthropic",
     unforceable=r"(opus|sonnet)-5-[56]\b|(fable|mythos)-5-[12]\b",
-    parameter_names=_CLAUDE_NAMES,
+    parameter_names=CLAUDE_NAMES,
 )
 OPENAI = Dialect("openai")
 
@@ -62,6 +62,6 @@ _PRESETS = [
             parameter_names=r"[A-Za-z_][A-Za-z0-9_]{0,63}",
         ),
     ),
-    Preset("https://openrouter.ai/api/v1", Dialect("openrouter", parameter_names=_CLAUDE_NAMES)),
+    Preset("https://openrouter.ai/api/v1", Dialect("openrouter", parameter_names=CLAUDE_NAMES)),
 ]
 PRESETS = {preset.dialect.provider: preset for preset in _PRESETS}
