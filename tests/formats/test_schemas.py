@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
-from handrail import Agent, Tool, tool
+from handrail import Agent, Gate, Tool, tool
 from handrail.formats.aliases import Aliases
 from handrail.formats.drafts import objects_in
 from handrail.formats.schemas import adapted
@@ -172,6 +172,21 @@ def test_the_gate_gets_the_own_names_and_the_model_its_aliases(provider):
     Agent("anthropic:test", [payer]).run("On.", continuing=run.id)
     [alias] = provider.requests[-1]["tools"][0]["input_schema"]["properties"]
     assert exact.replace("ALIAS", alias).encode() in provider.raw_requests[-1]
+
+
+@pytest.mark.parametrize("as_given", [dict, json.dumps])
+def test_someone_elses_loop_gets_aliases_too(as_given):
+    @tool(effect="read")
+    def chercher(prénom: str, poids: float) -> str:
+        return f"Bonjour {prénom}"
+
+    gate = Gate([chercher])
+    alias, _ = gate.definitions("anthropic")[0]["input_schema"]["properties"]
+    assert re.fullmatch(ANTHROPIC.parameter_names, alias)
+    given = as_given({alias: "Zoé", "poids": 0.1 + 0.2})
+    use = {"type": "tool_use", "id": "a", "name": "chercher", "input": given}
+    first, again = (gate.submit([use], key="k", run_id="r").calls[0] for _ in range(2))
+    assert (first.result, first.id) == ("Bonjour Zoé", again.id)
 
 
 def test_a_fallback_is_shown_the_names_that_it_was_offered(provider):

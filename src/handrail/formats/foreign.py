@@ -8,6 +8,8 @@ from handrail.core.errors import UsageError
 from handrail.core.messages import ToolCall, ToolResult
 from handrail.core.values import ToolSpec
 from handrail.formats import adapt, chat, messages, parsed, responses
+from handrail.formats.aliases import CLAUDE_NAMES, Aliases
+from handrail.formats.memo import Memo
 from handrail.formats.wire import Dialect, Format, Json
 from handrail.text import exact_json
 
@@ -15,6 +17,8 @@ Shape = Literal["anthropic", "openai", "chat"]
 
 _FORMATS: dict[str, Format] = {"anthropic": messages, "openai": responses, "chat": chat}
 _DIALECT = Dialect("foreign")
+_FOR_CLAUDE = Dialect("foreign", parameter_names=CLAUDE_NAMES)
+_ALIASES = Memo[ToolSpec, Aliases | None](lambda spec: Aliases.of(spec.input_schema, CLAUDE_NAMES))
 _ITEM_FIELDS = ("tool_calls", "output", "content")
 _STOP_FIELDS = ("stop_reason", "finish_reason", "done_reason", "stopReason", "status", "type")
 _UNFINISHED = {
@@ -46,7 +50,18 @@ class ForeignCall:
 def definitions(specs: Iterable[ToolSpec], shape: Shape) -> list[Json]:
     if shape not in _FORMATS:
         raise UsageError(f'The shape must be "anthropic", "openai" or "chat", not {shape!r}.')
-    return [_FORMATS[shape].tool(adapt.offered(spec, _DIALECT)) for spec in specs]
+    dialect = _FOR_CLAUDE if shape == "anthropic" else _DIALECT
+    return [_FORMATS[shape].tool(adapt.offered(spec, dialect)) for spec in specs]
+
+
+def with_own_keys(call: ForeignCall, spec: ToolSpec) -> ForeignCall:
+    """The call without the aliases that `definitions` gave to its tool's parameters."""
+    if (aliases := _ALIASES.map([spec])[0]) is None:
+        return call
+    if isinstance(call.arguments, str):
+        return replace(call, arguments=aliases.rename(call.arguments, to_wire=False))
+    own = aliases.renamed(call.arguments, [spec.input_schema], to_wire=False)
+    return replace(call, arguments=own)
 
 
 def read(given: Any) -> tuple[list[ForeignCall], Shape]:

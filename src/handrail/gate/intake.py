@@ -13,7 +13,7 @@ from handrail.core.messages import Reply, Request, ToolCall
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
 from handrail.formats import adapt, parsed
-from handrail.formats.foreign import ForeignCall
+from handrail.formats.foreign import ForeignCall, with_own_keys
 from handrail.gate import upkeep
 from handrail.gate.ledger import now
 from handrail.gate.session import Proposal, Session
@@ -65,7 +65,7 @@ class Intake:
 
     async def take(self, given: Sequence[ForeignCall], key: str) -> list[Call]:
         """Record a whole reply unless its key is known, run what may run, and return its calls."""
-        session = self.session
+        session, given = self.session, self._with_own_keys(given)
         await session.ledger.commit(upkeep.notice_lapses)
         while (known := next((x for x in submissions(session.run) if x.key == key), None)) is None:
             first = len(session.run.calls)
@@ -82,6 +82,7 @@ class Intake:
         Calls that name the same `reply` share a step, as if they had been submitted together.
         """
         await (ledger := self.session.ledger).commit(upkeep.notice_lapses)
+        [given] = self._with_own_keys([given])
         named, key = self._named([given]), clean(key)
         for known in submissions(ledger.run):
             if known.key.rpartition(":")[0] == key and known.matches(named, [given]):
@@ -107,6 +108,7 @@ class Intake:
 
     async def refuse_one(self, given: ForeignCall, reply: str, objection: str) -> bool:
         """Record a call of `reply` as refused. Returns False if another writer came first."""
+        [given] = self._with_own_keys([given])
         proposal = self._proposal_in(reply, given, clean(f"{reply}:{given.wire_id}"))
         refused = [(call, objection) for call, _ in proposal.calls]
         return await self.session.submit(replace(proposal, calls=refused))
@@ -145,6 +147,13 @@ class Intake:
         specs = tuple(tool.spec for tool in self.session.toolset.tools.values())
         calls = tuple(ToolCall(each.name, each.text, each.wire_id) for each in given)
         return adapt.incoming(Reply(calls=calls), Request("", (), specs)).calls
+
+    def _with_own_keys(self, given: Sequence[ForeignCall]) -> list[ForeignCall]:
+        tools = self.session.toolset.tools
+        return [
+            with_own_keys(each, tools[call.name].spec) if call.name in tools else each
+            for each, call in zip(given, self._named(given), strict=True)
+        ]
 
     def _objection(self, call: ForeignCall) -> str | None:
         if call.is_cut_off:
