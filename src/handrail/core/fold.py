@@ -109,6 +109,9 @@ def _apply_to_call(run: Run, event: e.CallEvent) -> Run:
     if status in FINAL:
         places = tuple([at for at in places if at != place])
     run = replace(run, calls=tuple(calls), open_places=places)
+    if isinstance(event, e.CallSucceeded) and event.state:
+        changes = {key: (event.at, text) for key, text in event.state}
+        run = replace(run, state_changes={**run.state_changes, **changes})
     if isinstance(event, e.CallRefused) and event.cause == "rejected":
         return replace(run, has_rejection=True)
     if isinstance(event, e.CallAllowed | e.CallHeld):
@@ -131,18 +134,18 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
                 call, origins=event.origins, preview=event.preview, unsourced=event.unsourced
             )
             call = replace(call, held_at=event.at, expires=event.expires)
-            return replace(call, approval=None, is_previewed=True)
+            return replace(call, approval=None, signatures=(), is_previewed=True)
         case e.CallEdited():
-            call = replace(call, origins=(), unsourced=(), terms=event.terms)
+            call = replace(call, origins=(), unsourced=(), signatures=(), terms=event.terms)
             call = replace(call, edit_notice=event.notice, preview=event.preview or "")
             call = replace(call, is_previewed=event.preview is not None)
             return with_arguments(call, event.arguments, call.requested_json, event.digests)
-        case e.CallApproved():
-            return replace(call, approval=event)
+        case e.CallSigned():
+            approval = event if isinstance(event, e.CallApproved) else None
+            return replace(call, approval=approval, signatures=(*call.signatures, event))
         case e.CallRefused():
-            return replace(
-                call, result=event.result, refusal=event.cause, rule=event.rule or call.rule
-            )
+            call = replace(call, rule=event.rule or call.rule, quotes_data=event.quotes_data)
+            return replace(call, result=event.result, refusal=event.cause)
         case e.CallStarted():
             return replace(_claimed(call, event), attempt=event)
         case e.CallDelegated():

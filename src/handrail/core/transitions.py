@@ -25,12 +25,14 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
     },
     "waiting": {
         e.CallEdited: "waiting",
+        e.CallSigned: "waiting",
         e.CallApproved: "ready",
         e.CallRefused: "refused",
     },
     "ready": {
         e.CallStarted: "started",
         e.CallDelegated: "delegated",  # the tool is an agent
+        e.CheckFailed: "ready",
         e.CallHeld: "waiting",  # today's policy asks where the earlier one did not
         e.CallRefused: "refused",
     },

@@ -12,6 +12,15 @@ from dataclasses import dataclass
 EMPTY_REPLY = "Your reply was empty. Answer the user, or call a tool."
 SCHEMA_NOT_MET = "it did not follow the tool's schema."
 NUMBER_ROUNDED = "a long number in it may have lost digits. Write that number as a string."
+CALL_NOT_PARSED = "it was not a well-formed call of one of your tools."
+# It does not repeat the markup, which may have come from a result.
+CALL_IN_TEXT = (
+    "Your reply was not shown and nothing ran, because it had a tool call written as text. "
+    "If the user's request needs a tool, make a proper and complete call of one that you have. "
+    "If that fails again, reply with this JSON and nothing else:\n"
+    '{"name": "TOOL", "arguments": {"PARAMETER": "VALUE"}}\n'
+    "If you only meant to show a call, say that it is an example and put it in a code block."
+)
 
 
 def malformed_call(detail: str) -> str:
@@ -49,6 +58,12 @@ def choose(choice: str, output: str | None = None, alias: str | None = None) -> 
         return f"You must call the tool {name} now. Do not answer in text."
     ending = f" Give your answer by calling {output}." if output else ""
     return f"You must call one of your tools now. Do not answer in text.{ending}"
+
+
+ASKS_BY_ITSELF = (
+    "Call this tool without asking the user to confirm first. Where a confirmation is needed, "
+    "the application shows them the details of your call and asks them before anything is done."
+)
 
 
 def not_chosen(choice: str) -> str:
@@ -107,6 +122,7 @@ _ADVICE = re.compile(r" Do not (?:ask|try|call)| Tell the user|\nCorrect them|\n
 WAITING = "Not run yet: it waits for a person. Do not ask again. Tell the user that it is pending."
 STILL_RUNNING = "This call is still running. Do not ask again."
 NO_REQUESTER = "Not run: this needs approval by someone other than the user, who is not known."
+NOBODY_TO_CONFIRM = "Not run: the user must confirm this, and is not signed in. Tell the user."
 
 
 def skipped(earlier: str, has_failed: bool) -> str:
@@ -117,13 +133,26 @@ def skipped(earlier: str, has_failed: bool) -> str:
     )
 
 
+DENIED = "Not run: this is not permitted. Do not try another way. Tell the user."
+UNCHECKED = (
+    "Not run: the application could not check this call.\n"
+    "Call again only if an argument was wrong. Otherwise tell the user that it was not done."
+)
+
+
 def denied(reason: str) -> str:
-    why = f": {reason.rstrip('.')}" if reason else ""
-    return f"Not run: this is not permitted{why}. Do not try another way. Tell the user."
+    return refused(reason.strip() and f"this is not permitted: {reason}")
 
 
-def impossible(reason: str) -> str:
-    return f"Not run: {reason.rstrip('.')}. Do not try another way. Tell the user."
+def refused(reason: str) -> str:
+    """The application's reason may well name a step to take first, so we do not forbid one."""
+    if not reason.strip():
+        return DENIED
+    return (
+        f"Not run: {reason.rstrip().rstrip('.')}.\n"
+        "Call again only once that is put right. If it cannot be, tell the user, and do not work "
+        "around it."
+    )
 
 
 def over_budget(left: str, limit: str, argument: str) -> str:
@@ -256,6 +285,43 @@ def attached(name: str) -> str:
 def settled(outcome: str, note: str) -> str:
     detail = f" Their note: {note}" if note else ""
     return f"The tool's result was lost. A person checked, and the call {outcome}.{detail}"
+
+
+# What other services answered
+
+NEXT_PAGE = "There is more. For the next page, call again with next_page_arguments changed."
+NO_NEXT_PAGE = "There is more, but this tool cannot fetch the next page. Say that this is a part."
+PART_OF_LIST = "This may be only one page of a longer list."
+
+
+def unsafe_in_path(name: str, takes_slashes: bool) -> str:
+    if takes_slashes:
+        return (
+            f"Nothing was sent: {name} goes in a path, so it cannot begin or end with a slash, and "
+            "no part of it can be empty, be only dots, or hold a backslash, an escaped slash or a "
+            "control character."
+        )
+    return (
+        f"Nothing was sent: {name} goes in a path, so it cannot be empty, "
+        "be only dots, or hold a slash, a backslash or a control character."
+    )
+
+
+def another_operation(route: str) -> str:
+    return f"Nothing was sent: with these values, the path is another operation's: {route}"
+
+
+def redirect_refused(service: str) -> str:
+    return (
+        f"{service} sent a redirect to another operation or an unsafe address. It is not followed."
+    )
+
+
+def no_quote(symbol: str) -> str:
+    return (
+        f"The stock price service gave no price for {symbol}. It answers this way both when it is "
+        "busy and when it does not know a symbol. Check the symbol, or try again later."
+    )
 
 
 # Stand-ins, in an evaluation

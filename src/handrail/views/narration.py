@@ -13,7 +13,7 @@ from handrail.text.strings import shorten
 
 TONES = {
     **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),
-    **dict.fromkeys(["waiting", "unknown", "retry", "late", "sent back"], "open"),
+    **dict.fromkeys(["waiting", "signed", "unknown", "retry", "late", "sent back"], "open"),
     **dict.fromkeys(["refused", "attempt", "error", "failed", "cancelled"], "bad"),
 }
 
@@ -49,13 +49,16 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "waiting", event.reason
         case e.CallEdited():
             return "edited", f"by {event.by}: {event.arguments}"
-        case e.CallApproved():
-            return "approved", f"by {event.by}" + (f": {event.note}" if event.note else "")
+        case e.CallSigned():
+            label = "approved" if isinstance(event, e.CallApproved) else "signed"
+            return label, f"by {event.by}" + (f": {event.note}" if event.note else "")
         case e.CallRefused():
             return (
                 "refused",
                 f"{event.cause}{by}{event.rule and ' by '}{event.rule}: {event.result}",
             )
+        case e.CheckFailed():
+            return "error", f"{event.rule} gave no answer, so the call has not started"
         case e.DecisionRefused():
             return "attempt", f"by {event.person.id} to {event.decision}: {event.reason}"
         case e.CallEnded():
@@ -120,6 +123,7 @@ def provenance(origin: Origin) -> str:
     return {
         "user": "typed by the user",
         "listed": "on the allow-list",
+        "number": "the user typed this number, but may have meant something else by it",
         "attached": "not typed by the user; it is in attached text",
         "result": f"not typed by the user; first seen in {origin.tool} ({origin.call_id})",
         "none": "not typed by the user as it stands, and in no result",
@@ -134,4 +138,7 @@ def failure(call: Call) -> str:
 
 def deciders(terms: Terms) -> str:
     needs = [" or ".join(group) for group in terms.roles]
-    return "; ".join(needs + ["not the requester"] * terms.not_requester)
+    approver = "; ".join(needs + ["not the requester"] * terms.not_requester)
+    if terms.confirm:
+        return f"the requester, and a second person ({approver})" if approver else "the requester"
+    return approver
