@@ -130,6 +130,15 @@ def test_a_reply_that_fills_the_context_is_asked_for_again(version, reason, prov
     assert (Agent(model).run("Go.").text, contexts(provider)) == ("whole", [8192, 16_384])
 
 
+@pytest.mark.parametrize("half", ["Half an ans", "<think>Hm", '{"name": "wea'])
+def test_a_stream_that_starts_again_ends_with_the_whole_answer(half, provider, model):
+    provider.script(Raw(said(half, 100, 8100, done_reason="length")), "The whole answer.")
+    *updates, run = Agent(model, [weather]).stream("Go.")
+    shown = "".join(each.text for each in updates if isinstance(each, events.TextDelta))
+    assert run.text == "The whole answer." and shown.endswith(run.text)
+    assert shown.count(run.text) == 1 and "Hm" not in shown and "{" not in shown
+
+
 def test_a_reply_that_never_ends_fails(provider, model):
     def endless(request):
         return Raw(said("la", 10, request["options"]["num_ctx"] - 10, done_reason="length"))

@@ -21,6 +21,7 @@ class AnthropicModel(RemoteModel):
 
     sdk_name = "anthropic"
     format = messages
+    address_hint = "Check the address: Handrail adds /v1/messages to it."
 
     def __init__(self, model: str, *, client: Any = None, settings: Settings = None) -> None:
         super().__init__(model, presets.ANTHROPIC, "ANTHROPIC_API_KEY", client, settings)

@@ -91,6 +91,8 @@ class OllamaModel(ChatModel):
                     raise ContextOverflow(
                         f"The conversation and its reply do not fit the context of {self.name}."
                     )
+                if on_text:  # the next reply is passed on whole, and not joined to this one's text
+                    on_text = _ignore
             context *= 2
 
     async def _inquire(self) -> Server:
@@ -111,6 +113,10 @@ class OllamaModel(ChatModel):
         from handrail.models.sdk import SdkTransport
 
         return SdkTransport(self._client, self.sdk_name, self.format.PATH, self._base_url)
+
+
+def _ignore(text: str) -> None:
+    pass
 
 
 def _has_image(message: Message) -> bool:
