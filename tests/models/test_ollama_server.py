@@ -23,7 +23,7 @@ DEFAULT_CONTEXT, LONGEST_CONTEXT = 4096, 8192
 # The models' own template has no place for tools.
 MODELFILE = Path(__file__).with_name("Modelfile").read_text()
 # Ollama's threads spin while they wait for each other, which is very slow on a busy machine.
-THREADS = {"num_thread": int(os.environ.get("HANDRAIL_THREADS") or 0)}  # 0 leaves it to Ollama
+THREADS = {"num_thread": 1}
 
 
 def first_layer(source, target):
