@@ -246,3 +246,10 @@ def test_a_bad_ollama_host_is_refused_without_its_password(monkeypatch):
 def test_a_server_with_only_v1_gets_a_remedy(provider, model):
     provider.script(Raw("404 page not found", 404, "text/plain"))
     assert "use chat:NAME@BASE_URL" in Agent(model).run("Go.").error
+
+
+def test_a_call_that_ollama_cannot_parse_is_asked_for_again(provider, model):
+    error = {"error": "error parsing tool call: raw='{', err=unexpected end of JSON input"}
+    provider.script(Raw(error, 500, {"x-should-retry": "false"}), Raw(said("Sunny.")))
+    assert Agent(model, [weather]).run("Oslo?").text == "Sunny."
+    assert "could not be read" in provider.requests[-1]["messages"][-1]["content"]

@@ -13,7 +13,7 @@ Kind = Literal[
 ]
 
 _SIGNS: dict[Kind, str] = {
-    "bad_call": r"tool_use_failed",
+    "bad_call": r"tool_use_failed|error parsing tool call",
     "stale_thinking": r"bound to a different conversation",
     "choice": r"tool.choice|forc\w+ tool",
     "unknown_model": r"model_not_found|invalid.model|model.*(not found|not exist)",
@@ -49,10 +49,8 @@ def read(body: Any, status: int | None, secrets: Sequence[str] = ()) -> Failure:
     if kind != "bad_call" and (is_overflow(evidence, status) or (status, kind) == (413, "other")):
         return Failure("overflow", shorten(message, 400))
     is_about_request = status in (None, 400, 404, 413, 415, 422)
-    is_llama_cpp_on_files = (status, kind) == (500, "files")
-    return Failure(
-        kind if is_about_request or is_llama_cpp_on_files else "other", shorten(message, 400)
-    )
+    is_misreported = status == 500 and kind in ("files", "bad_call")  # by llama.cpp and Ollama
+    return Failure(kind if is_about_request or is_misreported else "other", shorten(message, 400))
 
 
 def redacted(text: str, secrets: Sequence[str]) -> str:
