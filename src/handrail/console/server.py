@@ -10,11 +10,11 @@ from fastapi import FastAPI
 def run(app: FastAPI, listener: socket.socket) -> None:
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-            app.state.desk.driver.is_hurried = self.should_exit
+            app.state.office.driver.is_hurried = self.should_exit
             super().handle_exit(sig, frame)
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.desk.driver.is_closing = True  # or open streams would hold it up
+            app.state.office.driver.is_closing = True  # or open streams would hold it up
             await super().shutdown(sockets)
 
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

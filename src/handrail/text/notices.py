@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 EMPTY_REPLY = "Your reply was empty. Answer the user, or call a tool."
 SCHEMA_NOT_MET = "it did not follow the tool's schema."
+NUMBER_ROUNDED = "a long number in it may have lost digits. Write that number as a string."
 CALL_NOT_PARSED = "it was not a well-formed call of one of your tools."
 # It does not repeat the markup, which may have come from a result.
 CALL_IN_TEXT = (
@@ -215,6 +216,14 @@ def too_deep(limit: int) -> str:
     return f"is nested more than {limit} levels deep"
 
 
+def does_not_match(value: str, pattern: str) -> str:
+    return f'{value} does not match "{pattern}"'
+
+
+def pattern_too_slow(pattern: str) -> str:
+    return f'checking the pattern "{pattern}" takes too long. Send a shorter value that matches it'
+
+
 def undeclared(declared: Sequence[str]) -> str:
     return f"is not accepted here (accepted: {', '.join(declared) or 'nothing'})"
 
@@ -351,6 +360,14 @@ NO_RESULT = "No result was recorded for this call. Whether it ran is not known."
 EMPTY_RESULT = "(no output)"
 ERROR_LABEL = "Error: "
 BRIDGE = "Understood."
+
+
+def also_called(name: str) -> str:
+    return f'(Also called "{name}".)'
+
+
+def schema_rules(keywords: str) -> str:
+    return f"(JSON Schema: {keywords})"
 
 
 def files_of(tool: str) -> str:

@@ -9,16 +9,20 @@ from typing import Any
 import mcp_types as types
 
 from handrail.core.errors import DecisionError
+from handrail.core.events import Progress
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
 from handrail.gate import decisions, upkeep
 from handrail.gate.session import Session
 from handrail.integrations.mcp.gateway.jobs import Job
 from handrail.support.threads import to_completion
+from handrail.text import mcp_notices
 from handrail.views import narration
 
 _PROMPT_SECONDS, _POLL_SECONDS = 600, 0.1
 _AWAY_SECONDS = 1  # a client of 2026-07-28 leaves to prompt, and may never come back
+_READING_SECONDS = 2  # a quicker refusal is the client's own: Codex gives one when run unattended
+_HEARTBEAT_SECONDS = 2  # progress lets a client put off its timeout
 _MAX_PROMPT = 50_000  # a client may cut a longer one, and hide part of what is approved
 # A client that accepts every form by itself does not thereby tick the box.
 _FORM = {
@@ -32,7 +36,8 @@ async def wait(job: Job, session: Session, call: Call, person: Principal, second
     """Until the call has been decided, or has ended in another process, or the time is up."""
     prompt = _prompt(job, session.run, call, person)
     asking = prompt and asyncio.create_task(job.ask(prompt))
-    deadline = time.monotonic() + (_PROMPT_SECONDS if asking else seconds)
+    began = heartbeat = time.monotonic()
+    deadline = began + (_PROMPT_SECONDS if asking else seconds)
     try:
         while session.run.call(call.id).status == call.status and time.monotonic() < deadline:
             await (
@@ -42,10 +47,14 @@ async def wait(job: Job, session: Session, call: Call, person: Principal, second
             )
             if asking and asking.done():
                 answer, asking = asking.result(), None
-                has_decided = await to_completion(partial(_decide, session, call, person, answer))
-                # After a first yes of two, the second may yet come from the inbox.
-                may_yet_come = has_decided or isinstance(answer, types.ErrorData)
+                may_yet_come = True  # from the inbox: the only yes, or the second of two
+                if _is_from_a_person(answer, time.monotonic() - began):
+                    decide = partial(_decide, session, call, person, answer)
+                    may_yet_come = await to_completion(decide)
                 deadline = time.monotonic() + seconds * may_yet_come
+            if call.status == "waiting" and time.monotonic() > heartbeat + _HEARTBEAT_SECONDS:
+                heartbeat = time.monotonic()
+                job.tell(Progress(mcp_notices.AWAITING_APPROVAL, done=0))
             await catch_up(session)
     finally:
         if asking:
@@ -67,9 +76,16 @@ def _prompt(job: Job, run: Run, call: Call, person: Principal) -> types.ElicitRe
     return types.ElicitRequest(params=params)
 
 
+def _is_from_a_person(answer: Any, seconds: float) -> bool:
+    if not isinstance(answer, types.ElicitResult):
+        return False
+    is_filled_in = answer.action == "accept" and "approve" in (answer.content or {})
+    return is_filled_in or seconds >= _READING_SECONDS
+
+
 def _decide(session: Session, call: Call, person: Principal, answer: Any) -> bool:
     """Whether a decision was recorded. A prompt that was dismissed decides nothing."""
-    if not isinstance(answer, types.ElicitResult) or answer.action == "cancel":
+    if answer.action == "cancel":
         return False
     ticked = (answer.content or {}).get("approve") if answer.action == "accept" else False
     if isinstance(ticked, bool):
