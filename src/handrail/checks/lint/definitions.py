@@ -9,6 +9,7 @@ from typing import Any
 from handrail.checks.lint import vocabulary
 from handrail.core.errors import UsageError
 from handrail.core.values import Schema
+from handrail.formats.transcript import listed, mapping
 from handrail.text.references import resolved
 from handrail.text.strings import shorten
 from handrail.tools.tool import Tool, tool
@@ -122,14 +123,6 @@ def entries(source: Any) -> list[Any]:
         if key in source:
             return entries(source[key])
     return [source] if source.keys() & {"name", "function", *_SCHEMA_KEYS} else []
-
-
-def mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def types(schema: Schema) -> list[Any]:

@@ -7,7 +7,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from handrail.checks.findings import Finding
 from handrail.checks.lint import rules
 from handrail.checks.lint import vocabulary as v
-from handrail.checks.lint.definitions import Definition, listed
+from handrail.checks.lint.definitions import Definition
+from handrail.formats.transcript import listed
 from handrail.text.words import FILLERS, words
 
 _ACCEPTED = re.compile(r"[A-Za-z0-9_-]{1,64}")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from handrail.checks.findings import Finding
 from handrail.checks.lint import rules, vocabulary
-from handrail.checks.lint.definitions import Definition, Parameter, mapping
+from handrail.checks.lint.definitions import Definition, Parameter
+from handrail.formats.transcript import mapping
 
 _CRYPTIC = re.compile(
     r"[a-z]{1,2}\d*|(arg|param|var|val|tmp|temp_?var|foo|bar|obj|str|opt|flg|usr|qry|nbr|cnt|amt"

@@ -6,8 +6,9 @@ import jsonschema_rs
 
 from handrail.checks.findings import Finding
 from handrail.checks.lint import rules
-from handrail.checks.lint.definitions import Definition, listed, mapping, types
+from handrail.checks.lint.definitions import Definition, types
 from handrail.core.values import Schema
+from handrail.formats.transcript import listed, mapping
 from handrail.text.strings import shorten
 
 _SHAPES = ("input_schema", "inputSchema", "parameters", "handrail", "")

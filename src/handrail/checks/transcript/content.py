@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import jsonschema_rs
 
 from handrail.checks.lint import vocabulary
-from handrail.checks.lint.definitions import Definition, mapping
+from handrail.checks.lint.definitions import Definition
 from handrail.checks.lint.rules import SCHEMA_INVALID
 from handrail.checks.transcript import rules
 from handrail.checks.transcript.pairing import Pairing
-from handrail.checks.transcript.reading import Fault, Part, Transcript
+from handrail.checks.transcript.reading import Fault, Transcript
+from handrail.formats.transcript import Part, mapping
 from handrail.text import exact_json
 from handrail.text.strings import shorten
 from handrail.text.words import folded, words

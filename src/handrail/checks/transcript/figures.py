@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterator
 
-from handrail.checks.lint.definitions import mapping
 from handrail.checks.transcript import rules
 from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
-from handrail.checks.transcript.reading import Fault, Part, Transcript, text_of
+from handrail.checks.transcript.reading import Fault, Transcript
+from handrail.formats.transcript import Part, mapping, text_of
 from handrail.grounding.evidence import Evidence, Source
 from handrail.text import exact_json
 from handrail.text.strings import shorten

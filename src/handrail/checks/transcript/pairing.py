@@ -6,7 +6,8 @@ from collections import defaultdict, deque
 
 from handrail.checks.findings import CheckRule
 from handrail.checks.transcript import rules
-from handrail.checks.transcript.reading import Fault, Part, Transcript
+from handrail.checks.transcript.reading import Fault, Transcript
+from handrail.formats.transcript import Part
 
 _RESULT_ROLES = {"messages": "user", "chat": "tool", "responses": ""}
 _RESULT_SHAPES = {

@@ -6,8 +6,9 @@ from typing import Any
 
 from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
-from handrail.checks.transcript.reading import CALL_ID, RESULT_ID, Part, Transcript
+from handrail.checks.transcript.reading import Transcript
 from handrail.core.errors import UsageError
+from handrail.formats.transcript import CALL_ID, RESULT_ID, Part
 from handrail.formats.wire import Json
 from handrail.text import exact_json, notices
 
