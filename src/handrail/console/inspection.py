@@ -4,9 +4,10 @@ from datetime import timedelta
 
 from handrail.agent import Agent
 from handrail.checks import lint, safety, transcript
-from handrail.checks.lint.definitions import entries, mapping
+from handrail.checks.lint.definitions import entries
 from handrail.console import shapes
 from handrail.core.errors import UsageError
+from handrail.formats.transcript import mapping
 from handrail.gate.ledger import now
 from handrail.tools.data_files import parse_data
 
