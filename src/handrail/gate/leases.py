@@ -29,8 +29,11 @@ def hold(seconds: float) -> Iterator[Lease]:
 
 
 def is_alive(attempt: CallStarted, now: datetime) -> bool:
-    lease = attempt.lease
-    if (now - attempt.at).total_seconds() > lease.seconds + _GRACE_SECONDS:
+    return is_held(attempt.lease, attempt.at, now)
+
+
+def is_held(lease: Lease, since: datetime, now: datetime) -> bool:
+    if (now - since).total_seconds() > lease.seconds + _GRACE_SECONDS:
         return False
     if lease.host != socket.gethostname():
         return True
