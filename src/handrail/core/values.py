@@ -14,6 +14,7 @@ from handrail.text import exact_json
 Effect = Literal["read", "write", "irreversible"]
 Signer = Literal["requester", "approver"]
 Schema = dict[str, Any]
+ChosenLimits = tuple[tuple[str, int | float], ...]
 FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier"]
 FigureSource = Literal["user", "instructions", "attached", "result"]
 
@@ -83,23 +84,27 @@ def check_principal(given: object) -> None:
         raise UsageError(f"Write the principal as Principal({given!r}).")
 
 
+class _Default(int):
+    """A limit that nobody chose. It lets `Limits(steps=3)` for a run leave the agent's others."""
+
+
 @dataclass(frozen=True)
 class Limits:
     """How much one run may use. At a limit it fails, and can be resumed under a higher one."""
 
-    steps: int = 25
+    steps: int = _Default(25)
     """Requests to the model."""
-    calls: int = 100
+    calls: int = _Default(100)
     """Tool calls requested, refused ones included."""
-    tokens: int = 1_000_000
+    tokens: int = _Default(1_000_000)
     """Input and output tokens over all requests, checked before each request."""
-    seconds: float = 600
+    seconds: float = _Default(600)
     """Time spent on the model and on tools. Waiting for a person does not count."""
-    result_bytes: int = 32_000
+    result_bytes: int = _Default(32_000)
     """How much of one result the model sees at once. The journal keeps the whole."""
-    history_tokens: int = 150_000
+    history_tokens: int = _Default(150_000)
     """Past this size of request, the oldest exchanges are left out."""
-    listed_tools: int = 64
+    listed_tools: int = _Default(64)
     """With more tools than this, the model searches for them instead of being sent them all."""
 
     def __post_init__(self) -> None:
@@ -107,6 +112,11 @@ class Limits:
             value = getattr(self, limit.name)
             if not isinstance(value, int | float) or not 0 < value < math.inf:
                 raise UsageError(f"Limits.{limit.name} must be finite and above 0, not {value!r}.")
+
+    @property
+    def chosen(self) -> ChosenLimits:
+        """The limits that were given, and not left at their defaults."""
+        return tuple((name, x) for name, x in vars(self).items() if not isinstance(x, _Default))
 
 
 @dataclass(frozen=True)
@@ -177,7 +187,7 @@ class Declaration:
 
 @dataclass(frozen=True)
 class Attachment:
-    """A file in a result, as it is stored and sent."""
+    """A file in a result or with a prompt, as it is stored and sent."""
 
     name: str
     media_type: str
@@ -209,6 +219,10 @@ class Cut:
     """All but this much of each result of that run."""
     files: int = 0
     """The files in the results of this many calls."""
+    given_files: int = 0
+    """The files that came with the prompts and history of this many runs."""
+    history: int = 0
+    """The first steps of the history that the conversation began with."""
 
 
 @dataclass(frozen=True)
