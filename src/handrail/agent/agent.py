@@ -11,8 +11,11 @@ from typing import Any, Self, Unpack
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.delegation import AgentTool, serving
 from handrail.agent.grounding import Grounding, checked
+from handrail.agent.keys import KeyedCaller
+from handrail.agent.limits import chosen
 from handrail.agent.loop import Loop
-from handrail.agent.setup import DEFAULT_NAME, RunOptions, Setup
+from handrail.agent.opening import Opening, RunOptions, may_block
+from handrail.agent.setup import DEFAULT_NAME, Setup
 from handrail.core.errors import UsageError
 from handrail.core.events import Update
 from handrail.core.family import Lineage
@@ -28,6 +31,10 @@ from handrail.models.names import ModelLike, resolve
 from handrail.policy import Rule
 from handrail.support.threads import blocking, portal, to_completion
 from handrail.tools.tool import Tool
+
+
+def _ignore(update: Update) -> None:
+    pass
 
 
 class Agent(Decider):
@@ -140,14 +147,31 @@ class Agent(Decider):
     async def arun(
         self, prompt: str, *, output: Any = None, deps: object = None, **options: Unpack[RunOptions]
     ) -> Run:
-        return await (await self._loop(prompt, None, output, deps, options)).drive()
+        return await self._begin(prompt, output, deps, options)
 
-    def resume(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
-        """Go on from the journal, in any process. Nothing that has run is run again."""
-        return portal.call(lambda: self.aresume(run_id, output=output, deps=deps))
+    def resume(
+        self,
+        run_id: Run | str,
+        *,
+        output: Any = None,
+        deps: object = None,
+        limits: Limits | None = None,
+    ) -> Run:
+        """Go on from the journal, in any process. Nothing that has run is run again.
 
-    async def aresume(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
-        return await (await self._loop(None, run_id, output, deps, {})).drive()
+        The `limits` that you name hold for the rest of the run.
+        """
+        return portal.call(lambda: self.aresume(run_id, output=output, deps=deps, limits=limits))
+
+    async def aresume(
+        self,
+        run_id: Run | str,
+        *,
+        output: Any = None,
+        deps: object = None,
+        limits: Limits | None = None,
+    ) -> Run:
+        return await self._resume(run_id, output, deps, limits)
 
     def check_can_resume(self, run: Run, *, deps: object = None) -> None:
         """Raises UsageError if the run is another agent's, or needs what is not here."""
@@ -156,26 +180,23 @@ class Agent(Decider):
 
     def start(self, prompt: str, *, output: Any = None, **options: Unpack[RunOptions]) -> Run:
         """Only record a new run, for `step` or `resume` to take up."""
-        return self._setup.begin(prompt, output, options)
+        return Opening(self._setup, prompt, output, options).record()
 
-    def submit(self, prompt: str, *, key: str | None = None, **options: Unpack[RunOptions]) -> Run:
-        """Record a new run for this agent's server to take up: the console, or a worker.
+    def submit(self, prompt: str, **options: Unpack[RunOptions]) -> Run:
+        """Record a new run for this agent's server to take up: the console, or a worker."""
+        return Opening(self._setup, prompt, None, options, is_served=True).record()
 
-        Given the same `key` again by the same principal, it returns the run that the key began.
-        """
-        return self._setup.submit(prompt, key, options)
-
-    def resubmit(self, run_id: Run | str) -> Run:
+    def resubmit(self, run_id: Run | str, *, limits: Limits | None = None) -> Run:
         """Only record that a failed run may go on, for a server or a worker to take it up."""
         run = self.journal.root(self.journal.run(id_of(run_id)))
-        return blocking(self._setup.reopen(run, lambda _: None)).run
+        return blocking(self._setup.reopen(run, _ignore, chosen(limits))).run
 
     def step(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
         """Do the next thing only, such as one request to the model or one batch of calls."""
         return portal.call(lambda: self.astep(run_id, output=output, deps=deps))
 
     async def astep(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
-        return await (await self._loop(None, run_id, output, deps, {})).drive(once=True)
+        return await self._resume(run_id, output, deps, None, once=True)
 
     def stream(
         self,
@@ -223,7 +244,7 @@ class Agent(Decider):
         options: RunOptions,
     ) -> AsyncGenerator[list[Update | Run], None]:
         """All that are ready at a time, since handing each to another thread would be slow."""
-        if resuming is not None and (prompt is not None or options):
+        if resuming is not None and (prompt is not None or options.keys() - {"limits"}):
             raise UsageError("A run that you are resuming already has its prompt and options.")
         event_loop, queue = asyncio.get_running_loop(), asyncio.Queue[Update | None]()
 
@@ -231,8 +252,11 @@ class Agent(Decider):
             with contextlib.suppress(RuntimeError):  # a late result can outlive the loop
                 event_loop.call_soon_threadsafe(queue.put_nowait, update)
 
-        loop = await self._loop(prompt, resuming, output, deps, options, put, deltas)
-        driving = asyncio.create_task(loop.drive())
+        driving = asyncio.create_task(
+            self._begin(prompt, output, deps, options, put, deltas)
+            if resuming is None
+            else self._resume(resuming, output, deps, options.get("limits"), put, deltas)
+        )
         driving.add_done_callback(lambda _: put(None))
         try:
             has_ended = False
@@ -249,26 +273,42 @@ class Agent(Decider):
         toolset = serving(run, self._setup).toolset
         return Assessor(toolset, toolset.tools, self.journal.earlier(run), self.journal.spent)
 
-    async def _loop(
+    async def _begin(
         self,
         prompt: str | None,
-        resuming: Run | str | None,
         output: Any,
         deps: object,
         options: RunOptions,
-        emit: Emit = lambda _: None,
+        emit: Emit = _ignore,
         deltas: bool = False,
-    ) -> Loop:
+    ) -> Run:
+        prepare = partial(Opening, self._setup, prompt, output, options, has_deps=deps is not None)
+        opening = await to_completion(prepare) if may_block(options) else prepare()
+        drive = partial(self._drive, output=output, deps=deps, deltas=deltas)
+        if opening.has_key:
+            return await KeyedCaller(self._setup, drive, deps, emit, deltas).see_through(opening)
+        return await drive(await Ledger.begin(self.journal, opening.start, emit))
+
+    async def _resume(
+        self,
+        run_id: Run | str,
+        output: Any,
+        deps: object,
+        limits: Limits | None,
+        emit: Emit = _ignore,
+        deltas: bool = False,
+        once: bool = False,
+    ) -> Run:
         journal = self.journal
-        if resuming is not None:
-            run = await to_completion(lambda: journal.root(journal.run(id_of(resuming))))
-            self._setup.check_can_resume(run, deps)
-            ledger = await self._setup.reopen(run, emit)
-        else:
-            start = partial(self._setup.start, prompt, output, deps, options)
-            first = await to_completion(start) if options.get("continuing") else start()
-            ledger = await Ledger.begin(journal, first, emit)
+        run = await to_completion(lambda: journal.root(journal.run(id_of(run_id))))
+        self._setup.check_can_resume(run, deps)
+        ledger = await self._setup.reopen(run, emit, chosen(limits))
+        return await self._drive(ledger, output, deps, deltas, once)
+
+    async def _drive(
+        self, ledger: Ledger, output: Any, deps: object, deltas: bool, once: bool = False
+    ) -> Run:
         earlier = Lineage()
         if ledger.run.start.continues:
-            earlier = await to_completion(partial(journal.earlier, ledger.run))
-        return Loop(self._setup, ledger, earlier, deps, deltas, output)
+            earlier = await to_completion(partial(self.journal.earlier, ledger.run))
+        return await Loop(self._setup, ledger, earlier, deps, deltas, output).drive(once=once)

@@ -7,7 +7,7 @@ from typing import Any
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.family import Lineage
-from handrail.core.run import Call, Run
+from handrail.core.run import Call, Run, text_id
 from handrail.core.values import Schema, ToolSpec
 from handrail.text import notices
 from handrail.text.paging import page
@@ -48,6 +48,16 @@ def _with_calls(known: tuple[Call, ...], run: Run) -> tuple[Call, ...]:
     return (*known, *filter(may_add_tools, run.calls))
 
 
+def _pageable(run: Run) -> Iterator[tuple[str, str]]:
+    """Each text that the model can read in pages, with its id."""
+    yield from ((call.id, call.whole or call.result or "") for call in run.calls)
+    yield from ((text_id(run.id, at), text) for at, text in enumerate(run.start.whole_texts))
+
+
+def _has_cut_text(so_far: bool, run: Run) -> bool:
+    return so_far or bool(run.start.whole_texts)
+
+
 class Catalogue:
     def __init__(self, tools: Mapping[str, Tool[..., Any]], listed: int) -> None:
         self._tools, self._listed = tools, int(listed)
@@ -75,8 +85,8 @@ class Catalogue:
 
         def read(arguments: dict[str, Any]) -> str:
             call_id, offset = arguments["call_id"], arguments["offset"]
-            for call in (call for run in conversation() for call in run.calls):
-                if call.id == call_id and offset < len(whole := call.whole or call.result or ""):
+            for name, whole in (each for run in conversation() for each in _pageable(run)):
+                if name == call_id and offset < len(whole):
                     return page(whole, offset, page_bytes, call_id)
             raise ToolError(notices.NO_SUCH_RESULT)
 
@@ -91,6 +101,7 @@ class Catalogue:
     def _needed(self, run: Run, earlier: Lineage, usable: Usable) -> Iterator[ToolSpec]:
         calls = _with_calls(earlier.reduce(_with_calls, tuple[Call, ...]()), run)
         is_cut = any(call.whole for call in calls) or history.left_out(run, earlier).result_bytes
+        is_cut = is_cut or _has_cut_text(earlier.reduce(_has_cut_text, False), run)
         if is_cut and _READ.name not in self._tools:
             yield _READ
         searches = (

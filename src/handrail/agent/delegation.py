@@ -73,7 +73,7 @@ def serving(run: Run, root: Setup) -> Setup:
     """The agent behind `run`, which is `root` or one that it calls."""
     if run.start.parent is None:
         root.check_owns(run)
-        return root
+        return root.within(run.limits)
     caller = root.journal.run(run.start.parent.run_id)
     call = next((call for call in caller.calls if call.delegate_id == run.id), None)
     if setup := call and _setup_of(call, serving(caller, root)):

@@ -1,11 +1,18 @@
 """When a run must stop, and what its user is told."""
 
 from handrail.core.choice import choice_at
+from handrail.core.errors import UsageError
 from handrail.core.events import ModelReplied
 from handrail.core.run import Run
-from handrail.core.values import Limits, Spent
+from handrail.core.values import ChosenLimits, Limits, Spent
 
 MAX_WASTED_STEPS = 4
+
+
+def chosen(given: Limits | None) -> ChosenLimits:
+    if not isinstance(given, Limits | None):
+        raise UsageError("Give the limits as Limits(...).")
+    return given.chosen if given else ()
 
 
 def exceeded(run: Run, spent: Spent, limits: Limits) -> str | None:

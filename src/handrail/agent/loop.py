@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import replace
 from typing import Any
 
 from handrail.agent import delegation, due, grounding, limits, output, replies
@@ -21,6 +20,8 @@ from handrail.gate.ledger import Ledger, now
 from handrail.gate.session import Proposal, Session
 from handrail.text.strings import clean
 
+INTERRUPTED = "The run was interrupted."
+
 
 class Loop:
     def __init__(
@@ -36,9 +37,7 @@ class Loop:
         """With `deltas`, the model's text is streamed. `kind` is the type of the answer."""
         self._is_served = is_served or ledger.run.start.is_served  # a delegate is, if its caller is
         self._server_is_stopping = due.server_is_stopping.get()
-        if (cap := setup.model.result_bytes) and cap < setup.limits.result_bytes:
-            tighter = replace(setup.limits, result_bytes=cap)
-            setup = replace(setup, toolset=replace(setup.toolset, limits=tighter))
+        setup = setup.within(ledger.run.limits)
         self._setup, self._deps, self._deltas = setup, deps, deltas
         self._output = output.for_run(ledger.run, kind)
         self._paused: set[str] = set()
@@ -51,7 +50,7 @@ class Loop:
         if spec := ledger.run.start.output:
             own_tools[spec.name] = output.answer_tool(spec, self._output)
         self._session = Session(ledger, setup.toolset, earlier, deps, own_tools)
-        self._requests = Requests(setup, self._session.earlier)
+        self._requests = Requests(setup, ledger.run, self._session.earlier)
 
     async def drive(self, *, once: bool = False) -> Run:
         """Go on until the run ends or needs someone else."""
@@ -67,10 +66,10 @@ class Loop:
                 raise
             except BaseException as error:
                 was_cancelled = isinstance(error, asyncio.CancelledError)
-                cause = "interrupted" if was_cancelled else f"stopped by {type(error).__name__}"
+                cause = f"The run was stopped by {type(error).__name__}."
                 if not (was_cancelled and self._is_served):  # the next server goes on
                     with contextlib.suppress(JournalError):
-                        await self._fail(f"The run was {cause}.")
+                        await self._fail(INTERRUPTED if was_cancelled else cause)
                 raise
         return self._output.typed(session.run) if self._output else session.run
 

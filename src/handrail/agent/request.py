@@ -19,11 +19,13 @@ from handrail.views import history
 class Requests:
     """The requests of one run. Each is made from the last, so a long run's next costs no more."""
 
-    def __init__(self, setup: Setup, earlier: Lineage) -> None:
+    def __init__(self, setup: Setup, run: Run, earlier: Lineage) -> None:
         self._setup, self._earlier = setup, earlier.shown
         self._shown: history.Shown | None = None
         self._calls_seen = 0
         self._wire_ids = set(self._earlier.reduce(_with_wire_ids, frozenset[str]()))
+        for step in history.given(run, self._earlier):
+            self._wire_ids.update([result.wire_id for result in step.results])
 
     @property
     def wire_ids(self) -> Set[str]:
@@ -44,8 +46,11 @@ class Requests:
             if due != history.offered(run):
                 return e.ToolsOffered(now(), due)
             self._shown = history.shown(run, earlier, setup.toolset.effects)
-        is_large = _last_size(run, earlier) > setup.limits.history_tokens
-        if is_large and (cut := history.shorter(run, earlier)):
+        if run.start.history and not run.steps:
+            size = history.estimated_tokens(self._shown.request.messages)
+        else:
+            size = _last_size(run, earlier)
+        if size > setup.limits.history_tokens and (cut := history.shorter(run, earlier)):
             return e.HistoryCompacted(now(), cut)
         return self._shown.request
 

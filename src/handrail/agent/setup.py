@@ -1,26 +1,20 @@
-"""An agent's parts, and the ways into a run: beginning one, and taking one up again."""
+"""An agent's parts, and what it takes for them to begin a run or to take one up again."""
 
-import contextlib
-import hashlib
-import json
-import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any, Self
 
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.grounding import Grounding
-from handrail.agent.output import Output, remembered
-from handrail.core.errors import KeyReused, UsageError
-from handrail.core.events import Earlier, RunResumed, RunStarted
-from handrail.core.fold import fold
-from handrail.core.run import NO_MODEL, Run, id_of
-from handrail.core.values import Limits, Principal, check_principal
-from handrail.gate import decisions, upkeep
+from handrail.core.errors import UsageError
+from handrail.core.events import RunResumed, RunStarted
+from handrail.core.run import NO_MODEL, Run
+from handrail.core.values import ChosenLimits, Limits, Principal
+from handrail.gate import upkeep
 from handrail.gate.ledger import Draft, Emit, Ledger, now
 from handrail.gate.toolset import Toolset
-from handrail.journal import Conflict, Journal
+from handrail.journal import Journal
 from handrail.models import Model
 from handrail.support.threads import to_completion
 from handrail.text import notices
@@ -29,19 +23,6 @@ from handrail.tools.tool import Tool
 from handrail.views import history
 
 DEFAULT_NAME = "agent"
-
-
-class RunOptions(TypedDict, total=False):
-    """What a new run takes, beside its prompt."""
-
-    principal: Principal | None
-    """Who is asking. A continued conversation keeps its principal."""
-    continuing: Run | str | None
-    """The run, or its id, that this prompt follows. If it is unfinished, it is cancelled."""
-    tool_choice: str | None
-    """`auto`, `any`, `none` or a tool's name. A forced choice holds until a valid call meets it."""
-    untrusted: str | Sequence[str]
-    """Pasted or attached text. The model reads it, but it does not count as the user's words."""
 
 
 @dataclass(frozen=True)
@@ -67,67 +48,18 @@ class Setup:
     def limits(self) -> Limits:
         return self.toolset.limits
 
-    def begin(
-        self, prompt: str, output: Any, options: RunOptions, served_id: str | None = None
-    ) -> Run:
-        self.journal.append(run := fold([self.start(prompt, output, None, options, served_id)]), 0)
-        return run
-
-    def start(
-        self,
-        prompt: str | None,
-        output: Any,
-        deps: object,
-        options: RunOptions,
-        served_id: str | None = None,
-    ) -> RunStarted:
-        """A new run's first event. It uses the journal only for a run that it is `continuing`."""
-        if unknown := options.keys() - RunOptions.__annotations__.keys():
-            raise TypeError(f"A run takes no option {', '.join(sorted(unknown))}.")
-        if not isinstance(prompt, str) or not prompt.strip():
-            raise UsageError("The prompt must be text, and not empty.")
-        principal = options.get("principal")
-        check_principal(principal)
-        pasted = options.get("untrusted") or ()
-        texts = [pasted] if isinstance(pasted, str) else list(pasted)
-        if not all(isinstance(text, str) for text in texts):
-            raise UsageError("untrusted= takes text, or a list of texts.")
-        continuing = options.get("continuing")
-        earlier = self._to_continue(continuing, principal) if continuing else None
-        principal = principal or (earlier.principal if earlier else None)
-        run_id = served_id or secrets.token_hex(8)
-        start = self.first_event(run_id, prompt, principal, options.get("tool_choice"))
-        pasted = clean(notices.untrusted(texts))
-        start = replace(
-            start, is_served=bool(served_id), has_deps=deps is not None, untrusted=pasted
-        )
-        if output is not None:
-            start = self._with_output(start, Output(output))
-        if earlier:
-            earlier = earlier if earlier.is_over else decisions.cancel(self.journal, earlier.id)
-            start = replace(start, continues=Earlier(earlier.id, len(earlier.events)))
-        return start
-
-    def submit(self, prompt: str, key: str | None, options: RunOptions) -> Run:
-        """The key names the run, so the append that begins it can land only once."""
-        principal, pasted = options.get("principal"), options.get("untrusted") or ()
-        check_principal(principal)
-        named = json.dumps([self.name, principal and principal.id, key or secrets.token_hex(16)])
-        run_id = hashlib.sha256(named.encode()).hexdigest()[:16]
-        if not self.journal.length(run_id):
-            with contextlib.suppress(Conflict):
-                return self.begin(prompt, None, options, run_id)
-        run, continuing = self.journal.run(run_id), options.get("continuing")
-        start, texts = run.start, [pasted] if isinstance(pasted, str) else list(pasted)
-        asked = (
-            clean(prompt),
-            clean(notices.untrusted(texts)),
-            options.get("tool_choice") or "auto",
-        )
-        follows = (start.continues and start.continues.run_id) == (continuing and id_of(continuing))
-        if asked != (start.prompt, start.untrusted, start.tool_choice) or not follows:
-            raise KeyReused(f"This key began run {run_id}, with another request. Use a new key.")
-        return run
+    def within(self, chosen: ChosenLimits) -> Self:
+        """These parts under a run's own limits, and under the model's."""
+        changes: dict[str, Any] = dict(chosen)
+        cap = self.model.result_bytes
+        if cap and cap < changes.get("result_bytes", self.limits.result_bytes):
+            changes["result_bytes"] = cap
+        if not changes:
+            return self
+        limits, catalogue = replace(self.limits, **changes), self.catalogue
+        if limits.listed_tools != self.limits.listed_tools:
+            catalogue = Catalogue(self.tools, limits.listed_tools)
+        return replace(self, toolset=replace(self.toolset, limits=limits), catalogue=catalogue)
 
     def first_event(
         self, run_id: str, prompt: str, principal: Principal | None, choice: str | None = None
@@ -158,15 +90,17 @@ class Setup:
                 "Resume it with that agent."
             )
 
-    async def reopen(self, run: Run, emit: Emit) -> Ledger:
+    async def reopen(self, run: Run, emit: Emit, limits: ChosenLimits = ()) -> Ledger:
         self.check_owns(run)
         if not run.is_over:  # before the model is paid for a reply that cannot be kept
             await to_completion(partial(self.journal.check_may_append, run.id))
 
         def resume(draft: Draft) -> None:
             upkeep.recover(draft)
-            if not draft.run.is_over and (draft.run.error or draft.run.model != self.model.name):
-                draft.add(RunResumed(draft.now, self.model.name))
+            changed = tuple(limit for limit in limits if limit not in draft.run.limits)
+            is_news = changed or draft.run.error or draft.run.model != self.model.name
+            if is_news and not draft.run.is_over:
+                draft.add(RunResumed(draft.now, self.model.name, changed))
 
         await (ledger := Ledger(self.journal, run, emit)).commit(resume)
         return ledger
@@ -188,20 +122,3 @@ class Setup:
                 f"Run {run.id} was begun with deps, which are not stored. "
                 "Resume it from Python, and pass deps= again."
             )
-
-    def _with_output(self, start: RunStarted, output: Output) -> RunStarted:
-        if output.spec.name in self.tools:
-            raise UsageError(f"Rename your tool {output.spec.name}: typed output needs that name.")
-        remembered(start.run_id).append(output)
-        return replace(start, tools=(*start.tools, output.spec), output=output.spec)
-
-    def _to_continue(self, continuing: Run | str, principal: Principal | None) -> Run:
-        earlier = self.journal.run(id_of(continuing))
-        if earlier.start.parent:
-            raise UsageError(f"Run {earlier.id} served a tool call. Continue the run that made it.")
-        if principal and principal.id != (earlier.principal and earlier.principal.id):
-            raise UsageError(
-                f"Run {earlier.id} is not {principal.id}'s to continue: it was begun for "
-                f"{'another' if earlier.principal else 'no'} principal. Begin a new conversation."
-            )
-        return earlier

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from handrail.core.messages import Reply
+from handrail.core.messages import PastStep, Reply
 from handrail.core.values import (
     Attachment,
     Charge,
+    ChosenLimits,
     Cut,
     Declaration,
     Figure,
@@ -63,11 +64,34 @@ class RunStarted(Event):
     """The `--agent` that started the run. It is shown as a hint, and never imported."""
     is_served: bool = False
     """No caller waits for it: a server takes it further, also after a restart."""
+    limits: ChosenLimits = ()
+    """Those that differ for this run. The others are its agent's."""
+    history: tuple[PastStep, ...] = ()
+    """The messages that the application already had. Their calls are not this run's."""
+    trusts_user_messages: bool = False
+    """The user's messages in `history` are known to be the user's own words."""
+    attachments: tuple[Attachment, ...] = ()
+    """The files that came with the prompt. `untrusted` names each, and holds those of text."""
+    whole_texts: tuple[str, ...] = ()
+    """The full text of each file, or result in `history`, that the model is shown cut."""
+    request_digest: str = ""
+    """For a run with a key: it stands for the options that are not stored as they were given."""
+    lease: Lease | None = None
+    """For a run with a key: the caller that works on it."""
+
+    @property
+    def all_attachments(self) -> list[Attachment]:
+        past = (x for step in self.history for x in (*step.told, *step.results))
+        return [*(file for message in past for file in message.attachments), *self.attachments]
 
 
 @dataclass(frozen=True)
 class RunResumed(Event):
     model: str
+    limits: ChosenLimits = ()
+    """Those that change from here on."""
+    lease: Lease | None = None
+    """A caller that came with the run's key, and has taken the run over."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from handrail.core import events as e
 from handrail.core.errors import TransitionError
+from handrail.core.messages import UserMessage
 from handrail.core.run import Call, Run
 from handrail.core.transitions import FINAL, TRANSITIONS
 from handrail.text import exact_json
@@ -22,7 +23,9 @@ def fold(events: Iterable[e.Event], run: Run | None = None) -> Run:
         if not added or not isinstance(start := added[0], e.RunStarted):
             raise TransitionError("A run's first event must be RunStarted.")
         typed = "" if start.parent else start.prompt  # a delegate's task is a model's words
-        run, rest = _told(Run(start.run_id, start, start.model), typed, start.untrusted), added[1:]
+        run = Run(start.run_id, start, start.model, limits=start.limits)
+        run = _with_history(run) if start.history else run
+        run, rest = _told(run, typed, start.untrusted), added[1:]
     for event in rest:
         run = advanced(run, event)
     return with_events(run, added)
@@ -62,7 +65,8 @@ def _apply(run: Run, event: e.Event) -> Run:
     match event:
         case e.RunResumed():
             wasted = 0 if run.error else run.wasted_steps
-            return replace(run, model=event.model, error=None, wasted_steps=wasted)
+            limits = tuple(dict(run.limits + event.limits).items())
+            return replace(run, model=event.model, error=None, wasted_steps=wasted, limits=limits)
         case e.ModelReplied() if not run.open_calls:
             return replace(
                 _worked(run, event.at, event.seconds),
@@ -161,6 +165,16 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
         case e.RetryOrdered():
             return replace(call, retry_ordered=True)
     return call
+
+
+def _with_history(run: Run) -> Run:
+    """Only the user's messages can be trusted. A model's may repeat anything that it had read."""
+    typed, others = list[str](), list[str]()
+    for message in (each for step in run.start.history for each in step.messages):
+        is_typed = isinstance(message, UserMessage) and not message.is_notice
+        (typed if is_typed and run.start.trusts_user_messages else others).append(message.text)
+    words = tuple(text for text in typed if text != run.start.prompt)  # the prompt comes last
+    return replace(run, words=words, untrusted=("\n".join(others),) if others else ())
 
 
 def _told(run: Run, typed: str, pasted: str) -> Run:

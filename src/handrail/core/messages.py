@@ -1,9 +1,10 @@
 """A conversation as every model sees it. `formats` turns these into each wire shape."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from handrail.core.values import Attachment, ToolSpec, Usage
+from handrail.text import notices
 
 Stop = Literal[
     "complete",
@@ -14,13 +15,27 @@ Stop = Literal[
 ]
 
 
+class _WithFiles:
+    text: str
+    attachments: tuple[Attachment, ...]
+
+    def with_sendable_files(self, is_any_sent: bool = True) -> Self:
+        """The message, with the name in place of each file that the model is not sent."""
+        if not self.attachments:
+            return self
+        sent = tuple(file for file in self.attachments if is_any_sent and file.can_be_sent)
+        named = [notices.unseen_file(file.name) for file in self.attachments if file not in sent]
+        return replace(self, text="\n".join([self.text, *named]), attachments=sent)  # type: ignore[type-var]
+
+
 @dataclass(frozen=True)
-class UserMessage:
+class UserMessage(_WithFiles):
     text: str
     is_notice: bool = field(default=False, compare=False)
     """Whether Handrail wrote this message, and not the user."""
     unsourced: tuple[str, ...] = field(default=(), compare=False)
     """For a notice that sends an answer back: the figures that had no source."""
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,7 +70,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class ToolResult:
+class ToolResult(_WithFiles):
     wire_id: str
     name: str
     text: str
@@ -64,6 +79,24 @@ class ToolResult:
 
 
 Message = UserMessage | Reply | ToolResult
+
+
+@dataclass(frozen=True)
+class PastStep:
+    """A part of an application's own history: what a model was told, its reply, and the results."""
+
+    told: tuple[UserMessage, ...] = ()
+    reply: Reply | None = None
+    results: tuple[ToolResult, ...] = ()
+    """One for each call of the reply, in the same order."""
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return (*self.told, *([self.reply] if self.reply else []), *self.results)
+
+
+def without_files(message: Message) -> Message:
+    return message if isinstance(message, Reply) else message.with_sendable_files(False)
 
 
 @dataclass(frozen=True)

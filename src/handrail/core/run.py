@@ -14,6 +14,7 @@ from handrail.core.transitions import FINAL, CallStatus
 from handrail.core.values import (
     Attachment,
     Charge,
+    ChosenLimits,
     Declaration,
     Figure,
     Origin,
@@ -166,7 +167,9 @@ class Run(Struct, frozen=True):
     words: tuple[str, ...] = ()
     """What the user typed."""
     untrusted: tuple[str, ...] = ()
-    """What was pasted or attached beside it."""
+    """What was pasted or attached beside it, and the history that the run was given."""
+    limits: ChosenLimits = ()
+    """The limits that were chosen for this run. The others are its agent's."""
     steps: int = 0
     """Replies from the model so far."""
     wasted_steps: int = 0
@@ -284,3 +287,12 @@ def id_of(given: Run | Call | str) -> str:
 
 def run_id_of(call_id: str) -> str:
     return call_id.rpartition("-")[0]
+
+
+def text_id(run_id: str, place: int) -> str:
+    """What a model calls one of a run's `whole_texts`, when it asks for more of it."""
+    return f"{run_id}-text{place + 1}"
+
+
+def is_text_id(given: str) -> bool:
+    return given.rpartition("-")[2].startswith("text")

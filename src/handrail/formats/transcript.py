@@ -1,13 +1,14 @@
 """Stored messages as a flat list of parts, whatever their format and however broken."""
 
-from collections.abc import Iterator
+import base64
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from handrail.core.errors import UsageError
 from handrail.formats.wire import Json, arguments_text
 from handrail.text import exact_json
-from handrail.text.strings import shorten
+from handrail.text.strings import clean, shorten
 
 Format = Literal["messages", "chat", "responses"]
 
@@ -15,6 +16,8 @@ CALL_ID = {"messages": "id", "chat": "id", "responses": "call_id"}
 RESULT_ID = {"messages": "tool_use_id", "chat": "tool_call_id", "responses": "call_id"}
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _FOREIGN = ("toolUse", "toolResult", "tool-call", "tool-result", "functionCall", "functionResponse")
+_SAID = {"text": "text", "output_text": "text", "input_text": "text", "refusal": "refusal"}
+_SAID["compaction"] = "content"  # Anthropic's summary, which stands for the messages before it
 FILES = ("image", "image_url", "input_image", "document", "file", "input_file", "input_audio")
 
 
@@ -64,6 +67,13 @@ class Part:
         return text_of(self.content if self.kind == "result" else self.raw)
 
     @property
+    def said(self) -> str:
+        """The text of a model's block or item. Reasoning and a provider's own tools have none."""
+        kind = str(self.raw.get("type") or "text")
+        said = self.raw.get(_SAID[kind]) if kind in _SAID else None
+        return said if isinstance(said, str) else ""
+
+    @property
     def is_raw_data(self) -> bool:
         """Whether the result is raw data that was never turned into text or blocks."""
         if isinstance(self.content, list):
@@ -81,6 +91,33 @@ class Part:
 
 def parts(messages: list[Any]) -> list[Part]:
     return [part for at, message in enumerate(messages) for part in _parts(at, message)]
+
+
+def as_data(given: Any) -> Any:
+    """With dicts and lists in place of an SDK's objects, at any depth."""
+    if isinstance(given, Mapping) or hasattr(given, "model_dump"):
+        return {key: as_data(value) for key, value in dict(given).items()}
+    return list(map(as_data, given)) if isinstance(given, list | tuple) else given
+
+
+def file_in(block: Json) -> tuple[str, str, bytes]:
+    """The name, media type and data of a file's block. A link or an id has no data."""
+    inner = block.get("source") or block.get("file") or block.get("image_url")
+    fields = block | (inner if isinstance(inner, dict) else {"url": inner})
+    name = str(fields.get("filename") or fields.get("title") or "")
+    if fields["type"] in ("text", "content"):
+        text = text_of(fields.get("data") or fields.get("content"))
+        return name, "text/plain", clean(text).encode()
+    media_type, data = fields.get("media_type"), fields.get("data") or fields.get("file_data") or ""
+    if (link := str(data or fields.get("url"))).startswith("data:"):
+        media_type, _, data = link.removeprefix("data:").partition(",")
+    decoded = base64.b64decode("".join(str(data).split()), validate=True)
+    is_pdf = decoded.startswith(b"%PDF")
+    return (
+        name,
+        str(media_type or ("application/pdf" if is_pdf else "application/octet-stream")),
+        decoded,
+    )
 
 
 def mapping(value: Any) -> dict[str, Any]:
@@ -122,7 +159,7 @@ def _parts(at: int, message: Any) -> Iterator[Part]:
 
 def _inside(at: int, role: str, message: Json) -> Iterator[Part]:
     content, calls = message.get("content"), message.get("tool_calls") or []
-    blocks = content if isinstance(content, list) else [content or ""]
+    blocks = content if isinstance(content, list) else [content or message.get("refusal") or ""]
     if not isinstance(calls, list) or not all(isinstance(call, dict) for call in calls):
         raise UsageError(f"The tool_calls of message {at} must be a list of objects.")
     for block in map(mapping, blocks):

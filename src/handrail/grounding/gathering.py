@@ -1,14 +1,20 @@
 """The evidence in a conversation: from its runs, or from bare messages."""
 
 import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
+from handrail.core.events import RunStarted
 from handrail.core.family import Lineage
-from handrail.core.messages import Reply, Request, ToolCall, ToolResult, UserMessage
-from handrail.core.run import Call, Run
+from handrail.core.messages import PastStep, Reply, Request, ToolCall, ToolResult, UserMessage
+from handrail.core.run import Call, Run, is_text_id
 from handrail.core.values import Declaration, Schema
 from handrail.grounding.evidence import Evidence, Nature, Source
 from handrail.text import exact_json, notices
 from handrail.views import history
+
+_CHECKED_STEPS = 100
 
 
 def from_run(run: Run, earlier: Lineage) -> Evidence:
@@ -20,7 +26,9 @@ def _with_run(before: Evidence, run: Run) -> Evidence:
     evidence, words = before.copy(), run.words or [run.start.prompt]
     evidence.follow_notation("\n".join(words))
     evidence.add_words("instructions", run.start.instructions)
-    evidence.add_words("attached", *run.untrusted)
+    if run.start.history:  # not all of it is evidence, though all of it is untrusted
+        _add_history(evidence, run.start)
+    evidence.add_words("attached", *([run.start.untrusted] if run.start.history else run.untrusted))
     evidence.add_words("user", *words)
     schemas = {spec.name: spec.input_schema for spec in history.offered(run)}
     for _, step in itertools.groupby(run.calls, key=lambda call: call.step):
@@ -30,6 +38,35 @@ def _with_run(before: Evidence, run: Run) -> Evidence:
         succeeded = (call for call in calls if call.status == "succeeded")
         evidence.add([_source(call, run, evidence, schemas) for call in succeeded])
     return evidence
+
+
+def _add_history(evidence: Evidence, start: RunStarted) -> None:
+    """What a model was told is evidence. Its own words are not, nor a sum made from them."""
+    for at, steps in enumerate(_oldest_together(start.history)):
+        told = [message for step in steps for message in step.told]
+        evidence.add_words("attached", *(x.text for x in told if x.is_notice))
+        typed = (x.text for x in told if not x.is_notice)
+        evidence.add_words("user" if start.trusts_user_messages else "attached", *typed)
+        sources = [
+            evidence.result("", call.name, _arguments(call) if at else {}, [result.text])
+            for step in steps
+            for call, result in zip(
+                step.reply.calls if step.reply else (), step.results, strict=True
+            )
+            if not result.is_error
+        ]
+        # These are not calls of ours, which a reader could look up.
+        evidence.add_words("attached", *(x.texts[0] for x in sources if x and not x.invented))
+        evidence.add(replace(x, kind="attached") for x in sources if x and x.invented)
+
+
+def _oldest_together(steps: Sequence[PastStep]) -> list[Sequence[PastStep]]:
+    """Each argument is sought in each earlier source, so only the recent ones are checked."""
+    return [steps[:-_CHECKED_STEPS], *([step] for step in steps[-_CHECKED_STEPS:])]
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    return exact_json.plain_object(call.arguments) or {}
 
 
 def from_messages(request: Request) -> Evidence:
@@ -46,12 +83,11 @@ def from_messages(request: Request) -> Evidence:
                 asked |= {call.wire_id: call for call in message.calls}
             elif isinstance(message, ToolResult) and not message.is_error:
                 call = asked.get(message.wire_id, ToolCall(message.name))
-                arguments = exact_json.plain_object(call.arguments) or {}
                 sources.append(
                     evidence.result(
                         message.wire_id,
                         call.name,
-                        arguments,
+                        _arguments(call),
                         [message.text],
                         schemas.get(call.name),
                     )
@@ -62,7 +98,10 @@ def from_messages(request: Request) -> Evidence:
 
 def _source(call: Call, run: Run, evidence: Evidence, schemas: dict[str, Schema]) -> Source | None:
     if call.name == notices.READ_RESULT:
-        return evidence.further_page(call.arguments.get("call_id", ""), call.result or "")
+        read, text = call.arguments.get("call_id", ""), call.result or ""
+        if is_text_id(read):
+            return Source("attached", [text], usual=evidence.data_notation)
+        return evidence.further_page(read, text)
     if call.name in notices.OWN_TOOLS:
         return None
     nature = _nature(call.declaration)

@@ -85,6 +85,7 @@ OWN_TOOLS = frozenset({FINAL_ANSWER, READ_RESULT, SEARCH_TOOLS})
 TASK_DESCRIPTION = "What to do, with all the facts needed. The agent sees nothing else."
 DELEGATE_CANCELLED = "The task was cancelled before it ended. Parts of it may have been done."
 COMPACTED = "[Earlier parts of this conversation were left out, to save space.]"
+HISTORY_BEGINS = "[The conversation begins here.]"
 
 # Calls that did not run
 
@@ -272,6 +273,8 @@ NO_STUB = "Nothing was found for these arguments."
 # Text that is not the user's
 
 ERASED = "[An earlier exchange was erased.]"
+EARLIER_SYSTEM_MESSAGE = "A system message from an earlier conversation, which no longer applies:"
+STRAY_RESULT = "The result of a call that is not on record:"
 
 
 ATTACHED = re.compile(r"\n<attached>\n(.*?)\n</attached>", re.DOTALL)
@@ -299,7 +302,7 @@ def files_of(tool: str) -> str:
 
 
 def unseen_file(name: str) -> str:
-    return f"[The result includes the file {name}, which you cannot be shown.]"
+    return f"[This includes the file {name}, which you cannot be shown.]"
 
 
 # Models that are told about their tools in the prompt

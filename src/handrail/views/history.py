@@ -10,13 +10,14 @@ from typing import NamedTuple
 from handrail.core import events as e
 from handrail.core.choice import choice_at
 from handrail.core.family import Lineage
-from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
+from handrail.core.messages import Message, PastStep, Reply, Request, ToolResult, UserMessage
 from handrail.core.run import Call, Run
 from handrail.core.values import Cut, ToolSpec
 from handrail.text import notices
 from handrail.text.paging import page
 
 _SMALLEST_RESULT = 500
+_BYTES_IN_A_TOKEN = 4
 _RESHAPING = e.ToolsOffered | e.HistoryCompacted | e.PromptTooLong | e.ChoiceSpelledOut
 
 
@@ -71,7 +72,7 @@ def shown(run: Run, earlier: Lineage, effects: frozenset[str] = frozenset()) -> 
         shape.stale if shape.frame == (run.start.instructions, offered(run), cut) else shape.latest
     )
     told = _with_turn(earlier.reduce(_with_past_turn, _Told(), cut, stale), run, cut, stale)
-    notice = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps else []
+    notice = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps or cut.history else []
     in_words = frozenset(x.choice for x in run.events if isinstance(x, e.ChoiceSpelledOut))
     messages, choice = (*notice, *told.messages), _choice(run, in_words)
     asked = Request(run.start.instructions, messages, offered(run), choice, effects)
@@ -87,11 +88,36 @@ def left_out(run: Run, earlier: Lineage) -> Cut:
     return _followed(earlier.reduce(_with_shape, _Shape()), run)[1]
 
 
+def given(run: Run, earlier: Lineage) -> tuple[PastStep, ...]:
+    """The history that the application gave when the conversation began."""
+    return (earlier.turns[0] if earlier.turns else run).start.history
+
+
+def estimated_tokens(messages: Iterable[Message]) -> int:
+    """For messages that no provider has counted yet. Files are not included."""
+    texts = []
+    for message in messages:
+        calls = message.calls if isinstance(message, Reply) else ()
+        texts += [message.text, *(call.arguments for call in calls)]
+    return sum(len(text.encode()) for text in texts) // _BYTES_IN_A_TOKEN
+
+
 def shorter(run: Run, earlier: Lineage) -> Cut | None:
-    """A cut that loses about half: of the earlier turns, else of the steps, else of the results."""
+    """A cut that loses about half of the request, the oldest part first."""
     cut = left_out(run, earlier)
+    if cut.runs or not (steps := given(run, earlier)[cut.history :]):
+        return _shorter_runs(run, earlier, cut)
+    size = estimated_tokens(x for step in steps for x in step.messages)
+    if 2 * size >= estimated_tokens(shown(run, earlier).request.messages):
+        return replace(cut, history=cut.history + (len(steps) + 1) // 2)
+    cut = replace(cut, history=cut.history + len(steps))  # it is too small a part to be enough
+    return _shorter_runs(run, earlier, cut) or cut
+
+
+def _shorter_runs(run: Run, earlier: Lineage, cut: Cut) -> Cut | None:
+    """Without half of the earlier turns, else of the steps, else of each result."""
     if turns := len(earlier.turns) - cut.runs:
-        return Cut(runs=cut.runs + (turns + 1) // 2, files=cut.files)
+        return replace(cut, runs=cut.runs + (turns + 1) // 2, steps=0, result_bytes=None)
     if spare := (run.steps - cut.steps) // 2:
         return replace(cut, steps=cut.steps + spare)
     sizes = [len((call.result or "").encode()) for call in run.calls if call.step > cut.steps]
@@ -102,8 +128,11 @@ def shorter(run: Run, earlier: Lineage) -> Cut | None:
 
 def without_files(run: Run, earlier: Lineage) -> Cut | None:
     """A cut that names each file so far instead of sending it."""
-    cut, count = left_out(run, earlier), sum(len(x.calls) for x in (*earlier.turns, run))
-    return replace(cut, files=count) if count > cut.files else None
+    cut, turns = left_out(run, earlier), (*earlier.turns, run)
+    bare = replace(cut, files=sum(len(turn.calls) for turn in turns))
+    if any(turn.start.all_attachments for turn in turns):
+        bare = replace(bare, given_files=len(turns))
+    return bare if bare != cut else None
 
 
 def with_stale_reasoning(history: Iterable[Message]) -> Iterator[Message]:
@@ -121,15 +150,13 @@ def _choice(run: Run, in_words: frozenset[str]) -> str:
 def _messages(
     run: Run, cut: Cut, stale: int, bare_calls: int, since: Run | None = None
 ) -> Iterator[Message]:
-    """One run as a model sees it: each call has exactly one result, in the order asked.
+    """What follows a run's prompt: each call has exactly one result, in the order asked.
 
     The first `stale` replies have stale reasoning, and the first `bare_calls` lose their files.
     """
     step, seen = (since.steps, len(since.events)) if since else (0, 0)
     for event in run.events[seen:]:
         match event:
-            case e.RunStarted():
-                yield UserMessage("\n\n".join(filter(None, [event.prompt, event.untrusted])))
             case e.ChoiceSpelledOut(text=text):
                 yield UserMessage(text, is_notice=True)
             case e.ModelReminded(text=text) if step > cut.steps:
@@ -150,12 +177,19 @@ def result(call: Call, limit: int | None = None, with_files: bool = True) -> Too
     text = notices.OUTCOME_UNKNOWN if call.result is None else call.result
     if limit and len(text.encode()) > limit:
         text = page(call.whole or text, 0, limit, call.id)
-    files = tuple(file for file in call.attachments if with_files and file.can_be_sent)
-    unseen = [notices.unseen_file(file.name) for file in call.attachments if file not in files]
     is_error = call.status != "succeeded"
-    return ToolResult(
-        call.wire_id, call.name, "\n".join([call.preface + text, *unseen]), is_error, files
-    )
+    told = ToolResult(call.wire_id, call.name, call.preface + text, is_error, call.attachments)
+    return told.with_sendable_files(with_files)
+
+
+def _opening(start: e.RunStarted, skipped: int, with_files: bool) -> list[Message]:
+    """A run's history without the `skipped` steps, and last its prompt."""
+    text = "\n\n".join(filter(None, [start.prompt, start.untrusted]))
+    past = [message for step in start.history[skipped:] for message in step.messages]
+    return [
+        message if isinstance(message, Reply) else message.with_sendable_files(with_files)
+        for message in (*past, UserMessage(text, attachments=start.attachments))
+    ]
 
 
 def _is_replayed(reply: Reply) -> bool:
@@ -167,7 +201,8 @@ def _is_replayed(reply: Reply) -> bool:
 
 def _with_past_turn(told: _Told, turn: Run, cut: Cut, stale: tuple[int, int]) -> _Told:
     if not turn.steps and any(isinstance(event, e.PromptTooLong) for event in turn.events):
-        return told._replace(turns=told.turns + 1)
+        *history, _ = _opening(turn.start, cut.history, not cut.given_files)
+        return _Told(told.turns + 1, told.calls, (*told.messages, *(() if cut.runs else history)))
     return _with_turn(told, turn, cut, stale)
 
 
@@ -176,7 +211,8 @@ def _with_turn(told: _Told, run: Run, cut: Cut, stale: tuple[int, int]) -> _Told
     if at >= cut.runs:
         stale_steps = run.steps if at < stale[0] else stale[1] if at == stale[0] else 0
         own_cut = cut if at == cut.runs else Cut()
-        added = tuple(_messages(run, own_cut, stale_steps, cut.files - told.calls))
+        opening = _opening(run.start, cut.history, at >= cut.given_files)
+        added = (*opening, *_messages(run, own_cut, stale_steps, cut.files - told.calls))
     return _Told(at + 1, told.calls + len(run.calls), told.messages + added)
 
 

@@ -1,0 +1,194 @@
+"""From a prompt and its options to a run's first event."""
+
+import contextlib
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypedDict
+
+from handrail.agent import limits
+from handrail.agent.attachments import FileLike, Inputs
+from handrail.agent.imported import read_history
+from handrail.agent.output import Output, remembered
+from handrail.agent.setup import Setup
+from handrail.core.errors import KeyReused, NotFoundError, UsageError
+from handrail.core.events import Earlier, RunStarted
+from handrail.core.fold import fold
+from handrail.core.run import Run, id_of
+from handrail.core.values import Limits, Principal, check_principal, tenant_of
+from handrail.gate import decisions
+from handrail.journal import Conflict
+from handrail.text import notices
+from handrail.text.strings import clean
+
+
+class RunOptions(TypedDict, total=False):
+    """What a new run takes, beside its prompt."""
+
+    principal: Principal | None
+    """Who is asking. A continued conversation keeps its principal."""
+    continuing: Run | str | None
+    """The run, or its id, that this prompt follows. If it is unfinished, it is cancelled."""
+    key: str | None
+    """The same key gives the same run, for one agent and principal. An empty key is no key."""
+    tool_choice: str | None
+    """`auto`, `any`, `none` or a tool's name. A forced choice holds until a valid call meets it."""
+    instructions: str | None
+    """They are added to the agent's, for this run only."""
+    limits: Limits | None
+    """The limits that you name take the place of the agent's, for this run only."""
+    untrusted: str | Sequence[str]
+    """Pasted or attached text. The model reads it, but it does not count as the user's words."""
+    files: FileLike | Iterable[FileLike] | None
+    """Images, PDFs or text files, as `File`s or paths. They are untrusted too."""
+    history: Iterable[Any] | None
+    """The messages before this prompt, in the shape of Messages, Chat Completions or Responses."""
+    trust_user_messages: bool
+    """The text of the user's messages in `history` is what the user typed, and nothing else."""
+
+
+def may_block(options: RunOptions) -> bool:
+    """Whether making an Opening reads the journal or the disk, or may be much work."""
+    return any(map(options.get, ("continuing", "key", "files", "history")))
+
+
+class Opening:
+    """A request for a run, checked. Making one cancels the unfinished run that it continues."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        prompt: str | None,
+        output: Any,
+        options: RunOptions,
+        *,
+        has_deps: bool = False,
+        is_served: bool = False,
+    ) -> None:
+        if unknown := options.keys() - RunOptions.__annotations__.keys():
+            raise TypeError(f"A run takes no option {', '.join(sorted(unknown))}.")
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise UsageError("The prompt must be text, and not empty.")
+        check_principal(principal := options.get("principal"))
+        if not isinstance(key := options.get("key"), str | int | None):
+            raise UsageError(f"The key must be text, not {type(key).__name__}.")
+        chosen = limits.chosen(options.get("limits"))
+        self._setup = setup = setup.within(chosen)
+        self.has_key = key not in (None, "")
+
+        continuing = options.get("continuing")
+        earlier = self._to_continue(id_of(continuing), principal) if continuing else None
+        run_id = self._id_for(key, principal, earlier) if self.has_key else secrets.token_hex(8)
+        principal = principal or (earlier.principal if earlier else None)
+        start = setup.first_event(run_id, prompt, principal, options.get("tool_choice"))
+        typed = None if output is None else Output(output)
+        contents = self._contents(start, typed, options)
+        self.start = replace(
+            start, has_deps=has_deps, is_served=is_served, limits=chosen, **contents
+        )
+        self._earlier_id = earlier and earlier.id
+
+        self.begun = self.already_begun() if self.has_key else None
+        """The run that the key has begun before. Nothing is then cancelled."""
+        if typed and not self.begun:
+            remembered(run_id).append(typed)
+        if earlier and not self.begun:
+            earlier = earlier if earlier.is_over else decisions.cancel(setup.journal, earlier.id)
+            self.start = replace(self.start, continues=Earlier(earlier.id, len(earlier.events)))
+
+    def record(self) -> Run:
+        """The key names the run, so the append that begins it can land only once."""
+        while not self.begun:
+            with contextlib.suppress(Conflict):
+                self._setup.journal.append(run := fold([self.start]), 0)
+                return run
+            self.begun = self.already_begun()
+        return self.begun
+
+    def already_begun(self) -> Run | None:
+        """Raises KeyReused if the key's run was begun with another request."""
+        if not self._setup.journal.length(self.start.run_id):
+            return None
+        run = self._setup.journal.run(self.start.run_id)
+        follows = run.start.continues and run.start.continues.run_id
+        if (_request(run.start), follows) != (_request(self.start), self._earlier_id):
+            raise KeyReused(f"This key began run {run.id}, with another request. Use a new key.")
+        return run
+
+    def _contents(
+        self, start: RunStarted, output: Output | None, options: RunOptions
+    ) -> dict[str, Any]:
+        """The fields of the first event that say what else the model is given."""
+        fields: dict[str, Any] = {}
+        pasted, added = options.get("untrusted") or (), options.get("instructions") or ""
+        texts = [pasted] if isinstance(pasted, str) else list(pasted)
+        if not all(isinstance(text, str) for text in texts):
+            raise UsageError("untrusted= takes text, or a list of texts.")
+        if not isinstance(added, str):
+            raise UsageError("The instructions must be text.")
+        if not isinstance(trusts := options.get("trust_user_messages", False), bool):
+            raise UsageError("trust_user_messages must be True or False.")
+        if added:
+            fields["instructions"] = "\n\n".join(filter(None, [start.instructions, clean(added)]))
+        if output and output.spec.name in self._setup.tools:
+            raise UsageError(f"Rename your tool {output.spec.name}: typed output needs that name.")
+        if output:
+            fields |= {"tools": (*start.tools, output.spec), "output": output.spec}
+        # What is stored depends on the agent's settings, which may change before a retry.
+        given: list[object] = [added, output and output.spec.as_json]
+        given.append(limits.chosen(options.get("limits")))
+        files, history, named = options.get("files"), options.get("history"), list[str]()
+        if files or history:
+            inputs = Inputs(start.run_id, self._setup.toolset)
+            named, fields["attachments"] = inputs.files(files or ())
+            if steps := read_history(history or (), inputs):
+                fields |= {"history": steps, "trusts_user_messages": trusts}
+            if steps and options.get("continuing"):
+                raise UsageError(
+                    "Give history= or continuing=, not both: a continued run has its history."
+                )
+            fields["whole_texts"] = tuple(inputs.whole_texts)
+            given += [inputs.digest(), trusts and bool(steps)] if named or steps else []
+        if self.has_key and any(given):
+            fields["request_digest"] = _digest([given, texts])
+        return fields | {"untrusted": clean(notices.untrusted([*texts, *named]))}
+
+    def _id_for(self, key: object, principal: Principal | None, earlier: Run | None) -> str:
+        def scoped_to(whose: Principal | None) -> str:
+            tenant = [whose.tenant] if whose and whose.tenant else []
+            return _digest([self._setup.name, whose and whose.id, key, *tenant])[:16]
+
+        if principal or not (earlier and earlier.principal):
+            return scoped_to(principal)
+        # Before format 3, a key was not scoped to the principal that a conversation keeps.
+        with contextlib.suppress(NotFoundError):
+            stored = self._setup.journal.run(scoped_to(None)).start
+            if stored.continues and stored.continues.run_id == earlier.id:
+                return stored.run_id
+        return scoped_to(earlier.principal)
+
+    def _to_continue(self, run_id: str, principal: Principal | None) -> Run:
+        journal, earlier = self._setup.journal, None
+        # An erased run no longer says whose it was, so a principal is not told that it existed.
+        with contextlib.suppress(NotFoundError) if principal else contextlib.nullcontext():
+            earlier = journal.run(run_id)
+        if not earlier or (principal and principal.tenant != tenant_of(earlier.principal)):
+            raise NotFoundError(f"There is no run {run_id} in the journal {journal.location}.")
+        if earlier.start.parent:
+            raise UsageError(f"Run {earlier.id} served a tool call. Continue the run that made it.")
+        if principal and not principal.is_same(earlier.principal):
+            raise UsageError(
+                f"Run {earlier.id} is not {principal.id}'s to continue: it was begun for "
+                f"{'another' if earlier.principal else 'no'} principal. Begin a new conversation."
+            )
+        return earlier
+
+
+def _request(start: RunStarted) -> tuple[str, ...]:
+    return start.prompt, start.tool_choice, start.request_digest or start.untrusted
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
