@@ -20,7 +20,7 @@ from handrail.core.values import Principal
 from handrail.views import plain
 
 _TICK, _POLL, _HEARTBEAT = 0.05, 0.2, 10
-_LEFT_OUT = ("traceback", "lease", "attachments", "whole", "origin")
+_LEFT_OUT = ("traceback", "lease", "attachments", "whole", "origin", "history", "whole_texts")
 
 
 async def follow(

@@ -63,6 +63,7 @@ def _size(top: Run) -> int:
     size = 0
     for run in top.tree():
         texts = [run.start.instructions, run.text, *run.words, *run.untrusted]
+        texts += (*run.start.whole_texts, *(file.base64 for file in run.start.all_attachments))
         for call in run.calls:
             texts += (call.arguments_json, call.whole or call.result or "")
             texts += (file.base64 for file in call.attachments)
