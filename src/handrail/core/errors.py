@@ -46,7 +46,7 @@ class ContextOverflow(ModelError):
 
 
 class FilesRefused(ModelError):
-    """The model does not take a file that a result holds."""
+    """The model does not take a file that a result or a prompt holds."""
 
 
 class ChoiceRefused(ModelError):

@@ -34,7 +34,9 @@ def choice(choice: str, dialect: Dialect) -> Any:
 
 def items(message: Message, dialect: Dialect) -> list[Json]:
     if isinstance(message, UserMessage):
-        return [{"role": "user", "content": message.text}]
+        files = [_file(attachment, dialect) for attachment in message.attachments]
+        content = [_text(message.text), *files] if files else message.text
+        return [{"role": "user", "content": content}]
     if isinstance(message, Reply):
         return [_assistant(message, dialect)]
     wire_id = dialect.wire_id(message.wire_id)

@@ -69,7 +69,7 @@ def _cached(blocks: list[Json]) -> list[Json]:
 
 def _blocks(message: Message, dialect: Dialect) -> list[Json]:
     if isinstance(message, UserMessage):
-        return [_text(message.text)]
+        return [_text(message.text), *map(_file, message.attachments)]
     if isinstance(message, ToolResult):
         text = message.text if message.text.strip() else notices.EMPTY_RESULT
         files = [_file(attachment) for attachment in message.attachments]

@@ -44,7 +44,7 @@ def defused(text: str) -> str:
 
 def _plain(message: Message, wording: Wording) -> Message:
     if isinstance(message, UserMessage):
-        return UserMessage(defused(message.text))
+        return UserMessage(defused(message.text), attachments=message.attachments)
     if isinstance(message, ToolResult):
         label = f"{wording.error}: " if message.is_error else ""
         files = [notices.unseen_file(file.name) for file in message.attachments]

@@ -56,7 +56,8 @@ def _is_strict(schema: Any, depth: int = 0) -> bool:
 
 def items(message: Message, dialect: Dialect) -> list[Json]:
     if isinstance(message, UserMessage):
-        return [{"role": "user", "content": message.text}]
+        parts = [{"type": "input_text", "text": message.text}, *map(_file, message.attachments)]
+        return [{"role": "user", "content": parts if message.attachments else message.text}]
     if isinstance(message, ToolResult):
         text = labelled(message)
         files = [_file(attachment) for attachment in message.attachments]

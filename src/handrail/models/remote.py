@@ -17,7 +17,7 @@ from handrail.core.errors import (
     ModelError,
     UsageError,
 )
-from handrail.core.messages import Reply, Request, ToolResult
+from handrail.core.messages import Reply, Request
 from handrail.formats import adapt, failures, text_calls
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
@@ -136,8 +136,8 @@ class RemoteModel(Model):
             raise _StaleThinking(said)
         if failure.kind == "choice" and request.tool_choice != "auto":
             raise ChoiceRefused(said)
-        results = (each for each in request.messages if isinstance(each, ToolResult))
-        if failure.kind == "files" and any(result.attachments for result in results):
+        told = (each for each in request.messages if not isinstance(each, Reply))
+        if failure.kind == "files" and any(each.attachments for each in told):
             raise FilesRefused(said)
         remedy = "Resume when that is put right."
         if status in (401, 403):
