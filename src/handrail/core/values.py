@@ -106,7 +106,7 @@ class Limits:
     """Past this size of request, the oldest exchanges are left out."""
     listed_tools: int = _Default(64)
     """With more tools than this, the model searches for them instead of being sent them all."""
-    rule_seconds: float = 10
+    rule_seconds: float = _Default(10)
     """How long a call's conditions and check may take together. Its preview gets as long again."""
 
     def __post_init__(self) -> None:
