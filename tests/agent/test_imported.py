@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -143,6 +142,7 @@ def test_the_objects_of_the_sdks_are_read(provider):
         message = first.messages.create(model="x", max_tokens=9, messages=asked)
         choice = second.chat.completions.create(model="x", messages=asked).choices[0]
         output = second.responses.create(model="x", input=asked, store=False).output
+    message.role = "assistant"  # which the loopback provider leaves out
     for reply in ([message], [assistant(message.content)], [choice.message], output):
         (made,) = shown([*asked, *reply]).messages[1].calls
         assert (made.name, json.loads(made.arguments)) == ("weather", {"city": "Lyon"})
@@ -162,7 +162,7 @@ def test_results_find_their_calls_despite_their_place_and_reused_or_missing_ids(
     told = shown(past).messages
     assert told[0].text == notices.HISTORY_BEGINS
     results = {x.name: x.text for x in told if isinstance(x, ToolResult)}
-    assert results == {"a": "late", "b": "[]", "c": "third", "d": '{"n":4}'}
+    assert results == {"a": "late", "b": "[]", "c": "third", "d": '{"n": 4}'}
 
 
 def test_a_new_call_does_not_take_an_id_from_the_history(scripted):
@@ -266,10 +266,11 @@ def test_secrets_are_removed_and_results_are_capped():
 def test_the_history_is_erased_with_its_run(scripted, tmp_path):
     agent = scripted([], "ok", "ok", journal=Journal(tmp_path / "own.db"))
     run = agent.run("Go.", history=CHAT)
-    agent.journal.erase(by="dpo", run_id=(later := agent.start("More.", continuing=run)) and run.id)
+    later = agent.start("More.", continuing=run)
+    agent.journal.erase(by="dpo", run_id=run.id)
     agent.resume(later)
     assert "21 degrees" not in repr(agent.model.requests[-1])
-    assert not any(b"21 degrees" in Path(x).read_bytes() for x in tmp_path.glob("own.db*"))
+    assert not any(b"21 degrees" in x.read_bytes() for x in tmp_path.glob("own.db*"))
 
 
 @pytest.mark.parametrize(
