@@ -11,6 +11,7 @@ from handrail import Agent, File, Limits
 from handrail.agent import attachments
 from handrail.core.errors import ContextOverflow, UsageError
 from handrail.testing import call
+from tests.support.processes import handrail
 from tests.support.provider import error
 from tests.support.tools import Bank
 
@@ -48,6 +49,13 @@ def test_files_reach_every_wire_and_later_turns(provider, tmp_path, model, block
     assert agent.run("Sure?", continuing=agent.resume(begun.id)).text == "Yes."
     last = provider.requests[-1]
     assert (last.get("messages") or last["input"])[0]["content"][1:] == blocks
+
+
+def test_the_command_line_attaches_an_image(provider, tmp_path):
+    (tmp_path / "a.PNG").write_bytes(PHOTO.data)
+    provider.script("A cat.")
+    handrail("ask", "What is it?", "--attach", "a.PNG", "--model", provider.chat)
+    assert provider.requests[0]["messages"][-1]["content"][1:] == CHAT[:1]
 
 
 def test_a_file_that_the_model_refuses_is_named_and_a_later_one_is_tried(provider):

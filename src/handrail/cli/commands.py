@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _INTERRUPTED = 130
 _MAX_ATTACHED_BYTES = 10_000_000
+_NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 _note = click.option("--note", default="", help="Passed on to the model.")
 _continuing = click.option("--continue", "continuing", metavar="RUN", help="Follow on from a run.")
 _hand_over = click.option("--hand-over", is_flag=True, help="Leave the run to the workers.")
@@ -61,7 +62,7 @@ def main() -> None:
     "--attach",
     multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A text file for the model to read, but not as your words.",
+    help="A text file, image or PDF for the model to read, but not as your words.",
 )
 @_continuing
 @_hand_over
@@ -74,14 +75,17 @@ def ask(
     hand_over: bool,
 ) -> None:
     """Ask one question."""
-    words, attached = " ".join(prompt), [_read(path) for path in attach]
+    files = [path for path in attach if path.suffix.lower() in _NOT_TEXT]
+    words, attached = " ".join(prompt), [_read(path) for path in attach if path not in files]
     if hand_over:
         agent, who = _agent_for_workers(options), options.person()
-        run = agent.submit(words, continuing=continuing, principal=who, untrusted=attached)
+        run = agent.submit(
+            words, continuing=continuing, principal=who, untrusted=attached, files=files
+        )
         return _confirm(options, run, f"Recorded run {run.id}.")
     terminal = TerminalRun(options.open_agent(), options)
     options.label_sample()
-    sys.exit(EXIT_STATUS[terminal.ask(words, continuing, attached).status])
+    sys.exit(EXIT_STATUS[terminal.ask(words, continuing, attached, files).status])
 
 
 @main.command()

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Generator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -32,7 +33,13 @@ class TerminalRun:
     def run_id(self) -> str | None:
         return self._view.run_id
 
-    def ask(self, prompt: str, continuing: str | None, attached: Sequence[str] = ()) -> Run:
+    def ask(
+        self,
+        prompt: str,
+        continuing: str | None,
+        attached: Sequence[str] = (),
+        files: Sequence[Path] = (),
+    ) -> Run:
         who = self._options.person()
         return self._see_through(
             self._agent.stream(
@@ -40,6 +47,7 @@ class TerminalRun:
                 continuing=continuing,
                 principal=who,
                 untrusted=attached,
+                files=files,
                 deltas=self._deltas,
             )
         )
