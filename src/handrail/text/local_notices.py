@@ -123,6 +123,7 @@ class Phrases:
     several: str
     missing: str
     not_done: str
+    unseen: str
 
 
 ENGLISH = Phrases(
@@ -140,6 +141,7 @@ ENGLISH = Phrases(
     several="There is more than one match:\n{facts}\nWhich one do you mean?",
     missing="I need more to do that. Can you give me this: {values}?",
     not_done="I have done nothing more. If you want something done, please say it in full.",
+    unseen="I can only read text, so I cannot see {names}.",
 )
 FRENCH = Phrases(
     system="Tu es un assistant serviable. Réponds brièvement, en français.",
@@ -156,5 +158,6 @@ FRENCH = Phrases(
     several="Il y a plusieurs résultats :\n{facts}\nDuquel s'agit-il ?",
     missing="Il me manque une précision. Pouvez-vous m'indiquer ceci : {values} ?",
     not_done="Je n'ai rien fait de plus. Si vous voulez une action, dites-la en entier.",
+    unseen="Je ne lis que du texte : je ne peux donc pas voir {names}.",
 )
 PHRASES = {"en": ENGLISH, "fr": FRENCH}

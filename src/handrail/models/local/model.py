@@ -5,12 +5,11 @@ import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from handrail.core.errors import ModelError, UsageError
 from handrail.core.events import Progress
-from handrail.core.messages import Reply, Request, without_files
+from handrail.core.messages import Reply, Request
 from handrail.formats import chat
 from handrail.formats.wire import Dialect
 from handrail.models.base import Model, OnText, Report
@@ -79,7 +78,6 @@ class LocalModel(Model):
             if on_text:
                 on_text(text)
 
-        request = replace(request, messages=tuple(map(without_files, request.messages)))
         turn = Turn(request, self._form)
         reply = await Responder(turn, lambda x: self._generate(x, speak), self._language).reply()
         if reply.text and not spoken:

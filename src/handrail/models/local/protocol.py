@@ -59,6 +59,8 @@ class Responder:
 
     async def _answer(self, incomplete: list[Vetted], may_call: bool) -> Reply:
         turn = self._turn
+        if turn.unseen and not turn.done:  # the model would describe what it has not seen
+            return Reply(self._phrases.unseen.format(names=", ".join(turn.unseen)))
         if text := answers.without_a_model(turn, incomplete, self._phrases):
             return Reply(text)
         chat = prompts.to_answer(turn, self._phrases)

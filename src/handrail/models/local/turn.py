@@ -4,8 +4,9 @@ import functools
 import itertools
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from handrail.core.messages import Request
+from handrail.core.messages import Reply, Request, without_files
 from handrail.core.values import ToolSpec
 from handrail.grounding import gathering
 from handrail.grounding.evidence import Evidence
@@ -26,6 +27,10 @@ _SIGNS = {"$": "$", "€": "EUR", "£": "GBP"}
 
 class Turn:
     def __init__(self, request: Request, form: CallForm) -> None:
+        asked = exchanges_in(request.messages)[-1].messages[0]
+        self.unseen = [] if isinstance(asked, Reply) else [file.name for file in asked.attachments]
+        """The files that came with the question. The model reads only text."""
+        request = replace(request, messages=tuple(map(without_files, request.messages)))
         self.request, self.form = request, form
         exchanges = exchanges_in(request.messages)
         *self.earlier, self.current = exchanges
