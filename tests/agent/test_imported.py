@@ -241,6 +241,12 @@ def test_a_long_history_is_cut_before_it_is_sent_and_stays_untrusted(scripted):
     assert (told[:2], len(told), run.status) == ([notices.COMPACTED, "Q56"], 26, "waiting")
 
 
+def test_what_was_cut_before_the_model_saw_it_is_no_evidence(scripted):
+    past = [user("It was 311.20."), *LONG, user("Now 412.75.")]
+    agent = scripted([], "311.20, then 412.75.", limits=Limits(history_tokens=1000))
+    assert [x.text for x in agent.run("Again?", history=past).unsourced] == ["311.20"]
+
+
 def test_an_overflow_cuts_the_history_before_the_turns_that_followed_it(scripted):
     agent = scripted([], "First.", ContextOverflow("Too long."), "ok")
     agent.run("Two.", continuing=agent.run("One.", history=LONG))

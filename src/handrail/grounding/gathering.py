@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from handrail.core.events import RunStarted
 from handrail.core.family import Lineage
 from handrail.core.messages import PastStep, Reply, Request, ToolCall, ToolResult, UserMessage
 from handrail.core.run import Call, Run, is_text_id
@@ -27,7 +26,7 @@ def _with_run(before: Evidence, run: Run) -> Evidence:
     evidence.follow_notation("\n".join(words))
     evidence.add_words("instructions", run.start.instructions)
     if run.start.history:  # not all of it is evidence, though all of it is untrusted
-        _add_history(evidence, run.start)
+        _add_history(evidence, history.first_shown(run), run.start.trusts_user_messages)
     evidence.add_words("attached", *([run.start.untrusted] if run.start.history else run.untrusted))
     evidence.add_words("user", *words)
     schemas = {spec.name: spec.input_schema for spec in history.offered(run)}
@@ -40,13 +39,13 @@ def _with_run(before: Evidence, run: Run) -> Evidence:
     return evidence
 
 
-def _add_history(evidence: Evidence, start: RunStarted) -> None:
+def _add_history(evidence: Evidence, past: Sequence[PastStep], is_trusted: bool) -> None:
     """What a model was told is evidence. Its own words are not, nor a sum made from them."""
-    for at, steps in enumerate(_oldest_together(start.history)):
+    for at, steps in enumerate(_oldest_together(past)):
         told = [message for step in steps for message in step.told]
         evidence.add_words("attached", *(x.text for x in told if x.is_notice))
         typed = (x.text for x in told if not x.is_notice)
-        evidence.add_words("user" if start.trusts_user_messages else "attached", *typed)
+        evidence.add_words("user" if is_trusted else "attached", *typed)
         sources = [
             evidence.result("", call.name, _arguments(call) if at else {}, [result.text])
             for step in steps

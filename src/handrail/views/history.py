@@ -3,6 +3,7 @@
 It depends on the events alone, so a resumed run sends exactly what an unbroken one would.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -91,6 +92,15 @@ def left_out(run: Run, earlier: Lineage) -> Cut:
 def given(run: Run, earlier: Lineage) -> tuple[PastStep, ...]:
     """The history that the application gave when the conversation began."""
     return (earlier.turns[0] if earlier.turns else run).start.history
+
+
+def first_shown(run: Run) -> tuple[PastStep, ...]:
+    """The history of `run`, without what was left out before the model had seen it."""
+    skipped = 0
+    for event in itertools.takewhile(lambda x: not isinstance(x, e.ModelReplied), run.events):
+        if isinstance(event, e.HistoryCompacted | e.PromptTooLong):
+            skipped = event.cut.history if isinstance(event, e.HistoryCompacted) else 0
+    return run.start.history[skipped:]
 
 
 def estimated_tokens(messages: Iterable[Message]) -> int:
