@@ -204,6 +204,18 @@ def test_an_image_is_named_to_a_model_that_cannot_see(provider, model):
     assert "which you cannot be shown" in str(provider.requests[-1])
 
 
+@pytest.mark.parametrize(("can", "images"), [("vision", ["UE5H"]), ("tools", None)])
+def test_a_prompts_image_is_sent_if_it_can_be_seen_and_its_pdf_is_named(
+    provider, model, can, images
+):
+    about(provider, capabilities=["completion", can])
+    provider.script("ok")
+    files = [File(b"PNG", "image/png"), File(b"%PDF", "application/pdf")]
+    assert Agent(model).run("Go.", files=files).text == "ok"
+    (asked,) = provider.requests[0]["messages"]
+    assert asked.get("images") == images and "file.pdf, which you cannot" in asked["content"]
+
+
 def test_settings_may_have_either_apis_names():
     settings = {"max_tokens": 9, "stop": "x", "options": {"top_k": 1}, "keep_alive": "1h"}
     settings |= {"reasoning_effort": "none", "response_format": {"type": "json_object"}}

@@ -60,8 +60,6 @@ def choice(choice: str, dialect: Dialect) -> Any:
 
 
 def items(message: Message, dialect: Dialect) -> list[Json]:
-    if isinstance(message, UserMessage):
-        return [{"role": "user", "content": message.text}]
     if isinstance(message, Reply):
         said: Json = {"role": "assistant", "content": message.text}
         if thinking := (dialect.kept(message) or {}).get("reasoning"):
@@ -72,9 +70,13 @@ def items(message: Message, dialect: Dialect) -> list[Json]:
         ]
         return [said | ({"tool_calls": calls} if calls else {})]
     unseen = [notices.unseen_file(x.name) for x in message.attachments if not x.is_image]
+    images = [x.base64 for x in message.attachments if x.is_image]
+    if isinstance(message, UserMessage):
+        asked: Json = {"role": "user", "content": "\n".join([message.text, *unseen])}
+        return [asked | ({"images": images} if images else {})]
     result = {"role": "tool", "tool_name": message.name, "tool_call_id": message.wire_id}
     result["content"] = "\n".join([labelled(message), *unseen])
-    if images := [x.base64 for x in message.attachments if x.is_image]:
+    if images:
         return [
             result,
             {"role": "user", "content": notices.files_of(message.name), "images": images},

@@ -84,6 +84,7 @@ def size_of(message: Message) -> int:
     if isinstance(message, Reply):
         texts += [call.name + call.arguments for call in message.calls]
         texts += [message.opaque.json] if message.opaque else []
-    elif isinstance(message, ToolResult):
-        texts, images = [*texts, message.name], len(message.attachments)
+    else:
+        texts += [message.name] if isinstance(message, ToolResult) else []
+        images = len(message.attachments)
     return sum(len(text.encode()) + _MESSAGE_TOKENS for text in texts) + images * _IMAGE_TOKENS

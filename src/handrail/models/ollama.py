@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from handrail.core.errors import ContextOverflow, FilesRefused, UsageError
-from handrail.core.messages import Message, Reply, Request, ToolResult
+from handrail.core.messages import Message, Reply, Request
 from handrail.formats import ollama
 from handrail.formats.memo import Memo
 from handrail.formats.ollama_context import Server, size_of
@@ -120,7 +120,7 @@ def _ignore(text: str) -> None:
 
 
 def _has_image(message: Message) -> bool:
-    return isinstance(message, ToolResult) and any(x.is_image for x in message.attachments)
+    return not isinstance(message, Reply) and any(x.is_image for x in message.attachments)
 
 
 def _from_ollama_host() -> str | None:
