@@ -38,9 +38,21 @@ def test_the_public_names():
             "Gate",
             "HandrailError",
             "Journal",
+            "KeyReused",
             "Limits",
         ),
-        *("Principal", "Run", "Tool", "ToolError", "allow", "ask", "deny", "events", "tool"),
+        *(
+            "Principal",
+            "RuleError",
+            "Run",
+            "Tool",
+            "ToolError",
+            "allow",
+            "ask",
+            "deny",
+            "events",
+            "tool",
+        ),
     ]
     assert all(getattr(handrail, name) for name in handrail.__all__)
 

@@ -7,7 +7,7 @@ from handrail.core import events
 
 if TYPE_CHECKING:
     from handrail.agent import Agent
-    from handrail.core.errors import DecisionError, HandrailError, RuleError, ToolError
+    from handrail.core.errors import DecisionError, HandrailError, KeyReused, RuleError, ToolError
     from handrail.core.run import Call, Run
     from handrail.core.values import Limits, Principal
     from handrail.gate.gate import Gate
@@ -26,6 +26,7 @@ __all__ = [
     "Gate",
     "HandrailError",
     "Journal",
+    "KeyReused",
     "Limits",
     "Principal",
     "RuleError",
@@ -42,7 +43,7 @@ __all__ = [
 # Each name loads on first use, so that a module of tools does not pay for the database layer.
 _HOMES = {
     "agent": ["Agent"],
-    "core.errors": ["DecisionError", "HandrailError", "RuleError", "ToolError"],
+    "core.errors": ["DecisionError", "HandrailError", "KeyReused", "RuleError", "ToolError"],
     "core.run": ["Call", "Run"],
     "core.values": ["Limits", "Principal"],
     "gate.gate": ["Gate"],
