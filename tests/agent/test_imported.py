@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handrail import Agent, Journal, Limits
+from handrail import Agent, Context, Journal, Limits, deny
 from handrail.core.errors import ContextOverflow, UsageError
 from handrail.core.messages import Reply, ToolCall, ToolResult
 from handrail.formats import chat, messages, responses
@@ -163,6 +163,16 @@ def test_results_find_their_calls_despite_their_place_and_reused_or_missing_ids(
     assert told[0].text == notices.HISTORY_BEGINS
     results = {x.name: x.text for x in told if isinstance(x, ToolResult)}
     assert results == {"a": "late", "b": "[]", "c": "third", "d": '{"n": 4}'}
+
+
+def test_rules_see_none_of_its_calls(scripted):
+    def has_not_looked(context: Context) -> bool:
+        return not any(each.name == "weather" for each in context.calls)
+
+    rules = [deny("add_note", when=has_not_looked)]
+    agent = scripted([Bank().add_note, weather], call("add_note", client="Eve"), "No.", rules=rules)
+    run = agent.run("Note it for Eve", history=CHAT, trust_user_messages=True)
+    assert [each.refusal for each in run.calls] == ["denied"]
 
 
 def test_a_new_call_does_not_take_an_id_from_the_history(scripted):

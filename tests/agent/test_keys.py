@@ -52,6 +52,7 @@ def test_every_way_in_gives_the_one_run(scripted):
 
 
 @pytest.mark.parametrize(("first", "status", "asked"), [(NOTE, "done", 2), (REFUND, "waiting", 1)])
+@pytest.mark.both_databases
 def test_racing_threads_share_each_request_and_effect(first, status, asked):
     bank, barrier = Bank(), threading.Barrier(6)
     agent = Agent(Slow(first), [bank.add_note, bank.refund])
@@ -123,6 +124,7 @@ PROCESS = """
 """
 
 
+@pytest.mark.both_databases
 def test_a_caller_in_another_process_is_waited_for(scripted, tmp_path):
     with ThreadPoolExecutor() as pool:
         other = pool.submit(python, PROCESS, "lives")
