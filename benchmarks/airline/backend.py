@@ -13,9 +13,14 @@ Cabin = Literal["basic_economy", "economy", "business"]
 BAG_FEE, INSURANCE_FEE = 50, 30
 
 
-class Leg(BaseModel):
+class Leg(BaseModel, extra="allow"):
+    """Other keys, such as a price that the model copied, are ignored."""
+
     flight_number: str
     date: str
+
+    def __eq__(self, other: Any) -> bool:
+        return (self.flight_number, self.date) == (other.flight_number, other.date)
 
 
 class Passenger(BaseModel):

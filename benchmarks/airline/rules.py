@@ -29,6 +29,10 @@ def bags_to_pay(bags: int, cabin: str, passengers: int, context: Airline) -> int
     return max(0, bags - passengers * free[customer(context)["membership"]][cabin])
 
 
+def is_beside_another(context: Airline) -> bool:
+    return any(call.result is None for call in context.calls)
+
+
 def is_own(reservation_id: str, context: Airline) -> bool:
     owner = context.deps.reservations.get(reservation_id, {}).get("user_id")
     return context.principal is not None and owner == context.principal.id
@@ -176,6 +180,7 @@ def policy() -> list[Rule]:
     move, bags = "update_reservation_flights", "update_reservation_baggages"
     return [
         confirm(backend.WRITES, name="confirmation"),
+        deny("*", when=is_beside_another, name="one call at a time"),
         deny([book, send], unless={"user_id": {"equals_principal": "id"}}, name="own account"),
         deny(backend.CHANGES, unless=is_own, name="own reservation"),
         deny(book, when=lambda passengers: len(passengers) > 5, name="five passengers"),
