@@ -134,9 +134,17 @@ def test_a_later_call_that_ran_first_counts_as_earlier():
     assert gate.submit(large, key="a", run_id="r").calls[0].status == "refused"
 
 
-def test_a_misspelt_argument_lets_nothing_through():
-    rule = deny(refund, when=lambda context: bool(context.calls.succeeded(get_order, ordr=1)))
-    assert statuses(turns([rule], [LOOK, PAY])[0]) == ["succeeded", "refused"]
+@pytest.mark.parametrize(
+    ("condition", "status"),
+    [
+        (lambda context: context.calls.succeeded(get_order, ordr=1), "refused"),
+        (lambda context: context.calls.succeeded("get_ordr"), "refused"),
+        (lambda context: context.calls.succeeded([peek, get_order]), "refused"),
+        (lambda context: context.calls.succeeded([peek, "forget"]), "succeeded"),
+    ],
+)
+def test_a_misspelt_name_lets_nothing_through(condition, status):
+    assert statuses(turns([deny(refund, when=condition)], [LOOK, PAY])[0])[1] == status
 
 
 def test_state_follows_the_conversation_through_restarts():

@@ -1,7 +1,7 @@
 """The earlier calls and the state of a conversation, read from its runs for a `Context`."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, cast
@@ -13,17 +13,33 @@ from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import small_json
 from handrail.text import notices
+from handrail.tools.arguments import with_decimals
 from handrail.tools.context import Calls, EarlierCall
 from handrail.tools.secrets import Secrets
+from handrail.tools.tool import Tool
 
-Read = Callable[[Call], Mapping[str, Any]]
+
+class Reader:
+    """Gives an earlier call's arguments, in the types of its tool."""
+
+    def __init__(self, tools: Mapping[str, Tool[..., Any]]) -> None:
+        self.tools = dict(tools)
+        """Those of the agent, and of every agent that it can call."""
+        for tool in (queue := list(tools.values())):
+            queue += tool.inner_tools
+            self.tools.setdefault(tool.name, tool)
+
+    def __call__(self, call: Call) -> Mapping[str, Any]:
+        try:
+            return self.tools[call.name].values(call.arguments_json)
+        except Exception:  # the tool is gone or has changed, or its validator looks at the time
+            return dict(with_decimals(call.arguments))
 
 
 @dataclass(frozen=True)
 class Conversation:
     earlier: Lineage
-    read: Read
-    """Gives a call's arguments in the types of its tool."""
+    read: Reader
     known: dict[str, EarlierCall] = field(default_factory=dict)
     """The calls of the present turn that were already read, since reading one takes a while."""
 
@@ -37,7 +53,9 @@ class Conversation:
         for each in [x for x in found if x.id not in known or known[x.id]._call is not x]:
             known[each.id] = EarlierCall(each, self.read)
         past = self.earlier.reduce(_with_calls, tuple[EarlierCall, ...](), self.read)
-        return Calls((*past, *[known[each.id] for each in found if _is_told(each)]))
+        calls = Calls((*past, *[known[each.id] for each in found if _is_told(each)]))
+        calls.tools = self.read.tools
+        return calls
 
     def state(self, run: Run) -> dict[str, Any]:
         """A fresh copy of the state."""
@@ -72,7 +90,7 @@ def _in_order(calls: list[Call]) -> list[Call]:
     return sorted(calls, key=lambda call: call.requested_at.timestamp() if call.requested_at else 0)
 
 
-def _with_calls(past: tuple[EarlierCall, ...], turn: Run, read: Read) -> tuple[EarlierCall, ...]:
+def _with_calls(past: tuple[EarlierCall, ...], turn: Run, read: Reader) -> tuple[EarlierCall, ...]:
     calls = [call for run in turn.tree() for call in run.calls if _is_told(call)]
     return (*past, *[EarlierCall(x, read) for x in (_in_order(calls) if turn.delegates else calls)])
 

@@ -12,7 +12,7 @@ from handrail.gate.callbacks import Callback
 from handrail.policy.conditions import Facts
 from handrail.policy.rules import Rule
 from handrail.support import threads
-from handrail.tools.context import Context
+from handrail.tools.context import Calls, Context
 
 T = TypeVar("T")
 Function = Callable[..., Any]
@@ -103,11 +103,11 @@ class Inquiry:
         return str(await self._ask(function, *passed_on) or "")
 
     async def _as_condition(self, function: Function) -> bool:
-        if not isinstance(answer := await self._ask(function), bool):
+        if not isinstance(answer := await self._ask(function), bool | Calls):
             # A forgotten `return` must not read as "no objection".
             kind = type(answer).__name__
             raise NoAnswer from TypeError(f"The condition returned {kind}, not True or False.")
-        return answer
+        return bool(answer)
 
     async def _remembered(
         self, function: Function, ask: Callable[[Function], Awaitable[bool]]

@@ -8,13 +8,11 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from handrail.core.errors import UsageError
-from handrail.core.run import Call
 from handrail.core.values import Limits, Principal, ToolSpec
 from handrail.gate.callbacks import Callback
-from handrail.gate.conversation import Read
+from handrail.gate.conversation import Reader
 from handrail.policy.policy import Policy
 from handrail.policy.rules import EVERY_TOOL, Rule
-from handrail.tools.arguments import with_decimals
 from handrail.tools.schemas import pointers
 from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool, by_name
@@ -28,7 +26,7 @@ class Toolset:
     limits: Limits
     callbacks: Mapping[int, Callback]
     """The conditions, reasons, checks and previews, by the id of each function."""
-    read: Read
+    read: Reader
     """Gives the arguments of an earlier call. An agent's delegates use it too."""
 
     @classmethod
@@ -53,7 +51,7 @@ class Toolset:
             hidden,
             limits,
             _callbacks(named, policy),
-            _reader(named),
+            Reader(named),
         )
 
     @functools.cached_property
@@ -127,21 +125,6 @@ def _callbacks(tools: Mapping[str, Tool[..., Any]], policy: Policy) -> dict[int,
         for function in rule.functions:
             add(function, f'"{name}"', tools if EVERY_TOOL in rule.tools else rule.tools)
     return found
-
-
-def _reader(tools: Mapping[str, Tool[..., Any]]) -> Read:
-    reachable = dict(tools)
-    for tool in (queue := list(tools.values())):
-        queue += tool.inner_tools
-        reachable.setdefault(tool.name, tool)
-
-    def read(call: Call) -> Mapping[str, Any]:
-        try:
-            return reachable[call.name].values(call.arguments_json)
-        except Exception:  # the tool is gone or has changed, or its validator looks at the time
-            return dict(with_decimals(call.arguments))
-
-    return read
 
 
 def _check_defaults(tool: Tool[..., Any], secrets: Secrets) -> None:

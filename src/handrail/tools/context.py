@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -10,6 +10,7 @@ from typing import Any, Generic
 
 from typing_extensions import TypeVar
 
+from handrail.core.errors import UsageError
 from handrail.core.events import Progress
 from handrail.core.run import Call
 from handrail.core.values import Principal
@@ -45,15 +46,22 @@ class EarlierCall:
 
 
 class Calls(tuple[EarlierCall, ...]):
-    """A conversation's calls, oldest first. The methods take a tool, and arguments to match."""
+    """A conversation's calls, oldest first.
 
-    def succeeded(self, tool: Any, /, **arguments: Any) -> list[EarlierCall]:
+    The methods take a tool or a list of tools, and arguments to match. A condition may return what
+    they give, which counts as True unless it is empty.
+    """
+
+    tools: Collection[str] | None = None
+    """The names that a call can have, if they are known."""
+
+    def succeeded(self, tool: Any, /, **arguments: Any) -> "Calls":
         """The calls that are known to have succeeded."""
-        return [each for each in self._like(tool, arguments) if each.status == "succeeded"]
+        return Calls([each for each in self._like(tool, arguments) if each.status == "succeeded"])
 
-    def done_or_pending(self, tool: Any, /, **arguments: Any) -> list[EarlierCall]:
+    def done_or_pending(self, tool: Any, /, **arguments: Any) -> "Calls":
         """The calls that have had their effect, may have had it, or are still to have it."""
-        return [each for each in self._like(tool, arguments) if not each._call.changed_nothing]
+        return Calls([x for x in self._like(tool, arguments) if not x._call.changed_nothing])
 
     def values(self, tool: str, argument: str) -> Iterator[Any]:
         """What `argument` was in each call that succeeded, newest first."""
@@ -61,9 +69,13 @@ class Calls(tuple[EarlierCall, ...]):
         return (each._values.get(argument) for each in found)
 
     def _like(self, tool: Any, arguments: dict[str, Any]) -> list[EarlierCall]:
-        name = getattr(tool, "name", None) or getattr(tool, "__name__", tool)
-        found = [each for each in self if each.name == name]
-        for key, value in arguments.items():  # a misspelt key raises, and so lets nothing through
+        """A misspelt tool or argument raises, since matching nothing could let a call through."""
+        given = tool if isinstance(tool, list | tuple | set | frozenset) else [tool]
+        names = {getattr(x, "name", None) or getattr(x, "__name__", x) for x in given}
+        if self.tools is not None and (unknown := [x for x in names if x not in self.tools]):
+            raise UsageError(f"The agent has no tool named {unknown[0]}.")
+        found = [each for each in self if each.name in names]
+        for key, value in arguments.items():
             found = [each for each in found if each._values[key] == value]
         return found
 
