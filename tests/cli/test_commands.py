@@ -126,7 +126,9 @@ def test_the_user_confirms_at_the_terminal_and_finance_approves(provider, monkey
     child.sendline("y")
     child.expect(pexpect.EOF)
     child.close()
-    assert child.exitstatus == 3 and "ann said yes. It still needs an approver's" in child.before
+    assert (
+        child.exitstatus == 3 and "ann said yes. It still needs a yes from finance" in child.before
+    )
     assert "Waiting for other people: 1" in handrail("approvals").stdout
     monkeypatch.setenv("LOGNAME", "fay")
     (entry,) = handrail_json("approvals")

@@ -66,7 +66,6 @@ def test_an_edit_is_checked_again_and_the_model_is_told_what_ran(bank, scripted)
         ({"amount": float("nan")}, "finite"),
         ({"tool": "weather"}, "not accepted"),
         ({"amount": 900}, 'the rule "cap"'),
-        ({"amount": 200}, "lacks the role director"),
     ):
         with pytest.raises(DecisionError, match=message):
             agent.approve(waiting, by=FAY, arguments=changes)
@@ -181,3 +180,24 @@ def test_a_decision_that_comes_too_late_is_on_record(bank, scripted):
         agent.approve(run.calls[0], by="eve")
     assert Journal().run(run.id).events[-1].person.id == "eve"
     assert (Journal().run(run.id).calls, Journal().verify().problems) == (run.calls, {})
+
+
+@pytest.mark.parametrize(
+    ("rules", "signers"),
+    [
+        (["finance", "legal"], [["finance"], ["finance"], ["legal"]]),
+        (["finance", "legal"], [["finance", "legal"], ["finance"]]),
+        ([("finance", 2)], [["finance"], ["finance"]]),
+        ([(None, 2)], [[], []]),
+    ],
+)
+def test_each_rule_is_met_by_different_people(rules, signers, bank, scripted):
+    pairs = [each if isinstance(each, tuple) else (each, 1) for each in rules]
+    rules = [approvers("refund", by=role, count=count) for role, count in pairs]
+    agent = scripted([bank.refund], REFUND, "Done.", rules=rules)
+    run = agent.run("Go.")
+    for number, roles in enumerate(signers):
+        assert agent.resume(run).status == "waiting"
+        for _ in range(2):
+            agent.approve(run.pending[0], by=Principal(f"p{number}", roles))
+    assert agent.resume(run).status == "done" and len(bank.paid) == 1

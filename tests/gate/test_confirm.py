@@ -46,22 +46,23 @@ def test_an_edit_voids_the_other_yes(bank):
     agent, run = asked(bank, 600)
     agent.approve(run.pending[0], by=ANN)
     agent.approve(run.pending[0], by=FAY, arguments={"amount": 550})
-    assert agent.resume(run).status == "waiting"
-    agent.resume(agent.approve(run.pending[0], by=ANN))
+    with pytest.raises(DecisionError, match="changed after you saw them"):
+        agent.approve(run.pending[0], by=ANN)
+    agent.resume(agent.approve(agent.resume(run).pending[0], by=ANN))
     assert bank.paid == [("Ann", 550)]
 
 
 def test_the_customer_cannot_edit_their_way_past_the_approver(bank):
     agent, run = asked(bank, 10)
     run = agent.resume(agent.approve(run.pending[0], by=ANN, arguments={"amount": 9000}))
-    assert run.missing(run.pending[0]) == {"approver"} and not bank.paid
+    assert run.missing(run.pending[0]) == ["approver"] and not bank.paid
 
 
 def test_a_yes_from_before_the_rule_does_not_stand_in_for_the_customers(bank):
     agent, run = asked(bank, 10, rules=[])
     agent.approve(run.pending[0], by=FAY)
     run = Agent(ScriptedModel(), [bank.refund, weather], rules=RULES).resume(run)
-    assert run.missing(run.pending[0]) == {"requester"} and not bank.paid
+    assert run.missing(run.pending[0]) == ["requester"] and not bank.paid
 
 
 def test_nobody_can_confirm_for_an_unknown_user(bank):

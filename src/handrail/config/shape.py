@@ -105,6 +105,7 @@ class Targets(Scoped):
 
 class Approvers(Scoped):
     by: Names | None = None
+    count: StrictInt = 1
     not_requester: StrictBool = False
     expires: Annotated[timedelta, BeforeValidator(period)] | None = None
 

@@ -2,8 +2,10 @@
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
+from anyio import from_thread
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
@@ -198,7 +200,8 @@ async def approve_call(
             access.need(person, "approve")
         if given.version not in (None, plain.version(call)):
             raise HTTPException(409, f"Cannot approve {call.id}: {EDITED_SINCE}")
-        run = desk.agent.approve(call, by=person, note=given.note, arguments=given.arguments)
+        approving = partial(desk.agent.aapprove, call, by=person, note=given.note)
+        run = from_thread.run(partial(approving, arguments=given.arguments, deps=desk.driver.deps))
         signers = [x.by for x in desk.journal.run(call.run_id).call(call.id).signatures]
         if signers and person.id not in signers:
             raise HTTPException(409, f"{signers[-1]} has already approved it.")

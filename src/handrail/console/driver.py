@@ -41,7 +41,7 @@ class Live:
 
 class Driver:
     def __init__(self, agent: Agent, deps: object, workers: "Workers | None" = None) -> None:
-        self._agent, self._deps, self._workers = agent, deps, workers
+        self._agent, self.deps, self._workers = agent, deps, workers
         self.live: dict[str, Live] = {}
         self.is_closing = False
         self.is_hurried = False
@@ -88,7 +88,7 @@ class Driver:
         if run.start.has_deps and not run.start.is_served:  # ours may be another account's
             return f"Run {run.id} has deps of its own. The program that began it must resume it."
         try:
-            self._agent.check_can_resume(run, deps=self._deps)
+            self._agent.check_can_resume(run, deps=self.deps)
         except UsageError as error:
             return str(error)
         return None
@@ -110,7 +110,7 @@ class Driver:
                         reopened = await in_thread(lambda: self._agent.resubmit(run_id))
                         await self._workers.ahand_over(reopened)
                         continue
-                    updates = self._agent.astream(resuming=run_id, deps=self._deps)
+                    updates = self._agent.astream(resuming=run_id, deps=self.deps)
                     async with contextlib.aclosing(updates):
                         async for update in updates:
                             _note(update, live)
@@ -137,7 +137,7 @@ class Driver:
                 continue
             try:
                 run = journal.run(run_id)
-                self._agent.check_can_resume(run, deps=self._deps)
+                self._agent.check_can_resume(run, deps=self.deps)
             except HandrailError as error:
                 self._stuck[run_id] = length
                 _log.error("%s", error)

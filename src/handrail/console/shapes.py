@@ -10,8 +10,9 @@ from handrail.checks.findings import Finding
 from handrail.checks.safety import Path
 from handrail.console import limits
 from handrail.core.run import RunStatus
+from handrail.core.terms import Signer
 from handrail.core.transitions import CallStatus
-from handrail.core.values import Declaration, Signer
+from handrail.core.values import Declaration
 from handrail.journal.index import Day, Search
 from handrail.views.plain import CallData, RunData
 

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Literal
 
 from handrail.core.messages import PastStep, Reply
+from handrail.core.terms import Terms
 from handrail.core.values import (
     Attachment,
     Charge,
@@ -19,7 +20,6 @@ from handrail.core.values import (
     Lease,
     Origin,
     Principal,
-    Terms,
     ToolSpec,
 )
 

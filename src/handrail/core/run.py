@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from handrail.core.errors import NotFoundError
 from handrail.core.events import CallApproved, CallSigned, CallStarted, Event, Refusal, RunStarted
+from handrail.core.terms import Signer, Terms
 from handrail.core.transitions import FINAL, CallStatus
 from handrail.core.values import (
     Attachment,
@@ -19,9 +20,7 @@ from handrail.core.values import (
     Figure,
     Origin,
     Principal,
-    Signer,
     Spent,
-    Terms,
     Usage,
     tenant_of,
 )
@@ -257,10 +256,12 @@ class Run(Struct, frozen=True):
             terms = Terms(terms.roles, not_requester=is_barred)
         return terms.objection(person, self.principal)
 
-    def missing(self, call: Call, *others: Principal, terms: Terms | None = None) -> set[Signer]:
-        """Whose yes `call` would still need if `others` gave theirs, by its own or these terms."""
-        signers = [Principal(x.by, x.roles, tenant_of(self.principal)) for x in call.signatures]
-        return (terms or call.terms).missing([*signers, *others], self.principal)
+    def signers(self, call: Call) -> list[Principal]:
+        return [Principal(x.by, x.roles, tenant_of(self.principal)) for x in call.signatures]
+
+    def missing(self, call: Call, *others: Principal, terms: Terms | None = None) -> list[Signer]:
+        """Each yes that `call` would still need if `others` gave theirs, by its or these terms."""
+        return (terms or call.terms).missing([*self.signers(call), *others], self.principal)
 
     def awaits(self, call: Call, person: Principal) -> bool:
         """Whether `call` needs a decision that `person` may give, and has not yet given."""

@@ -3,7 +3,7 @@
 import functools
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from datetime import timedelta
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,6 @@ from handrail.core.errors import UsageError
 from handrail.text import exact_json
 
 Effect = Literal["read", "write", "irreversible"]
-Signer = Literal["requester", "approver"]
 Schema = dict[str, Any]
 ChosenLimits = tuple[tuple[str, int | float], ...]
 FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier"]
@@ -225,47 +224,6 @@ class Cut:
     """The files that came with the prompts and history of this many runs."""
     history: int = 0
     """The first steps of the history that the conversation began with."""
-
-
-@dataclass(frozen=True)
-class Terms:
-    """Who may decide on a call. They are recorded with it, so deciding needs only the journal."""
-
-    roles: tuple[tuple[str, ...], ...] = ()
-    """The approver needs one role out of each group."""
-    not_requester: bool = False
-    confirm: bool = False
-    """The requester must say yes. If an approver must too, that is a second person."""
-
-    @property
-    def needs_approver(self) -> bool:
-        return bool(self.roles) or self.not_requester or not self.confirm
-
-    def objection(self, person: Principal, requester: Principal | None) -> str | None:
-        """Why the yes of `person` would count for nothing."""
-        if person.tenant != tenant_of(requester):
-            return f"{person.id} is not of the tenant that it belongs to"
-        if self.confirm and person.is_same(requester):
-            return None
-        if not self.needs_approver:
-            return "only the person who asked for it can confirm it"
-        if self.not_requester and person.is_same(requester):
-            return f"{person.id} asked for it, and someone else must decide"
-        lacking = self.lacking(person)
-        return f"{person.id} lacks the role {' or '.join(lacking)}" if lacking else None
-
-    def lacking(self, person: Principal) -> tuple[str, ...]:
-        """The first group of roles of which `person` has none."""
-        return next((group for group in self.roles if not set(group) & set(person.roles)), ())
-
-    def missing(self, signers: Iterable[Principal], requester: Principal | None) -> set[Signer]:
-        """Whose yes is still needed, once `signers` have given theirs."""
-        needed: dict[Signer, bool] = {"requester": self.confirm, "approver": self.needs_approver}
-        for person in (each for each in signers if not self.objection(each, requester)):
-            needed["requester" if self.confirm and person.is_same(requester) else "approver"] = (
-                False
-            )
-        return {who for who, is_needed in needed.items() if is_needed}
 
 
 @dataclass(frozen=True)

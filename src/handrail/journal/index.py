@@ -9,8 +9,9 @@ from datetime import date, datetime
 from typing import Any
 
 from handrail.core.run import Call, Run, RunStatus
+from handrail.core.terms import Terms
 from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
-from handrail.core.values import Principal, Terms, tenant_of
+from handrail.core.values import Principal, tenant_of
 from handrail.journal.database import Cursor, Row, first_column, marks
 from handrail.journal.scope import Scope, label
 from handrail.journal.tables import moment
@@ -148,7 +149,7 @@ def _tests(scope: Scope, wanted: Search) -> Iterator[Row]:
 def with_pending_calls(cursor: Cursor, scope: Scope, now: datetime, person: Principal) -> list[str]:
     """The runs of `person`, and those whose calls need no role that they lack. Oldest first."""
     needs = first_column(cursor.execute(f"SELECT DISTINCT roles {_PENDING_CALLS}"))
-    met = [x for x in needs if x and not Terms(json.loads(x)).lacking(person)]
+    met = [x for x in needs if x and Terms(json.loads(x)).has_seat_for(person)]
     reach, *tenant = scope.test()
     query = _PENDING_RUNS.format(reach, marks(met))
     return first_column(cursor.execute(query, (*tenant, moment(now), clean(person.id), *met)))

@@ -8,7 +8,8 @@ from handrail.core import family
 from handrail.core.events import Answers, Refusal
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
-from handrail.core.values import Charge, Origin, Terms
+from handrail.core.terms import Terms
+from handrail.core.values import Charge, Origin
 from handrail.policy.provenance import distrust, past_of
 from handrail.text import notices
 

@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 from handrail.core.errors import UsageError
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
-from handrail.core.values import Charge, Principal, Terms, ToolSpec
+from handrail.core.terms import Terms
+from handrail.core.values import Charge, Principal, ToolSpec
 from handrail.policy import budgets, default, provenance
 from handrail.policy.default import Verdict
 from handrail.policy.rules import EVERY_TOOL, Kind, Rule
@@ -62,7 +63,8 @@ class Policy:
     def under(self, caller: "Policy") -> "Policy":
         """For an agent called as a tool: its caller's restrictions hold, but not its waivers."""
         inherited = (pair for pair in caller.rules if not pair[1].kind.startswith("allow"))
-        return replace(self, rules=(*self.rules, *inherited))
+        own = [rule for _, rule in self.rules]  # a rule that both have must not ask for two people
+        return replace(self, rules=(*self.rules, *(x for x in inherited if x[1] not in own)))
 
     def barring(self, tool: str, principal: Principal | None) -> str | None:
         """The rule by which this principal may never use the tool."""
@@ -105,8 +107,10 @@ class Policy:
         origins = tuple(provenance.origins(call, run, case.earlier, listed))
         verdict = _combined(case, matched, default.decide(call, run, case.earlier, origins))
         deciding = [each.rule for each in matched.get("approvers", ())]
+        # A rule that only sets an expiry, or bars the requester, asks for no further person.
+        seating = [rule for rule in deciding if rule.approver_roles or rule.count > 1]
         terms = Terms(
-            tuple(rule.approver_roles for rule in deciding if rule.approver_roles),
+            tuple(x.approver_roles for x in seating for _ in range(x.count)),
             any(rule.not_requester for rule in deciding),
             "confirm" in matched,
         )

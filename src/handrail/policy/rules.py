@@ -12,6 +12,7 @@ from handrail.policy import conditions
 from handrail.policy.conditions import Comparisons, Condition, Facts
 
 EVERY_TOOL = "*"
+MAX_APPROVERS = 20
 Kind = Literal["allow", "ask", "deny", "confirm", "allow_targets", "approvers", "budget"]
 Names = str | Collection[str]
 Reason = str | Callable[..., str | Awaitable[str]]
@@ -41,6 +42,7 @@ class Rule:
     reason: Reason = ""
     targets: frozenset[str] = frozenset()
     approver_roles: tuple[str, ...] = ()
+    count: int = 1
     not_requester: bool = False
     period: timedelta | None = None
     """Until an approval expires, or over which a budget is counted."""
@@ -151,17 +153,26 @@ def approvers(
     tool: Any,
     by: Names | None = None,
     *,
+    count: int = 1,
     not_requester: bool = False,
     expires: timedelta | None = None,
     **scope: Unpack[Scope],
 ) -> Rule:
-    """Say who may decide on calls that wait: someone with one of the roles in `by`."""
+    """Say who must approve calls that wait: `count` people, each with one of the roles in `by`.
+
+    Each such rule that matches a call is met by different people.
+    """
+    if type(count) is not int or not 1 <= count <= MAX_APPROVERS:
+        raise UsageError(
+            f"The count of approvers must be from 1 to {MAX_APPROVERS}, not {count!r}."
+        )
     roles = () if by is None else _names(by, "by")
     return Rule(
         "approvers",
         _tools(tool),
         scope,
         approver_roles=roles,
+        count=count,
         not_requester=not_requester,
         period=expires,
     )

@@ -7,6 +7,10 @@ THE_FILE = "[the file]"
 NOT_RUN_AGAIN = "[This is the result of the identical call made before. It was not run again.]\n"
 AWAITING_APPROVAL = "Waiting for a person's approval."
 TOO_MANY = "Not run: too many calls are running, or waiting for a person. Tell the user."
+NOT_CHECKED = (
+    "Not run yet: the call is approved, but could not be checked just now. "
+    "Call again later with exactly the same arguments."
+)
 NOT_RECORDED = (
     "Handrail could not keep its record, so this call may not have run. Tell the user. "
     "Calling again with exactly the same arguments will not run it twice."

@@ -123,11 +123,13 @@ def heading(call: Call, run: Run, reader: Principal) -> str:
 
 def progress(call: Call, run: Run) -> str:
     """Who has said yes to a waiting call, and who still must. Empty if it needs one approver."""
-    if call.status != "waiting" or not (call.terms.confirm and run.principal):
+    terms = call.terms
+    if call.status != "waiting" or not (terms.confirm or len(terms.seats) > 1):
         return ""
-    missing = run.missing(call)
-    wanted = [f"{run.principal.id}'s confirmation"] * ("requester" in missing)
-    wanted += ["an approver's yes"] * ("approver" in missing)
+    awaits_requester = run.principal and "requester" in run.missing(call)
+    wanted = [f"{run.principal.id}'s confirmation"] if run.principal and awaits_requester else []
+    for seat in terms.open_seats(run.signers(call), run.principal):
+        wanted.append(f"a yes from {' or '.join(seat)}" if seat else "an approver's yes")
     signers = " and ".join(each.by for each in call.signatures)
     return f"{signers} said yes. " * bool(signers) + f"It still needs {' and '.join(wanted)}."
 
@@ -169,10 +171,11 @@ def failure(call: Call) -> str:
 
 def deciders(call: Call) -> str:
     terms = call.terms
-    needs = [" or ".join(group) for group in terms.roles]
-    approver = "; ".join(needs + ["not the requester"] * terms.not_requester)
+    needs = [" or ".join(seat) or "any approver" for seat in terms.roles]
+    people = f"{len(needs)} people: {', '.join(needs)}" if len(needs) > 1 else "".join(needs)
+    approver = "; ".join(filter(None, [people, "not the requester" * terms.not_requester]))
     if terms.confirm and call.attempt:  # a confirmation gives no right to settle
         return "; ".join(filter(None, ["approve", approver]))
     if terms.confirm:
-        return f"the requester, and a second person ({approver})" if approver else "the requester"
+        return f"the requester, and also {approver}" if approver else "the requester"
     return approver

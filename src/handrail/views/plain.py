@@ -10,8 +10,9 @@ from typing import Any, cast
 from typing_extensions import TypedDict
 
 from handrail.core.run import Call, Run, RunStatus
+from handrail.core.terms import Signer
 from handrail.core.transitions import CallStatus
-from handrail.core.values import Figure, Origin, Signer, Usage, tenant_of
+from handrail.core.values import Figure, Origin, Usage, tenant_of
 from handrail.text import exact_json
 
 
@@ -69,7 +70,7 @@ def call_data(call: Call, run: Run) -> CallData:
 
 def needs(call: Call, run: Run) -> list[Signer]:
     """Whose yes the call waits for, the requester first."""
-    return sorted(run.missing(call), reverse=True) if call.status == "waiting" else []
+    return run.missing(call) if call.status == "waiting" else []
 
 
 def version(call: Call) -> str:

@@ -56,8 +56,9 @@ def _run(agent: Agent, case: Case, principal: Principal | None, deps: object) ->
     while waiting := [call for call in run.pending if call.status == "waiting"]:
         for call in waiting:  # all that an approval can start here is a stub
             roles = tuple(role for group in call.terms.roles for role in group)
-            approver = Principal(_APPROVER, roles, tenant_of(principal))
-            for who in run.missing(call):
+            for number, who in enumerate(run.missing(call)):
+                name = f"{_APPROVER} {number + 1}" if number else _APPROVER
+                approver = Principal(name, roles, tenant_of(principal))
                 agent.approve(
                     call.id, by=principal if principal and who == "requester" else approver
                 )

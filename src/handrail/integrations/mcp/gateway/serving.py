@@ -14,7 +14,7 @@ import mcp_types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
-from handrail.core.errors import HandrailError, ToolError
+from handrail.core.errors import HandrailError, RuleError, ToolError
 from handrail.core.values import Limits, Principal
 from handrail.gate.toolset import Toolset
 from handrail.integrations.mcp import definitions, exact, redaction
@@ -250,4 +250,4 @@ def _told(error: BaseException | None) -> str:
     if isinstance(error, ToolError):
         return str(error)
     _log.error("%s", error, exc_info=None if isinstance(error, HandrailError) else error)
-    return mcp_notices.NOT_RECORDED
+    return mcp_notices.NOT_CHECKED if isinstance(error, RuleError) else mcp_notices.NOT_RECORDED
