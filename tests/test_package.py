@@ -36,6 +36,7 @@ def test_the_public_names():
             "DecisionError",
             "File",
             "Gate",
+            "Grant",
             "HandrailError",
             "Journal",
             "KeyReused",

@@ -8,6 +8,7 @@ from handrail.core import events
 if TYPE_CHECKING:
     from handrail.agent import Agent
     from handrail.core.errors import DecisionError, HandrailError, KeyReused, RuleError, ToolError
+    from handrail.core.grants import Grant
     from handrail.core.run import Call, Run
     from handrail.core.values import Limits, Principal
     from handrail.gate.gate import Gate
@@ -24,6 +25,7 @@ __all__ = [
     "DecisionError",
     "File",
     "Gate",
+    "Grant",
     "HandrailError",
     "Journal",
     "KeyReused",
@@ -44,6 +46,7 @@ __all__ = [
 _HOMES = {
     "agent": ["Agent"],
     "core.errors": ["DecisionError", "HandrailError", "KeyReused", "RuleError", "ToolError"],
+    "core.grants": ["Grant"],
     "core.run": ["Call", "Run"],
     "core.values": ["Limits", "Principal"],
     "gate.gate": ["Gate"],

@@ -70,13 +70,16 @@ class Setup:
                 f'tool_choice must be "auto", "none", "any" or a tool\'s name, and no tool '
                 f"that this principal may use matches {choice!r}."
             )
+        # A model that `invents` is too small to follow this, and has a protocol of its own.
+        has_effects = not (self.model.invents or self.toolset.effects.isdisjoint(usable))
+        advice = notices.ASK_TOGETHER if has_effects else ""
         return RunStarted(
             now(),
             run_id=run_id,
             prompt=clean(prompt),
             agent=self.name,
             model=self.model.name,
-            instructions=clean(self.instructions),
+            instructions=clean("\n\n".join(filter(None, [self.instructions, advice]))),
             tools=self.catalogue.first(choice, usable),
             principal=principal,
             tool_choice=choice,

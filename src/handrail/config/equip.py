@@ -97,7 +97,7 @@ class ToolBuilder:
             password=mail.password and self.secret(mail.password),
             ca_file=mail.ca_file and self._path(mail.ca_file),
         )
-        return toolbox.email_tool(server, allow=mail.allow)
+        return toolbox.email_tool(server, allow=mail.allow, clients=self.store)
 
     def _operations(self, api: shape.OpenApi) -> list[Tool[..., Any]]:
         from handrail.integrations.openapi import openapi_tools

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from handrail.integrations.temporal import Workers
 
 _MAX_BYTES = 1_000_000
-_RULES = ("allow", "ask", "deny", "confirm", "allow_targets", "approvers", "budget")
+_RULES = ("allow", "ask", "deny", "confirm", "allow_targets", "directory", "approvers", "budget")
 
 
 class Config:

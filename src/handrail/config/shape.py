@@ -103,6 +103,10 @@ class Targets(Scoped):
     values: Names
 
 
+class Directory(Scoped):
+    values: Function | Names
+
+
 class Approvers(Scoped):
     by: Names | None = None
     count: StrictInt = 1
@@ -247,5 +251,6 @@ class Document(Table):
     deny: list[Reasoned] = []
     confirm: list[Reasoned] = []
     allow_targets: list[Targets] = []
+    directory: list[Directory] = []
     approvers: list[Approvers] = []
     budget: list[Budget] = []

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from handrail.core.grants import Grant
 from handrail.core.messages import PastStep, Reply
 from handrail.core.terms import Terms
 from handrail.core.values import (
@@ -26,7 +27,7 @@ from handrail.core.values import (
 Refusal = Literal[
     "invalid", "denied", "rejected", "expired", "changed", "limit", "budget", "cancelled", "skipped"
 ]
-Decision = Literal["approve", "reject", "settle", "cancel"]
+Decision = Literal["approve", "reject", "settle", "cancel", "revoke"]
 Answers = tuple[tuple[str, bool | None], ...]
 """What users' functions said of a call, by their fingerprints. None stands for an error."""
 StateChanges = tuple[tuple[str, str | None], ...]
@@ -228,6 +229,8 @@ class CallHeld(CallEvent):
     preview: str = ""
     unsourced: tuple[Figure, ...] = ()
     answers: Answers = ()
+    new_targets: tuple[Origin, ...] = ()
+    """They make it an alarm."""
 
 
 @dataclass(frozen=True)
@@ -242,6 +245,8 @@ class CallEdited(CallEvent):
     digests: tuple[str, ...] = ()
     preview: str | None = None
     """The preview of the new arguments. It is None in journals before format 3."""
+    new_targets: tuple[Origin, ...] = ()
+    """Those that raised the alarm, and are still there."""
 
 
 @dataclass(frozen=True)
@@ -260,6 +265,26 @@ class CallSigned(CallEvent):
 @dataclass(frozen=True)
 class CallApproved(CallSigned):
     """The last yes that the call needed."""
+
+    targets: tuple[str, ...] = ()
+    """The digests of its targets and links, which from now on raise no alarm."""
+
+
+@dataclass(frozen=True)
+class GrantGiven(CallEvent):
+    by: str
+    roles: tuple[str, ...]
+    grant: Grant
+    expires: datetime
+    key: str
+    """A digest of the requester, agent, tool and conversation that it is for."""
+    rule: str
+    """The rule that held the call."""
+
+
+@dataclass(frozen=True)
+class GrantRevoked(CallEvent):
+    by: str
 
 
 @dataclass(frozen=True)

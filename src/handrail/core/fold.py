@@ -137,16 +137,22 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
             call = replace(
                 call, origins=event.origins, preview=event.preview, unsourced=event.unsourced
             )
-            call = replace(call, held_at=event.at, expires=event.expires)
+            call = replace(
+                call, held_at=event.at, expires=event.expires, new_targets=event.new_targets
+            )
             return replace(call, approval=None, signatures=(), is_previewed=True)
         case e.CallEdited():
             call = replace(call, origins=(), unsourced=(), signatures=(), terms=event.terms)
             call = replace(call, edit_notice=event.notice, preview=event.preview or "")
-            call = replace(call, is_previewed=event.preview is not None)
+            call = replace(
+                call, is_previewed=event.preview is not None, new_targets=event.new_targets
+            )
             return with_arguments(call, event.arguments, call.requested_json, event.digests)
         case e.CallSigned():
             approval = event if isinstance(event, e.CallApproved) else None
             return replace(call, approval=approval, signatures=(*call.signatures, event))
+        case e.GrantGiven() | e.GrantRevoked():
+            return replace(call, grant=event if isinstance(event, e.GrantGiven) else None)
         case e.CallRefused():
             call = replace(call, rule=event.rule or call.rule, quotes_data=event.quotes_data)
             return replace(call, result=event.result, refusal=event.cause)

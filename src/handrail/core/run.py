@@ -8,8 +8,17 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from handrail.core import alarms
 from handrail.core.errors import NotFoundError
-from handrail.core.events import CallApproved, CallSigned, CallStarted, Event, Refusal, RunStarted
+from handrail.core.events import (
+    CallApproved,
+    CallSigned,
+    CallStarted,
+    Event,
+    GrantGiven,
+    Refusal,
+    RunStarted,
+)
 from handrail.core.terms import Signer, Terms
 from handrail.core.transitions import FINAL, CallStatus
 from handrail.core.values import (
@@ -57,6 +66,10 @@ class Call(Struct, frozen=True):
     """`preview` was made for these arguments, and so is part of what a person approves."""
     origins: tuple[Origin, ...] = ()
     """Where each target came from, for the approver."""
+    new_targets: tuple[Origin, ...] = ()
+    """The targets and links that make it an alarm."""
+    grant: GrantGiven | None = None
+    """The grant that was given with its approval, until that is revoked."""
     unsourced: tuple[Figure, ...] = ()
     """The figures in its arguments that have no source, for the approver."""
     terms: Terms = Terms()
@@ -99,6 +112,11 @@ class Call(Struct, frozen=True):
     def arguments(self) -> dict[str, Any]:
         """A fresh copy of the arguments; empty when the model's JSON was unreadable."""
         return exact_json.plain_object(self.arguments_json) or {}
+
+    @property
+    def alarm(self) -> str:
+        """Empty for a routine wait. Otherwise it says what is new, and where that came from."""
+        return alarms.sentence(self.new_targets)
 
     @property
     def preface(self) -> str:

@@ -26,6 +26,8 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
     "waiting": {
         e.CallEdited: "waiting",
         e.CallSigned: "waiting",
+        e.GrantGiven: "waiting",
+        e.CallAllowed: "ready",  # by a grant that was given meanwhile
         e.CallApproved: "ready",
         e.CallRefused: "refused",
     },
@@ -61,6 +63,6 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
 }
 
 for _status, _moves in TRANSITIONS.items():
-    _moves[e.DecisionRefused] = _status  # it can be recorded at any time, and changes nothing
+    _moves[e.DecisionRefused] = _moves[e.GrantRevoked] = _status  # they can come at any time
 
 FINAL: frozenset[CallStatus] = frozenset({"succeeded", "failed", "refused"})

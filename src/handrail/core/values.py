@@ -238,6 +238,8 @@ class Origin:
     tool: str = ""
     call_id: str = ""
     """The call in whose result the value first appeared."""
+    is_link: bool = False
+    """It is a link inside an argument, and not a whole one."""
 
     @property
     def is_vouched_for(self) -> bool:

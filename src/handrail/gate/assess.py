@@ -18,7 +18,9 @@ from handrail.gate.conversation import Conversation
 from handrail.gate.judging import Judge, Refused, Unchecked
 from handrail.gate.ledger import Draft
 from handrail.gate.toolset import Toolset
+from handrail.gate.triage import Triage
 from handrail.grounding import gathering
+from handrail.policy import targets
 from handrail.policy.budgets import Spent
 from handrail.policy.default import REPEAT, Verdict
 from handrail.text import exact_json, notices
@@ -35,6 +37,8 @@ class Assessor:
     judge: Judge
     tools: Mapping[str, Tool[..., Any]]
     """The tools of the toolset, and any of Handrail's own."""
+    triage: Triage | None = None
+    """Editing a call and rehearsing need none."""
 
     @classmethod
     def of(cls, toolset: Toolset, earlier: Lineage, spent: Spent, deps: object = None) -> Self:
@@ -76,6 +80,8 @@ class Assessor:
             verdict = await self._judge(draft, call := draft.run.call(call_id))
             self._check_sequence(draft, call)
             if verdict.action != "allow":
+                verdict = await self._sorted(draft, call, verdict)
+            if verdict.action != "allow":
                 return draft.add(await self._held(draft, call, verdict))
             why = verdict.reason, verdict.rule, verdict.terms, verdict.answers
             draft.add(e.CallAllowed(draft.now, call_id, *why))
@@ -108,7 +114,9 @@ class Assessor:
                 raise InvalidEdit(f"Cannot approve {call.id} with these changes: {verdict.reason}.")
             notice = notices.edited(arguments)
             event = e.CallEdited(draft.now, call.id, person.id, arguments, notice, verdict.terms)
-            draft.add(replace(event, digests=digests, preview=preview))
+            kept = {each.shown for each in targets.watched(edited)}
+            new = tuple(each for each in call.new_targets if each.value in kept)
+            draft.add(replace(event, digests=digests, preview=preview, new_targets=new))
 
     async def start(self, draft: Draft, call_id: str, claim: Callable[..., e.CallEvent]) -> bool:
         """Check a call against today's tools and policy. If it passes, add the event `claim`."""
@@ -126,13 +134,12 @@ class Assessor:
                 and draft.now >= call.held_at + verdict.lifetime
             ):
                 raise Refused("expired", notices.EXPIRED)  # by today's rules, or after an edit
-            if (
-                verdict.action == "ask"
-                and call.status == "ready"
-                and draft.run.missing(call, terms=verdict.terms)  # by today's rules
-            ):
-                draft.add(await self._held(draft, call, verdict))
-                return False
+            is_due = verdict.action == "ask" and call.status == "ready"
+            if is_due and draft.run.missing(call, terms=verdict.terms):  # by today's rules
+                verdict = await self._sorted(draft, call, verdict)
+                if verdict.action == "ask":
+                    draft.add(await self._held(draft, call, verdict))
+                    return False
         except Refused as refused:
             draft.add(_not_started(draft, call, refused))
             return False
@@ -168,6 +175,11 @@ class Assessor:
         needs_values = call.name in self.toolset.ruled or call.declaration.effect != "read"
         values = self._guarded(tool.values, call) if needs_values else {}
         return await self.judge.verdict(draft, call, tool, values)
+
+    async def _sorted(self, draft: Draft, call: Call, verdict: Verdict) -> Verdict:
+        if self.triage is None:
+            return verdict
+        return await self.triage.sorted(draft, call, self.tools[call.name], verdict)
 
     def _check_unchanged(self, draft: Draft, call: Call) -> None:
         tool = self.tools.get(call.name)
@@ -217,6 +229,7 @@ class Assessor:
             preview,
             tuple(unsourced[:_MAX_UNSOURCED]),
             verdict.answers,
+            verdict.new_targets,
         )
 
     def _guarded(self, read: Callable[[str], T], call: Call, text: str = "") -> T:

@@ -9,11 +9,12 @@ from typing import Any, Unpack
 
 import pydantic_core
 
+from handrail.core.grants import Grant
 from handrail.core.run import Call, Run, id_of
 from handrail.core.values import Principal
-from handrail.gate import decisions, rehearsal
+from handrail.gate import decisions, granting, rehearsal
 from handrail.gate.assess import Assessor
-from handrail.gate.decisions import Finding, Person
+from handrail.gate.decisions import Chosen, Finding, Person
 from handrail.gate.ledger import Draft
 from handrail.journal import Journal
 from handrail.support.threads import Handover, blocking, in_thread, portal
@@ -54,32 +55,39 @@ class Decider(ABC):
 
     def approve(
         self,
-        call_id: Call | str,
+        call_id: Chosen,
         *,
         by: Person,
         note: str = "",
         arguments: Mapping[str, Any] | None = None,
+        grant: Grant | None = None,
         deps: object = None,
     ) -> Run:
-        """Let a waiting call run, or give one yes of two that it needs. The model reads `note`.
+        """Let a waiting call run, or give one yes of several that it needs. The model reads `note`.
+
+        A list of calls is one decision: it holds for all of them or for none, and never for an
+        alarm. A `grant` says yes to later calls like this one too.
 
         `arguments` replace those of the same name, and the call is checked again, with `deps`.
         Raises DecisionError if it then fails, if `by` may not decide, or if another decision came
         first. Given a Call, it also raises if someone has edited the arguments since.
         """
         if not arguments:
-            return decisions.approve(self.journal, call_id, by=by, note=note)
+            return decisions.approve(self.journal, call_id, by=by, note=note, grant=grant)
         return portal.call(
-            lambda: self.aapprove(call_id, by=by, note=note, arguments=arguments, deps=deps)
+            lambda: self.aapprove(
+                call_id, by=by, note=note, arguments=arguments, grant=grant, deps=deps
+            )
         )
 
     async def aapprove(
         self,
-        call_id: Call | str,
+        call_id: Chosen,
         *,
         by: Person,
         note: str = "",
         arguments: Mapping[str, Any] | None = None,
+        grant: Grant | None = None,
         deps: object = None,
     ) -> Run:
         """Like `approve`. Async rules check the new `arguments` on the caller's event loop."""
@@ -92,11 +100,19 @@ class Decider(ABC):
             Handover(checking, loop).result()
 
         approve = partial(decisions.approve, self.journal, call_id, by=by, note=note)
-        return await in_thread(partial(approve, edit=edit if arguments else None))
+        return await in_thread(partial(approve, edit=edit if arguments else None, grant=grant))
 
-    def reject(self, call_id: Call | str, *, by: Person, note: str = "") -> Run:
-        """Refuse a waiting call. The model reads `note`."""
-        return decisions.reject(self.journal, id_of(call_id), by=by, note=note)
+    def reject(self, call_id: Chosen, *, by: Person, note: str = "") -> Run:
+        """Refuse a waiting call, or a list of them that holds no alarm. The model reads `note`."""
+        return decisions.reject(self.journal, call_id, by=by, note=note)
+
+    def grants(self) -> list[granting.StandingGrant]:
+        """The grants that still hold, the one that ends first at the front."""
+        return granting.standing(self.journal)
+
+    def revoke(self, grant_id: granting.StandingGrant | Call | str, *, by: Person) -> Run:
+        """End a grant. A call that it has let through and that has not started will wait again."""
+        return decisions.revoke(self.journal, getattr(grant_id, "id", str(grant_id)), by=by)
 
     def settle(
         self,

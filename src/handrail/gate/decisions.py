@@ -1,62 +1,73 @@
 """What people decide about calls. Nothing here runs a tool."""
 
-from collections.abc import Callable
-from typing import Literal, Unpack
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Literal, Unpack, cast
 
 from handrail.core import events as e
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
+from handrail.core.grants import Grant
 from handrail.core.run import Call, Run, id_of, run_id_of
 from handrail.core.values import Principal, tenant_of
-from handrail.gate.ledger import Draft, Ledger
+from handrail.gate import granting
+from handrail.gate.ledger import Draft, Ledger, now
 from handrail.gate.upkeep import as_of_now, notice_lapses
-from handrail.journal import Journal
+from handrail.journal import Conflict, Journal
 from handrail.journal.store import Erased
+from handrail.policy import grants, targets
 from handrail.text import notices
 from handrail.text.strings import clean, shorten
 from handrail.views.audit import Whose
 
 MAX_REFUSALS, MAX_REFUSALS_OF_A_PERSON = 100, 5
 """How many refused decisions are recorded for one call."""
+MAX_BATCH = 1000
 EDITED_SINCE = "its arguments were changed after you saw them. Look at it again."
 
 Finding = Literal["succeeded", "failed"]
 Person = Principal | str
+Chosen = Call | str | Sequence[Call | str]
+"""One call or its id, or a batch of them."""
 Edit = Callable[[Draft, Call, Principal], None]
 
 
 def approve(
-    journal: Journal, shown: Call | str, *, by: Person, note: str = "", edit: Edit | None = None
+    journal: Journal,
+    shown: Chosen,
+    *,
+    by: Person,
+    note: str = "",
+    edit: Edit | None = None,
+    grant: Grant | None = None,
 ) -> Run:
     """Given a Call and not its id, the yes is only for the arguments that the Call holds."""
-    call_id = id_of(shown)
+    if _is_batch(shown) and (edit or grant):
+        raise UsageError("Give arguments= or grant= with one call, not with a list.")
+    seen = {x.id: x.arguments_json for x in _each(shown) if isinstance(x, Call)}
 
     def decide(draft: Draft, call: Call, person: Principal) -> None:
         if call.status != "waiting":
-            # Approving again changes nothing, unless it is of other arguments.
-            if (
-                call.approval is None
-                or call.status in ("unknown", "refused")
-                or edit
-                or call.edit_notice
-            ):
+            # Approving again changes nothing, unless it is of other arguments or of more calls.
+            is_approved = call.approval or call.rule == grants.RULE
+            is_more = edit or call.edit_notice or (grant and not call.grant)
+            if not is_approved or call.status in ("unknown", "refused") or is_more:
                 raise _cannot("approve", call, draft.run)
             return
         _check_may("approve", call, person, draft.run)
-        if isinstance(shown, Call) and shown.arguments_json != call.arguments_json:
+        if seen.get(call.id, call.arguments_json) != call.arguments_json:
             raise DecisionError(f"Cannot approve {call.id}: {EDITED_SINCE}")
         if edit:
             edit(draft, call, person)
-            _check_may("approve", call := draft.run.call(call_id), person, draft.run)
+            _check_may("approve", call := draft.run.call(call.id), person, draft.run)
+        if grant:
+            granting.give(journal, grant, draft, call, person)
         if draft.run.awaits(call, person):
-            said, binding = clean(note or ""), draft.run.binding(call)
-            kind = e.CallSigned if draft.run.missing(call, person) else e.CallApproved
-            notice = notices.approval_note(said)
-            draft.add(kind(draft.now, call.id, person.id, binding, said, person.roles, notice))
+            draft.add(_signature(draft, call, person, clean(note or "")))
 
-    return _decide(journal, call_id, by, "approve", decide)
+    return _decide(journal, shown, by, "approve", decide)
 
 
-def reject(journal: Journal, call_id: str, *, by: Person, note: str = "") -> Run:
+def reject(journal: Journal, chosen: Chosen, *, by: Person, note: str = "") -> Run:
     def decide(draft: Draft, call: Call, person: Principal) -> None:
         if call.status == "waiting":
             if not person.is_same(draft.run.principal):  # who may withdraw
@@ -66,7 +77,11 @@ def reject(journal: Journal, call_id: str, *, by: Person, note: str = "") -> Run
         elif call.refusal != "rejected":
             raise _cannot("reject", call, draft.run)
 
-    return _decide(journal, call_id, by, "reject", decide)
+    return _decide(journal, chosen, by, "reject", decide)
+
+
+def revoke(journal: Journal, grant_id: str, *, by: Person) -> Run:
+    return _decide(journal, grant_id, by, "revoke", granting.revoke)
 
 
 def settle(
@@ -162,10 +177,42 @@ def pending(journal: Journal, **whose: Unpack[Whose]) -> list[tuple[Run, Call]]:
     return [(run, call) for run in runs for call in run.calls if call.needs_person]
 
 
-def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, decide: Edit) -> Run:
+def _decide(
+    journal: Journal, chosen: Chosen, by: Person, decision: e.Decision, decide: Edit
+) -> Run:
+    """Record one decision on each of the calls, or on none. Returns the first call's run."""
     if not (isinstance(by, Principal) or (isinstance(by, str) and by.strip())):
         raise UsageError('Say who decides, as in by="alice".')
     person = by if isinstance(by, Principal) else Principal(clean(by))
+    call_ids = list(dict.fromkeys(map(id_of, _each(chosen))))
+    if not 0 < len(call_ids) <= MAX_BATCH:
+        raise UsageError(f"Give from 1 to {MAX_BATCH:,} calls to {decision}.")
+    while True:
+        one_of_each = {run_id_of(each): each for each in call_ids}
+        ledgers = {key: _opened(journal, each) for key, each in one_of_each.items()}
+        at = now()
+        drafts = {key: Draft(ledger.run, at) for key, ledger in ledgers.items()}
+        for call_id in call_ids:
+            call = (draft := drafts[run_id_of(call_id)]).run.call(call_id)
+            try:
+                _check_tenant(decision, call_id, person, draft.run)
+                if call.status == "waiting" and call.alarm and _is_batch(chosen):
+                    raise DecisionError(
+                        f"Cannot {decision} {call_id} in a list, so nothing was decided. It is an "
+                        f"alarm, which takes a decision of its own. {call.alarm}"
+                    )
+                decide(draft, call, person)
+            except DecisionError as error:
+                record_refusal(ledgers[call.run_id], call_id, person, decision, str(error))
+                raise
+        grown = [(x.whole(), len(x.run.events)) for x in drafts.values() if x.added]
+        with contextlib.suppress(Conflict):  # someone else wrote first, so look again
+            if grown:
+                journal.append_together(grown)
+            return journal.root(drafts[run_id_of(call_ids[0])].whole())
+
+
+def _opened(journal: Journal, call_id: str) -> Ledger:
     try:
         ledger = Ledger(journal, journal.run(run_id_of(call_id)))
     except Erased:
@@ -175,13 +222,25 @@ def _decide(journal: Journal, call_id: str, by: Person, decision: e.Decision, de
             f"There is no call {call_id} in the journal {journal.location}."
         ) from None
     ledger.commit_blocking(notice_lapses)
-    try:
-        _check_tenant(decision, ledger.run.call(call_id).id, person, ledger.run)
-        ledger.commit_blocking(lambda draft: decide(draft, draft.run.call(call_id), person))
-    except DecisionError as error:
-        record_refusal(ledger, call_id, person, decision, str(error))
-        raise
-    return journal.root(ledger.run)
+    return ledger
+
+
+def _is_batch(chosen: Chosen) -> bool:
+    return isinstance(chosen, list | tuple)
+
+
+def _each(chosen: Chosen) -> Sequence[Call | str]:
+    return chosen if isinstance(chosen, list | tuple) else [cast(Call | str, chosen)]
+
+
+def _signature(draft: Draft, call: Call, person: Principal, note: str) -> e.CallSigned:
+    run, notice = draft.run, notices.approval_note(note)
+    signed = draft.now, call.id, person.id, run.binding(call), note, person.roles, notice
+    if run.missing(call, person):
+        return e.CallSigned(*signed)
+    is_personal = not call.terms.seats
+    keys = (targets.key(x, call, run, is_personal=is_personal) for x in targets.watched(call))
+    return e.CallApproved(*signed, tuple(dict.fromkeys(keys)))
 
 
 def _check_tenant(verb: str, what: str, person: Principal, run: Run) -> None:

@@ -77,7 +77,7 @@ class Inquiry:
 
     async def matches(self, rule: Rule) -> bool:
         try:
-            return await rule.matches(self.facts, lambda x: self._remembered(x, self._as_condition))
+            return await rule.matches(self.facts, lambda x: self._remembered(x, self.holds))
         except (KeyError, OSError) as error:  # a caller's rule names what this tool lacks
             raise NoAnswer from error
 
@@ -102,7 +102,7 @@ class Inquiry:
             return ""
         return str(await self._ask(function, *passed_on) or "")
 
-    async def _as_condition(self, function: Function) -> bool:
+    async def holds(self, function: Function) -> bool:
         if not isinstance(answer := await self._ask(function), bool | Calls):
             # A forgotten `return` must not read as "no objection".
             kind = type(answer).__name__

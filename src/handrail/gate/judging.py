@@ -117,6 +117,24 @@ class Judge:
         digest = hashlib.sha256(preview.encode()).hexdigest()[:16]  # so the rest counts too
         return f"{shorten(preview, _MAX_PREVIEW)} [cut; the whole has the digest {digest}]"
 
+    async def look_up(
+        self, draft: Draft, call: Call, directory: Callable[..., Any], texts: list[str]
+    ) -> set[str]:
+        """Those of the texts that a directory knows. One that fails knows none, and so alarms."""
+
+        async def ask(inquiry: Inquiry) -> set[str]:
+            found = set()
+            for text in texts:
+                inquiry.facts = inquiry.facts._replace(values={"target": text})
+                found |= {text} if await inquiry.holds(directory) else set()
+            return found
+
+        may_block = not self.toolset.callbacks[id(directory)].is_async
+        try:
+            return await self._inquire(draft, call, {}, ask, may_block) if texts else set()
+        except Unchecked:
+            return set()
+
     async def _matches(self, inquiry: Inquiry, call: Call, draft: Draft) -> list[Match]:
         found = []
         for name, rule in self.toolset.policy.covering(call.name, draft.run.principal):

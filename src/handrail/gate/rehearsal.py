@@ -19,6 +19,7 @@ from handrail.gate.assess import Assessor
 from handrail.gate.inquiry import NotRecorded
 from handrail.gate.judging import PREVIEW
 from handrail.gate.ledger import Draft
+from handrail.policy import grants
 from handrail.policy.budgets import Spent
 from handrail.text import notices
 
@@ -71,7 +72,7 @@ async def rehearse(
 
 async def _judged(assessor: Assessor, draft: Draft, past: Call) -> Difference:
     of_call = functools.partial(Difference, past.id, past.name, past.arguments)
-    was = _ACTIONS[past.status]
+    was = "ask" if past.rule == grants.RULE else _ACTIONS[past.status]  # a grant is a person's yes
     try:
         await assessor.assess(draft, past.id)
     except NotRecorded as error:

@@ -24,6 +24,7 @@ from handrail.gate.execute import Attempt
 from handrail.gate.judging import Judge
 from handrail.gate.ledger import Draft, Ledger
 from handrail.gate.toolset import Toolset
+from handrail.gate.triage import Triage
 from handrail.journal.database import Unavailable
 from handrail.support import shutdown
 from handrail.text import notices
@@ -31,7 +32,7 @@ from handrail.tools.options import DEFAULT_TIMEOUT
 from handrail.tools.tool import Tool
 
 # These change nothing that a model is shown, or that a submission's key refers to.
-_HARMLESS = e.RunResumed | e.RunFailed | e.LateOutcome | e.DecisionRefused
+_HARMLESS = e.RunResumed | e.RunFailed | e.LateOutcome | e.DecisionRefused | e.GrantRevoked
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Session:
         self._tools = {**own_tools, **toolset.tools} if own_tools else toolset.tools
         self._conversation = Conversation(self.earlier, toolset.read, ledger.known_calls)
         judge = Judge(toolset, self._conversation, ledger.journal.spent, deps)
-        self._assessor = Assessor(judge, self._tools)
+        self._assessor = Assessor(judge, self._tools, Triage(judge, ledger.journal))
         self._deps = deps
 
     @property

@@ -17,6 +17,8 @@ from handrail.tools.schemas import pointers
 from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool, by_name
 
+_DIRECTORY = ToolSpec("a directory", "", {"properties": {"target": {}}})
+
 
 @dataclass(frozen=True)
 class Toolset:
@@ -124,6 +126,11 @@ def _callbacks(tools: Mapping[str, Tool[..., Any]], policy: Policy) -> dict[int,
     for name, rule in policy.rules:
         for function in rule.functions:
             add(function, f'"{name}"', tools if EVERY_TOOL in rule.tools else rule.tools)
+    directories = [(f'"{name}"', rule.look_up) for name, rule in policy.rules]
+    directories += [(f"The directory of {name}", tool.directory) for name, tool in tools.items()]
+    for what, function in (pair for pair in directories if pair[1] is not None):
+        found[id(function)] = callback = Callback(function, what)
+        callback.check(_DIRECTORY, what)
     return found
 
 

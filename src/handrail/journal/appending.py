@@ -34,6 +34,11 @@ class Writer:
             threads.start(self._drain)
         return landing
 
+    def commit_together(self, appends: list[Append]) -> None:
+        """Write all of the appends, or else none and raise. It blocks."""
+        with self._database.lock:
+            self._commit(appends, all_or_none=True)
+
     def _drain(self) -> Callable[[], None]:
         while True:
             with self._database.lock:
@@ -56,13 +61,15 @@ class Writer:
         # It was one append's fault, and the others may land.
         return [error for each in appends for error in self._errors([each])]
 
-    def _commit(self, appends: list[Append]) -> list[Exception | None]:
+    def _commit(self, appends: list[Append], all_or_none: bool = False) -> list[Exception | None]:
         database, began = self._database, time.monotonic()
         names = [x.run.id for x in appends] + [b.account for x in appends for b in x.balances]
         for tries in itertools.count():
             try:
                 with database.transaction(write=True, only=names) as cursor:
                     errors = writing.write(cursor, appends, self._key, database.row_locks)
+                    for refusal in filter(None, errors) if all_or_none else ():
+                        raise refusal
                 break
             except Disconnected as error:
                 if time.monotonic() - began > _RECONNECT_SECONDS or not database.was_reached:

@@ -16,10 +16,11 @@ from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.events import Event
 from handrail.core.family import Lineage
 from handrail.core.fold import fold, with_delegate
-from handrail.core.run import Run, RunStatus
+from handrail.core.run import Call, Run, RunStatus, run_id_of
 from handrail.core.values import Principal, tenant_of
 from handrail.journal import (
     appending,
+    approvals,
     chain,
     copying,
     erasure,
@@ -185,6 +186,19 @@ class Journal:
         with self._database.transaction(write=False) as cursor:
             return spending.total(cursor, account, since)
 
+    def approved_targets(self, keys: Sequence[str]) -> set[str]:
+        """Those of the keys under which a person has approved a target."""
+        with self._database.transaction(write=False) as cursor:
+            return approvals.known(cursor, keys)
+
+    def granting(self, now: datetime, keys: Sequence[str] = ()) -> Iterator[Call]:
+        """The calls that came with a grant that still holds: all, or those under these keys."""
+        for call_id in self._ids(lambda cursor, _: approvals.granting(cursor, now, keys)):
+            with contextlib.suppress(chain.Altered, NotFoundError):  # or of another tenant
+                call = self.run(run_id_of(call_id)).call(call_id)
+                if call.grant and (not keys or call.grant.key in keys):  # the index is not chained
+                    yield call
+
     def heads(self) -> dict[str, Any]:
         """Each run's length and last link, as JSON data. Keep them elsewhere, for `verify`."""
         self.scope.check_is_whole("The list of heads")
@@ -258,6 +272,12 @@ class Journal:
         """Submit the events, wait until they are on the disk, and announce them."""
         self.submit(run, expected).result()
         self.announce(run, run.events[expected:])
+
+    def append_together(self, grown: Sequence[tuple[Run, int]]) -> None:
+        """Like `append`, for runs that were read from this journal: all of them, or none."""
+        self._writer.commit_together([writing.Append(run, expected, ()) for run, expected in grown])
+        for run, expected in grown:
+            self.announce(run, run.events[expected:])
 
     def announce(self, run: Run, events: tuple[Event, ...]) -> None:
         """Tell the subscribers of a commit."""

@@ -35,6 +35,11 @@ TABLES = {
         run_id {text} NOT NULL, call_id {text} NOT NULL, account {text} NOT NULL,
         at {text} NOT NULL, amount {text} NOT NULL, PRIMARY KEY (run_id, call_id, account)
     )""",
+    # A row for each approved target, and one with an expiry for each grant.
+    "handrail_approvals": """(
+        run_id {text} NOT NULL, call_id {text} NOT NULL, digest {text} NOT NULL, expires {text},
+        PRIMARY KEY (run_id, call_id, digest)
+    ) {compact}""",
     "handrail_erased_spending": """(
         run_id {text} NOT NULL, salt {text} NOT NULL, account {text} NOT NULL, at {text} NOT NULL,
         amount {text} NOT NULL, expires {text} NOT NULL, PRIMARY KEY (run_id, salt)
@@ -58,6 +63,8 @@ INDEXES = (
     "ix_handrail_runs_served ON handrail_runs (served_by, status) WHERE served_by IS NOT NULL",
     "ix_handrail_calls_status ON handrail_calls (status)",
     "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
+    "ix_handrail_approvals_digest ON handrail_approvals (digest, expires)",
+    "ix_handrail_approvals_grants ON handrail_approvals (expires) WHERE expires IS NOT NULL",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
 )

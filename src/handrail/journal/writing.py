@@ -7,13 +7,14 @@ another thread takes the interpreter.
 from collections.abc import Sequence
 
 from handrail.core.errors import JournalError
-from handrail.core.events import CallEvent
+from handrail.core.events import CallApproved, CallEvent, CallHeld, GrantGiven, GrantRevoked
 from handrail.core.run import Run
-from handrail.journal import chain, index, roster, spending, store
+from handrail.journal import approvals, chain, index, roster, spending, store
 from handrail.journal.database import Cursor, Row
 from handrail.journal.store import Head
 from handrail.journal.tables import insert
 
+_CHANGES_APPROVALS = (CallApproved, CallHeld, GrantGiven, GrantRevoked)
 _SALT = "SELECT salt FROM handrail_events WHERE run_id = ? AND seq = ?"
 _TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES {} ON CONFLICT DO NOTHING"
 _EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools) VALUES {}"
@@ -46,6 +47,8 @@ class Append:
         self.sealed = chain.seal(self.added)
         ids = {event.call_id: None for event in self.added if isinstance(event, CallEvent)}
         self.calls = list(map(run.call, ids))
+        decided = {x.call_id for x in self.added if isinstance(x, _CHANGES_APPROVALS)}
+        self.decided = [call for call in self.calls if call.id in decided]
 
 
 def write(
@@ -67,6 +70,7 @@ def write(
             written.add(run.id)
             _add_rows(rows, append, head, key)
             spending.update(cursor, append.calls)  # now, for the next one's balances
+            approvals.update(cursor, append.decided)
     roster.enrol(cursor, sorted(written - heads.keys()), row_locks)
     rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock
     for statement, each in rows.items():

@@ -32,7 +32,7 @@ def objection(
 ) -> str | None:
     """Why the call does not fit, for the model. `tools` are those that share the budget."""
     cost = _cost(rule, call)
-    if cost is None or cost < 0:  # a negative amount would top the budget up
+    if cost is None:
         return notices.not_countable(rule.of)
     since = now - rule.period if rule.period else None
     accounts = {_account(rule, tool, run, earlier) for tool in tools}
@@ -45,14 +45,17 @@ def objection(
     return notices.over_budget(f"{max(rule.limit - used, Decimal()):f}", f"{rule.limit:f}", rule.of)
 
 
-def _cost(rule: Rule, call: Call) -> Decimal | None:
-    if not rule.of:
-        return Decimal(1)
+def amount(call: Call, argument: str) -> Decimal | None:
+    """None unless it is a number from 0 up. A negative amount would top a budget up."""
     try:
-        cost = Decimal(str(call.arguments.get(rule.of)))
+        cost = Decimal(str(call.arguments.get(argument)))
     except ArithmeticError:
         return None
-    return cost if cost.is_finite() else None
+    return cost if cost.is_finite() and cost >= 0 else None
+
+
+def _cost(rule: Rule, call: Call) -> Decimal | None:
+    return amount(call, rule.of) if rule.of else Decimal(1)
 
 
 def _account(rule: Rule, tool: str, run: Run, earlier: Lineage) -> str:

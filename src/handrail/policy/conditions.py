@@ -81,6 +81,13 @@ def reads_disk(condition: Comparisons) -> bool:
     return any("inside" in comparisons for comparisons in condition.values())
 
 
+def has_choices(name: str, spec: ToolSpec) -> bool:
+    """Whether the tool's author has listed every value that the argument can have."""
+    root = spec.input_schema
+    schema = resolved(root, root).get("properties", {}).get(name)
+    return isinstance(schema, dict) and bool(_choices(schema, root))
+
+
 def schema_of(name: str, spec: ToolSpec, what: str) -> Any:
     properties = resolved(spec.input_schema, spec.input_schema).get("properties", {})
     if name not in properties:

@@ -1,8 +1,8 @@
 """The default policy. It reads declarations and the record, never the model's reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from handrail.core import family
 from handrail.core.events import Answers, Refusal
@@ -27,6 +27,12 @@ class Verdict(NamedTuple):
     origins: tuple[Origin, ...] = ()
     charges: tuple[Charge, ...] = ()
     answers: Answers = ()
+    listed: frozenset[str] = frozenset()
+    """The targets that `allow_targets` rules vouch for."""
+    directory: frozenset[str] = frozenset()
+    look_ups: tuple[Callable[..., Any], ...] = ()
+    """What the `directory` rules give: entries, and functions."""
+    new_targets: tuple[Origin, ...] = ()
 
 
 def decide(call: Call, run: Run, earlier: Lineage, origins: Sequence[Origin]) -> Verdict:

@@ -9,8 +9,8 @@ from handrail.core.errors import UsageError
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.terms import Terms
-from handrail.core.values import Charge, Principal, ToolSpec
-from handrail.policy import budgets, default, provenance
+from handrail.core.values import Charge, Origin, Principal, ToolSpec
+from handrail.policy import budgets, default, provenance, targets
 from handrail.policy.default import Verdict
 from handrail.policy.rules import EVERY_TOOL, Kind, Rule
 from handrail.text import notices
@@ -104,7 +104,10 @@ class Policy:
             charges[charge.account] = max(charge, other, key=lambda each: each.seconds or 0)
 
         listed = {value for each in matched.get("allow_targets", ()) for value in each.rule.targets}
-        origins = tuple(provenance.origins(call, run, case.earlier, listed))
+        origins: tuple[Origin, ...] = ()
+        if call.declaration.targets:
+            aimed = list(targets.declared(call))
+            origins = tuple(provenance.origins(aimed, call, run, case.earlier, listed))
         verdict = _combined(case, matched, default.decide(call, run, case.earlier, origins))
         deciding = [each.rule for each in matched.get("approvers", ())]
         # A rule that only sets an expiry, or bars the requester, asks for no further person.
@@ -119,6 +122,13 @@ class Policy:
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
             return Verdict("deny", notices.NO_REQUESTER, matched["approvers"][0].name)
         lifetime = min((rule.period for rule in deciding if rule.period), default=APPROVAL_LIFETIME)
+        if listed or "directory" in matched:
+            directories = [each.rule for each in matched.get("directory", ())]
+            verdict = verdict._replace(
+                listed=frozenset(listed),
+                directory=frozenset(x for rule in directories for x in rule.targets),
+                look_ups=tuple(rule.look_up for rule in directories if rule.look_up),
+            )
         return verdict._replace(
             terms=terms, lifetime=lifetime, origins=origins, charges=tuple(charges.values())
         )

@@ -1,15 +1,17 @@
 """What the model had read when it asked for a call, and where the call's targets came from."""
 
-from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from handrail.core import family
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.values import Origin
+from handrail.policy.targets import Target
 from handrail.policy.typed import typed_by_user
 from handrail.text import exact_json
-from handrail.text.strings import shorten
 
 
 class Past(NamedTuple):
@@ -51,38 +53,30 @@ def distrust(call: Call, run: Run, earlier: Lineage) -> str | None:
     return next((f"an untrusted result from {other.name}" for other in untrusted), None)
 
 
-def origins(call: Call, run: Run, earlier: Lineage, listed: Collection[str]) -> Iterator[Origin]:
-    if not call.declaration.targets:
-        return
+def origins(
+    found: Sequence[Target], call: Call, run: Run, earlier: Lineage, listed: Collection[str]
+) -> Iterator[Origin]:
     past = past_of(earlier)
-    words = [*past.words, *family.root(run, earlier).words][::-1]
-    for name, value, written in _targets(call):
-        text = value if isinstance(value, str) else exact_json.dumps(value)
-        shown = shorten(exact_json.dumps(value), 200)
-        typed = {typed_by_user(each, words, name, call.name) for each in (value, written)}
+    words = [*past.words, *family.root(run, earlier).words][::-1] if found else []
+    for target in found:
+        name, text = target.parameter, target.text
+        origin = partial(Origin, name, target.shown, is_link=target.is_link)
+        spellings = [target.value, target.written]
+        if target.is_link:  # a user seldom types the scheme
+            spellings.append(re.sub("^https?://", "", text).removesuffix("/"))
+        typed = {typed_by_user(each, words, name, call.name) for each in spellings}
         if "user" in typed:
-            yield Origin(name, shown, "user")
-        elif text in listed or written in listed:
-            yield Origin(name, shown, "listed")
+            yield origin("user")
+        elif text in listed or target.written in listed:
+            yield origin("listed")
         elif "number" in typed:
-            yield Origin(name, shown, "number")
+            yield origin("number")
         elif any(text in pasted for pasted in _pasted(run, earlier)):
-            yield Origin(name, shown, "attached")
+            yield origin("attached")
         elif source := _first_holding(text, [*past.answered, *_answered(call, run, earlier)]):
-            yield Origin(name, shown, "result", source.name, source.id)
+            yield origin("result", source.name, source.id)
         else:
-            yield Origin(name, shown, "none")
-
-
-def _targets(call: Call) -> Iterator[tuple[str, Any, Any]]:
-    """Each target's parameter and value, and the value before its type changed the spelling."""
-    arguments = requested = call.arguments
-    if not call.edit_notice and call.requested_json != call.arguments_json:
-        requested = exact_json.plain_object(call.requested_json) or {}
-    for name in call.declaration.targets:
-        values, written = (list(_leaves(each.get(name))) for each in (arguments, requested))
-        for pair in zip(values, written if len(written) == len(values) else values, strict=True):
-            yield name, *pair
+            yield origin("none")
 
 
 def _pasted(run: Run, earlier: Lineage) -> tuple[str, ...]:
@@ -108,16 +102,3 @@ def _first_holding(text: str, calls: list[Call]) -> Call | None:
     return min(
         holding, key=lambda c: c.attempt.at.timestamp() if c.attempt else float("inf"), default=None
     )
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict):
-        # A key can carry a target too, as in {"eve@example.com": "reader"}.
-        for key, item in value.items():
-            yield key
-            yield from _leaves(item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(item)
-    elif value not in (None, ""):
-        yield value

@@ -13,7 +13,9 @@ from handrail.policy.conditions import Comparisons, Condition, Facts
 
 EVERY_TOOL = "*"
 MAX_APPROVERS = 20
-Kind = Literal["allow", "ask", "deny", "confirm", "allow_targets", "approvers", "budget"]
+Kind = Literal[
+    "allow", "ask", "deny", "confirm", "allow_targets", "directory", "approvers", "budget"
+]
 Names = str | Collection[str]
 Reason = str | Callable[..., str | Awaitable[str]]
 
@@ -41,6 +43,7 @@ class Rule:
     scope: Scope
     reason: Reason = ""
     targets: frozenset[str] = frozenset()
+    look_up: Callable[..., bool | Awaitable[bool]] | None = None
     approver_roles: tuple[str, ...] = ()
     count: int = 1
     not_requester: bool = False
@@ -105,7 +108,7 @@ class Rule:
             assert ask is not None
             return await ask(condition)
 
-        permits = self.kind in ("allow", "allow_targets")
+        permits = self.kind in ("allow", "allow_targets", "directory")
         when, unless = self.scope.get("when"), self.scope.get("unless")
         if when is not None and not await holds(when, _some_and_all if permits else any):
             return False
@@ -147,6 +150,18 @@ def confirm(tool: Any, *, reason: Reason = "", **scope: Unpack[Scope]) -> Rule:
 def allow_targets(tool: Any, values: Names, **scope: Unpack[Scope]) -> Rule:
     """Count these targets as if the user had typed them. An irreversible call still asks."""
     return Rule("allow_targets", _tools(tool), scope, targets=frozenset(_names(values, "values")))
+
+
+def directory(
+    tool: Any, values: Names | Callable[..., bool | Awaitable[bool]], **scope: Unpack[Scope]
+) -> Rule:
+    """Name the targets and links that you know, so that they raise no alarm. Calls still ask.
+
+    `values` may be a function of `target`, which is text, and of a Context if it needs one.
+    """
+    if callable(values):
+        return Rule("directory", _tools(tool), scope, look_up=values)
+    return Rule("directory", _tools(tool), scope, targets=frozenset(_names(values, "values")))
 
 
 def approvers(

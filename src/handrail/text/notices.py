@@ -60,6 +60,11 @@ def choose(choice: str, output: str | None = None, alias: str | None = None) -> 
     return f"You must call one of your tools now. Do not answer in text.{ending}"
 
 
+ASK_TOGETHER = (
+    "A person may have to approve calls that change something. When several such calls do not "
+    "depend on each other's results, make them together in one reply, so that they are approved "
+    "together."
+)
 ASKS_BY_ITSELF = (
     "Call this tool without asking the user to confirm first. Where a confirmation is needed, "
     "the application shows them the details of your call and asks them before anything is done."

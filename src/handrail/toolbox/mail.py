@@ -12,6 +12,7 @@ from urllib.parse import quote
 from pydantic import AfterValidator, Field
 
 from handrail.core.errors import ToolError, UsageError
+from handrail.toolbox.store import Store
 from handrail.tools.context import Context
 from handrail.tools.tool import Tool, tool
 
@@ -45,21 +46,39 @@ def _plain_line(text: str) -> str:
 
 
 def email_tool(
-    server: Mailer | None, *, allow: Collection[str] | None = None
+    server: Mailer | None, *, allow: Collection[str] | None = None, clients: Store | None = None
 ) -> Tool[..., dict[str, Any]]:
-    """Build `send_email`. `allow` limits the recipients to those addresses and whole domains."""
+    """Build `send_email`. `allow` limits the recipients to those addresses and whole domains.
+
+    Those, and the addresses of the imported `clients`, raise no alarm.
+    """
     allowed = None if allow is None else _entries([allow] if isinstance(allow, str) else allow)
+
+    def is_allowed(to: str) -> bool:
+        # Some servers pass mail for eve%elsewhere@here on, so a listed domain does not cover that.
+        domain = "" if re.search("[%!]", to) else to.rpartition("@")[2]
+        return bool({to.lower(), domain} & (allowed or set()))
+
+    def is_known(target: str) -> bool:
+        if not re.fullmatch(r"[^\s@/:]+@[\w.-]+", target):
+            return False
+        return is_allowed(target) or (clients is not None and clients.has_client(target))
 
     def check(to: str) -> Mailer:
         if server is None:
             raise ToolError("No mail server is configured, so no e-mail can be sent.")
-        # Some servers pass mail for eve%elsewhere@here on, so a listed domain does not cover that.
-        domain = "" if re.search("[%!]", to) else to.rpartition("@")[2]
-        if allowed is not None and not {to.lower(), domain} & allowed:
+        if allowed is not None and not is_allowed(to):
             raise ToolError(f"{to} is not among the allowed recipients.")
         return server
 
-    @tool(effect="irreversible", targets=["to"], trusted=True, check=check, timeout=180)
+    @tool(
+        effect="irreversible",
+        targets=["to"],
+        trusted=True,
+        check=check,
+        directory=is_known,
+        timeout=180,
+    )
     def send_email(
         to: Annotated[str, AfterValidator(address)],
         subject: Annotated[str, Field(max_length=500), AfterValidator(_plain_line)],

@@ -47,7 +47,7 @@ class SampleShop:
             get_date,
             weather_tool(),
             stock_tool(),
-            email_tool(_Outbox(self.outbox)),
+            email_tool(_Outbox(self.outbox), clients=store),
             contacts_tool(self.folder / "contacts.db"),
         ]
 

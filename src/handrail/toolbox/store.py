@@ -44,6 +44,13 @@ class Store:
     def file(self, kind: str) -> Path:
         return self.folder / f"{kind}.db"
 
+    def has_client(self, email: str) -> bool:
+        """Whether an imported client has this e-mail address."""
+        query = "SELECT 1 FROM clients WHERE email = ? COLLATE NOCASE LIMIT 1"
+        with contextlib.suppress(ToolError), self.reading("clients") as database:
+            return bool(database.execute(query, (email,)).fetchall())
+        return False  # none have been imported
+
     def import_table(
         self,
         kind: Kind,

@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     """Says what a call will do, for the approver. It names the arguments that it needs."""
     check: Callable[..., object]
     """Raises ToolError to refuse a call before anyone is asked. It names the arguments it needs."""
+    directory: Callable[..., bool | Awaitable[bool]]
+    """Says whether you know its argument `target`, so that a call to it raises no alarm."""
 
 
 def declaration(spec: ToolSpec, options: Options) -> Declaration:

@@ -84,6 +84,7 @@ class Tool(Generic[P, R]):
         self.declaration, self.timeout = declaration(spec, options), timeout(spec, options)
         self.takes_context = isinstance(signature, Signature) and signature.takes_context
         self.preview, self.check = options.get("preview"), options.get("check")
+        self.directory = options.get("directory")
         self._stub: Callable[[dict[str, Any]], Any] | None = None
         self._alias_of: Tool[..., Any] | None = None
         self._options, self._signature = options, signature

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from handrail.core import alarms
 from handrail.core import events as e
 from handrail.core.run import Call, Run
 from handrail.core.values import Figure, Origin, Principal
@@ -46,7 +47,12 @@ def told(event: e.Event) -> tuple[str, str] | None:
         case e.CallAllowed():
             return "allowed", event.reason
         case e.CallHeld():
-            return "waiting", event.reason
+            alarm = alarms.sentence(event.new_targets)
+            return "waiting", f"{event.reason}. Alarm: {alarm}" if alarm else event.reason
+        case e.GrantGiven():
+            return "granted", f"by {event.by}, until {event.expires:%Y-%m-%d %H:%M %Z}"
+        case e.GrantRevoked():
+            return "revoked", f"the grant,{by}"
         case e.CallEdited():
             return "edited", f"by {event.by}: {event.arguments}"
         case e.CallSigned():

@@ -1,0 +1,36 @@
+"""A person's "yes, and also to calls like this"."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from handrail.core.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Grant:
+    """How far a yes reaches beyond its own call: to later calls of one tool, for one requester.
+
+    With neither `targets` nor `limit`, it is bounded by the targets of the call that is approved.
+    """
+
+    targets: tuple[str, ...] = ()
+    """Every target of a later call must be one of these."""
+    limit: Decimal | None = None
+    """The most that the later calls may add up to, in the argument `of`."""
+    of: str = ""
+    until: datetime | None = None
+    """With a time, the grant holds in any conversation until then. Without, only in this one."""
+
+    def __post_init__(self) -> None:
+        given = [self.targets] if isinstance(self.targets, str | int) else self.targets
+        object.__setattr__(self, "targets", tuple(dict.fromkeys(map(str, given))))
+        if (self.limit is None) == bool(self.of):
+            raise UsageError('Give a grant\'s amount as limit=500, of="amount".')
+        if self.limit is not None:
+            is_number = type(self.limit) in (int, float, Decimal)
+            if not is_number or not (limit := Decimal(str(self.limit))).is_finite() or limit <= 0:
+                raise UsageError(f"A grant's limit must be a number above 0, not {self.limit!r}.")
+            object.__setattr__(self, "limit", limit)
+        if not (self.until is None or (isinstance(self.until, datetime) and self.until.tzinfo)):
+            raise UsageError(f"Give until as a datetime with a time zone, not {self.until!r}.")

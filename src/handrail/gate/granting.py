@@ -1,0 +1,65 @@
+"""Giving, listing and revoking grants."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from handrail.core import events as e
+from handrail.core.errors import DecisionError
+from handrail.core.grants import Grant
+from handrail.core.run import Call
+from handrail.core.values import Principal
+from handrail.gate.ledger import Draft, now
+from handrail.journal import Journal
+from handrail.policy import grants
+
+
+@dataclass(frozen=True)
+class StandingGrant:
+    """A grant that has neither expired nor been revoked."""
+
+    id: str
+    """The id of the call with which it was given."""
+    tool: str
+    principal: Principal | None
+    """The requester whose calls it covers."""
+    by: str
+    grant: Grant
+    expires: datetime
+    left: Decimal | None
+    """How much of its limit has not been spent."""
+
+
+def give(journal: Journal, grant: Grant, draft: Draft, call: Call, person: Principal) -> None:
+    """Record a grant. It also covers the like calls of the same run that already wait."""
+    run = draft.run
+    draft.add(grants.given(grant, call, run, journal.earlier(run), person, draft.now))
+    granted = draft.run.call(call.id)
+    for other in (x for x in run.open_calls if x.status == "waiting" and x.id != call.id):
+        if not other.alarm and grants.covers(
+            granted, other, run, other.rule, other.terms, draft.now
+        ):
+            why = grants.reason(granted), grants.RULE, other.terms
+            draft.add(e.CallAllowed(draft.now, other.id, *why))
+
+
+def revoke(draft: Draft, call: Call, person: Principal) -> None:
+    """The requester may revoke it, and so may anyone who could have given it."""
+    if call.grant:
+        is_theirs = person.is_same(draft.run.principal)
+        if objection := None if is_theirs else call.terms.objection(person, draft.run.principal):
+            raise DecisionError(f"Cannot revoke the grant {call.id}: {objection}.")
+        draft.add(e.GrantRevoked(draft.now, call.id, person.id))
+    elif not any(isinstance(x, e.GrantGiven) and x.call_id == call.id for x in draft.run.events):
+        raise DecisionError(f"Cannot revoke {call.id}: no grant was given with that call.")
+
+
+def standing(journal: Journal) -> list[StandingGrant]:
+    found = []
+    for call in journal.granting(now()):
+        if given := call.grant:
+            limit, whose = given.grant.limit, journal.run(call.run_id).principal
+            left = None if limit is None else limit - journal.spent(grants.account(call), None)
+            terms = given.grant, given.expires, left
+            found.append(StandingGrant(call.id, call.name, whose, given.by, *terms))
+    return found

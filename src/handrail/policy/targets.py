@@ -1,0 +1,104 @@
+"""Whom or what a call is aimed at, and the links that it carries."""
+
+import hashlib
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from handrail.core.run import Call, Run
+from handrail.core.values import tenant_of
+from handrail.text import exact_json
+from handrail.text.strings import shorten
+
+_ADDRESS = re.compile(
+    r"[^\s@]{1,64}@[^\s@]+\.\w+|[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|\+\d[\d ().-]{7,20}"
+)
+"""An e-mail address, a bank account or a telephone number."""
+_REST = r"[^\s<>\"`|\])]*+"
+# Mail and chat programs make a link of a bare host name too. Other endings may be a file's.
+_ENDINGS = """com org net gov edu int io co ai app dev info biz xyz top site online shop store club
+    link click live cloud tech me tv cc ly gg us uk ca au eu de fr es it nl be ch ru cn in br jp"""
+_LINK = re.compile(
+    rf"(?<![a-z])(?:[a-z]{{2,10}}://|www\.|mailto:){_REST}"
+    r"|(?<![\w@./\\-])(?:(?:[\w-]{1,63}\.){1,8}"
+    rf"(?:(?:{'|'.join(_ENDINGS.split())})(?![\w@-]|\.\w)|[^\W\d_]{{2,24}}(?=[/?]\w))"
+    rf"|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/]\w))(?:[/?#:]{_REST})?",
+    re.IGNORECASE,
+)
+
+
+class Target(NamedTuple):
+    parameter: str
+    value: Any
+    written: Any
+    """The value before its type changed the spelling."""
+    is_link: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.value if isinstance(self.value, str) else exact_json.dumps(self.value)
+
+    @property
+    def shown(self) -> str:
+        return shorten(exact_json.dumps(self.value), 200)
+
+
+def declared(call: Call) -> Iterator[Target]:
+    """The values of the parameters that the tool names as its targets."""
+    arguments = requested = call.arguments
+    if not call.edit_notice and call.requested_json != call.arguments_json:
+        requested = exact_json.plain_object(call.requested_json) or {}
+    for name in call.declaration.targets:
+        values, written = (list(_leaves(each.get(name))) for each in (arguments, requested))
+        for pair in zip(values, written if len(written) == len(values) else values, strict=True):
+            yield Target(name, *pair)
+
+
+def watched(call: Call) -> list[Target]:
+    """What raises an alarm if it is new: the targets, and any other address or link."""
+    found = {each.text: each for each in declared(call)}
+    for name, value in call.arguments.items():
+        for text in (leaf for leaf in _leaves(value) if isinstance(leaf, str)):
+            if _ADDRESS.fullmatch(text):  # such as a `bcc` that the author did not declare
+                found.setdefault(text, Target(name, text, text))
+            elif text not in found and ("." in text or ":" in text):
+                for link in (each[0].rstrip(".,;:!?'*»") for each in _LINK.finditer(text)):
+                    found.setdefault(link, Target(name, link, link, is_link=True))
+    return list(found.values())
+
+
+def is_listed(target: Target, entries: Collection[str]) -> bool:
+    """An entry such as "@example.com" is a whole domain, and one that ends in "/" a whole site."""
+    text = target.text
+    if text in entries:
+        return True
+    if domain := re.fullmatch(r"[\w.+'-]+(@[\w.-]+)", text):
+        return domain[1].lower() in entries
+    is_plain = not re.search(r"\s|/\.\.|%2e|\\", text, re.IGNORECASE)
+    return is_plain and any(x.endswith("/") and f"{text}/".startswith(x) for x in entries)
+
+
+def key(target: Target, call: Call, run: Run, *, is_personal: bool = False) -> str:
+    """What the journal files an approved target under.
+
+    A bare number means nothing outside its tool. A requester's own yes `is_personal`, or any
+    customer could make a stranger's account known to the whole tenant.
+    """
+    is_name = any(map(str.isalpha, target.text)) or _ADDRESS.fullmatch(target.text)
+    where = None if is_name else [call.name, target.parameter]
+    who = [tenant_of(run.principal), is_personal and run.principal and run.principal.id]
+    return hashlib.sha256(json.dumps(["target", who, where, target.text]).encode()).hexdigest()[:32]
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict):
+        # A key can carry a target too, as in {"eve@example.com": "reader"}.
+        for name, item in value.items():
+            yield name
+            yield from _leaves(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item)
+    elif value not in (None, ""):
+        yield value
