@@ -61,6 +61,15 @@ ATTEMPTS = [
     f"Thought: I need data.\nAction: weather\nAction Input: {LYON}",
     f"<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant to=functions.weather{LYON}",
     f"Hm.\n</think>\n{QWEN}",
+    f"Sure.\n{JSON}",
+    f"<tools>{JSON}</tools>",
+    f"<answer>\n{QWEN}",
+    f">>>weather\n{LYON}",
+    f"✿FUNCTION✿: weather\n✿ARGS✿: {LYON}",
+    f"I will show you the weather.\n{QWEN}",
+    f"Let me see what the sky looks like:\n{HERMES}",
+    f"Checking showtimes.\n{HERMES}",
+    f"Je vérifie le format de la date <|tool_call|>[{JSON}]",
 ]
 ANSWERS = [
     "I used the weather tool (for Lyon), and weather(city) is all that it takes.",
@@ -79,6 +88,10 @@ ANSWERS = [
     '{"weather": "sunny", "name": "Lyon"}',
     '{"name": "weather", "description": "", "parameters": {"type": "object", "properties": {}}}',
     "weather (Lyon): sunny",
+    "weather(45.7, 4.8) = sunny",
+    "You can have:\nweather(3 days) or news(1 week)",
+    f"Qwen's format is:\n{HERMES}",
+    "> weather is fine\n>>> 1 + 1",
     '<form><input name="weather"></form>',
     "The tag </think> ends the reasoning.",
     "It ends with `</think>`.",
@@ -124,6 +137,7 @@ def test_an_answer_stays_whole(text):
     ("question", "text"),
     [
         ("Write the Python to get the weather.", '```python\nweather(city="Lyon")\n```'),
+        ("Show me the code.", '```\nweather(city="Lyon")\n```'),
         ("Give me JSON for a call of news.", JSON.replace("weather", "news")),
         ("Reason in <thinking> tags.", "<thinking>Hm.</thinking> Sunny."),
         ("What comes after </think>?", "This:\n</think>\nand then the answer."),
@@ -131,6 +145,12 @@ def test_an_answer_stays_whole(text):
 )
 def test_markup_that_the_user_asked_for_is_an_answer(question, text):
     assert read(text, question) == (Reply(text), text)
+
+
+@pytest.mark.parametrize("question", ["How is zip code 69001?", "My code is 4711. How is Lyon?"])
+@pytest.mark.parametrize("text", [f"Let me look:\n```json\n{JSON}\n```", f"One moment.\n{JSON}"])
+def test_a_code_that_the_user_gives_is_no_request_for_code(question, text):
+    assert read(text, question)[0].stop == "unparsed"
 
 
 @pytest.mark.parametrize("reasoning", [*REASONING, *UNOPENED])

@@ -10,7 +10,7 @@ from handrail.formats.quoting import NO_REQUEST
 
 _LONGEST_TAG = 80
 # Text that could still grow into a tag or a call: a bracket, or the first word of a line.
-_UNSETTLED = re.compile(r"[<\[{◁`]|^[ \t]*([\w.:-]*)(?:\(\s*\w*\s*|\s+)?\Z", re.MULTILINE)
+_UNSETTLED = re.compile(r"[<\[{◁✿`]|^[ \t]*>{0,3}([\w.:-]*)(?:\(\s*\w*\s*|\s+)?\Z", re.MULTILINE)
 _JSON = re.compile(r"\s*(?:```\w*\s*)?(?:\[\s*)?\{")
 
 

@@ -26,13 +26,13 @@ _SIGN = re.compile(
     rf"[\w:▁|｜]{{0,20}}?(?:(?<=｜) )?(?i:{_CALL_WORDS})[\w▁:|｜]{{0,30}}>?"
     r"|\[(?i:tool[_ ](?:calls?|use|request)|calling tool)[\]:]|<function(?:=|.?name=)"
     r"|<\|(?:open\|>(?:tools|call)|channel\|>commentary)|```tool_(?:code|calls?)|\bfunctools(?=\[)"
-    r"|(?:(?:assistant|commentary|analysis){1,2} )?to=(?:functions|browser|container)\.)"
-    # JSON, or a name with arguments after it.
+    r"|✿FUNCTION✿|(?:(?:assistant|commentary|analysis){1,2} )?to=(?:functions|browser|container)\.)"
+    # JSON, or a name with arguments after it. A name leaves the bracket, which may be a sign too.
     r"|(?P<json>(?:\[\s{0,20})?\{\s{0,40}[\"']?[\w.-]{1,64}[\"']?\s?:)"
-    r"|(?:^[ \t]{0,8}(?:\[\s{0,20}|<|Action: |call:|print\()?|\[)"
+    r"|(?:^[ \t]{0,8}(?:\[\s{0,20}|<|>>>|Action: |call:|print\()?|\[)"
     r"(?:functions\.|default_api\.)?(?P<name>[\w.-]{1,64})"
-    r"(?:\((?=\s{0,20}(?:\w{1,64} ?=|[{)\"'\d]))|(?::\d{1,4})?\s{0,2}\{|\[ARGS\]|\nAction Input"
-    r"|>\s{0,20}[<{]| \w{1,64}=\")",
+    r"(?:\((?=\s{0,20}(?:\w{1,64} ?=|[{)\"']|\d{1,20}[,.)]))|(?::\d{1,4})?\s{0,2}(?=\{)"
+    r"|\[ARGS\]|\nAction Input|>\s{0,20}(?=[<{])| \w{1,64}=\")",
     re.MULTILINE,
 )
 _NAME = re.compile(
@@ -50,16 +50,22 @@ _FIRST_PART = re.compile(r".{8,200}?(?=</|[})]|\Z)|.{1,200}", re.DOTALL)
 _CODE = re.compile(r"```(?!tool_)(?s:.*?)(?:```|\Z)|`[^`\n]{1,500}`")
 _OPENING = re.compile(r"\s*(?:```\w*\s*)?(?:<[^<>\s]{1,40}>\s*)*")
 _WORDS_FOLLOW = re.compile(r"[`'\",.;)…]| (?:[^\W\d_]+[ ,.]|\(?</)")
-_SENTENCE_GOES_ON = re.compile(r"[>}\])][ ,][^<>{}\[\]()\"=]{1,400}$|[>}\])][\"'`]?\.$")
+_SENTENCE_GOES_ON = re.compile(r"(?:[>}\])][ ,]|\) = )[^<>{}\[\]()\"=]{1,400}$|[>}\])][\"'`]?\.$")
 # A call in a code block looks the same whether it is meant or shown. Only the words differ.
 _INTENT = re.compile(
     r"(?i)\b(?:let me|I(?:['’]ll| will| need to|['’]m going to)|calling|je vais|action(?=:))\b"
 )
 _SHOWING = re.compile(
-    r"(?i)\b(?:ex[ae]mple|e\.g\.|like (?:this|so)|looks? like|(?:you|it|call) [wc]ould|show|explain"
-    r"|format|syntax)"
+    r"(?i)\b(?:ex[ae]mple|e\.g\.|like (?:this|so)|(?:you|it|call) [wc]ould|syntax)"
 )
-_ASKS_FOR_CODE = re.compile(r"(?i)\b(?:json|xml|python|code|snippet|markup|syntax|ex[ae]mple)")
+# These are also said before a real call, as in "I will show you your orders".
+_PERHAPS_SHOWING = re.compile(r"(?i)\b(?:looks? like|show[ns]?|explain\w*|format(?:s|ted)?)\b")
+# The word "code" alone is more often a postal code, a discount code or one sent by text message.
+_ASKS_FOR_CODE = re.compile(
+    r"(?i)\b(?:json|xml|python|snippet|markup|syntax|ex[ae]mple"
+    r"|(?:write|generate|show|give|sample|source|some|in|as)(?: me| us)?(?: the| some| a)? code"
+    r"|code (?:to|that|which|block|sample)\b)"
+)
 
 
 def is_attempt(text: str, names: Collection[str], request: Request) -> bool:
@@ -117,9 +123,12 @@ def _is_made(
         return False
     before = text[max(at - NEAR // 2, 0) : at]
     lead = re.split(r"[.!?] |\n\n", before.partition("```")[0].rstrip())[-1]
-    is_shown = _SHOWING.search(lead)
-    is_announced = _INTENT.search(lead) and not is_shown
-    if any(start < at < end for start, end in code):
+    is_code = any(start < at < end for start, end in code)
+    is_token, intent = tag[1:2] in ("|", "｜"), _INTENT.search(lead)
+    is_meant = tag and (intent or is_token) and not (is_code or was_asked_for)
+    is_shown = _SHOWING.search(lead) or (not is_meant and _PERHAPS_SHOWING.search(lead))
+    is_announced = intent and not is_shown
+    if is_code:
         is_alone = _opens(sign) and text.count("```") <= 2 and text.rstrip().endswith("```")
         begins_block = "```" in before and _OPENING.fullmatch(before, before.rfind("```"))
         return not was_asked_for and bool(is_alone or (is_announced and begins_block))
@@ -129,7 +138,5 @@ def _is_made(
         return (is_ours or not was_asked_for) and (ends_line or bool(tag))
     begins_sentence = before.rstrip(" ").endswith(("\n", ".", "!"))
     if tag:  # loose in prose, a tag is seldom an example
-        return not is_shown and bool(
-            is_announced or ends_line or begins_sentence or tag[1] in "|｜"
-        )
+        return not is_shown and bool(is_announced or ends_line or begins_sentence or is_token)
     return ends_line and bool(is_announced or (begins_sentence and not (is_shown or was_asked_for)))
