@@ -196,6 +196,8 @@ class User(Base):
     id = orm.mapped_column(sa.Integer, primary_key=True)
     name = orm.mapped_column(sa.String, default="ann")
     password_hash = orm.mapped_column(sa.String, default="hunter2")
+    secretary = orm.mapped_column(sa.String, default="bo")
+    hashtag = orm.mapped_column(sa.String, default="#a")
     _note = orm.mapped_column(sa.String, default="private")
     scan = orm.mapped_column(sa.String, default="large", deferred=True)
     boss_id = orm.mapped_column(sa.ForeignKey("users.id"), default=1)
@@ -203,6 +205,7 @@ class User(Base):
 
 
 ANN = {"id": 1, "name": "ann", "password_hash": "**********", "boss_id": 1}
+ANN |= {"secretary": "bo", "hashtag": "#a"}
 
 
 @pytest.fixture

@@ -12,7 +12,10 @@ from typing import Any
 
 Opener = Callable[[Any], Any]
 
-_CREDENTIAL = re.compile(r"passw|pwd|secret|token(?!s)|hash|salt|(api|access|private)_?key", re.I)
+_CREDENTIAL = re.compile(
+    r"passw|pwd|secret(?!ar|air)|token(?!s|i[sz]er)|hash(?!_?tag)|salt|(api|access|private)_?key",
+    re.IGNORECASE,
+)
 _MASK = "**********"
 
 
