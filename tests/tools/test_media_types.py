@@ -31,3 +31,16 @@ def test_a_file_without_a_name_gets_the_usual_extension():
     kinds = ["text/plain", "image/jpeg", "image/webp", "text/markdown", "x/y"]
     names = ["file.txt", "file.jpg", "file.webp", "file.md", "file"]
     assert [File(b"", kind).name for kind in kinds] == names
+
+
+@pytest.mark.parametrize(
+    ("given", "name", "expected"),
+    [
+        (None, "bill.pdf", ("application/pdf", "bill.pdf")),
+        ("text/plain", None, ("text/plain", "file.txt")),
+        ("Image/JPG", "photo", ("image/jpeg", "photo")),
+    ],
+)
+def test_a_file_takes_what_an_upload_gives(given, name, expected):
+    file = File(b"", given, name)
+    assert (file.media_type, file.name) == expected

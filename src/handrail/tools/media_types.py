@@ -26,6 +26,18 @@ _KNOWN = {f".{extension}": "text/plain" for extension in _TEXT.split()} | {
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     ".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
 }
+_OTHER_NAMES = {
+    "image/jpg": "image/jpeg",
+    "image/pjpeg": "image/jpeg",
+    "image/x-png": "image/png",
+    "application/x-pdf": "application/pdf",
+}
+
+
+def normalised(given: str | None, name: str) -> str:
+    """The usual name of a media type, without parameters. With no type, the file's name decides."""
+    bare = (given or "").partition(";")[0].strip().lower()
+    return _OTHER_NAMES.get(bare, bare) or of_file(name)
 
 
 def of_file(name: str) -> str:

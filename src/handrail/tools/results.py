@@ -30,9 +30,10 @@ class File:
     Models see images (PNG, JPEG, GIF, WebP), PDF and UTF-8 text. Other files are only recorded.
     """
 
-    def __init__(self, data: bytes, media_type: str, name: str = "") -> None:
-        self.data, self.media_type = data, media_type.partition(";")[0].strip().lower()
-        self.name = clean(name) or "file" + media_types.extension(self.media_type)
+    def __init__(self, data: bytes, media_type: str | None, name: str | None = "") -> None:
+        """An upload may lack a name or a media type. A missing type is taken from the name."""
+        self.data, self.media_type = data, media_types.normalised(media_type, name or "")
+        self.name = clean(name or "") or "file" + media_types.extension(self.media_type)
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str]) -> Self:
