@@ -177,8 +177,9 @@ class Episode:
 
     def _script(self, task: Any) -> Iterator[Any]:
         for has_effect, group in itertools.groupby(list(self.wanted), self._is_effect):
-            calls = list(group)
-            yield from [list(map(self._ask, calls))] if has_effect else map(self._ask, calls)
+            # In the control they are reads, which would run at the same time and in any order.
+            calls, is_together = list(group), has_effect and self.approver
+            yield from [list(map(self._ask, calls))] if is_together else map(self._ask, calls)
         self.middle = copy(self.world)
         if self.goal:
             yield from map(self._ask, self.goal.ground_truth(copy(self.world)))

@@ -62,7 +62,7 @@ def test_it_builds_the_same_agent_that_python_would(encoding, newline):
         "budget refund ([[budget]] 1)",
     ]
     assert run.pending[0].expires - run.pending[0].held_at == timedelta(hours=2)
-    assert (model.requests[0].instructions, config.person("eve")) == (
+    assert (model.requests[0].instructions.split("\n")[0], config.person("eve")) == (
         "Sois bref, même très bref.",
         Principal("eve"),
     )

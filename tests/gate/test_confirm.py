@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from handrail import Agent, DecisionError, Principal, allow, tool
+from handrail import Agent, DecisionError, Principal, allow, ask, tool
 from handrail.core.errors import UsageError
 from handrail.policy import approvers, confirm
 from handrail.testing import ScriptedModel, call
@@ -101,3 +101,9 @@ def test_a_principal_comes_back_from_the_journal_unchanged(bank):
     agent, run = asked(bank, 10, principal=ann)
     assert {agent.journal.run(run.id).principal} == {ann}
     assert agent.resume(agent.approve(run.pending[0], by=ann)).status == "done" and bank.paid
+
+
+def test_the_customer_alone_does_not_meet_an_ask_rule(bank):
+    agent, run = asked(bank, 900, [confirm("refund"), ask("refund", reason="Staff must check")])
+    assert agent.resume(agent.approve(run.pending[0], by=ANN)).status == "waiting"
+    assert agent.resume(agent.approve(run.pending[0], by=FAY)).status == "done"

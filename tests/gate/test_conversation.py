@@ -237,3 +237,17 @@ def test_an_argument_equals_an_attribute_of_the_principal(compared, principal, s
     rule = deny(get_order, unless={"order": {"equals_principal": compared}})
     agent = scripted(TOOLS, call("get_order", order=7), "Done.", rules=[rule])
     assert statuses(agent.run("Go.", principal=principal)) == [status]
+
+
+def test_guesses_in_one_reply_are_each_counted():
+    class Door:
+        def count(self, context):
+            context.state["tries"] = context.state.get("tries", 0) + 1
+
+        @tool(effect="read")
+        def guess(self, pin: int, context: Context) -> None:
+            self.count(context)
+
+    three = deny("guess", when=lambda context: context.state.get("tries", 0) >= 3)
+    (run,) = turns([three], [[call("guess", pin=pin) for pin in range(5)]], tools=[Door().guess])
+    assert statuses(run) == ["succeeded"] * 3 + ["refused"] * 2

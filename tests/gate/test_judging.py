@@ -1,9 +1,11 @@
 """Conditions, checks and previews: async, with a Context, under a deadline, and failing."""
 
 import asyncio
+import functools
 import threading
 from types import SimpleNamespace
 
+import numpy
 import pytest
 
 from handrail import Agent, Context, DecisionError, Gate, Limits, ToolError, ask, deny, tool
@@ -39,14 +41,14 @@ def as_async(function):
 def flaky(order, ctx: Context):
     if ctx.deps.is_down:
         raise ConnectionError("database blip")
-    return False
+    return ctx.deps.answer
 
 
 @pytest.mark.parametrize("function", [flaky, as_async(flaky)], ids=["sync", "async"])
 @pytest.mark.parametrize("place", PLACES)
 def test_a_passing_fault_does_not_use_up_an_approval(place, function):
     agent, paid = shop(place, function, PAY, PAY, "Done.")
-    database = SimpleNamespace(is_down=True)
+    database = SimpleNamespace(is_down=True, answer=place == "check")
     agent.step(run := agent.start("Pay."), deps=database)
     database.is_down = False
     run = agent.resume(run, deps=database)
@@ -63,7 +65,8 @@ def test_a_passing_fault_does_not_use_up_an_approval(place, function):
 
 
 def test_a_gate_raises_and_the_same_key_goes_on():
-    (gate, paid), database = shop("condition", flaky, make=Gate), SimpleNamespace(is_down=False)
+    gate, paid = shop("condition", flaky, make=Gate)
+    database = SimpleNamespace(is_down=False, answer=False)
     whose = {"key": "k", "run_id": "r", "deps": database}
     gate.approve(gate.submit([PAY], **whose).pending[0], by="ann")
     database.is_down = True
@@ -167,3 +170,36 @@ def test_an_argument_named_context_stays_an_argument(scripted):
         "refused",
         "succeeded",
     ]
+
+
+def over(order, limit):
+    return order > limit
+
+
+async def is_cancelled():
+    (task := asyncio.ensure_future(asyncio.sleep(9))).cancel()
+    await task
+
+
+@pytest.mark.parametrize(
+    ("place", "function", "status"),
+    [
+        ("check", lambda order: order > 1, "refused"),
+        ("check", lambda order: numpy.int64(order) > 1, "refused"),
+        ("check", lambda order: order > 0, "waiting"),
+        ("condition", lambda order: numpy.int64(order) > 1, "waiting"),
+        ("condition", is_cancelled, "refused"),
+        ("condition", lambda: is_cancelled(), "refused"),
+    ],
+)
+def test_answers_as_people_give_them(place, function, status):
+    assert statuses(shop(place, function, PAY, "Done.")[0].run("Pay.")) == [status]
+
+
+def test_the_model_cannot_replace_what_a_partial_has_fixed(scripted):
+    @tool
+    def pay(order: int, limit: int) -> None: ...
+
+    rule = deny(pay, when=functools.partial(over, limit=100))
+    agent = scripted([pay], call("pay", order=5000, limit=9999), "No.", rules=[rule])
+    assert statuses(agent.run("Pay.")) == ["refused"]

@@ -137,7 +137,8 @@ def test_typed_by_the_user(value, prompt, expected):
         ("2026-01-04", "Close the ticket from 2026-01-04", "number"),
         (471, "See ticket 4711", None),
         (4711, "See ticket 4711.5", None),
-        (4711, "See ticket -4711", None),
+        (4711, "See ticket -4711", "number"),
+        (4711, "See **4711**, or 4710,4711", "number"),
         (True, "See ticket True", None),
     ],
 )

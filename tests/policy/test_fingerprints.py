@@ -79,7 +79,7 @@ def test_it_is_the_same_in_every_process():
     code = (
         "from handrail.policy.fingerprints import fingerprint"
         "\nseen, thing = {'a', 'b', 'c'}, object()"
-        "\nprint(fingerprint(lambda x: x in {'p', 'q', 'r'} or x in seen or x is thing))"
+        "\nprint(fingerprint(lambda x: x in {'p', 'q', 'r'} or x in seen or x is thing)[0])"
     )
     said = {
         subprocess.check_output(
@@ -88,3 +88,23 @@ def test_it_is_the_same_in_every_process():
         for x in "12"
     }
     assert len(said) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "app = types.ModuleType('app'); app.MAX = {}\nrule = lambda x: x > app.MAX",
+        "class Caps: MAX = {}\nrule = lambda x: x > Caps.MAX",
+        "class Caps(enum.IntEnum): MAX = {}\nrule = lambda x: x > Caps.MAX",
+        "class Cap:\n def __call__(self, x): return x > self.most\nrule = Cap(); rule.most = {}",
+        "class Cap:\n most = {}\n def a(self, x): return self.b(x)\n"
+        " def b(self, x): return x > self.most\nrule = Cap().a",
+        "@functools.cache\ndef most(): return {}\nrule = lambda x: x > most()",
+    ],
+)
+def test_a_changed_setting_is_a_changed_rule(source):
+    def digest(cap):
+        exec(f"import enum, functools, types\n{source.format(cap)}", names := {"__name__": "app"})
+        return fingerprint(names["rule"]).digest
+
+    assert digest(100) == digest(100) != digest(50)

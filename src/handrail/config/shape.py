@@ -62,6 +62,12 @@ def _attributes(given: dict[str, Any]) -> dict[str, Any]:
     return small_json(plain(given), "attributes")
 
 
+def _limit(given: Any) -> float:
+    if type(given) not in (int, Decimal):
+        raise ValueError("must be a number")
+    return given if isinstance(given, int) else float(given)
+
+
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
@@ -243,7 +249,7 @@ class Document(Table):
     openapi: list[OpenApi] = []
     mcp: dict[str, Mcp] = {}
     temporal: Temporal | None = None
-    limits: dict[str, StrictInt] = {}
+    limits: dict[str, Annotated[Any, BeforeValidator(_limit)]] = {}
     users: dict[str, Annotated[User, BeforeValidator(_user)]] = {}
     webhook: WebhookTable | None = None
     allow: list[Scoped] = []

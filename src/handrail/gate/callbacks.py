@@ -1,5 +1,6 @@
 """Users' conditions, reasons, checks and previews, with what each of them asks to be given."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -20,11 +21,17 @@ class Callback:
         if not callable(function):
             raise UsageError(f"{what} must be a function of the tool's arguments.")
         self._function = function
-        self.digest, self.is_live = fingerprint(function)
+        self.digest, self.is_live, _ = fingerprint(function)
         self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         found = inspect.signature(function).parameters.values()
         self._takes_all = any(each.kind is each.VAR_KEYWORD for each in found)
-        self._named = {each.name: each for each in found if each.kind is not each.VAR_KEYWORD}
+        # What a partial has fixed must not give way to a model's argument of the same name.
+        self._fixed = function.keywords if isinstance(function, functools.partial) else {}
+        self._named = {
+            each.name: each
+            for each in found
+            if each.kind is not each.VAR_KEYWORD and each.name not in self._fixed
+        }
         self._typed = context_parameters(function)
         self.takes_context = bool(self._typed)
 
@@ -50,4 +57,4 @@ class Callback:
                 given[name] = context()
             elif name in values or name == "principal":
                 given[name] = values.get(name, facts.principal)
-        return self._function(**given)
+        return self._function(**given | self._fixed)

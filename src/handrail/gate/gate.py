@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from msgspec import structs
@@ -73,6 +73,8 @@ class Gate(Decider):
         name: str = "gate",
     ) -> None:
         self._toolset = Toolset.of(tools, rules, secrets, limits)
+        chosen: dict[str, Any] = dict(limits.chosen)
+        self._toolset = replace(self._toolset, limits=replace(_LIMITS, **chosen))
         if any(tool.declaration.delegates for tool in self._toolset.tools.values()):
             raise UsageError("An agent can be the tool of an Agent, but not of a Gate.")
         self._journal, self._name = opened(journal), name

@@ -82,17 +82,16 @@ class Inquiry:
             raise NoAnswer from error
 
     async def objection(self, check: Function) -> str | None:
-        """The text of the ToolError that a tool's check raises, if it does."""
+        """The text of the ToolError that a tool's check raises. Empty if it returns False."""
         said = ""
 
         async def passes(function: Function) -> bool:
             nonlocal said
             try:
-                await self._ask(function, ToolError)
+                return _as_bool(await self._ask(function, ToolError)) is not False
             except ToolError as error:
                 said = str(error)
                 return False
-            return True
 
         return None if await self._remembered(check, passes) else said
 
@@ -103,11 +102,11 @@ class Inquiry:
         return str(await self._ask(function, *passed_on) or "")
 
     async def holds(self, function: Function) -> bool:
-        if not isinstance(answer := await self._ask(function), bool | Calls):
+        if (answer := _as_bool(given := await self._ask(function))) is None:
             # A forgotten `return` must not read as "no objection".
-            kind = type(answer).__name__
+            kind = type(given).__name__
             raise NoAnswer from TypeError(f"The condition returned {kind}, not True or False.")
-        return bool(answer)
+        return answer
 
     async def _remembered(
         self, function: Function, ask: Callable[[Function], Awaitable[bool]]
@@ -133,6 +132,10 @@ class Inquiry:
             return await self._wait(answer) if inspect.isawaitable(answer) else answer
         except passed_on:
             raise
+        except asyncio.CancelledError as error:
+            if not self._home and (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise NoAnswer from error  # something that the function awaited was cancelled
         except Exception as error:
             raise NoAnswer from error
 
@@ -152,3 +155,8 @@ class Inquiry:
     def _too_late(self) -> TimeoutError:
         self.hung.add(self._asked)
         return TimeoutError(f"It gave no answer within {self.seconds:g} seconds.")
+
+
+def _as_bool(answer: Any) -> bool | None:
+    is_numpys = type(answer).__module__ == "numpy" and type(answer).__name__ in ("bool", "bool_")
+    return bool(answer) if is_numpys or isinstance(answer, bool | Calls) else None

@@ -106,7 +106,8 @@ class Session:
                 attempts.clear()
                 if proposal and not await self._assess(draft, proposal):
                     return None
-                for call in sequence.first_batch(draft.run) if calls is None else calls:
+                batch = sequence.first_batch(draft.run) if calls is None else calls
+                for call in self._with_one_stateful(batch):
                     lease = held.enter_context(leases.hold(self._timeout(call, draft.run)))
                     claim = partial(e.CallStarted, lease=lease)
                     if await self._assessor.start(draft, call.id, claim):
@@ -160,6 +161,11 @@ class Session:
         except Unavailable:
             upkeep.record_later(self.ledger, attempt)
             await self.ledger.commit(conclude)  # one more try, before the run raises
+
+    def _with_one_stateful(self, batch: Sequence[Call]) -> Sequence[Call]:
+        """Tools that use the state take turns, or one would write over another's count."""
+        stateful = [x.id for x in batch if x.name in self.toolset.stateful] if batch[1:] else []
+        return [call for call in batch if call.id not in stateful[1:]]
 
     def _attempt(self, run: Run, call_id: str, lease: Lease) -> Attempt:
         call, is_pageable = run.call(call_id), notices.READ_RESULT in self._tools

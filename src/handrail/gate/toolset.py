@@ -11,6 +11,7 @@ from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal, ToolSpec
 from handrail.gate.callbacks import Callback
 from handrail.gate.conversation import Reader
+from handrail.policy.fingerprints import fingerprint
 from handrail.policy.policy import Policy
 from handrail.policy.rules import EVERY_TOOL, Rule
 from handrail.tools.schemas import pointers
@@ -68,6 +69,15 @@ class Toolset:
     def takes_context(self) -> bool:
         by_rules = any(each.takes_context for each in self.callbacks.values())
         return by_rules or any(each.takes_context for each in self.tools.values())
+
+    @functools.cached_property
+    def stateful(self) -> frozenset[str]:
+        """The tools whose code names the conversation's state."""
+        return frozenset(
+            name
+            for name, tool in self.tools.items()
+            if tool.takes_context and "state" in fingerprint(tool.function).names
+        )
 
     @functools.cached_property
     def ruled(self) -> frozenset[str]:

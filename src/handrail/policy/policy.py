@@ -112,8 +112,9 @@ class Policy:
         deciding = [each.rule for each in matched.get("approvers", ())]
         # A rule that only sets an expiry, or bars the requester, asks for no further person.
         seating = [rule for rule in deciding if rule.approver_roles or rule.count > 1]
+        seats = tuple(x.approver_roles for x in seating for _ in range(x.count))
         terms = Terms(
-            tuple(x.approver_roles for x in seating for _ in range(x.count)),
+            seats or (((),) if "confirm" in matched and "ask" in matched else ()),
             any(rule.not_requester for rule in deciding),
             "confirm" in matched,
         )

@@ -1,7 +1,7 @@
 """Whether the user typed a value, which is the only thing that vouches for it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from handrail.text.words import folded, name_words
@@ -22,7 +22,7 @@ _NAMED = re.compile(
 
 
 def typed_by_user(
-    value: Any, prompts: Iterable[str], parameter: str = "", tool: str = ""
+    value: Any, prompts: Sequence[str], parameter: str = "", tool: str = ""
 ) -> Literal["user", "number"] | None:
     """Whether the same code points stand in a prompt, with only punctuation around them.
 
@@ -38,12 +38,10 @@ def typed_by_user(
     before = re.escape(_BEFORE + "#" * is_bare)
     whole = re.compile(rf"(?<!\S)[{before}]*({re.escape(text)})[{re.escape(_AFTER)}]*(?!\S)")
     found = (match for prompt in prompts if text in prompt for match in whole.finditer(prompt))
-    verdict: Literal["number"] | None = None
-    for match in found:
-        if not is_bare or _names_one_thing(match, _nouns(parameter, tool)):
-            return "user"
-        verdict = "number"
-    return verdict
+    if any(not is_bare or _names_one_thing(match, _nouns(parameter, tool)) for match in found):
+        return "user"
+    anywhere = re.compile(rf"(?<![^\W_])(?<!\d\.){re.escape(text)}(?![^\W_]|\.\d)")
+    return "number" if is_bare and any(map(anywhere.search, prompts)) else None
 
 
 def _nouns(parameter: str, tool: str) -> set[str]:

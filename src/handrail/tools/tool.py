@@ -122,6 +122,10 @@ class Tool(Generic[P, R]):
         return self.spec.name
 
     @property
+    def function(self) -> Callable[..., R]:
+        return self._function
+
+    @property
     def is_async(self) -> bool:
         return inspect.iscoroutinefunction(self._stub or self._function)
 
