@@ -14,8 +14,8 @@ from handrail.text import exact_json
 Effect = Literal["read", "write", "irreversible"]
 Schema = dict[str, Any]
 ChosenLimits = tuple[tuple[str, int | float], ...]
-FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier"]
-FigureSource = Literal["user", "instructions", "attached", "result"]
+FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier", "claim"]
+FigureSource = Literal["user", "instructions", "attached", "result", "worked out"]
 
 CONSOLE_ROLES = ("ask", "approve", "audit")
 MAX_PERIOD = timedelta(days=3660)
@@ -248,7 +248,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Figure:
-    """A number, amount, date, address, URL or identifier that a model wrote."""
+    """A number, amount, date, address, URL, identifier or claim of action that a model wrote."""
 
     text: str
     kind: FigureKind
@@ -261,6 +261,18 @@ class Figure:
     tool: str = ""
     parameter: str = ""
     """The argument that holds it, for a figure in a call."""
+    reason: str = ""
+    """Why it has no source, in a sentence, with the value that the data holds if there is one."""
+    record: str = ""
+    field: str = ""
+    """Where it stands in the result. Both are empty if that cannot be told, as in prose."""
+    working: str = ""
+    """How it follows from other figures, as in "240 * 12% = 28.8", if code has worked it out."""
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether its place or its working was checked, and not only that it occurs in a source."""
+        return bool(self.source and (self.record or self.field or self.working))
 
     def __str__(self) -> str:
         return self.text
