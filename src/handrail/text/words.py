@@ -1,5 +1,6 @@
 """Splitting text into normalised words, for searching and comparing."""
 
+import functools
 import re
 import unicodedata
 
@@ -46,6 +47,15 @@ def words(text: str) -> list[str]:
 def name_words(name: str) -> list[str]:
     """Split an identifier such as `sendEmail` into words."""
     return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+@functools.lru_cache(maxsize=16_384)
+def stem(word: str, language: str = "english") -> str:
+    """Return the stem of a word in lower case: "cancelled" and "cancels" both give "cancel"."""
+    import snowballstemmer
+
+    # A stemmer holds the word that it works on, so threads cannot share one.
+    return str(snowballstemmer.stemmer(language).stemWord(word))
 
 
 def is_french(text: str) -> bool:
