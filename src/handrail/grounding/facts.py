@@ -140,7 +140,7 @@ class Facts:
             for unit, number in _numbers_in(mention, written):
                 self._numbers[unit].add(number)
             for reading in mention.readings if mention.kind not in ("number", "amount") else ():
-                self._others[mention.kind].update(_forms(mention.kind, reading))
+                self._others[mention.kind].update(forms(mention.kind, reading))
                 if mention.kind == "address" and "@" in reading:
                     self._others["url"].add(reading.partition("@")[2])
 
@@ -150,19 +150,24 @@ def implied_numbers(text: str) -> list[list[Decimal]]:
     return [list(map(Decimal, _IMPLIED[x].split())) for x in words(text) if x in _IMPLIED]
 
 
-def _has_number(values: list[Decimal], reading: Reading, is_percent: bool, any_sign: bool) -> bool:
-    """Whether one of `values` rounds to the reading. A minus sign may be dropped, not added."""
+def intervals(
+    reading: Reading, is_percent: bool, any_sign: bool
+) -> Iterator[tuple[Decimal, Decimal]]:
+    """Yield the ranges of values that round to the reading. A minus may be dropped, not added."""
     value, step = reading
     may_be_negated = value > 0 or is_percent or any_sign
     wanted = [(value, step)] + [(value.copy_negate(), step)] * may_be_negated
     wanted += [(each / 100, step / 100) for each, _ in wanted if is_percent]
+    for middle, width in wanted:
+        half = width / 2 if middle else 0
+        # Arithmetic rounds a very long number, which must still match itself.
+        yield min(middle, middle - half), max(middle, middle + half)
 
-    def holds(low: Decimal, high: Decimal) -> bool:
-        return bisect.bisect_left(values, low) < bisect.bisect_right(values, high)
 
+def _has_number(values: list[Decimal], reading: Reading, is_percent: bool, any_sign: bool) -> bool:
     return any(
-        holds(middle, middle) or (middle and holds(middle - width / 2, middle + width / 2))
-        for middle, width in wanted
+        bisect.bisect_left(values, low) < bisect.bisect_right(values, high)
+        for low, high in intervals(reading, is_percent, any_sign)
     )
 
 
@@ -200,7 +205,7 @@ def _numbers_in(mention: Mention, written: str) -> Iterator[tuple[str | None, De
         yield from ((units.LABEL, Decimal(part)) for part in parts)
 
 
-def _forms(kind: str, reading: Any) -> Iterator[Any]:
+def forms(kind: str, reading: Any) -> Iterator[Any]:
     """Yield the reading and its less precise forms, such as a date without its year."""
     yield reading
     if isinstance(reading, Day):

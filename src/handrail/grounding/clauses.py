@@ -1,0 +1,192 @@
+"""What an answer says about each of its figures: the words of its clause, sentence and headings."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from handrail.grounding import calendar, units
+from handrail.grounding.mentions import Mention
+from handrail.grounding.tables import Moment
+from handrail.grounding.vocabulary import term, terms
+from handrail.text.words import folded
+
+Span = tuple[int, int]
+
+_REACH = 600
+"""How far from a figure, in characters, words still count. It keeps the work linear."""
+_WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,:]\d+)*")
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[MDS][rst])(?<!Mrs)[.!?]\**\s+(?=[^\sa-z\d])")
+_BREAK = re.compile(
+    r"[,;(—]|\s[-–]\s|\b(?:and|but|while|whereas|with|to|then|than|or|versus|vs"
+    r"|et|mais|tandis|avec|contre|puis|ou)\b"
+)
+_JOINED = re.compile(r"[^,;.\d]{0,22}?(?:\b(to|à|and|et)|[-–])\s?(?:about |around )?")
+_ITEM = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)])\s")
+_HEADING = re.compile(r"\s*(?:(#+)\s.*|\*\*[^*]*\*\*:?\s*|.*:\**\s*)")
+_YEAR = re.compile(r"(?:1[89]|20)\d\d")
+_WEEKDAYS = """monday lundi tuesday mardi wednesday mercredi thursday jeudi friday vendredi
+    saturday samedi sunday dimanche"""
+_WEEKDAY = {term(name): at // 2 for at, name in enumerate(_WEEKDAYS.split())}
+_PRONOUNS = terms("he she it his her its il elle son sa ses")
+_NEW_TOPIC = terms("overall throughout week days period later then next rest ensuite semaine")
+
+
+@dataclass
+class Context:
+    """The surroundings of one figure."""
+
+    spans: list[Span]
+    """Its clause first, then its sentence, then each heading above it, from the nearest."""
+    before: list[str]
+    """The terms that lead up to it. In a table, they are those of its column's header."""
+    after: list[str]
+    opening: Span | None = None
+    """An earlier sentence that sets the time, as "On Monday, ..." does."""
+    previous: Mention | None = None
+    """The quantity before it in its sentence."""
+    end_of_pair: int | None = None
+    """0 for the 5 and 1 for the 8, in "from 5 to 8"."""
+
+
+@dataclass
+class _Line:
+    start: int
+    depth: float
+
+
+class Answer:
+    def __init__(self, text: str, figures: Sequence[Mention]) -> None:
+        self.text, self._figures = text, figures
+        self._figure_starts = [each.start for each in figures]
+        found = list(_WORD.finditer(text))
+        self._starts = [each.start() for each in found]
+        self._terms = [term(folded(each[0])) for each in found]
+        self.contexts: dict[int, Context] = {}
+        """By the position at which the figure starts."""
+        self._read_lines()
+
+    def terms(self, start: int, end: int) -> list[str]:
+        first, last = (bisect.bisect_left(self._starts, at) for at in (start, end))
+        return self._terms[first:last]
+
+    def names(self, span: Span, besides: Mention) -> set[str]:
+        """The terms that may name a record. A figure does not name its own."""
+        found: set[str] = set()
+        for part in (span[0], min(span[1], besides.start)), (max(span[0], besides.end), span[1]):
+            said = self.terms(*part)
+            found.update(said, (a + b for a, b in itertools.pairwise(said) if b.isdigit()))
+        return found
+
+    def figures(self, span: Span) -> Sequence[Mention]:
+        first, last = (bisect.bisect_left(self._figure_starts, at) for at in span)
+        return self._figures[first:last]
+
+    def moments(self, span: Span) -> list[Moment]:
+        found = [x for each in self.figures(span) for x in self._moments_of(each)]
+        months = calendar.months_in(folded(self.text[span[0] : span[1]]))
+        found += [Moment(month=x) for x in months - {each.month for each in found}]
+        if not any(each.day for each in found):
+            found += [Moment(weekday=_WEEKDAY[x]) for x in self.terms(*span) if x in _WEEKDAY]
+        return found
+
+    def _moments_of(self, figure: Mention) -> list[Moment]:
+        if figure.kind == "date":
+            return [Moment(each.year, each.month, each.day) for each in figure.readings]
+        if figure.kind == "time":
+            return [Moment(clock=each[:2]) for each in figure.readings]
+        if figure.unit == units.DAY:
+            return [Moment(day=int(figure.values[0]))]
+        is_year = not figure.unit and _YEAR.fullmatch(self.text, figure.start, figure.end)
+        return [Moment(int(figure.values[0]))] if is_year else []
+
+    def _read_lines(self) -> None:
+        above: list[_Line] = []
+        header: list[Span] = []
+        for line in re.finditer(r"[^\n]+", self.text):
+            item, heading = _ITEM.match(line[0]), _HEADING.fullmatch(line[0][:_REACH])
+            # A heading governs what follows it, and a list item the items indented below it.
+            depth = len(item[1]) if item else len(heading[1] or "#" * 9) - 20 if heading else -1
+            is_row = line[0].lstrip().startswith("|")
+            while above and above[-1].depth >= (0 if is_row else depth if item or heading else -11):
+                above.pop()
+            outer = [(max(x.start, line.start() - _REACH), line.start()) for x in above[:-4:-1]]
+            if is_row:
+                cells = [x.span() for x in re.compile(r"[^|]+").finditer(self.text, *line.span())]
+                header = header or cells
+                self._read_row(cells, header, outer)
+                continue
+            header = []
+            self._read_paragraph(line.span(), outer)
+            if item or heading:
+                above.append(_Line(line.start(), depth))
+
+    def _read_row(self, cells: list[Span], header: list[Span], outer: list[Span]) -> None:
+        row = cells[0][0], min(cells[-1][1], cells[0][0] + _REACH)
+        for cell, column in zip(cells, header, strict=False):
+            lead = self.terms(*column) + (self.terms(*cells[0]) if cell != cells[0] else [])
+            for figure in self.figures(cell):
+                before = lead[-20:] + self.terms(max(cell[0], figure.start - 80), figure.start)
+                self.contexts[figure.start] = Context([row, column, *outer], before, [])
+
+    def _read_paragraph(self, line: Span, outer: list[Span]) -> None:
+        ends = [each.end() for each in _SENTENCE_END.finditer(self.text, *line)]
+        opening, last = None, None
+        for sentence in itertools.pairwise([line[0], *ends, line[1]]):
+            said, figures = self.terms(*sentence), self.figures(sentence)
+            dated = [each for each in figures if self._moments_of(each)]
+            if dated or not _NEW_TOPIC.isdisjoint(said) or not _WEEKDAY.keys().isdisjoint(said):
+                opening = None
+            referred = [last] if last and said and said[0] in _PRONOUNS else []
+            quantities = [x for x in figures if x.kind in ("number", "amount")]
+            quantities = [x for x in quantities if not self._moments_of(x)]
+            for figure, context in self._clauses(sentence, figures, quantities):
+                near = (_near(each, figure) for each in (sentence, *referred))
+                context.spans += [*near, *outer]
+                context.opening = opening
+                self.contexts[figure.start] = context
+            if len(dated) == 1 and len(self.terms(sentence[0], dated[0].start)) < 3:
+                opening = dated[0].start, dated[0].end
+            last = (last[0], sentence[1]) if last and referred else sentence
+
+    def _clauses(
+        self, sentence: Span, figures: Sequence[Mention], quantities: list[Mention]
+    ) -> Iterator[tuple[Mention, Context]]:
+        """Where several breaks lie between two quantities, the words between them count for both."""
+        contexts: list[Context] = []
+        clause = [*sentence]
+        clauses = [clause]
+        for last, figure in zip([None, *quantities], quantities, strict=False):
+            start = max(last.end if last else sentence[0], figure.start - _REACH)
+            after = self.terms(figure.end, min(sentence[1], figure.end + 30))
+            context = Context([], self.terms(start, figure.start), after, previous=last)
+            joined = last and _JOINED.fullmatch(self.text, start, figure.start)
+            if joined and len(context.before) < 5 and _opens_pair(contexts[-1], joined[1]):
+                contexts[-1].end_of_pair, context.end_of_pair = 0, 1
+                context.before = contexts[-1].before
+            elif last and (breaks := self._breaks(start, figure.start)):
+                clause[1], clause = breaks[-1], [breaks[0], sentence[1]]
+                context.before = self.terms(breaks[0], figure.start)
+            contexts.append(context)
+            clauses.append(clause)
+        for figure, context, (start, end) in zip(quantities, contexts, clauses[1:], strict=True):
+            context.spans.append(_near((start, end), figure))
+            yield figure, context
+        counted = {each.start for each in quantities}
+        for figure in (each for each in figures if each.start not in counted):
+            start, end = _near(sentence, figure)
+            yield figure, Context([(start, end)], self.terms(start, figure.start), [])
+
+    def _breaks(self, start: int, end: int) -> list[int]:
+        inside = self.figures((start, end))  # such as the comma in "May 3, 2021"
+        found = (each.start() for each in _BREAK.finditer(self.text, start, end))
+        return [at for at in found if not any(x.start <= at < x.end for x in inside)]
+
+
+def _opens_pair(first: Context, joint: str | None) -> bool:
+    return joint not in ("and", "et") or not terms("between entre").isdisjoint(first.before[-2:])
+
+
+def _near(span: Span, figure: Mention) -> Span:
+    return max(span[0], figure.start - _REACH), min(span[1], figure.end + _REACH)
