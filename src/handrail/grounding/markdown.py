@@ -1,0 +1,71 @@
+"""Finding the figures in an answer as its reader sees them, once the Markdown is rendered."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from handrail.grounding.mentions import Mention, mentions
+from handrail.grounding.notation import Notation
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# Parsing costs more than tracing, so a line is parsed only if its markup may split a figure.
+_MAY_SPLIT = re.compile(
+    r"[\d$€£¥₹][*`]{1,3}[,.]? ?[\w%°$€£¥₹]|[\w$€£¥₹,.-] ?[*`]{1,3}[\d$€£¥₹]"
+    r"|\\[^\w\s]|&#?\w{2,8};|(?<!\w)_|_(?!\w)"
+)
+_MAX_LINE = 2000
+_PRODUCT = re.compile(r"[\d)]\*[\d(]|\d\*\*\d+(?![\d,.]*\*)")
+
+
+def figures_in(text: str, usual: Notation | None = None) -> list[Mention]:
+    """Return the text's mentions, with offsets into the text as it was written."""
+    changes = list(_markup(text))
+    if not changes:
+        return list(mentions(text, usual))
+    shown, at = [], 0
+    spans: list[tuple[int, int]] = []
+    for start, end, rendered in [*changes, (len(text), len(text), "")]:
+        shown += [text[at:start], rendered]
+        spans += [(each, each + 1) for each in range(at, start)] + [(start, end)] * len(rendered)
+        at = end
+    found = mentions("".join(shown), usual)
+    return [replace(x, start=spans[x.start][0], end=spans[x.end - 1][1]) for x in found]
+
+
+def _markup(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield each span of inline markup, with what a reader sees in its place."""
+    start, is_fenced = 0, False
+    for line in text.split("\n"):
+        is_fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if not is_fenced and len(line) < _MAX_LINE and _MAY_SPLIT.search(line):
+            yield from _in_line(line, start)
+        start += len(line) + 1
+
+
+def _in_line(line: str, at: int) -> Iterator[tuple[int, int, str]]:
+    """The parser gives no offsets, but with these rules alone its tokens cover the whole line."""
+    start = at
+    # To a renderer 2*3*4 holds an emphasis, but its writer meant a product and not 234.
+    line = _PRODUCT.sub(lambda found: found[0].replace("*", "×"), line.replace("\r", " "))
+    for token in _parser().parseInline(line)[0].children or ():
+        if token.type == "text":
+            at += len(token.content)
+            continue
+        yield at, at + len(token.markup), token.content if token.type == "text_special" else ""
+        at += len(token.markup)
+        if token.type == "code_inline":
+            at = start + line.index(token.markup, at - start + len(token.content))
+            yield at, at + len(token.markup), ""
+            at += len(token.markup)
+
+
+@functools.cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    rules = ["emphasis", "escape", "entity", "backticks"]
+    return MarkdownIt("zero").enable(rules).disable("text_join")
