@@ -7,13 +7,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from handrail.core.values import Figure, FigureSource, Schema
-from handrail.grounding import conversions
+from handrail.grounding import conversions, markdown
+from handrail.grounding.columns import Column, columns_in
 from handrail.grounding.facts import Facts
 from handrail.grounding.mentions import Mention, mentions
 from handrail.grounding.notation import Notation, notation_of
+from handrail.grounding.sums import EarlierAnswer, Sums
 from handrail.text import exact_json
 from handrail.text.words import name_words
 
+_RECENT_ANSWERS = 10
 _UNIT_CONSTANTS = {7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
 _ARITHMETIC = re.compile(
     r"[\d)%€]\s*(?:[*×÷^+/x]|\s-|-\s|of\b|de\b)\W*\d|\w\(\s*-?\d|^[-\d\s.,()%]+$"
@@ -61,6 +64,10 @@ class Source:
         return Facts(self.texts, self.usual)
 
     @functools.cached_property
+    def columns(self) -> list[Column]:
+        return [] if self.invented else [x for text in self.texts for x in columns_in(text)]
+
+    @functools.cached_property
     def _echoes(self) -> list[Facts]:
         """In both notations, since the figures are kept without the words around them."""
         return [Facts(self.invented, "point"), Facts(self.invented, "comma")]
@@ -77,12 +84,14 @@ class Evidence:
 
     def __init__(self) -> None:
         self._sources: list[Source] = []
+        self._answers: tuple[EarlierAnswer, ...] = ()
         self.user_notation: Notation | None = None
         """The user's, from the latest message that showed one."""
 
     def copy(self) -> "Evidence":
         other = Evidence()
         other._sources, other.user_notation = self._sources.copy(), self.user_notation
+        other._answers = self._answers
         return other
 
     @property
@@ -135,15 +144,24 @@ class Evidence:
     def add(self, sources: Iterable[Source | None]) -> None:
         self._sources += filter(None, sources)
 
+    def add_answer(self, text: str, figures: Iterable[Figure] | None = None) -> None:
+        """An answer is no source, but a later one may repeat the sums that were right in it."""
+        then, known = self.copy(), None if figures is None else list(figures)
+        then._answers = ()
+        answer = EarlierAnswer(text, lambda: then.trace(text) if known is None else known)
+        self._answers = (*self._answers[-_RECENT_ANSWERS:], answer)
+
     def trace(self, text: str) -> list[Figure]:
         """Each figure that `text` claims, with its source if it has one."""
         figures, numbering = [], set(_list_numbers(text))
-        for claim in mentions(text, self.user_notation or "point"):
+        found = markdown.figures_in(text, self.user_notation or "point")
+        for claim in found:
             figure = self._traced(claim, text, is_argument=False)
             is_claim = claim.start not in numbering and _is_claim(claim)
             if is_claim and (figure.source or not self._is_count(claim, text)):
                 figures.append(figure)
-        return figures
+        claims = [each for each in found if each.start not in numbering]
+        return Sums(text, claims, figures, self._sources, self._answers).checked()
 
     def unsourced_in(self, arguments: dict[str, Any], schema: Schema | None = None) -> list[Figure]:
         return [replace(f, parameter=name) for name, _, f in self._unsourced(arguments, schema)]

@@ -69,6 +69,12 @@ class Facts:
             return any(each in known or self._spells(each) for each in claim.readings)
         return any(each in known for each in claim.readings)
 
+    @property
+    def days(self) -> list[Day]:
+        """The dates in the source. One that has a year is also listed without it."""
+        found = (x for x in self._others["date"] if isinstance(x, Day) and x.day)
+        return sorted(found, key=lambda x: (not x.year, x.year or 0, x.month, x.day))
+
     def numbers_in(self, unit: str) -> set[Decimal]:
         return self._numbers.get(unit, set())
 

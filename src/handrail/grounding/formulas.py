@@ -93,7 +93,9 @@ def _formula(opening: str, operands: Sequence[Mention], gaps: list[str]) -> Form
     except (SyntaxError, ValueError, decimal.DecimalException):
         return None
     return Formula(
-        list(operands), re.sub(r"\d+", lambda x: shown(operands[int(x[0])]), ast.unparse(tree)), value
+        list(operands),
+        re.sub(r"\d+", lambda x: shown(operands[int(x[0])]), ast.unparse(tree)),
+        value,
     )
 
 

@@ -36,6 +36,8 @@ def _with_run(before: Evidence, run: Run) -> Evidence:
         # The calls of one reply were all written before any of their results was known.
         succeeded = (call for call in calls if call.status == "succeeded")
         evidence.add([_source(call, run, evidence, schemas) for call in succeeded])
+    if any(each.working for each in run.sources):
+        evidence.add_answer(run.text, run.sources)
     return evidence
 
 
@@ -80,6 +82,7 @@ def from_messages(request: Request) -> Evidence:
                 evidence.add_words("user", message.text)
             elif isinstance(message, Reply):
                 asked |= {call.wire_id: call for call in message.calls}
+                evidence.add_answer(message.text)
             elif isinstance(message, ToolResult) and not message.is_error:
                 call = asked.get(message.wire_id, ToolCall(message.name))
                 sources.append(

@@ -50,12 +50,12 @@ _MAX_SEARCHES = 200
 @dataclass(frozen=True)
 class EarlierAnswer:
     text: str
-    trace: Callable[[str], list[Figure]]
-    """Traces it against what was known then. Few later answers need that, so it is put off."""
+    figures: Callable[[], list[Figure]]
+    """Few later answers need them, so their tracing is put off."""
 
     @functools.cached_property
     def worked_out(self) -> list[Figure]:
-        return [each for each in self.trace(self.text) if each.working]
+        return [each for each in self.figures() if each.working]
 
 
 class Sums:
@@ -91,7 +91,9 @@ class Sums:
     def _check(self, at: int, figure: Figure) -> None:
         claim, reason = self._found[at], ""
         with decimal.localcontext(traps=[]):  # a division by zero then fits no figure
-            formula = formulas.written_for(at, self._found, self._text) if _is_number(claim) else None
+            formula = (
+                formulas.written_for(at, self._found, self._text) if _is_number(claim) else None
+            )
             if formula and formula.value.is_finite():
                 working, reason = self._by_formula(at, formula)
             else:
@@ -140,7 +142,9 @@ class Sums:
             spans = offsets.durations("minute", near) if "h" in self._written(claim) else ()
             hours, minutes = claim.readings[0][:2]
             length = next((text for text, value in spans if value == hours * 60 + minutes), "")
-            return f"{length} = {hours} h {minutes}" if length else offsets.time_working(claim, near)
+            return (
+                f"{length} = {hours} h {minutes}" if length else offsets.time_working(claim, near)
+            )
         if not _is_number(claim):
             return ""
         numbers = [x for x in before if _is_number(x)], [x for x in after if _is_number(x)]
@@ -174,7 +178,8 @@ class Sums:
             for a, b in itertools.permutations(alike, 2):
                 if "difference" in cues:
                     yield f"{shown(a)} - {shown(b)}", a.values[0] - b.values[0]
-                yield from _added(a, b) if "total" in cues else ()
+                if "total" in cues:
+                    yield f"{shown(a)} + {shown(b)}", a.values[0] + b.values[0]
         for a, b in itertools.product(alike, counts):
             is_together = all(start <= x.start < end and x not in self._asked for x in (a, b))
             if a is b or b.values[0] == 1:
@@ -196,7 +201,7 @@ class Sums:
         """Yield the unbroken series that end at the figure, or begin at it."""
         for side, order in ((before[::-1], -1), (after, 1)):
             alike = [each for each in side if _is_alike(claim, each)][:_LONGEST_SUM]
-            series = [alike, [x for x in alike if self._has_working(x)]]
+            series = [alike, [x for x in alike if self._is_total(x)]]
             series.append([x for x in alike if self._cell(x) == self._cell(claim)])
             series.append([x for x in alike if self._label(x) == self._label(alike[0])])
             for each in series:
@@ -207,8 +212,10 @@ class Sums:
         for source in self._results:
             named = [x for x in source.columns if said & {w[:5] for w in name_words(x.name)}]
             for name, rows, total in named or source.columns[:_NEAR]:
-                if not claim.currency or claim.currency in source.facts.currencies or not any(
-                    each.facts.currencies for each in self._results
+                if (
+                    not claim.currency
+                    or claim.currency in source.facts.currencies
+                    or not any(each.facts.currencies for each in self._results)
                 ):
                     yield _summed(f"sum of {name or 'the list'}", total, rows, is_average)
 
@@ -222,7 +229,9 @@ class Sums:
                     part = "whole hours" if claim.unit == "hour" else "further minutes"
                     yield f"{part} in {text}", claim.values[0]
             return
-        yield from offsets.durations("day" if _NIGHTS.match(self._text, claim.end) else claim.unit, near)
+        yield from offsets.durations(
+            "day" if _NIGHTS.match(self._text, claim.end) else claim.unit, near
+        )
 
     def _date(self, claim: Mention, near: list[Mention]) -> str:
         start, end = self._sentence(claim)
@@ -234,16 +243,19 @@ class Sums:
             steps += offsets.offsets_in(text, mentions(text))
         starts = [day for each in near if each.kind == "date" for day in each.readings]
         for source in self._sources if steps else ():
-            if is_looked_up or source.kind in ("user", "instructions") or len(source.days) == 1:
-                starts += source.days
+            days = source.facts.days  # a lone date, such as today's, is there in two forms
+            if is_looked_up or source.kind in ("user", "instructions") or len(days) <= 2:
+                starts += days
         return offsets.date_working(claim, starts, list(dict.fromkeys(steps)))
 
     def _repeated(self, claim: Mention, figure: Figure) -> str:
         """Return an earlier answer's working, if the figure is again given as a sum or acted on."""
         digits = figure.text.strip("$€£ ")
         said = [each for each in self._earlier if digits in each.text]
-        if said and (not _is_number(claim) or self._cues(claim) - {"each"} or self._was_passed(claim)):
-            for each in (x for answer in said[:_NEAR] for x in answer.worked_out):
+        if said and (
+            not _is_number(claim) or self._cues(claim) - {"each"} or self._was_passed(claim)
+        ):
+            for each in (x for answer in said for x in answer.worked_out):
                 if each.text == figure.text:
                     return each.working
         return ""
@@ -272,7 +284,7 @@ class Sums:
         named = {each.currency for each in operands} - {None}
         return not claim.currency or not named or claim.currency in named
 
-    def _has_working(self, mention: Mention) -> bool:
+    def _is_total(self, mention: Mention) -> bool:
         return "total" in self._cues(mention)
 
     def _is_rate(self, mention: Mention) -> bool:
@@ -316,7 +328,11 @@ class Sums:
     def _asked(self) -> list[Mention]:
         """The numbers in the user's latest message."""
         last = next((x for x in reversed(self._sources) if x.kind == "user"), None)
-        found = (x for text in (last.texts if last else ()) for x in mentions(text[:_REACH], last and last.usual))
+        found = (
+            x
+            for text in (last.texts if last else ())
+            for x in mentions(text[:_REACH], last and last.usual)
+        )
         return [x for x in found if _is_number(x) and not (x.is_spelled and x.values[0] < 2)]
 
 
@@ -334,17 +350,15 @@ def _is_alike(claim: Mention, other: Mention) -> bool:
 def _fits(claim: Mention, value: Decimal) -> bool:
     """Whether the value rounds to the figure. One digit is too few to show a rounding."""
     return value.is_finite() and any(
-        said == value or (abs(said) >= 10 * step or claim.is_percent) and abs(said - value) <= step / 2
+        said == value
+        or (abs(said) >= 10 * step or claim.is_percent)
+        and abs(said - value) <= step / 2
         for said, step in claim.readings
     )
 
 
 def _summed(text: str, total: Decimal | int, count: int, is_average: bool) -> Candidate:
     return (f"({text}) / {count}", Decimal(total) / count) if is_average else (text, Decimal(total))
-
-
-def _added(a: Mention, b: Mention) -> Iterator[Candidate]:
-    yield f"{shown(a)} + {shown(b)}", a.values[0] + b.values[0]
 
 
 def _shares(near: list[Mention]) -> Iterator[Candidate]:
