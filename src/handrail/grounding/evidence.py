@@ -8,15 +8,21 @@ from typing import Any, Literal
 
 from handrail.core.values import Figure, FigureSource, Schema
 from handrail.grounding import conversions, markdown
+from handrail.grounding.clauses import Answer
 from handrail.grounding.columns import Column, columns_in
 from handrail.grounding.facts import Facts
 from handrail.grounding.mentions import Mention, mentions
 from handrail.grounding.notation import Notation, notation_of
+from handrail.grounding.places import Places
 from handrail.grounding.sums import EarlierAnswer, Sums
-from handrail.text import exact_json
+from handrail.grounding.tables import Table
+from handrail.text import exact_json, notices
 from handrail.text.words import name_words
 
 _RECENT_ANSWERS = 10
+_RECENT_SOURCES = 60
+"""Places are sought in these alone, so that a turn's cost does not grow with the conversation."""
+_DATA = ("result", "attached")
 _UNIT_CONSTANTS = {7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
 _ARITHMETIC = re.compile(
     r"[\d)%€]\s*(?:[*×÷^+/x]|\s-|-\s|of\b|de\b)\W*\d|\w\(\s*-?\d|^[-\d\s.,()%]+$"
@@ -58,6 +64,19 @@ class Source:
     has_invented_date: bool = False
     usual: Notation | None = None
     """The notation of those texts that do not show their own."""
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    @functools.cached_property
+    def table(self) -> Table:
+        return Table(self.texts, self.arguments, self.usual)
+
+    @functools.cached_property
+    def operands(self) -> list[Mention]:
+        """The numbers that went in, if this is the result of a calculation."""
+        texts = [text for _, text in _leaves("", self.arguments)]
+        if not (_COMPUTING.search(" ".join(name_words(self.tool))) or any(map(_is_sum, texts))):
+            return []
+        return [x for text in texts for x in mentions(text, "point") if x.kind == "number"]
 
     @functools.cached_property
     def facts(self) -> Facts:
@@ -128,6 +147,7 @@ class Evidence:
     ) -> Source | None:
         """A successful call as a source, or None if it was computed from an invention."""
         source = Source("result", texts, call_id, tool, usual=self.data_notation)
+        source.arguments = arguments
         looks_up = not _COMPUTING.search(" ".join(name_words(tool)))
         for name, text, figure in self._unsourced(arguments, schema):
             is_number, named = figure.kind in ("number", "amount"), name.rpartition(".")[2]
@@ -161,7 +181,30 @@ class Evidence:
             if is_claim and (figure.source or not self._is_count(claim, text)):
                 figures.append(figure)
         claims = [each for each in found if each.start not in numbering]
-        return Sums(text, claims, figures, self._sources, self._answers).checked()
+        if not figures:
+            return []
+        recent = [x for x in self._sources[: -_RECENT_SOURCES - 1 : -1] if x.kind in _DATA]
+        places, at = Places([x.table for x in recent], Answer(text, claims)), {x.start: x for x in found}
+        figures = [self._placed(each, at[each.start], places, recent) for each in figures]
+        figures = Sums(text, claims, figures, self._sources, self._answers).checked()
+        return [_explained(each, at[each.start], places) for each in figures]
+
+    def _placed(self, figure: Figure, claim: Mention, places: Places, recent: list[Source]) -> Figure:
+        """Give a sourced figure its record and field, or mark it if it stands elsewhere."""
+        if not figure.source:
+            return figure
+        table, cell, reason = places.judge(claim)
+        holder = next((each for each in recent if each.table is table), None)
+        if holder and cell and (not holder.invented or holder.vouches_for(claim, False)):
+            figure = replace(figure, source=holder.kind, call_id=holder.call_id, tool=holder.tool)
+            figure = replace(figure, record=cell.record.title, field=cell.field.name)
+        if figure.call_id and not reason:
+            made = (each.operands for each in recent if each.call_id == figure.call_id)
+            reason = places.laundering(claim, next(made, []))
+        told = (each for each in reversed(self._sources) if each.kind not in _DATA)
+        if reason and not any(each.vouches_for(claim, False) for each in told):
+            return Figure(figure.text, figure.kind, figure.start, figure.end, reason=reason)
+        return figure
 
     def unsourced_in(self, arguments: dict[str, Any], schema: Schema | None = None) -> list[Figure]:
         return [replace(f, parameter=name) for name, _, f in self._unsourced(arguments, schema)]
@@ -197,12 +240,16 @@ class Evidence:
 
     def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
         figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)
-        if claim.currency and (named := self.currencies) and claim.currency not in named:
+        if claim.currency and self._rules_out(claim.currency):
             return figure
         for source in reversed(self._sources):
             if source.vouches_for(claim, is_argument):
                 return replace(figure, source=source.kind, call_id=source.call_id, tool=source.tool)
         return figure
+
+    def _rules_out(self, currency: str) -> bool:
+        is_named = any(currency in each.facts.currencies for each in reversed(self._sources))
+        return not is_named and any(each.facts.currencies for each in self._sources)
 
     def _is_count(self, claim: Mention, text: str) -> bool:
         """As in "I found 2 clients"."""
@@ -212,6 +259,12 @@ class Evidence:
         results = [source for source in self._sources if source.kind == "result"]
         value = claim.readings[0].value
         return any(value == len(results) or value in each.facts.counts for each in results)
+
+
+def _explained(figure: Figure, claim: Mention, places: Places) -> Figure:
+    if figure.source or figure.reason:
+        return figure
+    return replace(figure, reason=notices.no_source(places.expected(claim)))
 
 
 def is_default(value: Any, part: Schema) -> bool:

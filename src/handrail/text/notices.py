@@ -44,7 +44,10 @@ def unsourced(figures: Sequence[str]) -> str:
 
 
 # Why a figure is marked. Names and values come from results, so they are quoted and kept short.
-NO_SOURCE = "No source holds this figure."
+
+
+def no_source(held: str) -> str:
+    return f"No source holds this figure. {in_the_data(held)}".strip()
 
 
 def _place(field: str, record: str) -> str:
