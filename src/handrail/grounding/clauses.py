@@ -4,7 +4,7 @@ import bisect
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from handrail.grounding import calendar, units
 from handrail.grounding.mentions import Mention
@@ -42,8 +42,8 @@ class Context:
     before: list[str]
     """The terms that lead up to it. In a table, they are those of its column's header."""
     after: list[str]
-    opening: Span | None = None
-    """An earlier sentence that sets the time, as "On Monday, ..." does."""
+    timing: list[Span] = field(default_factory=list)
+    """Where its time may be given. The date of a later clause is not its own."""
     previous: Mention | None = None
     """The quantity before it in its sentence."""
     end_of_pair: int | None = None
@@ -91,6 +91,10 @@ class Answer:
             found += [Moment(weekday=_WEEKDAY[x]) for x in self.terms(*span) if x in _WEEKDAY]
         return found
 
+    def is_time(self, figure: Mention) -> bool:
+        """Whether a number is a year or a day, which says when and not how much."""
+        return figure.kind == "number" and bool(self._moments_of(figure))
+
     def _moments_of(self, figure: Mention) -> list[Moment]:
         if figure.kind == "date":
             return [Moment(each.year, each.month, each.day) for each in figure.readings]
@@ -129,6 +133,7 @@ class Answer:
             for figure in self.figures(cell):
                 before = lead[-20:] + self.terms(max(cell[0], figure.start - 80), figure.start)
                 self.contexts[figure.start] = Context([row, column, *outer], before, [])
+                self.contexts[figure.start].timing = [row, column, *outer]
 
     def _read_paragraph(self, line: Span, outer: list[Span]) -> None:
         ends = [each.end() for each in _SENTENCE_END.finditer(self.text, *line)]
@@ -143,8 +148,12 @@ class Answer:
             quantities = [x for x in quantities if not self._moments_of(x)]
             for figure, context in self._clauses(sentence, figures, quantities):
                 near = (_near(each, figure) for each in (sentence, *referred))
+                start, end = _near(sentence, figure)
+                lead_in = start, quantities[0].start if quantities else end
+                if len(self.moments((start, figure.start))) == len(self.moments(lead_in)):
+                    context.timing = [lead_in, *filter(None, [opening]), *outer]
+                context.timing.insert(0, context.spans[0])
                 context.spans += [*near, *outer]
-                context.opening = opening
                 self.contexts[figure.start] = context
             if len(dated) == 1 and len(self.terms(sentence[0], dated[0].start)) < 3:
                 opening = dated[0].start, dated[0].end

@@ -26,6 +26,7 @@ _SPANNING = v.terms("from between through to du entre au")
 _FROM, _TO = v.terms("from de"), v.terms("to a")
 _ORDERING = v.HIGHEST | v.LOWEST | v.RANGE | v.RISE | v.FALL
 _MOST_HOLDERS = 200
+FEAT={}
 
 
 class Verdict(NamedTuple):
@@ -60,7 +61,7 @@ class Places:
         return frozenset[str]().union(*(each.terms for each in records))
 
     def judge(self, claim: Mention) -> Verdict:
-        if claim.start not in self.answer.contexts:
+        if claim.start not in self.answer.contexts or self.answer.is_time(claim):
             return Verdict()
         statement, reasons, is_held = _Statement(self, claim), [], False
         holders = ((table, cell) for table in self.tables for cell in table.holding(claim))
@@ -163,8 +164,7 @@ class _Statement:
             named = self._narrowed(cells, self._context.spans, self._by_name)
             found = named
             if self._is_quantity and any(each.record.moments for each in cells):
-                spans = [*self._context.spans, *filter(None, [self._context.opening])]
-                found = self._narrowed(named or cells, spans, self._by_time) or named
+                found = self._narrowed(named or cells, self._context.timing, self._by_time) or named
             self._scopes[field.name] = Scope(found or cells, bool(found))
         return self._scopes[field.name]
 
@@ -233,6 +233,15 @@ class _Statement:
         scope = self._scope(cell.field)
         if not scope.is_named or any(each.record is cell.record for each in scope.cells):
             return ""
+        import os
+        if scope.cells[0].number is not None and cell.record.moments:
+            lo,hi=min(map(_number,scope.cells)),max(map(_number,scope.cells)); x=self._claim.values[0]
+            col=[_number(c) for c in self._places.columns[cell.field.name]]
+            off=max(lo-x,x-hi,0)/((max(col)-min(col)) or 1)
+            import datetime as D
+            f=lambda m:D.datetime(m.year,m.month or 1,m.day or 1,*(m.clock or ()))
+            h=min(abs((f(c.record.moments[0])-f(cell.record.moments[0])).total_seconds())/3600 for c in scope.cells if c.record.moments)
+            FEAT.setdefault(self._claim.start,[]).append(("rec",float(off),h,self._context.end_of_pair,bool(self._answer.moments(self._context.spans[0])),bool(self._extreme),float(max(lo-x,x-hi,0)/self._claim.readings[0].step)))
         # It may be called by another of its values, such as its status.
         own = frozenset[str]().union(*map(v.label, cell.record.texts)) & self._clause
         rivals = (v.label(text) for x in scope.cells for text in x.record.texts + x.record.names)
@@ -319,6 +328,8 @@ class _Statement:
         picks = (min, max) if is_range else (pick,)  # a range may be given from its top
         if any(_states(self._claim, each(cells, key=_number)) for each in picks):
             return ""
+        col=[_number(c) for c in self._places.columns[cell.field.name]];d=abs(_number(pick(cells,key=_number))-self._claim.values[0])
+        FEAT.setdefault(self._claim.start,[]).append(("ext",float(d/((max(col)-min(col)) or 1)),0,self._context.end_of_pair,self._scope(cell.field).is_named,True,float(d/self._claim.readings[0].step)))
         return notices.other_extreme(pick is max, _holds([pick(cells, key=_number)]))
 
     def _other_direction(self, cell: Cell) -> str:
