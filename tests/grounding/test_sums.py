@@ -19,7 +19,7 @@ SHOP = {
     ],
     "vat": "20%",
     "ordered": "2026-01-30",
-    "paid": "2026-02-11",
+    "paid": "2026-02-14",
     "terms": "30 days",
     "opens": "09:15",
     "closes": "17:45",
@@ -52,7 +52,7 @@ RIGHT_AND_WRONG = [
     ("The total stock is {}.", "53", "54", "sum of stock = 53"),
     ("The average price is {}.", "€64.83", "€64.93", "(sum of price) / 3 = 64.8333"),
     ("Ordered on 30 January, due 30 days later, on {}.", "1 March 2026", "2 March 2026", None),
-    ("Ordered 2026-01-30 and paid 2026-02-11, after {} days.", "12", "14", None),
+    ("Ordered 2026-01-30 and paid 2026-02-14, after {} days.", "15", "14", None),
     ("It opens at 09:15 and closes at 17:45: {} hours.", "8.5", "7.5", "17:45 - 09:15 = 8.5"),
     ("It opens at 09:15 and closes at 17:45: {} hours 30 minutes.", "8", "7", None),
     ("It opens at 09:15, with a break 90 minutes later, at {}.", "10:45", "10:55", None),
@@ -152,7 +152,9 @@ def test_chance_seldom_sources_an_invented_total():
     assert hits < 0.03 * tries
 
 
-@pytest.mark.parametrize("piece", ["total 7 + ", "(118 + ", "4 x 118 = 9 ", "**1**2 ", "5 May 3 days "])
+@pytest.mark.parametrize(
+    "piece", ["total 7 + ", "(118 + ", "4 x 118 = 9 ", "**1**2 ", "5 May 3 days "]
+)
 def test_hostile_sums_take_linear_time(piece):
     def seconds(count):
         began = time.process_time()
@@ -160,3 +162,23 @@ def test_hostile_sums_take_linear_time(piece):
         return time.process_time() - began
 
     assert seconds(1200) < 12 * seconds(300) + 0.2
+
+
+def test_a_list_with_a_wrong_total_is_told_the_right_one():
+    figures = traced("- Battery: €118\n- Lamp: €64\n- Total: €192")
+    assert figures["€192"].reason == "118 + 64 is 182."
+
+
+def test_a_day_that_the_user_named_may_be_given_its_year():
+    question = "Today is 2026-02-01. What about 20 May?"
+    assert traced("On 20 May 2026.", question)["20 May 2026"].source
+    assert not traced("On 20 May 2027.", question)["20 May 2027"].source
+
+
+def test_a_date_that_the_model_looked_up_must_be_the_one_asked_for():
+    evidence = Evidence()
+    evidence.add_words("user", "Move my visit to the next day.")
+    evidence.add([evidence.result("1", "visits", {}, ["2026-03-05, made on 2026-01-09"])])
+    evidence.add([evidence.result("2", "slots", {"on": ["2026-03-06", "2026-03-08"]}, ["free"])])
+    workings = [each.working for each in evidence.trace("On 6 March or 8 March.")]
+    assert workings == ["2026-03-05 + 1 day = 2026-03-06", ""]

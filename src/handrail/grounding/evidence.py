@@ -12,6 +12,7 @@ from handrail.grounding.columns import Column, columns_in
 from handrail.grounding.facts import Facts
 from handrail.grounding.mentions import Mention, mentions
 from handrail.grounding.notation import Notation, notation_of
+from handrail.grounding.offsets import Offset, offsets_in
 from handrail.grounding.sums import EarlierAnswer, Sums
 from handrail.text import exact_json
 from handrail.text.words import name_words
@@ -66,6 +67,10 @@ class Source:
     @functools.cached_property
     def columns(self) -> list[Column]:
         return [] if self.invented else [x for text in self.texts for x in columns_in(text)]
+
+    @functools.cached_property
+    def offsets(self) -> list[Offset]:
+        return [x for text in self.texts for x in offsets_in(text, mentions(text))]
 
     @functools.cached_property
     def _echoes(self) -> list[Facts]:
@@ -146,6 +151,8 @@ class Evidence:
 
     def add_answer(self, text: str, figures: Iterable[Figure] | None = None) -> None:
         """An answer is no source, but a later one may repeat the sums that were right in it."""
+        if not text:
+            return
         then, known = self.copy(), None if figures is None else list(figures)
         then._answers = ()
         answer = EarlierAnswer(text, lambda: then.trace(text) if known is None else known)

@@ -36,7 +36,7 @@ def _with_run(before: Evidence, run: Run) -> Evidence:
         # The calls of one reply were all written before any of their results was known.
         succeeded = (call for call in calls if call.status == "succeeded")
         evidence.add([_source(call, run, evidence, schemas) for call in succeeded])
-    if any(each.working for each in run.sources):
+    if run.sources:
         evidence.add_answer(run.text, run.sources)
     return evidence
 

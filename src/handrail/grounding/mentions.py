@@ -18,9 +18,10 @@ _GAP = f"[{SPACES}]?"
 _MONEY = rf"(?:[€$£¥₹]|\b(?:{'|'.join(sorted(currencies.CODES))})(?![A-Za-z]))"
 _MONEY_AFTER = rf"(?:[€$£¥₹](?!\d)|(?:{'|'.join(sorted(currencies.CODES))}|(?i:euros?|dollars?))\b)"
 _SCALE = (
-    r"(?:(?:[kKM]|bn|Mds?)(?![^\W\d])|(?i:thousand|mille|millions?|billion|milliards?|trillion)\b)"
+    r"(?:(?:[kKM]|bn|Mds?|Mio|Mrd)(?![^\W\d])"
+    rf"|(?i:{'|'.join(word for word in numbers.SCALES if len(word) > 3)})\b)"
 )
-_PERCENT = r"(?:%|(?i:per\s?cent|pour\s?cent)\b)"
+_PERCENT = r"(?:%|(?i:per\s?cent|pour\s?cent|prozent|por\s?ci?ento|per\s?cento)\b)"
 _GLUED_UNITS = (
     "st nd rd th er re e ème x h s ms min mins m cm mm km mi ft in g kg mg lb lbs oz l ml cl w kw "
     "kwh v hz mph kph kmh kb mb gb tb ko mo go c f d px hpa b"
@@ -51,7 +52,10 @@ _PATTERNS = {
     r"[A-Za-z0-9]++(?:[-_][A-Za-z0-9]++|\.\d++)*+",
     "spelled": numbers.SPELLED,
 }
-_MENTION = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()))
+_MENTION = re.compile(
+    r"(?![\s*:,]|(?<=[A-Za-z])[A-Za-z])"  # no figure starts here, which spares most of the search
+    f"(?:{'|'.join(f'(?P<{name}>{pattern})' for name, pattern in _PATTERNS.items())})"
+)
 _KINDS: dict[str, FigureKind] = {
     **{"url": "url", "host": "url", "email": "address", "street": "address"},
     **{"date": "date", "time": "time", "phone": "identifier", "code": "identifier"},

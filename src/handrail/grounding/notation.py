@@ -19,6 +19,12 @@ _SIGN_BEHIND = re.compile(rf"\d[{SPACES}]?[€$£](?!\d)")
 _NO_LANGUAGE = re.compile(r"\b(?:(?i:(?:d[eu]|des|l[ae]|les) ){1,2}[A-Z]\w*|[A-Z]+\b|\w\b(?!['’]))")
 _ALSO_FOREIGN = {"am", "an", "as", "but", "do", "in", "on", "or", "so", "was", "will"}
 _ENGLISH = ENGLISH_FILLERS - FRENCH_FILLERS - _ALSO_FOREIGN | {"has", "have"}
+# Common words of German, Spanish, Italian, Portuguese and Dutch, which use a decimal comma.
+_COMMA_WORDS = frozenset(
+    """der das und ist sind ein eine von fur mit nicht wie viel betragt betragen kostet hat el los
+    las es una por para con del que cuanto cuesta debe tiene di che gli della sono quanto costa
+    uma em nao het een van zijn voor hoeveel""".split()  # noqa: SIM905
+)
 _SAMPLE = 2000
 
 
@@ -70,9 +76,10 @@ def notation_of(text: str, usual: Notation | None = None) -> Notation | None:
     """Infer the notation from the text's language and numbers, or fall back on `usual`."""
     shown = {notation for notation, pattern in _SHOWN.items() if pattern.search(text)}
     prose = _NO_LANGUAGE.sub("", text[:_SAMPLE])
-    if is_french(prose):
+    said = set(words(prose))
+    if is_french(prose) or len(said & _COMMA_WORDS) > max(1, len(said & _ENGLISH)):
         shown.add("comma")
-    elif _ENGLISH.intersection(words(prose)):
+    elif said & _ENGLISH:
         shown.add("point")
     if shown:
         return shown.pop() if len(shown) == 1 else "unknown"

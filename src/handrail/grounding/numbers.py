@@ -1,5 +1,7 @@
-"""Numbers as English and French write them, in digits or in words."""
+"""Numbers in digits as many languages write them, and in English or French words."""
 
+import contextlib
+import functools
 import re
 from decimal import Decimal
 from typing import NamedTuple
@@ -14,16 +16,14 @@ DIGITS = (
 SCALES = {
     **dict.fromkeys(["k", "thousand", "mille"], 3),
     **dict.fromkeys(["m", "mn", "million", "millions"], 6),
+    **dict.fromkeys(["mio", "millionen", "millón", "millones", "milione", "milioni"], 6),
+    **dict.fromkeys(["mrd", "milliarde", "milliarden", "miliardo", "miliardi"], 9),
     **dict.fromkeys(["b", "bn", "md", "mds", "billion", "milliard", "milliards"], 9),
     "trillion": 12,
 }
 _MAX_LENGTH = 200
-_STYLES = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{other}]\d{{2,3}})*[{other}]\d{{3}})(?:[{mark}](\d+))?"
-    )
-    for mark, other in ((".", ","), (",", "."))
-}
+# One locale for each way to group digits. Spaces and apostrophes are taken out beforehand.
+_LOCALES = {".": ("en", "en_IN"), ",": ("de",)}
 _UNITS = (
     "zero, one un une, two deux, three trois, four quatre, five cinq, six, seven sept, eight huit, "
     "nine neuf, ten dix, eleven onze, twelve douze, thirteen treize, fourteen quatorze, "
@@ -53,15 +53,34 @@ def readings(digits: str) -> list[Reading]:
     """Read the digits with a decimal point, then with a decimal comma. 1,234 fits both."""
     text, _, power = re.sub(f"[{SPACES}'’]", "", digits).lower().partition("e")
     found = {}
-    for mark, style in _STYLES.items() if len(text) < _MAX_LENGTH else ():
-        if parts := style.fullmatch(text):
-            whole, part = re.sub(r"\D", "", parts[1]), parts[2] or ""
-            exponent = int(power or 0) - len(part)
-            found[mark] = Reading(Decimal(f"{whole}{part}e{exponent}"), Decimal(f"1e{exponent}"))
+    for mark in _LOCALES if len(text) < _MAX_LENGTH else ():
+        if _is_written_with(mark, text):
+            exponent = int(power or 0) - len(text.partition(mark)[2])
+            value = Decimal(f"{re.sub('[.,]', '', text)}e{exponent}")
+            found[mark] = Reading(value, Decimal(f"1e{exponent}"))
     has_groups = text != digits.lower().partition("e")[0]
     if len(found) == 2 and has_groups:
         return [found["," if "," in text else "."]]
     return list(dict.fromkeys(found.values()))
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_written_with(mark: str, text: str) -> bool:
+    """Whether the digits are one well-formed number, if `mark` is the decimal mark."""
+    whole, _, part = text.partition(mark)
+    if part and not part.isdecimal():
+        return False
+    if whole.isdecimal() or not whole:
+        return True
+    if not re.fullmatch(r"[1-9].*[.,]\d{3}", whole):
+        return False
+    from babel.numbers import parse_decimal  # slow to load, and only grouped digits need it
+
+    for locale in _LOCALES[mark]:
+        with contextlib.suppress(ValueError, ArithmeticError):
+            parse_decimal(whole, locale, strict=True)
+            return True
+    return False
 
 
 def spelled(text: str) -> list[int]:

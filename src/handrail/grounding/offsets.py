@@ -37,9 +37,10 @@ def offsets_in(text: str, found: Iterable[Mention]) -> Iterator[Offset]:
 
 def date_working(claim: Mention, starts: Iterable[Day], offsets: Sequence[Offset]) -> str:
     for start, (count, unit) in itertools.product(starts, offsets):
-        with contextlib.suppress(ValueError, OverflowError):
-            end = _shifted(_date(start), count, unit)
-            forms = [Day(year, end.month, end.day) for year in (None, start.year and end.year)]
+        with contextlib.suppress(ValueError, OverflowError, IndexError):
+            year = start.year or claim.readings[0].year
+            end = _shifted(_date(start, year), count, unit)
+            forms = [Day(each, end.month, end.day) for each in (None, year and end.year)]
             if any(form in claim.readings for form in forms):
                 step = f"{'-' if count < 0 else '+'} {abs(count)} {unit}{'s' * (abs(count) != 1)}"
                 return f"{_day(start)} {step} = {_day(forms[1])}"

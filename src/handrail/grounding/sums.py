@@ -54,8 +54,8 @@ class EarlierAnswer:
     """Few later answers need them, so their tracing is put off."""
 
     @functools.cached_property
-    def worked_out(self) -> list[Figure]:
-        return [each for each in self.figures() if each.working]
+    def sourced(self) -> list[Figure]:
+        return [each for each in self.figures() if each.source]
 
 
 class Sums:
@@ -71,6 +71,9 @@ class Sums:
     ) -> None:
         self._text, self._found, self._sources, self._earlier = text, found, sources, earlier
         self._figures = {each.start: each for each in figures}
+        self._own = set(map(id, found))
+        self._worked_out: dict[str, Figure] = {}
+        self._cues = functools.cache(self._cues_around)
 
     def checked(self) -> list[Figure]:
         """Return the figures, with right sums sourced and wrong ones marked."""
@@ -97,10 +100,12 @@ class Sums:
             if formula and formula.value.is_finite():
                 working, reason = self._by_formula(at, formula)
             else:
-                working = "" if figure.source else self._search(at) or self._repeated(claim, figure)
+                working = "" if figure.source else self._search(at) or self._repeated(at, figure)
+                reason = "" if figure.source or working else self._total_above(at)
         blank = Figure(figure.text, figure.kind, figure.start, figure.end)
         if working and not figure.is_confirmed:
-            self._figures[claim.start] = replace(blank, source="worked out", working=working)
+            figure = replace(blank, source="worked out", working=working)
+            self._figures[claim.start] = self._worked_out[figure.text] = figure
         elif reason:
             self._figures[claim.start] = replace(blank, reason=reason)
 
@@ -129,6 +134,20 @@ class Sums:
         for each in doubted:
             self._figures.pop(each.start, None)
         return f"{formula.text} = {plain(value)}{'%' * claim.is_percent}", ""
+
+    def _total_above(self, at: int) -> str:
+        """Say what a list adds up to, if its last line gives another total."""
+        claim, items = self._found[at], list[Mention]()
+        below = claim
+        for each in reversed(self._found[max(0, at - 4 * _LONGEST_SUM) : at]):
+            if _is_number(each) and _is_alike(claim, each):
+                if self._text.count("\n", each.end, below.start) != 1 or not self._is_known(each):
+                    break
+                items.insert(0, below := each)
+        if len(items) < 2 or not _is_number(claim) or self._cues(claim) != {"total"}:
+            return ""
+        total = sum((each.values[0] for each in items), Decimal())
+        return f"{' + '.join(map(shown, items))} is {plain(total)}."
 
     def _search(self, at: int) -> str:
         claim = self._found[at]
@@ -159,12 +178,15 @@ class Sums:
         self, claim: Mention, before: list[Mention], after: list[Mention], start: int, end: int
     ) -> Iterator[Candidate]:
         cues = self._cues(claim)
-        is_rate = bool(_RATE_AFTER.match(self._text, claim.end))
+        is_rate = self._is_each(claim)
         # A single digit is easily hit by chance, so it gets fewer operands.
         reach = _NEAR_A_DIGIT if abs(claim.values[0]) < 10 * claim.readings[0].step else _NEAR
         beside = [each for each in after if each.start < end][:reach]
         near = before[-reach:] + beside
         near += [x for x in self._asked[:reach] if all(x.values != y.values for y in near)]
+        if reach == _NEAR and cues and not any(_is_alike(claim, each) for each in near):
+            recalled = [each for each in self._recalled if _is_alike(claim, each)]
+            near += recalled if len(recalled) <= _NEAR else []
         if claim.is_percent:
             yield from _shares([each for each in near if not each.is_percent])
         alike = [each for each in near if _is_alike(claim, each)]
@@ -178,10 +200,10 @@ class Sums:
             for a, b in itertools.permutations(alike, 2):
                 if "difference" in cues:
                     yield f"{shown(a)} - {shown(b)}", a.values[0] - b.values[0]
-                if "total" in cues:
+                if "total" in cues and self._is_each(a) == self._is_each(b):
                     yield f"{shown(a)} + {shown(b)}", a.values[0] + b.values[0]
         for a, b in itertools.product(alike, counts):
-            is_together = all(start <= x.start < end and x not in self._asked for x in (a, b))
+            is_together = all(start <= x.start < end and self._is_here(x) for x in (a, b))
             if a is b or b.values[0] == 1:
                 continue
             if is_rate or "average" in cues:
@@ -200,7 +222,7 @@ class Sums:
     ) -> Iterator[list[Mention]]:
         """Yield the unbroken series that end at the figure, or begin at it."""
         for side, order in ((before[::-1], -1), (after, 1)):
-            alike = [each for each in side if _is_alike(claim, each)][:_LONGEST_SUM]
+            alike = [x for x in side if _is_alike(claim, x) and not self._is_each(x)][:_LONGEST_SUM]
             series = [alike, [x for x in alike if self._is_total(x)]]
             series.append([x for x in alike if self._cell(x) == self._cell(claim)])
             series.append([x for x in alike if self._label(x) == self._label(alike[0])])
@@ -239,26 +261,31 @@ class Sums:
         # A date that the model looked up may be any date of a result, moved as the user asked.
         is_looked_up = self._was_passed(claim)
         asked = [each for each in self._sources if each.kind == "user"]
-        for text in (x for each in asked[-_NEAR if is_looked_up else -1 :] for x in each.texts):
-            steps += offsets.offsets_in(text, mentions(text))
+        steps += (
+            x for each in asked[-_LONGEST_SUM if is_looked_up else -1 :] for x in each.offsets
+        )
         starts = [day for each in near if each.kind == "date" for day in each.readings]
-        for source in self._sources if steps else ():
+        for source in self._sources:
             days = source.facts.days  # a lone date, such as today's, is there in two forms
             if is_looked_up or source.kind in ("user", "instructions") or len(days) <= 2:
                 starts += days
+        years = {each.year for each in starts}
+        for day in claim.readings:  # the user named the day, and the model added the year
+            is_named = any(each.vouches_for(claim, True) for each in asked)
+            if is_named and day.year and (is_looked_up or day.year in years):
+                return f"{day.month:02}-{day.day:02} in {day.year}"
         return offsets.date_working(claim, starts, list(dict.fromkeys(steps)))
 
-    def _repeated(self, claim: Mention, figure: Figure) -> str:
-        """Return an earlier answer's working, if the figure is again given as a sum or acted on."""
-        digits = figure.text.strip("$€£ ")
-        said = [each for each in self._earlier if digits in each.text]
-        if said and (
-            not _is_number(claim) or self._cues(claim) - {"each"} or self._was_passed(claim)
-        ):
-            for each in (x for answer in said for x in answer.worked_out):
-                if each.text == figure.text:
-                    return each.working
-        return ""
+    def _repeated(self, at: int, figure: Figure) -> str:
+        """Return an earlier working, if the figure is again given as a sum or was acted on."""
+        claim = self._found[at]
+        if _is_number(claim) and not (self._cues(claim) - {"each"} or self._was_passed(claim)):
+            return ""
+        said = (x for each in self._earlier if figure.text in each.text for x in each.sourced)
+        same = (
+            x for x in itertools.chain(self._worked_out.values(), said) if x.text == figure.text
+        )
+        return next((each.working for each in same if each.working), "")
 
     def _was_passed(self, claim: Mention) -> bool:
         """Whether the model gave the figure to a call that then succeeded."""
@@ -287,13 +314,20 @@ class Sums:
     def _is_total(self, mention: Mention) -> bool:
         return "total" in self._cues(mention)
 
+    def _is_here(self, mention: Mention) -> bool:
+        """Whether it stands in this answer, and not in the question or the answer before."""
+        return id(mention) in self._own
+
+    def _is_each(self, mention: Mention) -> bool:
+        return self._is_here(mention) and bool(_RATE_AFTER.match(self._text, mention.end))
+
     def _is_rate(self, mention: Mention) -> bool:
-        return mention not in self._asked and bool(
-            _RATE_AFTER.match(self._text, mention.end)
-            or _RATE_BEFORE.search(self._text[max(0, mention.start - 40) : mention.start])
+        before = self._text[max(0, mention.start - 40) : mention.start]
+        return self._is_each(mention) or bool(
+            self._is_here(mention) and _RATE_BEFORE.search(before)
         )
 
-    def _cues(self, mention: Mention) -> set[str]:
+    def _cues_around(self, mention: Mention) -> set[str]:
         start, end = self._sentence(mention)
         words = folded(self._text[max(start, mention.start - 150) : min(end, mention.end + 60)])
         return {str(found.lastgroup) for found in _CUE.finditer(words)}
@@ -325,6 +359,12 @@ class Sums:
         return sorted({n for each in self._results for n in each.facts.counts if n > 1})
 
     @functools.cached_property
+    def _recalled(self) -> list[Mention]:
+        """The sourced numbers of the answer before this one."""
+        texts = {x.text: None for answer in self._earlier[-1:] for x in answer.sourced}
+        return [x for text in texts for x in mentions(text) if _is_number(x) and not x.stated[1:]]
+
+    @functools.cached_property
     def _asked(self) -> list[Mention]:
         """The numbers in the user's latest message."""
         last = next((x for x in reversed(self._sources) if x.kind == "user"), None)
@@ -351,8 +391,7 @@ def _fits(claim: Mention, value: Decimal) -> bool:
     """Whether the value rounds to the figure. One digit is too few to show a rounding."""
     return value.is_finite() and any(
         said == value
-        or (abs(said) >= 10 * step or claim.is_percent)
-        and abs(said - value) <= step / 2
+        or ((abs(said) >= 10 * step or claim.is_percent) and abs(said - value) <= step / 2)
         for said, step in claim.readings
     )
 
