@@ -17,7 +17,7 @@ Span = tuple[int, int]
 _REACH = 600
 """How far from a figure, in characters, words still count. It keeps the work linear."""
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,:]\d+)*")
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[MDS][rst])(?<!Mrs)[.!?]\**\s+(?=[^\sa-z\d])")
+_SENTENCE_END = re.compile(r"(?<!\s[A-Z])(?<!^[A-Z])(?<!\b[MDS][rst])(?<!Mrs)[.!?]\**\s+(?=[^\sa-z\d])")
 _BREAK = re.compile(
     r"[,;(—]|\s[-–]\s|\b(?:and|but|while|whereas|with|to|then|than|or|versus|vs"
     r"|et|mais|tandis|avec|contre|puis|ou)\b"
@@ -29,6 +29,10 @@ _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _WEEKDAYS = """monday lundi tuesday mardi wednesday mercredi thursday jeudi friday vendredi
     saturday samedi sunday dimanche"""
 _WEEKDAY = {term(name): at // 2 for at, name in enumerate(_WEEKDAYS.split())}
+_WORD_BEFORE = re.compile(r"\b([^\W\d]{5,9}),? (?:the )?\(?$")
+_TIMES = {*_WEEKDAY} | terms(
+    "today tomorrow tonight morning afternoon evening night first second third fourth fifth last"
+)
 _PRONOUNS = terms("he she it his her its il elle son sa ses")
 _NEW_TOPIC = terms("overall throughout week days period later then next rest ensuite semaine")
 
@@ -44,6 +48,8 @@ class Context:
     after: list[str]
     timing: list[Span] = field(default_factory=list)
     """Where its time may be given. The date of a later clause is not its own."""
+    is_timed: bool = False
+    """Whether its sentence speaks of some time, even one that the data does not have."""
     previous: Mention | None = None
     """The quantity before it in its sentence."""
     end_of_pair: int | None = None
@@ -90,6 +96,14 @@ class Answer:
         if not any(each.day for each in found):
             found += [Moment(weekday=_WEEKDAY[x]) for x in self.terms(*span) if x in _WEEKDAY]
         return found
+
+    def weekdays(self) -> Iterator[tuple[Span, int, list[Moment]]]:
+        """Yield each weekday that stands just before a date, and the readings of that date."""
+        for figure in self._figures:
+            if figure.kind == "date" or figure.unit == units.DAY:
+                found = _WORD_BEFORE.search(self.text, max(0, figure.start - 20), figure.start)
+                if found and (weekday := _WEEKDAY.get(term(folded(found[1])))) is not None:
+                    yield found.span(1), weekday, self._moments_of(figure)
 
     def is_time(self, figure: Mention) -> bool:
         """Whether a number is a year or a day, which says when and not how much."""
@@ -143,6 +157,7 @@ class Answer:
             dated = [each for each in figures if self._moments_of(each)]
             if dated or not _NEW_TOPIC.isdisjoint(said) or not _WEEKDAY.keys().isdisjoint(said):
                 opening = None
+            is_timed = bool(dated) or not _TIMES.isdisjoint(said)
             referred = [last] if last and said and said[0] in _PRONOUNS else []
             quantities = [x for x in figures if x.kind in ("number", "amount")]
             quantities = [x for x in quantities if not self._moments_of(x)]
@@ -152,6 +167,7 @@ class Answer:
                 lead_in = start, quantities[0].start if quantities else end
                 if len(self.moments((start, figure.start))) == len(self.moments(lead_in)):
                     context.timing = [lead_in, *filter(None, [opening]), *outer]
+                context.is_timed = bool(opening) or is_timed
                 context.timing.insert(0, context.spans[0])
                 context.spans += [*near, *outer]
                 self.contexts[figure.start] = context

@@ -194,7 +194,10 @@ class Evidence:
         places, at = Places([x.table for x in recent], Answer(text, claims)), {x.start: x for x in found}
         figures = [self._placed(each, at[each.start], places, recent) for each in figures]
         figures = Sums(text, claims, figures, self._sources, self._answers).checked()
-        return [_explained(each, at[each.start], places) for each in figures]
+        figures = [_explained(each, at[each.start], places) for each in figures]
+        for (start, end), reason in places.wrong_weekdays():
+            figures.append(Figure(text[start:end], "date", start, end, reason=reason))
+        return sorted(figures, key=lambda each: each.start)
 
     def _placed(self, figure: Figure, claim: Mention, places: Places, recent: list[Source]) -> Figure:
         """Give a sourced figure its record and field, or mark it if it stands elsewhere."""

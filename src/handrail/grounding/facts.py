@@ -26,6 +26,12 @@ _POWER = re.compile(r"(?<![\w.,])(-?\d{1,9}(?:\.\d{1,20})?) ?[x×*] ?10\^([-+]?\
 _FEET_AND_INCHES = re.compile(
     r"(?<![\w.,])(\d) ?(?:['’]|f(?:ee|oo)?t\b,?) ?(1[01]|\d) ?(?:[\"”]|''|in(?:ch(?:es)?)?\b)"
 )
+_YEAR_FIRST = re.compile(r"\b([12]\d{3}),? ([A-Z][a-z]{2,8}(?: \d\d?\b)?)")
+_HOURS_AND_MINUTES = re.compile(r"(?<![\w.,])(\d{1,4}) ?h ?([0-5]?\d) ?m(?:in)?\b")
+# A number with a unit or a factor attached, as in 30fps and 4x2.5.
+_GLUED = re.compile(
+    r"(?:(?<![\w.,:-])(?=[\d.]{1,12}[a-z]{3,4}\b)|(?<=\dx))(\d{1,6}(?:\.\d{1,4})?)(?![\d,])"
+)
 _ALSO_WORDS = {"try", "mad", "php", "cop", "rub", "ron"}
 _IMPLIED = {"half": "2 0.5", "moitie": "2 0.5", "twice": "2", "double": "2", "triple": "3"}
 _IMPLIED |= {"quarter": "4 0.25", "quart": "4 0.25", "dozen": "12", "douzaine": "12"}
@@ -135,6 +141,13 @@ class Facts:
         self._numbers[None].update(Decimal(f"{x}e{power}") for x, power in _POWER.findall(text))
         for feet, inches in _FEET_AND_INCHES.findall(text):
             self._numbers[units.HEIGHT].add(Decimal(int(feet) * 12 + int(inches)))
+        for year, rest in _YEAR_FIRST.findall(text):
+            days = (x.readings for x in mentions(f"{rest} {year}") if x.kind == "date")
+            self._others["date"].update(x for day in next(days, ()) for x in forms("date", day))
+        for hours, minutes in _HOURS_AND_MINUTES.findall(text):
+            self._numbers["hour"].add(Decimal(hours))
+            self._numbers["minute"].add(Decimal(minutes))
+        self._numbers[None].update(map(Decimal, _GLUED.findall(text)))
         for mention in mentions(text, self._usual):
             written = text[mention.start : mention.end]
             if mention.kind == "number" and (fields := _fields(mention, text)):

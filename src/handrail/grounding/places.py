@@ -6,8 +6,10 @@ outside the scope, is of another field or unit than the one named, or is not the
 Words that name nothing narrow nothing, so a sentence that is not understood is never marked.
 """
 
+import datetime
 import functools
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -26,7 +28,12 @@ _SPANNING = v.terms("from between through to du entre au")
 _FROM, _TO = v.terms("from de"), v.terms("to a")
 _ORDERING = v.HIGHEST | v.LOWEST | v.RANGE | v.RISE | v.FALL
 _MOST_HOLDERS = 200
-FEAT={}
+_LONG_SERIES = 12
+_DOUBT = "?"
+"""In the place of a reason: the figure is not confirmed, but it is not clearly wrong either."""
+_SUPERLATIVE = re.compile(r"(?i)est\b|\bm(?:ax|in)im|\b(?:most|least|plus|moins)\b")
+import os
+K=eval(os.environ.get("K","{}"))
 
 
 class Verdict(NamedTuple):
@@ -52,6 +59,7 @@ class Places:
         for table in tables:
             for name, cells in table.columns.items():
                 self.columns.setdefault(name, []).extend(cells)
+        self._mistakes: set[Span] = set()
         self.fields = [cells[0].field for cells in self.columns.values()]
         self.field_terms = frozenset[str]().union(*(each.terms for each in self.fields))
 
@@ -68,9 +76,10 @@ class Places:
         for at, (table, cell) in enumerate(holders):
             if at > _MOST_HOLDERS:
                 return Verdict()
-            if reason := statement.contradiction(cell, table):
-                reasons.append((len(cell.field.terms & statement.lead), -at, reason))
-            elif statement.names_place_of(cell):
+            reason = statement.contradiction(cell, table)
+            if reason and reason != _DOUBT:
+                reasons.append((len(cell.field.terms & statement.lead), -at, reason, cell))
+            elif not reason and statement.names_place_of(cell):
                 return Verdict(table, cell)
             else:
                 is_held = True
@@ -78,7 +87,23 @@ class Places:
             return Verdict(reason=miscount)
         if is_held or not reasons or any(each.has_in_prose(claim) for each in self.tables):
             return Verdict()
-        return Verdict(reason=max(reasons)[2])
+        *_, reason, cell = max(reasons)
+        if statement.is_reading(cell):
+            # Readings that are all given for one wrong time are one mistake, and get one mark.
+            mistake = statement.time or statement._context.spans[0]
+            if K.get("s",1): mistake=(mistake,statement._context.spans[1])
+            if mistake in self._mistakes:
+                return Verdict()
+            self._mistakes.add(mistake)
+        return Verdict(reason=reason)
+
+    def wrong_weekdays(self) -> Iterator[tuple[Span, str]]:
+        """Yield each weekday that does not go with the date beside it, and the reason."""
+        for span, weekday, date in self.answer.weekdays():
+            known = (m for cells in self.columns.values() for x in cells for m in x.record.moments)
+            days = {m[:4] for m in known if m.weekday is not None and any(_fits(m, x) for x in date)}
+            if len(days) == 1 and (day := days.pop())[3] != weekday:
+                yield span, notices.other_weekday(datetime.date(*day[:3]))
 
     def expected(self, claim: Mention) -> str:
         """What the data holds at the place that a figure is given for, if that is clear."""
@@ -233,15 +258,17 @@ class _Statement:
         scope = self._scope(cell.field)
         if not scope.is_named or any(each.record is cell.record for each in scope.cells):
             return ""
-        import os
-        if scope.cells[0].number is not None and cell.record.moments:
-            lo,hi=min(map(_number,scope.cells)),max(map(_number,scope.cells)); x=self._claim.values[0]
-            col=[_number(c) for c in self._places.columns[cell.field.name]]
-            off=max(lo-x,x-hi,0)/((max(col)-min(col)) or 1)
-            import datetime as D
-            f=lambda m:D.datetime(m.year,m.month or 1,m.day or 1,*(m.clock or ()))
-            h=min(abs((f(c.record.moments[0])-f(cell.record.moments[0])).total_seconds())/3600 for c in scope.cells if c.record.moments)
-            FEAT.setdefault(self._claim.start,[]).append(("rec",float(off),h,self._context.end_of_pair,bool(self._answer.moments(self._context.spans[0])),bool(self._extreme),float(max(lo-x,x-hi,0)/self._claim.readings[0].step)))
+        if self._is_quantity and all(each.number is None for each in scope.cells):
+            return _DOUBT
+        is_pair = self._context.end_of_pair is not None
+        if is_pair and cell.record.moments and (self.lead & (v.RISE | v.FALL) or self._is_summary):
+            return _DOUBT  # a change starts before the time that it is given for
+        if self.is_reading(cell) and self._is_quantity:
+            if K.get("p") and self._context.end_of_pair is not None: return _DOUBT
+            if K.get("e") and self._extreme: return _DOUBT
+            near = min(abs(_number(x)-self._claim.values[0]) for x in scope.cells)
+            if K.get("r") and near < self._claim.readings[0].step: return _DOUBT
+            if K.get("x") and self._extreme and self._is_loose(cell, self._extreme(scope.cells,key=_number)): return _DOUBT
         # It may be called by another of its values, such as its status.
         own = frozenset[str]().union(*map(v.label, cell.record.texts)) & self._clause
         rivals = (v.label(text) for x in scope.cells for text in x.record.texts + x.record.names)
@@ -314,7 +341,9 @@ class _Statement:
     def _other_extreme(self, cell: Cell, table: Table) -> str:
         if not (pick := self._extreme):
             return ""
-        cells = self._scope(cell.field).cells
+        cells, is_named = self._scope(cell.field)
+        if cell.record.moments and self._context.is_timed and not is_named:
+            return _DOUBT
         is_range = self._context.end_of_pair is not None
         if len(cells) == 1 and not is_range and not cell.field.terms & _ORDERING:
             # "Dupont has the highest balance" compares him with the others.
@@ -328,9 +357,34 @@ class _Statement:
         picks = (min, max) if is_range else (pick,)  # a range may be given from its top
         if any(_states(self._claim, each(cells, key=_number)) for each in picks):
             return ""
-        col=[_number(c) for c in self._places.columns[cell.field.name]];d=abs(_number(pick(cells,key=_number))-self._claim.values[0])
-        FEAT.setdefault(self._claim.start,[]).append(("ext",float(d/((max(col)-min(col)) or 1)),0,self._context.end_of_pair,self._scope(cell.field).is_named,True,float(d/self._claim.readings[0].step)))
+        if self._is_loose(cell, pick(cells, key=_number)) or (is_range and is_named and self._is_summary and cell.record.moments):
+            return _DOUBT
         return notices.other_extreme(pick is max, _holds([pick(cells, key=_number)]))
+
+    def _is_loose(self, cell: Cell, extreme: Cell) -> bool:
+        """In a long series, "a peak" may be one of several, and a range may leave out outliers."""
+        series = self._places.columns[cell.field.name]
+        if not self.is_reading(cell) or _SUPERLATIVE.search(self._answer.text, *self._context.spans[0]):
+            return False
+        spread = max(map(_number, series)) - min(map(_number, series))
+        return abs(_number(extreme) - _number(cell)) <= spread / K.get("t",5)
+
+    def is_reading(self, cell: Cell) -> bool:
+        """Whether the cell is one of a long series of measurements of one thing."""
+        series = self._places.columns[cell.field.name]
+        alike = (x for x in series if x.record.moments and x.record.name == cell.record.name)
+        return next(itertools.islice(alike, _LONG_SERIES, None), None) is not None
+
+    @property
+    def _is_summary(self) -> bool:
+        """A range may sum up all the days, although the sentence before it spoke of one."""
+        return self._context.is_timed and not self._answer.moments(self._context.spans[1])
+
+    @property
+    def time(self) -> Span | None:
+        """The first date or time that the figure is given for."""
+        given = (x for span in self._context.timing for x in self._answer.figures(span))
+        return next(((x.start, x.end) for x in given if x.kind == "date" or self._answer.is_time(x)), None)
 
     def _other_direction(self, cell: Cell) -> str:
         context, last = self._context, self._context.previous

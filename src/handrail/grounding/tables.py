@@ -135,7 +135,7 @@ class Table:
 
     @functools.cached_property
     def _prose_facts(self) -> Facts:
-        return Facts(self._prose, self._usual)
+        return Facts([*self._prose, *(x.replace(".", " ") for x in self.columns)], self._usual)
 
     @functools.cached_property
     def _by_number(self) -> tuple[list[Decimal], list[Cell]]:
@@ -237,7 +237,8 @@ def _figures(text: str, usual: Notation | None) -> tuple[Mention, ...]:
     if len(found) == 2 and (found[0].kind, found[1].kind) == ("date", "time"):
         return found
     is_whole = len(found) == 1 and found[0].start == 0 and len(text[found[0].end :].split()) < 2
-    return found if is_whole and len(found[0].stated) < 2 else ()
+    is_code = is_whole and found[0].kind == "number" and text[-2:-1].isdigit() and not found[0].unit
+    return found if is_whole and len(found[0].stated) < 2 and not (is_code and text[-1].isalpha()) else ()
 
 
 def _moment(text: str) -> Moment | None:

@@ -85,7 +85,7 @@ NEGATIVE = FALL | terms(
     refund spent paid less lower south west moins sous negatif perte dette decouvert"""
 )
 BOUNDS = terms(
-    "over above under below than exceed exceeding within least most up plus moins dessus dessous"
+    "over above under below than exceed surpass within least most up plus moins dessus dessous"
 )
 """A figure after one of these is a threshold, which no record need hold."""
 OTHER = terms(

@@ -6,6 +6,7 @@ Results are stored as sent, so a change here never alters the history of an exis
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from handrail.text import exact_json
 from handrail.text.strings import shorten
@@ -78,6 +79,10 @@ def other_extreme(is_highest: bool, held: str) -> str:
 
 def other_direction(has_risen: bool, before: str, after: str) -> str:
     return f"The value {'rose' if has_risen else 'fell'}, from {before} to {shorten(after, 60)}."
+
+
+def other_weekday(day: date) -> str:
+    return f"{day} is a {day:%A}."
 
 
 def other_count(count: int) -> str:
