@@ -83,6 +83,7 @@ def main() -> None:
         return
     dice, marked, seconds = random.Random(0), [], []
     changed: Counter[str] = Counter()
+    longer: Counter[str] = Counter()
     made_up: Counter[str] = Counter()
     for where, text, evidence in answers(options.data, options.part):
         if not (figures := evidence.trace(text)):  # this also indexes the sources
@@ -98,11 +99,16 @@ def main() -> None:
             if not each.source or not re.search(r"\d", each.text):
                 continue
             for _ in range(CHANGES_FOR_EACH_FIGURE):
-                changed[verdict(evidence, *with_one_digit_changed(text, each, dice))] += 1
+                outcome = verdict(evidence, *with_one_digit_changed(text, each, dice))
+                changed[outcome] += 1
+                longer[outcome] += len(re.findall(r"\d", each.text)) > 2
             if each.kind in ("number", "amount") and (new := invented(text, each, dice))[0] != text:
                 made_up[verdict(evidence, *new)] += 1
     print(f"Answers with figures that get a mark: {share(sum(marked), len(marked))}")
     print(f"With one digit changed, marked: {share(changed['marked'], changed.total())}")
+    print(f"  of three digits or more: {share(longer['marked'], longer.total())}")
+    elsewhere = changed.total() - changed["marked"] - changed["worked out"] - changed["no claim"]
+    print(f"  turned into another figure of the sources: {share(elsewhere, changed.total())}")
     print(f"  taken for a sum: {share(changed['worked out'], changed.total())}")
     print(f"Invented numbers taken for a sum: {share(made_up['worked out'], made_up.total())}")
     median, slow = statistics.median(seconds), statistics.quantiles(seconds, n=10)[-1]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handrail.grounding.markdown import figures_in
+from handrail.grounding.markdown import figures_in, list_numbers
 
 
 def read(text):
@@ -49,3 +49,18 @@ def test_offsets_point_into_the_text_as_written(text):
     text += " and 555"
     last = figures_in(text)[-1]
     assert text[last.start : last.end] == "555"
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("### 1. Ann\n\n### 2. Bob", "12"),
+        ("4. Ann\n5. Bob", "45"),
+        ("- **Guest 1:** Ann\n- **Guest 2:** Bob", "12"),
+        ("It rained.[^1]", "1"),
+        ("Room 7: free\n9. That is all", ""),
+        ("| 7 | Ann |\n| 8 | Bob |", ""),
+    ],
+)
+def test_the_numbering_of_items(text, numbers):
+    assert "".join(text[at] for at in list_numbers(text)) == numbers

@@ -182,3 +182,20 @@ def test_a_date_that_the_model_looked_up_must_be_the_one_asked_for():
     evidence.add([evidence.result("2", "slots", {"on": ["2026-03-06", "2026-03-08"]}, ["free"])])
     workings = [each.working for each in evidence.trace("On 6 March or 8 March.")]
     assert workings == ["2026-03-05 + 1 day = 2026-03-06", ""]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "It is 15 (10 - 20), as 10 + 20 = 30.",
+        "Item 20 - 2 x 15 = 30",
+        "10% of 200 + 10 = 30",
+        "sqrt(16) + 2 = 6",
+        "2^2 + 2 = 6",
+        "1.08 x 1000 = 1082",
+        "2 x 500 g = 1 kg",
+    ],
+)
+def test_a_right_figure_is_not_marked_for_a_formula_that_was_misread(answer):
+    figures = traced(answer, result="1 2 6 10 15 16 20 30 200; 500; 1000; 1082; 1.082; 10%")
+    assert [text for text, figure in figures.items() if not figure.source] == []

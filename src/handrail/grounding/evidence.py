@@ -9,7 +9,6 @@ from typing import Any, Literal
 from handrail.core.values import Figure, FigureSource, Schema
 from handrail.grounding import conversions, markdown
 from handrail.grounding.clauses import Answer
-from handrail.grounding.columns import Column, columns_in
 from handrail.grounding.facts import Facts
 from handrail.grounding.mentions import Mention, mentions
 from handrail.grounding.notation import Notation, notation_of
@@ -43,10 +42,6 @@ _COMPUTING = re.compile(
 _DEFAULT = re.compile(
     r"(?i)\b(?:defaults?(?: value)?(?: is| to)?|par défaut) ?[:=]? ?(-?\d++(?:\.\d++)?+)"
     r"(?![.,\s]\d|\w|\s?(?:%|per ?cent|pour ?cent|thousand|mill|billion))"
-)
-_LIST_NUMBER = re.compile(
-    r"(?im)^[\s>*#_|-]{0,12}(\d{1,3})(?:[.):]\**\s|\s\|)|(?<!\S)\(?(\d)\)\s"
-    r"|\b(?:step|option|étape)\s(\d{1,2})\b"
 )
 
 Nature = Literal["computes", "reads", "acts"]
@@ -82,10 +77,6 @@ class Source:
     @functools.cached_property
     def facts(self) -> Facts:
         return Facts(self.texts, self.usual)
-
-    @functools.cached_property
-    def columns(self) -> list[Column]:
-        return [] if self.invented else [x for text in self.texts for x in columns_in(text)]
 
     @functools.cached_property
     def offsets(self) -> list[Offset]:
@@ -180,7 +171,7 @@ class Evidence:
 
     def trace(self, text: str) -> list[Figure]:
         """Each figure that `text` claims, with its source if it has one."""
-        figures, numbering = [], set(_list_numbers(text))
+        figures, numbering = [], set(markdown.list_numbers(text))
         found = markdown.figures_in(text, self.user_notation or "point")
         for claim in found:
             figure = self._traced(claim, text, is_argument=False)
@@ -226,7 +217,7 @@ class Evidence:
                 continue
             for name, text in _leaves(key, value):
                 usual = "point" if _is_sum(text) else self.data_notation  # as calculators read it
-                claims, numbering = list(mentions(text, usual)), set(_list_numbers(text))
+                claims, numbering = list(mentions(text, usual)), set(markdown.list_numbers(text))
                 made = (c for c in claims if _is_claim(c) and c.start not in numbering)
                 traced = [(claim, self._traced(claim, text, is_argument=True)) for claim in made]
                 is_sum = any(figure.source for _, figure in traced) and _is_sum(text)
@@ -306,16 +297,6 @@ def _is_constant(claim: Mention, text: str, operands: int, has_rate: bool) -> bo
     is_factor = before in ("*", "×", "x") or after in ("*", "×", "x", "/", "÷")
     is_unit = bool(values & {*_UNIT_CONSTANTS, operands - 1})
     return is_unit and (is_divisor or (is_factor and not has_rate))
-
-
-def _list_numbers(text: str) -> Iterator[int]:
-    """Where they start. A list counts up from one, so "1488. That is all" is not one."""
-    highest = 0
-    for found in _LIST_NUMBER.finditer(text):
-        group = found.lastindex or 0
-        if (number := int(found[group])) <= highest + 1:
-            highest = max(highest, number)
-            yield found.start(group)
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:

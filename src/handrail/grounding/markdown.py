@@ -17,6 +17,11 @@ _MAY_SPLIT = re.compile(
     r"[\d$€£¥₹][*`]{1,3}[,.]? ?[\w%°$€£¥₹]|[\w$€£¥₹,.-] ?[*`]{1,3}[\d$€£¥₹]"
     r"|\\[^\w\s]|&#?\w{2,8};|(?<!\w)_|_(?!\w)"
 )
+_LIST_NUMBER = re.compile(
+    r"(?im)^[\s>*#_|-]{0,12}(\d{1,3})(?:[.):]\**\s|\s\|)|(?<!\S)\(?(\d)\)\s"
+    r"|\b(?:step|option|étape)\s(\d{1,2})\b"
+    r"|^[ >*#_-]{0,12}[^\W\d]{2,20} (\d\d?)(?:[*_]*:|[*_]+$)|\[\^?(\d\d?)\]"  # "Guest 2:", a note
+)
 _MAX_LINE = 2000
 _PRODUCT = re.compile(r"[\d)]\*[\d(]|\d\*\*\d+(?![\d,.]*\*)")
 
@@ -34,6 +39,20 @@ def figures_in(text: str, usual: Notation | None = None) -> list[Mention]:
         at = end
     found = mentions("".join(shown), usual)
     return [replace(x, start=spans[x.start][0], end=spans[x.end - 1][1]) for x in found]
+
+
+def list_numbers(text: str) -> Iterator[int]:
+    """Yield where the numbers of items start. They count up, so "1488. That is all" is not one."""
+    found = [(int(x[x.lastindex or 0]), x) for x in _LIST_NUMBER.finditer(text)]
+    highest = 0
+    for at, (number, each) in enumerate(found):
+        # A list may go on from an earlier answer, and so begin at any number.
+        goes_on = each[0].rstrip("* ").endswith(".") and any(
+            x == number + 1 for x, _ in found[at + 1 : at + 2]
+        )
+        if number <= highest + 1 or goes_on:
+            highest = max(highest, number)
+            yield each.start(each.lastindex or 0)
 
 
 def _markup(text: str) -> Iterator[tuple[int, int, str]]:

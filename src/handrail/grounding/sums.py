@@ -4,11 +4,11 @@ Among enough numbers, some sum gives any figure. So the answer's words must name
 and the operands must stand near the figure or be one whole column of a result.
 """
 
-import bisect
 import decimal
 import functools
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -18,7 +18,8 @@ from handrail.core.values import Figure
 from handrail.grounding import formulas, offsets, units
 from handrail.grounding.formulas import plain, shown
 from handrail.grounding.mentions import Mention, mentions
-from handrail.text.words import folded, name_words
+from handrail.grounding.vocabulary import label
+from handrail.grounding.wording import Wording
 
 if TYPE_CHECKING:
     from handrail.grounding.evidence import Source
@@ -26,22 +27,7 @@ if TYPE_CHECKING:
 Candidate = tuple[str, Decimal]
 """A formula and its value."""
 
-_CUES = {
-    "total": r"(?:sub)?tota\w+|(?:al)?together|combined|sums?|in all|overall|both|worth|adds? up"
-    r"|(?:comes?|amounts?) to|that (?:is|makes)|somme|en tout|ensemble|cumul\w*|soit|cela fait"
-    r"|valeur|insgesamt|gesamt\w*",
-    "difference": r"differen\w+|gap|more|less|fewer|\w+er than|(?:high|low|cheap|long|short)er|left"
-    r"|leav\w+|remain\w*|sav(?:e|es|ing|ings)|extra|additional|(?:in|de)creas\w+|up|down|by|short"
-    r"|net|refund\w*|ecart|de (?:plus|moins)|(?:plus|moins) \w+ que|rest\w+|econom\w+s|hausse"
-    r"|baisse|augment\w+|rembours\w+",
-    "average": r"averag\w+|mean|moyen\w*",
-    "each": r"each|per|apiece|every|unit|chacune?|chaque|par|unitaire|piece",
-}
-_CUE = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _CUES.items()))
-_RATE_AFTER = re.compile(rf"(?i)[*_]*(?: [^\W\d]+){{0,3}}?(?: (?:{_CUES['each']})\b|/[^\W\d])")
-_RATE_BEFORE = re.compile(rf"(?i)(?:\b(?:at|à) |@ ?|\b(?:{_CUES['each']})\b[^\d.,\n]{{0,25}})\W*$")
 _NIGHTS = re.compile(r"(?i)\W{1,3}(?:night|nuit)")
-_SENTENCE_END = re.compile(r"\n|[.!?;](?=\s)")
 _NEAR, _NEAR_A_DIGIT, _LONGEST_SUM, _REACH = 6, 3, 30, 1500
 _CONSTANTS = {1, 7, 12, 24, 52, 60, 100, 365, 1000}
 _MAX_SEARCHES = 200
@@ -71,9 +57,8 @@ class Sums:
     ) -> None:
         self._text, self._found, self._sources, self._earlier = text, found, sources, earlier
         self._figures = {each.start: each for each in figures}
-        self._own = set(map(id, found))
         self._worked_out: dict[str, Figure] = {}
-        self._cues = functools.cache(self._cues_around)
+        self._words = Wording(text, found)
 
     def checked(self) -> list[Figure]:
         """Return the figures, with right sums sourced and wrong ones marked."""
@@ -93,12 +78,12 @@ class Sums:
 
     def _check(self, at: int, figure: Figure) -> None:
         claim, reason = self._found[at], ""
-        with decimal.localcontext(traps=[]):  # a division by zero then fits no figure
-            formula = (
-                formulas.written_for(at, self._found, self._text) if _is_number(claim) else None
-            )
-            if formula and formula.value.is_finite():
-                working, reason = self._by_formula(at, formula)
+        with decimal.localcontext(
+            decimal.Context(traps=[])
+        ):  # a division by zero then fits no figure
+            written = formulas.written_for(at, self._found, self._text) if _is_number(claim) else []
+            if verdict := self._by_formula(at, written):
+                working, reason = verdict
             else:
                 working = "" if figure.source else self._search(at) or self._repeated(at, figure)
                 reason = "" if figure.source or working else self._total_above(at)
@@ -109,19 +94,23 @@ class Sums:
         elif reason:
             self._figures[claim.start] = replace(blank, reason=reason)
 
-    def _by_formula(self, at: int, formula: formulas.Formula) -> tuple[str, str]:
-        """Return the working if the formula holds, or else the reason for a mark."""
-        claim, operands, value = self._found[at], formula.operands, formula.value
-        is_sourced = bool(self._figures[claim.start].source)
-        if claim.is_percent and not any(x.values[0] == 100 and not x.unit for x in operands):
-            value *= 100
-        if not _fits(claim, value):
+    def _by_formula(self, at: int, written: list[formulas.Formula]) -> tuple[str, str] | None:
+        """Return the working if a formula holds, or else the reason for a mark, if there is one."""
+        claim = self._found[at]
+        is_sourced, percent = bool(self._figures[claim.start].source), "%" * claim.is_percent
+        formula = next((each for each in written if _fits(claim, each.value)), None)
+        if not formula:
+            if not written or not written[0].is_whole:
+                return None
+            operands, text, value, _ = written[0]
             # "80 + 20% = 96" is right as people write it, and "2 x 500 g = 1 kg" changes the unit.
             if any(x.is_percent for x in operands) and (working := self._search(at)):
                 return working, ""
-            if is_sourced and claim.unit not in [each.unit for each in operands]:
-                return "", ""
-            return "", f"{formula.text} is {plain(value)}{'%' * claim.is_percent}."
+            is_converted = claim.unit not in [each.unit for each in operands]
+            if is_sourced and (is_converted or _is_from_rounded(claim, written[0])):
+                return None
+            return "", f"{text} is {plain(value)}{percent}."
+        operands, value = formula.operands, formula.value
         doubted = [each for each in operands if not self._is_known(each)]
         constants = {*_CONSTANTS, len(operands) - 1}
         for each in doubted:
@@ -133,7 +122,7 @@ class Sums:
             return "", ""
         for each in doubted:
             self._figures.pop(each.start, None)
-        return f"{formula.text} = {plain(value)}{'%' * claim.is_percent}", ""
+        return f"{formula.text} = {plain(value)}{percent}", ""
 
     def _total_above(self, at: int) -> str:
         """Say what a list adds up to, if its last line gives another total."""
@@ -144,7 +133,7 @@ class Sums:
                 if self._text.count("\n", each.end, below.start) != 1 or not self._is_known(each):
                     break
                 items.insert(0, below := each)
-        if len(items) < 2 or not _is_number(claim) or self._cues(claim) != {"total"}:
+        if len(items) < 2 or not _is_number(claim) or self._words.cues(claim) != {"total"}:
             return ""
         total = sum((each.values[0] for each in items), Decimal())
         return f"{' + '.join(map(shown, items))} is {plain(total)}."
@@ -153,12 +142,16 @@ class Sums:
         claim = self._found[at]
         before = self._known(self._found[max(0, at - 4 * _LONGEST_SUM) : at], claim)
         after = self._known(self._found[at + 1 : at + 1 + _LONGEST_SUM], claim)
-        start, end = self._sentence(claim)
+        start, end = self._words.sentence(claim)
         near = before[-_NEAR:] + [each for each in after[:_NEAR] if each.start < end]
         if claim.kind == "date":
             return self._date(claim, near)
         if claim.kind == "time":
-            spans = offsets.durations("minute", near) if "h" in self._written(claim) else ()
+            spans = (
+                offsets.durations("minute", near)
+                if "h" in self._text[claim.start : claim.end]
+                else ()
+            )
             hours, minutes = claim.readings[0][:2]
             length = next((text for text, value in spans if value == hours * 60 + minutes), "")
             return (
@@ -177,8 +170,8 @@ class Sums:
     def _candidates(
         self, claim: Mention, before: list[Mention], after: list[Mention], start: int, end: int
     ) -> Iterator[Candidate]:
-        cues = self._cues(claim)
-        is_rate = self._is_each(claim)
+        cues = self._words.cues(claim)
+        is_rate = self._words.is_each(claim)
         # A single digit is easily hit by chance, so it gets fewer operands.
         reach = _NEAR_A_DIGIT if abs(claim.values[0]) < 10 * claim.readings[0].step else _NEAR
         beside = [each for each in after if each.start < end][:reach]
@@ -200,17 +193,19 @@ class Sums:
             for a, b in itertools.permutations(alike, 2):
                 if "difference" in cues:
                     yield f"{shown(a)} - {shown(b)}", a.values[0] - b.values[0]
-                if "total" in cues and self._is_each(a) == self._is_each(b):
+                if "total" in cues and self._words.is_each(a) == self._words.is_each(b):
                     yield f"{shown(a)} + {shown(b)}", a.values[0] + b.values[0]
         for a, b in itertools.product(alike, counts):
-            is_together = all(start <= x.start < end and self._is_here(x) for x in (a, b))
+            is_together = all(start <= x.start < end and self._words.holds(x) for x in (a, b))
             if a is b or b.values[0] == 1:
                 continue
             if is_rate or "average" in cues:
                 yield f"{shown(a)} / {shown(b)}", a.values[0] / b.values[0]
-            elif "total" in cues or (is_together and b.start < claim.start and self._is_rate(a)):
+            elif "total" in cues or (
+                is_together and b.start < claim.start and self._words.is_rate(a)
+            ):
                 yield f"{shown(a)} * {shown(b)}", a.values[0] * b.values[0]
-        for a in filter(self._is_rate, alike) if "total" in cues and not is_rate else ():
+        for a in filter(self._words.is_rate, alike) if "total" in cues and not is_rate else ():
             if not any(x is not a for x in counts):  # "2 for each guest", of a list of guests
                 yield from ((f"{shown(a)} * {n}", a.values[0] * n) for n in self._lengths)
         for a, rate in itertools.product(alike, near) if not claim.is_percent else ():
@@ -222,24 +217,31 @@ class Sums:
     ) -> Iterator[list[Mention]]:
         """Yield the unbroken series that end at the figure, or begin at it."""
         for side, order in ((before[::-1], -1), (after, 1)):
-            alike = [x for x in side if _is_alike(claim, x) and not self._is_each(x)][:_LONGEST_SUM]
-            series = [alike, [x for x in alike if self._is_total(x)]]
-            series.append([x for x in alike if self._cell(x) == self._cell(claim)])
-            series.append([x for x in alike if self._label(x) == self._label(alike[0])])
+            alike = [x for x in side if _is_alike(claim, x) and not self._words.is_each(x)][
+                :_LONGEST_SUM
+            ]
+            series = [alike, [x for x in alike if "total" in self._words.cues(x)]]
+            series.append([x for x in alike if self._words.column(x) == self._words.column(claim)])
+            series.append([x for x in alike if self._words.label(x) == self._words.label(alike[0])])
             for each in series:
                 yield from (each[:size][::order] for size in range(2, len(each) + 1))
 
     def _columns(self, claim: Mention, sentence: str, is_average: bool) -> Iterator[Candidate]:
-        said = {word[:5] for word in name_words(sentence)}
-        for source in self._results:
-            named = [x for x in source.columns if said & {w[:5] for w in name_words(x.name)}]
-            for name, rows, total in named or source.columns[:_NEAR]:
-                if (
-                    not claim.currency
-                    or claim.currency in source.facts.currencies
-                    or not any(each.facts.currencies for each in self._results)
-                ):
-                    yield _summed(f"sum of {name or 'the list'}", total, rows, is_average)
+        """Yield whole columns: those that the sentence names, or else the first few."""
+        said = label(sentence)
+        for source in (each for each in self._results if not each.invented):
+            columns = [x for x in source.table.columns.values() if x[1:] and not x[0].field.is_name]
+            for cells in [x for x in columns if said & x[0].field.terms] or columns[:_NEAR]:
+                lists = defaultdict(list)
+                for cell in cells:
+                    unit = cell.unit or (claim.currency and cell.record.currency)
+                    if cell.number is not None and units.agree(claim.unit, unit):
+                        is_from_cents = cell.text.isdecimal() and cell.number != Decimal(cell.text)
+                        lists[cell.record.parent, is_from_cents, unit].append(cell.number)
+                text = f"sum of {cells[0].field.name or 'the list'}"
+                for each in list(lists.values())[:_NEAR]:
+                    if len(each) > 1:
+                        yield _summed(text, sum(each), len(each), is_average)
 
     def _durations(self, at: int, near: list[Mention]) -> Iterator[Candidate]:
         claim = self._found[at]
@@ -256,7 +258,7 @@ class Sums:
         )
 
     def _date(self, claim: Mention, near: list[Mention]) -> str:
-        start, end = self._sentence(claim)
+        start, end = self._words.sentence(claim)
         steps = list(offsets.offsets_in(self._text[start:end], near))
         # A date that the model looked up may be any date of a result, moved as the user asked.
         is_looked_up = self._was_passed(claim)
@@ -279,7 +281,9 @@ class Sums:
     def _repeated(self, at: int, figure: Figure) -> str:
         """Return an earlier working, if the figure is again given as a sum or was acted on."""
         claim = self._found[at]
-        if _is_number(claim) and not (self._cues(claim) - {"each"} or self._was_passed(claim)):
+        if _is_number(claim) and not (
+            self._words.cues(claim) - {"each"} or self._was_passed(claim)
+        ):
             return ""
         said = (x for each in self._earlier if figure.text in each.text for x in each.sourced)
         same = (
@@ -311,45 +315,6 @@ class Sums:
         named = {each.currency for each in operands} - {None}
         return not claim.currency or not named or claim.currency in named
 
-    def _is_total(self, mention: Mention) -> bool:
-        return "total" in self._cues(mention)
-
-    def _is_here(self, mention: Mention) -> bool:
-        """Whether it stands in this answer, and not in the question or the answer before."""
-        return id(mention) in self._own
-
-    def _is_each(self, mention: Mention) -> bool:
-        return self._is_here(mention) and bool(_RATE_AFTER.match(self._text, mention.end))
-
-    def _is_rate(self, mention: Mention) -> bool:
-        before = self._text[max(0, mention.start - 40) : mention.start]
-        return self._is_each(mention) or bool(
-            self._is_here(mention) and _RATE_BEFORE.search(before)
-        )
-
-    def _cues_around(self, mention: Mention) -> set[str]:
-        start, end = self._sentence(mention)
-        words = folded(self._text[max(start, mention.start - 150) : min(end, mention.end + 60)])
-        return {str(found.lastgroup) for found in _CUE.finditer(words)}
-
-    def _sentence(self, mention: Mention) -> tuple[int, int]:
-        at = bisect.bisect(self._ends, mention.start)
-        return self._ends[at - 1], self._ends[bisect.bisect_left(self._ends, mention.end, at)]
-
-    def _label(self, mention: Mention) -> list[str]:
-        """The last word before a figure, which is the same down a list of prices."""
-        return re.findall(r"[^\W\d]+", self._text[max(0, mention.start - 20) : mention.start])[-1:]
-
-    def _cell(self, mention: Mention) -> int:
-        return self._text.count("|", self._sentence(mention)[0], mention.start)
-
-    def _written(self, mention: Mention) -> str:
-        return self._text[mention.start : mention.end]
-
-    @functools.cached_property
-    def _ends(self) -> list[int]:
-        return [0, *(x.end() for x in _SENTENCE_END.finditer(self._text)), len(self._text) + 1]
-
     @functools.cached_property
     def _results(self) -> list["Source"]:
         return [each for each in self._sources if each.kind == "result"][-_NEAR_A_DIGIT:]
@@ -371,7 +336,7 @@ class Sums:
         found = (
             x
             for text in (last.texts if last else ())
-            for x in mentions(text[:_REACH], last and last.usual)
+            for x in mentions(text[:_REACH], last.usual if last else None)
         )
         return [x for x in found if _is_number(x) and not (x.is_spelled and x.values[0] < 2)]
 
@@ -394,6 +359,13 @@ def _fits(claim: Mention, value: Decimal) -> bool:
         or ((abs(said) >= 10 * step or claim.is_percent) and abs(said - value) <= step / 2)
         for said, step in claim.readings
     )
+
+
+def _is_from_rounded(claim: Mention, formula: formulas.Formula) -> bool:
+    """Whether operands that are shown rounded account for the gap, as in 1.08 * 1000 = 1082."""
+    rounded = [x.readings[0] for x in formula.operands if x.readings[0].step < 1 and not x.currency]
+    slack = sum(step / 2 / abs(value) for value, step in rounded if value)
+    return abs(claim.values[0] - formula.value) <= abs(formula.value) * slack
 
 
 def _summed(text: str, total: Decimal | int, count: int, is_average: bool) -> Candidate:
