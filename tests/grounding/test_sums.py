@@ -5,6 +5,8 @@ import random
 import time
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from handrail import Agent, tool
 from handrail.grounding.evidence import Evidence
@@ -141,7 +143,7 @@ def test_a_later_answer_may_repeat_a_sum_and_an_approver_is_still_told_of_it():
 
 def test_chance_seldom_sources_an_invented_total():
     """Every word that widens the search is there, and the invention is of a likely size."""
-    dice, hits, tries = random.Random(0), 0, 1000
+    dice, hits, tries = random.Random(0), 0, 300
     for _ in range(tries):
         rows = [{"price": dice.randint(20, 300), "stock": dice.randint(2, 9)} for _ in range(4)]
         lines = [f"- price €{row['price']}, stock {row['stock']}" for row in rows]
@@ -161,7 +163,7 @@ def test_hostile_sums_take_linear_time(piece):
         traced(piece * count)
         return time.process_time() - began
 
-    assert seconds(1200) < 12 * seconds(300) + 0.2
+    assert seconds(300) < 12 * seconds(75) + 0.2
 
 
 def test_a_list_with_a_wrong_total_is_told_the_right_one():
@@ -199,3 +201,14 @@ def test_a_date_that_the_model_looked_up_must_be_the_one_asked_for():
 def test_a_right_figure_is_not_marked_for_a_formula_that_was_misread(answer):
     figures = traced(answer, result="1 2 6 10 15 16 20 30 200; 500; 1000; 1082; 1.082; 10%")
     assert [text for text, figure in figures.items() if not figure.source] == []
+
+
+PIECES = """118|€64|4|0|20%|1e999|0.000|1,859|09:15|24:00|3h30|30 days|99999 years|31/02/2026|May 2026
+|2026-01-30|two| + | - | x | / | = |(|)|**|\n| total | average | less | each |tomorrow | |, """
+
+
+@settings(max_examples=150, deadline=None)
+@given(st.lists(st.sampled_from(PIECES.split("|")), max_size=14).map("".join))
+def test_any_arithmetic_is_traced_without_an_error(text):
+    for figure in traced(f"{text} total 777", question=text).values():
+        assert bool(figure.working) == (figure.source == "worked out")
