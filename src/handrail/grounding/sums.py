@@ -181,7 +181,7 @@ class Sums:
             recalled = [each for each in self._recalled if _is_alike(claim, each)]
             near += recalled if len(recalled) <= _NEAR else []
         if claim.is_percent:
-            yield from _shares([each for each in near if not each.is_percent])
+            yield from _shares([each for each in near if not each.is_percent], cues)
         alike = [each for each in near if _is_alike(claim, each)]
         counts = [each for each in near if not each.currency and not each.is_percent]
         if ("total" in cues and not is_rate) or "average" in cues:
@@ -191,7 +191,7 @@ class Sums:
             yield from self._columns(claim, self._text[start:end], "average" in cues)
         if "difference" in cues or ("total" in cues and len(alike) == 2):
             for a, b in itertools.permutations(alike, 2):
-                if "difference" in cues:
+                if "difference" in cues and a.unit == b.unit and a.values != b.values:
                     yield f"{shown(a)} - {shown(b)}", a.values[0] - b.values[0]
                 if "total" in cues and self._words.is_each(a) == self._words.is_each(b):
                     yield f"{shown(a)} + {shown(b)}", a.values[0] + b.values[0]
@@ -200,7 +200,8 @@ class Sums:
             if a is b or b.values[0] == 1:
                 continue
             if is_rate or "average" in cues:
-                yield f"{shown(a)} / {shown(b)}", a.values[0] / b.values[0]
+                if b.values[0] % 1 == 0 and (claim.currency or is_together):
+                    yield f"{shown(a)} / {shown(b)}", a.values[0] / b.values[0]
             elif "total" in cues or (
                 is_together and b.start < claim.start and self._words.is_rate(a)
             ):
@@ -216,7 +217,8 @@ class Sums:
         self, claim: Mention, before: list[Mention], after: list[Mention]
     ) -> Iterator[list[Mention]]:
         """Yield the unbroken series that end at the figure, or begin at it."""
-        for side, order in ((before[::-1], -1), (after, 1)):
+        for near, order in ((before[::-1], -1), (after, 1)):
+            side = (each for each in near if not each.is_spelled)
             alike = [x for x in side if _is_alike(claim, x) and not self._words.is_each(x)][
                 :_LONGEST_SUM
             ]
@@ -282,7 +284,7 @@ class Sums:
         """Return an earlier working, if the figure is again given as a sum or was acted on."""
         claim = self._found[at]
         if _is_number(claim) and not (
-            self._words.cues(claim) - {"each"} or self._was_passed(claim)
+            self._words.cues(claim) - {"each", "share"} or self._was_passed(claim)
         ):
             return ""
         said = (x for each in self._earlier if figure.text in each.text for x in each.sourced)
@@ -372,11 +374,12 @@ def _summed(text: str, total: Decimal | int, count: int, is_average: bool) -> Ca
     return (f"({text}) / {count}", Decimal(total) / count) if is_average else (text, Decimal(total))
 
 
-def _shares(near: list[Mention]) -> Iterator[Candidate]:
+def _shares(near: list[Mention], cues: set[str]) -> Iterator[Candidate]:
     for a, b in itertools.permutations(near[-_NEAR_A_DIGIT:], 2):
-        if _is_alike(a, b):
-            x, y = a.values[0], b.values[0]
+        x, y = a.values[0], b.values[0]
+        if a.unit == b.unit and "share" in cues:
             yield f"{shown(a)} / {shown(b)}", 100 * x / y
+        if a.unit == b.unit and "difference" in cues:
             yield f"({shown(a)} - {shown(b)}) / {shown(b)}", 100 * (x - y) / y
             yield f"({shown(b)} - {shown(a)}) / {shown(b)}", 100 * (y - x) / y
 

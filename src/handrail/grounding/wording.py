@@ -13,15 +13,18 @@ _CUES = {
     r"|(?:comes?|amounts?) to|that (?:is|makes)|somme|en tout|ensemble|cumul\w*|soit|cela fait"
     r"|valeur|insgesamt|gesamt\w*",
     "difference": r"differen\w+|gap|more|less|fewer|\w+er than|(?:high|low|cheap|long|short)er|left"
-    r"|leav\w+|remain\w*|sav(?:e|es|ing|ings)|extra|additional|(?:in|de)creas\w+|up|down|by|short"
+    r"|leav\w+|remain\w*|sav(?:e|es|ing|ings)|extra|additional|(?:in|de)creas\w+|rise|rose|gr[eo]w\w*|fell|drop\w*|short"
     r"|net|refund\w*|ecart|de (?:plus|moins)|(?:plus|moins) \w+ que|rest\w+|econom\w+s|hausse"
     r"|baisse|augment\w+|rembours\w+",
+    "share": r"shares?|proportion|rates?|ratio|represent\w*|accounts? for|part|taux|out of",
     "average": r"averag\w+|mean|moyen\w*",
     "each": r"each|per|apiece|every|unit|chacune?|chaque|par|unitaire|piece",
 }
 _CUE = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _CUES.items()))
-_RATE_AFTER = re.compile(rf"(?i)[*_]*(?: [^\W\d]+){{0,3}}?(?: (?:{_CUES['each']})\b|/[^\W\d])")
+_RATE_AFTER = re.compile(rf"(?i)[*_]*(?: [^\W\d]+){{0,3}}?(?: (?:{_CUES['each']})\b|/[^\W\d]{{3}})")
 _RATE_BEFORE = re.compile(rf"(?i)(?:\b(?:at|à) |@ ?|\b(?:{_CUES['each']})\b[^\d.,\n]{{0,25}})\W*$")
+_CHANGE_BEFORE = re.compile(r"(?i)\b(?:up|down|by)(?: about| roughly)?\W{1,4}$")
+_SHARE = re.compile(r"(?i)[*_]*(?:\)| ?\|| (?:of|de|des|du)\b)")
 _SENTENCE_END = re.compile(r"\n|[.!?;](?=\s)")
 
 
@@ -39,7 +42,12 @@ class Wording:
         if mention.start not in self._cues:
             start, end = self.sentence(mention)
             words = folded(self._text[max(start, mention.start - 150) : min(end, mention.end + 60)])
-            self._cues[mention.start] = {str(found.lastgroup) for found in _CUE.finditer(words)}
+            cues = {str(found.lastgroup) for found in _CUE.finditer(words)}
+            if _CHANGE_BEFORE.search(self._text[max(start, mention.start - 20) : mention.start]):
+                cues.add("difference")
+            if mention.is_percent and _SHARE.match(self._text, mention.end):
+                cues.add("share")
+            self._cues[mention.start] = cues
         return self._cues[mention.start]
 
     def is_each(self, mention: Mention) -> bool:
