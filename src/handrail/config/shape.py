@@ -44,6 +44,9 @@ def period(text: Any) -> timedelta:
     return timedelta(**{f"{found[2]}s": int(found[1] or 1)})
 
 
+Period = Annotated[timedelta, BeforeValidator(period)]
+
+
 def _user(given: Any) -> Any:
     """Roles alone are short for a table that holds only them."""
     return given if isinstance(given, dict) else {"roles": given}
@@ -107,7 +110,10 @@ class Approvers(Scoped):
     by: Names | None = None
     count: StrictInt = 1
     not_requester: StrictBool = False
-    expires: Annotated[timedelta, BeforeValidator(period)] | None = None
+    expires: Period | None = None
+    remind_before: Period | None = None
+    escalate_to: Names | None = None
+    escalate_after: Period | None = None
 
 
 class Budget(Who):

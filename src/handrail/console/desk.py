@@ -124,7 +124,7 @@ class Desk:
     def call_to_decide(self, person: Principal, call_id: str, decision: Decision) -> Call:
         """An attempt without the right is recorded. One that comes second is left to the gate."""
         with contextlib.suppress(NotFoundError):
-            run = self.journal.run(run_id_of(call_id))
+            run = upkeep.as_of_now(self.journal.run(run_id_of(call_id)))
             if (call := run.call(call_id)).held_at or call.attempt:
                 objection = access.objection(person, run, call)
                 is_own = access.owns(person, run)
@@ -142,13 +142,13 @@ class Desk:
     def run_to_cancel(self, person: Principal, run_id: str) -> Run:
         """Cancelling decides on the waiting calls, so an attempt without the right is recorded."""
         with contextlib.suppress(Altered, NotFoundError):
-            run = self.journal.root(self.journal.run(run_id))
+            run = upkeep.as_of_now(self.journal.root(self.journal.run(run_id)))
             for call in () if access.owns(person, run) else run.pending:
                 if objection := access.objection(person, run, call):
                     self._record_refusal(person, call, "cancel", objection)
                     break
         run = self.journal.root(self.own_run(person, run_id, "approve"))
-        if not access.may_cancel(person, run):
+        if not access.may_cancel(person, upkeep.as_of_now(run)):
             raise HTTPException(
                 403, "You may not cancel it: someone else must decide on its calls."
             )

@@ -231,6 +231,14 @@ class CallHeld(CallEvent):
 
 
 @dataclass(frozen=True)
+class CallEscalated(CallEvent):
+    """The call has waited so long that these roles may now decide on it too."""
+
+    roles: tuple[str, ...]
+    waited: float
+
+
+@dataclass(frozen=True)
 class CallEdited(CallEvent):
     """An approver has changed the arguments, and they have passed the checks again."""
 

@@ -137,12 +137,16 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
             call = replace(
                 call, origins=event.origins, preview=event.preview, unsourced=event.unsourced
             )
-            call = replace(call, held_at=event.at, expires=event.expires)
+            call = replace(call, held_at=event.at, expires=event.expires, escalated_after=0)
             return replace(call, approval=None, signatures=(), is_previewed=True)
+        case e.CallEscalated():
+            terms = call.terms.escalated(event.waited)
+            return replace(call, terms=terms, escalated_after=event.waited)
         case e.CallEdited():
             call = replace(call, origins=(), unsourced=(), signatures=(), terms=event.terms)
             call = replace(call, edit_notice=event.notice, preview=event.preview or "")
             call = replace(call, is_previewed=event.preview is not None)
+            call = replace(call, terms=call.terms.escalated(call.escalated_after))
             return with_arguments(call, event.arguments, call.requested_json, event.digests)
         case e.CallSigned():
             approval = event if isinstance(event, e.CallApproved) else None

@@ -71,6 +71,8 @@ class Call(Struct, frozen=True):
     expires: datetime | None = None
     """When the request for approval, and the approval, lapse."""
     held_at: datetime | None = None
+    escalated_after: float = 0
+    """How many seconds it had waited when it was last escalated."""
     signatures: tuple[CallSigned, ...] = ()
     """Each yes that people have given to these arguments."""
     approval: CallApproved | None = None
@@ -261,7 +263,8 @@ class Run(Struct, frozen=True):
 
     def missing(self, call: Call, *others: Principal, terms: Terms | None = None) -> list[Signer]:
         """Each yes that `call` would still need if `others` gave theirs, by its or these terms."""
-        return (terms or call.terms).missing([*self.signers(call), *others], self.principal)
+        terms = (terms or call.terms).escalated(call.escalated_after)
+        return terms.missing([*self.signers(call), *others], self.principal)
 
     def awaits(self, call: Call, person: Principal) -> bool:
         """Whether `call` needs a decision that `person` may give, and has not yet given."""

@@ -1,7 +1,7 @@
 """Who must say yes to a call."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from handrail.core.values import Principal, tenant_of
@@ -9,6 +9,15 @@ from handrail.core.values import Principal, tenant_of
 Signer = Literal["requester", "approver"]
 Seat = tuple[str, ...]
 """One approver's place. It takes a person with one of these roles or, with none, any person."""
+
+
+@dataclass(frozen=True)
+class Escalation:
+    """Once a call has waited for `seconds`, the roles in `to` can fill a seat too."""
+
+    seat: int
+    to: tuple[str, ...]
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,20 @@ class Terms:
     not_requester: bool = False
     confirm: bool = False
     """The requester must say yes, and fills no seat by it."""
+    escalations: tuple[Escalation, ...] = ()
+    """Those that are still to come."""
+    remind_seconds: float | None = None
+    """How long before the expiry a reminder is sent, if a rule says."""
+
+    def escalated(self, waited: float) -> "Terms":
+        """The terms of a call that has waited for so many seconds."""
+        if not self.escalations:
+            return self
+        roles = list(self.roles)
+        for each in (x for x in self.escalations if x.seconds <= waited):
+            roles[each.seat] = tuple(sorted({*roles[each.seat], *each.to}))
+        later = tuple(x for x in self.escalations if x.seconds > waited)
+        return replace(self, roles=tuple(roles), escalations=later)
 
     @property
     def seats(self) -> tuple[Seat, ...]:

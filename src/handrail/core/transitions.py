@@ -24,6 +24,7 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallRefused: "refused",
     },
     "waiting": {
+        e.CallEscalated: "waiting",
         e.CallEdited: "waiting",
         e.CallSigned: "waiting",
         e.CallApproved: "ready",

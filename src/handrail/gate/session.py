@@ -31,7 +31,7 @@ from handrail.tools.options import DEFAULT_TIMEOUT
 from handrail.tools.tool import Tool
 
 # These change nothing that a model is shown, or that a submission's key refers to.
-_HARMLESS = e.RunResumed | e.RunFailed | e.LateOutcome | e.DecisionRefused
+_HARMLESS = e.RunResumed | e.RunFailed | e.LateOutcome | e.DecisionRefused | e.CallEscalated
 
 
 @dataclass(frozen=True)

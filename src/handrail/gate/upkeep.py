@@ -7,7 +7,7 @@ from functools import partial
 
 from handrail.core import events as e
 from handrail.core.errors import HandrailError
-from handrail.core.run import Run
+from handrail.core.run import Call, Run
 from handrail.gate import leases, outcomes, sequence
 from handrail.gate.execute import Attempt
 from handrail.gate.ledger import Draft, Ledger
@@ -20,14 +20,25 @@ _log = logging.getLogger("handrail")
 
 
 def notice_lapses(draft: Draft) -> None:
-    """Record expired approvals, calls whose process has died, and effects to be skipped."""
+    """Record expiries, escalations, calls whose process has died, and effects to be skipped."""
     for call in draft.run.open_calls:
         attempt = call.attempt if call.status == "started" else None
         if call.status in ("waiting", "ready") and call.has_expired(draft.now):
             draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
         elif attempt and not leases.is_alive(attempt, draft.now):
             draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
+        elif call.terms.escalations and call.status == "waiting":
+            _escalate(draft, call)
     sequence.skip_stranded(draft)
+
+
+def _escalate(draft: Draft, call: Call) -> None:
+    """A seat that someone has filled is not escalated."""
+    terms, waited = call.terms, (draft.now - (call.held_at or draft.now)).total_seconds()
+    vacant = terms.open_seats(draft.run.signers(call), draft.run.principal)
+    due = [x for x in terms.escalations if x.seconds <= waited and terms.roles[x.seat] in vacant]
+    if roles := sorted({role for each in due for role in each.to}):
+        draft.add(e.CallEscalated(draft.now, call.id, tuple(roles), waited))
 
 
 def as_of_now(run: Run) -> Run:

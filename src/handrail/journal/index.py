@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -105,7 +106,10 @@ def call_rows(run: Run, changed: Iterable[Call]) -> list[Row]:
 
 
 def roles_needed(call: Call) -> str | None:
-    return json.dumps(call.terms.roles) if call.terms.roles and not call.is_final else None
+    """With those that it will be escalated to, since that may fall due before it is recorded."""
+    if call.is_final or not call.terms.roles:
+        return None
+    return json.dumps(call.terms.escalated(math.inf).roles)
 
 
 def matching(cursor: Cursor, scope: Scope, wanted: Search, limit: int | None) -> list[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from handrail.core.errors import UsageError
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
-from handrail.core.terms import Terms
+from handrail.core.terms import Escalation, Terms
 from handrail.core.values import Charge, Principal, ToolSpec
 from handrail.policy import budgets, default, provenance
 from handrail.policy.default import Verdict
@@ -107,13 +107,7 @@ class Policy:
         origins = tuple(provenance.origins(call, run, case.earlier, listed))
         verdict = _combined(case, matched, default.decide(call, run, case.earlier, origins))
         deciding = [each.rule for each in matched.get("approvers", ())]
-        # A rule that only sets an expiry, or bars the requester, asks for no further person.
-        seating = [rule for rule in deciding if rule.approver_roles or rule.count > 1]
-        terms = Terms(
-            tuple(x.approver_roles for x in seating for _ in range(x.count)),
-            any(rule.not_requester for rule in deciding),
-            "confirm" in matched,
-        )
+        terms = _terms(deciding, "confirm" in matched)
         if terms.confirm and run.principal is None:
             return Verdict("deny", notices.NOBODY_TO_CONFIRM, matched["confirm"][0].name)
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
@@ -130,6 +124,24 @@ class Policy:
         return [
             (name, r) for name, r in rules if kind in (None, r.kind) and r.covers(tool, principal)
         ]
+
+
+def _terms(deciding: Sequence[Rule], confirm: bool) -> Terms:
+    if not deciding:
+        return Terms(confirm=confirm)
+    # A rule that only sets an expiry, or bars the requester, asks for no further person.
+    seats = [x for x in deciding if x.approver_roles or x.count > 1 for _ in range(x.count)]
+    return Terms(
+        tuple(rule.approver_roles for rule in seats),
+        any(rule.not_requester for rule in deciding),
+        confirm,
+        tuple(
+            Escalation(seat, rule.escalate_to, rule.escalate_after.total_seconds())
+            for seat, rule in enumerate(seats)
+            if rule.escalate_after
+        ),
+        max((x.remind_before.total_seconds() for x in deciding if x.remind_before), default=None),
+    )
 
 
 def _combined(case: PolicyInput, matched: dict[Kind, list[Match]], usual: Verdict) -> Verdict:

@@ -48,6 +48,9 @@ class Rule:
     """Until an approval expires, or over which a budget is counted."""
     limit: Decimal = field(default_factory=Decimal)
     of: str = ""
+    escalate_to: tuple[str, ...] = ()
+    escalate_after: timedelta | None = None
+    remind_before: timedelta | None = None
 
     def __post_init__(self) -> None:
         options = Who if self.kind == "budget" else Scope
@@ -56,10 +59,16 @@ class Rule:
         for option in ("roles", "unless_roles"):
             if option in self.scope:
                 _names(self.scope.get(option), option)
-        if self.period is not None and not (
-            isinstance(self.period, timedelta) and timedelta(0) < self.period <= MAX_PERIOD
-        ):
-            raise UsageError(f"The period in {self.kind} must be a timedelta of up to ten years.")
+        within = {"escalate_after": self.escalate_after, "remind_before": self.remind_before}
+        for option, period in {"period": self.period, **within}.items():
+            if period is not None and not (
+                isinstance(period, timedelta) and timedelta(0) < period <= MAX_PERIOD
+            ):
+                raise UsageError(
+                    f"The {option} in {self.kind} must be a timedelta of up to ten years."
+                )
+            if option in within and period and self.period and period >= self.period:
+                raise UsageError(f"The {option} in {self.kind} must be shorter than expires.")
 
     @property
     def is_conditional(self) -> bool:
@@ -156,12 +165,19 @@ def approvers(
     count: int = 1,
     not_requester: bool = False,
     expires: timedelta | None = None,
+    remind_before: timedelta | None = None,
+    escalate_to: Names | None = None,
+    escalate_after: timedelta | None = None,
     **scope: Unpack[Scope],
 ) -> Rule:
     """Say who must approve calls that wait: `count` people, each with one of the roles in `by`.
 
-    Each such rule that matches a call is met by different people.
+    Each such rule that matches a call is met by different people. Once a call has waited for
+    `escalate_after`, the roles in `escalate_to` may decide too. Notifiers send a reminder
+    `remind_before` the call expires, or by default when a quarter of its time is left.
     """
+    if (escalate_to, escalate_after) != (None, None) and None in (by, escalate_to, escalate_after):
+        raise UsageError("An escalation needs all of by, escalate_to and escalate_after.")
     if type(count) is not int or not 1 <= count <= MAX_APPROVERS:
         raise UsageError(
             f"The count of approvers must be from 1 to {MAX_APPROVERS}, not {count!r}."
@@ -175,6 +191,9 @@ def approvers(
         count=count,
         not_requester=not_requester,
         period=expires,
+        escalate_to=() if escalate_to is None else _names(escalate_to, "escalate_to"),
+        escalate_after=escalate_after,
+        remind_before=remind_before,
     )
 
 

@@ -47,6 +47,8 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "allowed", event.reason
         case e.CallHeld():
             return "waiting", event.reason
+        case e.CallEscalated():
+            return "escalated", f"{' or '.join(event.roles)} may now decide too"
         case e.CallEdited():
             return "edited", f"by {event.by}: {event.arguments}"
         case e.CallSigned():
