@@ -1,37 +1,50 @@
-"""A signed webhook, by the Standard Webhooks specification, whenever a call needs a person."""
+"""A signed webhook, by the Standard Webhooks specification."""
 
 import base64
 import binascii
 import hmac
-import logging
 import time
 from typing import Any
-from urllib.parse import urlsplit
 
-from handrail.core import events as e
 from handrail.core.errors import UsageError
-from handrail.core.run import Run
-from handrail.support import shutdown
+from handrail.core.fold import fold
+from handrail.core.values import tenant_of
+from handrail.integrations.notifying.notifier import (
+    SECONDS,
+    Message,
+    Names,
+    Notifier,
+    Undelivered,
+    digest,
+    interest,
+    secure_host,
+)
 from handrail.text import exact_json
+from handrail.views.news import ASKING
 
-_PAUSES = (0, 1, 3, 30, 120)  # before each attempt
-_log = logging.getLogger("handrail")
+SERVED_AT = "http://127.0.0.1:8420"
+"""Where `handrail serve` listens by default."""
 
 
-class Webhook:
-    """A subscriber for `journal.subscribe` that posts webhooks. It never delays or fails a run.
+class Webhook(Notifier):
+    """Posts a message for each of the `events`, or for all of them. Give it to `journal.subscribe`.
 
-    `secret` is `whsec_` and 24 or more bytes in base64. The message holds ids and the tool's
-    name; with `content`, also the principal, tenant, arguments, reason and preview.
+    `secret` is `whsec_` and 24 or more bytes in base64. The message holds ids, the tool's name and
+    a link; with `content`, also the principal, tenant, arguments, reason, preview and answer.
     """
 
-    def __init__(self, url: str, secret: str, *, content: bool = False) -> None:
-        parts = urlsplit(url)
-        is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        if not parts.hostname or parts.scheme not in (
-            ("https", "http") if is_local else ("https",)
-        ):
-            raise UsageError("A webhook's address must begin with https://, unless it is local.")
+    def __init__(
+        self,
+        url: str,
+        secret: str,
+        *,
+        content: bool = False,
+        events: Names | None = None,
+        console_url: str = SERVED_AT,
+    ) -> None:
+        # Only the host is named, because a webhook's path is often its secret.
+        name = f"the webhook to {secure_host(url, 'The address of a webhook')} ({digest(url)[:12]})"
+        super().__init__(name, interest(events), console_url)
         try:
             self._key = base64.b64decode(
                 (secret or "").strip().removeprefix("whsec_"), validate=True
@@ -40,58 +53,52 @@ class Webhook:
             self._key = b""
         if len(self._key) < 24:
             raise UsageError("A webhook's secret must be whsec_ and 24 or more bytes in base64.")
-        self._url, self._host, self._content = url, parts.hostname, content
+        self._url, self._content = url, content
+        self._client: Any = None
 
-    def __call__(self, run: Run, events: tuple[e.Event, ...]) -> None:
-        for seq, event in enumerate(events, start=len(run.events) - len(events) + 1):
-            if isinstance(event, e.CallHeld | e.CallLost) and run.call(event.call_id).needs_person:
-                message_id = f"msg_{run.id.replace('.', '_')}_{seq}"  # dots separate what is signed
-                body = exact_json.dumps(self._message(run, event)).encode()
-                shutdown.start_thread("a webhook", self._deliver, message_id, body)
-
-    def _message(self, run: Run, event: e.CallHeld | e.CallLost) -> dict[str, Any]:
-        call = run.call(event.call_id)
-        data: dict[str, Any] = {
-            "call_id": call.id,
-            "run_id": run.id,
-            "agent": run.start.agent,
-            "tool": call.name,
-        }
-        if isinstance(event, e.CallHeld):
-            data |= {"expires": event.expires.isoformat(), "approver_roles": event.terms.roles}
-            data |= {"confirm": True} if event.terms.confirm else {}
-        if self._content:
-            data |= {"arguments": call.arguments, "reason": call.reason, "preview": call.preview}
-            data["unsourced"] = [figure.text for figure in call.unsourced]
-            data["principal"] = run.principal and run.principal.id
-            data["tenant"] = run.principal and run.principal.tenant
-        return {"type": f"call.{call.status}", "timestamp": event.at.isoformat(), "data": data}
-
-    def _deliver(self, message_id: str, body: bytes) -> None:
+    def send(self, message: Message) -> None:
         import httpx2  # slow to import
 
-        for pause in _PAUSES:
-            time.sleep(pause)
-            timestamp = str(int(time.time()))
-            signature = hmac.digest(
-                self._key, f"{message_id}.{timestamp}.".encode() + body, "sha256"
-            )
-            headers = {
-                "content-type": "application/json",
-                "webhook-id": message_id,
-                "webhook-timestamp": timestamp,
-                "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
-            }
-            try:
-                status = httpx2.post(
-                    self._url, content=body, headers=headers, timeout=15
-                ).status_code
-                if 200 <= status < 300:
-                    return
-                problem = f"status {status}"
-            except httpx2.HTTPError as error:
-                problem, status = type(error).__name__, 0
-            # Only the host is named, because a webhook's path is often its secret.
-            _log.warning("The webhook to %s failed (%s).", self._host, problem)
-            if status == 410:  # the receiver wants no more
-                return
+        sent = {"type": message.type, "timestamp": message.news[0].at.isoformat()}
+        body = exact_json.dumps(sent | {"data": self._data(message)}).encode()
+        timestamp = str(int(time.time()))
+        signature = hmac.digest(self._key, f"{message.id}.{timestamp}.".encode() + body, "sha256")
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": message.id,
+            "webhook-timestamp": timestamp,
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        }
+        self._client = self._client or httpx2.Client(timeout=SECONDS)
+        try:  # the answer's body is never read, so it cannot be too long or too slow
+            with self._client.stream("POST", self._url, content=body, headers=headers) as answer:
+                status, retry_after = answer.status_code, answer.headers.get("retry-after", "")
+        except httpx2.HTTPError as error:
+            raise Undelivered(type(error).__name__) from None
+        if not 200 <= status < 300 and status != 410:  # with 410, the receiver does not want it
+            is_refusal = status < 500 and status not in (408, 429)
+            raise Undelivered(f"status {status}", is_refusal=is_refusal, retry_after=retry_after)
+
+    def _data(self, message: Message) -> dict[str, Any]:
+        """As things stood at the event, so that each attempt has the same body."""
+        (news,), run = message.news, message.run
+        run = run if news.type == "call.reminder" else fold(run.events[: news.seq])
+        calls = [run.call(news.call_id)] if news.call_id else []
+        data: dict[str, Any] = {"run_id": run.id, "agent": run.start.agent}
+        data["link"] = self.link(run, calls)
+        content: dict[str, Any] = {"principal": run.principal and run.principal.id}
+        content["tenant"] = tenant_of(run.principal)
+        if by := news.type not in ASKING and getattr(run.events[-1], "by", None):
+            content["by"] = by
+        if not calls:
+            content |= {"text": run.text, "error": run.error}
+        for call in calls:
+            data |= {"call_id": call.id, "tool": call.name}
+            if call.status == "waiting" and call.expires:
+                data |= {"expires": call.expires.isoformat(), "approver_roles": call.terms.roles}
+                data |= {"confirm": True} if call.terms.confirm else {}
+                data |= {"alarm": True} if call.alarm else {}
+            content |= {"arguments": call.arguments, "reason": call.reason, "preview": call.preview}
+            content["unsourced"] = [figure.text for figure in call.unsourced]
+            content |= {"alarm_reason": call.alarm} if call.alarm else {}
+        return data | content if self._content else data

@@ -15,7 +15,7 @@ from handrail.journal.tables import rows_of_run
 Heads = Mapping[str, Any]
 """By run id, its `length` and its last link, `head`."""
 ROSTER = "(roster)"
-_FILED = ("handrail_spending", "handrail_erased_spending", "handrail_calls")
+_FILED = ("handrail_spending", "handrail_erased_spending", "handrail_calls", "handrail_outbox")
 _RUN_IDS = " UNION SELECT run_id FROM ".join(
     ["SELECT id FROM handrail_runs", "handrail_events", *_FILED]
 )
@@ -77,7 +77,7 @@ def _problems(
     head: Any,
     times_begun: int,
 ) -> Iterator[str]:
-    spent, kept, calls = filed
+    spent, kept, calls, news = filed
     if stored is None:
         yield f"Run {run_id} was deleted."
         return
@@ -93,7 +93,7 @@ def _problems(
     except store.Erased as erased:
         is_blank = all(getattr(stored.head, column) == value for column, value in BLANK.items())
         is_blank = is_blank and scope.is_erased_label(stored.head.tenant)
-        if spent or calls or not is_blank or any(entry.body for entry in stored.entries[:-1]):
+        if spent or calls or news or not is_blank or any(x.body for x in stored.entries[:-1]):
             yield f"Run {run_id} was erased, but something has been filed under it since."
         if not erased_spending.is_intact(kept, erased.event.charges, datetime.now(UTC)):
             yield f"What run {run_id} spent from its budgets was altered."

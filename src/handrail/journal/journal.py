@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Self, Unpack
+from typing import Any, Protocol, Self, Unpack, runtime_checkable
 
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.events import Event
@@ -32,6 +32,7 @@ from handrail.journal import (
 from handrail.journal.cancellations import Cancellations
 from handrail.journal.conversations import Conversations
 from handrail.journal.locations import database_at
+from handrail.journal.outbox import Outbox
 from handrail.journal.scope import Scope
 from handrail.journal.tables import moment
 from handrail.journal.tokens import Tokens
@@ -43,6 +44,20 @@ Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
 
 _SHORTEST_KEY = 16
 _log = logging.getLogger("handrail")
+
+
+@runtime_checkable
+class Durable(Protocol):
+    """A subscriber that is served from the outbox: a webhook, Slack or e-mail."""
+
+    def attach(self, journal: "Journal") -> None: ...
+
+
+class Delivering(Protocol):
+    """What takes one notifier's news from the outbox."""
+
+    def wake(self) -> None: ...
+    def stop(self) -> None: ...
 
 
 class Journal:
@@ -70,6 +85,7 @@ class Journal:
         self._conversations = Conversations(self._database, self.run)
         self._readers: list[tuple[Scope, Reader]] = []
         self._arounds: list[tuple[Scope, Around]] = []
+        self.couriers: dict[str, Delivering] = {}
 
     def of_tenant(self, tenant: str | None) -> Self:
         """This journal, confined to one tenant, or with None to the people who have no tenant.
@@ -83,6 +99,9 @@ class Journal:
     @property
     def tokens(self) -> Tokens:
         return Tokens(self._database, self._key, self.scope)
+
+    def outbox(self, notifier: str) -> Outbox:
+        return Outbox(self._database, self.scope, notifier)
 
     @property
     def location(self) -> str:
@@ -252,7 +271,10 @@ class Journal:
         """
         if not self.scope.holds(run.principal):
             self.scope.narrowed(tenant_of(run.principal))  # raises, and names both tenants
-        return self._writer.submit(writing.Append(run, expected, balances))
+        landing = self._writer.submit(append := writing.Append(run, expected, balances))
+        if self.couriers:
+            landing.add_done_callback(lambda _: self._wake_couriers(append))
+        return landing
 
     def append(self, run: Run, expected: int) -> None:
         """Submit the events, wait until they are on the disk, and announce them."""
@@ -267,13 +289,18 @@ class Journal:
             except Exception:
                 _log.exception("A reader of events failed. The run goes on.")
 
-    def subscribe(self, reader: Reader, around: Around | None = None) -> None:
+    def subscribe(self, reader: Reader | Durable, around: Around | None = None) -> None:
         """Call `reader(run, new_events)` after each commit made through this object or its views.
 
         It is called in a worker thread, and the run waits for it, so keep it quick.
         It cannot change the run.
         `around(latest)` is entered while an agent works on a run, which `latest()` gives.
+
+        A Webhook, Slack or Email is registered in the journal instead, and hears of the commits of
+        every process, at least once.
         """
+        if isinstance(reader, Durable):
+            return reader.attach(self)
         self._readers.append((self.scope, reader))
         self._arounds += [(self.scope, around)] if around else []
 
@@ -290,7 +317,13 @@ class Journal:
 
     def close(self) -> None:
         """Release the database. The journal opens it again when it is next used."""
+        for courier in list(self.couriers.values()):
+            courier.stop()
         self._database.close()
+
+    def _wake_couriers(self, append: writing.Append) -> None:
+        for courier in list(self.couriers.values()) if append.has_news else ():
+            courier.wake()
 
     def _head(self, run_id: str) -> store.Head:
         with self._database.transaction(write=False) as cursor:

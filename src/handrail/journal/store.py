@@ -33,9 +33,14 @@ class Head(NamedTuple):
     status: str = ""
     outcomes: str | None = None
     tenant: str = ""
+    may_notify: bool = True
+    """False if the journal has no notifier. Reading it here spares each commit a statement."""
 
 
-_HEADS = f"SELECT {', '.join(Head._fields)} FROM handrail_runs WHERE id IN ({{}})"
+_HEADS = f"""
+    SELECT {", ".join(Head._fields[:-1])}, EXISTS (SELECT 1 FROM handrail_notifiers)
+    FROM handrail_runs WHERE id IN ({{}})
+"""
 
 
 class Erased(NotFoundError):

@@ -49,6 +49,17 @@ TABLES = {
         expires {text}, signature {text}, tenant {text} NOT NULL DEFAULT '', attributes {text},
         PRIMARY KEY (digest)
     )""",
+    # A notifier with no `tenant` hears of them all.
+    "handrail_notifiers": """(
+        name {text} NOT NULL, tenant {text}, interest {text} NOT NULL, expires {text} NOT NULL,
+        PRIMARY KEY (name)
+    )""",
+    "handrail_outbox": """(
+        run_id {text} NOT NULL, notifier {text} NOT NULL, seq INTEGER NOT NULL,
+        type {text} NOT NULL, at {text} NOT NULL, call_id {text} NOT NULL,
+        is_alarm INTEGER NOT NULL, due {text}, attempts INTEGER NOT NULL DEFAULT 0, holder {text},
+        receipt {text}, PRIMARY KEY (run_id, notifier, seq, type, at)
+    )""",
 }
 
 INDEXES = (
@@ -60,6 +71,8 @@ INDEXES = (
     "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
+    "ix_handrail_outbox_due ON handrail_outbox (notifier, due, seq)",
+    "ix_handrail_outbox_held ON handrail_outbox (notifier, holder) WHERE holder IS NOT NULL",
 )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from handrail.core.errors import JournalError
 from handrail.core.events import CallEvent
 from handrail.core.run import Run
-from handrail.journal import chain, index, roster, spending, store
+from handrail.journal import chain, index, outbox, roster, spending, store
 from handrail.journal.database import Cursor, Row
 from handrail.journal.store import Head
 from handrail.journal.tables import insert
@@ -46,6 +46,8 @@ class Append:
         self.sealed = chain.seal(self.added)
         ids = {event.call_id: None for event in self.added if isinstance(event, CallEvent)}
         self.calls = list(map(run.call, ids))
+        self.has_news = False
+        """Its commit has added to the outbox."""
 
 
 def write(
@@ -55,6 +57,7 @@ def write(
     heads, written = store.heads(cursor, [each.run.id for each in appends]), set[str]()
     rows: dict[str, list[Row]] = {_TOOLS: [], _EVENTS: [], _RUNS: [], _CALLS: []}
     errors: list[Exception | None] = []
+    watched: list[Append] = []
     for append in appends:
         run, head = append.run, heads.get(append.run.id) or Head(append.run.id)
         if run.id in written or head.length != append.expected:
@@ -65,12 +68,16 @@ def write(
         errors.append(error := _objection(cursor, append, head, key))
         if error is None:
             written.add(run.id)
+            watched += [append] if head.may_notify else []
             _add_rows(rows, append, head, key)
             spending.update(cursor, append.calls)  # now, for the next one's balances
     roster.enrol(cursor, sorted(written - heads.keys()), row_locks)
     rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock
     for statement, each in rows.items():
         insert(cursor, statement, each)
+    if watched and outbox.enqueue(cursor, [(each.run, each.expected) for each in watched]):
+        for append in watched:
+            append.has_news = True
     return errors
 
 
