@@ -14,9 +14,9 @@ from handrail import policy
 from handrail.config import shape
 from handrail.config.equip import ToolBuilder, checked_url, from_environment, journal_address
 from handrail.config.importing import imported
+from handrail.config.notifiers import notifiers
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
-from handrail.integrations.webhook import Webhook
 from handrail.journal import Journal
 from handrail.toolbox.data.files import make_private
 from handrail.toolbox.data.records import SHOWN
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from handrail.integrations.temporal import Workers
 
 _MAX_BYTES = 1_000_000
-_RULES = ("allow", "ask", "deny", "confirm", "allow_targets", "approvers", "budget")
+_RULES = ("allow", "ask", "deny", "confirm", "allow_targets", "directory", "approvers", "budget")
 
 
 class Config:
@@ -122,6 +122,7 @@ class Config:
                 raise UsageError(f"There is no limit named {name}.{suggestion(name, known)}")
             tools = list(builder.tools(table.tools))
             tools += (tool for each, _ in self.servers() for tool in each.tools(each.wanted))
+            notifying = list(notifiers(self._document, builder, self.person))
             limits: dict[str, Any] = dict(self._document.limits)
             agent = Agent(
                 table.model,
@@ -134,9 +135,8 @@ class Config:
                 grounding=table.grounding,
                 name=table.name,
             )
-            if hook := self._document.webhook:
-                secret = from_environment(hook.secret)
-                agent.journal.subscribe(Webhook(hook.url, secret, content=hook.content))
+            for tenant, notifier in notifying:
+                (agent.journal.of_tenant(tenant) if tenant else agent.journal).subscribe(notifier)
         except UsageError as error:
             raise UsageError(f"{self.path}: {error}") from None
         return agent

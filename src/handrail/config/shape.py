@@ -106,6 +106,10 @@ class Targets(Scoped):
     values: Names
 
 
+class Directory(Scoped):
+    values: Function | Names
+
+
 class Approvers(Scoped):
     by: Names | None = None
     count: StrictInt = 1
@@ -124,10 +128,43 @@ class Budget(Who):
     of: str = ""
 
 
-class WebhookTable(Table):
+class Console(Table):
+    url: str
+    """Where people reach it, for the links in notifications."""
+
+
+class NotifierTable(Table):
+    tenant: Annotated[str, Field(pattern=r"\S")] | None = None
+
+
+class WebhookTable(NotifierTable):
     url: str
     secret: Variable
     content: StrictBool = False
+    events: Names | None = None
+
+
+class ForApprovers(NotifierTable):
+    roles: Names | None = None
+    all_tenants: StrictBool = False
+
+
+class SlackTable(ForApprovers):
+    token: Variable
+    signing_secret: Variable
+    team: str
+    channel: str
+    users: dict[str, str] = {}
+    """Slack's member ids, each with a name in `[users]`."""
+    api_url: str = "https://slack.com/api/"
+
+
+class EmailTable(ForApprovers):
+    to: Names
+    events: Names | None = None
+
+
+_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, dict) else given)
 
 
 class Data(Table):
@@ -247,11 +284,15 @@ class Document(Table):
     temporal: Temporal | None = None
     limits: dict[str, StrictInt] = {}
     users: dict[str, Annotated[User, BeforeValidator(_user)]] = {}
-    webhook: WebhookTable | None = None
+    console: Console | None = None
+    webhook: Annotated[list[WebhookTable], _ONE_OR_MORE] = []
+    slack: Annotated[list[SlackTable], _ONE_OR_MORE] = []
+    email: Annotated[list[EmailTable], _ONE_OR_MORE] = []
     allow: list[Scoped] = []
     ask: list[Reasoned] = []
     deny: list[Reasoned] = []
     confirm: list[Reasoned] = []
     allow_targets: list[Targets] = []
+    directory: list[Directory] = []
     approvers: list[Approvers] = []
     budget: list[Budget] = []

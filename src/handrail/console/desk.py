@@ -21,6 +21,8 @@ from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Principal
 from handrail.gate import decisions, upkeep
 from handrail.gate.ledger import Ledger, now
+from handrail.integrations.notifying import courier
+from handrail.integrations.notifying.notifier import Notifier
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
 from handrail.journal.store import Erased
@@ -47,6 +49,10 @@ class Office:
     def __init__(self, agent: Agent, door: access.Door, driver: Driver, notice: str) -> None:
         self._agent, self.door, self.driver, self.notice = agent, door, driver, notice
         self._desks: dict[str | None, Desk] = {}
+
+    @property
+    def notifiers(self) -> list[Notifier]:
+        return courier.notifiers(self._agent.journal)
 
     def desk(self, person: Principal) -> "Desk":
         if person.tenant not in self._desks:

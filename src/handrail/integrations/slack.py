@@ -22,8 +22,8 @@ from handrail.integrations.notifying.notifier import (
     Undelivered,
     digest,
     interest,
-    secure_host,
 )
+from handrail.toolbox.web import checked_url
 from handrail.views.news import ASKING
 
 try:
@@ -35,7 +35,13 @@ except ImportError:
         "Slack needs an extra. Install it with: pip install 'handrail[slack]'"
     ) from None
 
-_PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_PASSING = (
+    "ratelimited",
+    "internal_error",
+    "fatal_error",
+    "service_unavailable",
+    "request_timeout",
+)
 _TOO_LONG = ("invalid_blocks", "msg_blocks_too_long", "msg_too_long")
 _log = logging.getLogger("handrail")
 
@@ -76,14 +82,16 @@ class Slack(Notifier):
         all_tenants: bool = False,
         api_url: str = "https://slack.com/api/",
     ) -> None:
-        if not all(re.fullmatch(r"[!-~]+", (each or "").strip()) for each in (token, signing_secret)):
+        if not all(
+            re.fullmatch(r"[!-~]+", (each or "").strip()) for each in (token, signing_secret)
+        ):
             raise UsageError("Slack needs the app's bot token and its signing secret.")
         for given in (team, channel, *users):
             if not re.fullmatch("[A-Z][A-Z0-9]+", str(given)):
                 raise UsageError(f"Give Slack's id, such as C0123ABCD, and not the name {given!r}.")
         if not all(isinstance(each, Principal) for each in users.values()):
             raise UsageError('Map each Slack user to a Principal("ann", roles=["approve"]).')
-        secure_host(api_url, "The address of Slack's API")
+        checked_url(api_url, "Slack's API")
         wanted = interest(None, roles, people=True)
         name = " ".join([f"Slack channel {channel} of {team}", *wanted.roles])
         super().__init__(name, wanted, console_url, all_tenants)

@@ -5,8 +5,9 @@ import binascii
 import hmac
 import time
 from typing import Any
+from urllib.parse import urlsplit
 
-from handrail.core.errors import UsageError
+from handrail.core.errors import ToolError, UsageError
 from handrail.core.fold import fold
 from handrail.core.values import tenant_of
 from handrail.integrations.notifying.notifier import (
@@ -17,9 +18,9 @@ from handrail.integrations.notifying.notifier import (
     Undelivered,
     digest,
     interest,
-    secure_host,
 )
 from handrail.text import exact_json
+from handrail.toolbox import web
 from handrail.views.news import ASKING
 
 SERVED_AT = "http://127.0.0.1:8420"
@@ -43,7 +44,8 @@ class Webhook(Notifier):
         console_url: str = SERVED_AT,
     ) -> None:
         # Only the host is named, because a webhook's path is often its secret.
-        name = f"the webhook to {secure_host(url, 'The address of a webhook')} ({digest(url)[:12]})"
+        host = urlsplit(web.checked_url(url, "a webhook")).hostname
+        name = f"the webhook to {host} ({digest(url)[:12]})"
         super().__init__(name, interest(events), console_url)
         try:
             self._key = base64.b64decode(
@@ -54,11 +56,8 @@ class Webhook(Notifier):
         if len(self._key) < 24:
             raise UsageError("A webhook's secret must be whsec_ and 24 or more bytes in base64.")
         self._url, self._content = url, content
-        self._client: Any = None
 
     def send(self, message: Message) -> None:
-        import httpx2  # slow to import
-
         sent = {"type": message.type, "timestamp": message.news[0].at.isoformat()}
         body = exact_json.dumps(sent | {"data": self._data(message)}).encode()
         timestamp = str(int(time.time()))
@@ -69,15 +68,16 @@ class Webhook(Notifier):
             "webhook-timestamp": timestamp,
             "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
         }
-        self._client = self._client or httpx2.Client(timeout=SECONDS)
-        try:  # the answer's body is never read, so it cannot be too long or too slow
-            with self._client.stream("POST", self._url, content=body, headers=headers) as answer:
-                status, retry_after = answer.status_code, answer.headers.get("retry-after", "")
-        except httpx2.HTTPError as error:
-            raise Undelivered(type(error).__name__) from None
-        if not 200 <= status < 300 and status != 410:  # with 410, the receiver does not want it
-            is_refusal = status < 500 and status not in (408, 429)
-            raise Undelivered(f"status {status}", is_refusal=is_refusal, retry_after=retry_after)
+        try:
+            reply = web.send("It", "POST", self._url, SECONDS, content=body, headers=headers)
+        except (ToolError, web.NoReply) as error:
+            raise Undelivered(str(error)) from None
+        if (status := reply.status) // 100 != 2 and status != 410:  # 410 declines it for good
+            raise Undelivered(
+                f"It answered with status {status}.",
+                is_refusal=status < 500 and status not in (408, 429),
+                retry_after=reply.headers.get("retry-after", ""),
+            )
 
     def _data(self, message: Message) -> dict[str, Any]:
         """As things stood at the event, so that each attempt has the same body."""

@@ -99,6 +99,8 @@ def _type(event: e.CallEvent, call: Call) -> str | None:
             return "call.escalated"
         case e.CallSigned():
             return "call.approved" if isinstance(event, e.CallApproved) else "call.signed"
+        case e.CallAllowed() if call.held_at:  # by a grant
+            return "call.approved"
         case e.CallRefused() if call.held_at:
             return f"call.{event.cause if event.cause in ('rejected', 'expired') else 'refused'}"
         case e.CallEnded() | e.RetryOrdered() if event.by:

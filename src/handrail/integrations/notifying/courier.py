@@ -38,6 +38,11 @@ def start(journal: Journal, notifier: Notifier) -> None:
     courier.wake()
 
 
+def notifiers(journal: Journal) -> list[Notifier]:
+    """Those that this process has subscribed to the journal."""
+    return [each.notifier for each in list(journal.couriers.values()) if isinstance(each, Courier)]
+
+
 class Courier:
     def __init__(self, journal: Journal, notifier: Notifier) -> None:
         self.journal, self.notifier = journal, notifier

@@ -2,14 +2,13 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
 from handrail.core.errors import UsageError
 from handrail.core.run import Call, Run
 from handrail.journal import Journal
-from handrail.toolbox.web import LOOPBACK
 from handrail.views.news import TYPES, Interest, News
 
 SECONDS = 15
@@ -71,6 +70,10 @@ class Notifier(ABC):
         """Bring the message with this receipt up to date."""
         raise NotImplementedError
 
+    def is_signed(self, body: bytes, headers: Mapping[str, str]) -> bool:
+        """Whether a request to the console comes from this notifier's receiver."""
+        return False
+
     def link(self, run: Run, calls: Sequence[Call]) -> str:
         """Opening it asks for a sign-in, and decides nothing."""
         call = next((each for each in calls if each.needs_person), calls[0] if calls else None)
@@ -94,14 +97,6 @@ def interest(events: Names | None, roles: Names | None = None, people: bool = Fa
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
-
-
-def secure_host(url: str, what: str) -> str:
-    parts = urlsplit(url)
-    schemes = ("https", "http") if parts.hostname in LOOPBACK else ("https",)
-    if not parts.hostname or parts.scheme not in schemes:
-        raise UsageError(f"{what} must begin with https://, unless it is local.")
-    return parts.hostname
 
 
 def _names(given: Names, option: str) -> tuple[str, ...]:

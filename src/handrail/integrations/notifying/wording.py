@@ -56,4 +56,4 @@ def _state(call: Call, run: Run, by: str) -> str:
         return f"{call.refusal.capitalize()}{by}." if is_decision else f"Not run ({call.refusal})."
     if call.approval and not by:
         return f"Approved by {' and '.join(each.by for each in call.signatures)}."
-    return f"Settled{by}."
+    return f"Settled{by}." if by or not call.held_at else "Approved by a grant."
