@@ -1,5 +1,6 @@
 import os
 import re
+from datetime import timedelta
 
 import platformdirs
 import pytest
@@ -103,6 +104,20 @@ def isolated(tmp_path, monkeypatch, journal_location):
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.setenv("OPEN_METEO_BASE_URL", "http://127.0.0.1:9")  # never the real one
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def notifying(monkeypatch):
+    """Notifiers pause only briefly, and stop with the test."""
+    from handrail.integrations.notifying import courier
+
+    monkeypatch.setattr(courier, "_couriers", started := {})
+    monkeypatch.setattr(courier, "_POLL_SECONDS", 0.04)
+    monkeypatch.setattr(courier, "_FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("handrail.journal.outbox.GATHERING", timedelta(0))
+    yield
+    for each in started.values():
+        each.stop()
 
 
 @pytest.fixture

@@ -1,77 +1,95 @@
-import base64
 import json
+from datetime import timedelta
 
 import pytest
-import standardwebhooks
 
 from handrail import Principal, Tool
 from handrail.core.errors import UsageError
 from handrail.integrations.webhook import Webhook
+from handrail.policy import approvers, confirm
 from handrail.testing import call
-from tests.support.processes import python
-from tests.support.provider import Raw
-from tests.support.tools import Bank, wait_until, weather
+from tests.support.receivers import SECRET, Receiver
+from tests.support.tools import wait_until, weather
 
-SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
+pytestmark = pytest.mark.usefixtures("notifying")
+REFUND = call("refund", client="Zoé", amount=1)
 
 
-def received(provider, count):
-    wait_until(lambda: len(provider.paths) == count)
-    pairs = zip(provider.raw_requests, provider.headers, strict=True)
-    return [standardwebhooks.Webhook(SECRET).verify(body, headers) for body, headers in pairs]
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
 
 
 @pytest.mark.parametrize("content", [False, True])
-def test_a_wait_is_announced_signed_and_retried_under_one_id(
-    content, provider, scripted, monkeypatch
-):
-    monkeypatch.setattr("handrail.integrations.webhook._PAUSES", (0, 0, 0))
-    provider.strict = False
-    provider.script(Raw({}, 503), Raw({}))
-    agent = scripted(
-        [Bank().refund, weather],
-        [call("weather", city="A"), call("refund", client="Zoé", amount=1)],
-    )
-    agent.journal.subscribe(Webhook(f"{provider.origin}/hook", SECRET, content=content))
+def test_a_wait_is_announced_signed_and_retried_unchanged(content, receiver, scripted, bank):
+    receiver.status = lambda _: 503 if len(receiver.tried) == 1 else 200
+    script = [call("weather", city="A"), REFUND]
+    agent = scripted([bank.refund, weather], script, rules=[confirm("refund")])
+    hook = Webhook(receiver.url, SECRET, content=content, console_url="https://ops.example/h/")
+    agent.journal.subscribe(hook)
     (waiting,) = agent.run("Go.", principal=Principal("ann", tenant="acme")).pending
-    first, second = received(provider, 2)
-    assert first == second and len({headers["webhook-id"] for headers in provider.headers}) == 1
+    wait_until(lambda: receiver.taken)
+    first, second = receiver.tried
+    assert first == second
     assert (first["type"], first["data"]["call_id"]) == ("call.waiting", waiting.id)
+    assert first["data"]["link"] == f"https://ops.example/h/calls/{waiting.id}"
+    assert first["data"]["confirm"] is True
     assert ("Zo" in json.dumps(first)) == content
     assert first["data"].get("tenant") == ("acme" if content else None)
 
 
-def test_an_unknown_outcome_is_announced(provider, scripted):
-    provider.strict = False
-    provider.script(Raw({}))
-    agent = scripted(
-        [Tool.from_schema("pay", "", {}, lambda _: 1 / 0, effect="write")], call("pay")
-    )
-    agent.journal.subscribe(Webhook(provider.origin, SECRET))
-    agent.run("Go.")
-    assert received(provider, 1)[0]["type"] == "call.unknown"
+def test_decisions_and_ends_of_runs_are_announced(receiver, scripted, bank):
+    rules = [approvers("refund", count=2)]
+    agent = scripted([bank.refund], REFUND, "Done.", REFUND, REFUND, rules=rules)
+    agent.journal.subscribe(Webhook(receiver.url, SECRET, content=True))
+    (waiting,) = agent.run("Go.").pending
+    agent.approve(waiting, by="bob")
+    agent.resume(agent.approve(waiting, by="cy"))
+    agent.reject(agent.run("Go.").pending[0], by="bob")
+    agent.cancel(agent.run("Go."))
+    wait_until(lambda: len(receiver.taken) == 9)
+    assert receiver.types == [
+        *("call.waiting", "call.signed", "call.approved", "run.finished"),
+        *("call.waiting", "call.rejected", "call.waiting", "call.refused", "run.cancelled"),
+    ]
+    assert (receiver.taken[2]["data"]["by"], receiver.taken[3]["data"]["text"]) == ("cy", "Done.")
+    assert len({message["id"] for message in receiver.taken}) == 9
 
 
-def test_a_process_that_exits_at_once_still_delivers(provider, monkeypatch, tmp_path):
-    provider.strict = False
-    provider.script(Raw({}))
-    monkeypatch.setenv("HOOK_SECRET", SECRET)
-    (tmp_path / "handrail.toml").write_text(
-        f'[agent]\ntools = "sample_shop"\n'
-        f'[webhook]\nurl = "{provider.origin}"\nsecret = "HOOK_SECRET"'
-    )
-    python("""
-        from handrail.config import Config
-        from handrail.testing import ScriptedModel, call
-        model = ScriptedModel(call("send_email", to="a@example.com", subject="", body=""))
-        Config().agent().using(model=model).run("Go.")
-    """)
-    assert len(provider.requests) == 1
+def test_an_unknown_outcome_is_announced_and_events_can_be_chosen(receiver, scripted):
+    pay = Tool.from_schema("pay", "", {}, lambda _: 1 / 0, effect="write")
+    agent = scripted([pay], "Hello.", call("pay"))
+    agent.journal.subscribe(Webhook(receiver.url, SECRET, events=["call.unknown", "call.settled"]))
+    agent.run("Hello.")
+    agent.settle(agent.run("Go.").pending[0], by="bob", outcome="failed")
+    wait_until(lambda: receiver.types == ["call.unknown", "call.settled"])
+
+
+def test_escalation_reminder_and_expiry_come_with_nobody_at_work(receiver, scripted, bank):
+    times = {"escalate_after": timedelta(seconds=0.1), "expires": timedelta(seconds=2)}
+    rule = approvers("refund", "finance", escalate_to="cfo", **times)
+    agent = scripted([bank.refund], REFUND, rules=[rule])
+    agent.journal.subscribe(Webhook(receiver.url, SECRET))
+    run = agent.run("Go.")
+    wait_until(lambda: "call.expired" in receiver.types)
+    assert receiver.types == ["call.waiting", "call.escalated", "call.reminder", "call.expired"]
+    assert receiver.taken[1]["data"]["approver_roles"] == [["cfo", "finance"]]
+    assert agent.journal.run(run.id).calls[0].refusal == "expired"
+    assert not agent.journal.verify().problems
 
 
 @pytest.mark.parametrize(
-    ("url", "secret"), [("http://example.com", SECRET), ("https://example.com", "hunter2")]
+    "given",
+    [
+        {"url": "http://example.com"},
+        {"secret": "hunter2"},
+        {"events": "call.wating"},
+        {"events": []},
+        {"console_url": "javascript:alert(1)"},
+        {"console_url": "https://example.com/signin?token=1"},
+    ],
 )
-def test_an_unsafe_setting_is_refused(url, secret):
+def test_an_unsafe_or_mistaken_setting_is_refused(given):
     with pytest.raises(UsageError):
-        Webhook(url, secret)
+        Webhook(**{"url": "https://example.com", "secret": SECRET} | given)

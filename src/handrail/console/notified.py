@@ -37,7 +37,7 @@ def call(desk: AtDesk, request: Request, person: Person, call_id: str) -> Respon
 
 @router.post("/slack")
 async def slack(office: AtOffice, request: Request) -> Response:
-    """Slack wants 200 within three seconds, so a refusal is explained afterwards, in the channel."""
+    """Slack wants 200 within three seconds, so a refusal is explained afterwards."""
     body, headers = await request.body(), request.headers
     signers = [each for each in office.notifiers if each.is_signed(body, headers)]
     if not signers:

@@ -59,11 +59,10 @@ def notice(text: str) -> dict[str, Any]:
 
 def _facts(run: Run, calls: Sequence[Call]) -> Iterator[str]:
     """Every line of each call's card. What all the calls share is said once."""
-    cards = [
-        [f"Tool: {escape.exact(call.name)}"]
-        + _FACT.findall("\n".join(narration.card(call, run, _READER)[1:]))
-        for call in calls
-    ]
+    cards = []
+    for call in calls:
+        _, *lines = narration.card(call, run, _READER)
+        cards.append([f"Tool: {escape.exact(call.name)}", *_FACT.findall("\n".join(lines))])
     shared = set.intersection(*map(set, cards)) if cards else set()
     yield from [f"In all {len(cards)} calls:"] if len(cards) > 1 else ()
     yield from (fact for card in cards[:1] for fact in card if fact in shared)

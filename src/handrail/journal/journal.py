@@ -297,7 +297,9 @@ class Journal:
 
     def append_together(self, grown: Sequence[tuple[Run, int]]) -> None:
         """Like `append`, for runs that were read from this journal: all of them, or none."""
-        self._writer.commit_together([writing.Append(run, expected, ()) for run, expected in grown])
+        appends = [writing.Append(run, expected, ()) for run, expected in grown]
+        self._writer.commit_together(appends)
+        self._wake_couriers(*appends)
         for run, expected in grown:
             self.announce(run, run.events[expected:])
 
@@ -341,8 +343,8 @@ class Journal:
             courier.stop()
         self._database.close()
 
-    def _wake_couriers(self, append: writing.Append) -> None:
-        for courier in list(self.couriers.values()) if append.has_news else ():
+    def _wake_couriers(self, *appends: writing.Append) -> None:
+        for courier in list(self.couriers.values()) if any(x.has_news for x in appends) else ():
             courier.wake()
 
     def _head(self, run_id: str) -> store.Head:

@@ -6,7 +6,7 @@ the event and holds none of its content.
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -32,12 +32,9 @@ _REGISTER = """
 _ADD = """
     INSERT INTO handrail_outbox (run_id, notifier, seq, type, at, call_id, is_alarm, due) VALUES {}
 """
-_UNSCHEDULE = f"""
-    DELETE FROM handrail_outbox WHERE run_id = ? AND call_id = ? AND type IN {news.SCHEDULED}
-    AND holder IS NULL AND receipt IS NULL
-"""
 _OWN = "FROM handrail_outbox WHERE notifier = ?"
 _OF_RUN = f"{_OWN} AND run_id = ?"
+_UNSCHEDULE = f"DELETE {_OF_RUN} AND type IN {news.SCHEDULED} AND receipt IS NULL AND seq <= ?"
 _ONE = "WHERE notifier = ? AND run_id = ? AND seq = ? AND type = ? AND at = ?"
 _NEXT = f"""
     SELECT run_id, type, is_alarm, seq, at {_OWN} AND due <= ? AND run_id NOT IN ({{}})
@@ -67,8 +64,6 @@ def enqueue(cursor: Cursor, commits: Sequence[tuple[Run, int]]) -> bool:
     rows: list[Row] = []
     for run, each in found:
         call = run.call(each.call_id) if each.call_id else None
-        if call and call.held_at and call.status != "waiting":
-            cursor.execute(_UNSCHEDULE, (run.id, call.id))
         for name, scope, interest in notifiers:
             if scope.holds(run.principal) and interest.may_cover(each, run):
                 gathers = interest.is_for_approvers and each.type in news.ASKING
@@ -146,16 +141,19 @@ class Outbox:
             self._each(cursor, claim, "UPDATE handrail_outbox SET holder = ?", holder)
         return claim if found else None
 
-    def complete(self, claim: Claim, receipt: str | None, spent: Collection[str]) -> None:
-        """Record a delivery, and forget the `spent` receipts."""
+    def complete(self, claim: Claim, run: Run | None, receipt: str | None) -> None:
+        """Record a delivery, and forget what `run`, as it was told of, no longer needs."""
         with self._database.transaction(write=True, only=[self.name]) as cursor:
             if receipt:
                 keep = "UPDATE handrail_outbox SET holder = NULL, due = NULL, receipt = ?"
                 self._each(cursor, claim, keep, receipt)
             else:
                 self._each(cursor, claim, "DELETE FROM handrail_outbox")
-            for each in spent:
-                cursor.execute(f"DELETE {_OF_RUN} AND receipt = ?", (self.name, claim.run_id, each))
+            pending = {call.id for call in run.open_calls if call.needs_person} if run else set()
+            for old in (old for old, ids in claim.receipts.items() if pending.isdisjoint(ids)):
+                cursor.execute(f"DELETE {_OF_RUN} AND receipt = ?", (self.name, claim.run_id, old))
+            if run and not pending:
+                cursor.execute(_UNSCHEDULE, (self.name, run.id, len(run.events)))
 
     def postpone(self, claim: Claim, until: datetime) -> None:
         update = "UPDATE handrail_outbox SET holder = NULL, attempts = attempts + 1, due = ?"

@@ -64,6 +64,8 @@ class Interest:
     def covers(self, news: News, run: Run) -> bool:
         if news.type not in self.types or not self.is_for_approvers:
             return news.type in self.types
+        if news.type in ("call.unknown", "call.settled") and not self.roles:
+            return True  # even of a call that its requester confirmed
         if news.call_id:
             return self._concerns(run.call(news.call_id))
         calls = (call for each in run.tree() for call in each.calls)
@@ -72,7 +74,7 @@ class Interest:
     def _concerns(self, call: Call) -> bool:
         if self.roles:
             return any(role in seat for seat in call.terms.roles for role in self.roles)
-        return bool(call.terms.seats) or call.status == "unknown"
+        return bool(call.terms.seats)
 
 
 def since(run: Run, length: int) -> Iterator[News]:

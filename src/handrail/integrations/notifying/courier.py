@@ -8,6 +8,7 @@ import time
 from datetime import timedelta
 
 from handrail.core.errors import HandrailError, NotFoundError
+from handrail.core.run import Run
 from handrail.gate import leases, upkeep
 from handrail.gate.ledger import Ledger, now
 from handrail.integrations.notifying.notifier import Message, Notifier, Undelivered
@@ -109,32 +110,31 @@ class Courier:
             if not (claim := self.outbox.claim(lease, now(), leases.is_held, together)):
                 return _POLL_SECONDS / 4  # another process is at work on the same run
             try:
-                receipt, spent = self._deliver(claim)
+                run, receipt = self._deliver(claim)
             except Exception as error:
                 self.outbox.postpone(claim, now() + _pause(error, claim.attempts))
                 raise
-            self.outbox.complete(claim, receipt, spent)
+            self.outbox.complete(claim, run, receipt)
         self._failures, self._problem = 0, ""
         return 0
 
-    def _deliver(self, claim: Claim) -> tuple[str | None, list[str]]:
-        """Return the new message's receipt, and the receipts that are no longer needed."""
+    def _deliver(self, claim: Claim) -> tuple[Run | None, str | None]:
+        """Return the run as it was told of, and the new message's receipt."""
         try:
             run = self.journal.run(claim.run_id)
         except NotFoundError:  # erased just now
-            return None, list(claim.receipts)
-        news, spent = claim.news, []
+            return None, None
+        news = claim.news
         if news[0].type == TIMER:  # what this records comes back as news
-            Ledger(self.journal, run).commit_blocking(upkeep.notice_lapses)
-            return None, []
+            (ledger := Ledger(self.journal, run)).commit_blocking(upkeep.notice_lapses)
+            run, news = ledger.run, []
         for receipt, call_ids in claim.receipts.items():
-            self.notifier.update(receipt, run, calls := list(map(run.call, call_ids)))
-            spent += [] if any(call.needs_person for call in calls) else [receipt]
-        if news[0].type == "call.reminder":
+            self.notifier.update(receipt, run, list(map(run.call, call_ids)))
+        if news and news[0].type == "call.reminder":
             waiting = {x.id for x in upkeep.as_of_now(run).open_calls if x.status == "waiting"}
             covers = self.notifier.interest.covers
             news = [each for each in news if each.call_id in waiting and covers(each, run)]
-        return (self.notifier.send(Message(run, news)) if news else None), spent
+        return run, self.notifier.send(Message(run, news)) if news else None
 
     def _failed(self, error: Exception) -> float:
         if str(error) != self._problem:
