@@ -10,6 +10,7 @@ from handrail.core.transitions import FINAL, TRANSITIONS
 from handrail.testing import ScriptedModel, call
 from tests.support.processes import ROOT, handrail, python
 from tests.support.provider import error
+from tests.support.receivers import SECRET
 
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 EXAMPLES = {
@@ -76,6 +77,14 @@ def test_the_deployment_example():
 def test_the_tenants_example():
     (example,) = re.findall(r"```toml\n(.*?)```", PAGES["tenants.md"].read_text(), re.DOTALL)
     assert Config(text=example).person("ann").tenant == "acme"
+
+
+def test_the_notifications_examples(monkeypatch, notifying):
+    examples = re.findall(r"```toml\n(.*?)```", PAGES["notifications.md"].read_text(), re.DOTALL)
+    for name in ("HOOK_SECRET", "SLACK_BOT_TOKEN", "SLACK_SIGNING_SECRET", "SMTP_PASSWORD"):
+        monkeypatch.setenv(name, SECRET)
+    agent = Config(text="\n".join(['agent.tools = "sample_shop"', *examples])).agent()
+    assert len(agent.journal.couriers) == 4  # nothing runs, so nothing is sent
 
 
 def test_the_evaluation_example(tmp_path, provider):

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from fastapi.testclient import TestClient
 
-from handrail import Principal
+from handrail import Gate, Principal
 from handrail.config import Config
 from handrail.console import create_app
 from handrail.core.errors import UsageError
@@ -79,12 +79,12 @@ def test_a_failed_mail_is_sent_again_under_the_same_id(inbox, scripted):
 
 
 def test_calls_that_come_one_at_a_time_share_a_mail(inbox, monkeypatch):
-    from handrail import Gate
-
     monkeypatch.setattr("handrail.journal.outbox.GATHERING", timedelta(seconds=1))
     gate = Gate([mail])
     gate.journal.subscribe(email(inbox))
-    SUBMIT
+    for key in "abc":
+        asked = {"type": "tool_use", "id": key, "name": "mail", "input": {"to": f"{key}@x.example"}}
+        gate.submit([asked], key=key, run_id="chat")
     assert received(inbox, 1)[0]["Subject"] == "Approval needed: 3 calls to mail"
 
 

@@ -36,7 +36,7 @@ def test_a_process_with_no_notifier_stores_news_for_the_next_that_has_one(script
     with Receiver() as receiver:
         register(receiver)
         run = agent.run("Go.")
-        handrail("reject", run.pending[0].id, "--no-resume")
+        handrail("reject", run.pending[0].id)
         agent.resume(run.id)
         assert not receiver.tried and "Zo" not in str(rows())
         Journal().subscribe(Webhook(receiver.url, SECRET))
@@ -44,11 +44,12 @@ def test_a_process_with_no_notifier_stores_news_for_the_next_that_has_one(script
     assert receiver.types == ["call.waiting", "call.rejected", "run.finished"]
 
 
-def test_a_journal_with_no_notifier_does_no_work_for_one(scripted, bank, monkeypatch):
-    monkeypatch.setattr(outbox, "enqueue", lambda *_: pytest.fail("It looked for notifiers."))
-    monkeypatch.setattr(outbox, "_notifiers", None)
+def test_a_journal_with_no_notifier_runs_no_statement_for_one(scripted, bank, monkeypatch):
+    looked = []
+    monkeypatch.setattr(outbox, "_notifiers", looked.append)
     agent = scripted([bank.refund], REFUND, "Done.")
     assert agent.resume(agent.approve(agent.run("Go.").pending[0], by="bob")).status == "done"
+    assert not looked
 
 
 def test_a_receiver_that_hangs_or_refuses_holds_up_nothing_else(scripted, bank):

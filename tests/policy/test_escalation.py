@@ -2,12 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from handrail import Principal
+from handrail import Agent, Principal
 from handrail.core import events as e
 from handrail.core.errors import DecisionError, UsageError
 from handrail.gate import ledger
 from handrail.policy import approvers
-from handrail.testing import call
+from handrail.testing import ScriptedModel, call
 
 HOUR = timedelta(hours=1)
 RULE = approvers("refund", "finance", escalate_to="cfo", escalate_after=HOUR)
@@ -72,14 +72,14 @@ def test_it_reaches_only_its_own_rules_seat_and_only_while_that_is_open(scripted
     assert not escalations(agent.approve(second, by=Principal("lee", ["legal"])))
 
 
-def test_the_inbox_and_the_api_know_before_anything_has_recorded_it(scripted, bank, wait):
+def test_the_inbox_and_the_api_know_before_anything_has_recorded_it(bank, wait):
     from fastapi.testclient import TestClient
 
     from handrail.console import create_app
 
-    agent = scripted([bank.refund], REFUND, rules=[RULE])
+    agent = Agent(ScriptedModel(REFUND, "Done."), [bank.refund], rules=[RULE])
     (waiting,) = agent.run("Go.").pending
-    app = create_app(agent.using(name="other"), passes={"cy": CFO}, hosts=["testserver"])
+    app = create_app(agent, passes={"cy": CFO}, hosts=["testserver"])
     with TestClient(app, headers={"Authorization": "Bearer cy"}) as client:
         assert waiting.id not in client.get("/api/inbox").text
         wait(HOUR)
