@@ -193,8 +193,10 @@ def test_a_channel_hears_only_of_its_tenant_and_its_roles(space):
 
 JSON = st.recursive(
     st.none() | st.integers() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=4)
-    | st.dictionaries(st.sampled_from(["actions", "user", "value", "type", "id"]), inner),
+    lambda inner: (
+        st.lists(inner, max_size=4)
+        | st.dictionaries(st.sampled_from(["actions", "user", "value", "type", "id"]), inner)
+    ),
     max_leaves=8,
 )
 

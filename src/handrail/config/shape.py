@@ -65,6 +65,12 @@ def _attributes(given: dict[str, Any]) -> dict[str, Any]:
     return small_json(plain(given), "attributes")
 
 
+def _limit(given: Any) -> float:
+    if type(given) not in (int, Decimal):
+        raise ValueError("must be a number")
+    return given if isinstance(given, int) else float(given)
+
+
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
@@ -282,7 +288,7 @@ class Document(Table):
     openapi: list[OpenApi] = []
     mcp: dict[str, Mcp] = {}
     temporal: Temporal | None = None
-    limits: dict[str, StrictInt] = {}
+    limits: dict[str, Annotated[Any, BeforeValidator(_limit)]] = {}
     users: dict[str, Annotated[User, BeforeValidator(_user)]] = {}
     console: Console | None = None
     webhook: Annotated[list[WebhookTable], _ONE_OR_MORE] = []

@@ -110,7 +110,7 @@ class Policy:
             origins = tuple(provenance.origins(aimed, call, run, case.earlier, listed))
         verdict = _combined(case, matched, default.decide(call, run, case.earlier, origins))
         deciding = [each.rule for each in matched.get("approvers", ())]
-        terms = _terms(deciding, "confirm" in matched)
+        terms = _terms(deciding, "confirm" in matched, "ask" in matched)
         if terms.confirm and run.principal is None:
             return Verdict("deny", notices.NOBODY_TO_CONFIRM, matched["confirm"][0].name)
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
@@ -136,13 +136,13 @@ class Policy:
         ]
 
 
-def _terms(deciding: Sequence[Rule], confirm: bool) -> Terms:
-    if not deciding:
-        return Terms(confirm=confirm)
+def _terms(deciding: Sequence[Rule], confirm: bool, asks: bool) -> Terms:
+    if not (deciding or confirm):
+        return Terms()
     # A rule that only sets an expiry, or bars the requester, asks for no further person.
     seats = [x for x in deciding if x.approver_roles or x.count > 1 for _ in range(x.count)]
     return Terms(
-        tuple(rule.approver_roles for rule in seats),
+        tuple(rule.approver_roles for rule in seats) or (((),) if confirm and asks else ()),
         any(rule.not_requester for rule in deciding),
         confirm,
         tuple(
