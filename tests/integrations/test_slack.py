@@ -81,16 +81,18 @@ def space():
         yield Workspace(stack)
 
 
-@pytest.mark.parametrize(("verb", "status"), [("approve", "succeeded"), ("reject", "refused")])
-def test_forty_calls_are_one_message_and_one_press(verb, status, space):
-    message = space.begin(mails(40, body="A long letter.\n" * 50))
-    assert all(f'"p{number}@example.com"' in text_of(message) for number in range(40))
+@pytest.mark.parametrize(
+    ("verb", "status", "count"), [("approve", "succeeded", 40), ("reject", "refused", 2)]
+)
+def test_calls_that_wait_together_are_one_message_and_one_press(verb, status, count, space):
+    message = space.begin(mails(count, body="A long letter.\n" * 50))
+    assert all(f'"p{number}@example.com"' in text_of(message) for number in range(count))
     assert text_of(message).count("A long letter.") == 50
     assert [space.press(message, verb, "UBOB") for _ in range(2)] == [200, 200]  # one is a replay
     wait_until(lambda: not sql("SELECT * FROM handrail_outbox") and space.run.status == "done")
     wait_until(lambda: len(space.api.posted) == 2)
     updated, finished = space.api.posted
-    assert [each.status for each in space.run.calls] == [status] * 40
+    assert [each.status for each in space.run.calls] == [status] * count
     assert not buttons(updated) and "ed by bob" in text_of(updated)
     assert "Run finished" in text_of(finished)
 

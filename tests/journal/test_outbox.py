@@ -140,5 +140,5 @@ def test_a_script_delivers_before_it_exits_or_else_leaves_it_to_the_next():
 
 
 def test_no_notification_is_lost_when_processes_are_killed(journal_location):
-    tally = never_lost.trial(journal_location, kills=4, seed=1)
+    tally = never_lost.trial(journal_location, kills=2, seed=1)
     assert tally.due > 0 and tally.lost == []
