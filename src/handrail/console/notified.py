@@ -14,7 +14,7 @@ from handrail.console import access
 from handrail.console.desk import AtDesk, AtOffice, Office, Person
 from handrail.core.errors import DecisionError, NotFoundError
 from handrail.core.run import Run, run_id_of
-from handrail.gate import decisions
+from handrail.gate import decisions, upkeep
 from handrail.gate.ledger import Ledger, now
 from handrail.integrations import slack_blocks
 
@@ -60,17 +60,20 @@ def _decide(office: Office, press: "Press") -> Run:
         raise DecisionError("Your Slack account is not linked to anyone who may decide.")
     desk = office.desk(person)
     try:
-        run = desk.journal.run(press.run_id)
-        named = [run.calls[place] for place in press.places]
+        stored = desk.journal.run(press.run_id)
+        run = upkeep.as_of_now(stored)
+        calls = [run.calls[place] for place in press.places]
     except (NotFoundError, IndexError):
         raise DecisionError("There is no such call for you to decide on.") from None
-    calls = [desk.call_to_decide(person, each.id, press.decision) for each in named]
+    for each in calls:
+        if access.objection(person, run, each):  # else forty calls would read the run forty times
+            desk.call_to_decide(person, each.id, press.decision)
     alarm = next((each for each in calls if each.alarm and each.status == "waiting"), None)
     if alarm or slack_blocks.shown(run, calls) != press.shown:
         why = "It has changed since this message was written. Look at it again."
         why = "An alarm can be decided only in the console." if alarm else why
         refused = (alarm or calls[0]).id
-        decisions.record_refusal(Ledger(desk.journal, run), refused, person, press.decision, why)
+        decisions.record_refusal(Ledger(desk.journal, stored), refused, person, press.decision, why)
         raise DecisionError(why)
     decide = decisions.approve if press.decision == "approve" else decisions.reject
     return decide(desk.journal, calls, by=person)  # as a list, which refuses a new alarm too

@@ -75,7 +75,7 @@ def enqueue(cursor: Cursor, commits: Sequence[tuple[Run, int]]) -> bool:
 
 
 def _notifiers(cursor: Cursor) -> list[tuple[str, Scope, Interest]]:
-    """Those that have been gone too long are dropped here, as no process of theirs is left to."""
+    """A notifier that is long gone is dropped here, since it has no process left to do that."""
     found, now = [], moment(datetime.now(UTC))
     query = "SELECT name, tenant, interest, expires FROM handrail_notifiers ORDER BY name"
     for name, tenant, interest, expires in cursor.execute(query).fetchall():
