@@ -141,6 +141,7 @@ def approvals(options: Options, everyone: bool) -> None:
     A call that its requester must confirm is listed only for those whose yes it still needs.
     """
     from handrail.gate import decisions
+    from handrail.gate.briefing import briefing
 
     journal = options.open_journal()
     pending = decisions.pending(journal)
@@ -150,7 +151,14 @@ def approvals(options: Options, everyone: bool) -> None:
         if everyone or not call.terms.confirm or run.awaits(call, options.within(run).person())
     ]
     if options.json:
-        return click.echo(plain.as_json([plain.call_data(call, run) for run, call in listed]))
+        data = [
+            {
+                **plain.call_data(call, run),
+                "conversation": briefing(journal, run, call, options.within(run).person()),
+            }
+            for run, call in listed
+        ]
+        return click.echo(plain.as_json(data))
     cards = [card_with_commands(call, run, journal, options) for run, call in listed]
     if others := len(pending) - len(listed):
         cards.append(f"Waiting for other people: {others:,}. To list them, add --all.")

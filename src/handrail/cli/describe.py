@@ -1,5 +1,6 @@
 """Events and calls as lines for people."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import click
@@ -10,6 +11,7 @@ from handrail.core.values import Principal
 from handrail.text import escape
 from handrail.text.strings import shorten
 from handrail.views import narration
+from handrail.views.excerpt import Remark
 
 _COLOURS = {"good": "green", "open": "yellow", "bad": "red"}
 
@@ -36,10 +38,12 @@ def caveats(run: Run) -> list[str]:
     return [click.style(f"! {escape.exact(line)}", fg="yellow") for line in lines]
 
 
-def card(call: Call, run: Run, reader: Principal) -> str:
+def card(call: Call, run: Run, reader: Principal, remarks: Sequence[Remark] = ()) -> str:
     title, *lines = narration.card(call, run, reader)
     if call.status == "waiting" and call.expires:
         lines[-1] += f" The request expires on {moment(call.expires)}."
+    said = [f"  {x.label}: {escape.exact(' '.join(x.text.split()))}" for x in remarks]
+    lines += ["The conversation:", *said] if said else []
     return "\n".join([click.style(title, bold=True), *lines])
 
 

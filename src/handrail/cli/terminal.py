@@ -14,6 +14,7 @@ from handrail.cli.options import Options
 from handrail.core.errors import DecisionError
 from handrail.core.events import Update
 from handrail.core.run import NO_MODEL, Call, Run
+from handrail.core.values import Principal
 from handrail.text import escape
 from handrail.views import narration, plain
 
@@ -91,7 +92,7 @@ class TerminalRun:
     def _decide(self, call: Call, run: Run) -> bool:
         if not run.awaits(call, person := self._options.person()):
             return False
-        click.echo(f"\n{describe.card(call, run, person)}", err=True)
+        click.echo(f"\n{_card(call, run, self._agent.journal, person)}", err=True)
         discard_type_ahead()
         answers = click.Choice(["y", "yes", "n", "no", "later"], case_sensitive=False)
         verb = "Confirm" if narration.asks_to_confirm(call, run, person) else "Run"
@@ -136,7 +137,13 @@ def card_with_commands(call: Call, run: Run, journal: "Journal", options: Option
     settlements = [("settle", call.id, flag) for flag in ("--succeeded", "--failed", "--retry")]
     commands = settlements if call.status == "unknown" else ways
     lines = (f"  {options.command(journal, *words)}" for words in commands)
-    return "\n".join([describe.card(call, run, options.person()), *lines])
+    return "\n".join([_card(call, run, journal, options.person()), *lines])
+
+
+def _card(call: Call, run: Run, journal: "Journal", reader: Principal) -> str:
+    from handrail.gate.briefing import briefing  # slow to import
+
+    return describe.card(call, run, reader, briefing(journal, run, call, reader))
 
 
 def discard_type_ahead() -> None:

@@ -177,6 +177,7 @@ def get_inbox(desk: AtDesk, person: Person, skip: Annotated[int, Query(ge=0)] = 
         {
             "call": call_data(call, run),
             "prompt": run.start.prompt,
+            "conversation": desk.briefing(person, run, call),
             "principal": run.principal.id if run.principal else None,
             "expires": call.expires,
         }

@@ -20,11 +20,13 @@ from handrail.core.events import Decision
 from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Principal
 from handrail.gate import decisions, upkeep
+from handrail.gate.briefing import briefing
 from handrail.gate.ledger import Ledger, now
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
 from handrail.journal.store import Erased
 from handrail.text.strings import clean, shorten
+from handrail.views.excerpt import Remark
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,10 @@ class Desk:
         if not all(access.may_see(person, each) for each in runs[:-1]):
             raise HTTPException(403, "This would show earlier turns, which you may not see.")
         return runs
+
+    def briefing(self, person: Principal, run: Run, call: Call) -> list[Remark]:
+        is_barred = access.objection(person, run, call)
+        return [] if is_barred else briefing(self.journal, run, call, person)
 
     def ids(self, person: Principal, wanted: Search, limit: int | None = None) -> list[str]:
         access.need(person, "ask", "audit")

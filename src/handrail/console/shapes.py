@@ -14,6 +14,7 @@ from handrail.core.terms import Signer
 from handrail.core.transitions import CallStatus
 from handrail.core.values import Declaration
 from handrail.journal.index import Day, Search
+from handrail.views.excerpt import Remark
 from handrail.views.plain import CallData, RunData
 
 Short = Annotated[str, Field(max_length=200)]
@@ -125,6 +126,8 @@ class RunList(TypedDict):
 class Waiting(TypedDict):
     call: CallData
     prompt: str
+    conversation: list[Remark]
+    """The last few exchanges that led to the call, oldest first."""
     principal: str | None
     expires: datetime | None
 
