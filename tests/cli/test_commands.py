@@ -143,6 +143,44 @@ def test_chat_keeps_the_conversation(provider):
     assert [m["content"] for m in provider.requests[1]["messages"]] == ["One", "First.", "Two"]
 
 
+def test_chat_goes_on_while_a_call_waits_and_a_yes_to_the_model_approves_nothing(provider):
+    provider.script("Shall I write?", EMAIL, "It waits.", "Still.", "Saved.")
+    child = terminal("chat", "--model", provider.chat)
+    for expected, line in (
+        ("> ", "Ann is cross."),
+        ("> ", "Go ahead."),
+        ("User: Ann is cross.", None),
+        ("[y]es, [n]o or later", "later"),
+        ("> ", "Any news?"),
+        ("send_email still waits", "yes"),
+        ("send_email still waits", "/decide"),
+    ):
+        child.expect_exact(expected)
+        if line:
+            child.sendline(line)
+    child.expect_exact("[y]es, [n]o or later")
+    assert sent() == 0
+    child.sendline("y")
+    child.expect_exact("Saved.")
+    child.expect_exact("> ")
+    child.sendeof()
+    child.expect(pexpect.EOF)
+    child.close()
+    assert (sent(), child.exitstatus) == (1, 0)
+
+
+def test_a_later_question_takes_up_a_call_that_was_approved_meanwhile(provider):
+    provider.script(EMAIL, "It waits.", "It is approved.", "Saved.")
+    ask = ["ask", "--model", provider.chat]
+    first = handrail_json(*ask, "Write to Ann.", status=3)
+    second = handrail_json(*ask, "Any news?", "--continue", first["id"])
+    (entry,) = handrail_json("approvals")
+    assert [each["text"] for each in entry["conversation"]] == ["Write to Ann."]
+    handrail("approve", entry["id"])
+    done = handrail(*ask, "And now?", "--continue", second["id"])
+    assert done.stdout == 'It is approved.\nEarlier, "Write to Ann.": Saved.\n' and sent() == 1
+
+
 def test_chat_goes_on_after_ctrl_c(provider):
     def interrupt(_):
         child.sendintr()

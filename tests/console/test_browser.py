@@ -289,3 +289,24 @@ def test_markup_in_every_field_stays_text_and_fits_a_phone(console, visit):
     page.goto(f"/runs/{run_id}/steps")
     for step in range(page.locator("[data-step]").count()):
         check(f"/runs/{run_id}/steps?step={step + 1}")
+
+
+def test_writing_on_while_a_call_waits(console, visit, bank):
+    served = console([bank.refund], "Shall I refund 30?", REFUND, "It waits.", "Refunded.")
+    page = visit(served, "/ask", "ann", "ask")
+    for message, then in (
+        ("It broke.", "Shall I refund"),
+        ("Yes, go ahead.", "You can write meanwhile"),
+        ("Any news?", "It waits."),
+    ):
+        send(page, message)
+        expect(page.locator(".turn").last).to_contain_text(then)
+        expect(page.locator("#live")).not_to_have_attribute("data-status", "running")
+    expect(page.locator(".earlier")).to_contain_text("refund still waits")
+    page.screenshot(path="/tmp/chat_ask.png", full_page=True)
+    inbox = visit(served, "/inbox", "boss", "approve")
+    expect(inbox.get_by_label("The conversation")).to_contain_text("It broke.")
+    inbox.screenshot(path="/tmp/chat_inbox.png")
+    press(inbox, "Approve")
+    expect(page.locator(".earlier")).to_contain_text("Refunded.")
+    assert len(bank.paid) == 1

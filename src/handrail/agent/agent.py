@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self, Unpack
 
+from handrail.agent import continuation
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.delegation import AgentTool, serving
 from handrail.agent.grounding import Grounding, checked
@@ -270,8 +271,10 @@ class Agent(Decider):
             await asyncio.gather(driving, return_exceptions=True)
 
     def _assessor(self, run: Run, deps: object = None) -> Assessor:
-        toolset = serving(run, self._setup).toolset
-        return Assessor.of(toolset, self.journal.earlier(run), self.journal.spent, deps)
+        toolset, earlier = serving(run, self._setup).toolset, self.journal.earlier(run)
+        if run.pending:  # an edit is checked against what other turns have done since
+            earlier = continuation.caught_up(self.journal, run, earlier)
+        return Assessor.of(toolset, earlier, self.journal.spent, deps)
 
     async def _begin(
         self,

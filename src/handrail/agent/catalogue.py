@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from handrail.agent import withdrawal
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run, text_id
@@ -99,11 +100,13 @@ class Catalogue:
         return {_READ.name: _READER.stubbed(read), _SEARCH.name: _SEARCHER.stubbed(search)}
 
     def _needed(self, run: Run, earlier: Lineage, usable: Usable) -> Iterator[ToolSpec]:
-        calls = _with_calls(earlier.reduce(_with_calls, tuple[Call, ...]()), run)
+        calls = _with_calls(earlier.reduce_told(_with_calls, tuple[Call, ...]()), run)
         is_cut = any(call.whole for call in calls) or history.left_out(run, earlier).result_bytes
         is_cut = is_cut or _has_cut_text(earlier.reduce(_has_cut_text, False), run)
         if is_cut and _READ.name not in self._tools:
             yield _READ
+        if withdrawal.is_offered(run, earlier) and withdrawal.SPEC.name not in self._tools:
+            yield withdrawal.SPEC
         searches = (
             call
             for call in calls

@@ -3,9 +3,19 @@
 import asyncio
 import contextlib
 import time
+from functools import partial
 from typing import Any
 
-from handrail.agent import delegation, due, grounding, limits, output, replies
+from handrail.agent import (
+    continuation,
+    delegation,
+    due,
+    grounding,
+    limits,
+    output,
+    replies,
+    withdrawal,
+)
 from handrail.agent.cancellation import dropped_if_cancelled
 from handrail.agent.request import Requests
 from handrail.agent.setup import Setup
@@ -18,6 +28,7 @@ from handrail.core.run import Call, Run
 from handrail.gate import sequence
 from handrail.gate.ledger import Ledger, now
 from handrail.gate.session import Proposal, Session
+from handrail.support.threads import to_completion
 from handrail.text.strings import clean
 
 INTERRUPTED = "The run was interrupted."
@@ -43,13 +54,19 @@ class Loop:
         self._paused: set[str] = set()
         """The calls to other agents that have gone as far as they can."""
         own_tools = setup.catalogue.own_tools(
-            lambda: (*earlier.shown.turns, ledger.run),
+            lambda: (*earlier.shown.reduce_told(_with_run, tuple[Run, ...]()), ledger.run),
             setup.limits.result_bytes,
             setup.toolset.usable_by(ledger.run.principal),
         )
         if spec := ledger.run.start.output:
             own_tools[spec.name] = output.answer_tool(spec, self._output)
-        self._session = Session(ledger, setup.toolset, earlier, deps, own_tools)
+        if withdrawal.is_offered(ledger.run, shown := earlier.shown):
+            own_tools[withdrawal.SPEC.name] = withdrawal.tool(setup.journal, ledger.run, shown)
+        self._open_session = partial(Session, ledger, setup.toolset, deps=deps, own_tools=own_tools)
+        self._session = self._open_session(earlier)
+        was_held = any(call.held_at for each in ledger.run.tree() for call in each.calls)
+        self._has_company = was_held or bool(earlier.open_turns) or earlier.meanwhile is not None
+        """Other turns of the conversation may be at work, or may have followed this one."""
         self._requests = Requests(setup, ledger.run, self._session.earlier)
 
     async def drive(self, *, once: bool = False) -> Run:
@@ -77,6 +94,7 @@ class Loop:
         """Ask the model, take up one batch of calls, or both. False when there is nothing to do."""
         session, run = self._session, self._session.run
         batch = sequence.next_batch(run, self._paused)
+        self._has_company = self._has_company or continuation.is_left_open(run)
         if run.is_over or run.error or (run.open_places and not batch) or self._must_stop():
             return False
         if answer := output.given_answer(run):
@@ -90,8 +108,16 @@ class Loop:
         elif batch[0].declaration.delegates:
             await self._delegate(batch[0])
         else:
-            await session.run_calls(batch)
+            await (await self._caught_up()).run_calls(batch)
         return True
+
+    async def _caught_up(self) -> Session:
+        """The session in which to judge calls: its rules see what other turns have done by now."""
+        if self._has_company:
+            journal, session = self._setup.journal, self._session
+            look = partial(continuation.caught_up, journal, session.run, session.earlier)
+            self._session = self._open_session(await to_completion(look))
+        return self._session
 
     async def _ask(self, run: Run, once: bool) -> None:
         setup, session = self._setup, self._session
@@ -107,6 +133,7 @@ class Loop:
             await session.submit(self._requests.after_refusal(error, run, request))
             return
         replied = e.ModelReplied(now(), reply, time.monotonic() - began)
+        session = await self._caught_up() if reply.calls else session
         may_start = replied.seconds < left and not (once or self._must_stop())
         await session.submit(
             replies.proposal(replied, run, session.earlier, setup), start=may_start
@@ -127,7 +154,7 @@ class Loop:
             raise
 
     async def _delegate(self, call: Call) -> None:
-        session = self._session
+        session = await self._caught_up()
         if opened := await delegation.hand_over(call, self._setup, session):
             earlier = session.earlier.with_caller(session.run)
             delegate = await Loop(*opened, earlier, self._deps, is_served=self._is_served).drive()
@@ -143,6 +170,10 @@ class Loop:
     def _emit_text(self, text: str) -> None:
         if text:
             self._session.ledger.emit(e.TextDelta(clean(text)))
+
+
+def _with_run(known: tuple[Run, ...], turn: Run) -> tuple[Run, ...]:
+    return (*known, turn)
 
 
 def _ignore(text: str) -> None:

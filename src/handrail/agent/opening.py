@@ -8,17 +8,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from handrail.agent import limits
+from handrail.agent import continuation, limits
 from handrail.agent.attachments import FileLike, Inputs
 from handrail.agent.imported import read_history
 from handrail.agent.output import Output, remembered
 from handrail.agent.setup import Setup
 from handrail.core.errors import KeyReused, NotFoundError, UsageError
-from handrail.core.events import Earlier, RunStarted
+from handrail.core.events import RunStarted
 from handrail.core.fold import fold
 from handrail.core.run import Run, id_of
 from handrail.core.values import Limits, Principal, check_principal, tenant_of
-from handrail.gate import decisions
 from handrail.journal import Conflict
 from handrail.text import notices
 from handrail.text.strings import clean
@@ -30,7 +29,7 @@ class RunOptions(TypedDict, total=False):
     principal: Principal | None
     """Who is asking. A continued conversation keeps its principal."""
     continuing: Run | str | None
-    """The run, or its id, that this prompt follows. If it is unfinished, it is cancelled."""
+    """The run, or its id, that this prompt follows. A call that waits in it goes on waiting."""
     key: str | None
     """The same key gives the same run, for one agent and principal. An empty key is no key."""
     tool_choice: str | None
@@ -55,7 +54,7 @@ def may_block(options: RunOptions) -> bool:
 
 
 class Opening:
-    """A request for a run, checked. Making one cancels the unfinished run that it continues."""
+    """A request for a run, checked. Making one may cancel an unfinished run that it continues."""
 
     def __init__(
         self,
@@ -95,8 +94,7 @@ class Opening:
         if typed and not self.begun:
             remembered(run_id).append(typed)
         if earlier and not self.begun:
-            earlier = earlier if earlier.is_over else decisions.cancel(setup.journal, earlier.id)
-            self.start = replace(self.start, continues=Earlier(earlier.id, len(earlier.events)))
+            self.start = replace(self.start, **continuation.links(setup.journal, earlier))
 
     def record(self) -> Run:
         """The key names the run, so the append that begins it can land only once."""

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from handrail import Agent
 
 _INTERRUPTED = 130
+_DECIDE = "/decide"
 _MAX_ATTACHED_BYTES = 10_000_000
 _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 _note = click.option("--note", default="", help="Passed on to the model.")
@@ -95,23 +96,32 @@ def ask(
         return _confirm(options, run, f"Recorded run {run.id}.")
     terminal = TerminalRun(options.open_agent(), options)
     options.label_sample()
-    sys.exit(EXIT_STATUS[terminal.ask(words, continuing, attached, files).status])
+    terminal.follow_up(run := terminal.ask(words, continuing, attached, files), set())
+    sys.exit(EXIT_STATUS[run.status])
 
 
 @main.command()
 @_continuing
 @with_options
 def chat(options: Options, continuing: str | None) -> None:
-    """Hold a conversation, one line per message. Ctrl-D ends it, or Ctrl-Z on Windows."""
-    agent, status = options.open_agent(), 0
+    """Hold a conversation, one line per message. Ctrl-D ends it, or Ctrl-Z on Windows.
+
+    You can go on while a call waits. The line /decide asks you about it again.
+    """
+    agent, status, told = options.open_agent(), 0, set[str]()
     options.label_sample()
-    # A new message would cancel a call that waits, so the chat ends there.
-    while status != EXIT_STATUS["waiting"] and (prompt := _next_line()) is not None:
-        if not prompt.strip():
+    while (line := _next_line()) is not None:
+        if not (prompt := line.strip()):
             continue
         terminal = TerminalRun(agent, options)
         try:
-            status = EXIT_STATUS[terminal.ask(prompt.strip(), continuing).status]
+            if prompt == _DECIDE:
+                runs = _decide_again(agent, options, continuing)
+            else:
+                runs = [run := terminal.ask(prompt, continuing)]
+                runs += terminal.follow_up(run, told, f" To see it, type {_DECIDE}.")
+            told.update(run.id for run in runs if run.is_over)
+            status = max((EXIT_STATUS[run.status] for run in runs), default=0)
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted.", err=True)
         continuing = terminal.run_id or continuing
@@ -243,6 +253,18 @@ def _agent_for_workers(options: Options, resuming: Run | None = None) -> "Agent"
 
     check_is_shared((agent := options.open_agent(resuming)).journal)
     return agent
+
+
+def _decide_again(agent: "Agent", options: Options, last_id: str | None) -> list[Run]:
+    """Show each call that waits in the conversation, and ask about it if a person is there."""
+    runs = []
+    if last_id:
+        last = agent.journal.run(last_id)
+        turns = [*map(agent.journal.latest_turn, agent.journal.earlier(last).open_turns), last]
+        runs = [TerminalRun(agent, options).resume(run.id) for run in turns if not run.is_over]
+    if not runs:
+        click.echo("Nothing is waiting.", err=True)
+    return runs
 
 
 def _next_line() -> str | None:

@@ -11,11 +11,12 @@ import click
 from handrail.cli import describe
 from handrail.cli.live import LiveView
 from handrail.cli.options import Options
-from handrail.core.errors import DecisionError
+from handrail.core.errors import DecisionError, NotFoundError, UsageError
 from handrail.core.events import Update
 from handrail.core.run import NO_MODEL, Call, Run
 from handrail.core.values import Principal
 from handrail.text import escape
+from handrail.text.strings import shorten
 from handrail.views import narration, plain
 
 if TYPE_CHECKING:
@@ -56,6 +57,41 @@ class TerminalRun:
     def resume(self, run_id: str) -> Run:
         self._view.run_id = run_id
         return self._see_through(self._agent.stream(resuming=run_id, deltas=self._deltas))
+
+    def follow_up(self, run: Run, told: set[str], hint: str = "") -> list[Run]:
+        """Take up the earlier turns that were open, say how each stands, and return those open now.
+
+        It comes after the new turn, whose message may have withdrawn a call. It asks for no
+        decision, since a "yes" that is meant for the model must not approve a call.
+        `told` holds the ids of the runs whose end has been shown.
+        """
+        journal, left = self._agent.journal, []
+        for run_id in dict.fromkeys([*(x.run_id for x in run.start.news), *run.start.open_turns]):
+            with contextlib.suppress(NotFoundError):  # erased just now
+                turn = self._taken_further(journal.run(run_id))
+                if turn.id not in told and not self._options.json:
+                    question = shorten(" ".join(turn.start.prompt.split()), 60)
+                    said = f'Earlier, "{question}": {narration.standing(turn)}'
+                    click.echo(escape.prose(said + hint * bool(turn.pending)))
+                    for line in describe.caveats(turn) if turn.status == "done" else ():
+                        click.echo(line)
+                    if not (hint or turn.is_over):
+                        explain(turn, journal, self._options)
+                told.update([turn.id] * turn.is_over)
+                left += [] if turn.is_over else [turn]
+        return left
+
+    def _taken_further(self, turn: Run) -> Run:
+        from handrail.agent.due import can_move  # slow to import
+
+        if turn.is_over or turn.start.is_served or not can_move(turn):
+            return turn
+        try:
+            self._agent.check_can_resume(turn)
+        except UsageError:  # its own program must resume it
+            return turn
+        with contextlib.redirect_stdout(sys.stderr if self._options.json else sys.stdout):
+            return self._follow(self._agent.stream(resuming=turn.id, deltas=False))
 
     def _see_through(self, updates: Generator[Update | Run, None, None]) -> Run:
         # What a tool prints must not end up in the JSON.

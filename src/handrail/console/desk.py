@@ -9,6 +9,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Security
 from fastapi.security import HTTPBearer
+from msgspec import structs
 from starlette.exceptions import HTTPException
 
 from handrail.agent import Agent
@@ -88,7 +89,8 @@ class Desk:
         return run
 
     def conversation(self, person: Principal, run: Run) -> tuple[Run, ...]:
-        runs = (*self.journal.earlier(run).shown.turns, run)
+        earlier = self.journal.earlier(run).shown
+        runs = (*earlier.turns, structs.replace(run, news=earlier.news))
         if not all(access.may_see(person, each) for each in runs[:-1]):
             raise HTTPException(403, "This would show earlier turns, which you may not see.")
         return runs

@@ -13,6 +13,7 @@ from handrail.console.desk import AtDesk, AtOffice, Office, Person
 from handrail.console.exact import ExactRoute
 from handrail.console.learning import quiz, scenarios, steps
 from handrail.console.markup import templates
+from handrail.core import family
 from handrail.core.run import RunStatus
 from handrail.core.transitions import CallStatus
 from handrail.core.values import CONSOLE_ROLES
@@ -47,8 +48,12 @@ def sign_in(office: AtOffice, request: Request, token: str = "") -> Response:
 def ask(desk: AtDesk, request: Request, person: Person, run: str = "") -> Response:
     access.need(person, "ask")
     runs = desk.conversation(person, desk.own_run(person, run)) if run else ()
-    last = runs[-1] if runs else None
-    return _page(request, "ask", runs=runs, last=last)
+    turns = [desk.journal.latest_turn(x) if family.is_open(x) else x for x in runs]
+    last = turns[-1] if turns else None
+    # These may have scrolled out of sight, so the end of the page points to them.
+    noted = [x for x in turns if last and x.id in last.start.open_turns]
+    is_watched = any(map(family.is_open, noted))
+    return _page(request, "ask", runs=turns, last=last, noted=noted, is_watched=is_watched)
 
 
 @router.get("/inbox")

@@ -45,6 +45,8 @@ class Earlier:
 
     run_id: str
     events: int
+    delegates: tuple["Earlier", ...] = ()
+    """How far its delegates had got, if it was still open."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ class RunStarted(Event):
     tools: tuple[ToolSpec, ...] = ()
     principal: Principal | None = None
     continues: Earlier | None = None
+    news: tuple[Earlier, ...] = field(default=(), kw_only=True)
+    """The earlier turns that had moved on since the model last heard of them. It is told how."""
+    open_turns: tuple[str, ...] = field(default=(), kw_only=True)
+    """The earlier turns that were still open when this one began."""
     parent: Earlier | None = None
     """The run that handed this one its task. The prompt is then a model's, not the user's."""
     tool_choice: str = "auto"

@@ -37,6 +37,8 @@ class UserMessage(_WithFiles):
     unsourced: tuple[str, ...] = field(default=(), compare=False)
     """For a notice that sends an answer back: the figures that had no source."""
     attachments: tuple[Attachment, ...] = ()
+    results: tuple["ToolResult", ...] = field(default=(), compare=False)
+    """For a notice about calls that had waited: the results that its text gives them."""
 
 
 @dataclass(frozen=True)

@@ -183,6 +183,8 @@ class Run(Struct, frozen=True):
     """The runs of the agents that this one called as tools."""
     spent_by_delegates: Spent = Spent()
     events: tuple[Event, ...] = ()
+    news: tuple["News", ...] = ()
+    """The runs that `start.news` names. Only a run that is read as an earlier turn has them."""
     words: tuple[str, ...] = ()
     """What the user typed."""
     untrusted: tuple[str, ...] = ()
@@ -297,6 +299,10 @@ class Run(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return _shown(self, "id", "status", "text", "output", "error", "calls", "unsourced")
+
+
+News = tuple[Run, Run]
+"""An open turn as the model last heard of it, and as it stood when a later turn began."""
 
 
 def _shown(value: object, *names: str) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from types import MappingProxyType
 from typing import Any, cast
 
@@ -17,6 +18,9 @@ from handrail.tools.arguments import with_decimals
 from handrail.tools.context import Calls, EarlierCall
 from handrail.tools.secrets import Secrets
 from handrail.tools.tool import Tool
+
+_State = dict[str, tuple[datetime, str | None]]
+"""When each key was last changed, and to what JSON."""
 
 
 class Reader:
@@ -48,20 +52,29 @@ class Conversation:
         place = run.place(call.id)
         own = (*run.calls[:place], *[x for x in run.calls[place + 1 :] if x.attempt])
         others = [*family.relatives(run, self.earlier), *list(run.tree())[1:]]
-        found = _in_order([*(x for each in others for x in each.calls), *own]) if others else own
+        beside = [x for each in others for x in each.calls]
+        for turn in self.earlier.meanwhile or ():
+            made = (x for each in turn.tree() for x in each.calls)
+            beside += (x for x in made if x.attempt or _moment(x) <= _moment(call))
+        found = _in_order([*beside, *own]) if beside else own
         known = self.known
         for each in [x for x in found if x.id not in known or known[x.id]._call is not x]:
             known[each.id] = EarlierCall(each, self.read)
-        past = self.earlier.reduce(_with_calls, tuple[EarlierCall, ...](), self.read)
-        calls = Calls((*past, *[known[each.id] for each in found if _is_told(each)]))
+        past = self.earlier.reduce_told(_with_calls, dict[str, EarlierCall](), self.read)
+        present = [known[each.id] for each in found if _is_told(each)]
+        if self.earlier.meanwhile:  # some of these are newer states of past calls
+            past, present = past | {each.id: each for each in present}, []
+        calls = Calls((*past.values(), *present))
         calls.tools = self.read.tools
         return calls
 
     def state(self, run: Run) -> dict[str, Any]:
         """A fresh copy of the state."""
-        past = self.earlier.reduce(_with_state, dict[str, str | None]())
-        texts = past | _latest([*family.relatives(run, self.earlier), *run.tree()])
-        return {key: json.loads(text) for key, text in texts.items() if text is not None}
+        state = self.earlier.reduce_told(_with_state, _State(), amend=_with_newer_state)
+        state = state | _latest([*family.relatives(run, self.earlier), *run.tree()])
+        for turn in self.earlier.meanwhile or ():
+            state = _with_newer_state(state, turn)
+        return {key: json.loads(text) for key, (_, text) in state.items() if text is not None}
 
     def read_only(self, run: Run) -> MutableMapping[str, Any]:
         """The state for a rule, which gets an error if it tries to set a key."""
@@ -87,19 +100,30 @@ def _is_told(call: Call) -> bool:
 
 
 def _in_order(calls: list[Call]) -> list[Call]:
-    return sorted(calls, key=lambda call: call.requested_at.timestamp() if call.requested_at else 0)
+    return sorted(calls, key=_moment)
 
 
-def _with_calls(past: tuple[EarlierCall, ...], turn: Run, read: Reader) -> tuple[EarlierCall, ...]:
+def _moment(call: Call) -> float:
+    return call.requested_at.timestamp() if call.requested_at else 0
+
+
+def _with_calls(past: dict[str, EarlierCall], turn: Run, read: Reader) -> dict[str, EarlierCall]:
     calls = [call for run in turn.tree() for call in run.calls if _is_told(call)]
-    return (*past, *[EarlierCall(x, read) for x in (_in_order(calls) if turn.delegates else calls)])
+    calls = _in_order(calls) if turn.delegates else calls
+    return past | {call.id: EarlierCall(call, read) for call in calls}
 
 
-def _with_state(past: dict[str, str | None], turn: Run) -> dict[str, str | None]:
+def _with_state(past: _State, turn: Run) -> _State:
     return past | _latest(turn.tree())
 
 
-def _latest(runs: Iterable[Run]) -> dict[str, str | None]:
+def _with_newer_state(past: _State, turn: Run) -> _State:
+    """For a turn that overlapped with others, only the clock says which change came last."""
+    made = _latest(turn.tree()).items()
+    return past | {key: x for key, x in made if key not in past or x[0] > past[key][0]}
+
+
+def _latest(runs: Iterable[Run]) -> _State:
     """Agents that serve one prompt share the state, and the last change of each key stands."""
     made = [(at, key, text) for run in runs for key, (at, text) in run.state_changes.items()]
-    return {key: text for _, key, text in sorted(made, key=lambda change: change[0])}
+    return {key: (at, text) for at, key, text in sorted(made, key=lambda change: change[0])}

@@ -86,7 +86,7 @@ def _on_the_past(assessor: Assessor, spent: Spent) -> Assessor:
         tuple(_redeclared(each, assessor) for each in runs)
         for runs in (assessor.earlier.turns, assessor.earlier.callers)
     )
-    return Assessor.of(assessor.toolset, Lineage(turns, callers), spent)
+    return Assessor.of(assessor.toolset, Lineage(turns, callers, assessor.earlier.news), spent)
 
 
 def _without(denied: set[str], run: Run) -> Run:

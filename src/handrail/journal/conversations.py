@@ -1,20 +1,32 @@
 """The earlier runs of recent conversations, kept so that a new turn need not read them again."""
 
+import dataclasses
+import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
 
 from handrail.core.events import Earlier
 from handrail.core.family import Lineage
-from handrail.core.run import Run
+from handrail.core.fold import with_delegate
+from handrail.core.run import News, Run
 from handrail.journal import erasure, store
 from handrail.journal.database import Database
 
 _MAX_CHARACTERS = 64_000_000
 _CHARACTERS_FOR_AN_EVENT = 500
+_LATER = """
+    WITH RECURSIVE later (id, started_at, length) AS (
+        SELECT id, started_at, length FROM handrail_runs WHERE continues = ?
+        UNION SELECT run.id, run.started_at, run.length
+        FROM handrail_runs run JOIN later ON run.continues = later.id
+    ) SELECT id, length FROM later ORDER BY started_at
+"""
 
 
 class Conversations:
-    def __init__(self, database: Database, load: Callable[[str, int], Run]) -> None:
+    def __init__(self, database: Database, load: Callable[[str, int | None], Run]) -> None:
         self._database, self._load = database, load
         self._lock = threading.Lock()
         self._kept: dict[Earlier, tuple[Lineage, int]] = {}
@@ -24,9 +36,23 @@ class Conversations:
     def before(self, run: Run) -> Lineage:
         if link := run.start.parent:
             return self.before(caller := self._run_at(link)).with_caller(caller)
-        return self._through(run.start.continues) if run.start.continues else Lineage()
+        earlier = self.through(run.start.continues) if run.start.continues else Lineage()
+        news = self._news(run, earlier)
+        return dataclasses.replace(earlier, news=news) if news else earlier
 
-    def _through(self, last: Earlier) -> Lineage:
+    def after(self, run: Run, known: Mapping[str, Run]) -> list[Run]:
+        with self._database.transaction(write=False) as cursor:
+            rows = cursor.execute(_LATER, (run.id,)).fetchall()
+        read = {(run_id, len(each.events)): each for run_id, each in known.items()}
+        return [read.get((run_id, length)) or self.turn(run_id) for run_id, length in rows]
+
+    def turn(self, run_id: str, length: int | None = None) -> Run:
+        try:
+            return self._load(run_id, length)
+        except store.Erased as erased:
+            return erasure.stand_in(run_id, erased.event)
+
+    def through(self, last: Earlier) -> Lineage:
         with self._database.transaction(write=False) as cursor:
             (erasures,) = cursor.execute("SELECT erasures FROM handrail_format").fetchone()
         unread: list[Run] = []
@@ -35,7 +61,14 @@ class Conversations:
             unread.append(self._run_at(link))
             link = unread[-1].start.continues
         lineage, size = found or (Lineage(), 0)
-        lineage, size = lineage.with_turns(reversed(unread)), size + sum(map(_size, unread))
+        turns: list[Run] = []
+        for turn in reversed(unread):
+            if turn.start.news:
+                lineage, turns = lineage.with_turns(turns), []
+                turn = replace(turn, news=self._news(turn, lineage))
+            turns.append(turn)
+            size += _size(turn) + sum(_size(after) for _, after in turn.news)
+        lineage = lineage.with_turns(turns)
         with self._lock:
             if erasures == self._erasures and last not in self._kept:
                 self._kept[last], self._size = (lineage, size), self._size + size
@@ -52,10 +85,14 @@ class Conversations:
         return found
 
     def _run_at(self, link: Earlier) -> Run:
-        try:
-            return self._load(link.run_id, link.events)
-        except store.Erased as erased:
-            return erasure.stand_in(link.run_id, erased.event)
+        run = self.turn(link.run_id, link.events)
+        delegates = (self._run_at(x) for x in link.delegates if run.delegate(x.run_id))
+        return functools.reduce(with_delegate, delegates, run)
+
+    def _news(self, run: Run, earlier: Lineage) -> tuple[News, ...]:
+        """A turn that has been erased is no longer open, and so there is no news of it."""
+        told = {each.id: each for each in earlier.open_turns} if run.start.news else {}
+        return tuple((told[x.run_id], self._run_at(x)) for x in run.start.news if x.run_id in told)
 
 
 def _size(top: Run) -> int:

@@ -89,6 +89,9 @@ def run_row(run: Run, news: Sequence[Call], outcomes: str = "") -> dict[str, Any
         "status": run.status,
         "outcomes": _outcomes(news, outcomes),
         "tenant": label(tenant_of(run.principal)),
+        "continues": link.run_id
+        if (link := run.start.continues) and run.start.open_turns
+        else None,
     }
 
 

@@ -6,14 +6,14 @@ import functools
 import itertools
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Self, Unpack
 
 from handrail.core.errors import NotFoundError, UsageError
-from handrail.core.events import Event
+from handrail.core.events import Earlier, Event
 from handrail.core.family import Lineage
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Call, Run, RunStatus, run_id_of
@@ -133,6 +133,21 @@ class Journal:
     def earlier(self, run: Run) -> Lineage:
         """The runs that `run` continues or serves, oldest first, each as it stood at the time."""
         return self._conversations.before(run)
+
+    def through(self, last: Earlier) -> Lineage:
+        """The turns of a conversation, up to and including `last`."""
+        return self._conversations.through(last)
+
+    def latest_turn(self, turn: Run) -> Run:
+        """Like `latest`, but an erased run gives what a conversation keeps of it."""
+        try:
+            return self.latest(turn)
+        except store.Erased as erased:
+            return erasure.stand_in(turn.id, erased.event)
+
+    def later_turns(self, run: Run, known: Mapping[str, Run] | None = None) -> list[Run]:
+        """The turns that followed `run` while it was open. The `known` are not read again."""
+        return self._conversations.after(run, known or {})
 
     def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
         """The ids of the runs that match, newest first."""

@@ -33,6 +33,7 @@ class Head(NamedTuple):
     status: str = ""
     outcomes: str | None = None
     tenant: str = ""
+    continues: str | None = None
 
 
 _HEADS = f"SELECT {', '.join(Head._fields)} FROM handrail_runs WHERE id IN ({{}})"

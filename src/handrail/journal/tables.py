@@ -13,11 +13,12 @@ TABLES = {
     # One row. `erasures` counts them, so that a process learns when to drop the runs that it holds.
     "handrail_format": "(version INTEGER NOT NULL, erasures BIGINT DEFAULT 0, roster_since {text})",
     # An index over the events, and the row that a conditional append competes for.
+    # `continues` is the turn before, if any turn was open: it leads from that turn to later ones.
     "handrail_runs": """(
         id {text} NOT NULL, started_at {text} NOT NULL, principal {text}, status {text} NOT NULL,
         length INTEGER NOT NULL, head {text} NOT NULL, signature {text}, served_by {text},
         words {text}, outcomes {text}, moved_to {text}, tenant {text} NOT NULL DEFAULT '',
-        PRIMARY KEY (id)
+        continues {text}, PRIMARY KEY (id)
     )""",
     # Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
     "handrail_events": """(
@@ -61,6 +62,7 @@ INDEXES = (
     "ix_handrail_runs_tenant ON handrail_runs (tenant, started_at)",
     "ix_handrail_runs_own ON handrail_runs (tenant, principal, started_at)",
     "ix_handrail_runs_served ON handrail_runs (served_by, status) WHERE served_by IS NOT NULL",
+    "ix_handrail_runs_continues ON handrail_runs (continues) WHERE continues IS NOT NULL",
     "ix_handrail_calls_status ON handrail_calls (status)",
     "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
     "ix_handrail_approvals_digest ON handrail_approvals (digest, expires)",

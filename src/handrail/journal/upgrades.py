@@ -41,7 +41,7 @@ def _to_format_3(database: Database, cursor: Cursor) -> None:
     cursor.execute("UPDATE handrail_format SET roster_since = ?", (moment(datetime.now(UTC)),))
     tenant = f"tenant {database.types['text']} NOT NULL DEFAULT ''"
     added = {
-        "runs": [tenant],
+        "runs": [tenant, f"continues {database.types['text']}"],
         "calls": ["roles TEXT", tenant],
         "tokens": [tenant, "attributes TEXT"],
     }

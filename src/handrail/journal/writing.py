@@ -20,7 +20,8 @@ _TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES {} ON CONFLICT D
 _EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools) VALUES {}"
 _RUNS = """
     INSERT INTO handrail_runs
-    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes, tenant)
+    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes, tenant,
+    continues)
     VALUES {} ON CONFLICT (id) DO UPDATE
     SET length = excluded.length, head = excluded.head, signature = excluded.signature,
     words = excluded.words, status = excluded.status, outcomes = excluded.outcomes

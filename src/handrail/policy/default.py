@@ -10,7 +10,7 @@ from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.core.terms import Terms
 from handrail.core.values import Charge, Origin
-from handrail.policy.provenance import distrust, past_of
+from handrail.policy.provenance import distrust, unheard
 from handrail.text import notices
 
 REPEAT = "repeat"
@@ -69,9 +69,13 @@ def as_repeat(call: Call, run: Run, earlier: Lineage) -> Verdict | None:
     if has_effect or run.has_rejection:
         others += run.calls[: run.place(call.id)]
     # A new prompt may well want the same thing again, unless nobody knows if it was done.
-    if not (others := [*past_of(earlier).unsettled, *others]):
+    if not (others := [*(elsewhere := unheard(earlier)), *others]):
         return None
     differs = (call.likeness or call.spellings()).isdisjoint
+    for other in elsewhere if call.status == "requested" else ():
+        is_pending = other.name == call.name and other.status in ("waiting", "ready", "delegated")
+        if is_pending and not differs(other.likeness or other.spellings()):
+            return Verdict("deny", notices.already_waits(other.id, bool(other.approval)), REPEAT)
     for other in reversed([x for x in others if not (x.likeness and differs(x.likeness))]):
         status: str = "succeeded" if other.succeeded_late else other.status
         status += ", but it may have taken effect" * other.may_have_acted

@@ -24,23 +24,44 @@ class Past(NamedTuple):
     untrusted: tuple[Call, ...] = ()
     """The first of those that is not trusted, if there is one."""
     unsettled: tuple[Call, ...] = ()
-    """The calls of which nobody knows for sure that they did nothing, or that they succeeded."""
+    """The calls of which nobody knows for sure that they did nothing, or that they succeeded.
+
+    It also holds all calls of a delegate that has not yet reported.
+    """
 
 
 def past_of(earlier: Lineage) -> Past:
-    return earlier.reduce(_with_turn, Past())
+    return earlier.reduce_told(_with_turn, Past())
+
+
+def unheard(earlier: Lineage) -> Collection[Call]:
+    """The calls of other turns whose outcome the model has not been told, as they stand now."""
+    unsettled = past_of(earlier).unsettled
+    if not earlier.meanwhile:
+        return unsettled
+    found = {call.id: call for call in unsettled}
+    told = {call.id for turn in earlier.open_turns for call in _calls(turn)} - found.keys()
+    newer = (call for turn in earlier.meanwhile for call in _calls(turn))
+    return (found | {call.id: call for call in newer if call.id not in told}).values()
+
+
+def _calls(turn: Run) -> list[Call]:
+    return [call for run in turn.tree() for call in run.calls]
 
 
 def _with_turn(past: Past, turn: Run) -> Past:
-    calls = [call for run in turn.tree() for call in run.calls]
+    """A turn that was left open comes again, in its newer state."""
+    calls = _calls(turn)
     answered = tuple(filter(_is_answered, calls))
-    unsettled = (x for x in calls if not x.is_final or x.succeeded_late or x.may_have_acted)
+    unsettled = [x for x in calls if not x.is_final or x.succeeded_late or x.may_have_acted]
+    unsettled += (x for run in turn.delegates if not run.is_over for x in _calls(run) if x.is_final)
+    ids = {call.id for call in calls}
     return Past(
         past.words + turn.words,
         past.pasted + turn.untrusted,
         past.answered + answered,
         past.untrusted or tuple(x for x in answered if not x.declaration.trusted)[:1],
-        (*past.unsettled, *unsettled),
+        (*(x for x in past.unsettled if x.id not in ids), *unsettled),
     )
 
 

@@ -4,7 +4,7 @@ Results are stored as sent, so a change here never alters the history of an exis
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 # Replies that were of no use
@@ -95,12 +95,65 @@ SEARCH_TOOLS_DESCRIPTION = (
 )
 NO_TOOL_FOUND = "No tool matches. Try other words."
 
-OWN_TOOLS = frozenset({FINAL_ANSWER, READ_RESULT, SEARCH_TOOLS})
+WITHDRAW = "withdraw_waiting_call"
+WITHDRAW_DESCRIPTION = (
+    "Withdraw a call from earlier in this conversation that has not run yet, so that it never "
+    "runs. Use it only when the user says that they no longer want it, or want something else "
+    "in its place. It cannot approve a call."
+)
+WAS_WITHDRAWN = "The call will not run."
+WITHDRAWN = "Not run: it was withdrawn later in the conversation. Do not ask again."
+TOO_LATE_TO_WITHDRAW = "It is too late: the call has already started. Tell the user."
+
+
+def no_such_waiting_call(waiting: Mapping[str, str]) -> str:
+    listed = ", ".join(f"{call_id} ({name})" for call_id, name in waiting.items())
+    return f"No call with this call_id waits. These do: {listed}."
+
+
+OWN_TOOLS = frozenset({FINAL_ANSWER, READ_RESULT, SEARCH_TOOLS, WITHDRAW})
 
 TASK_DESCRIPTION = "What to do, with all the facts needed. The agent sees nothing else."
 DELEGATE_CANCELLED = "The task was cancelled before it ended. Parts of it may have been done."
 COMPACTED = "[Earlier parts of this conversation were left out, to save space.]"
 HISTORY_BEGINS = "[The conversation begins here.]"
+
+# Earlier turns that were left open
+
+NEWS = "[News of an earlier request. This is from the application, and not from the user.]"
+NOT_ENDED = "This call has begun, and has no result yet. Do not ask again."
+_NOT_YET = {
+    "waiting": "it waits for a person's decision, which no message in this chat can give",
+    "approved": "it has been approved, and is about to run",
+    "ready": "it waits for an earlier call of the same reply",
+}
+
+
+def not_yet(state: str, call_id: str) -> str:
+    return (
+        f"Not run yet: {_NOT_YET[state]}. Do not ask again. "
+        f"You will be told what becomes of it. Its call_id is {call_id}."
+    )
+
+
+def already_waits(call_id: str, is_approved: bool) -> str:
+    state = "has been approved, and is about to run" if is_approved else "already waits"
+    return (
+        f"Not run a second time: the same call ({call_id}) {state}. "
+        "Do not ask again. Tell the user that it is pending."
+    )
+
+
+def ended(status: str, was_approved: bool, result: str) -> str:
+    outcome = {"succeeded": "has run", "failed": "has failed"}.get(status, "was not run")
+    return f"It {'was approved, and ' * was_approved}{outcome}. {untrusted([result])}"
+
+
+def request_ended(status: str, answer: str) -> str:
+    if status == "done":
+        return f"That request has been answered. {untrusted([answer])}"
+    return f"That request {'was cancelled' if status == 'cancelled' else 'stopped at an error'}."
+
 
 # Calls that did not run
 

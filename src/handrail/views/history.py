@@ -8,14 +8,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from handrail.core import events as e
 from handrail.core.choice import choice_at
 from handrail.core.family import Lineage
 from handrail.core.messages import Message, PastStep, Reply, Request, ToolResult, UserMessage
-from handrail.core.run import Call, Run
+from handrail.core.run import Call, News, Run
 from handrail.core.values import Cut, ToolSpec
 from handrail.text import notices
 from handrail.text.paging import page
+from handrail.views import news
 
 _SMALLEST_RESULT = 500
 _BYTES_IN_A_TOKEN = 4
@@ -63,7 +66,8 @@ class _Told(NamedTuple):
 
 
 def request(conversation: Sequence[Run]) -> Request:
-    return shown(conversation[-1], Lineage(tuple(conversation[:-1]))).request
+    *turns, run = conversation
+    return shown(run, Lineage(tuple(turns), news=run.news)).request
 
 
 def shown(run: Run, earlier: Lineage, effects: frozenset[str] = frozenset()) -> Shown:
@@ -72,7 +76,8 @@ def shown(run: Run, earlier: Lineage, effects: frozenset[str] = frozenset()) -> 
     stale = (
         shape.stale if shape.frame == (run.start.instructions, offered(run), cut) else shape.latest
     )
-    told = _with_turn(earlier.reduce(_with_past_turn, _Told(), cut, stale), run, cut, stale)
+    past = earlier.reduce(_with_past_turn, _Told(), cut, stale)
+    told = _with_turn(past, run, earlier.news, cut, stale)
     notice = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps or cut.history else []
     in_words = frozenset(x.choice for x in run.events if isinstance(x, e.ChoiceSpelledOut))
     messages, choice = (*notice, *told.messages), _choice(run, in_words)
@@ -130,7 +135,9 @@ def _shorter_runs(run: Run, earlier: Lineage, cut: Cut) -> Cut | None:
         return replace(cut, runs=cut.runs + (turns + 1) // 2, steps=0, result_bytes=None)
     if spare := (run.steps - cut.steps) // 2:
         return replace(cut, steps=cut.steps + spare)
-    sizes = [len((call.result or "").encode()) for call in run.calls if call.step > cut.steps]
+    calls = [call for call in run.calls if call.step > cut.steps]
+    calls += (call for _, call in news.changed(earlier.news))
+    sizes = [len((call.result or "").encode()) for call in calls]
     largest = max(sizes, default=0)
     half = min(largest, cut.result_bytes or largest) // 2
     return replace(cut, result_bytes=half) if half >= _SMALLEST_RESULT else None
@@ -179,6 +186,8 @@ def _messages(
                     yield from with_stale_reasoning([reply]) if step <= stale else [reply]
             case e.CallRequested():
                 call = run.call(event.call_id)
+                if call.result is None:
+                    call = structs.replace(call, result=news.so_far(call, run))
                 if step > cut.steps:
                     yield result(call, cut.result_bytes, run.place(call.id) >= bare_calls)
 
@@ -212,16 +221,22 @@ def _is_replayed(reply: Reply) -> bool:
 def _with_past_turn(told: _Told, turn: Run, cut: Cut, stale: tuple[int, int]) -> _Told:
     if not turn.steps and any(isinstance(event, e.PromptTooLong) for event in turn.events):
         *history, _ = _opening(turn.start, cut.history, not cut.given_files)
-        return _Told(told.turns + 1, told.calls, (*told.messages, *(() if cut.runs else history)))
-    return _with_turn(told, turn, cut, stale)
+        kept = [] if cut.runs else history
+        if told.turns >= cut.runs:  # later turns are not told this again
+            kept += news.notice(turn.news, _SMALLEST_RESULT)
+        return _Told(told.turns + 1, told.calls, (*told.messages, *kept))
+    return _with_turn(told, turn, turn.news, cut, stale)
 
 
-def _with_turn(told: _Told, run: Run, cut: Cut, stale: tuple[int, int]) -> _Told:
+def _with_turn(
+    told: _Told, run: Run, heard: Sequence[News], cut: Cut, stale: tuple[int, int]
+) -> _Told:
     at, added = told.turns, tuple[Message, ...]()
     if at >= cut.runs:
         stale_steps = run.steps if at < stale[0] else stale[1] if at == stale[0] else 0
         own_cut = cut if at == cut.runs else Cut()
         opening = _opening(run.start, cut.history, at >= cut.given_files)
+        opening[:0] = news.notice(heard, own_cut.result_bytes)
         added = (*opening, *_messages(run, own_cut, stale_steps, cut.files - told.calls))
     return _Told(at + 1, told.calls + len(run.calls), told.messages + added)
 

@@ -153,6 +153,16 @@ def title(run: Run) -> str:
     return run.start.prompt or shorten(", ".join(called), 1000)
 
 
+def standing(run: Run) -> str:
+    """How an earlier turn that was left open stands now."""
+    if run.status == "done":
+        return shorten(marked(run.text, run.unsourced), 600)
+    if names := ", ".join(dict.fromkeys(call.name for call in run.pending)):
+        return f"{names} still waits for a person."
+    ends = {"cancelled": "It was stopped before an answer.", "failed": f"It failed: {run.error}"}
+    return ends.get(run.status, "It is not finished yet.")
+
+
 def marked(text: str, unsourced: Sequence[Figure]) -> str:
     cuts = [0, *(figure.end for figure in unsourced), len(text)]
     return " [unsourced]".join(text[start:end] for start, end in itertools.pairwise(cuts))

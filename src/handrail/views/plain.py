@@ -49,6 +49,8 @@ class RunData(TypedDict):
     unsourced: tuple[Figure, ...]
     calls: list[CallData]
     pending: list[CallData]
+    open_turns: tuple[str, ...]
+    """The earlier runs of the conversation that were still open when this one began."""
     usage: Usage
     error: str | None
 
@@ -90,6 +92,7 @@ def run_data(run: Run) -> RunData:
         "unsourced": run.unsourced,
         "calls": [call_data(call, run) for call in run.calls],
         "pending": [call_data(call, run) for call in run.pending],
+        "open_turns": run.start.open_turns,
         "usage": run.usage,
         "error": run.error,
     }

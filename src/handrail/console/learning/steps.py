@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import structs
+
 from handrail.core import events as e
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.fold import fold
@@ -127,7 +129,7 @@ class _Walk:
         return _step(3, source, "code", title, text, why, tone)
 
     def _until(self, at: int) -> Run:
-        return fold(self._run.events[:at])
+        return structs.replace(fold(self._run.events[:at]), news=self._run.news)
 
     def _request(self, at: int) -> Request:
         return history.request([*self._earlier, self._until(at)])

@@ -2,6 +2,8 @@
 
 import { $, base, call, refresh, toast } from "./server.js";
 
+const POLL = 1500;
+
 let stream;
 let written = "";
 let unsent = {};
@@ -41,6 +43,16 @@ export function follow() {
   on("progress", ({ label, done, total }) => show(false, total ? `${label}: ${Math.floor((100 * done) / total)}%` : label));
   on("end", () => own.close());
   own.onerror = () => toast(own.readyState === own.CLOSED ? "The connection has ended. Reload the page." : "Reconnecting…");
+}
+
+/** Only the last turn is streamed. An earlier one that is still open is looked at now and then. */
+export async function watchEarlier() {
+  if ("watched" in $("#live").dataset && !document.hidden) {
+    const wasAtEnd = isAtEnd();
+    await refresh("live").catch((error) => toast(error.message));
+    show(wasAtEnd && !document.activeElement.closest(".decision") && !("watched" in $("#live").dataset));
+  }
+  setTimeout(watchEarlier, POLL);
 }
 
 function isAtEnd() {

@@ -157,5 +157,6 @@ if ($("#ticked")) countTicks();
 if ($(".chat")) {
   scrollTo(0, document.body.scrollHeight);
   chat.follow();
+  chat.watchEarlier();
 }
 $(".chips [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

@@ -69,6 +69,9 @@ class Exchange:
 
 
 def exchanges_in(messages: Sequence[Message]) -> list[Exchange]:
+    # A call that had waited is read with the result that a later notice gave it.
+    newer = {x.wire_id: x for m in messages if isinstance(m, UserMessage) for x in m.results}
+    messages = [newer.get(x.wire_id, x) if isinstance(x, ToolResult) else x for x in messages]
     starts = [at for at, each in enumerate(messages) if _is_question(each)] or [0]
     return [Exchange(messages[a:b]) for a, b in itertools.pairwise([*starts, len(messages)])]
 

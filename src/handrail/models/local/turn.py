@@ -55,7 +55,7 @@ class Turn:
             request.tools, topic, [request.tool_choice, *(x.name for x in self.recalled)]
         )
         """The tools in the prompt."""
-        unasked = {notices.FINAL_ANSWER, notices.READ_RESULT}
+        unasked = {notices.FINAL_ANSWER, notices.READ_RESULT, notices.WITHDRAW}
         unasked |= {notices.SEARCH_TOOLS} & {each.name for each in calls}
         self.tools = [spec for spec in self.listed if spec.name not in unasked]
         """The tools that the model may propose."""
