@@ -89,6 +89,17 @@ def test_each_decision_reaches_the_conversation(decide, told, scripted, bank):
     assert told in news(agent)[0] and not bank.paid
 
 
+@pytest.mark.parametrize("model", ["anthropic:test", "openai:test", "chat"])
+def test_each_wire_format_carries_the_waiting_call_and_its_news(model, provider, bank):
+    provider.script(REFUND, "It waits.", "Refunded.", "It is done.")
+    agent = Agent(provider.chat if model == "chat" else model, [bank.refund])
+    first = agent.run("Refund.")
+    second = agent.run("Thanks!", continuing=first)
+    agent.resume(agent.approve(first.pending[0], by="boss"))
+    assert agent.run("Any news?", continuing=second).text == "It is done."
+    assert "payment 1" in str(provider.requests[-1])
+
+
 def test_an_approved_call_is_not_lost_but_a_run_with_nothing_open_is_cancelled(scripted, bank):
     agent = scripted([bank.refund], REFUND, "ok", "Done.", REFUND, "ok")
     approved = agent.approve(agent.run("Refund.").pending[0], by="boss")

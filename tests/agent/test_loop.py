@@ -112,14 +112,6 @@ def test_a_conversation_continues_in_another_agent(scripted):
         later.run("Show me.", continuing=first, principal=Principal("eve"))
 
 
-def test_a_new_message_cancels_what_was_waiting(scripted):
-    agent = scripted([Bank().refund], call("refund", client="A", amount=1), "Fine.")
-    first = agent.run("Refund.")
-    agent.run("No, leave it.", continuing=first)
-    assert agent.journal.run(first.id).status == "cancelled"
-    assert "cancelled" in agent.model.results[0].text
-
-
 def test_a_resumed_run_shows_the_model_what_it_was_first_shown(scripted):
     run = scripted([weather], instructions="Old.").start("Go.")
     later = scripted([weather, Bank().refund], "ok", instructions="New.")

@@ -74,13 +74,16 @@ def test_an_approver_sees_only_what_they_may_decide(console):
     assert bob.post(f"/api/calls/{shared['pending'][1]['id']}/approve").status_code == 200
 
 
-def test_an_approver_does_not_see_earlier_turns(console):
+def test_an_approver_sees_earlier_turns_only_while_a_call_needs_them(console):
     served = console([Bank().refund], "Noted.", call("refund", client="A", amount=1))
     ann, fay = served.client("ann", "ask"), served.client("fay", "approve")
     run = start(ann, continuing=start(ann, "Private.")["id"])
     for path in (f"/api/runs/{run['id']}/steps/1", f"/runs/{run['id']}/steps"):
         assert "Private" in ann.get(path).text and fay.get(path).status_code == 403
-    assert "Private" not in fay.get(f"/runs/{run['id']}").text
+    assert "Private" in fay.get(f"/runs/{run['id']}").text
+    served.agent.cancel(run["id"], by="fay")
+    page = fay.get(f"/runs/{run['id']}")
+    assert page.status_code == 200 and "Private" not in page.text
 
 
 def test_a_page_that_is_left_open_does_not_close_the_sign_in_page(console):

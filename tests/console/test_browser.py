@@ -303,10 +303,8 @@ def test_writing_on_while_a_call_waits(console, visit, bank):
         expect(page.locator(".turn").last).to_contain_text(then)
         expect(page.locator("#live")).not_to_have_attribute("data-status", "running")
     expect(page.locator(".earlier")).to_contain_text("refund still waits")
-    page.screenshot(path="/tmp/chat_ask.png", full_page=True)
     inbox = visit(served, "/inbox", "boss", "approve")
     expect(inbox.get_by_label("The conversation")).to_contain_text("It broke.")
-    inbox.screenshot(path="/tmp/chat_inbox.png")
     press(inbox, "Approve")
     expect(page.locator(".earlier")).to_contain_text("Refunded.")
     assert len(bank.paid) == 1
