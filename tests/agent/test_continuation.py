@@ -2,10 +2,12 @@
 
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 from handrail import Agent, Context, DecisionError, Journal, Limits, Principal, tool
+from handrail.core.errors import NotFoundError
 from handrail.core.family import Lineage
 from handrail.journal import store
 from handrail.models.local.exchanges import exchanges_in
@@ -163,6 +165,28 @@ def test_asking_again_makes_no_second_call(is_approved, scripted, bank):
     assert len(bank.paid) == 1
 
 
+def test_asking_again_while_the_call_runs_makes_no_second_call(scripted):
+    @tool(effect="irreversible")
+    def refund(client: str, amount: int) -> str:
+        """Refund."""
+        return say(agent, first, REFUND, "It is on its way.").calls[0].status
+
+    agent = scripted([refund], REFUND, "Done.")
+    first = agent.run("Refund.")
+    done = agent.resume(agent.approve(first.pending[0], by="boss"))
+    assert (done.status, done.calls[0].result) == ("done", "refused")
+
+
+def test_the_turns_are_closed_to_another_tenant(scripted, bank):
+    agent = scripted([bank.refund], REFUND, "ok")
+    first = agent.run("Refund.", principal=Principal("ann", tenant="a"))
+    second, other = agent.run("Thanks!", continuing=first), agent.journal.of_tenant("b")
+    assert [run.id for run in agent.journal.of_tenant("a").later_turns(first)] == [second.id]
+    assert other.later_turns(first) == []
+    with pytest.raises(NotFoundError):
+        other.through(second.start.continues)
+
+
 def test_what_ran_unknown_to_the_model_does_not_run_again_unasked(scripted, bank):
     is_strict = [True]
     rules = [ask("add_note", when=lambda: is_strict[0])]
@@ -318,8 +342,7 @@ def test_erasing_either_turn_leaves_no_copy_and_no_trust(erased, scripted, bank,
     assert agent.run("And?", continuing=runs[2 if erased == 0 else 1]).status == "waiting"
     assert ("payment 1" in shown(agent)) == bool(erased) and not agent.journal.verify().problems
     agent.journal.close()
-    with open(journal_location, "rb") as file:
-        assert (b"payment 1" in file.read()) == bool(erased)
+    assert (b"payment 1" in Path(journal_location).read_bytes()) == bool(erased)
 
 
 def test_a_turn_reads_only_the_turn_before_it_however_long_a_call_waits(bank, monkeypatch):

@@ -136,7 +136,10 @@ class Journal:
 
     def through(self, last: Earlier) -> Lineage:
         """The turns of a conversation, up to and including `last`."""
-        return self._conversations.through(last)
+        lineage = self._conversations.through(last)
+        if not self.scope.holds(lineage.turns[-1].principal):
+            raise NotFoundError(f"There is no run {last.run_id} in the journal {self.location}.")
+        return lineage
 
     def latest_turn(self, turn: Run) -> Run:
         """Like `latest`, but an erased run gives what a conversation keeps of it."""
@@ -147,7 +150,8 @@ class Journal:
 
     def later_turns(self, run: Run, known: Mapping[str, Run] | None = None) -> list[Run]:
         """The turns that followed `run` while it was open. The `known` are not read again."""
-        return self._conversations.after(run, known or {})
+        is_in_reach = self.scope.holds(run.principal)
+        return self._conversations.after(run, known or {}) if is_in_reach else []
 
     def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
         """The ids of the runs that match, newest first."""

@@ -136,8 +136,8 @@ def not_yet(state: str, call_id: str) -> str:
     )
 
 
-def already_waits(call_id: str, is_approved: bool) -> str:
-    state = "has been approved, and is about to run" if is_approved else "already waits"
+def already_pending(call_id: str, needs_person: bool) -> str:
+    state = "already waits for a person" if needs_person else "is already under way"
     return (
         f"Not run a second time: the same call ({call_id}) {state}. "
         "Do not ask again. Tell the user that it is pending."
