@@ -74,8 +74,8 @@ def as_repeat(call: Call, run: Run, earlier: Lineage) -> Verdict | None:
     differs = (call.likeness or call.spellings()).isdisjoint
     for other in elsewhere if call.status == "requested" else ():
         is_pending = not other.is_final and other.status != "unknown"
-        is_like = other.name == call.name and (other.held_at or other.declaration.effect != "read")
-        if is_pending and is_like and not differs(other.likeness or other.spellings()):
+        is_same = other.name == call.name and (other.held_at or other.declaration.effect != "read")
+        if is_pending and is_same and not differs(other.likeness or other.spellings()):
             return Verdict("deny", notices.already_pending(other.id, other.needs_person), REPEAT)
     for other in reversed([x for x in others if not (x.likeness and differs(x.likeness))]):
         status: str = "succeeded" if other.succeeded_late else other.status
