@@ -10,7 +10,7 @@ from handrail.integrations.notifying import courier
 from handrail.integrations.webhook import Webhook
 from handrail.journal import outbox
 from handrail.testing import call
-from handrail.views.news import Interest
+from handrail.views.notifications import Interest
 from tests.support.database import on_both_databases, only_on_sqlite, sql
 from tests.support.processes import handrail, python
 from tests.support.receivers import SECRET, Receiver

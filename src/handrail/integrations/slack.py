@@ -24,7 +24,7 @@ from handrail.integrations.notifying.notifier import (
     interest,
 )
 from handrail.toolbox.web import checked_url
-from handrail.views.news import ASKING
+from handrail.views.notifications import ASKING
 
 try:
     from slack_sdk import WebClient

@@ -21,7 +21,7 @@ from handrail.integrations.notifying.notifier import (
 )
 from handrail.text import exact_json
 from handrail.toolbox import web
-from handrail.views.news import ASKING
+from handrail.views.notifications import ASKING
 
 SERVED_AT = "http://127.0.0.1:8420"
 """Where `handrail serve` listens by default."""

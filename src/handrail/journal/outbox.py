@@ -16,8 +16,8 @@ from handrail.core.values import Lease
 from handrail.journal.database import Cursor, Database, Row, marks
 from handrail.journal.scope import Scope
 from handrail.journal.tables import insert, moment
-from handrail.views import news
-from handrail.views.news import Interest, News
+from handrail.views import notifications
+from handrail.views.notifications import Interest, Notification
 
 RETENTION = timedelta(days=30)
 """How long a notification is tried, and how long a notifier that no process has is kept."""
@@ -34,7 +34,9 @@ _ADD = """
 """
 _OWN = "FROM handrail_outbox WHERE notifier = ?"
 _OF_RUN = f"{_OWN} AND run_id = ?"
-_UNSCHEDULE = f"DELETE {_OF_RUN} AND type IN {news.SCHEDULED} AND receipt IS NULL AND seq <= ?"
+_UNSCHEDULE = f"""
+    DELETE {_OF_RUN} AND type IN {notifications.SCHEDULED} AND receipt IS NULL AND seq <= ?
+"""
 _ONE = "WHERE notifier = ? AND run_id = ? AND seq = ? AND type = ? AND at = ?"
 _NEXT = f"""
     SELECT run_id, type, is_alarm, seq, at {_OWN} AND due <= ? AND run_id NOT IN ({{}})
@@ -50,7 +52,7 @@ class Claim(NamedTuple):
     """The news for one message. While it is held, no other process delivers news of its run."""
 
     run_id: str
-    news: list[News]
+    news: list[Notification]
     attempts: int
     receipts: dict[str, list[str]]
     """The run's earlier messages that can still be updated, each with the ids of its calls."""
@@ -58,7 +60,7 @@ class Claim(NamedTuple):
 
 def enqueue(cursor: Cursor, commits: Sequence[tuple[Run, int]]) -> bool:
     """Store the news in each run after so many of its events. True if there was any to store."""
-    found = [(run, each) for run, length in commits for each in news.since(run, length)]
+    found = [(run, each) for run, length in commits for each in notifications.since(run, length)]
     if not found or not (notifiers := _notifiers(cursor)):
         return False
     rows: list[Row] = []
@@ -66,7 +68,7 @@ def enqueue(cursor: Cursor, commits: Sequence[tuple[Run, int]]) -> bool:
         call = run.call(each.call_id) if each.call_id else None
         for name, scope, interest in notifiers:
             if scope.holds(run.principal) and interest.may_cover(each, run):
-                gathers = interest.is_for_approvers and each.type in news.ASKING
+                gathers = interest.is_for_approvers and each.type in notifications.ASKING
                 key = (run.id, name, each.seq, each.type, moment(each.at))
                 due = moment(each.at + GATHERING * gathers)
                 rows.append((*key, each.call_id, int(bool(call and call.alarm)), due))
@@ -135,7 +137,7 @@ class Outbox:
             query = f"SELECT receipt, call_id {_OF_RUN} AND receipt IS NOT NULL ORDER BY seq"
             for receipt, call_id in cursor.execute(query, (self.name, run_id)):
                 receipts[receipt].append(call_id)
-            found = [News(x[0], x[1], x[2], datetime.fromisoformat(x[3])) for x in rows]
+            found = [Notification(x[0], x[1], x[2], datetime.fromisoformat(x[3])) for x in rows]
             claim = Claim(run_id, found, max((x[4] for x in rows), default=0), receipts)
             holder = json.dumps([asdict(lease), moment(now)])
             self._each(cursor, claim, "UPDATE handrail_outbox SET holder = ?", holder)

@@ -33,6 +33,7 @@ class Head(NamedTuple):
     status: str = ""
     outcomes: str | None = None
     tenant: str = ""
+    continues: str | None = None
     may_notify: bool = True
     """False if the journal has no notifier. Reading it here spares each commit a statement."""
 

@@ -1,119 +1,66 @@
-"""What a commit has to tell, and to whom."""
+"""What a model is told of an earlier turn that was left open, and of what became of it.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Literal, NamedTuple, get_args
+It is read from that turn's own events, so that erasing the turn leaves no copy in a later one.
+"""
 
-from handrail.core import events as e
-from handrail.core.run import Call, Run
+from collections.abc import Iterator, Sequence
 
-NewsType = Literal[
-    "call.waiting",
-    "call.unknown",
-    "call.reminder",
-    "call.escalated",
-    "call.signed",
-    "call.approved",
-    "call.rejected",
-    "call.expired",
-    "call.refused",
-    "call.settled",
-    "run.finished",
-    "run.failed",
-    "run.cancelled",
-]
-TYPES: tuple[str, ...] = get_args(NewsType)
-ASKING = ("call.waiting", "call.unknown", "call.reminder", "call.escalated")
-"""The types that ask a person to act."""
-TIMER = "timer"
-"""This is told to nobody. It marks when an expiry or an escalation must be recorded."""
-SCHEDULED = (TIMER, "call.reminder")
-_OF_RUNS: dict[type[e.Event], str] = {
-    e.RunFinished: "run.finished",
-    e.RunFailed: "run.failed",
-    e.RunCancelled: "run.cancelled",
-}
+from handrail.core.messages import ToolResult, UserMessage
+from handrail.core.run import Call, News, Run
+from handrail.text import notices
+from handrail.text.paging import page
+from handrail.text.strings import shorten
+
+_ARGUMENTS = 1000
 
 
-class News(NamedTuple):
-    type: str
-    seq: int
-    """The number of the event that it follows from, counting from 1."""
-    call_id: str
-    """Empty for news of the run."""
-    at: datetime
+def so_far(call: Call, run: Run) -> str:
+    """What stands for the result of an open call in the tree of `run`."""
+    if run.is_over or call.status == "unknown":
+        return notices.OUTCOME_UNKNOWN
+    if call.status in ("waiting", "ready"):
+        state = "approved" if call.approval else call.status
+        return notices.not_yet(state, call.id)
+    delegate = run.delegate(call.delegate_id)
+    inner = [(x, each) for each in (delegate.tree() if delegate else ()) for x in each.open_calls]
+    lines = (f"{_named(x)}: {so_far(x, each)}" for x, each in inner if not x.delegate_id)
+    return "\n".join([notices.NOT_ENDED, *lines])
 
 
-@dataclass(frozen=True)
-class Interest:
-    """What one notifier is told. It is stored, so that a process with no notifier knows it too."""
-
-    types: tuple[str, ...] = TYPES
-    is_for_approvers: bool = False
-    """Only news of calls that an approver decides on, and of the runs that had such a call."""
-    roles: tuple[str, ...] = ()
-    """If there are any, only of calls that need one of these roles."""
-
-    def may_cover(self, news: News, run: Run) -> bool:
-        """Whom a reminder concerns is known only when it is due."""
-        if news.type in SCHEDULED:
-            return news.type in (TIMER, *self.types)
-        return self.covers(news, run)
-
-    def covers(self, news: News, run: Run) -> bool:
-        if news.type not in self.types or not self.is_for_approvers:
-            return news.type in self.types
-        if news.type in ("call.unknown", "call.settled") and not self.roles:
-            return True  # even of a call that its requester confirmed
-        if news.call_id:
-            return self._concerns(run.call(news.call_id))
-        calls = (call for each in run.tree() for call in each.calls)
-        return any(self._concerns(call) for call in calls if call.held_at)
-
-    def _concerns(self, call: Call) -> bool:
-        if self.roles:
-            return any(role in seat for seat in call.terms.roles for role in self.roles)
-        return bool(call.terms.seats)
+def changed(news: Sequence[News]) -> Iterator[tuple[Run, Call]]:
+    """Each call that is new, has moved on or was edited, with its own run."""
+    for before, after in news:
+        known = {(x.id, x.status, x.arguments_json) for run in before.tree() for x in run.calls}
+        for run in after.tree():
+            for call in run.calls:
+                is_known = (call.id, call.status, call.arguments_json) in known
+                if not is_known and call.name not in notices.OWN_TOOLS:
+                    yield run, call
 
 
-def since(run: Run, length: int) -> Iterator[News]:
-    """The news in the events of `run` after the first `length`. Some of it is due only later."""
-    for seq, event in enumerate(run.events[length:], start=length + 1):
-        if not isinstance(event, e.CallEvent):
-            if type(event) in _OF_RUNS and not run.start.parent:
-                yield News(_OF_RUNS[type(event)], seq, "", event.at)
-            continue
-        call = run.call(event.call_id)
-        if kind := _type(event, call):
-            yield News(kind, seq, call.id, event.at)
-        if isinstance(event, e.CallHeld | e.CallEdited) and call.status == "waiting":
-            for kind, at in _schedule(call):
-                if kind == TIMER or isinstance(event, e.CallHeld):
-                    yield News(kind, seq, call.id, at)
+def notice(news: Sequence[News], limit: int | None = None) -> Iterator[UserMessage]:
+    """A message for each turn that has moved on. Each result is cut to `limit` bytes."""
+    for before, after in news:
+        lines, results = [], []
+        for run, call in changed([(before, after)]):
+            text = so_far(call, run) if call.result is None else call.result
+            if limit and len(text.encode()) > limit:
+                text = page(call.whole or text, 0, limit, call.id)
+            text = "\n".join([text, *(notices.unseen_file(x.name) for x in call.attachments)])
+            if call.status in ("succeeded", "failed") or call.quotes_data:
+                said = notices.ended(call.status, bool(call.approval), text)
+            else:
+                said = text
+            lines.append(f"{_named(call)}: {call.preface}{said}")
+            if run is after and before.has_call(call.id):
+                is_error = call.status != "succeeded"
+                results.append(ToolResult(call.wire_id, call.name, call.preface + text, is_error))
+        if after.status != before.status and after.status in ("done", "failed", "cancelled"):
+            lines.append(notices.request_ended(after.status, after.text))
+        if lines and after.start.prompt:  # an erased run has none
+            text = "\n".join([notices.NEWS, *lines])
+            yield UserMessage(text, is_notice=True, results=tuple(results))
 
 
-def _type(event: e.CallEvent, call: Call) -> str | None:
-    match event:
-        case e.CallHeld() | e.CallLost() if call.needs_person:
-            return f"call.{call.status}"
-        case e.CallEscalated():
-            return "call.escalated"
-        case e.CallSigned():
-            return "call.approved" if isinstance(event, e.CallApproved) else "call.signed"
-        case e.CallAllowed() if call.held_at:  # by a grant
-            return "call.approved"
-        case e.CallRefused() if call.held_at:
-            return f"call.{event.cause if event.cause in ('rejected', 'expired') else 'refused'}"
-        case e.CallEnded() | e.RetryOrdered() if event.by:
-            return "call.settled"
-    return None
-
-
-def _schedule(call: Call) -> Iterator[tuple[str, datetime]]:
-    assert call.held_at and call.expires
-    lifetime = call.expires - call.held_at
-    lead = timedelta(seconds=call.terms.remind_seconds or 0)
-    yield "call.reminder", call.expires - (lead if timedelta(0) < lead < lifetime else lifetime / 4)
-    waits = {timedelta(seconds=each.seconds) for each in call.terms.escalations}
-    yield from ((TIMER, call.held_at + wait) for wait in {lifetime, *waits} if wait <= lifetime)
+def _named(call: Call) -> str:
+    return f"{shorten(call.name, 128)} {shorten(call.arguments_json, _ARGUMENTS)}"

@@ -15,7 +15,7 @@ from handrail.integrations.notifying.notifier import Message, Notifier, Undelive
 from handrail.journal import Journal
 from handrail.journal.outbox import RETENTION, Claim
 from handrail.support import shutdown
-from handrail.views.news import TIMER
+from handrail.views.notifications import TIMER
 
 _POLL_SECONDS = 1.0  # until news from another process is noticed
 _FIRST_PAUSE, _REFUSAL_PAUSE, _LONGEST_PAUSE = 0.5, 60, 900

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 from handrail.core.errors import UsageError
 from handrail.core.run import Call, Run
 from handrail.journal import Journal
-from handrail.views.news import TYPES, Interest, News
+from handrail.views.notifications import TYPES, Interest, Notification
 
 SECONDS = 15
 """How long a receiver may take to answer."""
@@ -32,7 +32,7 @@ class Message:
     """News of one type, from one run. The run is as it stands now."""
 
     run: Run
-    news: Sequence[News]
+    news: Sequence[Notification]
 
     @property
     def type(self) -> str:
