@@ -1,12 +1,13 @@
 """Kill and race real processes around approved effects, and count the effects.
 
-    python benchmarks/never_twice.py [--kills 500] [--races 200] [--runtime NAME] [--postgres URL]
+    python benchmarks/never_twice.py [--kills N] [--races N] [--runtime NAME ...] [--postgres URL]
 
-With a URL, each trial makes a schema in that database. The LangGraph runtimes need the `peers`
-extra. Every step runs in a forked process of its own.
+With no runtime, it runs each of Handrail's scenarios. With a URL, each trial makes a schema in that
+database. The LangGraph runtimes need the `peers` extra. Every step runs in a forked process.
 """
 
 import argparse
+import contextlib
 import os
 import random
 import signal
@@ -20,9 +21,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
-from handrail import Agent, Journal, tool
-from handrail.core.messages import Reply, Request
+from handrail import Agent, Context, DecisionError, Deferred, Journal, Run, ToolError, tool
+from handrail.core.messages import Request, ToolResult
 from handrail.gate import decisions
+from handrail.policy import approvers
 from handrail.testing import ScriptedModel, call
 
 CLIENTS = ("ann", "bob")
@@ -79,15 +81,35 @@ def schema_in(url: str) -> str:
     return f"{url}?options=-csearch_path%3D{name}"
 
 
-class Handrail:
-    """Two refunds, one after the other, each of which waits for approval."""
+class Runtime:
+    """A kill trial calls `finish`. A race calls `prepare`, `race` in each racer, and `check`."""
+
+    may_need_settling = True
+
+    def begin(self) -> Any:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        self.begin()
+
+    def check(self) -> None:
+        """Raises if a race has left anything wrong, apart from the number of effects."""
+
+
+class Handrail(Runtime):
+    """Two refunds, one after the other, each of which waits for approval.
+
+    Each further scenario is a subclass, with a line in SCENARIOS.
+    """
+
+    signers: tuple[str, ...] = ("alice",)
 
     def __init__(
         self, killer: Killer, clients: tuple[str, ...] = CLIENTS, postgres: str = ""
     ) -> None:
         def reply(request: Request) -> Any:
-            asked = sum(isinstance(message, Reply) for message in request.messages)
-            return call("pay", client=clients[asked]) if asked < len(clients) else "Done."
+            paid = sum(isinstance(x, ToolResult) and not x.is_error for x in request.messages)
+            return call("pay", client=clients[paid]) if paid < len(clients) else "Done."
 
         def recorded(appends: Any, *_: Any) -> list[str]:
             landed = (self.journal.run(append.run.id) for append in appends)
@@ -98,30 +120,122 @@ class Handrail:
         self.journal = Journal(schema_in(postgres) if postgres else "store.db")
         writer = self.journal._writer
         writer._commit = killer.around(writer._commit, recorded)
-        tools = [tool(pay, effect="irreversible")]
-        self.agent = Agent(ScriptedModel(*[reply] * 20), tools, journal=self.journal)
+        self.agent = Agent(
+            ScriptedModel(*[reply] * 20), [self.tool()], rules=self.rules(), journal=self.journal
+        )
+
+    def tool(self) -> Any:
+        return tool(pay, effect="irreversible")
+
+    def rules(self) -> list[Any]:
+        return []
 
     def begin(self) -> Any:
         begun = self.journal.run_ids()
         return self.agent.resume(begun[0]) if begun else self.agent.run("Refund them.")
 
-    def approve_and_resume(self) -> None:
+    def race(self) -> None:
         run_id = self.journal.run_ids()[0]
         self.agent.resume(self.agent.approve(f"{run_id}-1", by=str(os.getpid())))
 
+    def check(self) -> None:
+        run = self.begin()
+        assert run.status == "done" and not self.journal.verify().problems
+        assert all(len(each.signatures) == len(self.signers) for each in run.calls)
+
     def finish(self) -> list[str]:
         while (run := self.begin()).status != "done":
-            (waiting,) = decisions.inbox(self.journal)
-            if waiting.status == "waiting":
-                self.agent.approve(waiting, by="alice")
-                continue
-            log("unknown", "")  # a person looks at the bank's statement
-            if waiting.arguments["client"] in lines("effects"):
-                self.agent.settle(waiting, by="alice", outcome="succeeded")
-            else:
-                self.agent.settle(waiting, by="alice", retry=True)
-        assert not self.journal.verify().problems
+            self.attend(run)
+        self.check()
+        if run.failures:
+            log("asked again", "")
         return [each.result for each in run.calls]
+
+    def attend(self, run: Run) -> None:
+        """Do what the run waits for."""
+        (waiting,) = decisions.inbox(self.journal)
+        if waiting.status == "waiting":
+            self.agent.approve(waiting, by=self.signers[len(waiting.signatures)])
+            return
+        log("unknown", "")  # a person looks at the bank's statement
+        if waiting.arguments["client"] in lines("effects"):
+            self.agent.settle(waiting, by="alice", outcome="succeeded")
+        else:
+            self.agent.settle(waiting, by="alice", retry=True)
+
+
+class Reconciled(Handrail):
+    """The tool can look at the bank's statement itself. If it finds nothing, the model asks again.
+
+    In a race, the process that paid has died, and the racers all resume its run.
+    """
+
+    may_need_settling = dies = False
+
+    def tool(self) -> Any:
+        return tool(self.pay, effect="irreversible", reconcile=self.find)
+
+    def pay(self, client: str) -> str:
+        result = pay(client)
+        if self.dies:
+            os._exit(0)
+        return result
+
+    def find(self, client: str) -> Any:
+        if client not in lines("effects"):
+            raise ToolError("The bank has no such payment.")
+        return f"{client}:found by {os.getpid()}"
+
+    def prepare(self) -> None:
+        self.dies = True
+        self.agent.resume(self.agent.approve(self.begin().pending[0], by="alice"))
+
+    def race(self) -> None:
+        assert not self.begin().pending
+
+
+class Signed(Reconciled):
+    """Each refund needs two people. In a race, each racer is another person."""
+
+    signers = ("alice", "bruno")
+    prepare, race = Handrail.prepare, Handrail.race
+
+    def rules(self) -> list[Any]:
+        return [approvers("pay", count=2)]
+
+
+class Completed(Reconciled):
+    """The bank only accepts a refund, and gives its result later.
+
+    In a race, each racer brings another result, perhaps before the tool has returned.
+    """
+
+    prepare = Handrail.prepare
+
+    def pay(self, client: str, context: Context) -> Any:
+        pay(client)
+        return Deferred(context.idempotency_key)
+
+    def find(self, client: str, context: Context) -> Any:
+        super().find(client)
+        return Deferred(context.idempotency_key)
+
+    def attend(self, run: Run) -> None:
+        if not run.deferred:
+            return super().attend(run)
+        self.agent.complete(run.deferred[0], result=f"completed by {os.getpid()}")
+
+    def race(self) -> None:
+        Handrail.race(self)
+        with contextlib.suppress(DecisionError):
+            self.agent.complete(f"{self.journal.run_ids()[0]}-1", result=str(os.getpid()))
+            log("accepted", str(os.getpid()))
+        self.begin()
+
+    def check(self) -> None:
+        super().check()
+        if accepted := lines("accepted"):
+            assert accepted == [self.begin().calls[0].result]
 
 
 class State(TypedDict, total=False):
@@ -129,7 +243,7 @@ class State(TypedDict, total=False):
     bob: str
 
 
-class LangGraph:
+class LangGraph(Runtime):
     """The same, with `interrupt` in a node before each effect, on its SQLite checkpointer."""
 
     def __init__(self, killer: Killer, clients: tuple[str, ...] = CLIENTS, **options: str) -> None:
@@ -156,7 +270,7 @@ class LangGraph:
     def begin(self) -> Any:
         return self.invoke(None if self.graph.get_state(self.config).created_at else {})
 
-    def approve_and_resume(self) -> Any:
+    def race(self) -> Any:
         from langgraph.types import Command
 
         return self.invoke(Command(resume=True))
@@ -164,12 +278,18 @@ class LangGraph:
     def finish(self) -> list[str]:
         state = self.begin()
         while "__interrupt__" in state:
-            state = self.approve_and_resume()
+            state = self.race()
         return list(state.values())
 
 
-RUNTIMES = {
+SCENARIOS = {
     "handrail": Handrail,
+    "reconcile": Reconciled,
+    "signatures": Signed,
+    "complete": Completed,
+}
+RUNTIMES = {
+    **SCENARIOS,
     "langgraph": LangGraph,
     "langgraph-sync": partial(LangGraph, durability="sync"),
 }
@@ -216,7 +336,8 @@ def crashes(runtime: Any, kills: int, seed: int) -> Counter[str]:
             score["unfinished"] += not ended or set(effects) != set(CLIENTS)
             score["repeated"] += max(effects.values(), default=0) > 1
             score["lost"] += len({*lines(f"{folder}/recorded")} - {*lines(f"{folder}/final")})
-            score["unknown"] += bool(lines(f"{folder}/unknown"))
+            for mark in ("unknown", "asked again"):
+                score[mark] += bool(lines(f"{folder}/{mark}"))
     return score
 
 
@@ -227,19 +348,33 @@ def races(runtime: Any, rounds: int) -> Counter[int]:
         racer = runtime(Killer(), CLIENTS[:1])
         os.close(opened)
         os.read(start, 1)  # returns in every racer at once, when the last has closed its end
-        racer.approve_and_resume()
+        racer.race()
 
     executions: Counter[int] = Counter()
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as folder:
-            assert wait(fork(folder, lambda: runtime(Killer(), CLIENTS[:1]).begin())) == 0
+            assert wait(fork(folder, lambda: runtime(Killer(), CLIENTS[:1]).prepare())) == 0
             start, opened = os.pipe()
             racers = [fork(folder, partial(race, start, opened)) for _ in range(RACERS)]
             os.close(opened)
             assert [wait(racer) for racer in racers] == [0] * RACERS
             os.close(start)
+            assert wait(fork(folder, lambda: runtime(Killer(), CLIENTS[:1]).check())) == 0
             executions[len(lines(f"{folder}/effects"))] += 1
     return executions
+
+
+def is_sound(name: str, given: argparse.Namespace) -> bool:
+    """Run one runtime's trials, and print its counts."""
+    runtime, faults = RUNTIMES[name], ["repeated", "lost", "unfinished"]
+    if name in SCENARIOS:
+        faults += [] if runtime.may_need_settling else ["unknown"]
+        runtime = partial(runtime, postgres=given.postgres)
+    score = crashes(runtime, given.kills, given.seed)
+    print(f"{name}:", ", ".join(f"{what} {count}" for what, count in score.items()), flush=True)
+    executions = races(runtime, given.races)
+    print(f"{name}: rounds by executions:", dict(sorted(executions.items())), flush=True)
+    return not any(score[fault] for fault in faults) and set(executions) <= {1}
 
 
 def main() -> None:
@@ -247,23 +382,17 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=500)
     parser.add_argument("--races", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--runtime", choices=RUNTIMES, default="handrail")
+    parser.add_argument("--runtime", choices=RUNTIMES, nargs="+", default=list(SCENARIOS))
     parser.add_argument("--postgres", metavar="URL")
     given = parser.parse_args()
     if given.postgres:
         import handrail.journal.postgres  # noqa: F401 (once, before the forks)
-
-        RUNTIMES["handrail"] = partial(Handrail, postgres=given.postgres)
-    if given.runtime != "handrail":
+    if set(given.runtime) - set(SCENARIOS):
         os.environ["LANGSMITH_TRACING"] = "false"
         import langgraph.checkpoint.sqlite  # once, before the forks
         import langgraph.graph  # noqa: F401
-    score = crashes(RUNTIMES[given.runtime], given.kills, given.seed)
-    print(", ".join(f"{name} {count}" for name, count in score.items()), flush=True)
-    executions = races(RUNTIMES[given.runtime], given.races)
-    print("rounds by executions:", dict(sorted(executions.items())))
-    is_sound = not (score["repeated"] or score["lost"] or score["unfinished"])
-    sys.exit(0 if is_sound and set(executions) <= {1} else 1)
+    faulty = [name for name in given.runtime if not is_sound(name, given)]
+    sys.exit(1 if faulty else 0)
 
 
 if __name__ == "__main__":

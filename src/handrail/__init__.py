@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from handrail.journal import Journal
     from handrail.policy import allow, ask, deny
     from handrail.tools.context import Context
+    from handrail.tools.deferred import Deferred
     from handrail.tools.results import File
     from handrail.tools.tool import Tool, tool
 
@@ -22,6 +23,7 @@ __all__ = [
     "Call",
     "Context",
     "DecisionError",
+    "Deferred",
     "File",
     "Gate",
     "HandrailError",
@@ -50,6 +52,7 @@ _HOMES = {
     "policy": ["allow", "ask", "deny"],
     "journal": ["Journal"],
     "tools.context": ["Context"],
+    "tools.deferred": ["Deferred"],
     "tools.results": ["File"],
     "tools.tool": ["Tool", "tool"],
 }

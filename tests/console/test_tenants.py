@@ -32,6 +32,8 @@ REACHING = {
     "POST /api/calls/{call_id}/approve": [{}, {"arguments": {"order": "other"}}],
     "POST /api/calls/{call_id}/reject": [{}],
     "POST /api/calls/{call_id}/settle": [{"outcome": "failed"}, {"outcome": "retry"}],
+    "POST /api/calls/{call_id}/complete": [{"result": "Done."}, {"error": "No."}],
+    "GET /api/deferred": ["", "?reference=job"],
     "GET /api/tools": [""],
     "GET /api/simulations/{name}": [""],
     "GET /api/simulations/{name}/steps/{number}": [""],

@@ -155,10 +155,23 @@ def test_an_exiting_process_lets_a_slow_effect_finish(define, sleep):
 
 
 def test_the_runs_time_limit_bounds_a_read(scripted):
-    hang = make("hang", threading.Event().wait, effect="read", timeout=600)
+    hang = make("hang", threading.Event().wait, effect="read")
     run = scripted([hang], call("hang"), limits=Limits(seconds=0.3)).run("Go.")
     assert (run.status, statuses(run)) == ("failed", ["failed"])
     assert "limit of 0.3 seconds" in run.error
+
+
+@pytest.mark.parametrize("effect", ["read", "write"])
+def test_a_long_timeout_is_neither_cut_short_nor_held_against_the_run(effect, scripted):
+    job = make("job", lambda: time.sleep(0.5), effect=effect, timeout=3600)
+    run = scripted([job], call("job"), "Done.", limits=Limits(seconds=0.4)).run("Go.")
+    assert (run.status, statuses(run)) == ("done", ["succeeded"])
+    assert run.seconds >= 0.5 > run.spent.seconds
+
+
+def test_the_time_of_a_tool_with_a_short_timeout_counts(scripted):
+    job = make("job", lambda: time.sleep(0.1), effect="read", timeout=5)
+    assert scripted([job], call("job"), "Done.").run("Go.").spent.seconds >= 0.1
 
 
 @pytest.mark.parametrize("is_async", [False, True])

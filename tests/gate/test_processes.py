@@ -136,6 +136,8 @@ def test_a_kill_at_every_write_and_a_few_races(journal_location):
         "1" if "://" in journal_location else "30",  # which is one kill at each moment
         "--races",
         "3",
+        "--runtime",
+        "handrail",
     ]
     if "://" in journal_location:
         command += ["--postgres", journal_location.partition("?")[0]]
@@ -143,3 +145,11 @@ def test_a_kill_at_every_write_and_a_few_races(journal_location):
     assert (done.returncode, done.stderr) == (0, "")
     assert "unfinished 0, repeated 0, lost 0" in done.stdout and "{1: 3}" in done.stdout
     assert "unknown 0" not in done.stdout  # some kills did land between an effect and its result
+
+
+@pytest.mark.parametrize("scenario", ["reconcile", "signatures", "complete"])
+def test_with_reconcile_no_kill_or_race_needs_a_person(scenario):
+    command = [sys.executable, ROOT / "benchmarks" / "never_twice.py", "--runtime", scenario]
+    done = subprocess.run([*command, "--kills=1", "--races=2"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "unfinished 0, repeated 0, lost 0, unknown 0" in done.stdout and "{1: 2}" in done.stdout

@@ -19,7 +19,7 @@ from handrail.agent.setup import DEFAULT_NAME, Setup
 from handrail.core.errors import UsageError
 from handrail.core.events import Update
 from handrail.core.family import Lineage
-from handrail.core.run import Run, id_of
+from handrail.core.run import NO_MODEL, Call, Run, id_of
 from handrail.core.values import Limits
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
@@ -272,6 +272,12 @@ class Agent(Decider):
     def _assessor(self, run: Run, deps: object = None) -> Assessor:
         toolset = serving(run, self._setup).toolset
         return Assessor.of(toolset, self.journal.earlier(run), self.journal.spent, deps)
+
+    def _toolset_for(self, run: Run, call: Call) -> Toolset:
+        """A gateway has no methods of its own, so an agent with the same tool stands in for it."""
+        tool = self.tools.get(call.name)
+        is_shared = run.model == NO_MODEL and tool and tool.has_fingerprint(call.fingerprint)
+        return self.toolset if is_shared else serving(run, self._setup).toolset
 
     async def _begin(
         self,

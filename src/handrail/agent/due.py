@@ -25,6 +25,7 @@ def can_move(run: Run) -> bool:
             (x.is_over or x.error) and x.id in (c.delegate_id for c in batch)
             for x in each.delegates
         )
+        is_due |= any(call.awaits_reconcile for call in each.open_calls)
         if is_due or has_ended or len(upkeep.as_of_now(each).events) > len(each.events):
             return True
     return False
@@ -37,6 +38,7 @@ def seconds_of_rest(run: Run, now: datetime) -> float | None:
     calls = [call for each in run.tree() for call in each.open_calls]
     if can_move(run) or any(call.status == "started" for call in calls):
         return _ELSEWHERE_SECONDS
-    expiries = (call.expires for call in calls if call.status in ("waiting", "ready"))
+    expiries = [call.expires for call in calls if call.status in ("waiting", "ready")]
+    expiries += [call.deferral.expires for call in run.deferred if call.deferral]
     left = [(expiry - now).total_seconds() for expiry in expiries if expiry]
     return max(1, min([*left, _LONGEST_REST]))

@@ -25,7 +25,7 @@ from handrail.support.threads import to_completion
 SILENT_SECONDS = 120
 """A caller that records nothing for this long, outside a tool, is taken for dead."""
 _POLL_SECONDS = 0.05
-_ENDS_A_LEASE = e.CallHeld | e.CallLost | e.DelegatePaused | e.RunFailed
+_ENDS_A_LEASE = e.CallHeld | e.CallLost | e.CallDeferred | e.DelegatePaused | e.RunFailed
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,7 @@ class Loop:
         with self._setup.journal.working_on(lambda: session.run):
             try:
                 async with dropped_if_cancelled(session.ledger):
+                    await session.reconcile(again=session.run.open_calls)
                     while await self._advance(once) and not once:
                         pass
             except (ModelError, RuleError) as error:

@@ -195,7 +195,7 @@ def erase(options: Options, /, yes: bool, **chosen: Any) -> None:
     for kept in done.kept:
         why = "it is unfinished. To erase it, name it or add --unfinished"
         if kept in done.in_doubt:
-            why = "a call is running or unknown. Settle it, then erase again"
+            why = "a call is running, deferred or unknown. Complete or settle it, then erase again"
         click.echo(f"Kept {kept}: {why}.", err=True)
     sys.exit(1 if done.kept else 0)
 

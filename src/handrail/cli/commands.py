@@ -12,7 +12,7 @@ from handrail.cli import audit, checks, evaluate, mcp, serve, setup, worker
 from handrail.cli.options import Options, common, pairs, with_options
 from handrail.cli.terminal import EXIT_STATUS, TerminalRun, card_with_commands, explain
 from handrail.core.errors import HandrailError, UsageError
-from handrail.core.run import Run
+from handrail.core.run import NO_MODEL, Run
 from handrail.text import escape
 from handrail.views import narration, plain
 
@@ -196,20 +196,53 @@ def reject(options: Options, call_id: str, note: str) -> None:
 @click.option("--succeeded", is_flag=True, help="You checked, and it took effect.")
 @click.option("--failed", is_flag=True, help="You checked, and it did not.")
 @click.option("--retry", is_flag=True, help="Start it again, at the risk of doing it twice.")
+@click.option("--result", metavar="TEXT", help="What the tool would have returned.")
 @click.option("--note", default="", help="Passed on to the model with your finding.")
 @with_options
 def settle(
-    options: Options, call_id: str, succeeded: bool, failed: bool, retry: bool, note: str
+    options: Options,
+    call_id: str,
+    succeeded: bool,
+    failed: bool,
+    retry: bool,
+    result: str | None,
+    note: str,
 ) -> None:
     """Say what became of a call whose outcome is unknown."""
     from handrail.gate import decisions
 
+    succeeded |= result is not None and not failed
     if succeeded + failed + retry != 1:
         raise UsageError("Give exactly one of --succeeded, --failed and --retry.")
     outcome: decisions.Finding | None = "succeeded" if succeeded else "failed" if failed else None
     journal, by = options.open_journal(), options.person()
-    run = decisions.settle(journal, call_id, by=by, outcome=outcome, retry=retry, note=note)
+    if result is None:
+        run = decisions.settle(journal, call_id, by=by, outcome=outcome, retry=retry, note=note)
+    else:
+        agent = _agent_for_result(options, call_id)
+        run = agent.settle(call_id, by=by, outcome=outcome, result=result, note=note)
     _confirm(options, run, f"Settled {call_id}.")
+
+
+@main.command()
+@click.argument("call_id", metavar="CALL")
+@click.option("--result", metavar="TEXT", help="The result of the work, for the model to read.")
+@click.option("--error", metavar="TEXT", help="Why it failed, if it changed nothing.")
+@with_options
+def complete(options: Options, call_id: str, result: str | None, error: str | None) -> None:
+    """Give a deferred call its result."""
+    if (result is None) == (error is None):
+        raise UsageError("Give exactly one of --result and --error.")
+    agent = _agent_for_result(options, call_id)
+    given: dict[str, Any] = {"error": error} if result is None else {"result": result}
+    run = agent.complete(call_id, by=options.person(), **given)
+    _confirm(options, run, f"Completed {call_id}.")
+
+
+def _agent_for_result(options: Options, call_id: str) -> "Agent":
+    """Only the agent knows which secrets to take out of a result."""
+    run = options.open_journal().root(options.find_run(call_id))
+    return options.open_agent(None if run.model == NO_MODEL else run)
 
 
 for _command in (

@@ -65,7 +65,7 @@ def token() -> None:
     multiple=True,
     required=True,
     metavar="ROLE",
-    help="ask, approve or audit; and any that your rules name.",
+    help="ask, approve, audit or complete; and any that your rules name.",
 )
 @click.option("--attributes", default="{}", metavar="JSON", help="An object, for rules and tools.")
 @with_options

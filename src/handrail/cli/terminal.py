@@ -120,13 +120,17 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
         return
     for call in run.pending:
         click.echo(f"\n{card_with_commands(call, run, journal, options)}")
+    for call in run.deferred:
+        command = options.within(run).command(journal, "complete", call.id, "--result", "TEXT")
+        click.echo(escape.exact(f"{call.name} is deferred as {call.reference}. When it has ended:"))
+        click.echo(f"  {command}")
     if any(call.status == "started" for call in run.calls):
         click.echo("A call is still running in another process.", err=True)
     if run.model == NO_MODEL:
         if any(call.may_start for call in run.open_calls):
             click.echo("It runs when its client or application asks for it again.")
     elif not run.is_over:
-        then = "Then continue with" if run.pending else "Continue with"
+        then = "Then continue with" if run.pending or run.deferred else "Continue with"
         click.echo(f"{then}: {options.resume_command(journal, run)}", err=run.status == "failed")
 
 

@@ -18,7 +18,9 @@ from handrail.console.learning import quiz, scenarios, steps
 from handrail.core.events import Decision
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
+from handrail.gate.completion import NOT_GIVEN
 from handrail.gate.decisions import EDITED_SINCE
+from handrail.text import exact_json
 from handrail.views import audit, export, plain
 from handrail.views.plain import RunData, call_data, run_data
 
@@ -228,9 +230,40 @@ async def settle_call(desk: AtDesk, person: Person, call_id: str, body: shapes.S
         if body.attempt and body.attempt != (call.attempt and call.attempt.at.isoformat()):
             raise HTTPException(409, "The call has been started again since. Look at it afresh.")
         found = None if body.outcome == "retry" else body.outcome
-        return desk.agent.settle(call, by=person, outcome=found, retry=not found, note=body.note)
+        settle = partial(desk.agent.settle, call, by=person, note=body.note)
+        return settle(outcome=found, retry=not found, result=_as_text(body.result))
 
     return await _decide(desk, person, call_id, "settle", settle)
+
+
+@router.get("/deferred", response_model=list[shapes.DeferredCall], tags=["deferred work"])
+def list_deferred(
+    desk: AtDesk, person: Person, reference: Annotated[str | None, Query(max_length=500)] = None
+) -> Json:
+    """The calls that wait to be completed or, with `reference`, every call that has had it."""
+    access.need(person, "complete", "audit")
+    if reference is None:
+        desk.costly.spend(person.id)
+    keys = shapes.DeferredCall.__annotations__
+    return Json([{key: getattr(x, key) for key in keys} for x in desk.agent.deferred(reference)])
+
+
+@router.post("/calls/{call_id}/complete", response_model=shapes.Decided, tags=["deferred work"])
+async def complete_call(
+    desk: AtDesk, person: Person, call_id: str, body: shapes.Completion
+) -> Json:
+    """Give a deferred call its result. The same again changes nothing, and another gives 409."""
+    is_null = "result" in body.model_fields_set and body.result is None and body.error is None
+    result = None if is_null else _as_text(body.result)
+    complete = partial(desk.agent.complete, result=result, error=body.error, by=person)
+    return await _decide(desk, person, call_id, "complete", complete)
+
+
+def _as_text(result: Any) -> Any:
+    """JSON is passed on as text, so that its numbers keep their digits."""
+    if result is None:
+        return NOT_GIVEN
+    return result if isinstance(result, str) else exact_json.dumps(result)
 
 
 async def _decide(
@@ -242,7 +275,7 @@ async def _decide(
 ) -> Json:
     def record() -> tuple[Run, bool]:
         call = desk.call_to_decide(person, call_id, decision)
-        return decide(call), call.needs_person
+        return decide(call), call.needs_person or call.status == "deferred"
 
     run, is_news = await run_in_threadpool(record)
     if is_news or not run.error:  # saying it again does not resume a run that has since failed

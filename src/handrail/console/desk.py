@@ -123,9 +123,15 @@ class Desk:
 
     def call_to_decide(self, person: Principal, call_id: str, decision: Decision) -> Call:
         """An attempt without the right is recorded. One that comes second is left to the gate."""
+        role = "complete" if decision == "complete" else "approve"
         with contextlib.suppress(NotFoundError):
             run = self.journal.run(run_id_of(call_id))
-            if (call := run.call(call_id)).held_at or call.attempt:
+            call = run.call(call_id)
+            if decision == "complete":
+                if role in person.roles:
+                    return call
+                self._record_refusal(person, call, decision, f"{person.id} lacks the role {role}")
+            elif call.held_at or call.attempt:
                 objection = access.objection(person, run, call)
                 is_own = access.owns(person, run)
                 may_withdraw = is_own and decision == "reject" and "approve" in person.roles
@@ -136,7 +142,7 @@ class Desk:
                 self._record_refusal(person, call, decision, objection)
                 access.need(person, "approve")
                 raise HTTPException(403, f"You may not decide on this call: {objection}.")
-        access.need(person, "approve")
+        access.need(person, role)
         raise HTTPException(404, f"There is no call {shorten(clean(call_id), 80)} to decide on.")
 
     def run_to_cancel(self, person: Principal, run_id: str) -> Run:

@@ -53,6 +53,17 @@ class Settlement(Rejection):
     outcome: Literal["succeeded", "failed", "retry"]
     attempt: Short | None = None
     """The call's `attempt` as you saw it. If there has been another since, nothing is done."""
+    result: Any = None
+    """What the tool would have returned, or its error. The model reads it."""
+
+
+class Completion(Body):
+    """Give exactly one of the two."""
+
+    result: Any = None
+    """Text or other JSON, which the model reads as the tool's result."""
+    error: str | None = None
+    """Why the work failed. Give it only if nothing was changed."""
 
 
 class Pasted(Body):
@@ -127,6 +138,13 @@ class Waiting(TypedDict):
     prompt: str
     principal: str | None
     expires: datetime | None
+
+
+class DeferredCall(TypedDict):
+    id: str
+    name: str
+    status: CallStatus
+    reference: str
 
 
 class InboxData(TypedDict):

@@ -26,7 +26,9 @@ from handrail.core.values import (
 Refusal = Literal[
     "invalid", "denied", "rejected", "expired", "changed", "limit", "budget", "cancelled", "skipped"
 ]
-Decision = Literal["approve", "reject", "settle", "cancel"]
+Decision = Literal["approve", "reject", "settle", "cancel", "complete"]
+AtWork = Literal["tool", "service", "nothing"]
+"""What may still bring an effect about: the tool's own code, or a service that it has called."""
 Answers = tuple[tuple[str, bool | None], ...]
 """What users' functions said of a call, by their fingerprints. None stands for an error."""
 StateChanges = tuple[tuple[str, str | None], ...]
@@ -296,6 +298,21 @@ class CallStarted(CallEvent):
     lease: Lease
     rule: str = ""
     charges: tuple[Charge, ...] = ()
+    reconciles: bool = False
+    """If the outcome is lost, the tool's `reconcile` is asked before a person is."""
+    has_own_time: bool = False
+    """The tool declares a long timeout, so its time does not count against the run's limit."""
+
+
+@dataclass(frozen=True)
+class CallDeferred(CallEvent):
+    """The tool has handed its work to another system, and the result comes later."""
+
+    reference: str
+    expires: datetime
+    seconds: float = 0
+    state: StateChanges = ()
+    """The tool's changes, which are kept if the call succeeds."""
 
 
 @dataclass(frozen=True)
@@ -321,8 +338,13 @@ class CallEnded(CallEvent):
     """The full result, when `result` is cut."""
     traceback: str | None = None
     by: str | None = None
-    """Who settled the call, when a person did."""
+    """Who settled or completed the call."""
     attachments: tuple[Attachment, ...] = ()
+    source: Literal["tool", "completion", "reconcile", "person"] = field(
+        default="tool", kw_only=True
+    )
+    notice: str = field(default="", kw_only=True)
+    """Goes before a result that a person gave, to pass their note on to the model."""
 
 
 @dataclass(frozen=True)
@@ -336,13 +358,31 @@ class CallFailed(CallEnded):
     """The error came from another system, so it does not prove that nothing happened."""
 
 
+Ending = CallSucceeded | CallFailed
+
+
+@dataclass(frozen=True)
+class CompletedEarly(CallEvent):
+    """A completion came while the tool was still running. It is kept until the tool returns."""
+
+    success: CallSucceeded | None = None
+    failure: CallFailed | None = None
+
+    @classmethod
+    def of(cls, ending: Ending) -> "CompletedEarly":
+        if isinstance(ending, CallSucceeded):
+            return cls(ending.at, ending.call_id, success=ending)
+        return cls(ending.at, ending.call_id, failure=ending)
+
+
 @dataclass(frozen=True)
 class CallLost(CallEvent):
-    """Nobody knows whether the call took effect."""
+    """Nobody knows whether the call took effect. It comes again if `reconcile` cannot tell."""
 
     reason: str
     seconds: float = 0
     traceback: str | None = None
+    at_work: AtWork = "tool"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from handrail.core.run import Call, Run
 from handrail.core.transitions import FINAL, TRANSITIONS
 from handrail.text import exact_json
 
-_UNSETTLED = frozenset({"waiting", "unknown"})
+_UNSETTLED = frozenset({"waiting", "unknown", "deferred"})
 
 
 def fold(events: Iterable[e.Event], run: Run | None = None) -> Run:
@@ -120,8 +120,9 @@ def _apply_to_call(run: Run, event: e.CallEvent) -> Run:
         return replace(run, has_rejection=True)
     if isinstance(event, e.CallAllowed | e.CallHeld):
         return replace(run, wasted_steps=0)
-    if isinstance(event, e.CallEnded | e.CallLost) and before.status == "started":
-        return _worked(run, event.at, event.seconds)
+    if before.status == "started" and isinstance(event, e.CallEnded | e.CallLost | e.CallDeferred):
+        is_exempt = bool(before.attempt and before.attempt.has_own_time)
+        return _worked(run, event.at, event.seconds, is_exempt)
     return run
 
 
@@ -151,21 +152,31 @@ def _call_after(call: Call, event: e.CallEvent) -> Call:
             call = replace(call, rule=event.rule or call.rule, quotes_data=event.quotes_data)
             return replace(call, result=event.result, refusal=event.cause)
         case e.CallStarted():
-            return replace(_claimed(call, event), attempt=event)
+            return replace(_claimed(call, event), attempt=event, deferral=None)
+        case e.CallDeferred():
+            call = replace(call, deferral=event, seconds=event.seconds or call.seconds)
+            return replace(call, retry_ordered=False, awaits_reconcile=False)
+        case e.CompletedEarly():
+            return replace(call, early_ending=event.success or event.failure)
         case e.CallDelegated():
             return replace(_claimed(call, event), delegate_id=event.run_id)
         case e.CallEnded():
             call = replace(call, whole=event.whole, attachments=event.attachments)
             call = replace(call, seconds=event.seconds or call.seconds)
             call = replace(call, may_have_acted=getattr(event, "may_have_acted", False))
+            call = replace(call, ending=event, awaits_reconcile=False)
             return replace(call, result=event.result, retry_ordered=False)
+        case e.CallLost() if call.status == "unknown":
+            return replace(call, reason=event.reason, retry_ordered=False, awaits_reconcile=False)
         case e.CallLost():
+            reconciles = bool(call.attempt and call.attempt.reconciles)
+            call = replace(call, at_work=event.at_work, awaits_reconcile=reconciles)
             call = replace(call, seconds=event.seconds or call.seconds)
             return replace(call, reason=event.reason, retry_ordered=False)
         case e.LateOutcome(outcome="succeeded"):
             return replace(call, succeeded_late=True, reason="an attempt succeeded after all")
         case e.RetryOrdered():
-            return replace(call, retry_ordered=True)
+            return replace(call, retry_ordered=True, awaits_reconcile=False)
     return call
 
 
@@ -192,11 +203,12 @@ def _claimed(call: Call, event: e.CallStarted | e.CallDelegated) -> Call:
     return replace(call, rule=event.rule or call.rule, retry_ordered=False)
 
 
-def _worked(run: Run, until: datetime, seconds: float) -> Run:
+def _worked(run: Run, until: datetime, seconds: float, is_exempt: bool = False) -> Run:
     """Count work that just ended, less what overlaps work already counted."""
     if run.busy_until is not None:
         seconds = min(seconds, max(0, (until - run.busy_until).total_seconds()))
-    return replace(run, seconds=run.seconds + seconds, busy_until=until)
+    exempt = run.exempt_seconds + seconds * is_exempt
+    return replace(run, seconds=run.seconds + seconds, exempt_seconds=exempt, busy_until=until)
 
 
 def _with_status(run: Run) -> Run:
@@ -204,7 +216,8 @@ def _with_status(run: Run) -> Run:
         return run
     stopped = [x for x in run.delegates if x.status != "done"]
     unsettled = [x for x in map(run.calls.__getitem__, run.open_places) if x.status in _UNSETTLED]
-    if any(x.needs_person for x in unsettled) or any(x.pending for x in stopped):
+    waits = any(x.needs_person or x.status == "deferred" for x in unsettled)
+    if waits or any(x.pending or x.deferred for x in stopped):
         return run if run.status == "waiting" else replace(run, status="waiting")
     if run.error:
         return replace(run, status="failed")

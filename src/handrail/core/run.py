@@ -9,7 +9,18 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from handrail.core.errors import NotFoundError
-from handrail.core.events import CallApproved, CallSigned, CallStarted, Event, Refusal, RunStarted
+from handrail.core.events import (
+    AtWork,
+    CallApproved,
+    CallDeferred,
+    CallEnded,
+    CallSigned,
+    CallStarted,
+    Ending,
+    Event,
+    Refusal,
+    RunStarted,
+)
 from handrail.core.terms import Signer, Terms
 from handrail.core.transitions import FINAL, CallStatus
 from handrail.core.values import (
@@ -77,6 +88,15 @@ class Call(Struct, frozen=True):
     """The last of those, once the call has all that it needs."""
     attempt: CallStarted | None = None
     """The latest start."""
+    deferral: CallDeferred | None = None
+    """How that attempt handed its work to another system, if it did."""
+    early_ending: Ending | None = None
+    """A completion that came before the tool had returned."""
+    ending: CallEnded | None = None
+    awaits_reconcile: bool = False
+    """Its outcome is unknown, and the tool's `reconcile` has yet to be asked."""
+    at_work: AtWork = "tool"
+    """What might still have had an effect when the outcome was lost."""
     succeeded_late: bool = False
     """An attempt took effect after the call had been settled or started again."""
     may_have_acted: bool = False
@@ -103,7 +123,13 @@ class Call(Struct, frozen=True):
     @property
     def preface(self) -> str:
         """What the model is told before the result: an approver's edit and note."""
-        return self.edit_notice + "".join([each.notice for each in self.signatures])
+        notes = "".join([each.notice for each in self.signatures])
+        return self.edit_notice + notes + (self.ending.notice if self.ending else "")
+
+    @property
+    def reference(self) -> str | None:
+        """What the tool gave to `Deferred`."""
+        return self.deferral.reference if self.deferral else None
 
     @property
     def run_id(self) -> str:
@@ -121,7 +147,9 @@ class Call(Struct, frozen=True):
 
     @property
     def needs_person(self) -> bool:
-        return self.status == "waiting" or (self.status == "unknown" and not self.retry_ordered)
+        if self.status == "unknown":
+            return not (self.retry_ordered or self.awaits_reconcile)
+        return self.status == "waiting"
 
     @property
     def may_start(self) -> bool:
@@ -177,6 +205,8 @@ class Run(Struct, frozen=True):
     """Replies in a row that held neither an answer nor an acceptable call."""
     seconds: float = 0
     """Time spent on the model and on tools."""
+    exempt_seconds: float = 0
+    """The part of `seconds` that tools with a long timeout took, which no limit counts."""
     busy_until: datetime | None = None
     open_places: tuple[int, ...] = ()
     """Where the open calls are in `calls`, so that a long run need not be searched."""
@@ -192,6 +222,11 @@ class Run(Struct, frozen=True):
         return tuple(call for run in self.tree() for call in run.open_calls if call.needs_person)
 
     @property
+    def deferred(self) -> tuple[Call, ...]:
+        """The calls whose work goes on in another system, until `complete` gives their results."""
+        return tuple(x for run in self.tree() for x in run.open_calls if x.status == "deferred")
+
+    @property
     def failures(self) -> tuple[Call, ...]:
         """The calls that failed or were refused. Show them beside the answer, which may not."""
         calls = (call for run in self.tree() for call in run.calls)
@@ -205,7 +240,8 @@ class Run(Struct, frozen=True):
     @property
     def spent(self) -> Spent:
         """What it has used of the limits, with the agents that it called."""
-        own = Spent(self.steps, len(self.calls), self.own_usage.total_tokens, self.seconds)
+        seconds = self.seconds - self.exempt_seconds
+        own = Spent(self.steps, len(self.calls), self.own_usage.total_tokens, seconds)
         return own.plus(self.spent_by_delegates) if self.delegates else own
 
     def delegate(self, run_id: str | None) -> "Run | None":

@@ -10,6 +10,7 @@ CallStatus = Literal[
     "ready",
     "started",
     "delegated",
+    "deferred",
     "succeeded",
     "failed",
     "refused",
@@ -40,7 +41,15 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallSucceeded: "succeeded",
         e.CallFailed: "failed",
         e.CallLost: "unknown",
+        e.CallDeferred: "deferred",
+        e.CompletedEarly: "started",
         e.LateOutcome: "started",  # of an earlier attempt
+    },
+    "deferred": {
+        e.CallSucceeded: "succeeded",
+        e.CallFailed: "failed",
+        e.CallLost: "unknown",  # it has expired
+        e.LateOutcome: "deferred",
     },
     "delegated": {
         e.DelegatePaused: "delegated",
@@ -48,11 +57,12 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallFailed: "failed",
     },
     "unknown": {
-        e.CallSucceeded: "succeeded",  # a late result, or a person's finding
+        e.CallSucceeded: "succeeded",  # a late result, or a finding
         e.CallFailed: "failed",
+        e.CallDeferred: "deferred",  # the work turns out to be under way
         e.RetryOrdered: "unknown",
         e.CallStarted: "started",  # the fold also requires a RetryOrdered
-        e.CallLost: "unknown",  # withdraws a retry that can no longer be made
+        e.CallLost: "unknown",  # `reconcile` cannot tell, or a retry can no longer be made
         e.LateOutcome: "unknown",
     },
     "succeeded": {e.LateOutcome: "succeeded"},

@@ -17,7 +17,7 @@ ChosenLimits = tuple[tuple[str, int | float], ...]
 FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier"]
 FigureSource = Literal["user", "instructions", "attached", "result"]
 
-CONSOLE_ROLES = ("ask", "approve", "audit")
+CONSOLE_ROLES = ("ask", "approve", "audit", "complete")
 MAX_PERIOD = timedelta(days=3660)
 MAX_SMALL_JSON, _MAX_DEPTH = 64_000, 20
 
@@ -98,7 +98,7 @@ class Limits:
     tokens: int = _Default(1_000_000)
     """Input and output tokens over all requests, checked before each request."""
     seconds: float = _Default(600)
-    """Time spent on the model and on tools. Waiting for a person does not count."""
+    """Time spent on the model and on tools, except for tools that declare a long `timeout`."""
     result_bytes: int = _Default(32_000)
     """How much of one result the model sees at once. The journal keeps the whole."""
     history_tokens: int = _Default(150_000)
@@ -282,3 +282,5 @@ class Lease:
     pid: int
     token: str
     seconds: float
+    namespace: int = 0
+    """That of its `pid`, on Linux. Two containers can have the same host name."""

@@ -9,15 +9,20 @@ from typing import Any, Unpack
 
 import pydantic_core
 
-from handrail.core.run import Call, Run, id_of
+from handrail.core.errors import ToolError, UsageError
+from handrail.core.events import Ending
+from handrail.core.run import NO_MODEL, Call, Run, id_of, run_id_of
 from handrail.core.values import Principal
-from handrail.gate import decisions, rehearsal
+from handrail.gate import completion, decisions, rehearsal
 from handrail.gate.assess import Assessor
+from handrail.gate.completion import NOT_GIVEN
 from handrail.gate.decisions import Finding, Person
 from handrail.gate.ledger import Draft
+from handrail.gate.outcomes import Teller
+from handrail.gate.toolset import Toolset
 from handrail.journal import Journal
 from handrail.support.threads import Handover, blocking, in_thread, portal
-from handrail.text import exact_json
+from handrail.text import exact_json, notices
 from handrail.views.audit import Filter, Whose
 
 JournalLike = Journal | str | os.PathLike[str] | None
@@ -104,13 +109,56 @@ class Decider(ABC):
         *,
         by: Person,
         outcome: Finding | None = None,
+        result: Any = NOT_GIVEN,
         retry: bool = False,
         note: str = "",
     ) -> Run:
-        """Say what became of an `unknown` call, or order it started again."""
+        """Say what became of an `unknown` call, or order it started again.
+
+        The model reads `result` as if the tool had returned it. By itself, it means success.
+        """
+        call_id, given = id_of(call_id), None
+        if result is not NOT_GIVEN:
+            outcome = outcome or "succeeded"
+            _, given = self._ending(call_id, result, is_error=outcome == "failed")
         return decisions.settle(
-            self.journal, id_of(call_id), by=by, outcome=outcome, retry=retry, note=note
+            self.journal, call_id, by=by, outcome=outcome, retry=retry, note=note, given=given
         )
+
+    def complete(
+        self,
+        call_id: Call | str,
+        *,
+        result: Any = NOT_GIVEN,
+        error: ToolError | str | None = None,
+        by: Person | None = None,
+    ) -> Run:
+        """Give a deferred call its `result`, or an `error` if the work failed and changed nothing.
+
+        Saying the same again changes nothing, and saying otherwise raises DecisionError.
+        """
+        if (result is NOT_GIVEN) == (error is None):
+            raise UsageError("Complete a call with either result= or error=.")
+        value = result if error is None else error or notices.TOOL_FAILED
+        run, ending = self._ending(id_of(call_id), value, is_error=error is not None)
+        return completion.complete(self.journal, run, ending, by)
+
+    def deferred(self, reference: object = None, **whose: Unpack[Whose]) -> list[Call]:
+        """The calls that wait to be completed, oldest first.
+
+        With a `reference`, the calls that were deferred with it, even if they have ended since.
+        """
+        return completion.find(self.journal, reference, whose)
+
+    def _ending(self, call_id: str, value: Any, *, is_error: bool) -> tuple[Run, Ending]:
+        run = self.journal.run(run_id_of(call_id) or call_id)
+        toolset = self._toolset_for(run, call := run.call(call_id))
+        teller = Teller(call, toolset.secrets, toolset.limits, run.model != NO_MODEL)
+        return run, completion.as_ending(teller, value, is_error=is_error)
+
+    def _toolset_for(self, run: Run, call: Call) -> Toolset:
+        """The toolset whose secrets and limits apply to the result of `call`."""
+        return self._assessor(run).toolset
 
     def cancel(self, run_id: Run | str, *, by: Person | None = None) -> Run:
         """End a run for good, from any process. An effect that has started is left to finish."""

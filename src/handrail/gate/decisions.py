@@ -1,12 +1,14 @@
 """What people decide about calls. Nothing here runs a tool."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal, Unpack
 
 from handrail.core import events as e
 from handrail.core.errors import DecisionError, NotFoundError, UsageError
 from handrail.core.run import Call, Run, id_of, run_id_of
 from handrail.core.values import Principal, tenant_of
+from handrail.gate import outcomes
 from handrail.gate.ledger import Draft, Ledger
 from handrail.gate.upkeep import as_of_now, notice_lapses
 from handrail.journal import Journal
@@ -77,7 +79,9 @@ def settle(
     outcome: Finding | None = None,
     retry: bool = False,
     note: str = "",
+    given: e.Ending | None = None,
 ) -> Run:
+    """`given` holds the result that the person has found, for the model to read."""
     if outcome not in ((None,) if retry else ("succeeded", "failed")):
         raise UsageError('Settle with one of outcome="succeeded", outcome="failed" and retry=True.')
     seen: list[e.CallStarted | None] = []
@@ -88,11 +92,14 @@ def settle(
         if call.status != "unknown" or call.attempt != seen[0]:
             if call.status != outcome:
                 raise _cannot("settle", call, draft.run)
+            if given and call.ending and not outcomes.are_alike(call.ending, given):
+                raise DecisionError(f"Cannot settle {call.id}: it already has another result.")
         elif outcome:
             kind = e.CallSucceeded if outcome == "succeeded" else e.CallFailed
-            draft.add(
-                kind(draft.now, call.id, notices.settled(outcome, clean(note or "")), by=person.id)
-            )
+            said = clean(note or "")
+            found = kind(draft.now, call.id, notices.settled(outcome, said))
+            found = replace(given, notice=notices.finding_note(said)) if given else found
+            outcomes.end(draft, replace(found, by=person.id, source="person"))
         elif draft.run.is_over:
             raise DecisionError(f"Cannot retry {call.id}: its run was cancelled. Give its outcome.")
         elif not call.retry_ordered:
@@ -116,7 +123,7 @@ def cancel(journal: Journal, run_id: str, *, by: Person | None = None) -> Run:
         for call in draft.run.open_calls:
             if call.status in ("waiting", "ready"):
                 draft.add(e.CallRefused(draft.now, call.id, "cancelled", notices.CANCELLED, name))
-            elif call.status == "unknown" and call.declaration.effect == "read":
+            elif call.status in ("unknown", "deferred") and call.declaration.effect == "read":
                 draft.add(e.CallFailed(draft.now, call.id, notices.INTERRUPTED))
             elif call.status == "delegated":
                 draft.add(e.CallFailed(draft.now, call.id, notices.DELEGATE_CANCELLED))
@@ -201,6 +208,8 @@ def _cannot(verb: str, call: Call, run: Run) -> DecisionError:
     state = f"its status is {call.status}"
     if call.status == "unknown":
         state = "it has started, and its outcome is unknown. Find out what happened, then settle it"
+    elif call.status == "deferred":
+        state = "its work goes on in another system. Complete it, with a result or an error"
     elif call.status == "waiting":
         state = "it has not started. Approve or reject it"
     elif call.refusal:

@@ -11,19 +11,24 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from handrail.core.events import Progress
+from handrail.core.events import Progress, StateChanges
 from handrail.core.run import Call
 from handrail.core.values import Lease, Principal
-from handrail.gate import conversation
+from handrail.gate import conversation, leases
 from handrail.gate.ledger import Emit, now
 from handrail.gate.outcomes import Outcome, Teller
 from handrail.support import threads
 from handrail.text import notices
 from handrail.tools import lazy
 from handrail.tools.context import Calls, Context
+from handrail.tools.deferred import Deferred
 from handrail.tools.tool import Tool
 
 _tasks: set[asyncio.Task[None]] = set()  # a loop holds its tasks only weakly
+
+
+async def awaited(pending: Any) -> Any:
+    return await (asyncio.wrap_future(pending) if isinstance(pending, Future) else pending)
 
 
 @dataclass(eq=False)
@@ -53,13 +58,17 @@ class Attempt:
         return self.call.declaration.effect == "read"
 
     @property
+    def is_async(self) -> bool:
+        return self.tool.is_async
+
+    @property
     def has_begun(self) -> bool:
         return self._began is not None
 
     async def execute(self, thread_owner: object) -> Outcome:
         """Run the tool. If its time is up first, the outcome says so."""
         self._began, loop = time.monotonic(), asyncio.get_running_loop()
-        if self.tool.is_async:
+        if self.is_async:
             _tasks.add(task := loop.create_task(self._work_on_loop()))
             task.add_done_callback(_tasks.discard)
             self._cancellable = task
@@ -83,21 +92,23 @@ class Attempt:
             self._cancellable.cancel()
         if self.is_read or not self.has_begun:
             return self.teller.failed(notice, self._seconds())
-        return self.teller.lost(reason, self._seconds())
+        leases.outlive(self.lease, self.outcome)
+        return self.teller.lost(reason, self._seconds(), "tool")
 
-    def _invoke(self, state: dict[str, Any]) -> Any:
+    def _context(self, state: dict[str, Any]) -> Context:
         call, deadline = self.call, now() + timedelta(seconds=self.lease.seconds)
         whose = self.principal, self.deps, call.id, deadline, call.run_id
-        context = Context(*whose, self.calls, state, self._report)
-        return self.tool.invoke(call.arguments_json, context)
+        return Context(*whose, self.calls, state, self._report)
+
+    def _invoke(self, context: Context) -> Any:
+        return self.tool.invoke(self.call.arguments_json, context)
+
+    def _returned(self, value: Any, state: StateChanges) -> Outcome:
+        return self.teller.returned(value, self._seconds(), state)
 
     async def _work_on_loop(self) -> None:
-        async def wait(pending: Any) -> Any:
-            return await (asyncio.wrap_future(pending) if isinstance(pending, Future) else pending)
-
-        self.outcome.set_result(
-            await self._work(lazy.Consumer(wait, partial(asyncio.sleep, 0)), wait)
-        )
+        consumer = lazy.Consumer(awaited, partial(asyncio.sleep, 0))
+        self.outcome.set_result(await self._work(consumer, awaited))
 
     def _work_in_thread(self, loop: asyncio.AbstractEventLoop) -> Outcome | None:
         async def wait(pending: Any) -> Any:
@@ -117,12 +128,13 @@ class Attempt:
     async def _work(self, consumer: lazy.Consumer, wait: Callable[[Any], Any]) -> Outcome | None:
         has_returned, state = False, copy.deepcopy(self.state) if self.state else {}
         try:
-            if inspect.isawaitable(value := self._invoke(state)):  # a plain function may give one
+            value = self._invoke(self._context(state))
+            if inspect.isawaitable(value):  # a plain function may give one
                 value = await wait(value)
             has_returned = True
-            value = await consumer.consumed(value)
+            value = value if isinstance(value, Deferred) else await consumer.consumed(value)
             changes = conversation.changes(self.state, state, self.teller.secrets)
-            return self.teller.returned(value, self._seconds(), changes)
+            return self._returned(value, changes)
         except GeneratorExit:  # the loop has closed, so nothing more can be awaited
             raise
         except BaseException as error:  # even SystemExit, which would stop the whole loop

@@ -49,6 +49,11 @@ class Submission:
         return tuple(call for call in self.calls if call.needs_person)
 
     @property
+    def deferred(self) -> tuple[Call, ...]:
+        """The calls whose results come later. After `complete`, submit the same key again."""
+        return tuple(call for call in self.calls if call.status == "deferred")
+
+    @property
     def results(self) -> list[ToolResult]:
         """One for each call, in order. For a call with no outcome yet, it says so."""
         return [result_so_far(call) for call in self.calls]
@@ -189,6 +194,8 @@ def result_so_far(call: Call) -> ToolResult:
 def _so_far(call: Call) -> str:
     if call.result is not None:
         return call.result
+    if call.status == "deferred":
+        return notices.DEFERRED
     if call.status == "unknown":
         return notices.OUTCOME_UNKNOWN
     return notices.STILL_RUNNING if call.status == "started" else notices.WAITING

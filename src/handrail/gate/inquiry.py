@@ -151,4 +151,6 @@ class Inquiry:
 
     def _too_late(self) -> TimeoutError:
         self.hung.add(self._asked)
-        return TimeoutError(f"It gave no answer within {self.seconds:g} seconds.")
+        return TimeoutError(
+            f"It gave no answer within {self.seconds:g} seconds, which Limits(rule_seconds=) sets."
+        )

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import NotRequired, TypedDict
 
 from handrail.core import events as e
@@ -14,7 +13,6 @@ from handrail.core.run import Call, Run
 from handrail.core.values import Principal
 from handrail.formats import adapt, parsed
 from handrail.formats.foreign import ForeignCall, with_own_keys
-from handrail.gate import upkeep
 from handrail.gate.ledger import now
 from handrail.gate.session import Proposal, Session
 from handrail.text import notices
@@ -66,14 +64,14 @@ class Intake:
     async def take(self, given: Sequence[ForeignCall], key: str) -> list[Call]:
         """Record a whole reply unless its key is known, run what may run, and return its calls."""
         session, given = self.session, self._with_own_keys(given)
-        await session.ledger.commit(upkeep.notice_lapses)
+        await session.catch_up()
         while (known := next((x for x in submissions(session.run) if x.key == key), None)) is None:
             first = len(session.run.calls)
             if await session.submit(self._proposal(given, key), start=True):
                 return await self._run(session.run.calls[first : first + len(given)])
         if not known.matches(self._named(given), given):
             raise UsageError(f"The key {key!r} was already used for other calls in this run.")
-        await session.ledger.commit(partial(upkeep.recover, step=known.step))
+        await session.recover(known.step)
         return await self._run([session.run.call(each.call_id) for each in known.requests])
 
     async def find_one(self, given: ForeignCall, key: str, reply: str) -> Call | Proposal:
@@ -81,13 +79,14 @@ class Intake:
 
         Calls that name the same `reply` share a step, as if they had been submitted together.
         """
-        await (ledger := self.session.ledger).commit(upkeep.notice_lapses)
+        await self.session.catch_up()
+        ledger = self.session.ledger
         [given] = self._with_own_keys([given])
         named, key = self._named([given]), clean(key)
         for known in submissions(ledger.run):
             if known.key.rpartition(":")[0] == key and known.matches(named, [given]):
                 if (call := ledger.run.call(known.requests[0].call_id)).status == "unknown":
-                    await ledger.commit(partial(upkeep.recover, step=call.step))
+                    await self.session.recover(call.step)
                 return ledger.run.call(call.id)
         return self._proposal_in(reply, given, key)
 

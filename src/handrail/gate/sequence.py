@@ -4,7 +4,8 @@ An effect may rest on the effects before it in its reply, as a credit rests on a
 
 The model wrote them all before it saw any result. So once one has failed or been refused, the
 later effects of other tools are skipped, and the model can ask for them again. Calls of one tool,
-such as the e-mails of a mailing, are independent.
+such as the e-mails of a mailing, are independent. For the same reason, an effect waits for the
+deferred work of other tools, but not for that of its own.
 """
 
 import itertools
@@ -25,10 +26,14 @@ def next_batch(run: Run, paused: Collection[str] = (), step: int | None = None) 
     if run.is_over or "started" in [call.status for call in open_calls]:
         return []
     reads: list[Call] = []
-    effect_waits = False
+    effect_waits, deferred = False, set[str]()
     for call in open_calls:
         if call.declaration.effect == "read":
             reads += [call] if call.may_start else []
+        elif call.status == "deferred":
+            deferred.add(call.name)
+        elif deferred - {call.name}:
+            effect_waits = True
         elif not effect_waits and call.id not in paused and (call.may_start or call.delegate_id):
             return reads or [call]
         else:

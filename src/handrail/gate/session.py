@@ -5,8 +5,8 @@ The agent's loop, the standalone Gate and the MCP gateway all bring their calls 
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from handrail.core.family import Lineage
 from handrail.core.messages import ToolCall
 from handrail.core.run import Call, Run
 from handrail.core.values import Lease
-from handrail.gate import leases, outcomes, sequence, upkeep
+from handrail.gate import leases, outcomes, reconciling, sequence, upkeep
 from handrail.gate.assess import Assessor
 from handrail.gate.conversation import Conversation
 from handrail.gate.execute import Attempt
@@ -83,6 +83,23 @@ class Session:
         while calls := sequence.next_batch(self.run, step=step):
             await self.run_calls(calls)
 
+    async def catch_up(self) -> None:
+        """Record lapses, and reconcile the outcomes that they leave unknown."""
+        await self.ledger.commit(partial(upkeep.notice_lapses, will_reconcile=True))
+        await self.reconcile()
+
+    async def recover(self, step: int) -> None:
+        """Take up the unknown calls of one reply: order the safe retries, and reconcile again."""
+        await self.ledger.commit(partial(upkeep.recover, step=step))
+        await self.reconcile(again=[x for x in self.run.open_calls if x.step == step])
+
+    async def reconcile(self, again: Sequence[Call] = ()) -> None:
+        """Ask about each call that awaits it, and once more about the unknown ones in `again`."""
+        for call in self.run.open_calls:
+            is_stuck = call.status == "unknown" and call.needs_person and call in again
+            if call.awaits_reconcile or is_stuck:
+                await reconciling.ask(self.ledger, call, self._lookup(call))
+
     async def trial(self, proposal: Proposal) -> Run:
         """The run as the proposal would leave it. Nothing is recorded."""
         await self._assess(draft := self.ledger.draft(), proposal)
@@ -107,7 +124,7 @@ class Session:
                     return None
                 for call in sequence.first_batch(draft.run) if calls is None else calls:
                     lease = held.enter_context(leases.hold(self._timeout(call, draft.run)))
-                    claim = partial(e.CallStarted, lease=lease)
+                    claim = self._claim(call, lease)
                     if await self._assessor.start(draft, call.id, claim):
                         attempts.append(self._attempt(draft.run, call.id, lease))
                 return draft
@@ -120,6 +137,8 @@ class Session:
                     await self._record(attempt, attempt.interrupted())
                 raise
             await _all(list(map(self._execute, attempts)))
+        if self.run.open_places and attempts:
+            await self.reconcile()
         if landed and calls:
             _raise_if_unchecked(landed)
         return landed is not None
@@ -160,12 +179,33 @@ class Session:
             upkeep.record_later(self.ledger, attempt)
             await self.ledger.commit(conclude)  # one more try, before the run raises
 
-    def _attempt(self, run: Run, call_id: str, lease: Lease) -> Attempt:
+    def _claim(self, call: Call, lease: Lease) -> Callable[..., e.CallStarted]:
+        tool, limit = self._tools.get(call.name), self.toolset.limits.seconds
+        is_long = bool(tool and tool.declares_timeout) and (
+            lease.seconds > DEFAULT_TIMEOUT or lease.seconds >= limit
+        )
+        reconciles = bool(tool and tool.reconcile) and call.declaration.effect != "read"
+        return partial(e.CallStarted, lease=lease, reconciles=reconciles, has_own_time=is_long)
+
+    def _lookup(self, call: Call) -> Attempt | None:
+        tool = self._tools.get(call.name)
+        if not (
+            tool and tool.reconcile and call.attempt and tool.has_fingerprint(call.fingerprint)
+        ):
+            return None
+        kind = partial(reconciling.Lookup, callback=self.toolset.callbacks[id(tool.reconcile)])
+        return self._attempt(
+            self.run, call.id, replace(call.attempt.lease, seconds=tool.timeout), kind
+        )
+
+    def _attempt(
+        self, run: Run, call_id: str, lease: Lease, kind: Callable[..., Attempt] = Attempt
+    ) -> Attempt:
         call, is_pageable = run.call(call_id), notices.READ_RESULT in self._tools
         teller = outcomes.Teller(call, self.toolset.secrets, self.toolset.limits, is_pageable)
         tool = self._tools[call.name]
-        attempt = Attempt(tool, call, lease, teller, run.principal, self._deps, self.ledger.emit)
-        if tool.takes_context:
+        attempt = kind(tool, call, lease, teller, run.principal, self._deps, self.ledger.emit)
+        if tool.takes_context or kind is not Attempt:
             attempt.calls = self._conversation.calls(run, call)
             attempt.state = self._conversation.state(run)
         return attempt
@@ -175,7 +215,8 @@ class Session:
         timeout = tool.timeout if tool else DEFAULT_TIMEOUT
         left = self.toolset.limits.seconds - family.spent(run, self.earlier).seconds
         # An effect gets its whole time: hurrying it would only make its outcome unknown.
-        return min(timeout, left) if call.declaration.effect == "read" else timeout
+        may_be_cut = call.declaration.effect == "read" and not (tool and tool.declares_timeout)
+        return min(timeout, left) if may_be_cut else timeout
 
 
 def _raise_if_unchecked(draft: Draft) -> None:

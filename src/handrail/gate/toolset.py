@@ -25,7 +25,7 @@ class Toolset:
     secrets: Secrets
     limits: Limits
     callbacks: Mapping[int, Callback]
-    """The conditions, reasons, checks and previews, by the id of each function."""
+    """The conditions, reasons, checks, previews and reconcilers, by the id of each function."""
     read: Reader
     """Gives the arguments of an earlier call. An agent's delegates use it too."""
 
@@ -118,8 +118,8 @@ def _callbacks(tools: Mapping[str, Tool[..., Any]], policy: Policy) -> dict[int,
         found[id(function)] = callback
 
     for name, tool in tools.items():
-        for what, function in (("preview", tool.preview), ("check", tool.check)):
-            if function is not None:
+        for what in ("preview", "check", "reconcile"):
+            if (function := getattr(tool, what)) is not None:
                 add(function, f"The {what} of {name}", [name])
     for name, rule in policy.rules:
         for function in rule.functions:

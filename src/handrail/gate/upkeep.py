@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import time
+from datetime import timedelta
 from functools import partial
 
 from handrail.core import events as e
 from handrail.core.errors import HandrailError
-from handrail.core.run import Run
+from handrail.core.run import Call, Run
 from handrail.gate import leases, outcomes, sequence
 from handrail.gate.execute import Attempt
 from handrail.gate.ledger import Draft, Ledger
@@ -15,19 +16,36 @@ from handrail.journal.database import Unavailable
 from handrail.support import shutdown
 from handrail.text import notices
 
+RECONCILE_WITHIN = timedelta(minutes=10)
+"""If no process has taken the run up by then, the call is shown to people after all."""
 _RETRY_SECONDS = 0.25
 _log = logging.getLogger("handrail")
 
 
-def notice_lapses(draft: Draft) -> None:
-    """Record expired approvals, calls whose process has died, and effects to be skipped."""
+def notice_lapses(draft: Draft, *, will_reconcile: bool = False) -> None:
+    """Record what has expired, calls whose process has died, and effects to be skipped."""
     for call in draft.run.open_calls:
         attempt = call.attempt if call.status == "started" else None
         if call.status in ("waiting", "ready") and call.has_expired(draft.now):
             draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
         elif attempt and not leases.is_alive(attempt, draft.now):
-            draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
+            reason = "its process ended before it gave a result"
+            outcomes.leave_open(draft, e.CallLost(draft.now, call.id, reason))
+        elif call.status == "deferred" and call.deferral and draft.now >= call.deferral.expires:
+            lost = e.CallLost(draft.now, call.id, "it was not completed in time", at_work="service")
+            failed = e.CallFailed(draft.now, call.id, notices.NEVER_COMPLETED)
+            draft.add(failed if call.declaration.effect == "read" else lost)
+    for call in () if will_reconcile else draft.run.open_calls:
+        if call.awaits_reconcile and _is_neglected(call, draft):
+            draft.add(outcomes.unreconciled(call, draft.now, "no process has resumed the run"))
     sequence.skip_stranded(draft)
+
+
+def _is_neglected(call: Call, draft: Draft) -> bool:
+    if draft.run.is_over or not call.attempt:
+        return True
+    timeout = call.attempt.at + timedelta(seconds=call.attempt.lease.seconds)
+    return draft.now > (call.deferral.expires if call.deferral else timeout) + RECONCILE_WITHIN
 
 
 def as_of_now(run: Run) -> Run:
@@ -38,11 +56,12 @@ def as_of_now(run: Run) -> Run:
 
 def recover(draft: Draft, step: int | None = None) -> None:
     """Notice lapses, and order another start of each unknown call for which that is safe."""
-    notice_lapses(draft)
+    notice_lapses(draft, will_reconcile=True)
     for call in () if draft.run.is_over else draft.run.open_calls:
         is_safe = call.declaration.effect == "read" or call.declaration.idempotent
-        is_due = call.status == "unknown" and call.needs_person and step in (None, call.step)
-        if is_safe and is_due and not call.has_expired(draft.now):
+        is_due = call.status == "unknown" and not call.retry_ordered and step in (None, call.step)
+        # Work that has expired would only be deferred again, for ever.
+        if is_safe and is_due and not (call.has_expired(draft.now) or call.deferral):
             draft.add(e.RetryOrdered(draft.now, call.id))
 
 

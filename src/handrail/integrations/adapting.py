@@ -78,7 +78,8 @@ class CallState:
 
     @property
     def must_pause(self) -> bool:
-        return self.call.needs_person or (self.call.may_start and self.behind is not None)
+        waits = self.call.needs_person or self.call.status == "deferred"
+        return waits or (self.call.may_start and self.behind is not None)
 
     @property
     def result(self) -> ToolResult:
@@ -88,7 +89,8 @@ class CallState:
     def details(self) -> dict[str, str]:
         """The metadata that the application gets with a pause."""
         behind = {"handrail_waits_for": self.behind.id} if self.behind else {}
-        return {"handrail_call_id": self.call.id, **behind}
+        work = {"handrail_reference": self.call.reference} if self.call.reference else {}
+        return {"handrail_call_id": self.call.id, **behind, **work}
 
 
 class GatedConversation:
@@ -217,6 +219,7 @@ def _ahead_of(call: Call, run: Run) -> list[Call]:
         for other in run.open_calls
         if other.step == call.step
         and other.declaration.effect != "read"
+        and not (other.status == "deferred" and other.name == call.name)
         and run.place(other.id) < run.place(call.id)
     ]
 

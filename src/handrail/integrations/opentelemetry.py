@@ -48,7 +48,7 @@ _FINISH = {
     "malformed": "error",
     "unparsed": "error",
 }
-_CALL_ENDS = e.CallEnded | e.CallLost | e.CallRefused
+_CALL_ENDS = e.CallEnded | e.CallLost | e.CallRefused | e.CallDeferred
 
 
 def instrument(
@@ -146,7 +146,7 @@ class _Tracer:
         earlier = self._journal.earlier(run)
         return {"gen_ai.conversation.id": (earlier.turns or earlier.callers or (run,))[0].id}
 
-    def _call(self, run: Run, event: e.CallEnded | e.CallLost | e.CallRefused) -> None:
+    def _call(self, run: Run, event: e.CallEvent) -> None:
         call = run.call(event.call_id)
         is_offered = call.fingerprint or any(spec.name == call.name for spec in run.start.tools)
         name = call.name if is_offered else "unknown"  # else it is the model's free text
@@ -160,7 +160,10 @@ class _Tracer:
         }
         if call.wire_id:
             attributes["gen_ai.tool.call.id"] = call.wire_id
-        error = None if isinstance(event, e.CallSucceeded) else call.refusal or call.status
+        if isinstance(event, e.CallEnded) and event.source != "tool":
+            attributes["handrail.call.source"] = event.source
+        is_well = isinstance(event, e.CallSucceeded | e.CallDeferred)
+        error = None if is_well else call.refusal or call.status
         if self._content:
             attributes["gen_ai.tool.call.arguments"] = call.arguments_json
             key = "handrail.call.error" if error else "gen_ai.tool.call.result"

@@ -34,7 +34,7 @@ _Family = dict[str, tuple[store.Stored, Run | None]]
 class Erasure:
     erased: tuple[str, ...]
     kept: tuple[str, ...]
-    """The runs that are unfinished, or that have a call that is running or unknown."""
+    """The runs that are unfinished, or that have a call that is running, deferred or unknown."""
     in_doubt: tuple[str, ...]
     """Those of them that have such a call. No option erases them."""
 
@@ -83,7 +83,7 @@ def stand_in(run_id: str, erased: RunErased) -> Run:
 
 def _is_in_doubt(run: Run) -> bool:
     """Erasing it would lose the only record of an effect that may have happened."""
-    return any(call.status in ("started", "unknown") for call in run.calls)
+    return any(call.status in ("started", "deferred", "unknown") for call in run.calls)
 
 
 def _can_go_on(run: Run) -> bool:

@@ -25,10 +25,11 @@ _OPEN = tuple(status for status in TRANSITIONS if status not in FINAL)
 WITH_OPEN_CALLS = f"SELECT DISTINCT run_id FROM handrail_calls WHERE status IN {_OPEN}"
 _OF_OTHER_AGENTS = "SELECT 1 FROM handrail_calls WHERE run_id = run.id AND agent != ?"
 _START = "(SELECT started_at FROM handrail_runs WHERE id = ? AND {})"
-# A started call counts as pending because its process may have died.
-_PENDING_CALLS = "FROM handrail_calls WHERE status IN ('waiting', 'unknown', 'started')"
+# A started call counts as pending because its process may have died, and a deferred one may expire.
+_PENDING_CALLS = "FROM handrail_calls WHERE status IN ('waiting', 'unknown', 'started', 'deferred')"
 _PENDING_RUNS = f"""
-    SELECT run_id {_PENDING_CALLS} AND {{}} AND (status != 'waiting' OR expires > ?) AND (
+    SELECT run_id {_PENDING_CALLS} AND {{}} AND (status != 'waiting' OR expires > ?)
+    AND (status != 'deferred' OR expires <= ?) AND (
         EXISTS (SELECT 1 FROM handrail_runs run WHERE run.id = run_id AND principal = ?)
         OR roles IS NULL OR roles IN ({{}})
     ) GROUP BY run_id ORDER BY min(at)
@@ -39,7 +40,9 @@ _SERVED = (
 _LEFT_TO_SERVER = f"""
     {_SERVED} 'running' UNION {_SERVED} 'waiting' AND id IN (
         SELECT run_id FROM handrail_calls
-        WHERE status IN ('ready', 'started', 'delegated') OR (status = 'waiting' AND expires <= ?)
+        WHERE status IN ('ready', 'started', 'delegated')
+        OR (status IN ('waiting', 'deferred') AND expires <= ?)
+        OR (status = 'unknown' AND expires = at)
     )
 """
 _USAGE = """
@@ -64,6 +67,8 @@ class Search(Whose, total=False):
     tool: str | None
     outcome: CallStatus | None
     """Of a call, to `tool` if that is given."""
+    reference: str | None
+    """Only runs that have a call which was deferred with this."""
     after: str | None
     """The last run of the page before."""
 
@@ -97,11 +102,18 @@ def call_rows(run: Run, changed: Iterable[Call]) -> list[Row]:
         (
             *(run.id, call.id, clean(run.start.agent), _name(call.name)),
             *(call.requested_at and moment(call.requested_at), call.status),
-            *(round(call.seconds * 1e6) or None, call.expires and moment(call.expires)),
-            *(roles_needed(call), tenant_of(run.principal) or ""),
+            *(round(call.seconds * 1e6) or None, _due(call)),
+            *(roles_needed(call), tenant_of(run.principal) or "", call.reference),
         )
         for call in changed
     ]
+
+
+def _due(call: Call) -> str | None:
+    """When the call next needs a process, if nobody acts. To be reconciled, it does at once."""
+    at = call.deferral.expires if call.deferral else call.expires
+    at = call.requested_at if call.awaits_reconcile else at
+    return moment(at) if at else None
 
 
 def roles_needed(call: Call) -> str | None:
@@ -141,6 +153,8 @@ def _tests(scope: Scope, wanted: Search) -> Iterator[Row]:
     if tool or outcome:
         mark = (f"\n{outcome} " if outcome else " ") + (f"{_name(tool)}\n" if tool else "")
         yield "outcomes LIKE ? ESCAPE '/'", "%" + re.sub("([/%_])", r"/\1", mark) + "%"
+    if (reference := wanted.get("reference")) is not None:
+        yield "id IN (SELECT run_id FROM handrail_calls WHERE reference = ?)", clean(reference)
     if after := wanted.get("after"):
         start, values = _START.format(reach), [clean(after), *tenant] * 2
         yield f"started_at <= {start} AND (started_at < {start} OR id < ?)", *values, clean(after)
@@ -152,7 +166,8 @@ def with_pending_calls(cursor: Cursor, scope: Scope, now: datetime, person: Prin
     met = [x for x in needs if x and Terms(json.loads(x)).has_seat_for(person)]
     reach, *tenant = scope.test()
     query = _PENDING_RUNS.format(reach, marks(met))
-    return first_column(cursor.execute(query, (*tenant, moment(now), clean(person.id), *met)))
+    values = (*tenant, moment(now), moment(now), clean(person.id), *met)
+    return first_column(cursor.execute(query, values))
 
 
 def left_to(cursor: Cursor, scope: Scope, agent: str, now: datetime) -> list[str]:

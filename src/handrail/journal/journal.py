@@ -163,7 +163,7 @@ class Journal:
         of_calls = Filter(tool=wanted.pop("tool", None), outcome=wanted.pop("outcome", None))
         of_runs: dict[str, Any] = {**wanted, **of_calls}
         run_ids = self.run_ids(status=status, open_calls=open_calls, **of_runs)
-        found = self._of(wanted)._readable(run_ids)
+        found = self._of(wanted).readable(run_ids)
         if any(of_calls.values()):
             found = (run for run in found if any(records(run, of_calls)))
         return itertools.islice(found, limit)
@@ -310,7 +310,8 @@ class Journal:
         with self._database.transaction(write=False) as cursor:
             return search(cursor, self.scope, *arguments)
 
-    def _readable(self, run_ids: list[str]) -> Iterator[Run]:
+    def readable(self, run_ids: list[str]) -> Iterator[Run]:
+        """These runs, but for any that is altered or erased, which is logged instead."""
         for run_id in run_ids:
             try:
                 yield self.run(run_id)

@@ -29,7 +29,7 @@ TABLES = {
     "handrail_calls": """(
         run_id {text} NOT NULL, id {text} NOT NULL, agent {text} NOT NULL, tool {text} NOT NULL,
         at {text} NOT NULL, status {text} NOT NULL, microseconds BIGINT, expires {text},
-        roles {text}, tenant {text} NOT NULL DEFAULT '', PRIMARY KEY (run_id, id)
+        roles {text}, tenant {text} NOT NULL DEFAULT '', reference {text}, PRIMARY KEY (run_id, id)
     ) {compact}""",
     "handrail_spending": """(
         run_id {text} NOT NULL, call_id {text} NOT NULL, account {text} NOT NULL,
@@ -57,6 +57,7 @@ INDEXES = (
     "ix_handrail_runs_own ON handrail_runs (tenant, principal, started_at)",
     "ix_handrail_runs_served ON handrail_runs (served_by, status) WHERE served_by IS NOT NULL",
     "ix_handrail_calls_status ON handrail_calls (status)",
+    "ix_handrail_calls_reference ON handrail_calls (reference) WHERE reference IS NOT NULL",
     "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",

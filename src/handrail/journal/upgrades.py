@@ -42,7 +42,7 @@ def _to_format_3(database: Database, cursor: Cursor) -> None:
     tenant = f"tenant {database.types['text']} NOT NULL DEFAULT ''"
     added = {
         "runs": [tenant],
-        "calls": ["roles TEXT", tenant],
+        "calls": ["roles TEXT", tenant, f"reference {database.types['text']}"],
         "tokens": [tenant, "attributes TEXT"],
     }
     for table, columns in added.items():  # format 1 had only the first of these tables

@@ -26,10 +26,10 @@ _RUNS = """
 """
 _CALLS = """
     INSERT INTO handrail_calls
-    (run_id, id, agent, tool, at, status, microseconds, expires, roles, tenant)
+    (run_id, id, agent, tool, at, status, microseconds, expires, roles, tenant, reference)
     VALUES {} ON CONFLICT (run_id, id) DO UPDATE
     SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires,
-    roles = excluded.roles
+    roles = excluded.roles, reference = excluded.reference
 """
 
 

@@ -36,7 +36,7 @@ def unfinished(status: str, call_id: str) -> str:
     again = "call again with exactly the same arguments"
     if status == "unknown":
         return f"{notices.OUTCOME_UNKNOWN} Its id in Handrail's inbox is {call_id}."
-    if status == "started":
+    if status in ("started", "deferred"):
         return f"This call is still running. For its result, {again}: it will not run twice."
     return (
         f"Not run yet: approval is pending in Handrail's inbox, as call {call_id}. Tell the user, "

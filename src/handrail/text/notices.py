@@ -122,6 +122,11 @@ _INVALID = "Not run: the arguments are invalid."
 _ADVICE = re.compile(r" Do not (?:ask|try|call)| Tell the user|\nCorrect them|\nCall again")
 WAITING = "Not run yet: it waits for a person. Do not ask again. Tell the user that it is pending."
 STILL_RUNNING = "This call is still running. Do not ask again."
+DEFERRED = (
+    "This call has started, and its result comes later. Do not ask again, and do not say that it "
+    "is done. Tell the user that it is under way."
+)
+NEVER_COMPLETED = "The work was started, but no result came in time."
 NO_REQUESTER = "Not run: this needs approval by someone other than the user, who is not known."
 NOBODY_TO_CONFIRM = "Not run: the user must confirm this, and is not signed in. Tell the user."
 
@@ -289,6 +294,10 @@ def cut(size: int, call_id: str | None, offset: int) -> str:
 
 def attached(name: str) -> str:
     return f"[file: {name}]"
+
+
+def finding_note(note: str) -> str:
+    return f"[A person supplied this result, with the note: {note}]\n" if note else ""
 
 
 def settled(outcome: str, note: str) -> str:

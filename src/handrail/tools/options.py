@@ -25,11 +25,16 @@ class Options(TypedDict, total=False):
     idempotent: bool
     """Running it twice with one idempotency key has the effect of running it once."""
     timeout: float
-    """Seconds that the gate waits for a result."""
+    """Seconds that the gate waits for a result. No limit of the run cuts them short."""
     preview: Callable[..., str | Awaitable[str]]
     """Says what a call will do, for the approver. It names the arguments that it needs."""
     check: Callable[..., object]
     """Raises ToolError to refuse a call before anyone is asked. It names the arguments it needs."""
+    reconcile: Callable[..., object]
+    """Asks the real system when an outcome is unknown. It names the arguments that it needs.
+
+    It returns the result if the effect happened, and raises ToolError if it did not and cannot.
+    """
 
 
 def declaration(spec: ToolSpec, options: Options) -> Declaration:
@@ -42,6 +47,8 @@ def declaration(spec: ToolSpec, options: Options) -> Declaration:
             f'The effect of tool {spec.name} must be "read", "write" or "irreversible", '
             f"not {effect!r}."
         )
+    if effect == "read" and options.get("reconcile"):
+        raise UsageError(f"Tool {spec.name} only reads, so it has no effect to reconcile.")
     given = options.get("targets", ())
     targets = (given,) if isinstance(given, str) else tuple(sorted(given))
     for target in targets:

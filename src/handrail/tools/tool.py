@@ -84,6 +84,7 @@ class Tool(Generic[P, R]):
         self.declaration, self.timeout = declaration(spec, options), timeout(spec, options)
         self.takes_context = isinstance(signature, Signature) and signature.takes_context
         self.preview, self.check = options.get("preview"), options.get("check")
+        self.reconcile, self.declares_timeout = options.get("reconcile"), "timeout" in options
         self._stub: Callable[[dict[str, Any]], Any] | None = None
         self._alias_of: Tool[..., Any] | None = None
         self._options, self._signature = options, signature
@@ -146,7 +147,7 @@ class Tool(Generic[P, R]):
     def stubbed(self, handler: Callable[[dict[str, Any]], Any]) -> "Tool[..., Any]":
         """A copy of the tool that validates as usual but runs `handler` instead."""
         other = copy.copy(self)
-        other.__class__, other._stub = Tool, handler
+        other.__class__, other._stub, other.reconcile = Tool, handler, None
         other.declaration = replace(self.declaration, delegates=False)
         other.__dict__.pop("fingerprint", None)
         return other

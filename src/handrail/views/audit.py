@@ -48,7 +48,7 @@ class Record:
     approved_at: datetime | None
     edited: bool
     decided_by: str | None
-    """Who rejected, cancelled, settled or retried it."""
+    """Who rejected, cancelled, settled, completed or retried it."""
     outcome: CallStatus
     succeeded_late: bool
     """An attempt took effect after the call had been settled or started again."""
@@ -60,6 +60,10 @@ class Record:
     tenant: str | None
     signatures: list[dict[str, str]]
     """Each yes to these arguments, with its `at`, `by` and `note`. `approved_by` gave the last."""
+    reference: str | None
+    """What the tool gave to `Deferred`."""
+    result_source: str | None
+    """Where the result came from: `tool`, `completion`, `reconcile` or `person`."""
 
 
 def principal_id(whose: Whose) -> str | None:
@@ -85,6 +89,11 @@ def records(run: Run, wanted: Filter) -> Iterator[Record]:
 def is_within(at: datetime, wanted: Filter) -> bool:
     since, until = wanted.get("since"), wanted.get("until")
     return (since is None or at >= since) and (until is None or at < until)
+
+
+def _source(ending: e.CallEnded) -> str:
+    """Before format 3, only `by` told a person's finding from a tool's result."""
+    return "person" if ending.by and ending.source == "tool" else ending.source
 
 
 def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
@@ -116,4 +125,6 @@ def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
         ],
         tenant=tenant_of(run.principal),
         signatures=[{"at": x.at.isoformat(), "by": x.by, "note": x.note} for x in call.signatures],
+        reference=call.reference,
+        result_source=_source(call.ending) if call.ending else None,
     )

@@ -184,7 +184,8 @@ def _messages(
 
 
 def result(call: Call, limit: int | None = None, with_files: bool = True) -> ToolResult:
-    text = notices.OUTCOME_UNKNOWN if call.result is None else call.result
+    unended = notices.DEFERRED if call.status == "deferred" else notices.OUTCOME_UNKNOWN
+    text = unended if call.result is None else call.result
     if limit and len(text.encode()) > limit:
         text = page(call.whole or text, 0, limit, call.id)
     is_error = call.status != "succeeded"

@@ -14,6 +14,7 @@ from handrail.text.strings import shorten
 TONES = {
     **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),
     **dict.fromkeys(["waiting", "signed", "unknown", "retry", "late", "sent back"], "open"),
+    **dict.fromkeys(["deferred", "early"], "open"),
     **dict.fromkeys(["refused", "attempt", "error", "failed", "cancelled"], "bad"),
 }
 
@@ -63,7 +64,13 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "attempt", f"by {person(event.person)} to {event.decision}: {event.reason}"
         case e.CallEnded():
             label = "result" if isinstance(event, e.CallSucceeded) else "error"
-            return label, (f"settled{by}: " if by else "") + (event.whole or event.result)
+            how = {"completion": "completed", "reconcile": "reconciled"}.get(event.source)
+            how = f"{how or 'settled'}{by}: " if how or by else ""
+            return label, how + event.notice + (event.whole or event.result)
+        case e.CallDeferred():
+            return "deferred", f"as {event.reference}, until {event.expires:%Y-%m-%d %H:%M} UTC"
+        case e.CompletedEarly():
+            return "early", "it was completed before the tool had returned"
         case e.CallLost():
             return "unknown", event.reason
         case e.RetryOrdered():

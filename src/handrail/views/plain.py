@@ -30,6 +30,8 @@ class CallData(TypedDict):
     unsourced: tuple[Figure, ...]
     attempt: str | None
     """When the call was last started."""
+    reference: str | None
+    """What its tool gave to `Deferred`."""
     needs: list[Signer]
     """Whose yes a waiting call still lacks."""
     signed_by: list[str]
@@ -49,6 +51,7 @@ class RunData(TypedDict):
     unsourced: tuple[Figure, ...]
     calls: list[CallData]
     pending: list[CallData]
+    deferred: list[CallData]
     usage: Usage
     error: str | None
 
@@ -90,6 +93,7 @@ def run_data(run: Run) -> RunData:
         "unsourced": run.unsourced,
         "calls": [call_data(call, run) for call in run.calls],
         "pending": [call_data(call, run) for call in run.pending],
+        "deferred": [call_data(call, run) for call in run.deferred],
         "usage": run.usage,
         "error": run.error,
     }

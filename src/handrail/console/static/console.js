@@ -21,11 +21,12 @@ const forms = {
   async decision(form, button) {
     const path = `/api/calls/${part(form.dataset.call)}`;
     const note = form.elements.note.value;
+    const result = (button.value !== "retry" && form.elements.result?.value) || undefined;
     const done = await (button.value === "approve"
       ? call(`${path}/approve`, `{"note": ${JSON.stringify(note)}, "version": "${form.dataset.version}", "arguments": {${edits(form).map(written)}}}`)
       : button.value === "reject"
         ? call(`${path}/reject`, { note })
-        : call(`${path}/settle`, { note, outcome: button.value, attempt: form.dataset.attempt }));
+        : call(`${path}/settle`, { note, result, outcome: button.value, attempt: form.dataset.attempt }));
     const verb = button.dataset.said ?? { approve: "Approved", reject: "Rejected" }[button.value] ?? "Settled";
     const isLeft = !done.goes_on && done.status === "running";
     const more = done.needs.length ? " It still needs a second person." : isLeft ? " Its own program must resume the run." : "";

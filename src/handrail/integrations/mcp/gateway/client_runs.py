@@ -154,7 +154,7 @@ def submission(untrusted: str = "") -> e.CallsSubmitted:
 
 def is_old_news(run: Run, call: Call, last_effect: datetime | None = None) -> bool:
     """Long after its result, or after a later effect, the same call is a new wish and no retry."""
-    if call.status not in ("succeeded", "failed"):
+    if call.status not in ("succeeded", "failed") or call.deferral:
         return False
     own = [
         x for x in run.events if isinstance(x, e.CallEnded | e.CallLost) and x.call_id == call.id

@@ -4,13 +4,11 @@ import asyncio
 import contextlib
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 
 from handrail.core import events as e
 from handrail.core.errors import ToolError
 from handrail.core.messages import ToolCall
 from handrail.core.values import Principal
-from handrail.gate import upkeep
 from handrail.gate.session import Proposal, Session
 from handrail.gate.toolset import Toolset
 from handrail.integrations.mcp import relaying
@@ -104,6 +102,8 @@ class Dispatcher:
             self._untold.setdefault(job.key, job)
             await approving.wait(job, session, call, self.principal, self._wait)
         if job.is_heard:
+            if self.runs.is_own(session.run):  # other credentials could not see the effect
+                await session.reconcile()
             await session.run_step(call.step)
         call = session.run.call(call_id)
         if call.attempt and call.declaration.effect != "read" and not job.had_ended:
@@ -124,9 +124,11 @@ class Dispatcher:
         """Join a retry to its call, or else give up its place so that it is taken as a new call."""
         step = session.run.call(call_id).step
         try:
-            await approving.catch_up(session)
             if self.runs.is_own(session.run):
-                await session.ledger.commit(partial(upkeep.recover, step=step))
+                await session.ledger.refresh()
+                await session.recover(step)
+            else:
+                await approving.catch_up(session)
         except Erased:  # which a call that may have had its effect never is
             job.place = None
         call = job.call

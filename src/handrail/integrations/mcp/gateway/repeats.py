@@ -136,6 +136,6 @@ def _began(call: Call) -> datetime:
 def _counts_until(call: Call) -> datetime | None:
     """After a pause, to do again what is known to be done is a new wish, as in a new prompt."""
     has_effect = call.declaration.effect != "read" and call.attempt and not call.changed_nothing
-    if has_effect and call.status == "succeeded":
+    if has_effect and call.status == "succeeded" and not call.deferral:
         return _began(call) + timedelta(seconds=call.seconds + client_runs.PAUSE_SECONDS)
     return _began(call) + REMEMBERED if has_effect or call.refusal == "rejected" else None
