@@ -35,6 +35,8 @@ class Options(TypedDict, total=False):
 
     It returns the result if the effect happened, and raises ToolError if it did not and cannot.
     """
+    directory: Callable[..., bool | Awaitable[bool]]
+    """Says whether you know its argument `target`, so that a call to it raises no alarm."""
 
 
 def declaration(spec: ToolSpec, options: Options) -> Declaration:

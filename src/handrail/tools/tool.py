@@ -85,6 +85,7 @@ class Tool(Generic[P, R]):
         self.takes_context = isinstance(signature, Signature) and signature.takes_context
         self.preview, self.check = options.get("preview"), options.get("check")
         self.reconcile, self.declares_timeout = options.get("reconcile"), "timeout" in options
+        self.directory = options.get("directory")
         self._stub: Callable[[dict[str, Any]], Any] | None = None
         self._alias_of: Tool[..., Any] | None = None
         self._options, self._signature = options, signature
