@@ -103,13 +103,16 @@ class Handrail(Runtime):
     """
 
     signers: tuple[str, ...] = ("alice",)
+    at_once = 1
 
     def __init__(
         self, killer: Killer, clients: tuple[str, ...] = CLIENTS, postgres: str = ""
     ) -> None:
         def reply(request: Request) -> Any:
-            paid = sum(isinstance(x, ToolResult) and not x.is_error for x in request.messages)
-            return call("pay", client=clients[paid]) if paid < len(clients) else "Done."
+            results = (x for x in request.messages if isinstance(x, ToolResult))
+            paid = {x.text.partition(":")[0] for x in results if not x.is_error}
+            calls = [call("pay", client=client) for client in clients if client not in paid]
+            return calls[: self.at_once] or "Done."
 
         def recorded(appends: Any, *_: Any) -> list[str]:
             landed = (self.journal.run(append.run.id) for append in appends)
@@ -158,8 +161,8 @@ class Handrail(Runtime):
             self.agent.approve(waiting, by=self.signers[len(waiting.signatures)])
             return
         log("unknown", "")  # a person looks at the bank's statement
-        if waiting.arguments["client"] in lines("effects"):
-            self.agent.settle(waiting, by="alice", outcome="succeeded")
+        if (client := waiting.arguments["client"]) in lines("effects"):
+            self.agent.settle(waiting, by="alice", result=f"{client}:on the statement")
         else:
             self.agent.settle(waiting, by="alice", retry=True)
 
@@ -204,6 +207,28 @@ class Signed(Reconciled):
         return [approvers("pay", count=2)]
 
 
+class Batched(Reconciled):
+    """Both refunds are asked for together, and approved in one decision."""
+
+    at_once = len(CLIENTS)
+    prepare = Handrail.prepare
+
+    def __init__(self, killer: Killer, _: object = None, postgres: str = "") -> None:
+        super().__init__(killer, CLIENTS, postgres)
+
+    def attend(self, run: Run) -> None:
+        assert run.pending == run.open_calls  # no kill leaves half of a batch approved
+        self.agent.approve(run.pending, by="alice")
+
+    def race(self) -> None:
+        calls = self.journal.run(self.journal.run_ids()[0]).calls
+        self.agent.resume(self.agent.approve(calls, by=str(os.getpid())))
+
+    def check(self) -> None:
+        super().check()
+        assert set(lines("effects")) == set(CLIENTS)
+
+
 class Completed(Reconciled):
     """The bank only accepts a refund, and gives its result later.
 
@@ -223,13 +248,15 @@ class Completed(Reconciled):
     def attend(self, run: Run) -> None:
         if not run.deferred:
             return super().attend(run)
-        self.agent.complete(run.deferred[0], result=f"completed by {os.getpid()}")
+        (deferred,) = run.deferred
+        self.agent.complete(deferred, result=f"{deferred.arguments['client']}:{os.getpid()}")
 
     def race(self) -> None:
         Handrail.race(self)
+        result = f"{CLIENTS[0]}:{os.getpid()}"
         with contextlib.suppress(DecisionError):
-            self.agent.complete(f"{self.journal.run_ids()[0]}-1", result=str(os.getpid()))
-            log("accepted", str(os.getpid()))
+            self.agent.complete(f"{self.journal.run_ids()[0]}-1", result=result)
+            log("accepted", result)
         self.begin()
 
     def check(self) -> None:
@@ -286,6 +313,7 @@ SCENARIOS = {
     "handrail": Handrail,
     "reconcile": Reconciled,
     "signatures": Signed,
+    "batch": Batched,
     "complete": Completed,
 }
 RUNTIMES = {
@@ -342,7 +370,7 @@ def crashes(runtime: Any, kills: int, seed: int) -> Counter[str]:
 
 
 def races(runtime: Any, rounds: int) -> Counter[int]:
-    """How many rounds had each number of executions."""
+    """How many rounds had each number of executions of one effect."""
 
     def race(start: int, opened: int) -> None:
         racer = runtime(Killer(), CLIENTS[:1])
@@ -360,7 +388,7 @@ def races(runtime: Any, rounds: int) -> Counter[int]:
             assert [wait(racer) for racer in racers] == [0] * RACERS
             os.close(start)
             assert wait(fork(folder, lambda: runtime(Killer(), CLIENTS[:1]).check())) == 0
-            executions[len(lines(f"{folder}/effects"))] += 1
+            executions[max(Counter(lines(f"{folder}/effects")).values(), default=0)] += 1
     return executions
 
 

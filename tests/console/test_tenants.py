@@ -119,7 +119,7 @@ def test_another_tenant_gets_nothing_and_changes_nothing(route, serve):
     keyed = full.post("/api/runs", json={"prompt": f"look {SECRET}"}, headers=KEY).json()["id"]
     acme.runs["keyed"] = reaches(full, keyed, "done")["id"]
     simulation = full.post("/api/simulations", json={"scenario": "weather"}).json()["id"]
-    endless = ("waiting", "unknown") if route.endswith("/events") else ()
+    endless = ("waiting", "unknown", "deferred") if route.endswith("/events") else ()
     run_ids = [run_id for state, run_id in acme.runs.items() if state not in endless]
     values = {"run_id": run_ids, "call_id": acme.calls, "name": [simulation], "number": [1]}
 

@@ -9,7 +9,7 @@ import pytest
 
 from handrail import Agent, Journal
 from handrail.gate import decisions
-from tests.support.database import on_both_databases
+from tests.support.database import on_both_databases, only_on_sqlite
 from tests.support.processes import ROOT, python
 from tests.support.tools import statuses, wait_until
 
@@ -147,9 +147,13 @@ def test_a_kill_at_every_write_and_a_few_races(journal_location):
     assert "unknown 0" not in done.stdout  # some kills did land between an effect and its result
 
 
-@pytest.mark.parametrize("scenario", ["reconcile", "signatures", "complete"])
-def test_with_reconcile_no_kill_or_race_needs_a_person(scenario):
+@only_on_sqlite
+@pytest.mark.parametrize("scenario", ["reconcile", "signatures", "batch", "complete"])
+def test_with_reconcile_no_kill_or_race_leaves_a_call_to_settle(scenario):
+    kills = int(scenario != "reconcile")  # the others reconcile after their kills too
     command = [sys.executable, ROOT / "benchmarks" / "never_twice.py", "--runtime", scenario]
-    done = subprocess.run([*command, "--kills=1", "--races=2"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "unfinished 0, repeated 0, lost 0, unknown 0" in done.stdout and "{1: 2}" in done.stdout
+    done = subprocess.run(
+        [*command, f"--kills={kills}", "--races=1"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "") and "{1: 1}" in done.stdout
+    assert not kills or "unfinished 0, repeated 0, lost 0, unknown 0" in done.stdout

@@ -12,7 +12,7 @@ from decimal import Decimal
 
 import pytest
 
-from handrail import Gate, Principal, ToolError, ask, deny, tool
+from handrail import Deferred, Gate, Principal, ToolError, ask, deny, tool
 from handrail.core.errors import DecisionError
 from handrail.core.messages import ToolCall
 from handrail.policy import approvers, confirm
@@ -679,3 +679,16 @@ def test_the_sdks_limit_on_concurrency_keeps_a_reply_together(provider):
     provider.script([call("debit", amount=1), call("credit", amount=2)], "Done.")
     assert next(openai_agents(gate := books.gate, tool_execution=one_at_a_time)) == "Done."
     assert [(each.status, each.step) for each in calls_in(gate)] == [("succeeded", 1)] * 2
+
+
+@everywhere
+def test_deferred_work_pauses_the_framework_until_it_is_completed(framework, provider):
+    gate = Gate([tool(lambda: Deferred("job"), name="export", effect="write")])
+    provider.script(call("export"), "Done.")
+    steps = framework(gate)
+    if framework is not openai_agents:  # which cannot pause once a tool has run
+        assert (next(steps), next(steps)) == (None, None)
+        gate.complete(gate.deferred("job")[0], result="412 rows")
+    assert next(steps) == "Done." and len(gate.deferred("job")) == 1
+    told = "under way" if framework is openai_agents else "412 rows"
+    assert told in provider.requests[-1]["messages"][-1]["content"]

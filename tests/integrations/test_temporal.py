@@ -6,13 +6,14 @@ import os
 import runpy
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from temporalio import activity
 from temporalio.client import Client
 
-from handrail import Agent, Journal, Tool
+from handrail import Agent, Deferred, Journal, Tool
 from handrail.integrations.temporal import Workers, work
 from handrail.support.threads import portal
 from handrail.testing import ScriptedModel, call
@@ -24,7 +25,7 @@ pytestmark = [pytest.mark.temporal, pytest.mark.postgres]
 APP = """
 import os
 from datetime import timedelta
-from handrail import Agent, tool
+from handrail import Deferred, Agent, tool
 from handrail.core.errors import ModelError
 from handrail.policy import approvers
 from handrail.testing import ScriptedModel, call
@@ -186,3 +187,14 @@ def test_workers_are_killed_and_the_database_restarts():
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "kills 1, restarts 1" in done.stdout and "stranded 0, repeated 0, lost 0" in done.stdout
+
+
+def test_a_timer_ends_deferred_work_and_the_worker_reconciles_it(agent, address):
+    def begin(_):
+        return Deferred("job", expires=timedelta(seconds=1))
+
+    export = Tool.from_schema("export", "", {}, begin, effect="write", reconcile=lambda: "Found.")
+    agent = Agent(ScriptedModel(call("export"), "Done."), [export], name=agent.name)
+    with working(agent, address, sweep=3600) as workers:
+        workers.hand_over(run := agent.submit("Go."))
+        assert reaches(agent, run.id, "done").calls[0].result == "Found."

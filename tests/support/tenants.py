@@ -5,13 +5,13 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 
-from handrail import Agent, Journal, Principal, deny, tool
+from handrail import Agent, Deferred, Journal, Principal, deny, tool
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply, ToolResult
 from handrail.models import Model
 from handrail.testing import call
 
-ROLES = ("ask", "approve", "audit")
+ROLES = ("ask", "approve", "audit", "complete")
 SECRET = "acmes-secret"
 
 
@@ -29,6 +29,12 @@ def refund(order: str) -> str:
 def crash(order: str) -> str:
     """Lose the outcome."""
     raise OSError(order)
+
+
+@tool(effect="write")
+def export(order: str) -> Deferred:
+    """End later."""
+    return Deferred("job")
 
 
 @tool(effect="read")
@@ -51,8 +57,9 @@ class Obedient(Model):
         return Reply(calls=(call(name, order=order),)) if order else Reply("Hello.")
 
 
-agent = Agent(Obedient(), [refund, crash, look], journal=":memory:")
-stricter = Agent(Obedient(), [refund, crash, look], rules=[deny(look)], journal=":memory:")
+TOOLS = [refund, crash, export, look]
+agent = Agent(Obedient(), TOOLS, journal=":memory:")
+stricter = Agent(Obedient(), TOOLS, rules=[deny(look)], journal=":memory:")
 
 
 @dataclass
@@ -70,7 +77,7 @@ class Acme:
         verbs = dict.fromkeys(done, "look") | {"waiting": "refund", "unknown": "crash"}
         runs = {
             state: own.run(f"{verb} {SECRET}", principal=ann("acme")).id
-            for state, verb in (verbs | {"failed": "fail"}).items()
+            for state, verb in (verbs | {"failed": "fail", "deferred": "export"}).items()
         }
         journal.erase(run_id=runs["erased"], by="dpo")
         token = journal.tokens.create(ann("acme"))

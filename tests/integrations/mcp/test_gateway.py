@@ -13,7 +13,7 @@ import mcp_types as types
 import pytest
 from mcp import Client, MCPError
 
-from handrail import Agent, Context, File, Journal, Principal, allow, tool
+from handrail import Agent, Context, Deferred, File, Journal, Principal, allow, tool
 from handrail.gate import decisions
 from handrail.gate.ledger import now
 from handrail.integrations.mcp.gateway import Gateway, approving, client_runs, repeats
@@ -557,3 +557,23 @@ async def test_python_tools_with_their_annotations_progress_and_files(mode):
     ]
     assert (result.structured_content["total"], result.content[1].mime_type) == ("0.1", "image/png")
     assert reports == [(1, None, "Drawing")]
+
+
+@at_home
+async def test_a_retry_gets_the_result_of_deferred_work_however_late(monkeypatch):
+    export = tool(lambda: Deferred("job"), name="export", effect="write")
+    agent = Agent("local", [export])
+    async with client_of([export], rules=[allow(export)]) as client:
+        for _ in range(2):
+            assert "still running" in said(await client.call_tool("export"))
+        await in_thread(lambda: agent.complete(agent.deferred()[0], result="412 rows"))
+        monkeypatch.setattr(client_runs, "PAUSE_SECONDS", 0)
+        assert "412 rows" in said(await client.call_tool("export"))
+    assert len(agent.deferred("job")) == 1
+
+
+@at_home
+async def test_a_lost_outcome_is_reconciled():
+    pay = tool(lambda: 1 / 0, name="pay", effect="write", reconcile=lambda: "Found.")
+    async with client_of([pay], rules=[allow(pay)]) as client:
+        assert said(await client.call_tool("pay")) == "Found."
