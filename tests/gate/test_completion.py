@@ -73,8 +73,10 @@ def test_an_error_frees_the_budget_drops_the_state_and_skips_later_effects(scrip
 
 
 def test_calls_of_one_tool_are_under_way_together_but_a_repeat_asks(scripted):
-    run = scripted([exporter()], [EXPORT, call("export", month="June"), EXPORT]).run("Go.")
-    assert statuses(run) == ["deferred", "deferred", "waiting"]
+    calls = [EXPORT, call("export", month="June"), EXPORT]
+    stateless = exporter(before=lambda context: context.state.clear())
+    assert statuses(scripted([stateless], calls).run("Go.")) == ["deferred", "deferred", "waiting"]
+    assert statuses(scripted([exporter()], calls).run("Go.")) == ["deferred", "ready", "waiting"]
 
 
 def test_the_same_again_changes_nothing_and_a_contradiction_raises(scripted):

@@ -4,8 +4,7 @@ An effect may rest on the effects before it in its reply, as a credit rests on a
 
 The model wrote them all before it saw any result. So once one has failed or been refused, the
 later effects of other tools are skipped, and the model can ask for them again. Calls of one tool,
-such as the e-mails of a mailing, are independent. For the same reason, an effect waits for the
-deferred work of other tools, but not for that of its own.
+such as the e-mails of a mailing, are independent.
 """
 
 import itertools
@@ -26,19 +25,25 @@ def next_batch(run: Run, paused: Collection[str] = (), step: int | None = None) 
     if run.is_over or "started" in [call.status for call in open_calls]:
         return []
     reads: list[Call] = []
-    effect_waits, deferred = False, set[str]()
+    effect_waits, deferred = False, list[Call]()
     for call in open_calls:
         if call.declaration.effect == "read":
             reads += [call] if call.may_start else []
         elif call.status == "deferred":
-            deferred.add(call.name)
-        elif deferred - {call.name}:
+            deferred.append(call)
+        elif effect_waits or not all(may_overtake(call, each) for each in deferred):
             effect_waits = True
-        elif not effect_waits and call.id not in paused and (call.may_start or call.delegate_id):
+        elif call.id not in paused and (call.may_start or call.delegate_id):
             return reads or [call]
         else:
             effect_waits = True
     return reads
+
+
+def may_overtake(call: Call, earlier: Call) -> bool:
+    """An effect need not wait for its own tool's deferred work, unless that changes the state."""
+    work = earlier.deferral if earlier.status == "deferred" else None
+    return work is not None and earlier.name == call.name and not work.state
 
 
 def first_batch(run: Run) -> list[Call]:

@@ -123,7 +123,8 @@ class Session:
                 attempts.clear()
                 if proposal and not await self._assess(draft, proposal):
                     return None
-                for call in sequence.first_batch(draft.run) if calls is None else calls:
+                batch = sequence.first_batch(draft.run) if calls is None else calls
+                for call in self._with_one_stateful(batch):
                     lease = held.enter_context(leases.hold(self._timeout(call, draft.run)))
                     claim = self._claim(call, lease)
                     if await self._assessor.start(draft, call.id, claim):
@@ -189,15 +190,16 @@ class Session:
         return partial(e.CallStarted, lease=lease, reconciles=reconciles, has_own_time=is_long)
 
     def _lookup(self, call: Call) -> Attempt | None:
-        tool = self._tools.get(call.name)
-        if not (
-            tool and tool.reconcile and call.attempt and tool.has_fingerprint(call.fingerprint)
-        ):
+        tool, start = self._tools.get(call.name), call.attempt
+        if not (start and tool and tool.reconcile and tool.has_fingerprint(call.fingerprint)):
             return None
         kind = partial(reconciling.Lookup, callback=self.toolset.callbacks[id(tool.reconcile)])
-        return self._attempt(
-            self.run, call.id, replace(call.attempt.lease, seconds=tool.timeout), kind
-        )
+        return self._attempt(self.run, call.id, replace(start.lease, seconds=tool.timeout), kind)
+
+    def _with_one_stateful(self, batch: Sequence[Call]) -> Sequence[Call]:
+        """Tools that use the state take turns, or one would write over another's count."""
+        stateful = [x.id for x in batch if x.name in self.toolset.stateful] if batch[1:] else []
+        return [call for call in batch if call.id not in stateful[1:]]
 
     def _attempt(
         self, run: Run, call_id: str, lease: Lease, kind: Callable[..., Attempt] = Attempt

@@ -18,7 +18,7 @@ from handrail.core.run import Call, Run
 from handrail.core.values import ToolSpec
 from handrail.formats.adapt import wire_name
 from handrail.formats.foreign import ForeignCall
-from handrail.gate import upkeep
+from handrail.gate import sequence, upkeep
 from handrail.gate.gate import Gate, effects_of, journal_id, open_intake, result_so_far
 from handrail.gate.intake import Conversation, Intake, calls_by_key
 from handrail.gate.ledger import Draft
@@ -219,7 +219,7 @@ def _ahead_of(call: Call, run: Run) -> list[Call]:
         for other in run.open_calls
         if other.step == call.step
         and other.declaration.effect != "read"
-        and not (other.status == "deferred" and other.name == call.name)
+        and not sequence.may_overtake(call, other)
         and run.place(other.id) < run.place(call.id)
     ]
 
