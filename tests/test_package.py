@@ -34,6 +34,7 @@ def test_the_public_names():
             "Call",
             "Context",
             "DecisionError",
+            "Deferred",
             "File",
             "Gate",
             "Grant",
