@@ -9,6 +9,7 @@ from handrail import Context, DecisionError, Deferred, Gate, Journal, ToolError,
 from handrail.agent import due
 from handrail.core.errors import UsageError
 from handrail.gate import decisions, leases, upkeep
+from handrail.gate.ledger import now
 from handrail.testing import call
 from handrail.tools.results import RemoteError
 from tests.support.processes import python
@@ -144,6 +145,19 @@ def test_the_process_that_resumes_after_a_kill_asks(find, status, killed, script
     assert due.can_move(killed) and not decisions.inbox(Journal())
     run = scripted([payer(find)], "Done.").resume(killed)
     assert statuses(run) == [status] and run.calls[0].changed_nothing == (status == "failed")
+
+
+def test_a_server_takes_up_a_run_whose_other_call_waits_for_a_person(scripted):
+    agent = scripted([payer(lambda: "Found."), tool(lambda: None, name="ask")], [PAY, call("ask")])
+    agent.journal.subscribe(lambda run, _: served.append(due_now(run)))
+    served = []
+
+    def due_now(run):
+        ids = agent.journal.served_run_ids(agent.name, now())
+        return run.status == "waiting" and statuses(run)[0] == "unknown" and ids == [run.id]
+
+    agent.resume(agent.submit("Go."))
+    assert any(served)
 
 
 def test_a_process_in_another_container_is_not_known_to_be_dead(killed, scripted, monkeypatch):
