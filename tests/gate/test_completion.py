@@ -194,6 +194,16 @@ def test_a_bad_deferral_is_named(bad):
         Deferred(**{"reference": "job"} | bad)
 
 
+def test_the_conversation_goes_on_and_hears_the_result(scripted):
+    agent = scripted([exporter()], EXPORT, "Under way.", "It is done.")
+    first = agent.run("Go.")
+    second = agent.run("Any news?", continuing=first)
+    assert agent.model.results[0].text == notices.DEFERRED
+    assert agent.complete(first.deferred[0], result="412 rows").status == "running"
+    agent.run("And now?", continuing=second)
+    assert "412 rows" in repr(agent.model.requests[-1].messages)
+
+
 def test_a_delegates_call_makes_its_caller_wait(scripted):
     clerk = scripted([exporter()], EXPORT, "Exported.", name="clerk")
     agent = scripted([clerk.as_tool("Exports.")], call("clerk", task="Export."), "Done.")

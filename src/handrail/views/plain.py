@@ -52,6 +52,8 @@ class RunData(TypedDict):
     calls: list[CallData]
     pending: list[CallData]
     deferred: list[CallData]
+    open_turns: tuple[str, ...]
+    """The earlier runs of the conversation that were still open when this one began."""
     usage: Usage
     error: str | None
 
@@ -94,6 +96,7 @@ def run_data(run: Run) -> RunData:
         "calls": [call_data(call, run) for call in run.calls],
         "pending": [call_data(call, run) for call in run.pending],
         "deferred": [call_data(call, run) for call in run.deferred],
+        "open_turns": run.start.open_turns,
         "usage": run.usage,
         "error": run.error,
     }
