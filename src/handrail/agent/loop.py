@@ -32,6 +32,7 @@ from handrail.support.threads import to_completion
 from handrail.text.strings import clean
 
 INTERRUPTED = "The run was interrupted."
+_WAITS = e.CallHeld | e.CallDeferred | e.CallLost
 
 
 class Loop:
@@ -64,8 +65,8 @@ class Loop:
             own_tools[withdrawal.SPEC.name] = withdrawal.tool(setup.journal, ledger.run, shown)
         self._open_session = partial(Session, ledger, setup.toolset, deps=deps, own_tools=own_tools)
         self._session = self._open_session(earlier)
-        was_held = any(call.held_at for each in ledger.run.tree() for call in each.calls)
-        self._has_company = was_held or bool(earlier.open_turns) or earlier.meanwhile is not None
+        has_waited = any(isinstance(x, _WAITS) for run in ledger.run.tree() for x in run.events)
+        self._has_company = has_waited or bool(earlier.open_turns) or earlier.meanwhile is not None
         """Other turns of the conversation may be at work, or may have followed this one."""
         self._requests = Requests(setup, ledger.run, self._session.earlier)
 

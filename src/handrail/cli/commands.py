@@ -63,7 +63,7 @@ def main() -> None:
     With no --agent and no handrail.toml, this is the sample shop (made-up data) on the
     embedded model.
 
-    Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person.
+    Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person or a result.
     """
 
 
