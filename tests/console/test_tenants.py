@@ -39,6 +39,7 @@ REACHING = {
     "GET /api/simulations/{name}/steps/{number}": [""],
     "GET /ask": ["?run={run_id}"],
     "GET /inbox": [""],
+    "GET /calls/{call_id}": [""],
     "GET /runs": FILTERS,
     "GET /runs/{run_id}": [""],
     "GET /runs/{run_id}/steps": [""],
@@ -73,7 +74,8 @@ def routes_of(router):
 
 
 def test_no_route_is_left_out():
-    assert sorted(routes_of(create_app(agent))) == sorted(SENT)
+    signed_by_slack = "POST /slack"  # tests/integrations/test_slack.py tries it across tenants
+    assert sorted(routes_of(create_app(agent))) == sorted([*SENT, signed_by_slack])
 
 
 @pytest.fixture

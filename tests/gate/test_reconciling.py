@@ -166,7 +166,7 @@ def test_a_process_in_another_container_is_not_known_to_be_dead(killed, scripted
 
 
 def test_people_see_a_call_that_no_process_takes_up(killed, scripted, monkeypatch):
-    monkeypatch.setattr(upkeep, "RECONCILE_WITHIN", timedelta(minutes=-1))
+    monkeypatch.setattr("handrail.core.run.RECONCILE_WITHIN", timedelta(minutes=-1))
     assert "no process has resumed" in decisions.inbox(Journal())[0].reason
     run = scripted([payer(lambda: "Found.")], "Done.").resume(killed)
     assert run.status == "done" and "could not tell" not in repr(run.events)

@@ -88,7 +88,10 @@ class ToolBuilder:
     def _email(self) -> Tool[..., Any]:
         if (mail := self._document.mail) is None:
             return toolbox.email_tool(None)
-        server = toolbox.SmtpServer(
+        return toolbox.email_tool(self.mail_server(mail), allow=mail.allow, clients=self.store)
+
+    def mail_server(self, mail: shape.Mail) -> toolbox.SmtpServer:
+        return toolbox.SmtpServer(
             mail.host,
             mail.sender,
             port=mail.port,
@@ -97,7 +100,6 @@ class ToolBuilder:
             password=mail.password and self.secret(mail.password),
             ca_file=mail.ca_file and self._path(mail.ca_file),
         )
-        return toolbox.email_tool(server, allow=mail.allow, clients=self.store)
 
     def _operations(self, api: shape.OpenApi) -> list[Tool[..., Any]]:
         from handrail.integrations.openapi import openapi_tools

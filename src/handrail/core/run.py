@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -41,6 +41,8 @@ from handrail.text import exact_json
 
 NO_MODEL = "external"
 """The model of a run whose loop is someone else's."""
+
+RECONCILE_WITHIN = timedelta(minutes=10)
 
 RunStatus = Literal["running", "waiting", "done", "failed", "cancelled"]
 
@@ -88,6 +90,8 @@ class Call(Struct, frozen=True):
     expires: datetime | None = None
     """When the request for approval, and the approval, lapse."""
     held_at: datetime | None = None
+    escalated_after: float = 0
+    """How many seconds it had waited when it was last escalated."""
     signatures: tuple[CallSigned, ...] = ()
     """Each yes that people have given to these arguments."""
     approval: CallApproved | None = None
@@ -161,6 +165,13 @@ class Call(Struct, frozen=True):
         if self.status == "unknown":
             return not (self.retry_ordered or self.awaits_reconcile)
         return self.status == "waiting"
+
+    @property
+    def reconcile_by(self) -> datetime:
+        """If no process has reconciled a started call by then, people are shown it after all."""
+        assert self.attempt
+        timeout = self.attempt.at + timedelta(seconds=self.attempt.lease.seconds)
+        return (self.deferral.expires if self.deferral else timeout) + RECONCILE_WITHIN
 
     @property
     def may_start(self) -> bool:
@@ -310,7 +321,8 @@ class Run(Struct, frozen=True):
 
     def missing(self, call: Call, *others: Principal, terms: Terms | None = None) -> list[Signer]:
         """Each yes that `call` would still need if `others` gave theirs, by its or these terms."""
-        return (terms or call.terms).missing([*self.signers(call), *others], self.principal)
+        terms = (terms or call.terms).escalated(call.escalated_after)
+        return terms.missing([*self.signers(call), *others], self.principal)
 
     def awaits(self, call: Call, person: Principal) -> bool:
         """Whether `call` needs a decision that `person` may give, and has not yet given."""

@@ -25,6 +25,7 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallRefused: "refused",
     },
     "waiting": {
+        e.CallEscalated: "waiting",
         e.CallEdited: "waiting",
         e.CallSigned: "waiting",
         e.GrantGiven: "waiting",

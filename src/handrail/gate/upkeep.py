@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from datetime import timedelta
 from functools import partial
 
 from handrail.core import events as e
@@ -16,14 +15,12 @@ from handrail.journal.database import Unavailable
 from handrail.support import shutdown
 from handrail.text import notices
 
-RECONCILE_WITHIN = timedelta(minutes=10)
-"""If no process has taken the run up by then, the call is shown to people after all."""
 _RETRY_SECONDS = 0.25
 _log = logging.getLogger("handrail")
 
 
 def notice_lapses(draft: Draft, *, will_reconcile: bool = False) -> None:
-    """Record what has expired, calls whose process has died, and effects to be skipped."""
+    """Record expiries, escalations, calls whose process has died, and effects to be skipped."""
     for call in draft.run.open_calls:
         attempt = call.attempt if call.status == "started" else None
         if call.status in ("waiting", "ready") and call.has_expired(draft.now):
@@ -35,17 +32,21 @@ def notice_lapses(draft: Draft, *, will_reconcile: bool = False) -> None:
             lost = e.CallLost(draft.now, call.id, "it was not completed in time", at_work="service")
             failed = e.CallFailed(draft.now, call.id, notices.NEVER_COMPLETED)
             draft.add(failed if call.declaration.effect == "read" else lost)
+        elif call.terms.escalations and call.status == "waiting":
+            _escalate(draft, call)
     for call in () if will_reconcile else draft.run.open_calls:
-        if call.awaits_reconcile and _is_neglected(call, draft):
+        if call.awaits_reconcile and (draft.run.is_over or draft.now >= call.reconcile_by):
             draft.add(outcomes.unreconciled(call, draft.now, "no process has resumed the run"))
     sequence.skip_stranded(draft)
 
 
-def _is_neglected(call: Call, draft: Draft) -> bool:
-    if draft.run.is_over or not call.attempt:
-        return True
-    timeout = call.attempt.at + timedelta(seconds=call.attempt.lease.seconds)
-    return draft.now > (call.deferral.expires if call.deferral else timeout) + RECONCILE_WITHIN
+def _escalate(draft: Draft, call: Call) -> None:
+    """A seat that someone has filled is not escalated."""
+    terms, waited = call.terms, (draft.now - (call.held_at or draft.now)).total_seconds()
+    vacant = terms.open_seats(draft.run.signers(call), draft.run.principal)
+    due = [x for x in terms.escalations if x.seconds <= waited and terms.roles[x.seat] in vacant]
+    if roles := sorted({role for each in due for role in each.to}):
+        draft.add(e.CallEscalated(draft.now, call.id, tuple(roles), waited))
 
 
 def as_of_now(run: Run) -> Run:
