@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from handrail import Principal, Tool
+from handrail import Deferred, Principal, Tool
 from handrail.core.errors import UsageError
 from handrail.integrations.webhook import Webhook
 from handrail.policy import approvers, confirm
@@ -64,6 +64,21 @@ def test_an_unknown_outcome_is_announced_and_events_can_be_chosen(receiver, scri
     agent.run("Hello.")
     agent.settle(agent.run("Go.").pending[0], by="bob", outcome="failed")
     wait_until(lambda: receiver.types == ["call.unknown", "call.settled"])
+
+
+def test_only_what_neither_a_completion_nor_reconcile_ends_is_announced(receiver, scripted):
+    def begin(_):
+        return Deferred("job", expires=timedelta(seconds=0.5))
+
+    pay = Tool.from_schema(
+        "pay", "", {}, lambda _: 1 / 0, effect="write", trusted=True, reconcile=lambda: "Found."
+    )
+    export = Tool.from_schema("export", "", {}, begin, effect="write")
+    agent = scripted([pay, export], call("pay"), call("export"))
+    agent.journal.subscribe(Webhook(receiver.url, SECRET))
+    (job,) = agent.run("Go.").deferred
+    wait_until(lambda: receiver.taken)
+    assert [(x["type"], x["data"]["call_id"]) for x in receiver.taken] == [("call.unknown", job.id)]
 
 
 def test_escalation_reminder_and_expiry_come_with_nobody_at_work(receiver, scripted, bank):

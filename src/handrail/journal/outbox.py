@@ -154,7 +154,9 @@ class Outbox:
             pending = {call.id for call in run.open_calls if call.needs_person} if run else set()
             for old in (old for old, ids in claim.receipts.items() if pending.isdisjoint(ids)):
                 cursor.execute(f"DELETE {_OF_RUN} AND receipt = ?", (self.name, claim.run_id, old))
-            if run and not pending:
+            if run and not (
+                pending or any(x.deferral or x.awaits_reconcile for x in run.open_calls)
+            ):
                 cursor.execute(_UNSCHEDULE, (self.name, run.id, len(run.events)))
 
     def postpone(self, claim: Claim, until: datetime) -> None:

@@ -108,7 +108,7 @@ def _type(event: e.CallEvent, call: Call) -> str | None:
             return "call.approved"
         case e.CallRefused() if call.held_at:
             return f"call.{event.cause if event.cause in ('rejected', 'expired') else 'refused'}"
-        case e.CallEnded() | e.RetryOrdered() if event.by:
+        case e.CallEnded(source="person") | e.RetryOrdered() if event.by:
             return "call.settled"
     return None
 
