@@ -16,6 +16,8 @@ _ARGUMENTS = 1000
 
 def so_far(call: Call, run: Run) -> str:
     """What stands for the result of an open call in the tree of `run`."""
+    if call.status == "deferred":
+        return notices.DEFERRED
     if run.is_over or call.status == "unknown":
         return notices.OUTCOME_UNKNOWN
     if call.status in ("waiting", "ready"):

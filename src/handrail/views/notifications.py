@@ -90,6 +90,10 @@ def since(run: Run, length: int) -> Iterator[Notification]:
             for kind, at in _schedule(call):
                 if kind == TIMER or isinstance(event, e.CallHeld):
                     yield Notification(kind, seq, call.id, at)
+        elif isinstance(event, e.CallDeferred) and call.status == "deferred":
+            yield Notification(TIMER, seq, call.id, event.expires)
+        elif isinstance(event, e.CallLost) and call.awaits_reconcile:
+            yield Notification(TIMER, seq, call.id, call.reconcile_by)
 
 
 def _type(event: e.CallEvent, call: Call) -> str | None:
@@ -104,7 +108,7 @@ def _type(event: e.CallEvent, call: Call) -> str | None:
             return "call.approved"
         case e.CallRefused() if call.held_at:
             return f"call.{event.cause if event.cause in ('rejected', 'expired') else 'refused'}"
-        case e.CallEnded() | e.RetryOrdered() if event.by:
+        case e.CallEnded(source="person") | e.RetryOrdered() if event.by:
             return "call.settled"
     return None
 

@@ -30,6 +30,8 @@ class CallData(TypedDict):
     unsourced: tuple[Figure, ...]
     attempt: str | None
     """When the call was last started."""
+    reference: str | None
+    """What its tool gave to `Deferred`."""
     needs: list[Signer]
     """Whose yes a waiting call still lacks."""
     signed_by: list[str]
@@ -49,6 +51,7 @@ class RunData(TypedDict):
     unsourced: tuple[Figure, ...]
     calls: list[CallData]
     pending: list[CallData]
+    deferred: list[CallData]
     open_turns: tuple[str, ...]
     """The earlier runs of the conversation that were still open when this one began."""
     usage: Usage
@@ -92,6 +95,7 @@ def run_data(run: Run) -> RunData:
         "unsourced": run.unsourced,
         "calls": [call_data(call, run) for call in run.calls],
         "pending": [call_data(call, run) for call in run.pending],
+        "deferred": [call_data(call, run) for call in run.deferred],
         "open_turns": run.start.open_turns,
         "usage": run.usage,
         "error": run.error,
