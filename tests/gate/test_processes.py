@@ -9,7 +9,7 @@ import pytest
 
 from handrail import Agent, Journal
 from handrail.gate import decisions
-from tests.support.database import on_both_databases
+from tests.support.database import on_both_databases, only_on_sqlite
 from tests.support.processes import ROOT, python
 from tests.support.tools import statuses, wait_until
 
@@ -136,6 +136,8 @@ def test_a_kill_at_every_write_and_a_few_races(journal_location):
         "1" if "://" in journal_location else "30",  # which is one kill at each moment
         "--races",
         "3",
+        "--runtime",
+        "handrail",
     ]
     if "://" in journal_location:
         command += ["--postgres", journal_location.partition("?")[0]]
@@ -143,3 +145,15 @@ def test_a_kill_at_every_write_and_a_few_races(journal_location):
     assert (done.returncode, done.stderr) == (0, "")
     assert "unfinished 0, repeated 0, lost 0" in done.stdout and "{1: 3}" in done.stdout
     assert "unknown 0" not in done.stdout  # some kills did land between an effect and its result
+
+
+@only_on_sqlite
+@pytest.mark.parametrize("scenario", ["reconcile", "signatures", "batch", "complete"])
+def test_with_reconcile_no_kill_or_race_leaves_a_call_to_settle(scenario):
+    kills = int(scenario != "reconcile")  # the others reconcile after their kills too
+    command = [sys.executable, ROOT / "benchmarks" / "never_twice.py", "--runtime", scenario]
+    done = subprocess.run(
+        [*command, f"--kills={kills}", "--races=1"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "") and "{1: 1}" in done.stdout
+    assert not kills or "unfinished 0, repeated 0, lost 0, unknown 0" in done.stdout

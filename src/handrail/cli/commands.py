@@ -12,7 +12,7 @@ from handrail.cli import audit, checks, evaluate, mcp, serve, setup, worker
 from handrail.cli.options import Options, common, pairs, with_options
 from handrail.cli.terminal import EXIT_STATUS, TerminalRun, card_with_commands, explain
 from handrail.core.errors import HandrailError, UsageError
-from handrail.core.run import Run
+from handrail.core.run import NO_MODEL, Run
 from handrail.text import escape
 from handrail.views import narration, plain
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from handrail import Agent
 
 _INTERRUPTED = 130
+_DECIDE = "/decide"
 _MAX_ATTACHED_BYTES = 10_000_000
 _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 _note = click.option("--note", default="", help="Passed on to the model.")
@@ -62,7 +63,7 @@ def main() -> None:
     With no --agent and no handrail.toml, this is the sample shop (made-up data) on the
     embedded model.
 
-    Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person.
+    Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for a person or a result.
     """
 
 
@@ -95,23 +96,32 @@ def ask(
         return _confirm(options, run, f"Recorded run {run.id}.")
     terminal = TerminalRun(options.open_agent(), options)
     options.label_sample()
-    sys.exit(EXIT_STATUS[terminal.ask(words, continuing, attached, files).status])
+    terminal.follow_up(run := terminal.ask(words, continuing, attached, files), set())
+    sys.exit(EXIT_STATUS[run.status])
 
 
 @main.command()
 @_continuing
 @with_options
 def chat(options: Options, continuing: str | None) -> None:
-    """Hold a conversation, one line per message. Ctrl-D ends it, or Ctrl-Z on Windows."""
-    agent, status = options.open_agent(), 0
+    """Hold a conversation, one line per message. Ctrl-D ends it, or Ctrl-Z on Windows.
+
+    You can go on while a call waits. The line /decide asks you about it again.
+    """
+    agent, status, told = options.open_agent(), 0, set[str]()
     options.label_sample()
-    # A new message would cancel a call that waits, so the chat ends there.
-    while status != EXIT_STATUS["waiting"] and (prompt := _next_line()) is not None:
-        if not prompt.strip():
+    while (line := _next_line()) is not None:
+        if not (prompt := line.strip()):
             continue
         terminal = TerminalRun(agent, options)
         try:
-            status = EXIT_STATUS[terminal.ask(prompt.strip(), continuing).status]
+            if prompt == _DECIDE:
+                runs = _decide_again(agent, options, continuing)
+            else:
+                runs = [run := terminal.ask(prompt, continuing)]
+                runs += terminal.follow_up(run, told, f" To see it, type {_DECIDE}.")
+            told.update(run.id for run in runs if run.is_over)
+            status = max((EXIT_STATUS[run.status] for run in runs), default=0)
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted.", err=True)
         continuing = terminal.run_id or continuing
@@ -141,6 +151,7 @@ def approvals(options: Options, everyone: bool) -> None:
     A call that its requester must confirm is listed only for those whose yes it still needs.
     """
     from handrail.gate import decisions
+    from handrail.gate.briefing import briefing
 
     journal = options.open_journal()
     pending = decisions.pending(journal)
@@ -150,7 +161,14 @@ def approvals(options: Options, everyone: bool) -> None:
         if everyone or not call.terms.confirm or run.awaits(call, options.within(run).person())
     ]
     if options.json:
-        return click.echo(plain.as_json([plain.call_data(call, run) for run, call in listed]))
+        data = [
+            {
+                **plain.call_data(call, run),
+                "conversation": briefing(journal, run, call, options.within(run).person()),
+            }
+            for run, call in listed
+        ]
+        return click.echo(plain.as_json(data))
     cards = [card_with_commands(call, run, journal, options) for run, call in listed]
     if others := len(pending) - len(listed):
         cards.append(f"Waiting for other people: {others:,}. To list them, add --all.")
@@ -196,20 +214,53 @@ def reject(options: Options, call_id: str, note: str) -> None:
 @click.option("--succeeded", is_flag=True, help="You checked, and it took effect.")
 @click.option("--failed", is_flag=True, help="You checked, and it did not.")
 @click.option("--retry", is_flag=True, help="Start it again, at the risk of doing it twice.")
+@click.option("--result", metavar="TEXT", help="What the tool would have returned.")
 @click.option("--note", default="", help="Passed on to the model with your finding.")
 @with_options
 def settle(
-    options: Options, call_id: str, succeeded: bool, failed: bool, retry: bool, note: str
+    options: Options,
+    call_id: str,
+    succeeded: bool,
+    failed: bool,
+    retry: bool,
+    result: str | None,
+    note: str,
 ) -> None:
     """Say what became of a call whose outcome is unknown."""
     from handrail.gate import decisions
 
+    succeeded |= result is not None and not failed
     if succeeded + failed + retry != 1:
         raise UsageError("Give exactly one of --succeeded, --failed and --retry.")
     outcome: decisions.Finding | None = "succeeded" if succeeded else "failed" if failed else None
     journal, by = options.open_journal(), options.person()
-    run = decisions.settle(journal, call_id, by=by, outcome=outcome, retry=retry, note=note)
+    if result is None:
+        run = decisions.settle(journal, call_id, by=by, outcome=outcome, retry=retry, note=note)
+    else:
+        agent = _agent_for_result(options, call_id)
+        run = agent.settle(call_id, by=by, outcome=outcome, result=result, note=note)
     _confirm(options, run, f"Settled {call_id}.")
+
+
+@main.command()
+@click.argument("call_id", metavar="CALL")
+@click.option("--result", metavar="TEXT", help="The result of the work, for the model to read.")
+@click.option("--error", metavar="TEXT", help="Why it failed, if it changed nothing.")
+@with_options
+def complete(options: Options, call_id: str, result: str | None, error: str | None) -> None:
+    """Give a deferred call its result."""
+    if (result is None) == (error is None):
+        raise UsageError("Give exactly one of --result and --error.")
+    agent = _agent_for_result(options, call_id)
+    given: dict[str, Any] = {"error": error} if result is None else {"result": result}
+    run = agent.complete(call_id, by=options.person(), **given)
+    _confirm(options, run, f"Completed {call_id}.")
+
+
+def _agent_for_result(options: Options, call_id: str) -> "Agent":
+    """Only the agent knows which secrets to take out of a result."""
+    run = options.open_journal().root(options.find_run(call_id))
+    return options.open_agent(None if run.model == NO_MODEL else run)
 
 
 for _command in (
@@ -235,6 +286,18 @@ def _agent_for_workers(options: Options, resuming: Run | None = None) -> "Agent"
 
     check_is_shared((agent := options.open_agent(resuming)).journal)
     return agent
+
+
+def _decide_again(agent: "Agent", options: Options, last_id: str | None) -> list[Run]:
+    """Show each call that waits in the conversation, and ask about it if a person is there."""
+    runs = []
+    if last_id:
+        last = agent.journal.run(last_id)
+        turns = [*map(agent.journal.latest_turn, agent.journal.earlier(last).open_turns), last]
+        runs = [TerminalRun(agent, options).resume(run.id) for run in turns if not run.is_over]
+    if not runs:
+        click.echo("Nothing is waiting.", err=True)
+    return runs
 
 
 def _next_line() -> str | None:

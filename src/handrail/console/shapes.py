@@ -14,6 +14,7 @@ from handrail.core.terms import Signer
 from handrail.core.transitions import CallStatus
 from handrail.core.values import Declaration
 from handrail.journal.index import Day, Search
+from handrail.views.excerpt import Remark
 from handrail.views.plain import CallData, RunData
 
 Short = Annotated[str, Field(max_length=200)]
@@ -53,6 +54,17 @@ class Settlement(Rejection):
     outcome: Literal["succeeded", "failed", "retry"]
     attempt: Short | None = None
     """The call's `attempt` as you saw it. If there has been another since, nothing is done."""
+    result: Any = None
+    """What the tool would have returned, or its error. The model reads it."""
+
+
+class Completion(Body):
+    """Give exactly one of the two."""
+
+    result: Any = None
+    """Text or other JSON, which the model reads as the tool's result."""
+    error: str | None = None
+    """Why the work failed. Give it only if nothing was changed."""
 
 
 class Pasted(Body):
@@ -125,8 +137,17 @@ class RunList(TypedDict):
 class Waiting(TypedDict):
     call: CallData
     prompt: str
+    conversation: list[Remark]
+    """The last few exchanges that led to the call, oldest first."""
     principal: str | None
     expires: datetime | None
+
+
+class DeferredCall(TypedDict):
+    id: str
+    name: str
+    status: CallStatus
+    reference: str
 
 
 class InboxData(TypedDict):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -11,9 +11,13 @@ from msgspec import Struct
 from handrail.core import alarms
 from handrail.core.errors import NotFoundError
 from handrail.core.events import (
+    AtWork,
     CallApproved,
+    CallDeferred,
+    CallEnded,
     CallSigned,
     CallStarted,
+    Ending,
     Event,
     GrantGiven,
     Refusal,
@@ -37,6 +41,8 @@ from handrail.text import exact_json
 
 NO_MODEL = "external"
 """The model of a run whose loop is someone else's."""
+
+RECONCILE_WITHIN = timedelta(minutes=10)
 
 RunStatus = Literal["running", "waiting", "done", "failed", "cancelled"]
 
@@ -84,12 +90,23 @@ class Call(Struct, frozen=True):
     expires: datetime | None = None
     """When the request for approval, and the approval, lapse."""
     held_at: datetime | None = None
+    escalated_after: float = 0
+    """How many seconds it had waited when it was last escalated."""
     signatures: tuple[CallSigned, ...] = ()
     """Each yes that people have given to these arguments."""
     approval: CallApproved | None = None
     """The last of those, once the call has all that it needs."""
     attempt: CallStarted | None = None
     """The latest start."""
+    deferral: CallDeferred | None = None
+    """How that attempt handed its work to another system, if it did."""
+    early_ending: Ending | None = None
+    """A completion that came before the tool had returned."""
+    ending: CallEnded | None = None
+    awaits_reconcile: bool = False
+    """Its outcome is unknown, and the tool's `reconcile` has yet to be asked."""
+    at_work: AtWork = "tool"
+    """What might still have had an effect when the outcome was lost."""
     succeeded_late: bool = False
     """An attempt took effect after the call had been settled or started again."""
     may_have_acted: bool = False
@@ -121,7 +138,13 @@ class Call(Struct, frozen=True):
     @property
     def preface(self) -> str:
         """What the model is told before the result: an approver's edit and note."""
-        return self.edit_notice + "".join([each.notice for each in self.signatures])
+        notes = "".join([each.notice for each in self.signatures])
+        return self.edit_notice + notes + (self.ending.notice if self.ending else "")
+
+    @property
+    def reference(self) -> str | None:
+        """What the tool gave to `Deferred`."""
+        return self.deferral.reference if self.deferral else None
 
     @property
     def run_id(self) -> str:
@@ -139,7 +162,16 @@ class Call(Struct, frozen=True):
 
     @property
     def needs_person(self) -> bool:
-        return self.status == "waiting" or (self.status == "unknown" and not self.retry_ordered)
+        if self.status == "unknown":
+            return not (self.retry_ordered or self.awaits_reconcile)
+        return self.status == "waiting"
+
+    @property
+    def reconcile_by(self) -> datetime:
+        """If no process has reconciled a started call by then, people are shown it after all."""
+        assert self.attempt
+        timeout = self.attempt.at + timedelta(seconds=self.attempt.lease.seconds)
+        return (self.deferral.expires if self.deferral else timeout) + RECONCILE_WITHIN
 
     @property
     def may_start(self) -> bool:
@@ -183,6 +215,8 @@ class Run(Struct, frozen=True):
     """The runs of the agents that this one called as tools."""
     spent_by_delegates: Spent = Spent()
     events: tuple[Event, ...] = ()
+    news: tuple["News", ...] = ()
+    """The runs that `start.news` names. Only a run that is read as an earlier turn has them."""
     words: tuple[str, ...] = ()
     """What the user typed."""
     untrusted: tuple[str, ...] = ()
@@ -195,6 +229,8 @@ class Run(Struct, frozen=True):
     """Replies in a row that held neither an answer nor an acceptable call."""
     seconds: float = 0
     """Time spent on the model and on tools."""
+    exempt_seconds: float = 0
+    """The part of `seconds` that tools with a long timeout took, which no limit counts."""
     busy_until: datetime | None = None
     open_places: tuple[int, ...] = ()
     """Where the open calls are in `calls`, so that a long run need not be searched."""
@@ -210,6 +246,11 @@ class Run(Struct, frozen=True):
         return tuple(call for run in self.tree() for call in run.open_calls if call.needs_person)
 
     @property
+    def deferred(self) -> tuple[Call, ...]:
+        """The calls whose work goes on in another system, until `complete` gives their results."""
+        return tuple(x for run in self.tree() for x in run.open_calls if x.status == "deferred")
+
+    @property
     def failures(self) -> tuple[Call, ...]:
         """The calls that failed or were refused. Show them beside the answer, which may not."""
         calls = (call for run in self.tree() for call in run.calls)
@@ -223,7 +264,8 @@ class Run(Struct, frozen=True):
     @property
     def spent(self) -> Spent:
         """What it has used of the limits, with the agents that it called."""
-        own = Spent(self.steps, len(self.calls), self.own_usage.total_tokens, self.seconds)
+        seconds = self.seconds - self.exempt_seconds
+        own = Spent(self.steps, len(self.calls), self.own_usage.total_tokens, seconds)
         return own.plus(self.spent_by_delegates) if self.delegates else own
 
     def delegate(self, run_id: str | None) -> "Run | None":
@@ -279,7 +321,8 @@ class Run(Struct, frozen=True):
 
     def missing(self, call: Call, *others: Principal, terms: Terms | None = None) -> list[Signer]:
         """Each yes that `call` would still need if `others` gave theirs, by its or these terms."""
-        return (terms or call.terms).missing([*self.signers(call), *others], self.principal)
+        terms = (terms or call.terms).escalated(call.escalated_after)
+        return terms.missing([*self.signers(call), *others], self.principal)
 
     def awaits(self, call: Call, person: Principal) -> bool:
         """Whether `call` needs a decision that `person` may give, and has not yet given."""
@@ -297,6 +340,10 @@ class Run(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return _shown(self, "id", "status", "text", "output", "error", "calls", "unsourced")
+
+
+News = tuple[Run, Run]
+"""An open turn as the model last heard of it, and as it stood when a later turn began."""
 
 
 def _shown(value: object, *names: str) -> str:

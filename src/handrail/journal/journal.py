@@ -6,14 +6,14 @@ import functools
 import itertools
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Self, Unpack
+from typing import Any, Protocol, Self, Unpack, runtime_checkable
 
 from handrail.core.errors import NotFoundError, UsageError
-from handrail.core.events import Event
+from handrail.core.events import Earlier, Event
 from handrail.core.family import Lineage
 from handrail.core.fold import fold, with_delegate
 from handrail.core.run import Call, Run, RunStatus, run_id_of
@@ -33,6 +33,7 @@ from handrail.journal import (
 from handrail.journal.cancellations import Cancellations
 from handrail.journal.conversations import Conversations
 from handrail.journal.locations import database_at
+from handrail.journal.outbox import Outbox
 from handrail.journal.scope import Scope
 from handrail.journal.tables import moment
 from handrail.journal.tokens import Tokens
@@ -44,6 +45,20 @@ Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
 
 _SHORTEST_KEY = 16
 _log = logging.getLogger("handrail")
+
+
+@runtime_checkable
+class Durable(Protocol):
+    """A subscriber that is served from the outbox: a webhook, Slack or e-mail."""
+
+    def attach(self, journal: "Journal") -> None: ...
+
+
+class Delivering(Protocol):
+    """What takes one notifier's news from the outbox."""
+
+    def wake(self) -> None: ...
+    def stop(self) -> None: ...
 
 
 class Journal:
@@ -71,6 +86,7 @@ class Journal:
         self._conversations = Conversations(self._database, self.run)
         self._readers: list[tuple[Scope, Reader]] = []
         self._arounds: list[tuple[Scope, Around]] = []
+        self.couriers: dict[str, Delivering] = {}
 
     def of_tenant(self, tenant: str | None) -> Self:
         """This journal, confined to one tenant, or with None to the people who have no tenant.
@@ -84,6 +100,9 @@ class Journal:
     @property
     def tokens(self) -> Tokens:
         return Tokens(self._database, self._key, self.scope)
+
+    def outbox(self, notifier: str) -> Outbox:
+        return Outbox(self._database, self.scope, notifier)
 
     @property
     def location(self) -> str:
@@ -134,6 +153,25 @@ class Journal:
         """The runs that `run` continues or serves, oldest first, each as it stood at the time."""
         return self._conversations.before(run)
 
+    def through(self, last: Earlier) -> Lineage:
+        """The turns of a conversation, up to and including `last`."""
+        lineage = self._conversations.through(last)
+        if not self.scope.holds(lineage.turns[-1].principal):
+            raise NotFoundError(f"There is no run {last.run_id} in the journal {self.location}.")
+        return lineage
+
+    def latest_turn(self, turn: Run) -> Run:
+        """Like `latest`, but an erased run gives what a conversation keeps of it."""
+        try:
+            return self.latest(turn)
+        except store.Erased as erased:
+            return erasure.stand_in(turn.id, erased.event)
+
+    def later_turns(self, run: Run, known: Mapping[str, Run] | None = None) -> list[Run]:
+        """The turns that followed `run` while it was open. The `known` are not read again."""
+        is_in_reach = self.scope.holds(run.principal)
+        return self._conversations.after(run, known or {}) if is_in_reach else []
+
     def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
         """The ids of the runs that match, newest first."""
         if unknown := wanted.keys() - index.Search.__annotations__.keys():
@@ -164,7 +202,7 @@ class Journal:
         of_calls = Filter(tool=wanted.pop("tool", None), outcome=wanted.pop("outcome", None))
         of_runs: dict[str, Any] = {**wanted, **of_calls}
         run_ids = self.run_ids(status=status, open_calls=open_calls, **of_runs)
-        found = self._of(wanted)._readable(run_ids)
+        found = self._of(wanted).readable(run_ids)
         if any(of_calls.values()):
             found = (run for run in found if any(records(run, of_calls)))
         return itertools.islice(found, limit)
@@ -266,7 +304,10 @@ class Journal:
         """
         if not self.scope.holds(run.principal):
             self.scope.narrowed(tenant_of(run.principal))  # raises, and names both tenants
-        return self._writer.submit(writing.Append(run, expected, balances))
+        landing = self._writer.submit(append := writing.Append(run, expected, balances))
+        if self.couriers:
+            landing.add_done_callback(lambda _: self._wake_couriers(append))
+        return landing
 
     def append(self, run: Run, expected: int) -> None:
         """Submit the events, wait until they are on the disk, and announce them."""
@@ -275,7 +316,9 @@ class Journal:
 
     def append_together(self, grown: Sequence[tuple[Run, int]]) -> None:
         """Like `append`, for runs that were read from this journal: all of them, or none."""
-        self._writer.commit_together([writing.Append(run, expected, ()) for run, expected in grown])
+        appends = [writing.Append(run, expected, ()) for run, expected in grown]
+        self._writer.commit_together(appends)
+        self._wake_couriers(*appends)
         for run, expected in grown:
             self.announce(run, run.events[expected:])
 
@@ -287,13 +330,18 @@ class Journal:
             except Exception:
                 _log.exception("A reader of events failed. The run goes on.")
 
-    def subscribe(self, reader: Reader, around: Around | None = None) -> None:
+    def subscribe(self, reader: Reader | Durable, around: Around | None = None) -> None:
         """Call `reader(run, new_events)` after each commit made through this object or its views.
 
         It is called in a worker thread, and the run waits for it, so keep it quick.
         It cannot change the run.
         `around(latest)` is entered while an agent works on a run, which `latest()` gives.
+
+        A Webhook, Slack or Email is registered in the journal instead, and hears of the commits of
+        every process, at least once.
         """
+        if isinstance(reader, Durable):
+            return reader.attach(self)
         self._readers.append((self.scope, reader))
         self._arounds += [(self.scope, around)] if around else []
 
@@ -310,7 +358,13 @@ class Journal:
 
     def close(self) -> None:
         """Release the database. The journal opens it again when it is next used."""
+        for courier in list(self.couriers.values()):
+            courier.stop()
         self._database.close()
+
+    def _wake_couriers(self, *appends: writing.Append) -> None:
+        for courier in list(self.couriers.values()) if any(x.has_news for x in appends) else ():
+            courier.wake()
 
     def _head(self, run_id: str) -> store.Head:
         with self._database.transaction(write=False) as cursor:
@@ -330,7 +384,8 @@ class Journal:
         with self._database.transaction(write=False) as cursor:
             return search(cursor, self.scope, *arguments)
 
-    def _readable(self, run_ids: list[str]) -> Iterator[Run]:
+    def readable(self, run_ids: list[str]) -> Iterator[Run]:
+        """These runs, but for any that is altered or erased, which is logged instead."""
         for run_id in run_ids:
             try:
                 yield self.run(run_id)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from handrail.core.errors import JournalError
 from handrail.core.events import CallApproved, CallEvent, CallHeld, GrantGiven, GrantRevoked
 from handrail.core.run import Run
-from handrail.journal import approvals, chain, index, roster, spending, store
+from handrail.journal import approvals, chain, index, outbox, roster, spending, store
 from handrail.journal.database import Cursor, Row
 from handrail.journal.store import Head
 from handrail.journal.tables import insert
@@ -20,17 +20,18 @@ _TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES {} ON CONFLICT D
 _EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools) VALUES {}"
 _RUNS = """
     INSERT INTO handrail_runs
-    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes, tenant)
+    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes, tenant,
+    continues)
     VALUES {} ON CONFLICT (id) DO UPDATE
     SET length = excluded.length, head = excluded.head, signature = excluded.signature,
     words = excluded.words, status = excluded.status, outcomes = excluded.outcomes
 """
 _CALLS = """
     INSERT INTO handrail_calls
-    (run_id, id, agent, tool, at, status, microseconds, expires, roles, tenant)
+    (run_id, id, agent, tool, at, status, microseconds, expires, roles, tenant, reference)
     VALUES {} ON CONFLICT (run_id, id) DO UPDATE
     SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires,
-    roles = excluded.roles
+    roles = excluded.roles, reference = excluded.reference
 """
 
 
@@ -49,6 +50,8 @@ class Append:
         self.calls = list(map(run.call, ids))
         decided = {x.call_id for x in self.added if isinstance(x, _CHANGES_APPROVALS)}
         self.decided = [call for call in self.calls if call.id in decided]
+        self.has_news = False
+        """Its commit has added to the outbox."""
 
 
 def write(
@@ -58,6 +61,7 @@ def write(
     heads, written = store.heads(cursor, [each.run.id for each in appends]), set[str]()
     rows: dict[str, list[Row]] = {_TOOLS: [], _EVENTS: [], _RUNS: [], _CALLS: []}
     errors: list[Exception | None] = []
+    watched: list[Append] = []
     for append in appends:
         run, head = append.run, heads.get(append.run.id) or Head(append.run.id)
         if run.id in written or head.length != append.expected:
@@ -68,6 +72,7 @@ def write(
         errors.append(error := _objection(cursor, append, head, key))
         if error is None:
             written.add(run.id)
+            watched += [append] if head.may_notify else []
             _add_rows(rows, append, head, key)
             spending.update(cursor, append.calls)  # now, for the next one's balances
             approvals.update(cursor, append.decided)
@@ -75,6 +80,9 @@ def write(
     rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock
     for statement, each in rows.items():
         insert(cursor, statement, each)
+    if watched and outbox.enqueue(cursor, [(each.run, each.expected) for each in watched]):
+        for append in watched:
+            append.has_news = True
     return errors
 
 

@@ -15,6 +15,7 @@ from handrail.text.strings import shorten
 TONES = {
     **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),
     **dict.fromkeys(["waiting", "signed", "unknown", "retry", "late", "sent back"], "open"),
+    **dict.fromkeys(["deferred", "early"], "open"),
     **dict.fromkeys(["refused", "attempt", "error", "failed", "cancelled"], "bad"),
 }
 
@@ -53,6 +54,8 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "granted", f"by {event.by}, until {event.expires:%Y-%m-%d %H:%M %Z}"
         case e.GrantRevoked():
             return "revoked", f"the grant,{by}"
+        case e.CallEscalated():
+            return "escalated", f"{' or '.join(event.roles)} may now decide too"
         case e.CallEdited():
             return "edited", f"by {event.by}: {event.arguments}"
         case e.CallSigned():
@@ -69,7 +72,13 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "attempt", f"by {person(event.person)} to {event.decision}: {event.reason}"
         case e.CallEnded():
             label = "result" if isinstance(event, e.CallSucceeded) else "error"
-            return label, (f"settled{by}: " if by else "") + (event.whole or event.result)
+            how = {"completion": "completed", "reconcile": "reconciled"}.get(event.source)
+            how = f"{how or 'settled'}{by}: " if how or by else ""
+            return label, how + event.notice + (event.whole or event.result)
+        case e.CallDeferred():
+            return "deferred", f"as {event.reference}, until {event.expires:%Y-%m-%d %H:%M} UTC"
+        case e.CompletedEarly():
+            return "early", "it was completed before the tool had returned"
         case e.CallLost():
             return "unknown", event.reason
         case e.RetryOrdered():
@@ -151,6 +160,16 @@ def title(run: Run) -> str:
         f"{name} {status}" + f" ({count})" * (count > 1) for (name, status), count in counts.items()
     )
     return run.start.prompt or shorten(", ".join(called), 1000)
+
+
+def standing(run: Run) -> str:
+    """How an earlier turn that was left open stands now."""
+    if run.status == "done":
+        return shorten(marked(run.text, run.unsourced), 600)
+    if names := ", ".join(dict.fromkeys(call.name for call in run.pending)):
+        return f"{names} still waits for a person."
+    ends = {"cancelled": "It was stopped before an answer.", "failed": f"It failed: {run.error}"}
+    return ends.get(run.status, "It is not finished yet.")
 
 
 def marked(text: str, unsourced: Sequence[Figure]) -> str:
