@@ -19,7 +19,8 @@ _REACH = 600
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,:]\d+)*")
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[MDS][rst])(?<!Mrs)[.!?]\**\s+(?=[^\sa-z\d])")
 _BREAK = re.compile(
-    r"[,;(—]|\s[-–]\s|\b(?:and|but|while|whereas|with|to|then|than|or|versus|vs"
+    r"[,;—]|\((?![^()\d]{1,60}\))|\s[-–+]\s"  # words in brackets stay with the figure before them
+    r"|\b(?:and|but|while|whereas|with|to|then|than|or|versus|vs"
     r"|et|mais|tandis|avec|contre|puis|ou)\b"
 )
 _JOINED = re.compile(r"[^,;.\d]{0,22}?(?:\b(to|à|and|et)|[-–])\s?(?:about |around )?")
