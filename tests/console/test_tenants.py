@@ -32,11 +32,14 @@ REACHING = {
     "POST /api/calls/{call_id}/approve": [{}, {"arguments": {"order": "other"}}],
     "POST /api/calls/{call_id}/reject": [{}],
     "POST /api/calls/{call_id}/settle": [{"outcome": "failed"}, {"outcome": "retry"}],
+    "POST /api/calls/{call_id}/complete": [{"result": "Done."}, {"error": "No."}],
+    "GET /api/deferred": ["", "?reference=job"],
     "GET /api/tools": [""],
     "GET /api/simulations/{name}": [""],
     "GET /api/simulations/{name}/steps/{number}": [""],
     "GET /ask": ["?run={run_id}"],
     "GET /inbox": [""],
+    "GET /calls/{call_id}": [""],
     "GET /runs": FILTERS,
     "GET /runs/{run_id}": [""],
     "GET /runs/{run_id}/steps": [""],
@@ -71,7 +74,8 @@ def routes_of(router):
 
 
 def test_no_route_is_left_out():
-    assert sorted(routes_of(create_app(agent))) == sorted(SENT)
+    signed_by_slack = "POST /slack"  # tests/integrations/test_slack.py tries it across tenants
+    assert sorted(routes_of(create_app(agent))) == sorted([*SENT, signed_by_slack])
 
 
 @pytest.fixture
@@ -117,7 +121,7 @@ def test_another_tenant_gets_nothing_and_changes_nothing(route, serve):
     keyed = full.post("/api/runs", json={"prompt": f"look {SECRET}"}, headers=KEY).json()["id"]
     acme.runs["keyed"] = reaches(full, keyed, "done")["id"]
     simulation = full.post("/api/simulations", json={"scenario": "weather"}).json()["id"]
-    endless = ("waiting", "unknown") if route.endswith("/events") else ()
+    endless = ("waiting", "unknown", "deferred") if route.endswith("/events") else ()
     run_ids = [run_id for state, run_id in acme.runs.items() if state not in endless]
     values = {"run_id": run_ids, "call_id": acme.calls, "name": [simulation], "number": [1]}
 

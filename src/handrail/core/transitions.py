@@ -10,6 +10,7 @@ CallStatus = Literal[
     "ready",
     "started",
     "delegated",
+    "deferred",
     "succeeded",
     "failed",
     "refused",
@@ -24,6 +25,7 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallRefused: "refused",
     },
     "waiting": {
+        e.CallEscalated: "waiting",
         e.CallEdited: "waiting",
         e.CallSigned: "waiting",
         e.GrantGiven: "waiting",
@@ -42,7 +44,15 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallSucceeded: "succeeded",
         e.CallFailed: "failed",
         e.CallLost: "unknown",
+        e.CallDeferred: "deferred",
+        e.CompletedEarly: "started",
         e.LateOutcome: "started",  # of an earlier attempt
+    },
+    "deferred": {
+        e.CallSucceeded: "succeeded",
+        e.CallFailed: "failed",
+        e.CallLost: "unknown",  # it has expired
+        e.LateOutcome: "deferred",
     },
     "delegated": {
         e.DelegatePaused: "delegated",
@@ -50,11 +60,12 @@ TRANSITIONS: dict[CallStatus, dict[type[e.CallEvent], CallStatus]] = {
         e.CallFailed: "failed",
     },
     "unknown": {
-        e.CallSucceeded: "succeeded",  # a late result, or a person's finding
+        e.CallSucceeded: "succeeded",  # a late result, or a finding
         e.CallFailed: "failed",
+        e.CallDeferred: "deferred",  # the work turns out to be under way
         e.RetryOrdered: "unknown",
         e.CallStarted: "started",  # the fold also requires a RetryOrdered
-        e.CallLost: "unknown",  # withdraws a retry that can no longer be made
+        e.CallLost: "unknown",  # `reconcile` cannot tell, or a retry can no longer be made
         e.LateOutcome: "unknown",
     },
     "succeeded": {e.LateOutcome: "succeeded"},

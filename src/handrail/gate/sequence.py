@@ -25,15 +25,25 @@ def next_batch(run: Run, paused: Collection[str] = (), step: int | None = None) 
     if run.is_over or "started" in [call.status for call in open_calls]:
         return []
     reads: list[Call] = []
-    effect_waits = False
+    effect_waits, deferred = False, list[Call]()
     for call in open_calls:
         if call.declaration.effect == "read":
             reads += [call] if call.may_start else []
-        elif not effect_waits and call.id not in paused and (call.may_start or call.delegate_id):
+        elif call.status == "deferred":
+            deferred.append(call)
+        elif effect_waits or not all(may_overtake(call, each) for each in deferred):
+            effect_waits = True
+        elif call.id not in paused and (call.may_start or call.delegate_id):
             return reads or [call]
         else:
             effect_waits = True
     return reads
+
+
+def may_overtake(call: Call, earlier: Call) -> bool:
+    """An effect need not wait for its own tool's deferred work, unless that changes the state."""
+    work = earlier.deferral if earlier.status == "deferred" else None
+    return work is not None and earlier.name == call.name and not work.state
 
 
 def first_batch(run: Run) -> list[Call]:

@@ -13,11 +13,12 @@ TABLES = {
     # One row. `erasures` counts them, so that a process learns when to drop the runs that it holds.
     "handrail_format": "(version INTEGER NOT NULL, erasures BIGINT DEFAULT 0, roster_since {text})",
     # An index over the events, and the row that a conditional append competes for.
+    # `continues` is the turn before, if any turn was open: it leads from that turn to later ones.
     "handrail_runs": """(
         id {text} NOT NULL, started_at {text} NOT NULL, principal {text}, status {text} NOT NULL,
         length INTEGER NOT NULL, head {text} NOT NULL, signature {text}, served_by {text},
         words {text}, outcomes {text}, moved_to {text}, tenant {text} NOT NULL DEFAULT '',
-        PRIMARY KEY (id)
+        continues {text}, PRIMARY KEY (id)
     )""",
     # Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
     "handrail_events": """(
@@ -29,7 +30,7 @@ TABLES = {
     "handrail_calls": """(
         run_id {text} NOT NULL, id {text} NOT NULL, agent {text} NOT NULL, tool {text} NOT NULL,
         at {text} NOT NULL, status {text} NOT NULL, microseconds BIGINT, expires {text},
-        roles {text}, tenant {text} NOT NULL DEFAULT '', PRIMARY KEY (run_id, id)
+        roles {text}, tenant {text} NOT NULL DEFAULT '', reference {text}, PRIMARY KEY (run_id, id)
     ) {compact}""",
     "handrail_spending": """(
         run_id {text} NOT NULL, call_id {text} NOT NULL, account {text} NOT NULL,
@@ -54,6 +55,17 @@ TABLES = {
         expires {text}, signature {text}, tenant {text} NOT NULL DEFAULT '', attributes {text},
         PRIMARY KEY (digest)
     )""",
+    # A notifier with no `tenant` hears of them all.
+    "handrail_notifiers": """(
+        name {text} NOT NULL, tenant {text}, interest {text} NOT NULL, expires {text} NOT NULL,
+        PRIMARY KEY (name)
+    )""",
+    "handrail_outbox": """(
+        run_id {text} NOT NULL, notifier {text} NOT NULL, seq INTEGER NOT NULL,
+        type {text} NOT NULL, at {text} NOT NULL, call_id {text} NOT NULL,
+        is_alarm INTEGER NOT NULL, due {text}, attempts INTEGER NOT NULL DEFAULT 0, holder {text},
+        receipt {text}, PRIMARY KEY (run_id, notifier, seq, type, at)
+    )""",
 }
 
 INDEXES = (
@@ -61,12 +73,16 @@ INDEXES = (
     "ix_handrail_runs_tenant ON handrail_runs (tenant, started_at)",
     "ix_handrail_runs_own ON handrail_runs (tenant, principal, started_at)",
     "ix_handrail_runs_served ON handrail_runs (served_by, status) WHERE served_by IS NOT NULL",
+    "ix_handrail_runs_continues ON handrail_runs (continues) WHERE continues IS NOT NULL",
     "ix_handrail_calls_status ON handrail_calls (status)",
+    "ix_handrail_calls_reference ON handrail_calls (reference) WHERE reference IS NOT NULL",
     "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
     "ix_handrail_approvals_digest ON handrail_approvals (digest, expires)",
     "ix_handrail_approvals_grants ON handrail_approvals (expires) WHERE expires IS NOT NULL",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
+    "ix_handrail_outbox_due ON handrail_outbox (notifier, due, seq)",
+    "ix_handrail_outbox_held ON handrail_outbox (notifier, holder) WHERE holder IS NOT NULL",
 )
 
 

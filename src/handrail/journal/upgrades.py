@@ -41,8 +41,8 @@ def _to_format_3(database: Database, cursor: Cursor) -> None:
     cursor.execute("UPDATE handrail_format SET roster_since = ?", (moment(datetime.now(UTC)),))
     tenant = f"tenant {database.types['text']} NOT NULL DEFAULT ''"
     added = {
-        "runs": [tenant],
-        "calls": ["roles TEXT", tenant],
+        "runs": [tenant, f"continues {database.types['text']}"],
+        "calls": ["roles TEXT", tenant, f"reference {database.types['text']}"],
         "tokens": [tenant, "attributes TEXT"],
     }
     for table, columns in added.items():  # format 1 had only the first of these tables
