@@ -81,7 +81,7 @@ class Loop:
             return False
         if answer := output.given_answer(run):
             # Typed output is only flagged: a score or a rank in it is the model's to give.
-            end = grounding.conclusion(now(), clean(answer), run, session.earlier, "flag")
+            end = grounding.conclusion(now(), clean(answer), run, session.earlier, {}, "flag")
             await session.submit(Proposal(end))
         elif reason := limits.exceeded(run, family.spent(run, session.earlier), self._setup.limits):
             await self._fail(reason)

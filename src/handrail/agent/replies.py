@@ -58,7 +58,7 @@ def _closing(replied: e.ModelReplied, run: Run, earlier: Lineage, setup: Setup) 
         return e.ModelReminded(at, notices.EMPTY_REPLY)
     has_steps_left = family.spent(run, earlier).steps < setup.limits.steps
     may_ask = has_steps_left and run.wasted_steps < MAX_WASTED_STEPS
-    return conclusion(at, reply.text, run, earlier, setup.grounding, may_ask)
+    return conclusion(at, reply.text, run, earlier, setup.effects, setup.grounding, may_ask)
 
 
 def choice_in_words(run: Run, choice: str) -> str:

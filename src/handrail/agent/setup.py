@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 from handrail.agent.catalogue import Catalogue
@@ -14,6 +14,7 @@ from handrail.core.values import ChosenLimits, Limits, Principal
 from handrail.gate import upkeep
 from handrail.gate.ledger import Draft, Emit, Ledger, now
 from handrail.gate.toolset import Toolset
+from handrail.grounding.actions import EffectTool
 from handrail.journal import Journal
 from handrail.models import Model
 from handrail.support.threads import to_completion
@@ -43,6 +44,17 @@ class Setup:
     @property
     def tools(self) -> Mapping[str, Tool[..., Any]]:
         return self.toolset.tools
+
+    @cached_property
+    def effects(self) -> Mapping[str, EffectTool]:
+        """The tools that an answer could claim to have used, those of its delegates included."""
+        found: dict[str, EffectTool] = {}
+        for name, tool in self.tools.items():
+            if isinstance(delegate := getattr(tool, "setup", None), Setup):
+                found |= delegate.effects
+            elif name in self.toolset.effects:
+                found[name] = EffectTool(tool.spec.description, tool.declaration.assumed)
+        return found
 
     @property
     def limits(self) -> Limits:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from handrail.core import alarms
+from handrail.core import alarms, changes
 from handrail.core.errors import NotFoundError
 from handrail.core.events import (
     CallApproved,
@@ -175,7 +175,7 @@ class Run(Struct, frozen=True):
     sources: tuple[Figure, ...] = ()
     """The figures in the answer that were traced, each with where it came from."""
     unsourced: tuple[Figure, ...] = ()
-    """The figures in the answer that come from neither the user, the instructions nor a result."""
+    """The figures and claims of action in the answer that nothing supports, each with a reason."""
     withheld: tuple[str, ...] = ()
     """Those that strict grounding took out of the answer."""
     own_usage: Usage = Usage()
@@ -214,6 +214,14 @@ class Run(Struct, frozen=True):
         """The calls that failed or were refused. Show them beside the answer, which may not."""
         calls = (call for run in self.tree() for call in run.calls)
         return tuple(call for call in calls if call.status in ("failed", "refused"))
+
+    @property
+    def changes(self) -> str:
+        """A line to show beside the answer: what this run has done, what waits and what is unknown.
+
+        Code writes it from the record, so it holds whatever the answer says, in any language.
+        """
+        return changes.summary(call for run in self.tree() for call in run.calls)
 
     @property
     def usage(self) -> Usage:

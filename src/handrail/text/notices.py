@@ -4,7 +4,7 @@ Results are stored as sent, so a change here never alters the history of an exis
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 # Replies that were of no use
@@ -31,14 +31,53 @@ def too_many_calls(limit: int) -> str:
     return f"one reply may hold at most {limit} calls."
 
 
-def unsourced(figures: Sequence[str]) -> str:
-    return (
-        f"Your answer was not shown, because this has no source: {'; '.join(figures[:20])}. "
-        "A figure must come from the user or from a tool's result, and so must each input of a "
-        "calculation. Get it with a tool, or answer again without it and say that you do not "
-        "have it."
-    )
+def unsourced(figures: Mapping[str, str], claims: Mapping[str, str]) -> str:
+    """Both map the words of the answer to the reason for their mark, which may be empty."""
+    parts = ["Your answer was not shown."]
+    if figures:
+        parts += [
+            f"This has no source: {'; '.join(list(figures)[:20])}.",
+            *[f"{text}: {why}" for text, why in figures.items() if why][:20],
+            "A figure must come from the user or from a tool's result, and so must each input of "
+            "a calculation. Get it with a tool, or answer again without it and say that you do "
+            "not have it.",
+        ]
+    if claims:
+        parts += [
+            *[
+                f'It says "{text}", which the record does not show. {x}'
+                for text, x in claims.items()
+            ][:20],
+            "Answer again, and say what really happened. Call a tool only if the user asked for "
+            "that action and you have not yet tried it.",
+        ]
+    return "\n".join(parts)
 
+
+NOT_DONE = {
+    "waiting": "The call of {tool} is still waiting for approval.",
+    "rejected": "A person rejected the call of {tool}, so it did not run.",
+    "refused": "The call of {tool} was refused, so it did not run.",
+    "failed": "The call of {tool} failed.",
+    "unknown": "It is not known whether the call of {tool} took effect.",
+    "unfinished": "The call of {tool} has not finished.",
+}
+"""Why a claim of action is marked, by what became of its call."""
+
+
+def never_called(tools: Sequence[str]) -> str:
+    return f"No call of {' or '.join(tools[:3])} was made."
+
+
+def done_for_another(tool: str, target: str) -> str:
+    return f"A call of {tool} succeeded, but not for {target}."
+
+
+NOT_CONFIRMED = {
+    "en": 'I cannot confirm that the action "{action}" was carried out as asked.',
+    "fr": "Je ne peux pas confirmer que l'action « {action} » a eu lieu comme demandé.",
+}
+"""What stands in an answer for a sentence with a false claim of action."""
 
 NOT_ESTABLISHED = {
     "en": ("[?]", "I could not establish what is marked [?], so I have left it out."),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from handrail.checks.findings import Finding
-from handrail.checks.transcript import content, figures
+from handrail.checks.transcript import claims, content, figures
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Transcript
 from handrail.checks.transcript.repair import repaired
@@ -19,5 +19,6 @@ def check_transcript(data: Any, tools: Any = None) -> list[Finding]:
         *pairing.faults,
         *content.check(transcript, pairing),
         *figures.check(transcript, pairing),
+        *claims.check(transcript, pairing),
     ]
     return [finding for _, finding in sorted(found, key=lambda pair: pair[0])]

@@ -32,8 +32,9 @@ def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
         recent += sources
         answer = "".join(p.text for p in parts if (p.kind, p.role) == ("text", "assistant"))
         traced = evidence.trace(answer) if answer and at not in calling else ()
-        if unsourced := dict.fromkeys(figure.text for figure in traced if not figure.source):
-            message = f"Nothing supports {shorten('; '.join(unsourced), 200)}."
+        if unsourced := {figure.text: figure.reason for figure in traced if not figure.source}:
+            reasons = shorten(" ".join(dict.fromkeys(filter(None, unsourced.values()))), 400)
+            message = f"Nothing supports {shorten('; '.join(unsourced), 200)}. {reasons}".strip()
             yield transcript.fault(rules.UNSOURCED_FIGURE, parts[0], message)
         if len(recent) >= _RECENT:  # each figure is sought in each source, so old ones are merged
             older.append(Source("result", [text for each in recent for text in each.texts]))

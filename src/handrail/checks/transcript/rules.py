@@ -86,3 +86,10 @@ UNSOURCED_FIGURE = CheckRule(
     "No result, and nothing that the user said, supports a figure in an answer.",
     "Have the model look it up, or compute it with a tool.",
 )
+FALSE_CLAIM = CheckRule(
+    "C304",
+    "false-claim",
+    "warning",
+    "An answer says that something was done, and no call did it.",
+    "Show the user what the calls really did, beside the answer.",
+)
