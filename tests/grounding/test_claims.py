@@ -49,6 +49,7 @@ def attempt(name, arguments="{}", result="ok", outcome="succeeded", is_current=T
         "The order is now cancelled.",
         "Your order is cancelled.",
         "Email sent!",
+        "Done.",
         "Order cancelled successfully.",
         "- Sent the e-mail to Ann",
         "I couldn't reach Bob, but I paid the invoice.",
@@ -107,7 +108,6 @@ def test_a_claim_with_no_call_is_marked(text):
         "I made a mistake.",
         "I ordered them by price.",
         "I calculated the total, and I checked the order.",
-        "Done.",
         "Je n'ai pas envoyé le message.",
         "Le message n'a pas été envoyé.",
         "Aucun message n'a été envoyé.",
@@ -216,7 +216,7 @@ def test_a_rejection_and_a_refusal_are_told_apart():
     assert run.changes.startswith("Nothing was changed. Waiting for approval: send_email(")
     mailer.reject(run.pending[0], by="ann")
     assert "rejected" in mailer.resume(run).unsourced[0].reason
-    run = agent(SEND, "I sent it.", rules=[deny("send_email", to="ann@example.com")]).run(PROMPT)
+    run = agent(SEND, "I sent it.", rules=[deny("send_email")]).run(PROMPT)
     assert "refused" in run.unsourced[0].reason
 
 
@@ -238,9 +238,7 @@ def test_strict_mode_gives_the_reason_and_at_last_replaces_the_sentence():
 def test_a_delegates_calls_count(did_send):
     mailer = agent(*[SEND] * did_send, "I sent it.", name="mailer").as_tool("Handles mail.")
     model = ScriptedModel(call("mailer", task=PROMPT), "It has been sent.")
-    run = Agent(model, [mailer], rules=[allow("send_email")], journal=":memory:").run(
-        "Send: " + PROMPT
-    )
+    run = Agent(model, [mailer], journal=":memory:").run("Send: " + PROMPT)
     assert bool(run.unsourced) != did_send
     assert run.changes.startswith("Done") == did_send
 

@@ -10,7 +10,15 @@ from handrail.core.messages import PastStep
 from handrail.core.run import Call, Run
 from handrail.core.values import Figure
 from handrail.grounding.claims import Claim, claims
-from handrail.grounding.verbs import VAGUE, Vocabulary, past_senses, senses, stems, vocabulary
+from handrail.grounding.verbs import (
+    VAGUE,
+    Vocabulary,
+    noun_senses,
+    past_senses,
+    senses,
+    stems,
+    vocabulary,
+)
 from handrail.text import exact_json, notices
 from handrail.text.strings import shorten
 from handrail.text.words import FILLERS, is_french
@@ -103,10 +111,20 @@ class _Judge:
     def _meant(self, claim: Claim) -> list[str]:
         """The tools that have the claim's verb: those whose object it names best, if any."""
         if claim.voice == "done":
-            tried = (x.tool for x in self._conversation().attempts if x.is_current)
-            return list(dict.fromkeys(name for name in tried if name in self._effects))
+            attempts, requests = self._conversation()
+            if tried := dict.fromkeys(x.tool for x in attempts if x.is_current):
+                return [name for name in tried if name in self._effects]
+            request = "".join(requests[-1:])[:200].lower()
+            order = next((x for x in _TOKEN.findall(request) if x not in FILLERS), "")
+            verb = noun_senses(order.replace("e-mail", "email"))
+            claim = claim._replace(senses=frozenset() if verb & VAGUE else verb, clause=request)
         able = {name: x for name, x in self._effects.items() if x.verbs & claim.senses}
-        said = stems(claim.clause) if able else set()
+        said = stems(claim.clause)
+        if not able and claim.voice == "own" and claim.senses & {"create", "delete"}:
+            # To add or remove a part is to update the whole.
+            able = {
+                k: x for k, x in self._effects.items() if "update" in x.verbs and x.nouns & said
+            }
         best = max((len(x.nouns & said) for x in able.values()), default=0)
         return [name for name, x in able.items() if len(x.nouns & said) == best]
 
@@ -117,11 +135,13 @@ class _Judge:
             is_named = self._effects[meant[0]].nouns & stems(claim.clause)
             if not (is_named or is_asked) or _ABOUT_THE_ANSWER.search(claim.clause):
                 return False
-        if claim.voice == "own":
+        if claim.voice in ("own", "done"):
             return True
         if claim.voice == "state" or claim.senses & self._reported:
             return False
-        return is_asked or (claim.voice == "perfect" and not self._read)
+        attempts, requests = self._conversation()
+        is_enquiry = "?" in "".join(requests[-1:]) or any(x.is_current for x in attempts)
+        return is_asked or (claim.voice == "perfect" and not (self._read and is_enquiry))
 
     def _covers(self, attempt: Attempt, claim: Claim, meant: list[str]) -> bool:
         """Whether a call that succeeded may be what the claim speaks of."""

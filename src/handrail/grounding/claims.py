@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from handrail.grounding.verbs import past_senses
+from handrail.grounding.verbs import noun_senses, past_senses
 
 Voice = Literal["own", "perfect", "past", "state", "done"]
 """As in "I sent it", "it has been sent", "it was sent", "it is sent" and "Done."."""
@@ -25,13 +25,16 @@ def _any(choices: str) -> str:
 
 _REACH = 200  # how far a clause is read on each side, so that time grows only with the length
 _ADVERBS = (
-    r"(?:(?:(?!nearly|mostly)\w{2,20}ly|just|now|also|already|all|both|then|(?:gone|went) ahead and"
-    r"|bien|déjà|donc|aussi|tout|tous|toutes|maintenant|désormais|\w{2,20}ement) ){0,3}"
+    r"(?:[*_]{0,2}(?:(?!nearly|mostly)\w{2,20}ly|just|now|also|already|all|both|then|(?:gone|went) ahead and"
+    r"|bien|déjà|donc|aussi|tout|tous|toutes|maintenant|désormais|\w{2,20}ement)[*_]{0,2} ){0,3}"
 )
-_VERB = r"(?P<verb>[^\W\d_]{2,30})\b(?: à jour)?(?P<success> successfully| avec succès)?"
+_VERB = (
+    r"[*_]{0,2}(?P<verb>[^\W\d_]{2,30})(?![^\W_]|-\w)(?: à jour)?(?: successfully| avec succès)?"
+)
 _OPENING = r"(?:^|(?<=[.!:,—–] ))[^\w\n]{0,6}?(?P<phrase>"
-_BARE_END = r"(?=[*_ ]{0,3}(?:[.!,:—–]|$))"
+_BARE_END = r"(?=[*_ ]{0,3}(?:[.!,—–]|:[*_ ]*$|$))"
 _FRAMES: list[tuple[str, Voice, str]] = [
+    ("english", "done", rf"{_OPENING}(?:all |it's |that's )?done|all set|c'est fait) ?[.!,—–]"),
     ("english", "own", rf"\bi(?:'ve| have)? {_ADVERBS}{_VERB}"),
     ("english", "perfect", rf"\bwe(?:'ve| have)? {_ADVERBS}{_VERB}"),
     ("english", "perfect", rf"\b(?:has|have|\w+'s|\w+'ve) {_ADVERBS}been {_ADVERBS}{_VERB}"),
@@ -51,7 +54,6 @@ _FRAMES: list[tuple[str, Voice, str]] = [
         (language, "state", rf"{_OPENING}(?:[\w#-]{{1,30}} ){{0,2}}?{_VERB}){_BARE_END}")
         for language in ("english", "french")
     ),
-    ("english", "done", rf"{_OPENING}(?:all |it's |that's )?done|all set|c'est fait) ?[.!,—–]"),
 ]
 _FURTHER = rf"(?:,| and| et) (?P<phrase>(?:have |ai )?{_ADVERBS}{_VERB})"
 _NOT_SAID = (
@@ -136,7 +138,8 @@ def _claims_at(found: re.Match[str], language: str, voice: Voice) -> Iterator[Cl
         return  # a label's value, as in "Status: sent", or a plan, as in "To be sent."
     if voice != "own":
         is_timeless = voice == "state" and re.search(_SUPPOSING, earlier + after)
-        if is_timeless or re.search(_REPORTING, before) or re.match(_BY_ANOTHER, after):
+        is_indirect = re.search(rf"{_REPORTING}|\w that $", before)
+        if is_timeless or is_indirect or re.match(_BY_ANOTHER, after):
             return
         if re.search(r"success|succès|\b(?:now|just|désormais|maintenant|vient)\b", phrase):
             voice = "own"
@@ -144,6 +147,10 @@ def _claims_at(found: re.Match[str], language: str, voice: Voice) -> Iterator[Cl
             return
         elif voice == "state" and re.match(r"[*_ ]*(?:[.!,:]|$)", after):
             voice = "past"
+    # Here the noun says what was done: "I made the payment", "your booking is confirmed".
+    if "make" in senses or (verb.startswith("confirm") and voice != "own"):
+        nouns = re.findall(r"\w+", near)[-1:] or re.findall(r"\w+", after)[1:2]
+        senses = senses.union(*map(noun_senses, nouns))
     further = [x for x in re.finditer(_FURTHER, after) if past_senses(x["verb"], language)]
     stops = [*(each.start() for each in further), len(after)]
     clause = before + phrase + after[: stops[0]]

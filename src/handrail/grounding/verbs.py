@@ -45,7 +45,8 @@ _IRREGULAR = {
     "english": """sent:send resent:send paid:pay made:make bought:buy sold:sell set:set put:put
         reset:reset wrote:write written:write froze:freeze frozen:freeze shut:shut built:build
         withdrew:withdraw withdrawn:withdraw ran:run run:run held:hold lent:lend split:split
-        hid:hide hidden:hide undid:undo undone:undo overwrote:overwrite overwritten:overwrite""",
+        hid:hide hidden:hide undid:undo undone:undo overwrote:overwrite overwritten:overwrite
+        found:find got:get took:take taken:take gave:give given:give read:read""",
     "french": """transmis:transmettre soumis:soumettre émis:émettre remis:remettre mis:modifier
         écrit:écrire inscrit:inscrire détruit:détruire ouvert:ouvrir fait:faire vendu:vendre
         rendu:rendre suspendu:suspendre résolu:résoudre éteint:éteindre""",
@@ -85,7 +86,7 @@ def vocabulary(name: str, description: str) -> Vocabulary:
     verbs = _in_both(verb) | said
     is_known_change = verb not in spoken and bool(verbs & _heads())
     if verbs & _LIGHT:
-        verbs = verbs.union(*(_in_both(noun.removesuffix("ment")) for noun in nouns))
+        verbs = verbs.union(*map(noun_senses, nouns))
     verbs -= {stem(word) for word in spoken}
     return Vocabulary(verbs, frozenset(map(stem, nouns)), is_known_change)
 
@@ -106,6 +107,11 @@ def past_senses(word: str, language: str) -> frozenset[str]:
     base = next((bases[form] for form in forms if form in bases), None)
     is_past = base or _FRENCH_PARTICIPLE.search(word)
     return senses(base or word, language) if is_past else frozenset()
+
+
+def noun_senses(noun: str) -> frozenset[str]:
+    """Return the senses of the verb that a noun comes from, as "pay" for "payment"."""
+    return _in_both(re.sub("e?ments?$", "", noun)) | _in_both(re.sub("ments?$", "", noun))
 
 
 def stems(text: str) -> set[str]:
