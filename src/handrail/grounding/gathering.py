@@ -34,6 +34,8 @@ def _with_run(before: Evidence, run: Run, heard: Sequence[News] = ()) -> Evidenc
     evidence.add_words("attached", *([run.start.untrusted] if run.start.history else run.untrusted))
     evidence.add_words("user", *words)
     _add_calls(evidence, run, run.calls)
+    if any(each.working for each in run.sources):
+        evidence.add_answer(run.text, run.sources)
     return evidence
 
 
@@ -89,6 +91,7 @@ def from_messages(request: Request) -> Evidence:
                 evidence.add_words("user", message.text)
             elif isinstance(message, Reply):
                 asked |= {call.wire_id: call for call in message.calls}
+                evidence.add_answer(message.text)
             elif isinstance(message, ToolResult) and not message.is_error:
                 call = asked.get(message.wire_id, ToolCall(message.name))
                 sources.append(
