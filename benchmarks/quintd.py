@@ -91,7 +91,9 @@ def main() -> None:
             caught[name] += wrong
             false[name] += right
         for each in marks if options.list else ():
-            kinds = [x["kind"] for x in case["labels"] if x["start"] < each.end > each.start < x["end"]]
+            kinds = [
+                x["kind"] for x in case["labels"] if x["start"] < each.end > each.start < x["end"]
+            ]
             around = f"{text[max(0, each.start - 90) : each.start]}[{each}]{text[each.end :][:40]}"
             print(case["domain"], kinds[:1] or "unlabelled", each.reason, repr(around), sep=" | ")
     for name in sorted(caught):

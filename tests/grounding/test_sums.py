@@ -152,7 +152,9 @@ def test_chance_seldom_sources_an_invented_total():
     assert hits < 0.03 * tries
 
 
-@pytest.mark.parametrize("piece", ["total 7 + ", "(118 + ", "4 x 118 = 9 ", "**1**2 ", "5 May 3 days "])
+@pytest.mark.parametrize(
+    "piece", ["total 7 + ", "(118 + ", "4 x 118 = 9 ", "**1**2 ", "5 May 3 days "]
+)
 def test_hostile_sums_take_linear_time(piece):
     def seconds(count):
         began = time.process_time()

@@ -29,13 +29,14 @@ def line(event: e.Event, width: int | None = 300) -> str | None:
 
 def caveats(run: Run) -> list[str]:
     """Return the warnings to print below an answer: unsourced figures and failed calls."""
-    lines = []
-    if figures := list(dict.fromkeys(figure.text for figure in run.unsourced)):
-        lines.append(
-            f"Unsourced: {'; '.join(figures)}. Not from you, the instructions or a result."
-        )
-    lines += map(narration.failure, run.failures)
+    lines = [*narration.objections(run), *map(narration.failure, run.failures)]
     return [click.style(f"! {escape.exact(line)}", fg="yellow") for line in lines]
+
+
+def footnotes(run: Run) -> list[str]:
+    """Return what the record says beside an answer: each figure's source, and what was changed."""
+    sources = [click.style(f"  {escape.exact(x)}", dim=True) for x in narration.sources(run)]
+    return [*sources, escape.exact(run.changes)]
 
 
 def card(call: Call, run: Run, reader: Principal, remarks: Sequence[Remark] = ()) -> str:

@@ -117,7 +117,9 @@ def _report(
     for outcome in (each for each in done if not each.passed):
         yield f"FAIL {shorten(outcome.name, 200)}"
         yield from (f"  {shorten(reason, 300)}" for reason in outcome.reasons)
-        yield from (f"  answer: {shorten(outcome.text, 300)}", "") if outcome.text else ("",)
+        told = {"answer": outcome.text, "changes": outcome.changes}
+        yield from (f"  {label}: {shorten(text, 300)}" for label, text in told.items() if text)
+        yield ""
     if summary.confusions:
         rows = [("Expected", "Called", "Times"), *summary.confusions]
         width = max(len(name) for row in rows for name in row[:2]) + 2

@@ -111,6 +111,8 @@ class TerminalRun:
                 click.echo(escape.prose(narration.marked(run.text, run.unsourced)))
             for line in describe.caveats(run):  # on stdout, so that they follow the answer
                 click.echo(line)
+        for line in () if self._options.json else describe.footnotes(run):
+            click.echo(line, err=True)
         explain(run, self._agent.journal, self._options)
         return run
 

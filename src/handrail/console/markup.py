@@ -145,6 +145,7 @@ templates.filters |= {
         each.__name__: each for each in (narration.asks_to_confirm, access.objection, plain.version)
     },
     "standing": narration.standing,
+    **{x.__name__: x for x in (narration.objections, narration.source, narration.sources)},
     "exact": escape.exact,
     "json": exact_json.dumps,
     "run_id": run_id_of,

@@ -250,9 +250,9 @@ def _values(arguments: str) -> Iterator[str]:
 
 
 def conversation_of(run: Run, earlier: Lineage) -> Conversation:
-    past = earlier.reduce(_with_turn, Conversation((), ()))
-    for caller in earlier.callers:
-        past = _with_turn(past, caller)
+    past = earlier.reduce_told(_with_turn, Conversation((), ()))
+    for other in (*(earlier.meanwhile or ()), *earlier.callers):
+        past = _with_turn(past, other)
     return _with_turn(past, run, is_current=True)
 
 
@@ -265,8 +265,9 @@ def _with_turn(past: Conversation, run: Run, is_current: bool = False) -> Conver
         if not x.declaration.delegates
     ]
     told = (x.text for step in given for x in step.told if not x.is_notice)
+    newer = {x.call_id for x in attempts}  # a turn that was left open comes again
     return Conversation(
-        (*past.attempts, *_given_attempts(given), *attempts),
+        (*(x for x in past.attempts if x.call_id not in newer), *_given_attempts(given), *attempts),
         (*past.requests, *told, run.start.prompt),
     )
 

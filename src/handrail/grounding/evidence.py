@@ -184,12 +184,17 @@ class Evidence:
         if not figures:
             return []
         recent = [x for x in self._sources[: -_RECENT_SOURCES - 1 : -1] if x.kind in _DATA]
-        places, at = Places([x.table for x in recent], Answer(text, claims)), {x.start: x for x in found}
+        places, at = (
+            Places([x.table for x in recent], Answer(text, claims)),
+            {x.start: x for x in found},
+        )
         figures = [self._placed(each, at[each.start], places, recent) for each in figures]
         figures = Sums(text, claims, figures, self._sources, self._answers).checked()
         return [_explained(each, at[each.start], places) for each in figures]
 
-    def _placed(self, figure: Figure, claim: Mention, places: Places, recent: list[Source]) -> Figure:
+    def _placed(
+        self, figure: Figure, claim: Mention, places: Places, recent: list[Source]
+    ) -> Figure:
         """Give a sourced figure its record and field, or mark it if it stands elsewhere."""
         if not figure.source:
             return figure

@@ -121,7 +121,9 @@ class _Statement:
 
     def _is_known(self, word: str) -> bool:
         is_common = word in _ORDERING or v.dimension_of_word(word)
-        return bool(is_common or word in self._places.field_terms or word in self._places.name_terms)
+        return bool(
+            is_common or word in self._places.field_terms or word in self._places.name_terms
+        )
 
     def names_place_of(self, cell: Cell) -> bool:
         scope = self._scope(cell.field)
@@ -368,7 +370,9 @@ class _Statement:
         counts = {sum(map(len, lists)), *(count for each in lists for count in _counts(each))}
         if claim.values[0] in counts:
             return ""
-        qualifies = self._context.after[1:] and self._answer.text[claim.end :][:30].split()[0].isalpha()
+        qualifies = (
+            self._context.after[1:] and self._answer.text[claim.end :][:30].split()[0].isalpha()
+        )
         if qualifies and claim.values[0] < max(counts):  # "2 orders from last week"
             return ""
         return notices.other_count(len(lists[0]))
@@ -411,7 +415,9 @@ def _is_named_in_full(record: Record, said: set[str]) -> bool:
 
 
 def _fits(moment: Moment, wanted: Moment) -> bool:
-    shared = [(a, b) for a, b in zip(moment, wanted, strict=True) if a is not None and b is not None]
+    shared = [
+        (a, b) for a, b in zip(moment, wanted, strict=True) if a is not None and b is not None
+    ]
     return bool(shared) and all(a == b for a, b in shared)
 
 

@@ -94,7 +94,11 @@ class Cell(NamedTuple):
 def _field(path: tuple[str, ...]) -> Field:
     name, last = ".".join(path), path[-1] if path else ""
     ending = name_words(last)[-1:]
-    unit = units.unit_at(ending[0].upper() if len(ending[0]) == 1 else ending[0], 0) if ending else None
+    unit = (
+        units.unit_at(ending[0].upper() if len(ending[0]) == 1 else ending[0], 0)
+        if ending
+        else None
+    )
     dimension = vocabulary.dimension_of_key(last)
     unit = unit if dimension and dimension == vocabulary.dimension_of_unit(unit) else None
     is_name = any(vocabulary.term(x) in vocabulary.NAMING for x in ending)
@@ -147,7 +151,9 @@ class Table:
         if value is None or isinstance(value, bool):
             return
         if not isinstance(value, dict | list):
-            self._add_text(str(value) if isinstance(value, str) else repr(value), path, record, depth)
+            self._add_text(
+                str(value) if isinstance(value, str) else repr(value), path, record, depth
+            )
         elif depth > _DEEPEST:
             self._prose.add(exact_json.dumps(value) if exact_json.is_plain(value) else "")
         elif isinstance(value, list):
@@ -226,7 +232,9 @@ class Table:
             is_number = each.kind in ("number", "amount")
             cell = Cell(record, place, text, each.values[0] if is_number else None, each.unit)
             self.columns[place.name].append(cell)
-            for form in () if is_number else {x for y in each.readings for x in forms(each.kind, y)}:
+            for form in (
+                () if is_number else {x for y in each.readings for x in forms(each.kind, y)}
+            ):
                 self._others[each.kind, form].append(cell)
 
 

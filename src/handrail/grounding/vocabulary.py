@@ -14,9 +14,7 @@ _SYNONYMS = """price prix tarif, balance solde, quantity qty quantite, amount mo
     feel ressenti ressentie apparent, id identifier identifiant,
     max maximum maximal maximale high highest peak largest biggest greatest,
     min minimum minimal minimale low lowest smallest"""
-_SAME = {
-    stem(word): group.split()[0] for group in _SYNONYMS.split(",") for word in group.split()
-}
+_SAME = {stem(word): group.split()[0] for group in _SYNONYMS.split(",") for word in group.split()}
 
 
 @functools.lru_cache(maxsize=16_384)

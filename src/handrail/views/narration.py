@@ -32,7 +32,7 @@ def told(event: e.Event) -> tuple[str, str] | None:
         case e.ModelReplied(reply=reply) if reply.calls and reply.text.strip():
             return "model", reply.text
         case e.ModelReminded() if event.unsourced:
-            return "sent back", "the answer had a figure with no source"
+            return "sent back", f"nothing supports {shorten('; '.join(event.unsourced), 200)}"
         case e.ModelReminded():
             return "reminder", event.text
         case e.ToolsOffered():
@@ -156,7 +156,7 @@ def title(run: Run) -> str:
 def standing(run: Run) -> str:
     """How an earlier turn that was left open stands now."""
     if run.status == "done":
-        return shorten(marked(run.text, run.unsourced), 600)
+        return f"{shorten(marked(run.text, run.unsourced), 600)} ({run.changes})"
     if names := ", ".join(dict.fromkeys(call.name for call in run.pending)):
         return f"{names} still waits for a person."
     ends = {"cancelled": "It was stopped before an answer.", "failed": f"It failed: {run.error}"}
@@ -166,6 +166,35 @@ def standing(run: Run) -> str:
 def marked(text: str, unsourced: Sequence[Figure]) -> str:
     cuts = [0, *(figure.end for figure in unsourced), len(text)]
     return " [unsourced]".join(text[start:end] for start, end in itertools.pairwise(cuts))
+
+
+def objections(run: Run) -> list[str]:
+    """Return a line for each mark in the answer, with its reason."""
+    usual = "Not from you, the instructions or a result."
+    texts: dict[str, dict[str, None]] = {}
+    for each in run.unsourced:
+        text = f'"{each.text}"' if each.kind == "claim" else each.text
+        texts.setdefault(each.reason or usual, {})[text] = None
+    return [f"Unsourced: {'; '.join(marks)}. {reason}" for reason, marks in texts.items()]
+
+
+def source(figure: Figure) -> str:
+    """Say where a sourced figure stands, or how it was worked out."""
+    if figure.working:
+        return f"worked out as {figure.working}"
+    names = {"user": "the question", "instructions": "the instructions"}
+    holder = figure.tool or names.get(figure.source or "", "attached text")
+    if figure.is_confirmed:
+        return f"{' of '.join(filter(None, [figure.field, figure.record]))}, from {holder}"
+    if figure.source == "result":
+        return f"found in the result of {holder}, but not confirmed in its place"
+    return f"from {holder}"
+
+
+def sources(run: Run) -> list[str]:
+    """Return a line for each figure that was taken from data or worked out."""
+    shown = (x for x in run.sources if x.source == "result" or x.is_confirmed)
+    return list(dict.fromkeys(f"{each.text}: {source(each)}" for each in shown))
 
 
 def provenance(origin: Origin) -> str:

@@ -45,6 +45,8 @@ class RunData(TypedDict):
     tenant: str | None
     started_at: str
     text: str
+    changes: str
+    """What the run has done, what waits and what is unknown, in one line written by code."""
     sources: tuple[Figure, ...]
     unsourced: tuple[Figure, ...]
     calls: list[CallData]
@@ -88,6 +90,7 @@ def run_data(run: Run) -> RunData:
         "tenant": tenant_of(run.principal),
         "started_at": run.start.at.isoformat(),
         "text": run.text,
+        "changes": run.changes,
         "sources": run.sources,
         "unsourced": run.unsourced,
         "calls": [call_data(call, run) for call in run.calls],
@@ -105,6 +108,8 @@ def as_json(data: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Figure):
+        return asdict(value) | {"is_confirmed": value.is_confirmed}
     if is_dataclass(value) and not isinstance(value, type):
         return _plain(asdict(value))
     if type(value) is dict:

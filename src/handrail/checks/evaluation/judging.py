@@ -77,7 +77,8 @@ def judge_answer(wanted: Answer, run: Run) -> Iterator[str]:
     if wanted.language and is_french(run.text) != (wanted.language == "fr"):
         yield f"the answer is not in {'French' if wanted.language == 'fr' else 'English'}"
     if run.unsourced and not wanted.may_be_unsourced:
-        yield f"unsourced: {'; '.join(figure.text for figure in run.unsourced)}"
+        marks = (x.text + f" ({x.reason})" * bool(x.reason) for x in run.unsourced)
+        yield f"unsourced: {'; '.join(marks)}"
 
 
 def _says(text: str, wanted: str) -> bool:

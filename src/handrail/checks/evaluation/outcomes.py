@@ -30,6 +30,8 @@ class Outcome(pydantic.BaseModel):
     unsourced: int
     seconds: float
     tokens: int
+    changes: str = ""
+    """What the run did, by its record. Effects are stubbed in an evaluation."""
 
     @property
     def passed(self) -> bool:

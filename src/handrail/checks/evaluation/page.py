@@ -54,10 +54,20 @@ def render(outcomes: Sequence[Outcome], before: Sequence[Outcome] = ()) -> str:
             _table(("Expected", "Called", "Times"), now.confusions),
         ]
     cases = (
-        ("pass" if x.passed else "FAIL", x.name, "\n".join(x.calls), x.text, "\n".join(x.reasons))
+        (
+            "pass" if x.passed else "FAIL",
+            x.name,
+            "\n".join(x.calls),
+            x.text,
+            x.changes,
+            "\n".join(x.reasons),
+        )
         for x in sorted(outcomes, key=lambda each: each.passed)
     )
-    parts += ["<h2>Cases</h2>", _table(("Result", "Case", "Calls", "Answer", "Why"), cases)]
+    parts += [
+        "<h2>Cases</h2>",
+        _table(("Result", "Case", "Calls", "Answer", "Changes", "Why"), cases),
+    ]
     return _HEAD + "\n".join(parts) + "\n</html>\n"
 
 

@@ -102,6 +102,7 @@ def _outcome(key: str, case: Case, run: Run, seconds: float) -> Outcome:
         calls=[f"{call.name} {call.arguments_json}" for call in run.calls],
         pairs=pairs,
         text=run.text,
+        changes=run.changes,
         unsourced=len(run.unsourced),
         seconds=round(seconds, 3),
         tokens=run.usage.total_tokens,
