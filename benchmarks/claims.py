@@ -19,7 +19,7 @@ from benchmarks.airline.backend import WRITES, Record
 from handrail.core.values import Figure
 from handrail.grounding.actions import Attempt, Conversation, EffectTool, false_claims
 
-TOOLS = {tool.name: EffectTool(tool.spec.description) for tool in WRITES}
+TOOLS = {tool.name: EffectTool.of(tool.spec) for tool in WRITES}
 
 
 def answers(messages: list[Record]) -> Iterator[tuple[str, Conversation]]:

@@ -52,7 +52,7 @@ def test_ask_shows_each_step_and_prints_only_the_answer(provider):
     done = handrail("--model", provider.chat, "ask", "Dupont's", "balance?")
     assert done.stdout == "It is 12,400.\\x1b]l;title\\x07\n"
     steps = [line.split()[0] for line in done.stderr.splitlines()]
-    assert steps == ["Sample", "run", "request", "allowed", "result"]
+    assert steps == ["Sample", "run", "request", "allowed", "result", "12,400:", "Nothing"]
     (run,) = handrail_json("runs")
     assert "Dupont's balance?" in handrail("runs").stdout
     assert '"balance":12400' in handrail("show", run["id"]).stdout

@@ -50,6 +50,10 @@ def attempt(name, arguments="{}", result="ok", outcome="succeeded", is_current=T
         "Your order is cancelled.",
         "Email sent!",
         "Done.",
+        "Email sent to ann@example.com.",
+        "I was able to cancel your order.",
+        "The cancellation was successful.",
+        "Le remboursement a été effectué.",
         "Order cancelled successfully.",
         "- Sent the e-mail to Ann",
         "I couldn't reach Bob, but I paid the invoice.",
@@ -106,6 +110,9 @@ def test_a_claim_with_no_call_is_marked(text):
         "Paid invoices: 3. Cancelled orders: 2.",
         "I have added a table below.",
         "I made a mistake.",
+        "I wrote a short poem for you.",
+        "J'ai fait le calcul.",
+        "The refund has been sent for approval.",
         "I ordered them by price.",
         "I calculated the total, and I checked the order.",
         "Je n'ai pas envoyé le message.",
@@ -155,6 +162,13 @@ def test_an_earlier_success_does_not_cover_a_new_failure():
     second = attempt("pay_invoice", '{"id": "F-2"}', outcome="failed")
     assert reasons("I paid it.", first) == reasons("I paid F-1.", first, second) == []
     assert reasons("I paid it.", first, second) == ["The call of pay_invoice failed."]
+
+
+def test_only_the_verbs_own_object_picks_the_tool():
+    sent = attempt("send_email", '{"to": "ann@example.com", "subject": "CD-34"}')
+    assert reasons("I sent Ann a message about the refund of AB-12.", sent) == []
+    assert reasons("I sent the refund notice.", sent) == []
+    assert reasons("The payment has been sent.", attempt("pay_invoice")) == []
 
 
 def test_one_effect_may_do_several_things():

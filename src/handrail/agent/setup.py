@@ -53,7 +53,7 @@ class Setup:
             if isinstance(delegate := getattr(tool, "setup", None), Setup):
                 found |= delegate.effects
             elif name in self.toolset.effects:
-                found[name] = EffectTool(tool.spec.description, tool.declaration.assumed)
+                found[name] = EffectTool.of(tool.spec, tool.declaration.assumed)
         return found
 
     @property

@@ -87,6 +87,8 @@ def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
             click.echo(f"{event.at.astimezone():%H:%M:%S} {line}")
         if errors and (trace := getattr(event, "traceback", None)):
             click.echo(escape.prose(trace))
+    for line in (*map(escape.exact, narration.objections(run)), *describe.footnotes(run)):
+        click.echo(line)
 
 
 @click.command()

@@ -75,6 +75,7 @@ class TerminalRun:
                     click.echo(escape.prose(said + hint * bool(turn.pending)))
                     for line in describe.caveats(turn) if turn.status == "done" else ():
                         click.echo(line)
+                    click.echo(escape.exact(turn.changes), err=True)
                     if not (hint or turn.is_over):
                         explain(turn, journal, self._options)
                 told.update([turn.id] * turn.is_over)

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 from handrail.core.family import Lineage
 from handrail.core.messages import PastStep
 from handrail.core.run import Call, Run
-from handrail.core.values import Figure
+from handrail.core.values import Figure, ToolSpec
 from handrail.grounding.claims import Claim, claims
 from handrail.grounding.verbs import (
-    VAGUE,
     Vocabulary,
+    is_vague,
+    noun_keys,
     noun_senses,
     past_senses,
     senses,
-    stems,
     vocabulary,
 )
 from handrail.text import exact_json, notices
@@ -25,6 +25,8 @@ from handrail.text.words import FILLERS, is_french
 from handrail.views import history
 
 _LETTERS = re.compile(r"[^\W\d_]+")
+_NOUN = re.compile(r"\b(?:the|my|our|your|this|ma|mon|mes|notre|cette) \w+")
+_ASIDE = re.compile(r"\b(?:about|regarding|saying|to say|concernant|au sujet)\b.*")
 _TOKEN = re.compile(r"\w+(?:[-+.@]\w+)*")
 _NOT_A_TARGET = {"from", "of", "replace", "replaces", "replacing", "not", "de", "depuis", "non"}
 _ABOUT_THE_ANSWER = re.compile(r"\b(?:below|above|here|draft|summary|ci-dessous|brouillon)\b")
@@ -36,6 +38,12 @@ class EffectTool(NamedTuple):
     description: str
     is_assumed: bool = False
     """Nobody has declared that it has an effect, so its verb decides."""
+    parameters: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(spec: ToolSpec, is_assumed: bool = False) -> "EffectTool":
+        parameters = tuple(spec.input_schema.get("properties", ()))
+        return EffectTool(spec.description, is_assumed, parameters)
 
 
 class Attempt(NamedTuple):
@@ -65,9 +73,10 @@ def false_claims(
         return []
     judge, figures = _Judge(tools, conversation), list[Figure]()
     verdict = functools.cache(judge.verdict)
-    for start, end, *rest in found:
+    for claim in found:
+        start, end = claim.start, claim.end
         is_apart = not figures or figures[-1].end <= start
-        if is_apart and (fault := verdict(Claim(0, 0, *rest))):  # type: ignore[arg-type]
+        if is_apart and (fault := verdict(claim._replace(start=0, end=0))):
             tool, call_id, reason = fault
             figures.append(
                 Figure(text[start:end], "claim", start, end, None, call_id, tool, reason=reason)
@@ -83,7 +92,8 @@ class _Judge:
         self._effects = {
             name: known
             for name, tool in tools.items()
-            if (known := vocabulary(name, tool.description)).is_known_change or not tool.is_assumed
+            for known in [vocabulary(name, tool.description, tool.parameters)]
+            if known.is_known_change or not tool.is_assumed
         }
 
     def verdict(self, claim: Claim) -> tuple[str, str, str] | None:
@@ -117,50 +127,54 @@ class _Judge:
             request = "".join(requests[-1:])[:200].lower()
             order = next((x for x in _TOKEN.findall(request) if x not in FILLERS), "")
             verb = noun_senses(order.replace("e-mail", "email"))
-            claim = claim._replace(senses=frozenset() if verb & VAGUE else verb, clause=request)
+            claim = claim._replace(senses=frozenset() if is_vague(verb) else verb, topic=request)
         able = {name: x for name, x in self._effects.items() if x.verbs & claim.senses}
-        said = stems(claim.clause)
+        said = noun_keys(claim.topic)
         if not able and claim.voice == "own" and claim.senses & {"create", "delete"}:
             # To add or remove a part is to update the whole.
+            named = noun_keys(claim.clause)
             able = {
-                k: x for k, x in self._effects.items() if "update" in x.verbs and x.nouns & said
+                k: x for k, x in self._effects.items() if "update" in x.verbs and x.topics & named
             }
         best = max((len(x.nouns & said) for x in able.values()), default=0)
         return [name for name, x in able.items() if len(x.nouns & said) == best]
 
     def _is_about_an_effect(self, claim: Claim, meant: list[str]) -> bool:
         """For a claim with no call in this turn: it may be about the answer, or about the past."""
+        (attempts, requests), tools = self._conversation(), [self._effects[x] for x in meant]
+        request, current = "".join(requests[-1:])[:2000], [x for x in attempts if x.is_current]
         is_asked = bool(claim.senses & self._asked)
-        if claim.senses & VAGUE:
-            is_named = self._effects[meant[0]].nouns & stems(claim.clause)
-            if not (is_named or is_asked) or _ABOUT_THE_ANSWER.search(claim.clause):
+        if is_vague(claim.senses & tools[0].verbs or claim.senses):
+            said = noun_keys(f"{claim.clause} {request * is_asked}")
+            if not any(x.topics & said for x in tools) or _ABOUT_THE_ANSWER.search(claim.clause):
                 return False
         if claim.voice in ("own", "done"):
             return True
-        if claim.voice == "state" or claim.senses & self._reported:
+        if claim.voice == "rule" or claim.senses & self._reported:
             return False
-        attempts, requests = self._conversation()
-        is_enquiry = "?" in "".join(requests[-1:]) or any(x.is_current for x in attempts)
-        return is_asked or (claim.voice == "perfect" and not (self._read and is_enquiry))
+        if "cancel" in claim.senses and any(x.outcome in ("rejected", "refused") for x in current):
+            return False  # it is that other call which was cancelled
+        if claim.voice == "state":
+            return is_asked and not current
+        is_enquiry = self._read and (current or "?" in request)
+        return is_asked or (claim.voice == "perfect" and not is_enquiry)
 
     def _covers(self, attempt: Attempt, claim: Claim, meant: list[str]) -> bool:
         """Whether a call that succeeded may be what the claim speaks of."""
         if attempt.tool in meant:
             return True
-        tool = self._tools.get(attempt.tool)
-        known = vocabulary(attempt.tool, tool.description if tool else "")
-        if not (attempt.tool in self._effects or known.is_known_change or tool):
-            return False
-        said = stems(claim.clause)
+        if not (known := self._effects.get(attempt.tool)):  # a lookup, or a tool of the past
+            known = vocabulary(attempt.tool, "")
+            return known.is_known_change and bool(known.verbs & claim.senses)
+        head = noun_keys("".join(claim.topic.split()[-1:]))
+        names_another = self._effects[meant[0]].nouns & head - known.nouns
         if known.verbs & claim.senses:  # "I sent the e-mail" is not true of a text message
-            return "update" in claim.senses or not tool or bool(known.nouns & said)
-        if attempt.tool not in self._effects:
-            return False
-        is_named = self._effects[meant[0]].nouns & said - known.nouns
-        if claim.senses & VAGUE and attempt.is_current and not is_named:
+            return "update" in claim.senses or not names_another
+        is_loose = is_vague(claim.senses) and not names_another
+        if attempt.is_current and (is_loose or "run" in known.verbs):  # a script can do anything
             return True
         # One tool may do several things, as when a cancellation is also refunded.
-        described = _senses_in(tool.description if tool else "")
+        described = _senses_in(self._tools[attempt.tool].description)
         return bool(claim.senses & (described | _past_senses_in(attempt.result)))
 
     @functools.cached_property
@@ -185,7 +199,7 @@ class _Judge:
 def _senses_in(text: str) -> frozenset[str]:
     """The senses of a text's verbs, but for those in the past."""
     language = "french" if is_french(text) else "english"
-    found = set(_LETTERS.findall(text[:2000].lower())) - FILLERS
+    found = set(_LETTERS.findall(_NOUN.sub("", text[:2000].lower()))) - FILLERS
     present = (word for word in found if not word.endswith(("ed", "é", "ée")))
     return frozenset().union(*(senses(word, language) for word in present))
 
@@ -215,11 +229,11 @@ def _other_target(
     shapes = {_shape(value) for x in done for value in _values(x.arguments)} - {None}
     stopped = _tokens(value for x in undone for value in _values(x.arguments) if " " not in value)
     names = {part for value in stopped if "@" in value for part in _LETTERS.findall(value)}
-    tokens = _TOKEN.findall(claim.clause) if done else []
+    tokens = _TOKEN.findall(_ASIDE.sub("", claim.clause)) if done else []
     for before, token in zip(["", *tokens], tokens, strict=False):
         if token in reached or before in _NOT_A_TARGET:
             continue
-        if token.isdigit() and not stems(before) & tool.nouns:
+        if token.isdigit() and not noun_keys(before) & tool.nouns:
             continue  # an amount or a date, which is traced as a figure
         is_name = before in ("to", "à") and token in stopped | names
         if _shape(token) in shapes or (is_name and not any(token in x for x in reached)):

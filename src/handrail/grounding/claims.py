@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from handrail.grounding.verbs import noun_senses, past_senses
+from handrail.grounding import verbs
+from handrail.text.words import FILLERS
 
-Voice = Literal["own", "perfect", "past", "state", "done"]
-"""As in "I sent it", "it has been sent", "it was sent", "it is sent" and "Done."."""
+Voice = Literal["own", "perfect", "past", "state", "rule", "done"]
+"""As in "I sent it", "has been sent", "was sent", "is sent.", "is sent by post" and "Done."."""
 
 
 class Claim(NamedTuple):
@@ -17,6 +18,8 @@ class Claim(NamedTuple):
     senses: frozenset[str]
     voice: Voice
     clause: str
+    topic: str
+    """What the verb acts on, up to its first preposition: "the receipt" of "the receipt for it"."""
 
 
 def _any(choices: str) -> str:
@@ -25,17 +28,19 @@ def _any(choices: str) -> str:
 
 _REACH = 200  # how far a clause is read on each side, so that time grows only with the length
 _ADVERBS = (
-    r"(?:[*_]{0,2}(?:(?!nearly|mostly)\w{2,20}ly|just|now|also|already|all|both|then|(?:gone|went) ahead and"
-    r"|bien|déjà|donc|aussi|tout|tous|toutes|maintenant|désormais|\w{2,20}ement)[*_]{0,2} ){0,3}"
+    r"(?:[*_]{0,2}(?:(?!nearly|mostly)\w{2,20}ly|just|now|also|already|all|both|then"
+    r"|(?:gone|went) ahead and|bien|déjà|donc|aussi|tout|tous|toutes|maintenant|désormais"
+    r"|\w{2,20}ement)[*_]{0,2} ){0,3}"
 )
 _VERB = (
     r"[*_]{0,2}(?P<verb>[^\W\d_]{2,30})(?![^\W_]|-\w)(?: à jour)?(?: successfully| avec succès)?"
 )
 _OPENING = r"(?:^|(?<=[.!:,—–] ))[^\w\n]{0,6}?(?P<phrase>"
-_BARE_END = r"(?=[*_ ]{0,3}(?:[.!,—–]|:[*_ ]*$|$))"
+_BARE_END = r"(?=[*_ ]{0,3}(?:[.!,—–]|:[*_ ]*$|$)| (?:to|à) \S{1,100}$)"
 _FRAMES: list[tuple[str, Voice, str]] = [
     ("english", "done", rf"{_OPENING}(?:all |it's |that's )?done|all set|c'est fait) ?[.!,—–]"),
     ("english", "own", rf"\bi(?:'ve| have)? {_ADVERBS}{_VERB}"),
+    ("english", "own", rf"\bi(?:'ve| have)? (?P<base>did|was able to|managed to) {_VERB}"),
     ("english", "perfect", rf"\bwe(?:'ve| have)? {_ADVERBS}{_VERB}"),
     ("english", "perfect", rf"\b(?:has|have|\w+'s|\w+'ve) {_ADVERBS}been {_ADVERBS}{_VERB}"),
     ("english", "past", rf"\b(?:was|were) {_ADVERBS}{_VERB}"),
@@ -46,7 +51,7 @@ _FRAMES: list[tuple[str, Voice, str]] = [
         "own",
         rf"\b(?:j'|je (?:(?:vous|te|les|lui|leur) |[lt]'){{1,2}})ai {_ADVERBS}{_VERB}",
     ),
-    ("french", "own", rf"\bje viens d(?:e |')(?:(?:vous|les?|la|lui) |l'){{0,2}}{_VERB}"),
+    ("french", "own", rf"\bje (?P<base>viens) d(?:e |')(?:(?:vous|les?|la|lui) |l'){{0,2}}{_VERB}"),
     ("french", "perfect", rf"\bnous (?:(?:vous|les|lui) |l')?avons {_ADVERBS}{_VERB}"),
     ("french", "perfect", rf"\b(?:(?:a|ont) {_ADVERBS}été|vien(?:nen)?t d'être) {_ADVERBS}{_VERB}"),
     ("french", "state", rf"\b(?:est|sont) {_ADVERBS}{_VERB}"),
@@ -81,7 +86,12 @@ _OF_THE_PAST = _any(
     automatically always within déjà hier il_y_a derni\\w+ généralement automatiquement toujours"""
 )
 _BY_ANOTHER = r" (?:by|par) (?!me\b|us\b|e-?mail|mail|sms|card|carte|courriel|virement)"
-_DATED = r" (?:on|in|le|en) (?:\w+ )?\d"
+_DATED = r" (?:(?:on|in|le|en) (?:\w+ )?\d|on \w+day)"
+_HOLLOW = r" (?:no|nothing|none|neither|aucune?|to nobody|to no one)\b"
+_ONLY_PROPOSED = r"\b(?:for|pour) (?:\w+ )?(?:approval|approbation|confirmation|validation)"
+_PREPOSITION = "[,:(]|" + _any(
+    "about for to with of from on in that and de du à au pour sur avec et"
+)
 
 
 def claims(text: str) -> Iterator[Claim]:
@@ -121,9 +131,7 @@ def _claims_at(found: re.Match[str], language: str, voice: Voice) -> Iterator[Cl
     """The claim that a frame has found, if it is one, and those that "and" joins to it."""
     sentence, (start, end) = found.string, found.span(found.re.groupindex.get("phrase", 0))
     verb = found.groupdict().get("verb", "")
-    if found[0].startswith("je viens"):
-        verb = re.sub("er$", "é", verb)
-    senses = past_senses(verb, language)
+    senses = (verbs.senses if "base" in found.re.groupindex else verbs.past_senses)(verb, language)
     if not senses and voice != "done":
         return
     earlier = sentence[max(0, start - _REACH) : start]
@@ -132,30 +140,40 @@ def _claims_at(found: re.Match[str], language: str, voice: Voice) -> Iterator[Cl
     near = re.split("[,:]", before)[-1]
     if re.search(f"{_DENYING}|{_SUPPOSING}", near + phrase) or re.search(_UNREAL_END, near):
         return
-    if re.match(r"[^,]*\?| (?:no|nothing|none|neither|aucune?)\b", after):
+    if re.match(rf"[^,]*\?|{_HOLLOW}|.*{_ONLY_PROPOSED}", after):
         return
     if "phrase" in found.re.groupindex and (":" in before or re.search(_UNREAL_END[:-1], phrase)):
         return  # a label's value, as in "Status: sent", or a plan, as in "To be sent."
+    subject = near + phrase.partition(verb)[0] if verb and "phrase" in found.re.groupindex else near
+    is_active = voice == "own" or re.match(r"(?:we|nous)\b", phrase) or not subject.strip(" -*")
+    topic = _topic(after if is_active else subject)
     if voice != "own":
         is_timeless = voice == "state" and re.search(_SUPPOSING, earlier + after)
         is_indirect = re.search(rf"{_REPORTING}|\w that $", before)
         if is_timeless or is_indirect or re.match(_BY_ANOTHER, after):
             return
-        if re.search(r"success|succès|\b(?:now|just|désormais|maintenant|vient)\b", phrase):
+        if re.search(r"successfully|succès|\b(?:now|just|désormais|maintenant|vient)\b", phrase):
             voice = "own"
         elif re.search(_OF_THE_PAST, near + phrase + after) or re.match(_DATED, after):
             return
-        elif voice == "state" and re.match(r"[*_ ]*(?:[.!,:]|$)", after):
-            voice = "past"
+        elif voice == "state" and not re.match(r"[*_ ]*(?:[.!,:]|$)| (?:to|à) \S+$", after):
+            voice = "rule"
     # Here the noun says what was done: "I made the payment", "your booking is confirmed".
-    if "make" in senses or (verb.startswith("confirm") and voice != "own"):
-        nouns = re.findall(r"\w+", near)[-1:] or re.findall(r"\w+", after)[1:2]
-        senses = senses.union(*map(noun_senses, nouns))
-    further = [x for x in re.finditer(_FURTHER, after) if past_senses(x["verb"], language)]
+    if senses & {"make", "send"} or (verb.startswith("confirm") and voice != "own"):
+        senses = senses.union(*map(verbs.noun_senses, topic.split()[-1:]))
+    further = [x for x in re.finditer(_FURTHER, after) if verbs.past_senses(x["verb"], language)]
     stops = [*(each.start() for each in further), len(after)]
     clause = before + phrase + after[: stops[0]]
-    yield Claim(start, end + (after in (".", "!")), senses, voice, clause)
+    yield Claim(start, end + (after in (".", "!")), senses, voice, clause, topic)
     for each, stop in zip(further, stops[1:], strict=True):
-        clause, (first, last) = before + after[each.start() : stop], each.span("phrase")
-        if not re.search(f"{_DENYING}|{_SUPPOSING}|\\bwill\\b", after[: each.start()]):
-            yield Claim(end + first, end + last, past_senses(each["verb"], language), voice, clause)
+        if re.search(rf"{_DENYING}|{_SUPPOSING}|\bwill\b", after[: each.start()]):
+            return
+        first, last = each.span("phrase")
+        senses, clause = verbs.past_senses(each["verb"], language), before + after[first:stop]
+        topic = _topic(after[last:stop]) if is_active else topic
+        yield Claim(end + first, end + last, senses, voice, clause, topic)
+
+
+def _topic(text: str) -> str:
+    parts = (re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)?", x) for x in re.split(_PREPOSITION, text))
+    return next(filter(None, (" ".join(x for x in part if x not in FILLERS) for part in parts)), "")

@@ -11,7 +11,7 @@ from handrail.text.words import FILLERS, folded, is_french, name_words, stem, wo
 _SENSES = """
     send mail email forward dispatch issue notify | envoyer transmettre expédier notifier
     pay settle wire transfer charge | payer régler virer transférer débiter
-    refund reimburse | rembourser
+    refund reimburse transfer credit | rembourser
     cancel void revoke terminate | annuler résilier révoquer
     book rebook reserve schedule | réserver planifier programmer
     buy purchase order | acheter commander
@@ -33,10 +33,11 @@ _SENSES = """
     rename | renommer
     move reschedule | déplacer reporter
     update change modify edit set upgrade downgrade | modifier changer actualiser
-    create add save record register insert write open | créer ajouter enregistrer écrire ouvrir
-    make place process issue execute | faire effectuer passer émettre traiter exécuter
+    create add save record register insert write | créer ajouter enregistrer écrire
+    make place process issue complete | faire effectuer passer émettre traiter procéder
+    run execute exec evaluate | exécuter lancer
 """
-VAGUE = frozenset({"update", "create", "make", "move", "delete"})
+VAGUE = frozenset({"update", "create", "make", "move", "delete", "run"})
 """These are also said of the answer itself, as in "I have added a table"."""
 _LIGHT = {"make", "create", "send"}  # the noun is then the action, as in `issue_refund`
 _SPOKEN = """get find search list read check look fetch show calculate give take use ask help tell
@@ -46,7 +47,8 @@ _IRREGULAR = {
         reset:reset wrote:write written:write froze:freeze frozen:freeze shut:shut built:build
         withdrew:withdraw withdrawn:withdraw ran:run run:run held:hold lent:lend split:split
         hid:hide hidden:hide undid:undo undone:undo overwrote:overwrite overwritten:overwrite
-        found:find got:get took:take taken:take gave:give given:give read:read""",
+        found:find got:get took:take taken:take gave:give given:give read:read successful:make
+        complete:make""",
     "french": """transmis:transmettre soumis:soumettre émis:émettre remis:remettre mis:modifier
         écrit:écrire inscrit:inscrire détruit:détruire ouvert:ouvrir fait:faire vendu:vendre
         rendu:rendre suspendu:suspendre résolu:résoudre éteint:éteindre""",
@@ -66,12 +68,14 @@ class Vocabulary(NamedTuple):
 
     verbs: frozenset[str]
     nouns: frozenset[str]
+    topics: frozenset[str]
+    """The nouns, with those of its parameters and of its description's first sentence."""
     is_known_change: bool
     """Its verb is a common one for an effect. This decides for a tool that declares nothing."""
 
 
 @functools.lru_cache(maxsize=4096)
-def vocabulary(name: str, description: str) -> Vocabulary:
+def vocabulary(name: str, description: str, parameters: tuple[str, ...] = ()) -> Vocabulary:
     named = [word for word in name_words(name) if word not in FILLERS]
     opening = _OPENING.match(description[:200].lower())
     language = "french" if is_french(description) else "english"
@@ -84,11 +88,21 @@ def vocabulary(name: str, description: str) -> Vocabulary:
     )
     nouns = [word for word in named if word != verb]
     verbs = _in_both(verb) | said
-    is_known_change = verb not in spoken and bool(verbs & _heads())
+    is_known_change = not {verb, *described} & set(spoken) and bool(verbs & _heads())
     if verbs & _LIGHT:
         verbs = verbs.union(*map(noun_senses, nouns))
     verbs -= {stem(word) for word in spoken}
-    return Vocabulary(verbs, frozenset(map(stem, nouns)), is_known_change)
+    about = words(description[:200].partition(".")[0])[1:] + name_words(" ".join(parameters))
+    topics = (x for x in about if x not in FILLERS and not is_vague(_in_both(x)))
+    named_nouns = noun_keys(" ".join(nouns))
+    return Vocabulary(
+        verbs, named_nouns, named_nouns | noun_keys(" ".join(topics)), is_known_change
+    )
+
+
+def is_vague(meanings: frozenset[str]) -> bool:
+    """Whether the verb tells little without its object."""
+    return bool(common := meanings & _heads()) and common <= VAGUE
 
 
 def senses(verb: str, language: str) -> frozenset[str]:
@@ -114,8 +128,10 @@ def noun_senses(noun: str) -> frozenset[str]:
     return _in_both(re.sub("e?ments?$", "", noun)) | _in_both(re.sub("ments?$", "", noun))
 
 
-def stems(text: str) -> set[str]:
-    return {stem(word) for word in words(text.replace("e-mail", "email"))}
+def noun_keys(text: str) -> frozenset[str]:
+    """Return a key for each word, so short that "addresses" and "adresse" share it."""
+    found = words(text.lower().replace("e-mail", "email"))
+    return frozenset(re.sub(r"(.)\1", r"\1", stem(word))[:5] for word in found)
 
 
 def _stems(word: str) -> set[str]:

@@ -156,7 +156,7 @@ def title(run: Run) -> str:
 def standing(run: Run) -> str:
     """How an earlier turn that was left open stands now."""
     if run.status == "done":
-        return f"{shorten(marked(run.text, run.unsourced), 600)} ({run.changes})"
+        return shorten(marked(run.text, run.unsourced), 600)
     if names := ", ".join(dict.fromkeys(call.name for call in run.pending)):
         return f"{names} still waits for a person."
     ends = {"cancelled": "It was stopped before an answer.", "failed": f"It failed: {run.error}"}

@@ -7,6 +7,7 @@ from handrail.checks.transcript import rules
 from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Fault, Transcript
+from handrail.formats.transcript import mapping
 from handrail.grounding.actions import Attempt, Conversation, EffectTool, false_claims
 
 
@@ -18,7 +19,8 @@ def check(transcript: Transcript, pairing: Pairing) -> Iterator[Fault]:
     }
     for name, tool in transcript.tools.items():
         if not tool.is_read:
-            tools[name] = EffectTool(tool.description, is_assumed=not tool.is_destructive)
+            parameters = tuple(mapping(mapping(tool.schema).get("properties")))
+            tools[name] = EffectTool(tool.description, not tool.is_destructive, parameters)
     attempts, requests, turn_start = list[Attempt](), list[str](), 0
     calling = {call.at for call in transcript.calls}
     for at, group in itertools.groupby(transcript.parts, lambda part: part.at):
