@@ -44,6 +44,9 @@ def period(text: Any) -> timedelta:
     return timedelta(**{f"{found[2]}s": int(found[1] or 1)})
 
 
+Period = Annotated[timedelta, BeforeValidator(period)]
+
+
 def _user(given: Any) -> Any:
     """Roles alone are short for a table that holds only them."""
     return given if isinstance(given, dict) else {"roles": given}
@@ -117,7 +120,10 @@ class Approvers(Scoped):
     by: Names | None = None
     count: StrictInt = 1
     not_requester: StrictBool = False
-    expires: Annotated[timedelta, BeforeValidator(period)] | None = None
+    expires: Period | None = None
+    remind_before: Period | None = None
+    escalate_to: Names | None = None
+    escalate_after: Period | None = None
 
 
 class Budget(Who):
@@ -128,10 +134,43 @@ class Budget(Who):
     of: str = ""
 
 
-class WebhookTable(Table):
+class Console(Table):
+    url: str
+    """Where people reach it, for the links in notifications."""
+
+
+class NotifierTable(Table):
+    tenant: Annotated[str, Field(pattern=r"\S")] | None = None
+
+
+class WebhookTable(NotifierTable):
     url: str
     secret: Variable
     content: StrictBool = False
+    events: Names | None = None
+
+
+class ForApprovers(NotifierTable):
+    roles: Names | None = None
+    all_tenants: StrictBool = False
+
+
+class SlackTable(ForApprovers):
+    token: Variable
+    signing_secret: Variable
+    team: str
+    channel: str
+    users: dict[str, str] = {}
+    """Slack's member ids, each with a name in `[users]`."""
+    api_url: str = "https://slack.com/api/"
+
+
+class EmailTable(ForApprovers):
+    to: Names
+    events: Names | None = None
+
+
+_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, dict) else given)
 
 
 class Data(Table):
@@ -251,7 +290,10 @@ class Document(Table):
     temporal: Temporal | None = None
     limits: dict[str, Annotated[Any, BeforeValidator(_limit)]] = {}
     users: dict[str, Annotated[User, BeforeValidator(_user)]] = {}
-    webhook: WebhookTable | None = None
+    console: Console | None = None
+    webhook: Annotated[list[WebhookTable], _ONE_OR_MORE] = []
+    slack: Annotated[list[SlackTable], _ONE_OR_MORE] = []
+    email: Annotated[list[EmailTable], _ONE_OR_MORE] = []
     allow: list[Scoped] = []
     ask: list[Reasoned] = []
     deny: list[Reasoned] = []

@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from handrail.agent import Agent
-from handrail.console import access, api, limits, pages
+from handrail.console import access, api, limits, notified, pages
 from handrail.console.desk import Office
 from handrail.console.driver import Driver
 from handrail.console.exact import Json
@@ -98,6 +98,7 @@ def create_app(
     app.add_middleware(Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
     app.include_router(api.router)
     app.include_router(pages.router, include_in_schema=False)
+    app.include_router(notified.router, include_in_schema=False)
     app.mount("/static", _Static(packages=[("handrail.console", "static")]))
     for kind in (HTTPException, RequestValidationError, errors.HandrailError):
         app.add_exception_handler(kind, _explain)

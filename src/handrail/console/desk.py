@@ -23,6 +23,8 @@ from handrail.core.values import Principal
 from handrail.gate import decisions, upkeep
 from handrail.gate.briefing import briefing
 from handrail.gate.ledger import Ledger, now
+from handrail.integrations.notifying import courier
+from handrail.integrations.notifying.notifier import Notifier
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
 from handrail.journal.store import Erased
@@ -50,6 +52,10 @@ class Office:
     def __init__(self, agent: Agent, door: access.Door, driver: Driver, notice: str) -> None:
         self._agent, self.door, self.driver, self.notice = agent, door, driver, notice
         self._desks: dict[str | None, Desk] = {}
+
+    @property
+    def notifiers(self) -> list[Notifier]:
+        return courier.notifiers(self._agent.journal)
 
     def desk(self, person: Principal) -> "Desk":
         if person.tenant not in self._desks:
@@ -131,9 +137,15 @@ class Desk:
 
     def call_to_decide(self, person: Principal, call_id: str, decision: Decision) -> Call:
         """An attempt without the right is recorded. One that comes second is left to the gate."""
+        role = "complete" if decision == "complete" else "approve"
         with contextlib.suppress(NotFoundError):
-            run = self.journal.run(run_id_of(call_id))
-            if (call := run.call(call_id)).held_at or call.attempt:
+            run = upkeep.as_of_now(self.journal.run(run_id_of(call_id)))
+            call = run.call(call_id)
+            if decision == "complete":
+                if role in person.roles:
+                    return call
+                self._record_refusal(person, call, decision, f"{person.id} lacks the role {role}")
+            elif call.held_at or call.attempt:
                 objection = access.objection(person, run, call)
                 is_own = access.owns(person, run)
                 may_withdraw = is_own and decision == "reject" and "approve" in person.roles
@@ -144,19 +156,19 @@ class Desk:
                 self._record_refusal(person, call, decision, objection)
                 access.need(person, "approve")
                 raise HTTPException(403, f"You may not decide on this call: {objection}.")
-        access.need(person, "approve")
+        access.need(person, role)
         raise HTTPException(404, f"There is no call {shorten(clean(call_id), 80)} to decide on.")
 
     def run_to_cancel(self, person: Principal, run_id: str) -> Run:
         """Cancelling decides on the waiting calls, so an attempt without the right is recorded."""
         with contextlib.suppress(Altered, NotFoundError):
-            run = self.journal.root(self.journal.run(run_id))
+            run = upkeep.as_of_now(self.journal.root(self.journal.run(run_id)))
             for call in () if access.owns(person, run) else run.pending:
                 if objection := access.objection(person, run, call):
                     self._record_refusal(person, call, "cancel", objection)
                     break
         run = self.journal.root(self.own_run(person, run_id, "approve"))
-        if not access.may_cancel(person, run):
+        if not access.may_cancel(person, upkeep.as_of_now(run)):
             raise HTTPException(
                 403, "You may not cancel it: someone else must decide on its calls."
             )

@@ -7,7 +7,7 @@ from functools import partial
 
 from handrail.core import events as e
 from handrail.core.errors import HandrailError
-from handrail.core.run import Run
+from handrail.core.run import Call, Run
 from handrail.gate import leases, outcomes, sequence
 from handrail.gate.execute import Attempt
 from handrail.gate.ledger import Draft, Ledger
@@ -19,15 +19,34 @@ _RETRY_SECONDS = 0.25
 _log = logging.getLogger("handrail")
 
 
-def notice_lapses(draft: Draft) -> None:
-    """Record expired approvals, calls whose process has died, and effects to be skipped."""
+def notice_lapses(draft: Draft, *, will_reconcile: bool = False) -> None:
+    """Record expiries, escalations, calls whose process has died, and effects to be skipped."""
     for call in draft.run.open_calls:
         attempt = call.attempt if call.status == "started" else None
         if call.status in ("waiting", "ready") and call.has_expired(draft.now):
             draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
         elif attempt and not leases.is_alive(attempt, draft.now):
-            draft.add(e.CallLost(draft.now, call.id, "its process ended before it gave a result"))
+            reason = "its process ended before it gave a result"
+            outcomes.leave_open(draft, e.CallLost(draft.now, call.id, reason))
+        elif call.status == "deferred" and call.deferral and draft.now >= call.deferral.expires:
+            lost = e.CallLost(draft.now, call.id, "it was not completed in time", at_work="service")
+            failed = e.CallFailed(draft.now, call.id, notices.NEVER_COMPLETED)
+            draft.add(failed if call.declaration.effect == "read" else lost)
+        elif call.terms.escalations and call.status == "waiting":
+            _escalate(draft, call)
+    for call in () if will_reconcile else draft.run.open_calls:
+        if call.awaits_reconcile and (draft.run.is_over or draft.now >= call.reconcile_by):
+            draft.add(outcomes.unreconciled(call, draft.now, "no process has resumed the run"))
     sequence.skip_stranded(draft)
+
+
+def _escalate(draft: Draft, call: Call) -> None:
+    """A seat that someone has filled is not escalated."""
+    terms, waited = call.terms, (draft.now - (call.held_at or draft.now)).total_seconds()
+    vacant = terms.open_seats(draft.run.signers(call), draft.run.principal)
+    due = [x for x in terms.escalations if x.seconds <= waited and terms.roles[x.seat] in vacant]
+    if roles := sorted({role for each in due for role in each.to}):
+        draft.add(e.CallEscalated(draft.now, call.id, tuple(roles), waited))
 
 
 def as_of_now(run: Run) -> Run:
@@ -38,11 +57,12 @@ def as_of_now(run: Run) -> Run:
 
 def recover(draft: Draft, step: int | None = None) -> None:
     """Notice lapses, and order another start of each unknown call for which that is safe."""
-    notice_lapses(draft)
+    notice_lapses(draft, will_reconcile=True)
     for call in () if draft.run.is_over else draft.run.open_calls:
         is_safe = call.declaration.effect == "read" or call.declaration.idempotent
-        is_due = call.status == "unknown" and call.needs_person and step in (None, call.step)
-        if is_safe and is_due and not call.has_expired(draft.now):
+        is_due = call.status == "unknown" and not call.retry_ordered and step in (None, call.step)
+        # Work that has expired would only be deferred again, for ever.
+        if is_safe and is_due and not (call.has_expired(draft.now) or call.deferral):
             draft.add(e.RetryOrdered(draft.now, call.id))
 
 
