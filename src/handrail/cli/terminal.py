@@ -75,6 +75,7 @@ class TerminalRun:
                     click.echo(escape.prose(said + hint * bool(turn.pending)))
                     for line in describe.caveats(turn) if turn.status == "done" else ():
                         click.echo(line)
+                    click.echo(escape.exact(turn.changes), err=True)
                     if not (hint or turn.is_over):
                         explain(turn, journal, self._options)
                 told.update([turn.id] * turn.is_over)
@@ -111,6 +112,8 @@ class TerminalRun:
                 click.echo(escape.prose(narration.marked(run.text, run.unsourced)))
             for line in describe.caveats(run):  # on stdout, so that they follow the answer
                 click.echo(line)
+        for line in () if self._options.json else describe.footnotes(run):
+            click.echo(line, err=True)
         explain(run, self._agent.journal, self._options)
         return run
 
