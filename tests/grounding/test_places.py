@@ -22,7 +22,7 @@ PRODUCTS = [
 ]
 ORDERS = [
     {"order_id": 2041, "status": "shipped", "total": 50, "quantity": 3, "delivery_fee": 6},
-    {"order_id": 2042, "status": "shipped", "total": 80, "quantity": 5, "delivery_fee": 7},
+    {"order_id": 2042, "status": "shipped", "total": 84, "quantity": 5, "delivery_fee": 7},
     {"order_id": 2043, "status": "pending", "total": 95, "quantity": 1, "delivery_fee": 9},
     {"order_id": 2044, "status": "lost", "total": 20, "quantity": 1, "delivery_fee": 9},
 ]
@@ -106,7 +106,7 @@ def test_a_right_answer_is_not_marked(answer):
         ("Martin has the highest balance, at 310 EUR.", ["310 EUR"]),
         ("The price of the lamp is 14.", ["14"]),
         ("The lamp weighs 1.2 kg.", ["1.2"]),
-        ("Order 2041 comes to 80.", ["80"]),
+        ("Order 2041 comes to 84.", ["84"]),
         ("You have 3 orders.", ["3"]),
         ("You have three orders.", ["three"]),
         ("On Monday it will be 17°C, and on Tuesday 12.5°C.", ["17", "12.5"]),
@@ -144,7 +144,9 @@ def test_a_figure_in_the_wrong_place_is_marked(answer, marked):
 def test_each_shape_of_table_gives_a_place_and_a_reason(result):
     right, wrong = evidence_of(result).trace("Ada scored 71. Bob scored 71.")
     assert (right.record, right.field, right.is_confirmed) == ("Ada", "score", True)
-    assert wrong.reason == 'This figure is the "score" of "Ada". In the data, "score" of "Bob" is 48.'
+    assert (
+        wrong.reason == 'This figure is the "score" of "Ada". In the data, "score" of "Bob" is 48.'
+    )
 
 
 def test_an_invented_figure_is_given_the_value_that_the_data_holds():
@@ -197,7 +199,9 @@ def test_the_arguments_of_a_call_name_its_record():
     assert run.unsourced[0].reason.endswith('"balance" of "Martin" is 310.')
 
 
-@pytest.mark.parametrize("piece", ["Martin 310 ", "| 310 ", "- Martin: 310\n", "on 2 March, 17 and "])
+@pytest.mark.parametrize(
+    "piece", ["Martin 310 ", "| 310 ", "- Martin: 310\n", "on 2 March, 17 and "]
+)
 def test_time_grows_in_proportion_to_the_answer(piece):
     def seconds(count):
         began = time.process_time()

@@ -1,6 +1,7 @@
 """What an answer says about each of its figures: the words of its clause, sentence and headings."""
 
 import bisect
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,9 @@ Span = tuple[int, int]
 _REACH = 600
 """How far from a figure, in characters, words still count. It keeps the work linear."""
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,:]\d+)*")
-_SENTENCE_END = re.compile(r"(?<!\s[A-Z])(?<!^[A-Z])(?<!\b[MDS][rst])(?<!Mrs)[.!?]\**\s+(?=[^\sa-z\d])")
+_SENTENCE_END = re.compile(
+    r"(?<!\s[A-Z])(?<!^[A-Z])(?<!\b[MDS][rst])(?<!Mrs)[.!?]\**\s+(?=[^\sa-z\d])"
+)
 _BREAK = re.compile(
     r"[,;—]|\((?![^()\d]{1,60}\))|\s[-–+]\s"  # words in brackets stay with the figure before them
     r"|\b(?:and|but|while|whereas|with|to|then|than|or|versus|vs"
@@ -47,6 +50,8 @@ class Context:
     before: list[str]
     """The terms that lead up to it. In a table, they are those of its column's header."""
     after: list[str]
+    own: Span = (0, 0)
+    """Its clause, or its cell of a table."""
     timing: list[Span] = field(default_factory=list)
     """Where its time may be given. The date of a later clause is not its own."""
     is_timed: bool = False
@@ -70,9 +75,12 @@ class Answer:
         found = list(_WORD.finditer(text))
         self._starts = [each.start() for each in found]
         self._terms = [term(folded(each[0])) for each in found]
-        self.contexts: dict[int, Context] = {}
+        self.moments = functools.cache(self._moments)
+
+    @functools.cached_property
+    def contexts(self) -> dict[int, Context]:
         """By the position at which the figure starts."""
-        self._read_lines()
+        return dict(self._read_lines())
 
     def terms(self, start: int, end: int) -> list[str]:
         first, last = (bisect.bisect_left(self._starts, at) for at in (start, end))
@@ -90,7 +98,7 @@ class Answer:
         first, last = (bisect.bisect_left(self._figure_starts, at) for at in span)
         return self._figures[first:last]
 
-    def moments(self, span: Span) -> list[Moment]:
+    def _moments(self, span: Span) -> list[Moment]:
         found = [x for each in self.figures(span) for x in self._moments_of(each)]
         months = calendar.months_in(folded(self.text[span[0] : span[1]]))
         found += [Moment(month=x) for x in months - {each.month for each in found}]
@@ -106,6 +114,12 @@ class Answer:
                 if found and (weekday := _WEEKDAY.get(term(folded(found[1])))) is not None:
                     yield found.span(1), weekday, self._moments_of(figure)
 
+    def time_of(self, figure: Mention) -> Span:
+        """Return where the time that a figure is given for stands, or else the figure's clause."""
+        context = self.contexts[figure.start]
+        given = (x for span in context.timing for x in self.figures(span) if self._moments_of(x))
+        return next(((x.start, x.end) for x in given), context.own)
+
     def is_time(self, figure: Mention) -> bool:
         """Whether a number is a year or a day, which says when and not how much."""
         return figure.kind == "number" and bool(self._moments_of(figure))
@@ -120,7 +134,7 @@ class Answer:
         is_year = not figure.unit and _YEAR.fullmatch(self.text, figure.start, figure.end)
         return [Moment(int(figure.values[0]))] if is_year else []
 
-    def _read_lines(self) -> None:
+    def _read_lines(self) -> Iterator[tuple[int, Context]]:
         above: list[_Line] = []
         header: list[Span] = []
         for line in re.finditer(r"[^\n]+", self.text):
@@ -134,23 +148,27 @@ class Answer:
             if is_row:
                 cells = [x.span() for x in re.compile(r"[^|]+").finditer(self.text, *line.span())]
                 header = header or cells
-                self._read_row(cells, header, outer)
+                if not cells:
+                    continue
+                yield from self._read_row(cells, header, outer)
                 continue
             header = []
-            self._read_paragraph(line.span(), outer)
+            yield from self._read_paragraph(line.span(), outer)
             if item or heading:
                 above.append(_Line(line.start(), depth))
 
-    def _read_row(self, cells: list[Span], header: list[Span], outer: list[Span]) -> None:
+    def _read_row(
+        self, cells: list[Span], header: list[Span], outer: list[Span]
+    ) -> Iterator[tuple[int, Context]]:
         row = cells[0][0], min(cells[-1][1], cells[0][0] + _REACH)
         for cell, column in zip(cells, header, strict=False):
             lead = self.terms(*column) + (self.terms(*cells[0]) if cell != cells[0] else [])
+            spans = [row, column, *outer]
             for figure in self.figures(cell):
                 before = lead[-20:] + self.terms(max(cell[0], figure.start - 80), figure.start)
-                self.contexts[figure.start] = Context([row, column, *outer], before, [])
-                self.contexts[figure.start].timing = [row, column, *outer]
+                yield figure.start, Context(spans, before, [], cell, spans)
 
-    def _read_paragraph(self, line: Span, outer: list[Span]) -> None:
+    def _read_paragraph(self, line: Span, outer: list[Span]) -> Iterator[tuple[int, Context]]:
         ends = [each.end() for each in _SENTENCE_END.finditer(self.text, *line)]
         opening, last = None, None
         for sentence in itertools.pairwise([line[0], *ends, line[1]]):
@@ -166,12 +184,15 @@ class Answer:
                 near = (_near(each, figure) for each in (sentence, *referred))
                 start, end = _near(sentence, figure)
                 lead_in = start, quantities[0].start if quantities else end
-                if len(self.moments((start, figure.start))) == len(self.moments(lead_in)):
+                if not is_timed or len(self.moments((start, figure.start))) == len(
+                    self.moments(lead_in)
+                ):
                     context.timing = [lead_in, *filter(None, [opening]), *outer]
                 context.is_timed = bool(opening) or is_timed
-                context.timing.insert(0, context.spans[0])
+                context.own = context.spans[0]
+                context.timing.insert(0, context.own)
                 context.spans += [*near, *outer]
-                self.contexts[figure.start] = context
+                yield figure.start, context
             if len(dated) == 1 and len(self.terms(sentence[0], dated[0].start)) < 3:
                 opening = dated[0].start, dated[0].end
             last = (last[0], sentence[1]) if last and referred else sentence

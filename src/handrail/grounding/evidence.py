@@ -4,20 +4,21 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from handrail.core.values import Figure, FigureSource, Schema
 from handrail.grounding import conversions, markdown
-from handrail.grounding.clauses import Answer
 from handrail.grounding.facts import Facts
 from handrail.grounding.mentions import Mention, mentions
 from handrail.grounding.notation import Notation, notation_of
 from handrail.grounding.offsets import Offset, offsets_in
-from handrail.grounding.places import Places
 from handrail.grounding.sums import EarlierAnswer, Sums
-from handrail.grounding.tables import Table
-from handrail.text import exact_json, notices
+from handrail.text import exact_json
 from handrail.text.words import name_words
+
+if TYPE_CHECKING:  # imported when they are first needed, since they load the stemmer
+    from handrail.grounding.places import Places
+    from handrail.grounding.tables import Table
 
 _RECENT_ANSWERS = 10
 _RECENT_SOURCES = 60
@@ -63,7 +64,9 @@ class Source:
     arguments: dict[str, Any] = field(default_factory=dict)
 
     @functools.cached_property
-    def table(self) -> Table:
+    def table(self) -> "Table":
+        from handrail.grounding.tables import Table
+
         return Table(self.texts, self.arguments, self.usual)
 
     @functools.cached_property
@@ -171,46 +174,49 @@ class Evidence:
 
     def trace(self, text: str) -> list[Figure]:
         """Each figure that `text` claims, with its source if it has one."""
-        figures, numbering = [], set(markdown.list_numbers(text))
+        numbering = set(markdown.list_numbers(text))
         found = markdown.figures_in(text, self.user_notation or "point")
-        for claim in found:
-            figure = self._traced(claim, text, is_argument=False)
-            is_claim = claim.start not in numbering and _is_claim(claim)
-            if is_claim and (figure.source or not self._is_count(claim, text)):
-                figures.append(figure)
-        claims = [each for each in found if each.start not in numbering]
-        if not figures:
+        if not (claims := {each.start: each for each in found if each.start not in numbering}):
             return []
-        recent = [x for x in self._sources[: -_RECENT_SOURCES - 1 : -1] if x.kind in _DATA]
-        places, at = (
-            Places([x.table for x in recent], Answer(text, claims)),
-            {x.start: x for x in found},
-        )
-        figures = [self._placed(each, at[each.start], places, recent) for each in figures]
-        figures = Sums(text, claims, figures, self._sources, self._answers).checked()
-        figures = [_explained(each, at[each.start], places) for each in figures]
-        for (start, end), reason in places.wrong_weekdays():
-            figures.append(Figure(text[start:end], "date", start, end, reason=reason))
-        return sorted(figures, key=lambda each: each.start)
+        from handrail.grounding.places import Places
+
+        recent = {x.table: x for x in self._sources[: -_RECENT_SOURCES - 1 : -1] if x.kind in _DATA}
+        places = Places(list(recent), text, list(claims.values()))
+        figures = [x for each in claims.values() if (x := self._placed(each, text, places, recent))]
+        figures = Sums(text, list(claims.values()), figures, self._sources, self._answers).checked()
+        figures = [
+            x if x.source or x.reason else replace(x, reason=places.why_unsourced(claims[x.start]))
+            for x in figures
+        ]
+        return sorted([*figures, *places.wrong_weekdays()], key=lambda each: each.start)
 
     def _placed(
-        self, figure: Figure, claim: Mention, places: Places, recent: list[Source]
-    ) -> Figure:
-        """Give a sourced figure its record and field, or mark it if it stands elsewhere."""
-        if not figure.source:
-            return figure
-        table, cell, reason = places.judge(claim)
-        holder = next((each for each in recent if each.table is table), None)
-        if holder and cell and (not holder.invented or holder.vouches_for(claim, False)):
-            figure = replace(figure, source=holder.kind, call_id=holder.call_id, tool=holder.tool)
-            figure = replace(figure, record=cell.record.title, field=cell.field.name)
-        if figure.call_id and not reason:
-            made = (each.operands for each in recent if each.call_id == figure.call_id)
-            reason = places.laundering(claim, next(made, []))
+        self, claim: Mention, text: str, places: "Places", recent: dict["Table", Source]
+    ) -> Figure | None:
+        """The figure with its source and its place, or marked. None if it claims nothing."""
+        blank = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)
+        table, cell, reason = places.judge(claim) if _is_claim(claim) else (None, None, "")
+        holder = recent[table] if table else None
+        if holder and holder.invented and not holder.vouches_for(claim, is_argument=False):
+            holder = None
+        if holder and claim.currency and self._rules_out(claim.currency):
+            holder = None
+        if holder and cell:
+            figure = replace(blank, record=cell.record.title, field=cell.field.name)
+            figure = _from(holder, figure)
+        else:
+            figure = self._traced(claim, text, is_argument=False)
+            figure = _from(holder, blank) if holder and not figure.source else figure
+        made = (x.operands for x in recent.values() if x.call_id == figure.call_id != "")
+        reason = reason or places.laundering(claim, next(made, []))
         told = (each for each in reversed(self._sources) if each.kind not in _DATA)
-        if reason and not any(each.vouches_for(claim, False) for each in told):
-            return Figure(figure.text, figure.kind, figure.start, figure.end, reason=reason)
-        return figure
+        if reason and any(each.vouches_for(claim, is_argument=False) for each in told):
+            reason = ""
+        if miscount := places.miscount(claim):
+            return replace(blank, reason=miscount)
+        if not _is_claim(claim) or ((reason or not figure.source) and self._is_count(claim, text)):
+            return None
+        return replace(blank, reason=reason) if reason else figure
 
     def unsourced_in(self, arguments: dict[str, Any], schema: Schema | None = None) -> list[Figure]:
         return [replace(f, parameter=name) for name, _, f in self._unsourced(arguments, schema)]
@@ -250,7 +256,7 @@ class Evidence:
             return figure
         for source in reversed(self._sources):
             if source.vouches_for(claim, is_argument):
-                return replace(figure, source=source.kind, call_id=source.call_id, tool=source.tool)
+                return _from(source, figure)
         return figure
 
     def _rules_out(self, currency: str) -> bool:
@@ -267,10 +273,8 @@ class Evidence:
         return any(value == len(results) or value in each.facts.counts for each in results)
 
 
-def _explained(figure: Figure, claim: Mention, places: Places) -> Figure:
-    if figure.source or figure.reason:
-        return figure
-    return replace(figure, reason=notices.no_source(places.expected(claim)))
+def _from(source: Source, figure: Figure) -> Figure:
+    return replace(figure, source=source.kind, call_id=source.call_id, tool=source.tool)
 
 
 def is_default(value: Any, part: Schema) -> bool:

@@ -29,7 +29,7 @@ _LONGEST_NAME, _DEEPEST = 80, 20
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?(?:[eE][-+]?\d\d?)?")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
-_TIME_KEYS = vocabulary.terms("year annee date time period")
+_TIME_KEYS = vocabulary.terms("year annee date time period day jour datetime")
 
 
 class Moment(NamedTuple):
@@ -40,6 +40,10 @@ class Moment(NamedTuple):
     day: int | None = None
     weekday: int | None = None
     clock: tuple[int, ...] | None = None
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        return (self.year or 0, self.month or 0, self.day or 0, *(self.clock or ()))
 
 
 @dataclass(eq=False)
@@ -56,7 +60,7 @@ class Record:
     def terms(self) -> frozenset[str]:
         return (self.parent.terms if self.parent else frozenset()).union(*map(label, self.names))
 
-    @property
+    @functools.cached_property
     def moments(self) -> list[Moment]:
         return self.own_moments or (self.parent.moments if self.parent else [])
 
@@ -64,12 +68,12 @@ class Record:
     def currency(self) -> str | None:
         return self.own_currency or (self.parent.currency if self.parent else None)
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         worded = [each for each in self.names if not each[-1:].isdigit()] or self.names
         return worded[0] if worded else self.parent.name if self.parent else ""
 
-    @property
+    @functools.cached_property
     def title(self) -> str:
         return ", ".join(filter(None, [self.name, self.when]))
 
@@ -88,6 +92,12 @@ class Cell(NamedTuple):
     text: str
     number: Decimal | None = None
     unit: str | None = None
+
+    def is_stated_by(self, claim: Mention) -> bool:
+        if claim.kind not in ("number", "amount") or self.number is None:
+            return False
+        ranges = (x for each in claim.readings for x in intervals(each, claim.is_percent, False))
+        return any(low <= self.number <= high for low, high in ranges)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -133,6 +143,18 @@ class Table:
             for low, high in intervals(reading, claim.is_percent, any_sign=False)
             for cell in cells[bisect.bisect_left(values, low) : bisect.bisect_right(values, high)]
         ]
+
+    @functools.cached_property
+    def name_terms(self) -> frozenset[str]:
+        return frozenset[str]().union(*{each.terms for each in self._records})
+
+    @functools.cached_property
+    def moments(self) -> set[Moment]:
+        return {x for each in self._records for x in each.moments}
+
+    @functools.cached_property
+    def _records(self) -> set[Record]:
+        return {cell.record for column in self.columns.values() for cell in column}
 
     def has_in_prose(self, claim: Mention) -> bool:
         return self._prose_facts.has(claim)
@@ -182,8 +204,9 @@ class Table:
     ) -> None:
         rows, rest = _rows(fields)
         for key, value in rest.items():
-            if type(value) in (str, int):
-                self._describe(record, key, str(value), _field((key,)).is_name)
+            is_name = _field((key,)).is_name
+            if isinstance(value, str) or (type(value) is int and (is_name or 1800 <= value < 2100)):
+                self._describe(record, key, str(value), is_name)
             self._add(value, (*path, key), record, depth + 1)
         if not (path or record.when or any(x[-1:].isalpha() for x in record.names)):
             record.names += record.texts[:1]  # a table's first column of words names its rows
@@ -192,7 +215,7 @@ class Table:
 
     def _describe(self, record: Record, key: str, text: str, is_name: bool) -> None:
         """Note what a value says of its record: its name, its time or its currency."""
-        if not text or len(text) > _LONGEST_NAME:
+        if not text or len(text) > _LONGEST_NAME or text[0] in "[{" or "\n" in text:
             return
         if _PLAIN.fullmatch(text):
             if _YEAR.fullmatch(text) and label(key) & _TIME_KEYS:
@@ -204,7 +227,8 @@ class Table:
             record.own_currency = currency(text)
         elif moment := _moment(text):
             record.own_moments.append(moment)
-            record.when = record.when or text
+            if label(key) <= _TIME_KEYS or not record.names:  # a due date is not part of a name
+                record.when = record.when or text
         else:
             (record.names if is_name else record.texts).append(text)
 
@@ -246,7 +270,11 @@ def _figures(text: str, usual: Notation | None) -> tuple[Mention, ...]:
         return found
     is_whole = len(found) == 1 and found[0].start == 0 and len(text[found[0].end :].split()) < 2
     is_code = is_whole and found[0].kind == "number" and text[-2:-1].isdigit() and not found[0].unit
-    return found if is_whole and len(found[0].stated) < 2 and not (is_code and text[-1].isalpha()) else ()
+    return (
+        found
+        if is_whole and len(found[0].stated) < 2 and not (is_code and text[-1].isalpha())
+        else ()
+    )
 
 
 def _moment(text: str) -> Moment | None:

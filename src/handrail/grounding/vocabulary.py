@@ -38,12 +38,13 @@ def label(name: str) -> frozenset[str]:
 
 
 IDENTIFIER, MONEY, COUNT = "an identifier", "an amount of money", "a count"
+TEMPERATURE = "a temperature"
 # Each kind of quantity: the words that name it, then its units as `units` and keys spell them.
 _DIMENSIONS = {
     IDENTIFIER: ("id sku zip postcode code ref reference timestamp", ""),
     COUNT: ("count quantity stock", ""),
     MONEY: ("price cost balance owe fee salary revenue fare", "eur usd gbp chf cents"),
-    "a temperature": ("temperature", "°C °F celsius fahrenheit"),
+    TEMPERATURE: ("temperature", "°C °F celsius fahrenheit"),
     "a speed": ("speed", "km/h m/s mph kmh kph"),
     "a length": ("distance length width height altitude", "km metre cm mm mile inch"),
     "a weight": ("weight weigh mass load", "kg gram mg lbs tonne"),

@@ -1,0 +1,136 @@
+"""Narrowing the cells of a field to those of the record and the time that an answer names.
+
+Words that name nothing narrow nothing, so a sentence that is not understood contradicts no cell.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from handrail.grounding import vocabulary as v
+from handrail.grounding.clauses import Answer, Span
+from handrail.grounding.mentions import Mention
+from handrail.grounding.tables import Cell, Field, Moment, Record, Table
+
+_OPEN_ENDED = v.terms("since after before until till depuis apres avant jusqu")
+_SPANNING = v.terms("from between through to du entre au")
+
+
+class Scope(NamedTuple):
+    cells: list[Cell]
+    is_named: bool
+    """Whether the answer names these records, or their time."""
+
+
+class Data:
+    """The cells of several results, newest first. Fields of the same name make one column."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self.tables = tables
+        self.columns: dict[str, list[Cell]] = defaultdict(list)
+        for table in tables:
+            for name, cells in table.columns.items():
+                self.columns[name] += cells
+        self.fields = [cells[0].field for cells in self.columns.values()]
+        self.field_terms = frozenset[str]().union(*(each.terms for each in self.fields))
+        self.name_terms = frozenset[str]().union(*(each.name_terms for each in tables))
+        self.moments_at = functools.cache(self._moments_at)
+
+    def holding(self, claim: Mention) -> Iterator[tuple[Table, Cell]]:
+        return ((table, cell) for table in self.tables for cell in table.holding(claim))
+
+    def _moments_at(self, wanted: Moment) -> set[Moment]:
+        found = (x for table in self.tables for x in table.moments)
+        for at, part in enumerate(wanted):
+            if part is not None:
+                found = _where(found, at, part)
+        return {x for x in found if any(a == b is not None for a, b in zip(x, wanted, strict=True))}
+
+
+class Subject:
+    """What the words around one figure say that it is about."""
+
+    def __init__(self, data: Data, answer: Answer, claim: Mention) -> None:
+        self._data, self._answer, self._claim = data, answer, claim
+        self._context = answer.contexts[claim.start]
+        self._scopes: dict[str, Scope] = {}
+        self.words = functools.cache(lambda span: answer.names(span, claim))
+
+    def scope(self, field: Field) -> Scope:
+        if field.name not in self._scopes:
+            cells = self._data.columns[field.name]
+            found = self._narrowed(cells, self._context.spans, self._by_name)
+            if self._claim.kind in ("number", "amount") and any(x.record.moments for x in cells):
+                found = self._narrowed(found or cells, self._context.timing, self.by_time) or found
+            self._scopes[field.name] = Scope(found or cells, bool(found))
+        return self._scopes[field.name]
+
+    def is_given(self, cells: list[Cell], span: Span) -> bool:
+        """Whether other figures give these values, so that this one is about something else."""
+        others = [each for each in self._answer.figures(span) if each is not self._claim]
+        return all(any(map(cell.is_stated_by, others)) for cell in cells)
+
+    def _narrowed(
+        self,
+        cells: list[Cell],
+        spans: Sequence[Span],
+        by: Callable[[list[Cell], Span], list[Cell] | None],
+    ) -> list[Cell]:
+        """The nearest words that name any of the cells decide. Empty if there are none."""
+        named: list[Cell] = []
+        for at, span in enumerate(spans):
+            found = by(cells, span)
+            if found is None or (at and 0 < len(found) < len(cells) and self.is_given(found, span)):
+                break
+            named = found or named
+            # A name that all the records share, such as their city's, leaves the choice open.
+            is_shared = len(found) == len(cells) and by == self._by_name
+            if found and not (
+                is_shared and len({x.record.terms & self.words(span) for x in found}) == 1
+            ):
+                break
+        return named
+
+    def _by_name(self, cells: list[Cell], span: Span) -> list[Cell] | None:
+        """Given "Jean Dupont", that record is a better match than Marie Dupont's."""
+        if not v.OTHER.isdisjoint(self.words(span)):
+            return None
+        if not (said := self.words(span) & self._data.name_terms - self._data.field_terms):
+            return []
+        matches = [cell.record.terms & said for cell in cells]
+        kinds = set(filter(None, matches))
+        best = {each for each in kinds if not any(each < other for other in kinds)}
+        return [
+            cell
+            for cell, match in zip(cells, matches, strict=True)
+            if match in best or (match and _is_named_in_full(cell.record, said))
+        ]
+
+    def by_time(self, cells: list[Cell], span: Span) -> list[Cell] | None:
+        """Return None if the words give a time that cannot be found, or that has no end."""
+        if not (moments := self._answer.moments(span)):
+            return []
+        if self.words(span) & _OPEN_ENDED:
+            return None
+        for wanted in [x for x in moments if not x.clock], [x for x in moments if x.clock]:
+            if not wanted:
+                continue
+            hits = list(map(self._data.moments_at, wanted))
+            if not all(hits):
+                return None
+            chosen = set[Moment]().union(*hits)
+            if len(wanted) > 1 and self.words(span) & _SPANNING:
+                first, last = min(x.order for x in chosen), max(x.order for x in chosen)
+                known = (x for table in self._data.tables for x in table.moments)
+                chosen = {each for each in known if first <= each.order <= last}
+            cells = [cell for cell in cells if not chosen.isdisjoint(cell.record.moments)]
+        return cells or None
+
+
+def _where(moments: Iterator[Moment], at: int, part: object) -> Iterator[Moment]:
+    return (each for each in moments if each[at] == part or each[at] is None)
+
+
+def _is_named_in_full(record: Record, said: set[str]) -> bool:
+    return any(name and name <= said for name in map(v.label, record.names))
