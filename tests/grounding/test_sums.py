@@ -203,8 +203,9 @@ def test_a_right_figure_is_not_marked_for_a_formula_that_was_misread(answer):
     assert [text for text, figure in figures.items() if not figure.source] == []
 
 
-PIECES = """118|€64|4|0|20%|1e999|0.000|1,859|09:15|24:00|3h30|30 days|99999 years|31/02/2026|May 2026
-|2026-01-30|two| + | - | x | / | = |(|)|**|\n| total | average | less | each |tomorrow | |, """
+PIECES = """118|€64|4|0|20%|1e999|0.000|1,859|09:15|24:00|3h30|30 days|99999 years|31/02/2026
+|May 2026|2026-01-30|two| + | - | x | / | = |(|)|**|\n| total | average | less
+| each |tomorrow | |, """
 
 
 @settings(max_examples=150, deadline=None)
