@@ -56,7 +56,10 @@ def conclusion(
         unsourced = [figure for figure in _traced(text, run, earlier) if not figure.source]
     if unsourced:
         gap, apology = notices.NOT_ESTABLISHED[language]
-        text = f"{_without(text, unsourced, gap).rstrip()}\n\n{apology}"
+        while unsourced:  # one mark may stand for several figures that are wrong in the same way
+            text = _without(text, unsourced, gap)
+            unsourced = [figure for figure in _traced(text, run, earlier) if not figure.source]
+        text = f"{text.rstrip()}\n\n{apology}"
     return e.RunFinished(now, text, tuple(_traced(text, run, earlier)), withheld=missing)
 
 

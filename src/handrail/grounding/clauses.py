@@ -26,6 +26,7 @@ _BREAK = re.compile(
     r"|\b(?:and|but|while|whereas|with|to|then|than|or|versus|vs"
     r"|et|mais|tandis|avec|contre|puis|ou)\b"
 )
+_ASIDE = re.compile(r", (?:with|and|but|while|avec|et|mais)\b")
 _JOINED = re.compile(r"[^,;.\d]{0,22}?(?:\b(to|à|and|et)|[-–])\s?(?:about |around )?")
 _ITEM = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)])\s")
 _HEADING = re.compile(r"\s*(?:(#+)\s.*|\*\*[^*]*\*\*:?\s*|.*:\**\s*)")
@@ -74,8 +75,8 @@ class Answer:
         self._figure_starts = [each.start for each in figures]
         found = list(_WORD.finditer(text))
         self._starts = [each.start() for each in found]
-        self._terms = [term(folded(each[0])) for each in found]
-        self.moments = functools.cache(self._moments)
+        self._terms = [term(each[0]) for each in found]
+        self._moments: dict[Span, list[Moment]] = {}
 
     @functools.cached_property
     def contexts(self) -> dict[int, Context]:
@@ -98,7 +99,12 @@ class Answer:
         first, last = (bisect.bisect_left(self._figure_starts, at) for at in span)
         return self._figures[first:last]
 
-    def _moments(self, span: Span) -> list[Moment]:
+    def moments(self, span: Span) -> list[Moment]:
+        if span not in self._moments:
+            self._moments[span] = self._moments_in(span)
+        return self._moments[span]
+
+    def _moments_in(self, span: Span) -> list[Moment]:
         found = [x for each in self.figures(span) for x in self._moments_of(each)]
         months = calendar.months_in(folded(self.text[span[0] : span[1]]))
         found += [Moment(month=x) for x in months - {each.month for each in found}]
@@ -111,7 +117,7 @@ class Answer:
         for figure in self._figures:
             if figure.kind == "date" or figure.unit == units.DAY:
                 found = _WORD_BEFORE.search(self.text, max(0, figure.start - 20), figure.start)
-                if found and (weekday := _WEEKDAY.get(term(folded(found[1])))) is not None:
+                if found and (weekday := _WEEKDAY.get(term(found[1]))) is not None:
                     yield found.span(1), weekday, self._moments_of(figure)
 
     def time_of(self, figure: Mention) -> Span:
@@ -190,7 +196,10 @@ class Answer:
                     context.timing = [lead_in, *filter(None, [opening]), *outer]
                 context.is_timed = bool(opening) or is_timed
                 context.own = context.spans[0]
-                context.timing.insert(0, context.own)
+                aside = _ASIDE.search(self.text, figure.end, context.own[1]) if is_timed else None
+                context.timing.insert(
+                    0, (context.own[0], aside.start() if aside else context.own[1])
+                )
                 context.spans += [*near, *outer]
                 yield figure.start, context
             if len(dated) == 1 and len(self.terms(sentence[0], dated[0].start)) < 3:

@@ -205,8 +205,7 @@ class Evidence:
             figure = replace(blank, record=cell.record.title, field=cell.field.name)
             figure = _from(holder, figure)
         else:
-            figure = self._traced(claim, text, is_argument=False)
-            figure = _from(holder, blank) if holder and not figure.source else figure
+            figure = self._traced(claim, text, is_argument=False, holder=holder)
         made = (x.operands for x in recent.values() if x.call_id == figure.call_id != "")
         reason = reason or places.laundering(claim, next(made, []))
         told = (each for each in reversed(self._sources) if each.kind not in _DATA)
@@ -250,12 +249,14 @@ class Evidence:
         fitting = (x for facts in asked for x in conversions.values_for(name, description, facts))
         return value in map(float, fitting)
 
-    def _traced(self, claim: Mention, text: str, is_argument: bool) -> Figure:
+    def _traced(
+        self, claim: Mention, text: str, is_argument: bool, holder: Source | None = None
+    ) -> Figure:
         figure = Figure(text[claim.start : claim.end], claim.kind, claim.start, claim.end)
         if claim.currency and self._rules_out(claim.currency):
             return figure
         for source in reversed(self._sources):
-            if source.vouches_for(claim, is_argument):
+            if source is holder or source.vouches_for(claim, is_argument):
                 return _from(source, figure)
         return figure
 

@@ -49,7 +49,7 @@ class Facts:
         self._ambiguous: dict[tuple[Reading, ...], set[str | None]] = defaultdict(set)
         """The units of ambiguous numbers such as 1,859, which may be quoted as they stand."""
         self._others: dict[str, set[Any]] = defaultdict(set)
-        self._texts: list[str] = []
+        self._texts: set[str] = set()
         for text in texts:
             self._read_whole(text)
 
@@ -134,7 +134,9 @@ class Facts:
         return [*value, *items]
 
     def _read(self, text: str) -> None:
-        self._texts.append(text)
+        if text in self._texts:  # as each record's keys are
+            return
+        self._texts.add(text)
         marks = (mark for mark in _CURRENCY.findall(text) if mark not in _ALSO_WORDS)
         self.currencies.update(map(currency, marks))
         self._numbers[None].update(*implied_numbers(text))

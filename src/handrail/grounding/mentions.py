@@ -1,6 +1,5 @@
 """Finding the numbers, amounts, dates, addresses, URLs and identifiers in a text."""
 
-import functools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -95,7 +94,12 @@ class Mention:
 
 def mentions(text: str, usual: Notation | None = None) -> Iterator[Mention]:
     """Yield the figures in the text. `usual` is the notation to assume if it shows none."""
-    notation = functools.cache(lambda: notation_of(text, usual) or "point")
+    known: list[Notation] = []
+
+    def notation() -> Notation:  # functools.cache would cost more than reading a short text
+        known[:] = known or [notation_of(text, usual) or "point"]
+        return known[0]
+
     for found in _MENTION.finditer(text):
         name, written = str(found.lastgroup), found[0]
         if name == "number":

@@ -32,6 +32,7 @@ class Verdict(NamedTuple):
 class Places:
     def __init__(self, tables: Sequence[Table], text: str, figures: Sequence[Mention]) -> None:
         self._data, self._answer = Data(tables), Answer(text, figures)
+        self._statements: dict[int, Statement] = {}
         self._marked: set[Span] = set()
 
     def judge(self, claim: Mention) -> Verdict:
@@ -59,7 +60,8 @@ class Places:
         return Verdict(reason=reason)
 
     def miscount(self, claim: Mention) -> str:
-        has_lists = claim.kind == "number" and any(each.lists for each in self._data.tables)
+        is_count = claim.kind == "number" and not claim.unit and claim.readings[0].step == 1
+        has_lists = is_count and any(each.lists for each in self._data.tables)
         return said.miscount() if has_lists and (said := self._statement(claim)) else ""
 
     def laundering(self, claim: Mention, operands: Sequence[Mention]) -> str:
@@ -82,5 +84,7 @@ class Places:
                     yield Figure(self._answer.text[start:end], "date", start, end, reason=reason)
 
     def _statement(self, claim: Mention) -> Statement | None:
-        is_placed = self._data.fields and claim.start in self._answer.contexts
-        return Statement(self._data, self._answer, claim) if is_placed else None
+        at = claim.start
+        if at not in self._statements and self._data.fields and at in self._answer.contexts:
+            self._statements[at] = Statement(self._data, self._answer, claim)
+        return self._statements.get(at)

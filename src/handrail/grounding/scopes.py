@@ -3,7 +3,6 @@
 Words that name nothing narrow nothing, so a sentence that is not understood contradicts no cell.
 """
 
-import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -21,6 +20,7 @@ class Scope(NamedTuple):
     cells: list[Cell]
     is_named: bool
     """Whether the answer names these records, or their time."""
+    is_timed: bool
 
 
 class Data:
@@ -35,17 +35,20 @@ class Data:
         self.fields = [cells[0].field for cells in self.columns.values()]
         self.field_terms = frozenset[str]().union(*(each.terms for each in self.fields))
         self.name_terms = frozenset[str]().union(*(each.name_terms for each in tables))
-        self.moments_at = functools.cache(self._moments_at)
+        self._moments: dict[Moment, set[Moment]] = {}
 
     def holding(self, claim: Mention) -> Iterator[tuple[Table, Cell]]:
         return ((table, cell) for table in self.tables for cell in table.holding(claim))
 
-    def _moments_at(self, wanted: Moment) -> set[Moment]:
-        found = (x for table in self.tables for x in table.moments)
-        for at, part in enumerate(wanted):
-            if part is not None:
-                found = _where(found, at, part)
-        return {x for x in found if any(a == b is not None for a, b in zip(x, wanted, strict=True))}
+    def moments_at(self, wanted: Moment) -> set[Moment]:
+        """Return the times that share some part with `wanted`, and differ from it in none."""
+        if wanted not in self._moments:
+            given = [(at, part) for at, part in enumerate(wanted) if part is not None]
+            found = [x for table in self.tables for x in table.moments]
+            for at, part in given:
+                found = [each for each in found if each[at] == part or each[at] is None]
+            self._moments[wanted] = {x for x in found if any(x[at] is not None for at, _ in given)}
+        return self._moments[wanted]
 
 
 class Subject:
@@ -55,15 +58,23 @@ class Subject:
         self._data, self._answer, self._claim = data, answer, claim
         self._context = answer.contexts[claim.start]
         self._scopes: dict[str, Scope] = {}
-        self.words = functools.cache(lambda span: answer.names(span, claim))
+        self._words: dict[Span, set[str]] = {}
+
+    def words(self, span: Span) -> set[str]:
+        if span not in self._words:
+            self._words[span] = self._answer.names(span, self._claim)
+        return self._words[span]
 
     def scope(self, field: Field) -> Scope:
         if field.name not in self._scopes:
             cells = self._data.columns[field.name]
             found = self._narrowed(cells, self._context.spans, self._by_name)
+            timed: list[Cell] = []
             if self._claim.kind in ("number", "amount") and any(x.record.moments for x in cells):
-                found = self._narrowed(found or cells, self._context.timing, self.by_time) or found
-            self._scopes[field.name] = Scope(found or cells, bool(found))
+                timed = self._narrowed(found or cells, self._context.timing, self.by_time)
+            self._scopes[field.name] = Scope(
+                timed or found or cells, bool(timed or found), bool(timed)
+            )
         return self._scopes[field.name]
 
     def is_given(self, cells: list[Cell], span: Span) -> bool:
@@ -94,6 +105,8 @@ class Subject:
 
     def _by_name(self, cells: list[Cell], span: Span) -> list[Cell] | None:
         """Given "Jean Dupont", that record is a better match than Marie Dupont's."""
+        if not self._data.name_terms:
+            return []
         if not v.OTHER.isdisjoint(self.words(span)):
             return None
         if not (said := self.words(span) & self._data.name_terms - self._data.field_terms):
@@ -126,10 +139,6 @@ class Subject:
                 chosen = {each for each in known if first <= each.order <= last}
             cells = [cell for cell in cells if not chosen.isdisjoint(cell.record.moments)]
         return cells or None
-
-
-def _where(moments: Iterator[Moment], at: int, part: object) -> Iterator[Moment]:
-    return (each for each in moments if each[at] == part or each[at] is None)
 
 
 def _is_named_in_full(record: Record, said: set[str]) -> bool:

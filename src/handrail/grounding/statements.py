@@ -86,7 +86,7 @@ class Statement:
     def miscount(self) -> str:
         """As in "has 3 orders", if a list has four orders and no three have a value in common."""
         claim, noun = self._claim, {*self._context.after[:1]}
-        if claim.kind != "number" or claim.unit or _HAVING.isdisjoint(self._context.before[-1:]):
+        if _HAVING.isdisjoint(self._context.before[-1:]):
             return ""
         lists = [x for each in self._data.tables for key, x in each.lists if v.label(key) == noun]
         is_field = any(noun & x.terms and not x.is_name for x in self._data.fields)
@@ -134,6 +134,8 @@ class Statement:
         if self._claim.currency:
             return v.MONEY
         if self._claim.unit:
+            if "per" in self._context.after[:3]:  # "5 km per litre" is no length
+                return None
             return v.dimension_of_unit(self._claim.unit)
         named = {v.dimension_of_word(word) for word in self.lead} - {None}
         ends = not self._context.after or self._context.after[0] in v.LINKS
@@ -158,7 +160,7 @@ class Statement:
         return bool(says_field) and scope.is_named and cell in scope.cells
 
     def _other_record(self, cell: Cell) -> str:
-        cells, is_named = self._scope(cell.field)
+        cells, is_named, _ = self._scope(cell.field)
         if not is_named or any(each.record is cell.record for each in cells):
             return ""
         # It may be called by another of its values, such as its status.
@@ -215,7 +217,7 @@ class Statement:
     def _other_extreme(self, cell: Cell, table: Table) -> str:
         if not (pick := self._extreme):
             return ""
-        (cells, is_named), column = self._scope(cell.field), self._data.columns[cell.field.name]
+        (cells, _, is_timed), column = self._scope(cell.field), self._data.columns[cell.field.name]
         if len(cells) == 1 and not self._is_pair and not cell.field.terms & _ORDERING:
             # "Dupont has the highest balance" compares him with the others.
             period = self._subject.by_time(column, self._sentence) or column
@@ -228,7 +230,7 @@ class Statement:
         if len(cells) < 2 or any(x(cells, key=_number).is_stated_by(self._claim) for x in picks):
             return ""
         extreme = pick(cells, key=_number)
-        is_of_unknown_time = self._context.is_timed and (not is_named or self._may_sum_up)
+        is_of_unknown_time = self._context.is_timed and (not is_timed or self._may_sum_up)
         if (cell.record.moments and is_of_unknown_time) or self._is_loose(cell, extreme):
             return DOUBT
         return notices.other_extreme(pick is max, _holds([extreme]))

@@ -15,6 +15,7 @@ _SPELLINGS = {
     "°": r"°|degrees?|degrés?",
     "km/h": r"km/h|kph|kmh|kilom[eè]t(?:er|re)s? (?:per hour|an hour|par heure)",
     "mph": r"mph|miles? (?:per|an) hour",
+    "m/s": r"m/s|m[eè]t(?:er|re)s? (?:per|a|par) seconde?",
     "km": r"km|kilom[eè]t(?:er|re)s?",
     "metre": r"m[eè]t(?:er|re)s?",
     "cm": r"cm|centim[eè]t(?:er|re)s?",

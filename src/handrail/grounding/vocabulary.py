@@ -3,7 +3,7 @@
 import functools
 import re
 
-from handrail.text.words import FILLERS, name_words, stem
+from handrail.text.words import FILLERS, folded, name_words, stem
 
 # The first word of each group stands for the others.
 _SYNONYMS = """price prix tarif, balance solde, quantity qty quantite, amount montant amt,
@@ -19,7 +19,8 @@ _SAME = {stem(word): group.split()[0] for group in _SYNONYMS.split(",") for word
 
 @functools.lru_cache(maxsize=16_384)
 def term(word: str) -> str:
-    """Return the form in which a folded word is compared."""
+    """Return the form in which a word is compared."""
+    word = folded(word)
     root = stem(word) if word.isalpha() and len(word) < 30 else word
     return _SAME.get(root, root)
 
