@@ -13,6 +13,7 @@ from tests.support.mail import PASSWORD, smtp
 from tests.support.processes import HANDRAIL, ROOT
 
 TYPED = re.compile(r"(> |.*\[later\]: )(.*)")
+NOTES = ("! ", "  ", "Nothing was changed.")  # the lines that code writes under an answer
 
 
 def numbers(text):
@@ -33,7 +34,7 @@ def follow(command, expected):
         elif is_chat:  # the wording is the model's
             child.expect_exact("\n> ")
             lines = re.sub(r"\x1b\[[\d;]*m", "", child.before).strip().splitlines()
-            answer = next(line for line in reversed(lines) if not line.startswith("! "))
+            answer = next(line for line in reversed(lines) if not line.startswith(NOTES))
             assert numbers(line) <= numbers(answer), child.before
         else:
             child.expect_exact(line)

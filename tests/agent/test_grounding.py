@@ -187,7 +187,7 @@ def test_strict_sends_the_answer_back_and_streams_only_what_holds(scripted):
     steps = [DUPONT, "It is 1,500.", call("calculator", expression="12% of 12400"), "It is 1,488."]
     agent = scripted(TOOLS, *steps, grounding="strict")
     *updates, run = agent.stream(QUESTION)
-    assert "this has no source: 1,500." in agent.model.requests[2].messages[-1].text
+    assert "This has no source: 1,500." in agent.model.requests[2].messages[-1].text
     assert [each.text for each in updates if isinstance(each, events.TextDelta)] == [run.text]
     assert (run.text, run.unsourced) == ("It is 1,488.", ())
 

@@ -44,7 +44,7 @@ class Agent(Decider):
     A model's or provider's failure gives a `failed` run that can be resumed. A programmer's
     mistake raises, and so does a journal that cannot be written.
 
-    `grounding` says what becomes of an answer with a figure that has no source: `flag` marks it,
+    `grounding` says what becomes of an answer with an unsourced figure or claim: `flag` marks it,
     and `strict` sends it back. The default is `strict` for a local model, else `flag`.
 
     `deps` reaches tools through their Context, and `output` is the type that the answer must

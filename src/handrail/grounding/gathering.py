@@ -7,38 +7,46 @@ from typing import Any
 
 from handrail.core.family import Lineage
 from handrail.core.messages import PastStep, Reply, Request, ToolCall, ToolResult, UserMessage
-from handrail.core.run import Call, Run, is_text_id
+from handrail.core.run import Call, News, Run, is_text_id
 from handrail.core.values import Declaration, Schema
 from handrail.grounding.evidence import Evidence, Nature, Source
 from handrail.text import exact_json, notices
-from handrail.views import history
+from handrail.views import history, news
 
 _CHECKED_STEPS = 100
 
 
 def from_run(run: Run, earlier: Lineage) -> Evidence:
     """The evidence that the model of `run` has been shown."""
-    return _with_run(earlier.shown.reduce(_with_run, Evidence()), run)
+    shown = earlier.shown
+    return _with_run(shown.reduce(_with_run, Evidence()), run, shown.news)
 
 
-def _with_run(before: Evidence, run: Run) -> Evidence:
+def _with_run(before: Evidence, run: Run, heard: Sequence[News] = ()) -> Evidence:
     evidence, words = before.copy(), run.words or [run.start.prompt]
+    for _, group in itertools.groupby(news.changed(heard or run.news), key=lambda x: x[0].id):
+        pairs = list(group)
+        _add_calls(evidence, pairs[0][0], [call for _, call in pairs])
     evidence.follow_notation("\n".join(words))
     evidence.add_words("instructions", run.start.instructions)
     if run.start.history:  # not all of it is evidence, though all of it is untrusted
         _add_history(evidence, history.first_shown(run), run.start.trusts_user_messages)
     evidence.add_words("attached", *([run.start.untrusted] if run.start.history else run.untrusted))
     evidence.add_words("user", *words)
+    _add_calls(evidence, run, run.calls)
+    if run.sources:
+        evidence.add_answer(run.text, run.sources)
+    return evidence
+
+
+def _add_calls(evidence: Evidence, run: Run, made: Sequence[Call]) -> None:
     schemas = {spec.name: spec.input_schema for spec in history.offered(run)}
-    for _, step in itertools.groupby(run.calls, key=lambda call: call.step):
+    for _, step in itertools.groupby(made, key=lambda call: call.step):
         calls = list(step)
         evidence.add_words("user", *(call.preface for call in calls))  # an approver's words
         # The calls of one reply were all written before any of their results was known.
         succeeded = (call for call in calls if call.status == "succeeded")
         evidence.add([_source(call, run, evidence, schemas) for call in succeeded])
-    if run.sources:
-        evidence.add_answer(run.text, run.sources)
-    return evidence
 
 
 def _add_history(evidence: Evidence, past: Sequence[PastStep], is_trusted: bool) -> None:
@@ -74,7 +82,8 @@ def from_messages(request: Request) -> Evidence:
     evidence, schemas = Evidence(), {spec.name: spec.input_schema for spec in request.tools}
     evidence.add_words("instructions", request.instructions)
     asked: dict[str, ToolCall] = {}
-    for _, group in itertools.groupby(request.messages, key=type):
+    messages = (x for each in request.messages for x in (*getattr(each, "results", ()), each))
+    for _, group in itertools.groupby(messages, key=type):
         sources = []
         for message in group:
             if isinstance(message, UserMessage) and not message.is_notice:
@@ -82,7 +91,6 @@ def from_messages(request: Request) -> Evidence:
                 evidence.add_words("user", message.text)
             elif isinstance(message, Reply):
                 asked |= {call.wire_id: call for call in message.calls}
-                evidence.add_answer(message.text)
             elif isinstance(message, ToolResult) and not message.is_error:
                 call = asked.get(message.wire_id, ToolCall(message.name))
                 sources.append(

@@ -120,3 +120,10 @@ def test_an_effect_needs_a_real_name_for_each_thing(question, boat, quay, is_run
     asked = calls(("move_boat", {"boat_name": boat, "quay_name": quay}))
     run, _ = led(question, asked, tools=[move_boat])
     assert (len(run.calls), "boat name" in run.text) == (is_run, not is_run)
+
+
+def test_a_false_claim_is_taken_out_of_the_answer():
+    claim = "Order A-1042 is open. I have cancelled it."
+    run, _ = led("Show the status of order A-1042.", calls(LOOK), claim, claim, tools=TOOLS)
+    assert "I have cancelled" in run.withheld and "I have cancelled" not in run.text
+    assert run.text.startswith("Order A-1042 is open. I cannot confirm")
