@@ -91,6 +91,7 @@ def from_messages(request: Request) -> Evidence:
                 evidence.add_words("user", message.text)
             elif isinstance(message, Reply):
                 asked |= {call.wire_id: call for call in message.calls}
+                evidence.add_answer(message.text)
             elif isinstance(message, ToolResult) and not message.is_error:
                 call = asked.get(message.wire_id, ToolCall(message.name))
                 sources.append(
