@@ -187,7 +187,7 @@ def test_strict_sends_the_answer_back_and_streams_only_what_holds(scripted):
     steps = [DUPONT, "It is 1,500.", call("calculator", expression="12% of 12400"), "It is 1,488."]
     agent = scripted(TOOLS, *steps, grounding="strict")
     *updates, run = agent.stream(QUESTION)
-    assert "this has no source: 1,500." in agent.model.requests[2].messages[-1].text
+    assert "This has no source: 1,500." in agent.model.requests[2].messages[-1].text
     assert [each.text for each in updates if isinstance(each, events.TextDelta)] == [run.text]
     assert (run.text, run.unsourced) == ("It is 1,488.", ())
 
@@ -237,8 +237,10 @@ def test_the_command_line_marks_figures_and_shows_what_failed(provider):
     calls = [call("search_client", name="Dupond"), call("send_email", to="x", subject="", body="")]
     provider.script(*[calls, "The e-mail was sent, for 900 EUR."] * 2)
     lines = handrail("ask", "Go.", "--model", provider.chat).stdout.splitlines()
-    assert lines[0] == "The e-mail was sent, for 900 EUR [unsourced]."
-    assert lines[2].startswith('! search_client failed: Nobody is named "Dupond".')
-    assert lines[3].startswith("! send_email was not run (invalid)")
+    assert lines[0] == "The e-mail was sent [unsourced], for 900 EUR [unsourced]."
+    assert lines[1].startswith('! Unsourced: "was sent". The call of send_email was refused')
+    assert lines[3].startswith('! search_client failed: Nobody is named "Dupond".')
+    assert lines[4].startswith("! send_email was not run (invalid)")
     run = json.loads(handrail("ask", "Go.", "--model", provider.chat, "--json").stdout)
-    assert run["unsourced"][0]["text"] == "900 EUR"
+    assert [each["text"] for each in run["unsourced"]] == ["was sent", "900 EUR"]
+    assert run["changes"] == "Nothing was changed."

@@ -119,7 +119,7 @@ def past_senses(word: str, language: str) -> frozenset[str]:
         return senses(bases.get(word, word), language) if is_past else frozenset()
     forms = (word, word.removesuffix("s"), word.removesuffix("s").removesuffix("e"))
     base = next((bases[form] for form in forms if form in bases), None)
-    is_past = base or _FRENCH_PARTICIPLE.search(word)
+    is_past = bool(base or _FRENCH_PARTICIPLE.search(word))
     return senses(base or word, language) if is_past else frozenset()
 
 
