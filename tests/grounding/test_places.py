@@ -49,7 +49,7 @@ def evidence_of(*results):
     return evidence
 
 
-def marks(answer, evidence=evidence_of(*RESULTS)):  # noqa: B008
+def marks(answer, evidence=evidence_of(*RESULTS)):
     return [each.text for each in evidence.trace(answer) if not each.source]
 
 
@@ -80,6 +80,8 @@ def marks(answer, evidence=evidence_of(*RESULTS)):  # noqa: B008
         "The truck carried 1200 kg over 340 km.",
         "ACME fell 2.3%.",
         "Sales fell from 410 in 2019 to 385 in 2020, then rose to a peak of 520 in 2021.",
+        "Sales fell from 2019 to 2020, and peaked in 2021.",
+        "Sales were over 385 in 2019.",
         "Since 2019, sales have reached 520.",
         "| Product | Price | Stock |\n|---|---|---|\n| Battery | 59 | 8 |\n| Lamp | 35 | 14 |",
         "| | Battery | Lamp |\n|---|---|---|\n| Price | 59 | 35 |\n| Stock | 8 | 14 |",
@@ -118,6 +120,9 @@ def test_a_right_answer_is_not_marked(answer):
         ("ACME rose 2.3%.", ["2.3%"]),
         ("Sales were 520 in 2020.", ["520"]),
         ("Sales rose from 410 in 2019 to 385 in 2020.", ["385"]),
+        ("Sales fell from 2020 to 2021.", ["fell"]),
+        ("Sales peaked in 2020.", ["peaked"]),
+        ("Sales were over 520 in 2020.", ["520"]),
         ("Sales rose to 385 in 2020.", ["385"]),
         ("| Product | Price | Stock |\n|---|---|---|\n| Battery | 8 | 59 |", ["8", "59"]),
         ("| | Battery | Lamp |\n|---|---|---|\n| Price | 35 | 59 |", ["35", "59"]),

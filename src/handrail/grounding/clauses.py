@@ -87,6 +87,9 @@ class Answer:
         first, last = (bisect.bisect_left(self._starts, at) for at in (start, end))
         return self._terms[first:last]
 
+    def starts_of(self, wanted: frozenset[str]) -> list[int]:
+        return [at for at, word in zip(self._starts, self._terms, strict=True) if word in wanted]
+
     def names(self, span: Span, besides: Mention) -> set[str]:
         """The terms that may name a record. A figure does not name its own."""
         found: set[str] = set()
@@ -183,7 +186,7 @@ class Answer:
             if dated or not _NEW_TOPIC.isdisjoint(said) or not _WEEKDAY.keys().isdisjoint(said):
                 opening = None
             is_timed = bool(dated) or not _TIMES.isdisjoint(said)
-            referred = [last] if last and said and said[0] in _PRONOUNS else []
+            referred: list[Span] = [last] if last and said and said[0] in _PRONOUNS else []
             quantities = [x for x in figures if x.kind in ("number", "amount")]
             quantities = [x for x in quantities if not self._moments_of(x)]
             for figure, context in self._clauses(sentence, figures, quantities):
@@ -209,7 +212,7 @@ class Answer:
     def _clauses(
         self, sentence: Span, figures: Sequence[Mention], quantities: list[Mention]
     ) -> Iterator[tuple[Mention, Context]]:
-        """Where several breaks lie between two quantities, the words between them count for both."""
+        """Words between the first and last break that part two quantities count for both."""
         contexts: list[Context] = []
         clause = [*sentence]
         clauses = [clause]

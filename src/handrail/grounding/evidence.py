@@ -188,7 +188,7 @@ class Evidence:
             x if x.source or x.reason else replace(x, reason=places.why_unsourced(claims[x.start]))
             for x in figures
         ]
-        return sorted([*figures, *places.wrong_weekdays()], key=lambda each: each.start)
+        return sorted([*figures, *places.wrong_words()], key=lambda each: each.start)
 
     def _placed(
         self, claim: Mention, text: str, places: "Places", recent: dict["Table", Source]

@@ -15,6 +15,7 @@ from handrail.grounding.mentions import Mention
 from handrail.grounding.scopes import Data
 from handrail.grounding.statements import DOUBT, Statement
 from handrail.grounding.tables import Cell, Table
+from handrail.grounding.trends import false_trends
 from handrail.text import notices
 
 _MOST_HOLDERS = 200
@@ -33,12 +34,12 @@ class Places:
     def __init__(self, tables: Sequence[Table], text: str, figures: Sequence[Mention]) -> None:
         self._data, self._answer = Data(tables), Answer(text, figures)
         self._statements: dict[int, Statement] = {}
-        self._marked: set[Span] = set()
+        self._marked: set[tuple[Span, Span]] = set()
 
     def judge(self, claim: Mention) -> Verdict:
         holders = list(itertools.islice(self._data.holding(claim), _MOST_HOLDERS))
         if not holders or self._answer.is_time(claim) or not (said := self._statement(claim)):
-            return Verdict(*(table for table, _ in holders[:1]))
+            return Verdict(holders[0][0] if holders else None)
         against: list[tuple[str, Cell]] = []
         held, is_doubted = holders[0][0], len(holders) == _MOST_HOLDERS
         for table, cell in holders:
@@ -53,10 +54,11 @@ class Places:
             return Verdict(held)
         reason, cell = max(against, key=lambda each: len(each[1].field.terms & said.lead))
         if said.is_reading(cell):
-            # Readings that are all given for one wrong time are one mistake, and get one mark.
-            if (time := self._answer.time_of(claim)) in self._marked:
+            # A sentence that gives several readings for the wrong time has made one mistake.
+            mistake = self._answer.time_of(claim), self._answer.contexts[claim.start].spans[1]
+            if mistake in self._marked or said.is_rough(cell):
                 return Verdict(held)
-            self._marked.add(time)
+            self._marked.add(mistake)
         return Verdict(reason=reason)
 
     def miscount(self, claim: Mention) -> str:
@@ -74,8 +76,9 @@ class Places:
         said = self._statement(claim) if claim.kind in ("number", "amount") else None
         return notices.no_source(said.expected() if said else "")
 
-    def wrong_weekdays(self) -> Iterator[Figure]:
-        """Yield each weekday that does not go with the date beside it."""
+    def wrong_words(self) -> Iterator[Figure]:
+        """Yield each false trend, and each weekday that does not go with the date beside it."""
+        yield from false_trends(self._data, self._answer)
         for (start, end), weekday, readings in self._answer.weekdays():
             days = {x[:4] for each in readings for x in self._data.moments_at(each)}
             for year, month, day, known in days if len(days) == 1 else ():

@@ -23,6 +23,7 @@ _LONG_SERIES = 12
 _MOVING = v.RANGE | v.RISE | v.FALL
 _ORDERING = v.HIGHEST | v.LOWEST | _MOVING
 _FROM, _TO = v.terms("from de"), v.terms("to a")
+_OVER, _UNDER = v.terms("over above more exceed surpass"), v.terms("under below less")
 _CHANGE = v.terms("change variation delta growth")
 _HAVING = v.terms("has have had found are is placed a avez ont trouve")
 _SUPERLATIVE = re.compile(r"(?i)est\b|\bm(?:ax|in)im|\b(?:most|least|plus|moins)\b")
@@ -49,7 +50,9 @@ class Statement:
         if cell.field.is_name:
             return ""
         if self._is_bound:
-            return self._other_record(cell) and DOUBT
+            return (reason := self._other_record(cell)) and (
+                reason if self._is_out_of_reach(cell) else DOUBT
+            )
         return (
             self._other_record(cell)
             or self._other_sign(cell)
@@ -82,6 +85,13 @@ class Statement:
         series = self._data.columns[cell.field.name] if cell.record.moments else []
         alike = (x for x in series if x.record.moments and x.record.name == cell.record.name)
         return next(itertools.islice(alike, _LONG_SERIES, None), None) is not None
+
+    def is_rough(self, cell: Cell) -> bool:
+        """Whether the figure is a small round number, among readings that have decimals."""
+        value, step = self._claim.readings[0]
+        fields = (x for x in self._data.fields if x == cell.field or x.terms & self.lead)
+        cells = (x for field in fields for x in self._data.columns[field.name])
+        return step >= 1 and abs(value) < 100 and any("." in each.text for each in cells)
 
     def miscount(self) -> str:
         """As in "has 3 orders", if a list has four orders and no three have a value in common."""
@@ -153,6 +163,13 @@ class Statement:
     def _may_sum_up(self) -> bool:
         """A range may be for all the days, although the sentence before it spoke of one."""
         return self._is_pair and self._context.is_timed and not self._answer.moments(self._sentence)
+
+    def _is_out_of_reach(self, cell: Cell) -> bool:
+        """Whether "over 60" or "under 60" is true of none of the values that it is said of."""
+        words, values = self._context.before[-2:], map(_number, self._scope(cell.field).cells)
+        if not _OVER.isdisjoint(words):
+            return max(values) < _number(cell)
+        return not _UNDER.isdisjoint(words) and min(values) > _number(cell)
 
     def _is_meant(self, cell: Cell) -> bool:
         scope, spoken = self._scope(cell.field), set(map(v.dimension_of_word, self.lead)) - {None}

@@ -235,9 +235,11 @@ class Table:
     def _add_text(self, text: str, path: tuple[str, ...], record: Record, depth: int) -> None:
         place = _field(path)
         if path and _PLAIN.fullmatch(text):
-            number = Decimal(text).scaleb(-2) if text.isdigit() and "cent" in place.terms else None
-            for each in [Decimal(text)] + ([] if number is None else [number]):
-                self.columns[place.name].append(Cell(record, place, text, each, place.unit))
+            is_cents = text.isdigit() and place.name.endswith(("cents", "Cents"))
+            number = Decimal(text).scaleb(-2) if is_cents else Decimal(text)
+            self.columns[place.name].append(
+                Cell(record, place, str(number) if is_cents else text, number, place.unit)
+            )
             return
         if depth < _DEEPEST and text.lstrip()[:1] in ("{", "[", '"'):
             with contextlib.suppress(ValueError):

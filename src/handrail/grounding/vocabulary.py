@@ -1,6 +1,7 @@
 """The words by which a sentence and a result name the same thing, in English and French."""
 
 import functools
+import itertools
 import re
 
 from handrail.text.words import FILLERS, folded, name_words, stem
@@ -33,7 +34,7 @@ def terms(text: str) -> frozenset[str]:
 def label(name: str) -> frozenset[str]:
     """Return the terms of a key or a name. A short number counts only with its word: "Room 12"."""
     found = name_words(name)
-    joined = (term(a) + b for a, b in zip(found, found[1:], strict=False) if b.isdigit())
+    joined = (term(a) + b for a, b in itertools.pairwise(found) if b.isdigit())
     telling = (x for x in found if x not in FILLERS and len(x) > (2 if x.isdigit() else 1))
     return frozenset([*map(term, telling), *joined])
 
