@@ -37,6 +37,7 @@ RESULTS = [
     {"orders": ORDERS},
     {"city": "Lyon", "daily": WEATHER},
     {"truck": "T7", "load": 1200, "distance": 340},
+    {"units": {"flow": "m/s"}, "flow": 3.4},
     {"symbol": "ACME", "change": -2.3},
     "year,sales\n2019,410\n2020,385\n2021,520",
 ]
@@ -117,6 +118,7 @@ def test_a_right_answer_is_not_marked(answer):
         ("It will be 17°C on Friday, 3 March.", ["Friday"]),
         ("Temperatures range from -4°C to 12.5°C.", ["12.5"]),
         ("The truck drove 1200 km.", ["1200"]),
+        ("The river flows at 3.4 mph.", ["3.4"]),
         ("ACME rose 2.3%.", ["2.3%"]),
         ("Sales were 520 in 2020.", ["520"]),
         ("Sales rose from 410 in 2019 to 385 in 2020.", ["385"]),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from handrail.grounding import calendar, units
 from handrail.grounding.mentions import Mention
 from handrail.grounding.tables import Moment
-from handrail.grounding.vocabulary import term, terms
+from handrail.grounding.vocabulary import OPEN_ENDED, term, terms
 from handrail.text.words import folded
 
 Span = tuple[int, int]
@@ -39,7 +39,9 @@ _TIMES = {*_WEEKDAY} | terms(
     "today tomorrow tonight morning afternoon evening night first second third fourth fifth last"
 )
 _PRONOUNS = terms("he she it his her its il elle son sa ses")
-_NEW_TOPIC = terms("overall throughout week days period later then next rest ensuite semaine")
+_NEW_TOPIC = re.compile(
+    r"(?i)\b(?:overall|week|days|period|later|then|next|following|ensuite|semaine|jours)\b"
+)
 
 
 @dataclass
@@ -183,9 +185,9 @@ class Answer:
         for sentence in itertools.pairwise([line[0], *ends, line[1]]):
             said, figures = self.terms(*sentence), self.figures(sentence)
             dated = [each for each in figures if self._moments_of(each)]
-            if dated or not _NEW_TOPIC.isdisjoint(said) or not _WEEKDAY.keys().isdisjoint(said):
+            if self.moments(sentence) or _NEW_TOPIC.search(self.text, *sentence):
                 opening = None
-            is_timed = bool(dated) or not _TIMES.isdisjoint(said)
+            is_timed = bool(self.moments(sentence)) or not _TIMES.isdisjoint(said)
             referred: list[Span] = [last] if last and said and said[0] in _PRONOUNS else []
             quantities = [x for x in figures if x.kind in ("number", "amount")]
             quantities = [x for x in quantities if not self._moments_of(x)]
@@ -199,15 +201,21 @@ class Answer:
                     context.timing = [lead_in, *filter(None, [opening]), *outer]
                 context.is_timed = bool(opening) or is_timed
                 context.own = context.spans[0]
-                aside = _ASIDE.search(self.text, figure.end, context.own[1]) if is_timed else None
                 context.timing.insert(
-                    0, (context.own[0], aside.start() if aside else context.own[1])
+                    0, self._own_time(figure, context.own) if is_timed else context.own
                 )
                 context.spans += [*near, *outer]
                 yield figure.start, context
             if len(dated) == 1 and len(self.terms(sentence[0], dated[0].start)) < 3:
                 opening = dated[0].start, dated[0].end
             last = (last[0], sentence[1]) if last and referred else sentence
+
+    def _own_time(self, figure: Mention, clause: Span) -> Span:
+        """Leave out "..., with rain on Monday", and the start of "since May, ... 12 in June"."""
+        aside = _ASIDE.search(self.text, figure.end, clause[1])
+        after = figure.end, aside.start() if aside else clause[1]
+        is_open = not OPEN_ENDED.isdisjoint(self.terms(clause[0], figure.start))
+        return after if is_open and self.moments(after) else (clause[0], after[1])
 
     def _clauses(
         self, sentence: Span, figures: Sequence[Mention], quantities: list[Mention]

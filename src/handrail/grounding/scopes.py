@@ -12,7 +12,6 @@ from handrail.grounding.clauses import Answer, Span
 from handrail.grounding.mentions import Mention
 from handrail.grounding.tables import Cell, Field, Moment, Record, Table
 
-_OPEN_ENDED = v.terms("since after before until till depuis apres avant jusqu")
 _SPANNING = v.terms("from between through to du entre au")
 
 
@@ -124,7 +123,7 @@ class Subject:
         """Return None if the words give a time that cannot be found, or that has no end."""
         if not (moments := self._answer.moments(span)):
             return []
-        if self.words(span) & _OPEN_ENDED:
+        if self.words(span) & v.OPEN_ENDED:
             return None
         for wanted in [x for x in moments if not x.clock], [x for x in moments if x.clock]:
             if not wanted:

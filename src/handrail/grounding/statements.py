@@ -212,9 +212,12 @@ class Statement:
         differs = held and self._dimension and held != self._dimension and not is_named
         is_converted = "eur" in cell.field.terms or "usd" in cell.field.terms
         money = cell.record.currency if claim.currency and held == v.MONEY else None
-        if differs or not units.agree(claim.unit, cell.unit or (None if is_converted else money)):
+        if differs:
             return _misplaced(cell, self.expected())
-        return ""
+        unit = cell.unit or (None if is_converted else money)
+        return (
+            "" if units.agree(claim.unit, unit) else notices.other_unit(_holds([cell]), str(unit))
+        )
 
     def _other_sign(self, cell: Cell) -> str:
         """A minus may be left out where words say it, or where the field is not named."""

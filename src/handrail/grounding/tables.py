@@ -124,6 +124,8 @@ class Table:
         self.lists: list[tuple[str, list[Any]]] = []
         """Each list of records, after its key."""
         self._prose: set[str] = set()
+        self._units: dict[str, str | None] = {}
+        """By key, where the result has a legend such as {"units": {"depth": "cm"}}."""
         self._others: dict[tuple[str, Any], list[Cell]] = defaultdict(list)
         asked = Record()
         for key, value in arguments.items():
@@ -204,6 +206,9 @@ class Table:
     ) -> None:
         rows, rest = _rows(fields)
         for key, value in rest.items():
+            if key.lower().endswith("units") and isinstance(value, dict):
+                self._units |= {name: units.unit_at(str(x), 0) for name, x in value.items()}
+        for key, value in rest.items():
             is_name = _field((key,)).is_name
             if isinstance(value, str) or (type(value) is int and (is_name or 1800 <= value < 2100)):
                 self._describe(record, key, str(value), is_name)
@@ -232,13 +237,25 @@ class Table:
         else:
             (record.names if is_name else record.texts).append(text)
 
+    def _unit_of(self, path: tuple[str, ...], place: Field) -> str | None:
+        if not self._units or path[-1] in self._units:
+            return self._units.get(path[-1])
+        unit = next(filter(None, map(self._units.get, path)), None)
+        return unit if place.dimension == vocabulary.dimension_of_unit(unit) else None
+
     def _add_text(self, text: str, path: tuple[str, ...], record: Record, depth: int) -> None:
         place = _field(path)
         if path and _PLAIN.fullmatch(text):
             is_cents = text.isdigit() and place.name.endswith(("cents", "Cents"))
             number = Decimal(text).scaleb(-2) if is_cents else Decimal(text)
             self.columns[place.name].append(
-                Cell(record, place, str(number) if is_cents else text, number, place.unit)
+                Cell(
+                    record,
+                    place,
+                    str(number) if is_cents else text,
+                    number,
+                    place.unit or self._unit_of(path, place),
+                )
             )
             return
         if depth < _DEEPEST and text.lstrip()[:1] in ("{", "[", '"'):

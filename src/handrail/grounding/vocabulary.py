@@ -89,6 +89,7 @@ BOUNDS = terms(
     "over above under below than exceed surpass within least most up plus moins dessus dessous"
 )
 """A figure after one of these is a threshold, which no record need hold."""
+OPEN_ENDED = terms("since after before until till depuis apres avant jusqu")
 OTHER = terms(
     """other another else besides except unlike instead next previous former second third rest not
     autre sauf suivant precedent deuxieme pas"""

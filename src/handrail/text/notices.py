@@ -109,6 +109,10 @@ def in_the_data(held: str) -> str:
     return held and f"In the data, {held}"
 
 
+def other_unit(held: str, unit: str) -> str:
+    return f"The unit is {unit}: {held}"
+
+
 def other_sign(held: str) -> str:
     return f"The sign is wrong: {held}"
 

@@ -80,7 +80,7 @@ def test_a_figure_that_was_found_for_another_is_looked_up_afresh():
 
 def test_the_old_figure_does_not_pass_for_the_new_result():
     asked = "How long is the boat Blue Gull?"
-    run, _ = chat(PETREL, (asked, GULL[1], "Blue Gull (RG-3110) is 14 metres long."))
+    run, _ = chat(PETREL, (asked, GULL[1], *["Blue Gull (RG-3110) is 14 metres long."] * 2))
     assert "length: 9" in run.text and "14" not in run.text
 
 
