@@ -44,8 +44,10 @@ class Statement:
     def contradiction(self, cell: Cell, table: Table) -> str:
         """Return why the figure cannot be taken for the cell that holds it, if it cannot."""
         if cell.number is None:
-            return "" if cell.field.is_name else self._other_record(cell)
-        if reason := self._other_unit(cell) or self._other_field(cell):
+            # A sentence holds many dates and addresses that are not its subject's own.
+            reason = "" if cell.field.is_name else self._other_record(cell)
+            return reason and (reason if self.lead & cell.field.terms else DOUBT)
+        if reason := self._other_unit(cell) or self._other_field(cell, table):
             return reason
         if cell.field.is_name:
             return ""
@@ -192,15 +194,17 @@ class Statement:
             return DOUBT
         return _misplaced(cell, _holds(cells))
 
-    def _other_field(self, cell: Cell) -> str:
+    def _other_field(self, cell: Cell, table: Table) -> str:
         named, own = self.lead - _ORDERING, cell.field.terms & self._clause
+        if cell.field.dimension == v.MONEY:  # a thing "costs" its price, its fee or its fare
+            named -= {v.term("cost")}
         if named <= cell.field.terms or (not own and cell.field.terms & v.GENERAL):
             return ""
         rivals = [
             [each for each in self._scope(field).cells if each.number is not None]
             for field in self._data.fields
             if own <= field.terms and field.terms & named > cell.field.terms & named
-            if not field.is_name
+            if not field.is_name and (field.name in table.columns or self._scope(field).is_named)
         ]
         # "We have 8 at the price of 59" gives the price, so 8 is not meant for it.
         is_given = any(x and self._subject.is_given(x, self._context.own) for x in rivals)
@@ -237,6 +241,8 @@ class Statement:
     def _other_extreme(self, cell: Cell, table: Table) -> str:
         if not (pick := self._extreme):
             return ""
+        if _number(cell) < 0 < self._claim.values[0]:  # the largest payment is the lowest number
+            return DOUBT
         (cells, _, is_timed), column = self._scope(cell.field), self._data.columns[cell.field.name]
         if len(cells) == 1 and not self._is_pair and not cell.field.terms & _ORDERING:
             # "Dupont has the highest balance" compares him with the others.
