@@ -185,3 +185,10 @@ def test_a_grant_that_cannot_be_given_approves_nothing(grant, rules, said):
     with pytest.raises(DecisionError, match=said):
         agent.approve(run.pending[0], by=FAY, grant=grant)
     assert agent.journal.run(run.id).pending == run.pending
+
+
+def test_a_requesters_grant_covers_only_what_they_could_have_confirmed():
+    steps = [call("pay", to="Ann", amount=amount) for amount in (1, 2, 5000)]
+    agent, run = paying(*steps, rules=[confirm(pay, when={"amount": {"below": 100}})])
+    run = agent.resume(agent.approve(run.pending[0], by=SAM, grant=Grant()))
+    assert statuses(run) == ["succeeded", "succeeded", "waiting"]

@@ -65,6 +65,9 @@ def covers(granted: Call, call: Call, run: Run, rule: str, terms: Terms, now: da
     # Another rule asks for a reason that the giver has never seen.
     if rule == REPEAT or rule not in (given.rule, "default"):
         return False
+    # A requester's confirmation shows no right to approve, though any person fits an open seat.
+    if granted.terms.confirm and not terms.confirm:
+        return False
     if terms.missing([Principal(given.by, given.roles, tenant_of(run.principal))], run.principal):
         return False
     if given.grant.of and budgets.amount(call, given.grant.of) is None:
