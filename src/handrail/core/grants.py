@@ -6,6 +6,9 @@ from decimal import Decimal
 
 from handrail.core.errors import UsageError
 
+RULE = "grant"
+"""What is recorded as the rule of a call that a grant covers."""
+
 
 @dataclass(frozen=True)
 class Grant:

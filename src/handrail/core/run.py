@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from handrail.core import alarms
+from handrail.core import alarms, grants
 from handrail.core.errors import NotFoundError
 from handrail.core.events import (
     CallApproved,
@@ -117,6 +117,11 @@ class Call(Struct, frozen=True):
     def alarm(self) -> str:
         """Empty for a routine wait. Otherwise it says what is new, and where that came from."""
         return alarms.sentence(self.new_targets)
+
+    @property
+    def is_granted(self) -> bool:
+        """Whether a grant stood in for a person's yes."""
+        return self.rule == grants.RULE and self.status != "waiting" and not self.approval
 
     @property
     def preface(self) -> str:

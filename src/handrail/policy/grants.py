@@ -9,6 +9,7 @@ from decimal import Decimal
 from handrail.core import events as e
 from handrail.core.errors import DecisionError
 from handrail.core.family import Lineage
+from handrail.core.grants import RULE as RULE
 from handrail.core.grants import Grant
 from handrail.core.run import Call, Run
 from handrail.core.terms import Terms
@@ -16,7 +17,6 @@ from handrail.core.values import Charge, Principal, tenant_of
 from handrail.policy import budgets, targets
 from handrail.policy.default import REPEAT
 
-RULE = "grant"
 LONGEST, IN_A_CONVERSATION = timedelta(days=90), timedelta(days=7)
 
 
