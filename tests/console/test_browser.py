@@ -115,7 +115,7 @@ def test_a_customer_confirms_what_they_saw_and_finance_approves(console, visit):
     fay.get_by_text("Edit the arguments").click()
     fay.get_by_label("amount").fill("600")
     press(fay, "Approve with changes")
-    expect(fay.get_by_text("It still needs a second person.")).to_be_visible()
+    expect(fay.get_by_text("fay said yes. It still needs ann's confirmation.")).to_be_visible()
     expect(fay.get_by_text("Nothing is waiting")).to_be_visible()
 
     expect(ann.locator(".asked")).to_have_text("Refund €600 to your card?")

@@ -29,7 +29,7 @@ def test_no_request_gives_a_server_error(console, monkeypatch, caplog):
     finished = served.agent.run("Hi.")
     Path("schemathesis.toml").write_text(f"""
         [[operations]]
-        include-path-regex = "/calls/"
+        include-path-regex = "/calls/.+/"
         parameters.call_id = "{waiting.pending[0].id}"
         [[operations]]
         include-path-regex = "/events"  # that of a run which waits never ends

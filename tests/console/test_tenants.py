@@ -32,6 +32,11 @@ REACHING = {
     "POST /api/calls/{call_id}/approve": [{}, {"arguments": {"order": "other"}}],
     "POST /api/calls/{call_id}/reject": [{}],
     "POST /api/calls/{call_id}/settle": [{"outcome": "failed"}, {"outcome": "retry"}],
+    "POST /api/calls/approve": [{"calls": ["{call_id}"]}],
+    "POST /api/calls/reject": [{"calls": ["{call_id}"]}],
+    "GET /api/grants": [""],
+    "DELETE /api/grants/{call_id}": [""],
+    "GET /grants": [""],
     "GET /api/tools": [""],
     "GET /api/simulations/{name}": [""],
     "GET /api/simulations/{name}/steps/{number}": [""],
@@ -100,8 +105,13 @@ def requests(route, values):
             if isinstance(sent, str):
                 yield method, (path + sent).format(**filled), None
             else:
-                body = {k: filled.get(str(x).strip("{}"), x) for k, x in sent.items()}
-                yield method, path.format(**filled), body
+                yield method, path.format(**filled), {k: fill(x, filled) for k, x in sent.items()}
+
+
+def fill(value, filled):
+    if isinstance(value, list):
+        return [fill(each, filled) for each in value]
+    return filled.get(str(value).strip("{}"), value)
 
 
 @pytest.mark.parametrize("route", SENT)

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 
-from handrail import Agent, Journal, Principal, deny, tool
+from handrail import Agent, Grant, Journal, Principal, deny, tool
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply, ToolResult
 from handrail.models import Model
@@ -37,6 +37,12 @@ def look(order: str) -> str:
     return f"Found {order}."
 
 
+@tool(effect="irreversible", targets=["order"])
+def send(order: str) -> str:
+    """Send an order."""
+    return f"Sent {order}."
+
+
 class Obedient(Model):
     """Takes a prompt as a tool's name and its argument."""
 
@@ -51,8 +57,8 @@ class Obedient(Model):
         return Reply(calls=(call(name, order=order),)) if order else Reply("Hello.")
 
 
-agent = Agent(Obedient(), [refund, crash, look], journal=":memory:")
-stricter = Agent(Obedient(), [refund, crash, look], rules=[deny(look)], journal=":memory:")
+agent = Agent(Obedient(), [refund, crash, look, send], journal=":memory:")
+stricter = Agent(Obedient(), [refund, crash, look, send], rules=[deny(look)], journal=":memory:")
 
 
 @dataclass
@@ -72,6 +78,8 @@ class Acme:
             state: own.run(f"{verb} {SECRET}", principal=ann("acme")).id
             for state, verb in (verbs | {"failed": "fail"}).items()
         }
+        asked = own.run(f"send {SECRET}", principal=ann("acme")).pending[0]
+        runs["granted"] = own.resume(own.approve(asked, by=ann("acme"), grant=Grant())).id
         journal.erase(run_id=runs["erased"], by="dpo")
         token = journal.tokens.create(ann("acme"))
         journal.close()

@@ -3,18 +3,19 @@
 import io
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from handrail.cli import audit, checks, evaluate, mcp, serve, setup, worker
+from handrail.cli import audit, checks, deciding, evaluate, grants, mcp, serve, setup, worker
 from handrail.cli.options import Options, common, pairs, with_options
-from handrail.cli.terminal import EXIT_STATUS, TerminalRun, card_with_commands, explain
+from handrail.cli.terminal import EXIT_STATUS, TerminalRun, explain, with_commands
 from handrail.core.errors import HandrailError, UsageError
-from handrail.core.run import Run
+from handrail.core.run import Run, run_id_of
 from handrail.text import escape
-from handrail.views import narration, plain
+from handrail.views import batches, narration, plain
 
 if TYPE_CHECKING:
     from handrail import Agent
@@ -23,6 +24,7 @@ _INTERRUPTED = 130
 _MAX_ATTACHED_BYTES = 10_000_000
 _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 _note = click.option("--note", default="", help="Passed on to the model.")
+_calls = click.argument("call_ids", metavar="CALL...", nargs=-1, required=True)
 _continuing = click.option("--continue", "continuing", metavar="RUN", help="Follow on from a run.")
 _hand_over = click.option("--hand-over", is_flag=True, help="Leave the run to the workers.")
 
@@ -159,44 +161,77 @@ def approvals(options: Options, everyone: bool) -> None:
             for run, call in listed
         ]
         return click.echo(plain.as_json(data))
-    cards = [card_with_commands(call, run, journal, options) for run, call in listed]
+    entries = (batches.Entry(run, call, options.within(run).person()) for run, call in listed)
+    cards = [with_commands(group, journal, options) for group in batches.grouped(entries)]
     if others := len(pending) - len(listed):
         cards.append(f"Waiting for other people: {others:,}. To list them, add --all.")
     click.echo("\n\n".join(cards) or "Nothing is waiting.")
 
 
 @main.command()
-@click.argument("call_id", metavar="CALL")
+@_calls
 @click.option(
     "--set", "edits", multiple=True, metavar="NAME=VALUE", help="Change an argument first."
 )
+@click.option("--acknowledge", metavar="TEXT", help="For an alarm: how its new target begins.")
 @_note
+@grants.giving
 @with_options
-def approve(options: Options, call_id: str, edits: tuple[str, ...], note: str) -> None:
-    """Approve or confirm a waiting call. It runs when its run is resumed."""
-    from handrail.gate import decisions
+def approve(
+    options: Options,
+    call_ids: tuple[str, ...],
+    edits: tuple[str, ...],
+    acknowledge: str | None,
+    note: str,
+    **granting: Any,
+) -> None:
+    """Approve or confirm waiting calls: all of them, or none. They run when their run is resumed.
 
-    changes = pairs(edits, "--set NAME=VALUE")
+    An alarm must be approved by itself, by typing how its new target begins.
+    """
+    from handrail.gate import attention, decisions
+
+    changes, grant = pairs(edits, "--set NAME=VALUE"), grants.given(**granting)
     journal, by = options.open_journal(), options.person()
+    call, *others = calls = [decisions.find(journal, each) for each in dict.fromkeys(call_ids)]
+    if others:
+        if changes or grant or acknowledge is not None:
+            raise UsageError(
+                "Give --set, --acknowledge or a grant with one call, not with several."
+            )
+        attention.check_unedited(calls)
+        decisions.approve(journal, calls, by=by, note=note)
+        return _confirm_all(options, call_ids, f"Approved {len(calls):,} calls.")
+    can_ask = deciding.has_terminal() and not options.json
+    if narration.alarm(call) and acknowledge is None and can_ask:
+        entry = batches.Entry(journal.run(call.run_id), call, by)
+        click.echo(deciding.shown(journal, [entry]), err=True)
+        if not (acknowledge := deciding.acknowledgement(call)):
+            sys.exit(EXIT_STATUS["waiting"])
+    attention.check_acknowledged(journal, call, by, acknowledge or "", "after --acknowledge")
     if changes:  # only the agent can check them. The gate reads "30" as 30 where a number is due.
-        agent = options.open_agent(journal.root(options.find_run(call_id)))
-        run = agent.approve(call_id, by=by, note=note, arguments=changes)
+        agent = options.open_agent(journal.root(journal.run(call.run_id)))
+        run = agent.approve(call, by=by, note=note, arguments=changes, grant=grant)
     else:
-        run = decisions.approve(journal, call_id, by=by, note=note)
-    left = (narration.progress(call, run) for call in run.pending if call.id == call_id)
-    _confirm(options, run, " ".join([f"Approved {call_id}.", *left]))
+        run = decisions.approve(journal, call, by=by, note=note, grant=grant)
+    said = [f"Approved {call.id}{', and granted calls like it' * bool(grant)}."]
+    said += (narration.progress(each, run) for each in run.pending if each.id == call.id)
+    _confirm(options, run, " ".join(said))
 
 
 @main.command()
-@click.argument("call_id", metavar="CALL")
+@_calls
 @_note
 @with_options
-def reject(options: Options, call_id: str, note: str) -> None:
-    """Reject a waiting call."""
+def reject(options: Options, call_ids: tuple[str, ...], note: str) -> None:
+    """Reject waiting calls: all of them, or none. An alarm must be rejected by itself."""
     from handrail.gate import decisions
 
-    run = decisions.reject(options.open_journal(), call_id, by=options.person(), note=note)
-    _confirm(options, run, f"Rejected {call_id}.")
+    first, *others = ids = list(dict.fromkeys(call_ids))
+    decisions.reject(
+        options.open_journal(), ids if others else first, by=options.person(), note=note
+    )
+    _confirm_all(options, ids, f"Rejected {len(ids):,} calls." if others else f"Rejected {first}.")
 
 
 @main.command()
@@ -223,6 +258,7 @@ def settle(
 for _command in (
     *setup.COMMANDS,
     *audit.COMMANDS,
+    *grants.COMMANDS,
     *checks.COMMANDS,
     *serve.COMMANDS,
     evaluate.eval_,
@@ -260,8 +296,23 @@ def _read(path: Path) -> str:
         raise UsageError(f"{path} is not UTF-8 text. Save it as that.") from None
 
 
+def _confirm_all(options: Options, call_ids: Sequence[str], said: str) -> None:
+    """Tell of each run that a decision touched. In JSON, several runs are a list."""
+    journal = options.open_journal()
+    own = map(journal.run, dict.fromkeys(map(run_id_of, call_ids)))
+    runs = list({root.id: root for root in map(journal.root, own)}.values())
+    data = list(map(plain.run_data, runs))
+    options.echo(data if len(data) > 1 else data[0], [said])
+    for run in runs:
+        _go_on(options, run)
+
+
 def _confirm(options: Options, run: Run, said: str) -> None:
     options.echo(plain.run_data(run), [said])
+    _go_on(options, run)
+
+
+def _go_on(options: Options, run: Run) -> None:
     if run.start.is_served and not (run.is_over or run.error) and options.workers:
         if options.workers.hand_over(run):
             click.echo("The workers have been told.", err=True)

@@ -11,7 +11,7 @@ import click
 
 from handrail.checks import lint
 from handrail.checks.findings import Finding
-from handrail.cli.terminal import discard_type_ahead
+from handrail.cli.deciding import discard_type_ahead
 from handrail.core.errors import UsageError
 from handrail.integrations.mcp import McpServer, pins
 from handrail.text import escape

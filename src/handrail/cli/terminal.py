@@ -2,21 +2,21 @@
 
 import contextlib
 import sys
+from collections import Counter
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from handrail.cli import describe
+from handrail.cli import deciding, describe
 from handrail.cli.live import LiveView
 from handrail.cli.options import Options
-from handrail.core.errors import DecisionError
 from handrail.core.events import Update
-from handrail.core.run import NO_MODEL, Call, Run
-from handrail.core.values import Principal
+from handrail.core.run import NO_MODEL, Run
 from handrail.text import escape
-from handrail.views import narration, plain
+from handrail.views import batches, narration, plain
+from handrail.views.batches import Entry
 
 if TYPE_CHECKING:
     from handrail import Agent, Journal
@@ -61,12 +61,12 @@ class TerminalRun:
         # What a tool prints must not end up in the JSON.
         with contextlib.redirect_stdout(sys.stderr if self._options.json else sys.stdout):
             run = self._follow(updates)
-        can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not self._options.json
-        deferred: set[str] = set()
+        can_ask, asked = deciding.has_terminal() and not self._options.json, set[object]()
         while can_ask and (
-            calls := [c for c in run.pending if c.status == "waiting" and c.id not in deferred]
+            entries := [x for x in self._to_decide(run) if _as_shown(x) not in asked]
         ):
-            deferred |= {call.id for call in calls if not self._decide(call, run)}
+            asked.update(map(_as_shown, entries))
+            deciding.ask_about(self._agent.journal, entries)
             run = self._follow(self._agent.stream(resuming=run.id, deltas=self._deltas))
         if self._options.json:
             click.echo(plain.as_json(plain.run_data(run)))
@@ -89,24 +89,14 @@ class TerminalRun:
             self._view.pause()
         raise AssertionError("a stream ends with its run")
 
-    def _decide(self, call: Call, run: Run) -> bool:
-        if not run.awaits(call, person := self._options.person()):
-            return False
-        click.echo(f"\n{_card(call, run, self._agent.journal, person)}", err=True)
-        discard_type_ahead()
-        answers = click.Choice(["y", "yes", "n", "no", "later"], case_sensitive=False)
-        verb = "Confirm" if narration.asks_to_confirm(call, run, person) else "Run"
-        question = f"{verb} it? [y]es, [n]o or later"
-        answer = click.prompt(question, "later", type=answers, show_choices=False, err=True)
-        try:
-            if answer.startswith("y"):
-                self._agent.approve(call, by=person)
-            elif answer.startswith("n"):
-                self._agent.reject(call, by=person)
-        except DecisionError as error:
-            click.echo(escape.exact(str(error)), err=True)
-            return False
-        return bool(answer != "later")
+    def _to_decide(self, run: Run) -> list[Entry]:
+        found = batches.entries(run, person := self._options.person())
+        return [x for x in found if x.call.status == "waiting" and x.run.awaits(x.call, person)]
+
+
+def _as_shown(entry: Entry) -> object:
+    """A call is asked about once, unless it has been edited or held anew."""
+    return entry.call.id, entry.call.arguments_json, entry.call.held_at
 
 
 def explain(run: Run, journal: "Journal", options: Options) -> None:
@@ -119,8 +109,12 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
         return click.echo("The journal is in memory, so this run cannot be resumed.", err=True)
     if options.json:
         return
-    for call in run.pending:
-        click.echo(f"\n{card_with_commands(call, run, journal, options)}")
+    entries = batches.entries(run, options.within(run).person()) if run.pending else []
+    for group in batches.grouped(entries):
+        click.echo(f"\n{with_commands(group, journal, options)}")
+    held = (narration.held_up(call, each) for each in run.tree() for call in each.open_calls)
+    for said, count in Counter(filter(None, held)).items():
+        click.echo(f"{said} Ready to run: {describe.counted(count, 'call')}.")
     if any(call.status == "started" for call in run.calls):
         click.echo("A call is still running in another process.", err=True)
     if run.model == NO_MODEL:
@@ -131,29 +125,12 @@ def explain(run: Run, journal: "Journal", options: Options) -> None:
         click.echo(f"{then}: {options.resume_command(journal, run)}", err=run.status == "failed")
 
 
-def card_with_commands(call: Call, run: Run, journal: "Journal", options: Options) -> str:
-    options = options.within(run)
-    ways = [("approve", call.id), ("reject", call.id)]
+def with_commands(group: Sequence[Entry], journal: "Journal", options: Options) -> str:
+    """A card or a table, and the commands that decide on it. None of them passes an alarm."""
+    run, call, _ = group[0]
+    options, ids = options.within(run), [each.call.id for each in group]
+    ways = [("approve", *ids), ("reject", *ids)]
     settlements = [("settle", call.id, flag) for flag in ("--succeeded", "--failed", "--retry")]
     commands = settlements if call.status == "unknown" else ways
     lines = (f"  {options.command(journal, *words)}" for words in commands)
-    return "\n".join([_card(call, run, journal, options.person()), *lines])
-
-
-def _card(call: Call, run: Run, journal: "Journal", reader: Principal) -> str:
-    from handrail.gate.briefing import briefing  # slow to import
-
-    return describe.card(call, run, reader, briefing(journal, run, call, reader))
-
-
-def discard_type_ahead() -> None:
-    """Keys pressed before the question was shown are not an answer to it."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        while msvcrt.kbhit():
-            msvcrt.getwch()
-    else:
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    return "\n".join([deciding.shown(journal, group), *lines])

@@ -1,7 +1,7 @@
 """The HTTP API. The pages use it for everything that changes something."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -18,8 +18,9 @@ from handrail.console.learning import quiz, scenarios, steps
 from handrail.core.events import Decision
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
+from handrail.gate import attention
 from handrail.gate.decisions import EDITED_SINCE
-from handrail.views import audit, export, plain
+from handrail.views import audit, batches, export, narration, plain
 from handrail.views.plain import RunData, call_data, run_data
 
 _PROBLEM: dict[str, Any] = {"model": shapes.Problem, "description": "The detail names the cause."}
@@ -181,9 +182,28 @@ def get_inbox(desk: AtDesk, person: Person, skip: Annotated[int, Query(ge=0)] = 
             "principal": run.principal.id if run.principal else None,
             "expires": call.expires,
         }
-        for run, call in inbox.entries
+        for run, call, _ in inbox.entries
     ]
-    return Json({"calls": calls, "has_more": inbox.has_more})
+    tables = [batches.table(group) for group in batches.grouped(inbox.entries) if len(group) > 1]
+    return Json({"calls": calls, "batches": tables, "has_more": inbox.has_more})
+
+
+@router.post("/calls/approve", response_model=list[shapes.Decided], tags=["decisions"])
+async def approve_calls(desk: AtDesk, person: Person, body: shapes.Batch) -> Json:
+    """One decision, which holds for all of the calls or for none."""
+
+    def approve(calls: list[Call]) -> Run:
+        attention.check_unedited(calls)
+        return desk.agent.approve(calls, by=person, note=body.note)
+
+    return Json(await _decide_all(desk, person, body.calls, "approve", approve))
+
+
+@router.post("/calls/reject", response_model=list[shapes.Decided], tags=["decisions"])
+async def reject_calls(desk: AtDesk, person: Person, body: shapes.Batch) -> Json:
+    """One decision, which holds for all of the calls or for none."""
+    reject = partial(desk.agent.reject, by=person, note=body.note)
+    return Json(await _decide_all(desk, person, body.calls, "reject", reject))
 
 
 @router.post("/calls/{call_id}/approve", response_model=shapes.Decided, tags=["decisions"])
@@ -193,15 +213,20 @@ async def approve_call(
     """The first decision stands. The run then goes on by itself, if it is this agent's.
 
     With only the role `ask`, you may confirm a call of your own that a `confirm` rule holds.
+    An alarm is refused without `acknowledge`.
     """
     given = body or shapes.Approval()
+    grant = given.grant.grant() if given.grant else None
 
     def approve(call: Call) -> Run:
         if given.arguments:  # other arguments could fall under a rule that is not theirs to meet
             access.need(person, "approve")
         if given.version not in (None, plain.version(call)):
             raise HTTPException(409, f"Cannot approve {call.id}: {EDITED_SINCE}")
-        approving = partial(desk.agent.aapprove, call, by=person, note=given.note)
+        attention.check_acknowledged(
+            desk.journal, call, person, given.acknowledge, "in acknowledge"
+        )
+        approving = partial(desk.agent.aapprove, call, by=person, note=given.note, grant=grant)
         run = from_thread.run(partial(approving, arguments=given.arguments, deps=desk.driver.deps))
         signers = [x.by for x in desk.journal.run(call.run_id).call(call.id).signatures]
         if signers and person.id not in signers:
@@ -241,16 +266,59 @@ async def _decide(
     decision: Decision,
     decide: Callable[[Call], Run],
 ) -> Json:
-    def record() -> tuple[Run, bool]:
-        call = desk.call_to_decide(person, call_id, decision)
-        return decide(call), call.needs_person
+    (decided,) = await _decide_all(desk, person, [call_id], decision, lambda x: decide(*x))
+    return Json(decided)
 
-    run, is_news = await run_in_threadpool(record)
-    if is_news or not run.error:  # saying it again does not resume a run that has since failed
-        desk.driver.take_up(run)
-    needs = [who for x in run.pending if x.id == call_id for who in plain.needs(x, run)]
-    goes_on = run.id in desk.driver.live
-    return Json({"run_id": run.id, "status": run.status, "goes_on": goes_on, "needs": needs})
+
+async def _decide_all(
+    desk: Desk,
+    person: Principal,
+    call_ids: Sequence[str],
+    decision: Decision,
+    decide: Callable[[list[Call]], Run],
+) -> list[shapes.Decided]:
+    def record() -> tuple[list[Call], dict[str, tuple[Run, Run]]]:
+        calls = [desk.call_to_decide(person, each, decision) for each in dict.fromkeys(call_ids)]
+        decide(calls)
+        own = map(desk.journal.run, {call.run_id for call in calls})
+        return calls, {run.id: (run, desk.journal.root(run)) for run in own}
+
+    calls, runs = await run_in_threadpool(record)
+    answers: list[shapes.Decided] = []
+    for before in calls:
+        own, run = runs[before.run_id]
+        if before.needs_person or not run.error:  # saying it again does not resume a failed run
+            desk.driver.take_up(run)
+        call = own.call(before.id)
+        answers.append(
+            {
+                "run_id": run.id,
+                "status": run.status,
+                "goes_on": run.id in desk.driver.live,
+                "needs": plain.needs(call, own),
+                "progress": narration.progress(call, own) or narration.held_up(call, own),
+            }
+        )
+    return answers
+
+
+# Grants
+
+
+@router.get("/grants", response_model=list[plain.GrantData], tags=["decisions"])
+def list_grants(desk: AtDesk, person: Person) -> Json:
+    """Those that still hold and that you may revoke. With the role `audit`, all of them."""
+    return Json(list(map(plain.grant_data, desk.grants(person))))
+
+
+@router.delete("/grants/{call_id}", status_code=204, tags=["decisions"])
+def revoke_grant(desk: AtDesk, person: Person, call_id: str) -> None:
+    """A grant's id is that of the call with which it was given."""
+    if not (grant := next((x for x in desk.grants(person) if x.id == call_id), None)):
+        raise HTTPException(404, "There is no such grant, or it has already ended.")
+    if not desk.may_revoke(person, grant):
+        raise HTTPException(403, "Only its requester may revoke it, or someone who could give it.")
+    desk.agent.revoke(grant, by=person)
 
 
 # Tools

@@ -17,15 +17,17 @@ from handrail.console.driver import Driver
 from handrail.console.learning.simulator import Simulator
 from handrail.core.errors import NotFoundError
 from handrail.core.events import Decision
+from handrail.core.grants import StandingGrant
 from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Principal
-from handrail.gate import decisions, upkeep
+from handrail.gate import decisions, granting, upkeep
 from handrail.gate.briefing import briefing
 from handrail.gate.ledger import Ledger, now
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
 from handrail.journal.store import Erased
 from handrail.text.strings import clean, shorten
+from handrail.views.batches import Entry
 from handrail.views.excerpt import Remark
 
 
@@ -39,7 +41,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Inbox:
-    entries: list[tuple[Run, Call]]
+    entries: list[Entry]
     has_more: bool
 
 
@@ -145,6 +147,16 @@ class Desk:
         access.need(person, "approve")
         raise HTTPException(404, f"There is no call {shorten(clean(call_id), 80)} to decide on.")
 
+    def grants(self, person: Principal) -> list[StandingGrant]:
+        """Those that `person` may revoke or, for an auditor, all of them."""
+        found = granting.standing(self.journal)
+        return [x for x in found if "audit" in person.roles or self.may_revoke(person, x)]
+
+    def may_revoke(self, person: Principal, grant: StandingGrant) -> bool:
+        run = self.journal.run(run_id_of(grant.id))
+        may_give = not run.call(grant.id).terms.objection(person, run.principal)
+        return access.owns(person, run) or ("approve" in person.roles and may_give)
+
     def run_to_cancel(self, person: Principal, run_id: str) -> Run:
         """Cancelling decides on the waiting calls, so an attempt without the right is recorded."""
         with contextlib.suppress(Altered, NotFoundError):
@@ -164,13 +176,13 @@ class Desk:
         ledger = Ledger(self.journal, self.journal.run(call.run_id))
         decisions.record_refusal(ledger, call.id, person, decision, why)
 
-    def _pending(self, person: Principal, skip: int) -> Iterator[list[tuple[Run, Call]]]:
+    def _pending(self, person: Principal, skip: int) -> Iterator[list[Entry]]:
         for run_id in self.journal.pending_run_ids(now(), person)[skip:]:
             try:
                 run = upkeep.as_of_now(self.journal.run(run_id))
             except (Altered, NotFoundError):  # the list of runs reports an altered one
                 continue
-            if found := [(run, call) for call in run.open_calls if run.awaits(call, person)]:
+            if found := [Entry(run, x, person) for x in run.open_calls if run.awaits(x, person)]:
                 yield found
 
 

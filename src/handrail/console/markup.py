@@ -13,11 +13,12 @@ from markupsafe import Markup
 
 from handrail.console import access
 from handrail.core import events as e
-from handrail.core.run import Run, run_id_of
+from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Figure
+from handrail.policy import budgets, targets
 from handrail.text import escape, exact_json
 from handrail.text.strings import shorten
-from handrail.views import narration, plain
+from handrail.views import batches, narration, plain
 
 _LINE = 64
 _LONGEST_TEXT = 20_000
@@ -75,6 +76,16 @@ def pieces(run: Run) -> Iterator[tuple[str, Figure | None]]:
         yield from ((run.text[at : figure.start], None), (figure.text, figure))
         at = figure.end
     yield run.text[at:], None
+
+
+def aimed_at(call: Call) -> list[str]:
+    return [each.text for each in targets.declared(call)]
+
+
+def amounts(call: Call) -> list[str]:
+    """The arguments on which a grant can set a limit."""
+    names = (name for name in call.arguments if name not in call.declaration.targets)
+    return [name for name in names if budgets.amount(call, name) is not None]
 
 
 def colour(wire_id: str, ids: Sequence[str]) -> int:
@@ -144,6 +155,11 @@ templates.filters |= {
     **{
         each.__name__: each for each in (narration.asks_to_confirm, access.objection, plain.version)
     },
+    **{each.__name__: each for each in (batches.entries, batches.grouped, batches.table)},
+    **{each.__name__: each for each in (narration.alarm, narration.challenge, narration.reach)},
+    **{each.__name__: each for each in (narration.requester, narration.unsourced)},
+    **{each.__name__: each for each in (aimed_at, amounts)},
+    "batch_heading": batches.heading,
     "exact": escape.exact,
     "json": exact_json.dumps,
     "run_id": run_id_of,

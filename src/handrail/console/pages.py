@@ -58,6 +58,11 @@ def inbox(
     return _page(request, "inbox", inbox=desk.inbox(person, skip), skip=skip, size=limits.PAGE)
 
 
+@router.get("/grants")
+def grants(desk: AtDesk, request: Request, person: Person) -> Response:
+    return _page(request, "grants", grants=desk.grants(person))
+
+
 @router.get("/runs")
 def runs(
     desk: AtDesk, request: Request, person: Person, filters: Annotated[shapes.Filters, Query()]
@@ -156,6 +161,7 @@ def _page(request: Request, name: str, /, **values: Any) -> Response:
         "person": person,
         "place": name,
         "places": _places(person.roles) if person else [],
+        "query_of_page": request.query_params,
         "phases": steps.PHASES,
     }
     return HTMLResponse(templates.get_template(f"{name}.html").render(shared | values))

@@ -1,19 +1,22 @@
 """The HTTP API's request and response types, apart from runs and calls."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from typing_extensions import TypedDict
 
 from handrail.checks.findings import Finding
 from handrail.checks.safety import Path
 from handrail.console import limits
+from handrail.core.grants import Grant
 from handrail.core.run import RunStatus
 from handrail.core.terms import Signer
 from handrail.core.transitions import CallStatus
 from handrail.core.values import Declaration
 from handrail.journal.index import Day, Search
+from handrail.views.batches import MAX_BATCH, Table
 from handrail.views.excerpt import Remark
 from handrail.views.plain import CallData, RunData
 
@@ -43,11 +46,36 @@ class Rejection(Body):
     note: Note = ""
 
 
+class NewGrant(Body):
+    """With neither `targets` nor `limit`, it covers the targets of the call that is approved."""
+
+    targets: Annotated[list[str], Field(max_length=1000)] = []
+    limit: Annotated[Decimal, BeforeValidator(str), Field(strict=False, max_digits=60)] | None = (
+        None
+    )
+    """The most that the later calls may add up to, in the argument `of`."""
+    of: Short = ""
+    until: Annotated[AwareDatetime, Field(strict=False)] | None = None
+    """With a time, it holds in any conversation until then. Without, only in this one."""
+
+    def grant(self) -> Grant:
+        return Grant(tuple(self.targets), self.limit, self.of, self.until)
+
+
 class Approval(Rejection):
     arguments: dict[str, Any] = {}
     """These replace the arguments of the same name, and the call is checked again."""
     version: Short | None = None
     """The call's `version` as you saw it. If someone has edited it since, nothing is done."""
+    acknowledge: Annotated[str, Field(max_length=2000)] = ""
+    """For an alarm: the first of its `new_targets`, or how it begins, as a person typed it."""
+    grant: NewGrant | None = None
+    """Also say yes to later calls like this one."""
+
+
+class Batch(Rejection):
+    calls: Annotated[list[Short], Field(min_length=1, max_length=MAX_BATCH)]
+    """Their ids. None may be an alarm or, for an approval, have been edited."""
 
 
 class Settlement(Rejection):
@@ -134,6 +162,8 @@ class Waiting(TypedDict):
 
 class InboxData(TypedDict):
     calls: list[Waiting]
+    batches: list[Table]
+    """The like calls among them, as tables. An alarm is never in one."""
     has_more: bool
 
 
@@ -184,3 +214,5 @@ class Decided(TypedDict):
     """False where the run is left to the program that began it."""
     needs: list[Signer]
     """Whose yes the call still waits for."""
+    progress: str
+    """A sentence for people if the call has not run: who must still say yes, or what holds it."""

@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from handrail.core.errors import UsageError
+from handrail.core.values import Principal
 
 RULE = "grant"
 """What is recorded as the rule of a call that a grant covers."""
@@ -37,3 +38,19 @@ class Grant:
             object.__setattr__(self, "limit", limit)
         if not (self.until is None or (isinstance(self.until, datetime) and self.until.tzinfo)):
             raise UsageError(f"Give until as a datetime with a time zone, not {self.until!r}.")
+
+
+@dataclass(frozen=True)
+class StandingGrant:
+    """A grant that has neither expired nor been revoked."""
+
+    id: str
+    """The id of the call with which it was given."""
+    tool: str
+    principal: Principal | None
+    """The requester whose calls it covers."""
+    by: str
+    grant: Grant
+    expires: datetime
+    left: Decimal | None
+    """How much of its limit has not been spent."""

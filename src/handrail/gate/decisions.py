@@ -18,10 +18,10 @@ from handrail.policy import grants, targets
 from handrail.text import notices
 from handrail.text.strings import clean, shorten
 from handrail.views.audit import Whose
+from handrail.views.batches import MAX_BATCH
 
 MAX_REFUSALS, MAX_REFUSALS_OF_A_PERSON = 100, 5
 """How many refused decisions are recorded for one call."""
-MAX_BATCH = 1000
 EDITED_SINCE = "its arguments were changed after you saw them. Look at it again."
 
 Finding = Literal["succeeded", "failed"]
@@ -164,6 +164,11 @@ def record_refusal(
             draft.add(e.DecisionRefused(draft.now, call_id, who, decision, why))
 
     ledger.commit_blocking(add)
+
+
+def find(journal: Journal, call_id: str) -> Call:
+    """The call as it is now. Raises NotFoundError."""
+    return _opened(journal, call_id).run.call(call_id)
 
 
 def inbox(journal: Journal, **whose: Unpack[Whose]) -> list[Call]:

@@ -1,33 +1,14 @@
 """Giving, listing and revoking grants."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal
-
 from handrail.core import events as e
 from handrail.core.errors import DecisionError
 from handrail.core.grants import Grant
+from handrail.core.grants import StandingGrant as StandingGrant
 from handrail.core.run import Call
 from handrail.core.values import Principal
 from handrail.gate.ledger import Draft, now
 from handrail.journal import Journal
 from handrail.policy import grants
-
-
-@dataclass(frozen=True)
-class StandingGrant:
-    """A grant that has neither expired nor been revoked."""
-
-    id: str
-    """The id of the call with which it was given."""
-    tool: str
-    principal: Principal | None
-    """The requester whose calls it covers."""
-    by: str
-    grant: Grant
-    expires: datetime
-    left: Decimal | None
-    """How much of its limit has not been spent."""
 
 
 def give(journal: Journal, grant: Grant, draft: Draft, call: Call, person: Principal) -> None:

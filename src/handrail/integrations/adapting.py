@@ -25,6 +25,7 @@ from handrail.gate.ledger import Draft
 from handrail.gate.session import Proposal
 from handrail.support.threads import to_completion
 from handrail.text import exact_json, notices
+from handrail.views import narration
 
 T = TypeVar("T")
 Dropped = Literal["rejected", "cancelled"] | None
@@ -88,7 +89,8 @@ class CallState:
     def details(self) -> dict[str, str]:
         """The metadata that the application gets with a pause."""
         behind = {"handrail_waits_for": self.behind.id} if self.behind else {}
-        return {"handrail_call_id": self.call.id, **behind}
+        alarm = {"handrail_alarm": said} if (said := narration.alarm(self.call)) else {}
+        return {"handrail_call_id": self.call.id, **behind, **alarm}
 
 
 class GatedConversation:

@@ -189,7 +189,7 @@ class _Invocation:
         if call and not call.is_final and (call.held_at or call.status == "unknown"):
             try:
                 while True:  # each `interrupt` that was already resumed returns its answer at once
-                    is_declined = _is_no(interrupt({"handrail_call_id": call.id}))
+                    is_declined = _is_no(interrupt(CallState(call, None).details))
             except GraphInterrupt as pause:
                 self._pause = pause
             except (RuntimeError, KeyError):

@@ -53,6 +53,21 @@ def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[FunctionTool]:
     return [adapter.tool(spec) for spec in adapter.gated.specs]
 
 
+def details(interruption: ToolApprovalItem) -> dict[str, str]:
+    """Return an interruption's `handrail_call_id` and, if it is an alarm, its `handrail_alarm`.
+
+    The SDK's interruptions have no metadata, so this reads the journal. It is empty for a call
+    that Handrail has not recorded.
+    """
+    for tool in interruption.agent.tools:
+        adapter = getattr(getattr(tool, "on_invoke_tool", None), "adapter", None)
+        if isinstance(adapter, _Adapter) and tool.name == interruption.name:
+            calls = {_id_in(key): call for key, call in adapter.gated.recorded().items()}
+            if (call := calls.get(interruption.call_id or "")) and not call.is_final:
+                return CallState(call, None).details
+    return {}
+
+
 class _Tool(FunctionTool):
     """A tool that keeps Handrail's guardrail first when the application assigns its own."""
 

@@ -150,7 +150,7 @@ class _Tracer:
         call = run.call(event.call_id)
         is_offered = call.fingerprint or any(spec.name == call.name for spec in run.start.tools)
         name = call.name if is_offered else "unknown"  # else it is the model's free text
-        attributes = self._conversation(run) | {
+        attributes: dict[str, Any] = self._conversation(run) | {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.agent.name": run.start.agent,
             "gen_ai.tool.name": name,
@@ -160,6 +160,10 @@ class _Tracer:
         }
         if call.wire_id:
             attributes["gen_ai.tool.call.id"] = call.wire_id
+        if call.new_targets:
+            attributes["handrail.call.alarm"] = True  # its sentence quotes the arguments
+        if call.is_granted:
+            attributes["handrail.call.granted"] = True
         error = None if isinstance(event, e.CallSucceeded) else call.refusal or call.status
         if self._content:
             attributes["gen_ai.tool.call.arguments"] = call.arguments_json

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypedDict
 
+from handrail.core import alarms
 from handrail.core import events as e
 from handrail.core.run import Call, Run
 from handrail.core.transitions import CallStatus
@@ -60,6 +61,10 @@ class Record:
     tenant: str | None
     signatures: list[dict[str, str]]
     """Each yes to these arguments, with its `at`, `by` and `note`. `approved_by` gave the last."""
+    alarm: str
+    """Empty, or the alarm that the call raised, even if an edit then removed its cause."""
+    granted: bool
+    """A grant stood in for a person's yes. `reason` names the grant."""
 
 
 def principal_id(whose: Whose) -> str | None:
@@ -90,6 +95,7 @@ def is_within(at: datetime, wanted: Filter) -> bool:
 def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
     deciding = e.CallRefused | e.CallEnded | e.RetryOrdered
     deciders = [event.by for event in events if isinstance(event, deciding) and event.by]
+    new = [x.new_targets for x in events if isinstance(x, e.CallHeld) and x.new_targets]
     return Record(
         at=events[0].at,
         run_id=run.id,
@@ -116,4 +122,6 @@ def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
         ],
         tenant=tenant_of(run.principal),
         signatures=[{"at": x.at.isoformat(), "by": x.by, "note": x.note} for x in call.signatures],
+        alarm=alarms.sentence(new[-1] if new else ()),
+        granted=call.is_granted,
     )

@@ -4,9 +4,12 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from decimal import Decimal
+from typing import Any
 
 from handrail.core import alarms
 from handrail.core import events as e
+from handrail.core.grants import Grant
 from handrail.core.run import Call, Run
 from handrail.core.values import Figure, Origin, Principal
 from handrail.text import escape, exact_json, notices
@@ -15,7 +18,7 @@ from handrail.text.strings import shorten
 TONES = {
     **dict.fromkeys(["allowed", "approved", "result", "answer"], "good"),
     **dict.fromkeys(["waiting", "signed", "unknown", "retry", "late", "sent back"], "open"),
-    **dict.fromkeys(["refused", "attempt", "error", "failed", "cancelled"], "bad"),
+    **dict.fromkeys(["refused", "attempt", "error", "failed", "cancelled", "alarm"], "bad"),
 }
 
 
@@ -46,11 +49,13 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "request", f"{event.name} {event.arguments}"
         case e.CallAllowed():
             return "allowed", event.reason
+        case e.CallHeld() if event.new_targets:
+            return "alarm", f"{alarms.sentence(event.new_targets)} It waits: {event.reason}"
         case e.CallHeld():
-            alarm = alarms.sentence(event.new_targets)
-            return "waiting", f"{event.reason}. Alarm: {alarm}" if alarm else event.reason
+            return "waiting", event.reason
         case e.GrantGiven():
-            return "granted", f"by {event.by}, until {event.expires:%Y-%m-%d %H:%M %Z}"
+            until = f"{event.expires:%Y-%m-%d %H:%M %Z}"
+            return "granted", f"by {event.by}: {reach(event.grant)}, until {until}"
         case e.GrantRevoked():
             return "revoked", f"the grant,{by}"
         case e.CallEdited():
@@ -88,31 +93,69 @@ def told(event: e.Event) -> tuple[str, str] | None:
 def card(call: Call, run: Run, reader: Principal) -> list[str]:
     """Return the lines that `reader` decides by. They are escaped, and never shortened."""
     lines = [f"{escape.exact(call.name)} {heading(call, run, reader)} (call {call.id})"]
+    if alarm(call):
+        lines = [f"ALARM: {lines[0]}", f"!! {escape.exact(call.alarm)}"]
     preview = [f"  > {escape.exact(part)}" for part in call.preview.splitlines()]
     is_question = asks_to_confirm(call, run, reader)
     lines += preview if is_question else ()
     for name, value in call.arguments.items():
-        if isinstance(value, str) and "\n" in value:
-            # The bar keeps a line of the value from passing for another argument.
-            lines.append(f"  {escape.exact(name)}:")
-            lines += (f"    | {escape.exact(part)}" for part in value.split("\n"))
-        else:
-            lines.append(f"  {escape.exact(name)}: {escape.exact(exact_json.dumps(value))}")
+        lines += argument(name, value)
     lines += () if is_question else preview
     lines += (
         escape.exact(f"Target {each.value} ({each.parameter}): {provenance(each)}.")
         for each in call.origins
     )
-    lines += (
-        escape.exact(f"Unsourced: {each.text} ({each.parameter}) is not from the user or a result.")
-        for each in call.unsourced
-    )
+    lines += (escape.exact(f"Unsourced: {unsourced(each)}") for each in call.unsourced)
     if needs := deciders(call):
         lines.append(escape.exact(f"Who may decide: {needs}."))
     if said := progress(call, run):
         lines.append(escape.exact(said))
     lines.append(f"Why: {escape.exact(call.reason)}.")
     return lines
+
+
+def argument(name: str, value: Any) -> list[str]:
+    if isinstance(value, str) and "\n" in value:
+        # The bar keeps a line of the value from passing for another argument.
+        parts = (f"    | {escape.exact(part)}" for part in value.split("\n"))
+        return [f"  {escape.exact(name)}:", *parts]
+    return [f"  {escape.exact(name)}: {escape.exact(exact_json.dumps(value))}"]
+
+
+def alarm(call: Call) -> str:
+    """The alarm that a person must now decide on. A call keeps its own after the decision."""
+    return call.alarm if call.status == "waiting" else ""
+
+
+def challenge(call: Call) -> str:
+    """What to ask of a person who wants to approve an alarm."""
+    target, typed = call.new_targets[0].value, alarms.challenge(call.new_targets)
+    return f"If you have checked {target}, type {typed}"
+
+
+def held_up(call: Call, run: Run) -> str:
+    """Says so if an approved effect waits for a decision on an earlier one. `run` is its own."""
+    if not call.may_start or call.declaration.effect == "read":
+        return ""
+    effects = (x for x in run.open_calls if x.step == call.step and x.declaration.effect != "read")
+    first = next((x for x in effects if x.needs_person or x.id == call.id), call)
+    if first.id == call.id:
+        return ""
+    what = "the alarm" if alarm(first) else "call"
+    return f"Effects run in order, so those after {what} {first.id} wait until it is decided."
+
+
+def reach(grant: Grant, left: Decimal | None = None) -> str:
+    """Which calls a grant covers."""
+    bounds = [f"to {', '.join(map(exact_json.dumps, grant.targets))}"] if grant.targets else []
+    if grant.limit is not None:
+        rest = f" ({left} left)" if left is not None else ""
+        bounds.append(f"up to a total {grant.of} of {grant.limit}{rest}")
+    return f"calls {' and '.join(bounds)}, in {'any' if grant.until else 'one'} conversation"
+
+
+def unsourced(figure: Figure) -> str:
+    return f"{figure.text} ({figure.parameter}) is not from the user or a result."
 
 
 def asks_to_confirm(call: Call, run: Run, reader: Principal) -> bool:
@@ -142,6 +185,10 @@ def progress(call: Call, run: Run) -> str:
 
 def person(principal: Principal) -> str:
     return f"{principal.id} ({principal.tenant})" if principal.tenant else principal.id
+
+
+def requester(principal: Principal | None) -> str:
+    return person(principal) if principal else "an unnamed user"
 
 
 def title(run: Run) -> str:

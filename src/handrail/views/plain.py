@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from dataclasses import asdict, is_dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Any, cast
 
 from typing_extensions import TypedDict
 
+from handrail.core.grants import StandingGrant
 from handrail.core.run import Call, Run, RunStatus
 from handrail.core.terms import Signer
 from handrail.core.transitions import CallStatus
@@ -35,6 +36,27 @@ class CallData(TypedDict):
     signed_by: list[str]
     version: str
     """It changes when the arguments are edited."""
+    alarm: str
+    """Empty, or what is new about its target or link, and where that came from."""
+    new_targets: tuple[Origin, ...]
+    is_granted: bool
+    """A grant stood in for a person's yes."""
+
+
+class GrantData(TypedDict):
+    id: str
+    tool: str
+    principal: str | None
+    """The requester whose calls it covers."""
+    tenant: str | None
+    by: str
+    targets: tuple[str, ...]
+    of: str
+    limit: str | None
+    left: str | None
+    """How much of the limit has not been spent. Both are exact decimals."""
+    is_for_one_conversation: bool
+    expires: datetime
 
 
 class RunData(TypedDict):
@@ -66,6 +88,23 @@ def call_data(call: Call, run: Run) -> CallData:
         for key in CallData.__annotations__
     }
     return cast(CallData, data)
+
+
+def grant_data(standing: StandingGrant) -> GrantData:
+    grant, principal = standing.grant, standing.principal
+    return {
+        "id": standing.id,
+        "tool": standing.tool,
+        "principal": principal.id if principal else None,
+        "tenant": tenant_of(principal),
+        "by": standing.by,
+        "targets": grant.targets,
+        "of": grant.of,
+        "limit": None if grant.limit is None else str(grant.limit),
+        "left": None if standing.left is None else str(standing.left),
+        "is_for_one_conversation": grant.until is None,
+        "expires": standing.expires,
+    }
 
 
 def needs(call: Call, run: Run) -> list[Signer]:

@@ -1,6 +1,7 @@
 // What each form and button does.
 
 import * as chat from "./chat.js";
+import * as decisions from "./decisions.js";
 import { $, $$, base, call, localise, patch, refresh, toast } from "./server.js";
 import * as steps from "./steps.js";
 
@@ -18,21 +19,8 @@ const forms = {
     $("#checked").replaceChildren();
     patch($("#checked"), $("#checked", await call("/tools/check", { text: form.elements.text.value })));
   },
-  async decision(form, button) {
-    const path = `/api/calls/${part(form.dataset.call)}`;
-    const note = form.elements.note.value;
-    const done = await (button.value === "approve"
-      ? call(`${path}/approve`, `{"note": ${JSON.stringify(note)}, "version": "${form.dataset.version}", "arguments": {${edits(form).map(written)}}}`)
-      : button.value === "reject"
-        ? call(`${path}/reject`, { note })
-        : call(`${path}/settle`, { note, outcome: button.value, attempt: form.dataset.attempt }));
-    const verb = button.dataset.said ?? { approve: "Approved", reject: "Rejected" }[button.value] ?? "Settled";
-    const isLeft = !done.goes_on && done.status === "running";
-    const more = done.needs.length ? " It still needs a second person." : isLeft ? " Its own program must resume the run." : "";
-    if (isLeft || !$(".chat")) toast(`${verb}.${more}`);
-    await refresh("live");
-    $("main").focus({ preventScroll: true });
-  },
+  decision: decisions.decide,
+  batch: decisions.decideAll,
 };
 
 const actions = {
@@ -43,6 +31,11 @@ const actions = {
   },
   cancel: ({ run }) => act(run, "cancel"),
   resume: ({ run }) => act(run, "resume"),
+  async revoke({ grant }) {
+    await call(`/api/grants/${part(grant)}`, {}, { method: "DELETE" });
+    toast("Revoked.");
+    await refresh("live");
+  },
   async simulate({ scenario }) {
     location.search = `?scenario=${(await call("/api/simulations", { scenario })).id}`;
   },
@@ -56,20 +49,6 @@ async function act(run, verb) {
   await call(`/api/runs/${part(run)}/${verb}`);
   await refresh("live");
   if ($(".chat")) chat.follow();
-}
-
-function edits(form) {
-  return $$("[data-argument]", form).filter((box) => box.value !== box.defaultValue.replace(/\r\n?/g, "\n"));
-}
-
-function written(box) {
-  const isJson = "json" in box.dataset;
-  try {
-    if (isJson) JSON.parse(box.value);
-  } catch {
-    throw new Error(`${box.dataset.argument} must be JSON, such as 12.50 or true.`);
-  }
-  return `${JSON.stringify(box.dataset.argument)}: ${isJson ? box.value : JSON.stringify(box.value)}`;
 }
 
 /** The ticks stay in this browser, for as long as the evidence is the same. */
@@ -108,7 +87,7 @@ document.addEventListener("submit", async (event) => {
     await forms[form.dataset.form](form, event.submitter);
   } catch (error) {
     $(".error", form).textContent = error.message;
-    if (form.dataset.form === "decision") report(error); // its card may be about to go
+    if (form.matches(".decision")) report(error); // its card may be about to go
   } finally {
     busy.delete(form);
   }
@@ -142,10 +121,6 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-submits]")) target.form.submit();
   if (target.matches("[data-tick]")) countTicks(target);
-  if (target.matches("[data-argument]")) {
-    const yes = $("[value=approve]", target.form);
-    yes.textContent = yes.textContent.split(" ")[0] + (edits(target.form).length ? " with changes" : "");
-  }
 });
 
 document.addEventListener("mouseover", ({ target }) => steps.light(target.dataset?.pair));

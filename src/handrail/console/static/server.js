@@ -49,6 +49,11 @@ export function patch(target, source) {
   const places = $$(":scope > .decision", target).map((form) => [form, form.offsetTop]);
   for (const child of [...target.children]) if (!wanted.includes(child)) child.remove();
   wanted.forEach((child, at) => target.children[at] === child || target.insertBefore(child, target.children[at] ?? null));
+  const before = places.map(([form]) => form);
+  const gone = before.filter((form) => !form.isConnected);
+  for (const form of $$(":scope > .decision", target)) {
+    if (!before.includes(form)) form.dispatchEvent(new CustomEvent("replaced", { bubbles: true, detail: gone }));
+  }
   // A click that was meant for one call must not land on another that has just taken its place.
   const stayed = places.filter(([form, top]) => form.isConnected && form.offsetTop === top).map(([form]) => form);
   if (stayed.length < places.length) {

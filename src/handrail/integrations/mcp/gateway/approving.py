@@ -12,11 +12,11 @@ from handrail.core.errors import DecisionError
 from handrail.core.events import Progress
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
-from handrail.gate import decisions, upkeep
+from handrail.gate import attention, decisions, upkeep
 from handrail.gate.session import Session
 from handrail.integrations.mcp.gateway.jobs import Job
 from handrail.support.threads import to_completion
-from handrail.text import mcp_notices
+from handrail.text import escape, mcp_notices
 from handrail.views import narration
 
 _PROMPT_SECONDS, _POLL_SECONDS = 600, 0.1
@@ -25,11 +25,7 @@ _READING_SECONDS = 2  # a quicker refusal is the client's own: Codex gives one w
 _HEARTBEAT_SECONDS = 2  # progress lets a client put off its timeout
 _MAX_PROMPT = 50_000  # a client may cut a longer one, and hide part of what is approved
 # A client that accepts every form by itself does not thereby tick the box.
-_FORM = {
-    "type": "object",
-    "properties": {"approve": {"type": "boolean", "title": "Run this call", "default": False}},
-    "required": ["approve"],
-}
+_BOX = {"type": "boolean", "title": "Run this call", "default": False}
 
 
 async def wait(job: Job, session: Session, call: Call, person: Principal, seconds: float) -> None:
@@ -72,7 +68,11 @@ def _prompt(job: Job, run: Run, call: Call, person: Principal) -> types.ElicitRe
         return None
     if len(message := "\n".join(narration.card(call, run, person))) > _MAX_PROMPT:
         return None
-    params = types.ElicitRequestFormParams(message=f"Handrail: {message}", requested_schema=_FORM)
+    fields = {"approve": _BOX}
+    if call.alarm:  # not required, so that a no takes no typing
+        fields["acknowledge"] = {"type": "string", "title": escape.exact(narration.challenge(call))}
+    form = {"type": "object", "properties": fields, "required": ["approve"]}
+    params = types.ElicitRequestFormParams(message=f"Handrail: {message}", requested_schema=form)
     return types.ElicitRequest(params=params)
 
 
@@ -89,8 +89,11 @@ def _decide(session: Session, call: Call, person: Principal, answer: Any) -> boo
         return False
     ticked = (answer.content or {}).get("approve") if answer.action == "accept" else False
     if isinstance(ticked, bool):
-        with contextlib.suppress(DecisionError):  # the inbox came first, and that stands
+        # The inbox came first, and that stands; or it is an alarm, and goes on waiting.
+        with contextlib.suppress(DecisionError):
             if ticked:
+                typed = str(answer.content.get("acknowledge") or "")
+                attention.check_acknowledged(session.ledger.journal, call, person, typed, "below")
                 decisions.approve(session.ledger.journal, call, by=person)
             else:
                 decisions.reject(session.ledger.journal, call.id, by=person)

@@ -1,0 +1,128 @@
+// Deciding on calls: one card, or a table of like calls.
+
+import { $, $$, call, refresh, toast } from "./server.js";
+
+export async function decide(form, button) {
+  const path = `/api/calls/${encodeURIComponent(form.dataset.call)}`;
+  const note = form.elements.note.value;
+  const done = await (button.value === "approve"
+    ? call(`${path}/approve`, approval(form))
+    : button.value === "reject"
+      ? call(`${path}/reject`, { note })
+      : call(`${path}/settle`, { note, outcome: button.value, attempt: form.dataset.attempt }));
+  await finish(button.dataset.said ?? "Settled", [done]);
+}
+
+export async function decideAll(form, button) {
+  const calls = ticked(form);
+  if (!calls.length) throw new Error("Tick at least one row.");
+  const done = await call(`/api/calls/${button.value}`, { calls, note: form.elements.note.value });
+  form.elements.note.value = "";
+  await finish(`${button.dataset.said} ${calls.length}`, done);
+}
+
+async function finish(said, answers) {
+  const isLeft = answers.some((done) => !done.goes_on && done.status === "running");
+  const more = answers.find((done) => done.progress)?.progress ?? (isLeft ? "Its own program must resume the run." : "");
+  if (more || !$(".chat")) toast(`${said}. ${more}`.trim());
+  await refresh("live");
+  $("main").focus({ preventScroll: true });
+}
+
+/** Written out by hand, so that an edited number keeps its digits. */
+function approval(form) {
+  const { note, acknowledge } = form.elements;
+  const rest = { note: note.value, version: form.dataset.version, acknowledge: acknowledge?.value, grant: grant(form) };
+  return `{"arguments": {${edits(form).map(written)}}, ${JSON.stringify(rest).slice(1)}`;
+}
+
+function grant(form) {
+  const { to_targets: toTargets, limit, of, hours } = form.elements;
+  if (!toTargets?.checked && !limit?.value) return undefined;
+  return {
+    targets: toTargets?.checked ? JSON.parse(toTargets.value) : undefined,
+    ...(limit?.value && { limit: limit.value, of: of.value }),
+    until: hours.value ? new Date(Date.now() + hours.value * 3600_000) : undefined,
+  };
+}
+
+function edits(form) {
+  return $$("[data-argument]", form).filter((box) => box.value !== box.defaultValue.replace(/\r\n?/g, "\n"));
+}
+
+function written(box) {
+  const isJson = "json" in box.dataset;
+  try {
+    if (isJson) JSON.parse(box.value);
+  } catch {
+    throw new Error(`${box.dataset.argument} must be JSON, such as 12.50 or true.`);
+  }
+  return `${JSON.stringify(box.dataset.argument)}: ${isJson ? box.value : JSON.stringify(box.value)}`;
+}
+
+const rows = (form) => $$("[name=row]", form);
+const ticked = (form) => rows(form).flatMap((box) => (box.checked ? [box.value] : []));
+
+function relabel(button, rest) {
+  button.textContent = button.textContent.split(" ")[0] + rest;
+}
+
+/** Brings a table's buttons and totals into line with its ticks. */
+function recount(form) {
+  const [chosen, { all }] = [ticked(form), form.elements];
+  if (!all) return;
+  all.checked = chosen.length === rows(form).length;
+  all.indeterminate = !all.checked && chosen.length > 0;
+  for (const button of $$("button", form)) relabel(button, ` ${chosen.length}`);
+  for (const total of $$("[data-parts]", form)) {
+    const parts = JSON.parse(total.dataset.parts);
+    total.textContent = sum(chosen.flatMap((id) => parts[id] ?? []));
+  }
+}
+
+/** Adds decimals as whole numbers, since a float would round them. */
+function sum(decimals) {
+  const split = decimals.map((text) => text.split("."));
+  const places = Math.max(0, ...split.map(([, fraction = ""]) => fraction.length));
+  const total = split.reduce((rest, [whole, fraction = ""]) => rest + BigInt(whole + fraction.padEnd(places, "0")), 0n);
+  const digits = String(total).padStart(places + 1, "0");
+  return places ? `${digits.slice(0, -places)}.${digits.slice(-places)}` : digits;
+}
+
+// A table that is drawn again keeps its ticks and its note. A row that joins it is not ticked, as nobody has read it.
+document.addEventListener("replaced", ({ target: form, detail: gone }) => {
+  if (!form.elements.all) return;
+  const ids = new Set(rows(form).map((box) => box.value));
+  const before = gone.filter((old) => [old.dataset.call, ...rows(old).map((box) => box.value)].some((id) => ids.has(id)));
+  if (!before.length) return;
+  const kept = new Set(before.flatMap((old) => old.dataset.call ?? ticked(old)));
+  for (const box of rows(form)) box.checked = kept.has(box.value);
+  form.elements.note.value = before[0].elements.note?.value ?? "";
+  recount(form);
+});
+
+document.addEventListener("input", ({ target }) => {
+  const { form } = target;
+  if (form?.dataset.form === "batch") {
+    if (target.name === "all") for (const box of rows(form)) box.checked = target.checked;
+    recount(form);
+  } else if (target.matches("[data-argument], [data-grant-option]")) {
+    relabel($("[value=approve]", form), (edits(form).length ? " with changes" : "") + (grant(form) ? " and grant" : ""));
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (!target.matches(".decision :is(input, select)")) return;
+  const by = { ArrowUp: -1, ArrowDown: 1 }[key];
+  if (by && target.matches(".rows input")) {
+    event.preventDefault();
+    const boxes = $$(".rows input", target.form);
+    boxes[boxes.indexOf(target) + by]?.focus();
+  } else if (key === "Enter") {
+    event.preventDefault(); // a browser would press the form's first button
+    if (target.name === "acknowledge" && !event.isComposing) $("[value=approve]", target.form).click();
+  }
+});
+
+for (const form of $$(".batch")) recount(form); // a browser may restore ticks on a reload
