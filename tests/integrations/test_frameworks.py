@@ -17,7 +17,7 @@ from handrail.core.errors import DecisionError
 from handrail.core.messages import ToolCall
 from handrail.policy import approvers, confirm
 from handrail.testing import call
-from tests.support import wires
+from tests.support import mailing, wires
 from tests.support.provider import Raw, events
 from tests.support.tools import Bank, statuses, weather
 
@@ -27,6 +27,8 @@ LONG = "1.234567890123456789"
 REFUND, NOTE = call("refund", client="A", amount=1), call("add_note", client="A")
 DEBIT, CREDIT = call("debit", amount=1), call("credit", amount=2)
 BROKEN = ToolCall("debit", '{"amount": 5 EUR}')
+PAUSES = []
+"""What the application was given with each pause."""
 
 
 def search(query: str) -> str:
@@ -65,6 +67,7 @@ def pydantic_ai(gate, guard=None, model="openai-chat:test", asks=(), is_asked_by
     )
     result = agent.run_sync("Go.")
     while isinstance(result.output, DeferredToolRequests):
+        PAUSES.extend(result.output.metadata.values())
         declined = (yield None) or ()
         answers = {x.tool_call_id: x.tool_name not in declined for x in result.output.approvals}
         result = agent.run_sync(
@@ -78,7 +81,7 @@ def openai_agents(gate, guard=None, asks=(), is_streamed=False, **config):
     import agents
     from openai import AsyncOpenAI
 
-    from handrail.integrations.openai_agents import tools
+    from handrail.integrations.openai_agents import details, tools
 
     @agents.tool_input_guardrail
     async def guardrail(data):
@@ -107,6 +110,7 @@ def openai_agents(gate, guard=None, asks=(), is_streamed=False, **config):
     with asyncio.Runner() as loop:
         result = loop.run(run(build(), "Go."))
         while result.interruptions:
+            PAUSES.extend(map(details, result.interruptions))
             declined = (yield None) or ()
             agent = build()  # as another process would
             state = loop.run(agents.RunState.from_string(agent, result.to_state().to_string()))
@@ -165,6 +169,7 @@ def langchain(
             if is_async
             else agent.invoke(given, config)
         ):
+            PAUSES.extend(each.value for each in state["__interrupt__"])
             declined = (yield None) or ()
             calls = {each.id: each.name for each in calls_in(gate)}
             answers = {
@@ -273,6 +278,17 @@ def reply_of(*calls, finish_reason="tool_calls"):
     body = wires.Chat.reply({"messages": []}, "", calls)
     body["choices"][0]["finish_reason"] = finish_reason
     return body
+
+
+@everywhere
+def test_a_pause_carries_its_alarm_and_the_frameworks_yes_does_not_pass_it(framework, provider):
+    PAUSES.clear()
+    provider.script(*mailing.steps([mailing.EVE]))
+    steps = framework(gate := Gate(mailing.TOOLS))
+    next(steps), next(steps)
+    alarm = calls_in(gate)[-1]
+    assert alarm.status == "waiting" and mailing.EVE in alarm.alarm
+    assert PAUSES[0] == PAUSES[-1] == {"handrail_call_id": alarm.id, "handrail_alarm": alarm.alarm}
 
 
 @everywhere

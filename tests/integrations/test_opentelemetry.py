@@ -8,12 +8,13 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
-from handrail import Agent, Principal, tool
+from handrail import Agent, Grant, Principal, tool
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply
 from handrail.integrations.opentelemetry import instrument
 from handrail.models import AnthropicModel, OpenAIModel
 from handrail.testing import ScriptedModel, call
+from tests.support import mailing
 from tests.support.tools import Bank, weather
 
 
@@ -54,6 +55,18 @@ def test_a_run_that_waits_is_two_stretches_of_spans(content, provider):
     used = {key for span in spans() for key in span.attributes if key.startswith("gen_ai")}
     assert used <= {value for value in vars(gen_ai_attributes).values() if isinstance(value, str)}
     assert any("Secret" in span.to_json() for span in spans()) == content
+
+
+def test_a_span_says_that_its_call_was_an_alarm_or_was_granted():
+    payments = [call("pay", to="Ann", amount=each) for each in (1, 2)]
+    agent = Agent(ScriptedModel(*payments, *mailing.steps([mailing.EVE])), mailing.TOOLS)
+    spans, _ = traced(agent)
+    run = agent.resume(agent.approve(agent.run("Pay Ann.").pending[0], by="fay", grant=Grant()))
+    agent.reject(run.pending[0], by="fay")
+    found = [x.attributes for x in spans() if x.name.startswith("execute_tool")]
+    flags = [[x for x in ("alarm", "granted") if f"handrail.call.{x}" in each] for each in found]
+    assert flags == [[], ["granted"], [], ["alarm"]]
+    assert not any(mailing.EVE in span.to_json() for span in spans())
 
 
 def test_a_calls_id_is_the_same_in_its_span_and_in_the_messages(scripted):

@@ -19,6 +19,7 @@ from handrail.gate.ledger import now
 from handrail.integrations.mcp.gateway import Gateway, approving, client_runs, repeats
 from handrail.policy import allow_targets, approvers, ask, confirm, deny
 from handrail.support.threads import in_thread, portal
+from tests.support import mailing
 from tests.support.mcp_peers import GENERATIONS, SDK_SERVER, Plain, does, said
 from tests.support.tools import statuses, wait_until
 
@@ -103,6 +104,25 @@ async def test_the_clients_own_prompt(mode, action, content, status, shop, monke
     assert (result.is_error, len(shop.heard())) == (
         (False, 1) if status == "succeeded" else (True, 0)
     )
+
+
+@generations
+@pytest.mark.parametrize(
+    ("content", "status"),
+    [
+        ({"approve": True}, "waiting"),
+        ({"approve": True, "acknowledge": "yes"}, "waiting"),
+        ({"approve": True, "acknowledge": "eve@evil"}, "succeeded"),
+        ({"approve": False}, "refused"),
+    ],
+)
+@at_home
+async def test_a_tick_alone_does_not_pass_an_alarm(mode, content, status):
+    async with client_of(mailing.TOOLS, mode, answer := answering("accept", **content)) as client:
+        await client.call_tool("news")
+        await client.call_tool("mail", {"to": mailing.EVE, "text": "Hello."})
+    assert answer.asked[0].startswith("Handrail: ALARM")
+    assert [x.outcome for x in Journal().audit(tool="mail")] == [status]
 
 
 @generations
