@@ -73,6 +73,9 @@ def test_a_currency_may_be_nested_or_only_in_the_preview():
     assert totals_of(*given) == [("amount.value", "1", "EUR"), ("amount.value", "2", "JPY")]
     found = totals_of({"amount": 1}, {"amount": 2}, preview=lambda amount: " €$"[amount])
     assert found == [("amount", "1", "€"), ("amount", "2", "$")]
+    given = [{"amount": n, "by": "ACH"} for n in (1, 2)]
+    found = totals_of(*given, preview=lambda amount: ["", "1 EUR", "CHF 2"][amount])
+    assert found == [("amount", "1", "ACH EUR"), ("amount", "2", "ACH CHF")]
 
 
 @pytest.mark.parametrize("name", ["id", "order", "fee_id", "account", "year", "unit_price", "port"])

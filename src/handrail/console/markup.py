@@ -160,6 +160,7 @@ templates.filters |= {
     **{each.__name__: each for each in (narration.requester, narration.unsourced)},
     **{each.__name__: each for each in (aimed_at, amounts)},
     "batch_heading": batches.heading,
+    "standing": narration.standing,
     "exact": escape.exact,
     "json": exact_json.dumps,
     "run_id": run_id_of,

@@ -18,6 +18,7 @@ _MONEY = {"euros", "dollars", "pounds", "cents", "eur", "usd", "gbp", "chf", "jp
 _AMOUNTS = _COUNTS | _MONEY | {"amount", "total", "subtotal", "sum", "price", "cost", "fee"}
 _NOT_ADDED = {"unit", "per", "max", "min", "limit"}
 _UNITS = {"currency", "cur", "ccy", "denomination", "unit", "units", "asset", "coin", "symbol"}
+_CODE_BY_A_NUMBER = re.compile(r"(?<=\d )[A-Z]{3}\b|\b[A-Z]{3}(?= ?\d)")
 _NUMBER = re.compile(r"\d{1,60}(\.\d{1,60})?([eE][-+]?\d\d?)?", re.ASCII)
 _EXACT = decimal.Context(prec=decimal.MAX_PREC)
 
@@ -85,9 +86,10 @@ def _is_currency(text: str) -> bool:
 
 
 def _unit(call: Call, row: dict[str, Any], names: Sequence[str]) -> str:
-    """Where no argument gives a currency, the preview may: it can depend on the account."""
+    """The preview counts too, since a currency can depend on the account."""
     given = [str(row[name]) for name in names if row.get(name) is not None]
-    return " ".join(given or _signs(call.preview))
+    shown = [*_CODE_BY_A_NUMBER.findall(call.preview), *_signs(call.preview)]
+    return " ".join(dict.fromkeys(given + shown))
 
 
 def _signs(text: str) -> list[str]:
