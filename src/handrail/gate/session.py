@@ -32,7 +32,14 @@ from handrail.tools.options import DEFAULT_TIMEOUT
 from handrail.tools.tool import Tool
 
 # These change nothing that a model is shown, or that a submission's key refers to.
-_HARMLESS = e.RunResumed | e.RunFailed | e.LateOutcome | e.DecisionRefused | e.GrantRevoked
+_HARMLESS = (
+    e.RunResumed
+    | e.RunFailed
+    | e.LateOutcome
+    | e.DecisionRefused
+    | e.GrantRevoked
+    | e.CallEscalated
+)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,13 @@ from handrail.journal.tables import rows_of_run
 Heads = Mapping[str, Any]
 """By run id, its `length` and its last link, `head`."""
 ROSTER = "(roster)"
-_FILED = ("handrail_spending", "handrail_erased_spending", "handrail_calls", "handrail_approvals")
+_FILED = (
+    "handrail_spending",
+    "handrail_erased_spending",
+    "handrail_calls",
+    "handrail_approvals",
+    "handrail_outbox",
+)
 _RUN_IDS = " UNION SELECT run_id FROM ".join(
     ["SELECT id FROM handrail_runs", "handrail_events", *_FILED]
 )
@@ -77,7 +83,7 @@ def _problems(
     head: Any,
     times_begun: int,
 ) -> Iterator[str]:
-    spent, kept, calls, approved = filed
+    spent, kept, calls, approved, news = filed
     if stored is None:
         yield f"Run {run_id} was deleted."
         return
@@ -97,6 +103,7 @@ def _problems(
             spent
             or calls
             or approved
+            or news
             or not is_blank
             or any(entry.body for entry in stored.entries[:-1])
         ):

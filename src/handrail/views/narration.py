@@ -58,6 +58,8 @@ def told(event: e.Event) -> tuple[str, str] | None:
             return "granted", f"by {event.by}: {reach(event.grant)}, until {until}"
         case e.GrantRevoked():
             return "revoked", f"the grant,{by}"
+        case e.CallEscalated():
+            return "escalated", f"{' or '.join(event.roles)} may now decide too"
         case e.CallEdited():
             return "edited", f"by {event.by}: {event.arguments}"
         case e.CallSigned():
