@@ -127,6 +127,7 @@ def test_a_configured_agent_with_roles_an_edit_and_a_rehearsal(provider):
         "to=ann@example.com",
         "--set",
         "subject=12",
+        "--acknowledge=eve@example.com",
         **as_user("fay"),
     )
     handrail("resume", waiting["run_id"])

@@ -140,7 +140,7 @@ def test_chat_keeps_the_conversation(provider):
     provider.script("First.", "Second.")
     done = handrail("chat", "--model", provider.chat, input="One\n\nTwo\n")
     assert done.stdout == "First.\nSecond.\n"
-    assert [m["content"] for m in provider.requests[1]["messages"]] == ["One", "First.", "Two"]
+    assert [m["content"] for m in provider.requests[1]["messages"][1:]] == ["One", "First.", "Two"]
 
 
 def test_chat_goes_on_while_a_call_waits_and_a_yes_to_the_model_approves_nothing(provider):

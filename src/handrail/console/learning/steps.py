@@ -123,9 +123,10 @@ class _Walk:
         label, text = narration.told(event) or ("started", "it has no result yet")
         is_person = bool(getattr(event, "by", None))
         name, tone = self._run.call(event.call_id).name, narration.TONES.get(label, "")
-        title = f"{name}: {'held' if label == 'waiting' else 'ran' if label == 'result' else label}"
+        is_held = isinstance(event, e.CallHeld)
+        title = f"{name}: {'held' if is_held else 'ran' if label == 'result' else label}"
         source: Lane = "user" if is_person else "code"
-        why = "person" if is_person else "held" if label == "waiting" else "gate"
+        why = "person" if is_person else "held" if is_held else "gate"
         return _step(3, source, "code", title, text, why, tone)
 
     def _until(self, at: int) -> Run:
