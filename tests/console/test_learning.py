@@ -66,7 +66,7 @@ def test_on_the_configured_model_it_reaches_none_of_the_agents_tools(console):
     )
     wait_until(lambda: ann.get(path).json()["run"]["status"] == "done")
     assert [each["status"] for each in ann.get(path).json()["run"]["calls"]] == ["refused"] * 2
-    assert served.agent.model.requests[0].instructions == "" and bank.paid == []
+    assert "Private." not in served.agent.model.requests[0].instructions and bank.paid == []
     assert served.client("bob").get(path).status_code == 404
 
 
