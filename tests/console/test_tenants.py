@@ -37,6 +37,8 @@ REACHING = {
     "GET /api/grants": [""],
     "DELETE /api/grants/{call_id}": [""],
     "GET /grants": [""],
+    "POST /api/calls/{call_id}/complete": [{"result": "Done."}, {"error": "No."}],
+    "GET /api/deferred": ["", "?reference=job"],
     "GET /api/tools": [""],
     "GET /api/simulations/{name}": [""],
     "GET /api/simulations/{name}/steps/{number}": [""],
@@ -129,7 +131,7 @@ def test_another_tenant_gets_nothing_and_changes_nothing(route, serve):
     keyed = full.post("/api/runs", json={"prompt": f"look {SECRET}"}, headers=KEY).json()["id"]
     acme.runs["keyed"] = reaches(full, keyed, "done")["id"]
     simulation = full.post("/api/simulations", json={"scenario": "weather"}).json()["id"]
-    endless = ("waiting", "unknown") if route.endswith("/events") else ()
+    endless = ("waiting", "unknown", "deferred") if route.endswith("/events") else ()
     run_ids = [run_id for state, run_id in acme.runs.items() if state not in endless]
     values = {"run_id": run_ids, "call_id": acme.calls, "name": [simulation], "number": [1]}
 

@@ -5,11 +5,12 @@ import { $, $$, call, refresh, toast } from "./server.js";
 export async function decide(form, button) {
   const path = `/api/calls/${encodeURIComponent(form.dataset.call)}`;
   const note = form.elements.note.value;
+  const result = (button.value !== "retry" && form.elements.result?.value) || undefined;
   const done = await (button.value === "approve"
     ? call(`${path}/approve`, approval(form))
     : button.value === "reject"
       ? call(`${path}/reject`, { note })
-      : call(`${path}/settle`, { note, outcome: button.value, attempt: form.dataset.attempt }));
+      : call(`${path}/settle`, { note, result, outcome: button.value, attempt: form.dataset.attempt }));
   await finish(button.dataset.said ?? "Settled", [done]);
 }
 
