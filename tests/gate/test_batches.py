@@ -185,3 +185,12 @@ def test_a_grant_that_cannot_be_given_approves_nothing(grant, rules, said):
     with pytest.raises(DecisionError, match=said):
         agent.approve(run.pending[0], by=FAY, grant=grant)
     assert agent.journal.run(run.id).pending == run.pending
+
+
+def test_a_grant_for_one_rule_does_not_pass_a_second_that_also_asks():
+    rules = [ask(pay, name="any"), ask(pay, when={"amount": {"above": 100}}, name="large")]
+    _, run = granted(Grant(), rules=rules)
+    calls = [call("pay", to="Ann", amount=amount) for amount in (2, 9000)]
+    _, run = paying(calls, rules=rules, after=run)
+    assert statuses(run) == ["succeeded", "waiting"]
+    assert "large" in run.pending[0].reason

@@ -157,8 +157,10 @@ def _terms(deciding: Sequence[Rule], confirm: bool, asks: bool) -> Terms:
 def _combined(case: PolicyInput, matched: dict[Kind, list[Match]], usual: Verdict) -> Verdict:
     if repeat := default.as_repeat(case.call, case.run, case.earlier):
         return repeat  # no rule waives this
-    for name, _, reason in matched.get("ask", ()):
-        return Verdict("ask", reason or f'the rule "{name}" asks', name)
+    if asking := matched.get("ask"):  # all of them, or a grant for the first would pass the rest
+        reasons = dict.fromkeys(x.reason or f'the rule "{x.name}" asks' for x in asking)
+        names = dict.fromkeys(x.name for x in asking)
+        return Verdict("ask", "; ".join(reasons), " and ".join(names))
     for name, _, reason in matched.get("confirm", ()):
         return Verdict("ask", reason or "the person who asked for it must confirm it", name)
     for name, *_ in matched.get("allow", ()) if usual.action == "ask" else ():
