@@ -194,3 +194,10 @@ def test_a_grant_for_one_rule_does_not_pass_a_second_that_also_asks():
     _, run = paying(calls, rules=rules, after=run)
     assert statuses(run) == ["succeeded", "waiting"]
     assert "large" in run.pending[0].reason
+
+
+def test_waiting_calls_beyond_a_grants_amount_stay_in_the_inbox():
+    agent, run = paying([call("pay", to="Ann", amount=amount) for amount in (1, 60, 9000, 50, 40)])
+    run = agent.approve(run.pending[0], by=FAY, grant=Grant(limit=100, of="amount"))
+    assert statuses(run) == ["ready", "ready", "waiting", "waiting", "ready"]
+    assert agent.resume(agent.reject(run.pending, by=FAY)).calls[4].status == "succeeded"

@@ -34,11 +34,15 @@ def give(journal: Journal, grant: Grant, draft: Draft, call: Call, person: Princ
     """Record a grant. It also covers the like calls of the same run that already wait."""
     run = draft.run
     draft.add(grants.given(grant, call, run, journal.earlier(run), person, draft.now))
-    granted = draft.run.call(call.id)
+    granted, total = draft.run.call(call.id), Decimal()
     for other in (x for x in run.open_calls if x.status == "waiting" and x.id != call.id):
         if not other.alarm and grants.covers(
             granted, other, run, other.rule, other.terms, draft.now
         ):
+            if cost := grants.charge(granted, other):  # it is charged when it starts
+                if total + Decimal(cost[0].amount) > cost[1]:
+                    continue
+                total += Decimal(cost[0].amount)
             why = grants.reason(granted), grants.RULE, other.terms
             draft.add(e.CallAllowed(draft.now, other.id, *why))
 
