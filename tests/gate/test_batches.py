@@ -201,3 +201,11 @@ def test_waiting_calls_beyond_a_grants_amount_stay_in_the_inbox():
     run = agent.approve(run.pending[0], by=FAY, grant=Grant(limit=100, of="amount"))
     assert statuses(run) == ["ready", "ready", "waiting", "waiting", "ready"]
     assert agent.resume(agent.reject(run.pending, by=FAY)).calls[4].status == "succeeded"
+
+
+def test_a_grant_does_not_cover_a_call_that_was_rejected_in_an_earlier_turn():
+    agent, run = paying([call("pay", to="Ann"), call("pay", to="Ann", amount=2)])
+    agent.reject(run.pending[1], by=FAY)
+    run = agent.resume(agent.approve(run.pending[0], by=FAY, grant=Grant()))
+    _, run = paying([call("pay", to="Ann", amount=amount) for amount in (3, 2)], after=run)
+    assert statuses(run) == ["succeeded", "waiting"]

@@ -32,13 +32,12 @@ class StandingGrant:
 
 def give(journal: Journal, grant: Grant, draft: Draft, call: Call, person: Principal) -> None:
     """Record a grant. It also covers the like calls of the same run that already wait."""
-    run = draft.run
-    draft.add(grants.given(grant, call, run, journal.earlier(run), person, draft.now))
+    run, earlier = draft.run, journal.earlier(draft.run)
+    draft.add(grants.given(grant, call, run, earlier, person, draft.now))
     granted, total = draft.run.call(call.id), Decimal()
     for other in (x for x in run.open_calls if x.status == "waiting" and x.id != call.id):
-        if not other.alarm and grants.covers(
-            granted, other, run, other.rule, other.terms, draft.now
-        ):
+        is_barred = other.alarm or grants.was_rejected(other, earlier)
+        if not is_barred and grants.covers(granted, other, run, other.rule, other.terms, draft.now):
             if cost := grants.charge(granted, other):  # it is charged when it starts
                 if total + Decimal(cost[0].amount) > cost[1]:
                     continue

@@ -67,7 +67,9 @@ class Triage:
         return tuple(new.values())[:_MAX_RECORDED]
 
     def _granted(self, draft: Draft, call: Call, verdict: Verdict) -> Verdict:
-        keys = grants.keys(call, draft.run, self.judge.conversation.earlier)
+        if grants.was_rejected(call, earlier := self.judge.conversation.earlier):
+            return verdict
+        keys = grants.keys(call, draft.run, earlier)
         for granted in self.journal.granting(draft.now, keys):
             if grants.covers(granted, call, draft.run, verdict.rule, verdict.terms, draft.now):
                 allowed = verdict._replace(

@@ -1,5 +1,6 @@
 """Which calls a grant covers. It stands in for its giver's yes, and for nothing more."""
 
+import functools
 import hashlib
 import json
 from dataclasses import replace
@@ -54,7 +55,7 @@ def keys(call: Call, run: Run, earlier: Lineage) -> tuple[str, str]:
 def covers(granted: Call, call: Call, run: Run, rule: str, terms: Terms, now: datetime) -> bool:
     """Whether the grant that came with `granted` covers a call that `rule` holds under `terms`.
 
-    The caller must see to alarms, and to the total.
+    The caller must see to alarms, to calls that were rejected, and to the total.
     """
     if (
         not (given := granted.grant)
@@ -71,6 +72,18 @@ def covers(granted: Call, call: Call, run: Run, rule: str, terms: Terms, now: da
         return False
     named = {each.text for each in targets.declared(call)}
     return not given.grant.targets or (bool(named) and named <= set(given.grant.targets))
+
+
+def was_rejected(call: Call, earlier: Lineage) -> bool:
+    """A new prompt may ask again for a call that was rejected, but only a person may say yes."""
+    rejected = earlier.reduce_told(_with_rejected, tuple[Call, ...]())
+    rejected = functools.reduce(_with_rejected, earlier.meanwhile or (), rejected)
+    spellings = call.likeness or call.spellings()
+    return any(x.name == call.name and spellings & (x.likeness or x.spellings()) for x in rejected)
+
+
+def _with_rejected(known: tuple[Call, ...], turn: Run) -> tuple[Call, ...]:
+    return (*known, *(x for run in turn.tree() for x in run.calls if x.refusal == "rejected"))
 
 
 def charge(granted: Call, call: Call) -> tuple[Charge, Decimal] | None:
