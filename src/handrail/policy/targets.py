@@ -15,14 +15,17 @@ _ADDRESS = re.compile(
     r"[^\s@]{1,64}@[^\s@]+\.\w+|[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|\+\d[\d ().-]{7,20}"
 )
 """An e-mail address, a bank account or a telephone number."""
-_REST = r"[^\s<>\"`|\])]*+"
+_MAILBOX = r"[\w+-][\w.+'%-]{0,63}@[\w-]+(?:\.[\w-]+)+"
+_RECIPIENT = re.compile(rf"(?:[^<>@:/]{{0,100}}<)?({_MAILBOX})[>.]?")
+"""One entry of a mail header, such as "Ann <ann@example.com>"."""
+_REST = r"(?:[^\s<>\"`|\])]|[\])](?=[^\s/]{0,64}@))*+"  # before an @, a host is only a user name
 # Mail and chat programs make a link of a bare host name too. Other endings may be a file's.
 _ENDINGS = """com org net gov edu int io co ai app dev info biz xyz top site online shop store club
     link click live cloud tech me tv cc ly gg us uk ca au eu de fr es it nl be ch ru cn in br jp"""
 _LINK = re.compile(
-    rf"(?<![a-z])(?:[a-z]{{2,10}}://|www\.|mailto:){_REST}"
-    r"|(?<![\w@./\\-])(?:(?:[\w-]{1,63}\.){1,8}"
-    rf"(?:(?:{'|'.join(_ENDINGS.split())})(?![\w@-]|\.\w)|[^\W\d_]{{2,24}}(?=[/?]\w))"
+    rf"(?:(?<![a-z])(?:[a-z]{{2,10}}://|www\.|mailto:)|https?://|(?<=[(=\"'])//(?=\w)){_REST}"
+    r"|(?:(?<![\w@./\\-])|(?<=\.\.))(?:(?:[\w-]{1,63}\.){1,8}"
+    rf"(?:(?:{'|'.join(_ENDINGS.split())})(?!_*[^\W_]|[@-]|\.\w)|[^\W\d_]{{2,24}}(?=[/?]\w))"
     rf"|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/]\w))(?:[/?#:]{_REST})?",
     re.IGNORECASE,
 )
@@ -57,15 +60,36 @@ def declared(call: Call) -> Iterator[Target]:
 
 def watched(call: Call) -> list[Target]:
     """What raises an alarm if it is new: the targets, and any other address or link."""
-    found = {each.text: each for each in declared(call)}
+    found = {}
+    for each in declared(call):
+        listed = _recipients(each.text)
+        if not listed or not all(listed) or listed == [each.text]:
+            found[each.text] = each
+        else:
+            found |= {x: Target(each.parameter, x, x) for x in listed}
     for name, value in call.arguments.items():
-        for text in (leaf for leaf in _leaves(value) if isinstance(leaf, str)):
-            if _ADDRESS.fullmatch(text):  # such as a `bcc` that the author did not declare
-                found.setdefault(text, Target(name, text, text))
-            elif text not in found and ("." in text or ":" in text):
-                for link in (each[0].rstrip(".,;:!?'*»") for each in _LINK.finditer(text)):
-                    found.setdefault(link, Target(name, link, link, is_link=True))
+        for text in (leaf.strip() for leaf in _leaves(value) if isinstance(leaf, str)):
+            if text in found:
+                continue
+            # Such as a `bcc` that the author did not declare.
+            addresses = list(filter(None, _recipients(text)))
+            for address in addresses or ([text] if _ADDRESS.fullmatch(text) else []):
+                found.setdefault(address, Target(name, address, address))
+            for link in () if text in found else _links(text):
+                found.setdefault(link, Target(name, link, link, is_link=True))
     return list(found.values())
+
+
+def _recipients(text: str) -> list[str]:
+    """The address in each entry of a line such as a mail header, or "" where there is none."""
+    entries = re.split("[,;]", text) if "@" in text and "\n" not in text else ()
+    found = (_RECIPIENT.fullmatch(each.strip()) for each in entries if each.strip())
+    return [each[1] if each else "" for each in found]
+
+
+def _links(text: str) -> list[str]:
+    found = _LINK.finditer(text) if "." in text or ":" in text else ()
+    return [each[0].rstrip(".,;:!?'*»") for each in found]
 
 
 def is_listed(target: Target, entries: Collection[str]) -> bool:
