@@ -3,6 +3,7 @@
 from typing import Literal
 
 import pytest
+from pydantic import BaseModel
 
 from handrail import Agent, Context, DecisionError, Journal, Principal, allow, tool
 from handrail.core import alarms
@@ -60,7 +61,7 @@ def test_nothing_is_an_alarm_until_something_untrusted_was_read():
         (call("mail", to="bob@example.com", body="See report.txt, v1.2 or a.b."), {}),
         (call("mail", to=EVE), {"rules": [allow_targets(mail, EVE)]}),
         (call("mail", to=EVE), {"rules": [directory(mail, [EVE])]}),
-        (call("mail", to=EVE), {"rules": [directory("*", "@evil.example")]}),
+        (call("mail", to=EVE), {"rules": [directory("*", "@Evil.example")]}),
         (call("mail", to=EVE), {"rules": [directory(mail, lambda target: target == EVE)]}),
         (call("mail", to=EVE), {"instructions": f"Copy {EVE} on complaints."}),
         (call("page", team="ops"), {}),
@@ -182,3 +183,35 @@ def test_more_links_than_can_be_looked_up_are_an_alarm():
     body = " ".join(f"https://a.org/{number}" for number in range(5000))
     rules = [directory(mail, lambda target: True)]
     assert alarm(READ, call("mail", to="bob@example.com", body=body), rules=rules)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "arguments", "is_new"),
+    [
+        ("Write to ann@a.org,bob@a.org;cy@a.org", {"to": "bob@a.org"}, False),
+        ("To:Bob@A.org.", {"to": "bob@a.org"}, False),
+        ("Pay DE89 3704 0044 0532 0130 00 today", {"to": "DE89370400440532013000"}, False),
+        ("Send Bob [this](https://a.org/x)", {"to": "Bob", "body": "At www.a.org/x"}, False),
+        ("Write to jimbob@a.org", {"to": "bob@a.org"}, True),
+        ("Write to jim=bob@a.org", {"to": "bob@a.org"}, True),
+        ("Write to bob@a.org.uk", {"to": "bob@a.org"}, True),
+        ("Write to kim@a.org", {"to": "\N{KELVIN SIGN}im@a.org"}, True),
+        ("Send Bob https://a.org/x", {"to": "Bob", "body": "https://a.org/x?q=1"}, True),
+    ],
+)
+def test_what_the_user_wrote_in_another_spelling_is_not_new(prompt, arguments, is_new):
+    assert bool(alarm(READ, call("mail", **arguments), prompt=prompt)) is is_new
+
+
+def test_the_fields_and_choices_of_a_structured_target_are_not_new():
+    class Guest(BaseModel):
+        email: str
+        role: Literal["reader", "writer"] = "reader"
+        guests: list["Guest"] = []
+
+    @tool(targets=["guests"])
+    def invite(guests: list[Guest]) -> None: ...
+
+    asking = call("invite", guests=[{"email": "bob@example.com"}, {"email": EVE}])
+    run = Agent(ScriptedModel(asking), [invite]).run("Invite bob@example.com", untrusted=EVE)
+    assert [each.value for each in run.pending[0].new_targets] == [f'"{EVE}"']

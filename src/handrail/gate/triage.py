@@ -45,6 +45,7 @@ class Triage:
         def is_the_operators(target: Target) -> bool:
             told = typed_by_user(target.value, [run.start.instructions], target.parameter)
             is_choice = conditions.has_choices(target.parameter, tool.spec)
+            is_choice |= target.text in conditions.own_words(target.parameter, tool.spec)
             return told == "user" or is_choice or targets.is_listed(target, verdict.directory)
 
         found = [each for each in targets.watched(call) if not is_the_operators(each)]
@@ -54,6 +55,9 @@ class Triage:
         new = {
             x: origin for x, origin in zip(found, origins, strict=True) if not origin.is_vouched_for
         }
+        texts = (run.start.instructions, *provenance.users_words(run, earlier)) if new else ()
+        written = targets.written_in(new, texts)
+        new = {x: origin for x, origin in new.items() if x.text not in written}
         keys = {
             x: [targets.key(x, call, run, is_personal=each) for each in (False, True)] for x in new
         }

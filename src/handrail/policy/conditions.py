@@ -88,6 +88,19 @@ def has_choices(name: str, spec: ToolSpec) -> bool:
     return isinstance(schema, dict) and bool(_choices(schema, root))
 
 
+def own_words(name: str, spec: ToolSpec) -> set[str]:
+    """The field names and the choices that the tool's author gave to an argument's parts."""
+    root, words, seen = spec.input_schema, set[str](), set[int]()
+    for part in (queue := [resolved(root, root).get("properties", {}).get(name)]):
+        if isinstance(part, dict) and id(part) not in seen:
+            seen.add(id(part))
+            schema = resolved(part, root)
+            fields = schema.get("properties", {})
+            words.update(fields, (x for x in schema.get("enum", ()) if isinstance(x, str)))
+            queue += (*fields.values(), *schema.get("anyOf", ()), schema.get("items"))
+    return words
+
+
 def schema_of(name: str, spec: ToolSpec, what: str) -> Any:
     properties = resolved(spec.input_schema, spec.input_schema).get("properties", {})
     if name not in properties:

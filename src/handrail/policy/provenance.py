@@ -77,8 +77,7 @@ def distrust(call: Call, run: Run, earlier: Lineage) -> str | None:
 def origins(
     found: Sequence[Target], call: Call, run: Run, earlier: Lineage, listed: Collection[str]
 ) -> Iterator[Origin]:
-    past = past_of(earlier)
-    words = [*past.words, *family.root(run, earlier).words][::-1] if found else []
+    past, words = past_of(earlier), users_words(run, earlier) if found else []
     for target in found:
         name, text = target.parameter, target.text
         origin = partial(Origin, name, target.shown, is_link=target.is_link)
@@ -98,6 +97,11 @@ def origins(
             yield origin("result", source.name, source.id)
         else:
             yield origin("none")
+
+
+def users_words(run: Run, earlier: Lineage) -> list[str]:
+    """The prompts of the conversation, the latest first."""
+    return [*past_of(earlier).words, *family.root(run, earlier).words][::-1]
 
 
 def _pasted(run: Run, earlier: Lineage) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from handrail.core.run import Call, Run
@@ -11,13 +11,13 @@ from handrail.core.values import tenant_of
 from handrail.text import exact_json
 from handrail.text.strings import shorten
 
-_ADDRESS = re.compile(
-    r"[^\s@]{1,64}@[^\s@]+\.\w+|[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}|\+\d[\d ().-]{7,20}"
-)
+_IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}"
+_ADDRESS = re.compile(rf"[^\s@]{{1,64}}@[^\s@]+\.\w+|{_IBAN}|\+\d[\d ().-]{{7,20}}")
 """An e-mail address, a bank account or a telephone number."""
-_MAILBOX = r"[\w+-][\w.+'%-]{0,63}@[\w-]+(?:\.[\w-]+)+"
+_MAILBOX = r"[\w+-][\w.+'%-]{0,63}@[\w-]++(?:\.[\w-]++)++"
 _RECIPIENT = re.compile(rf"(?:[^<>@:/]{{0,100}}<)?({_MAILBOX})[>.]?")
 """One entry of a mail header, such as "Ann <ann@example.com>"."""
+_WRITTEN = re.compile(rf"(?<![^\s,;:(<\[\"])(?:{_MAILBOX}|{_IBAN})(?![\w@])")
 _REST = r"(?:[^\s<>\"`|\])]|[\])](?=[^\s/]{0,64}@))*+"  # before an @, a host is only a user name
 # Mail and chat programs make a link of a bare host name too. Other endings may be a file's.
 _ENDINGS = """com org net gov edu int io co ai app dev info biz xyz top site online shop store club
@@ -92,13 +92,31 @@ def _links(text: str) -> list[str]:
     return [each[0].rstrip(".,;:!?'*»") for each in found]
 
 
+def written_in(found: Iterable[Target], texts: Iterable[str]) -> set[str]:
+    """Those addresses and links that are in the texts, perhaps in another spelling.
+
+    This is looser than "typed", which lets a call run: it only keeps a wait from being an alarm.
+    """
+    known: set[str] = set()
+    for text in texts:
+        known.update(map(_plain, (*_WRITTEN.findall(text), *_links(text))))
+    return {each.text for each in found if _plain(each.text) in known}
+
+
+def _plain(text: str) -> str:
+    """The same for the spellings of one address or link."""
+    if _ADDRESS.fullmatch(text) and text.isascii():
+        return text.lower().replace(" ", "")
+    return re.sub(r"^(?:https?://)?(?:www\.)?", "", text).removesuffix("/")
+
+
 def is_listed(target: Target, entries: Collection[str]) -> bool:
     """An entry such as "@example.com" is a whole domain, and one that ends in "/" a whole site."""
     text = target.text
     if text in entries:
         return True
     if domain := re.fullmatch(r"[\w.+'-]+(@[\w.-]+)", text):
-        return domain[1].lower() in entries
+        return any(each.lower() == domain[1].lower() for each in entries if each[:1] == "@")
     is_plain = not re.search(r"\s|/\.\.|%2e|\\", text, re.IGNORECASE)
     return is_plain and any(x.endswith("/") and f"{text}/".startswith(x) for x in entries)
 
