@@ -209,3 +209,9 @@ def test_a_grant_does_not_cover_a_call_that_was_rejected_in_an_earlier_turn():
     run = agent.resume(agent.approve(run.pending[0], by=FAY, grant=Grant()))
     _, run = paying([call("pay", to="Ann", amount=amount) for amount in (3, 2)], after=run)
     assert statuses(run) == ["succeeded", "waiting"]
+
+
+def test_a_grant_must_be_a_grant():
+    agent, run = paying(call("pay", to="Ann"))
+    with pytest.raises(UsageError, match="grant=Grant"):
+        agent.approve(run.pending[0], by=FAY, grant=True)

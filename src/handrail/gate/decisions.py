@@ -42,6 +42,8 @@ def approve(
     grant: Grant | None = None,
 ) -> Run:
     """Given a Call and not its id, the yes is only for the arguments that the Call holds."""
+    if not isinstance(grant, Grant | None):
+        raise UsageError(f"Give a grant as grant=Grant(...), not as {grant!r}.")
     if _is_batch(shown) and (edit or grant):
         raise UsageError("Give arguments= or grant= with one call, not with a list.")
     seen = {x.id: x.arguments_json for x in _each(shown) if isinstance(x, Call)}
