@@ -215,3 +215,14 @@ def test_a_grant_must_be_a_grant():
     agent, run = paying(call("pay", to="Ann"))
     with pytest.raises(UsageError, match="grant=Grant"):
         agent.approve(run.pending[0], by=FAY, grant=True)
+
+
+def test_a_grants_targets_bound_an_address_that_the_tool_does_not_declare():
+    @tool(targets=["to"], trusted=True)
+    def mail(to: str, text: str, cc: str = "") -> None: ...
+
+    copies = [("One", "bob@example.com"), ("Two", "bob@example.com"), ("Three", "eve@example.com")]
+    steps = [call("mail", to="Ann", text=text, cc=cc) for text, cc in copies]
+    agent = Agent(ScriptedModel(*steps, "Done."), [mail])
+    run = agent.resume(agent.approve(agent.run("Write.").pending[0], by=FAY, grant=Grant()))
+    assert statuses(run) == ["succeeded", "succeeded", "waiting"]

@@ -26,7 +26,7 @@ def given(
 ) -> e.GrantGiven:
     """The event that records a grant beside the yes to `call`. Raises DecisionError."""
     if not grant.targets and grant.limit is None:
-        grant = replace(grant, targets=tuple(each.text for each in targets.declared(call)))
+        grant = replace(grant, targets=_aimed_at(call))
     expires = grant.until or now + IN_A_CONVERSATION
     for is_wrong, why in (
         (call.terms.missing([person], run.principal), "it needs more than one person's yes"),
@@ -70,8 +70,14 @@ def covers(granted: Call, call: Call, run: Run, rule: str, terms: Terms, now: da
         return False
     if given.grant.of and budgets.amount(call, given.grant.of) is None:
         return False
-    named = {each.text for each in targets.declared(call)}
+    named = set(_aimed_at(call))
     return not given.grant.targets or (bool(named) and named <= set(given.grant.targets))
+
+
+def _aimed_at(call: Call) -> tuple[str, ...]:
+    """Its targets, with any other address, such as a `cc` that the tool does not declare."""
+    found = targets.watched(call) if any(targets.declared(call)) else ()
+    return tuple(each.text for each in found if not each.is_link)
 
 
 def was_rejected(call: Call, earlier: Lineage) -> bool:
