@@ -147,6 +147,12 @@ def test_the_approver_sees_a_preview_and_where_each_target_came_from(scripted):
     )
 
 
+def test_a_space_does_not_make_a_second_approver(bank, scripted):
+    agent = scripted([bank.refund], REFUND, rules=[approvers("refund", count=2)])
+    (waiting,) = agent.run("Go.").pending
+    assert [agent.approve(waiting, by=name).status for name in ("al", "al ")] == ["waiting"] * 2
+
+
 def test_an_edit_cannot_slip_into_a_repeat(bank, scripted):
     agent = scripted([bank.refund], [call("refund", client="Dupont", amount=30), REFUND])
     with pytest.raises(DecisionError, match="repeats call"):

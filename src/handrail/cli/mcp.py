@@ -156,9 +156,10 @@ def review(
     from handrail.integrations.mcp import McpServer
     from handrail.integrations.mcp.tools import McpTool
 
+    options.ignores_folder = "--" in sys.argv and bool(words)  # click does not report the separator
     options.check_is_operator("A review")
     may_sign_in = not options.json
-    if "--" in sys.argv and words:  # click does not report the separator
+    if options.ignores_folder:
         servers = [_wrapped(options, words, env, plain_env, token, None, sign_in=may_sign_in)]
         servers[0].wanted = {"*": {}}
     elif env or plain_env or token:

@@ -196,7 +196,7 @@ def _decide(
     """Record one decision on each of the calls, or on none. Returns the first call's run."""
     if not (isinstance(by, Principal) or (isinstance(by, str) and by.strip())):
         raise UsageError('Say who decides, as in by="alice".')
-    person = by if isinstance(by, Principal) else Principal(clean(by))
+    person = by if isinstance(by, Principal) else Principal(clean(by).strip())
     call_ids = list(dict.fromkeys(map(id_of, _each(chosen))))
     if not 0 < len(call_ids) <= MAX_BATCH:
         raise UsageError(f"Give from 1 to {MAX_BATCH:,} calls to {decision}.")
