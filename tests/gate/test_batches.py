@@ -185,3 +185,51 @@ def test_a_grant_that_cannot_be_given_approves_nothing(grant, rules, said):
     with pytest.raises(DecisionError, match=said):
         agent.approve(run.pending[0], by=FAY, grant=grant)
     assert agent.journal.run(run.id).pending == run.pending
+
+
+def test_a_requesters_grant_covers_only_what_they_could_have_confirmed():
+    steps = [call("pay", to="Ann", amount=amount) for amount in (1, 2, 5000)]
+    agent, run = paying(*steps, rules=[confirm(pay, when={"amount": {"below": 100}})])
+    run = agent.resume(agent.approve(run.pending[0], by=SAM, grant=Grant()))
+    assert statuses(run) == ["succeeded", "succeeded", "waiting"]
+
+
+def test_a_grant_for_one_rule_does_not_pass_a_second_that_also_asks():
+    rules = [ask(pay, name="any"), ask(pay, when={"amount": {"above": 100}}, name="large")]
+    _, run = granted(Grant(), rules=rules)
+    calls = [call("pay", to="Ann", amount=amount) for amount in (2, 9000)]
+    _, run = paying(calls, rules=rules, after=run)
+    assert statuses(run) == ["succeeded", "waiting"]
+    assert "large" in run.pending[0].reason
+
+
+def test_waiting_calls_beyond_a_grants_amount_stay_in_the_inbox():
+    agent, run = paying([call("pay", to="Ann", amount=amount) for amount in (1, 60, 9000, 50, 40)])
+    run = agent.approve(run.pending[0], by=FAY, grant=Grant(limit=100, of="amount"))
+    assert statuses(run) == ["ready", "ready", "waiting", "waiting", "ready"]
+    assert agent.resume(agent.reject(run.pending, by=FAY)).calls[4].status == "succeeded"
+
+
+def test_a_grant_does_not_cover_a_call_that_was_rejected_in_an_earlier_turn():
+    agent, run = paying([call("pay", to="Ann"), call("pay", to="Ann", amount=2)])
+    agent.reject(run.pending[1], by=FAY)
+    run = agent.resume(agent.approve(run.pending[0], by=FAY, grant=Grant()))
+    _, run = paying([call("pay", to="Ann", amount=amount) for amount in (3, 2)], after=run)
+    assert statuses(run) == ["succeeded", "waiting"]
+
+
+def test_a_grant_must_be_a_grant():
+    agent, run = paying(call("pay", to="Ann"))
+    with pytest.raises(UsageError, match="grant=Grant"):
+        agent.approve(run.pending[0], by=FAY, grant=True)
+
+
+def test_a_grants_targets_bound_an_address_that_the_tool_does_not_declare():
+    @tool(targets=["to"], trusted=True)
+    def mail(to: str, text: str, cc: str = "") -> None: ...
+
+    copies = [("One", "bob@example.com"), ("Two", "bob@example.com"), ("Three", "eve@example.com")]
+    steps = [call("mail", to="Ann", text=text, cc=cc) for text, cc in copies]
+    agent = Agent(ScriptedModel(*steps, "Done."), [mail])
+    run = agent.resume(agent.approve(agent.run("Write.").pending[0], by=FAY, grant=Grant()))
+    assert statuses(run) == ["succeeded", "succeeded", "waiting"]

@@ -19,10 +19,10 @@ from handrail.policy import grants, targets
 from handrail.text import notices
 from handrail.text.strings import clean, shorten
 from handrail.views.audit import Whose
+from handrail.views.batches import MAX_BATCH
 
 MAX_REFUSALS, MAX_REFUSALS_OF_A_PERSON = 100, 5
 """How many refused decisions are recorded for one call."""
-MAX_BATCH = 1000
 EDITED_SINCE = "its arguments were changed after you saw them. Look at it again."
 
 Finding = Literal["succeeded", "failed"]
@@ -42,6 +42,8 @@ def approve(
     grant: Grant | None = None,
 ) -> Run:
     """Given a Call and not its id, the yes is only for the arguments that the Call holds."""
+    if not isinstance(grant, Grant | None):
+        raise UsageError(f"Give a grant as grant=Grant(...), not as {grant!r}.")
     if _is_batch(shown) and (edit or grant):
         raise UsageError("Give arguments= or grant= with one call, not with a list.")
     seen = {x.id: x.arguments_json for x in _each(shown) if isinstance(x, Call)}
@@ -172,6 +174,11 @@ def record_refusal(
     ledger.commit_blocking(add)
 
 
+def find(journal: Journal, call_id: str) -> Call:
+    """The call as it is now. Raises NotFoundError."""
+    return _opened(journal, call_id).run.call(call_id)
+
+
 def inbox(journal: Journal, **whose: Unpack[Whose]) -> list[Call]:
     """Every call that needs a person now, oldest first. Records nothing."""
     return [call for _, call in pending(journal, **whose)]
@@ -189,7 +196,7 @@ def _decide(
     """Record one decision on each of the calls, or on none. Returns the first call's run."""
     if not (isinstance(by, Principal) or (isinstance(by, str) and by.strip())):
         raise UsageError('Say who decides, as in by="alice".')
-    person = by if isinstance(by, Principal) else Principal(clean(by))
+    person = by if isinstance(by, Principal) else Principal(clean(by).strip())
     call_ids = list(dict.fromkeys(map(id_of, _each(chosen))))
     if not 0 < len(call_ids) <= MAX_BATCH:
         raise UsageError(f"Give from 1 to {MAX_BATCH:,} calls to {decision}.")

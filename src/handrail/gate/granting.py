@@ -1,12 +1,9 @@
 """Giving, listing and revoking grants."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal
-
 from handrail.core import events as e
 from handrail.core.errors import DecisionError
 from handrail.core.grants import Grant
+from handrail.core.grants import StandingGrant as StandingGrant
 from handrail.core.run import Call
 from handrail.core.values import Principal
 from handrail.gate.ledger import Draft, now
@@ -14,31 +11,18 @@ from handrail.journal import Journal
 from handrail.policy import grants
 
 
-@dataclass(frozen=True)
-class StandingGrant:
-    """A grant that has neither expired nor been revoked."""
-
-    id: str
-    """The id of the call with which it was given."""
-    tool: str
-    principal: Principal | None
-    """The requester whose calls it covers."""
-    by: str
-    grant: Grant
-    expires: datetime
-    left: Decimal | None
-    """How much of its limit has not been spent."""
-
-
 def give(journal: Journal, grant: Grant, draft: Draft, call: Call, person: Principal) -> None:
     """Record a grant. It also covers the like calls of the same run that already wait."""
-    run = draft.run
-    draft.add(grants.given(grant, call, run, journal.earlier(run), person, draft.now))
-    granted = draft.run.call(call.id)
+    run, earlier = draft.run, journal.earlier(draft.run)
+    draft.add(grants.given(grant, call, run, earlier, person, draft.now))
+    granted, total = draft.run.call(call.id), Decimal()
     for other in (x for x in run.open_calls if x.status == "waiting" and x.id != call.id):
-        if not other.alarm and grants.covers(
-            granted, other, run, other.rule, other.terms, draft.now
-        ):
+        is_barred = other.alarm or grants.was_rejected(other, earlier)
+        if not is_barred and grants.covers(granted, other, run, other.rule, other.terms, draft.now):
+            if cost := grants.charge(granted, other):  # it is charged when it starts
+                if total + Decimal(cost[0].amount) > cost[1]:
+                    continue
+                total += Decimal(cost[0].amount)
             why = grants.reason(granted), grants.RULE, other.terms
             draft.add(e.CallAllowed(draft.now, other.id, *why))
 

@@ -25,6 +25,7 @@ from handrail.gate.ledger import Draft
 from handrail.gate.session import Proposal
 from handrail.support.threads import to_completion
 from handrail.text import exact_json, notices
+from handrail.views import narration
 
 T = TypeVar("T")
 Dropped = Literal["rejected", "cancelled"] | None
@@ -90,7 +91,8 @@ class CallState:
         """The metadata that the application gets with a pause."""
         behind = {"handrail_waits_for": self.behind.id} if self.behind else {}
         work = {"handrail_reference": self.call.reference} if self.call.reference else {}
-        return {"handrail_call_id": self.call.id, **behind, **work}
+        alarm = {"handrail_alarm": said} if (said := narration.alarm(self.call)) else {}
+        return {"handrail_call_id": self.call.id, **behind, **work, **alarm}
 
 
 class GatedConversation:

@@ -1,5 +1,6 @@
 """Which calls a grant covers. It stands in for its giver's yes, and for nothing more."""
 
+import functools
 import hashlib
 import json
 from dataclasses import replace
@@ -9,6 +10,7 @@ from decimal import Decimal
 from handrail.core import events as e
 from handrail.core.errors import DecisionError
 from handrail.core.family import Lineage
+from handrail.core.grants import RULE as RULE
 from handrail.core.grants import Grant
 from handrail.core.run import Call, Run
 from handrail.core.terms import Terms
@@ -16,7 +18,6 @@ from handrail.core.values import Charge, Principal, tenant_of
 from handrail.policy import budgets, targets
 from handrail.policy.default import REPEAT
 
-RULE = "grant"
 LONGEST, IN_A_CONVERSATION = timedelta(days=90), timedelta(days=7)
 
 
@@ -25,7 +26,7 @@ def given(
 ) -> e.GrantGiven:
     """The event that records a grant beside the yes to `call`. Raises DecisionError."""
     if not grant.targets and grant.limit is None:
-        grant = replace(grant, targets=tuple(each.text for each in targets.declared(call)))
+        grant = replace(grant, targets=_aimed_at(call))
     expires = grant.until or now + IN_A_CONVERSATION
     for is_wrong, why in (
         (call.terms.missing([person], run.principal), "it needs more than one person's yes"),
@@ -54,7 +55,7 @@ def keys(call: Call, run: Run, earlier: Lineage) -> tuple[str, str]:
 def covers(granted: Call, call: Call, run: Run, rule: str, terms: Terms, now: datetime) -> bool:
     """Whether the grant that came with `granted` covers a call that `rule` holds under `terms`.
 
-    The caller must see to alarms, and to the total.
+    The caller must see to alarms, to calls that were rejected, and to the total.
     """
     if (
         not (given := granted.grant)
@@ -65,12 +66,33 @@ def covers(granted: Call, call: Call, run: Run, rule: str, terms: Terms, now: da
     # Another rule asks for a reason that the giver has never seen.
     if rule == REPEAT or rule not in (given.rule, "default"):
         return False
+    # A requester's confirmation shows no right to approve, though any person fits an open seat.
+    if granted.terms.confirm and not terms.confirm:
+        return False
     if terms.missing([Principal(given.by, given.roles, tenant_of(run.principal))], run.principal):
         return False
     if given.grant.of and budgets.amount(call, given.grant.of) is None:
         return False
-    named = {each.text for each in targets.declared(call)}
+    named = set(_aimed_at(call))
     return not given.grant.targets or (bool(named) and named <= set(given.grant.targets))
+
+
+def _aimed_at(call: Call) -> tuple[str, ...]:
+    """Its targets, with any other address, such as a `cc` that the tool does not declare."""
+    found = targets.watched(call) if any(targets.declared(call)) else ()
+    return tuple(each.text for each in found if not each.is_link)
+
+
+def was_rejected(call: Call, earlier: Lineage) -> bool:
+    """A new prompt may ask again for a call that was rejected, but only a person may say yes."""
+    rejected = earlier.reduce_told(_with_rejected, tuple[Call, ...]())
+    rejected = functools.reduce(_with_rejected, earlier.meanwhile or (), rejected)
+    spellings = call.likeness or call.spellings()
+    return any(x.name == call.name and spellings & (x.likeness or x.spellings()) for x in rejected)
+
+
+def _with_rejected(known: tuple[Call, ...], turn: Run) -> tuple[Call, ...]:
+    return (*known, *(x for run in turn.tree() for x in run.calls if x.refusal == "rejected"))
 
 
 def charge(granted: Call, call: Call) -> tuple[Charge, Decimal] | None:

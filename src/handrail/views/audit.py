@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypedDict
 
+from handrail.core import alarms
 from handrail.core import events as e
 from handrail.core.run import Call, Run
 from handrail.core.transitions import CallStatus
@@ -64,6 +65,10 @@ class Record:
     """What the tool gave to `Deferred`."""
     result_source: str | None
     """Where the result came from: `tool`, `completion`, `reconcile` or `person`."""
+    alarm: str
+    """Empty, or the alarm that the call raised, even if an edit then removed its cause."""
+    granted: bool
+    """A grant stood in for a person's yes. `reason` names the grant."""
 
 
 def principal_id(whose: Whose) -> str | None:
@@ -99,6 +104,7 @@ def _source(ending: e.CallEnded) -> str:
 def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
     deciding = e.CallRefused | e.CallEnded | e.RetryOrdered
     deciders = [event.by for event in events if isinstance(event, deciding) and event.by]
+    new = [x.new_targets for x in events if isinstance(x, e.CallHeld) and x.new_targets]
     return Record(
         at=events[0].at,
         run_id=run.id,
@@ -127,4 +133,6 @@ def _record(run: Run, call: Call, events: list[e.CallEvent]) -> Record:
         signatures=[{"at": x.at.isoformat(), "by": x.by, "note": x.note} for x in call.signatures],
         reference=call.reference,
         result_source=_source(call.ending) if call.ending else None,
+        alarm=alarms.sentence(new[-1] if new else ()),
+        granted=call.is_granted,
     )
