@@ -173,7 +173,18 @@ def test_a_figure_whose_place_cannot_be_told_is_sourced_but_not_confirmed(result
 def test_readings_given_for_one_wrong_day_get_one_mark_and_none_is_confirmed():
     days = [{"date": f"2026-03-{n:02}", "depth": 40 + n, "flow": 70 + n} for n in range(1, 20)]
     _, depth, flow = evidence_of(days).trace("On 2 March the depth was 45 and the flow was 75.")
-    assert (depth.source, flow.source, flow.is_confirmed) == (None, "result", False)
+    assert (flow.source, depth.source, depth.is_confirmed) == (None, "result", False)
+
+
+def test_strict_grounding_withholds_every_reading_that_shares_a_mark():
+    @tool(effect="read")
+    def levels() -> list:
+        """The river's levels."""
+        return [{"date": f"2026-03-{n:02}", "depth": 40 + n, "flow": 70 + n} for n in range(1, 20)]
+
+    model = ScriptedModel(call("levels"), *["On 2 March the depth was 45 and the flow 75."] * 3)
+    run = Agent(model, [levels], grounding="strict", journal=":memory:").run("How was it?")
+    assert run.text.startswith("On 2 March the depth was [?] and the flow [?].")
 
 
 @pytest.mark.parametrize(

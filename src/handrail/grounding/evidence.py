@@ -182,7 +182,9 @@ class Evidence:
 
         recent = {x.table: x for x in self._sources[: -_RECENT_SOURCES - 1 : -1] if x.kind in _DATA}
         places = Places(list(recent), text, list(claims.values()))
-        figures = [x for each in claims.values() if (x := self._placed(each, text, places, recent))]
+        # From the end, since of several readings that share a mistake the last gets the mark.
+        placed = [self._placed(each, text, places, recent) for each in reversed(claims.values())]
+        figures = [each for each in reversed(placed) if each]
         figures = Sums(text, list(claims.values()), figures, self._sources, self._answers).checked()
         figures = [
             x if x.source or x.reason else replace(x, reason=places.why_unsourced(claims[x.start]))

@@ -171,18 +171,16 @@ def implied_numbers(text: str) -> list[list[Decimal]]:
     return [list(map(Decimal, _IMPLIED[x].split())) for x in words(text) if x in _IMPLIED]
 
 
-def intervals(
-    reading: Reading, is_percent: bool, any_sign: bool
-) -> Iterator[tuple[Decimal, Decimal]]:
-    """Yield the ranges of values that round to the reading. A minus may be dropped, not added."""
+@functools.lru_cache(maxsize=256)  # a figure is sought in many sources
+def intervals(reading: Reading, is_percent: bool, any_sign: bool) -> list[tuple[Decimal, Decimal]]:
+    """Return the ranges of values that round to the reading. A minus may be dropped, not added."""
     value, step = reading
     may_be_negated = value > 0 or is_percent or any_sign
     wanted = [(value, step)] + [(value.copy_negate(), step)] * may_be_negated
     wanted += [(each / 100, step / 100) for each, _ in wanted if is_percent]
-    for middle, width in wanted:
-        half = width / 2 if middle else 0
-        # Arithmetic rounds a very long number, which must still match itself.
-        yield min(middle, middle - half), max(middle, middle + half)
+    halves = ((middle, width / 2 if middle else 0) for middle, width in wanted)
+    # Arithmetic rounds a very long number, which must still match itself.
+    return [(min(x, x - half), max(x, x + half)) for x, half in halves]
 
 
 def _has_number(values: list[Decimal], reading: Reading, is_percent: bool, any_sign: bool) -> bool:
