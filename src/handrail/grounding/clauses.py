@@ -36,9 +36,10 @@ _WEEKDAYS = """monday lundi tuesday mardi wednesday mercredi thursday jeudi frid
 _WEEKDAY = {term(name): at // 2 for at, name in enumerate(_WEEKDAYS.split())}
 _WORD_BEFORE = re.compile(r"\b([^\W\d]{5,9}),? (?:the )?\(?$")
 _TIMES = {*_WEEKDAY} | terms(
-    "today tomorrow tonight morning afternoon evening night first second third fourth fifth last"
+    "today tomorrow tonight morning afternoon evening night first third fourth fifth last"
 )
 _PRONOUNS = terms("he she it his her its il elle son sa ses")
+_SECOND = re.compile(r"(?i)\bthe second\b")  # and not the unit
 _NEW_TOPIC = re.compile(
     r"(?i)\b(?:overall|week|days|period|later|then|next|following|ensuite|semaine|jours)\b"
 )
@@ -187,7 +188,9 @@ class Answer:
             dated = [each for each in figures if self._moments_of(each)]
             if self.moments(sentence) or _NEW_TOPIC.search(self.text, *sentence):
                 opening = None
-            is_timed = bool(self.moments(sentence)) or not _TIMES.isdisjoint(said)
+            is_timed = bool(
+                self.moments(sentence) or _SECOND.search(self.text, *sentence)
+            ) or not _TIMES.isdisjoint(said)
             referred: list[Span] = [last] if last and said and said[0] in _PRONOUNS else []
             quantities = [x for x in figures if x.kind in ("number", "amount")]
             quantities = [x for x in quantities if not self._moments_of(x)]
