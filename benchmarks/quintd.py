@@ -78,7 +78,7 @@ def main() -> None:
     chosen = [x for x in cases if (int(x["table"]) % 4 == 0) == (options.part == "tuning")]
     if options.time:
         for copies in 1, 10:
-            times = [milliseconds(x["answer"], *[x["result"]] * copies) for x in chosen]
+            times = [milliseconds(x["answer"], *[x["result"]] * copies) for x in chosen[::5]]
             first, again = map(statistics.median, zip(*times, strict=True))
             print(f"Results x{copies}: median {first:.2f} ms, or {again:.2f} ms once they are read")
         return

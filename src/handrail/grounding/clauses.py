@@ -229,7 +229,8 @@ class Answer:
         clauses = [clause]
         for last, figure in zip([None, *quantities], quantities, strict=False):
             start = max(last.end if last else sentence[0], figure.start - _REACH)
-            after = self.terms(figure.end, min(sentence[1], figure.end + 30))
+            following = re.split(r"[,;:.()]", self.text[figure.end : figure.end + 30])[0]
+            after = self.terms(figure.end, min(sentence[1], figure.end + len(following)))
             context = Context([], self.terms(start, figure.start), after, previous=last)
             joined = last and _JOINED.fullmatch(self.text, start, figure.start)
             if joined and len(context.before) < 5 and _opens_pair(contexts[-1], joined[1]):

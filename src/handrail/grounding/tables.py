@@ -213,7 +213,9 @@ class Table:
             if isinstance(value, str) or (type(value) is int and (is_name or 1800 <= value < 2100)):
                 self._describe(record, key, str(value), is_name)
             self._add(value, (*path, key), record, depth + 1)
-        if not (path or record.when or any(x[-1:].isalpha() for x in record.names)):
+        if not (
+            path or record.when or any(not x.rpartition(" ")[2].isdigit() for x in record.names)
+        ):
             record.names += record.texts[:1]  # a table's first column of words names its rows
         if rows:
             self._add(rows, path, record, depth + 1)
