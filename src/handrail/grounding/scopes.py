@@ -93,9 +93,11 @@ class Subject:
             found = by(cells, span)
             if found is None or (at and 0 < len(found) < len(cells) and self.is_given(found, span)):
                 break
+            if named and at > 1:
+                break
             named = found or named
-            # A name that all the records share, such as their city's, leaves the choice open.
-            is_shared = len(found) == len(cells) and by == self._by_name
+            # A name that all the records share, such as their city's, leaves the sentence to say.
+            is_shared = not at and len(found) == len(cells) and by == self._by_name
             if found and not (
                 is_shared and len({x.record.terms & self.words(span) for x in found}) == 1
             ):

@@ -104,7 +104,7 @@ COMBINED = terms(
 LINKS = terms(" ".join(FILLERS)) | terms(
     """has have had been being about around approximately roughly nearly only just now currently
     current still also today expected forecast reach stand remain stay hover come set listed
-    generally mostly typically recorded reported outstanding unit level his her their environ actuel actuellement sera etait
-    atteint son eleve"""
+    generally mostly typically recorded reported outstanding unit level he she they his her their
+    environ actuel actuellement sera etait atteint son eleve"""
 )
 """Words that may stand between the name of a field and its value."""
