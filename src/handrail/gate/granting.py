@@ -1,5 +1,7 @@
 """Giving, listing and revoking grants."""
 
+from decimal import Decimal
+
 from handrail.core import events as e
 from handrail.core.errors import DecisionError
 from handrail.core.grants import Grant
