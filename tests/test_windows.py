@@ -4,6 +4,7 @@ import _thread
 import asyncio
 import io
 import mimetypes
+import signal
 import sys
 import threading
 import time
@@ -16,7 +17,7 @@ import pytest
 from yarl import URL
 
 from handrail import Gate
-from handrail.cli import commands, main, options, terminal
+from handrail.cli import commands, deciding, main, options
 from handrail.console import create_app
 from handrail.core.errors import DataError
 from handrail.models import network
@@ -83,8 +84,8 @@ def test_a_printed_command_has_double_quotes(monkeypatch):
 def test_keys_typed_ahead_are_discarded(monkeypatch):
     keys = list("y\r")
     monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(kbhit=lambda: keys, getwch=keys.pop))
-    monkeypatch.setattr(terminal, "sys", Windows())
-    terminal.discard_type_ahead()
+    monkeypatch.setattr(deciding, "sys", Windows())
+    deciding.discard_type_ahead()
     assert not keys
 
 
@@ -95,8 +96,12 @@ def test_ctrl_c_ends_a_blocking_call(monkeypatch):
 
     monkeypatch.setattr(threads, "_WAKE_SECONDS", 0.01)
     began = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):
-        threads.portal.call(work)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threads.portal.call(work)
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert time.monotonic() - began < 15
 
 

@@ -78,7 +78,6 @@ INDEXES = (
     "ix_handrail_calls_reference ON handrail_calls (reference) WHERE reference IS NOT NULL",
     "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
     "ix_handrail_approvals_digest ON handrail_approvals (digest, expires)",
-    "ix_handrail_approvals_grants ON handrail_approvals (expires) WHERE expires IS NOT NULL",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
     "ix_handrail_outbox_due ON handrail_outbox (notifier, due, seq)",
