@@ -36,7 +36,7 @@ def test_the_printed_link_and_named_tokens(provider):
     with serve(provider) as (_, printed), client(printed["url"]) as owner:
         assert printed["url"].startswith("http://127.0.0.1:")
         assert "Sample shop" in owner.get(printed["link"], follow_redirects=True).text
-        roles = ["approve", "ask", "audit"]
+        roles = ["approve", "ask", "audit", "complete"]
         me = {"id": getpass.getuser(), "roles": roles, "tenant": None, "attributes": {}}
         assert owner.get("/api/me").json() == me
         port = printed["url"].rpartition(":")[2]
