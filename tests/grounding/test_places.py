@@ -246,3 +246,8 @@ def test_any_result_and_answer_can_be_traced_and_every_mark_has_a_reason(result,
     for figure in evidence_of(result).trace(answer):
         assert answer[figure.start : figure.end] == figure.text
         assert bool(figure.source) != bool(figure.reason)
+
+
+def test_a_number_with_hundreds_of_digits_is_traced_as_it_is_written():
+    evidence = evidence_of(CLIENTS, f"It is {2**1000}.")
+    assert marks(f"Martin owes {2**1000} in total, not {2**1001}.", evidence) == [str(2**1001)]

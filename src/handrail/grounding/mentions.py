@@ -145,7 +145,8 @@ def _number(found: re.Match[str], text: str, notation: Callable[[], Notation]) -
     plain = numbers.readings(found["digits"])
     if not plain:  # a list with no spaces, such as 1,2,3
         for part in re.compile(r"\d+(?:\.\d+)?").finditer(text, *found.span("digits")):
-            yield Mention("number", *part.span(), tuple(numbers.readings(part[0])[:1]))
+            read = tuple(numbers.readings(part[0])[:1])  # none, if it has hundreds of digits
+            yield Mention("number" if read else "identifier", *part.span(), read or (part[0],))
         return
     money = found["before"] or found["after"]
     scale = found["scale"] or (found["unit"] if money or found["unit"] == "B" else "") or ""
