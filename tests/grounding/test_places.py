@@ -251,3 +251,15 @@ def test_any_result_and_answer_can_be_traced_and_every_mark_has_a_reason(result,
 def test_a_number_with_hundreds_of_digits_is_traced_as_it_is_written():
     evidence = evidence_of(CLIENTS, f"It is {2**1000}.")
     assert marks(f"Martin owes {2**1000} in total, not {2**1001}.", evidence) == [str(2**1001)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("- **Mar 2:** 12.5°C\n- **Mar 3:** 17°C", []),
+        ("- March 2: 17°C", ["17"]),
+        ("Marie owes 12,090 EUR more than Martin (12,400 EUR vs. 310 EUR).", []),
+    ],
+)
+def test_punctuation_does_not_cut_a_date_or_a_comparison_short(answer, marked):
+    assert marks(answer, evidence_of(CLIENTS, WEATHER)) == marked

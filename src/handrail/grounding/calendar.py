@@ -15,7 +15,7 @@ _MONTHS = {name: at for at, names in enumerate(_NAMES.split(","), 1) for name in
 _BY_FOLDED = {folded(name): month for name, month in _MONTHS.items()}
 _ANY_MONTH = rf"(?i:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\b"
 _MONTH = rf"(?!may\b|march\b|mar\b){_ANY_MONTH}"  # these are also verbs
-_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er)?(?![\d:%]|[.,]\d{1,3}\b)"
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er)?(?![\d%]|:\d|[.,]\d{1,3}\b)"
 _YEAR = r"[12]\d{3}(?!\d|[.,]\d|\s?(?:[€$£%]|(?i:eur|dollar|usd|gbp)))"
 _UP_TO = r"\s?(?:[-–]|au|et|to|and)\s?"
 _ORDINAL_OR_FIRST = re.compile(rf"(?:st|nd|rd|th|er)\b|{_UP_TO}{_DAY}\s{_MONTH}")

@@ -19,7 +19,7 @@ _REACH = 600
 """How far from a figure, in characters, words still count. It keeps the work linear."""
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,:]\d+)*")
 _SENTENCE_END = re.compile(
-    r"(?<!\s[A-Z])(?<!^[A-Z])(?<!\b[MDS][rst])(?<!Mrs)[.!?]\**\s+(?=[^\sa-z\d])"
+    r"(?<!\s[A-Z])(?<!^[A-Z])(?<!\b[MDS][rst])(?<!Mrs)(?<!\bvs)[.!?]\**\s+(?=[^\sa-z\d])"
 )
 _BREAK = re.compile(
     r"[,;—]|\((?![^()\d]{1,60}\))|\s[-–+]\s"  # words in brackets stay with the figure before them

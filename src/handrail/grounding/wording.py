@@ -25,7 +25,7 @@ _RATE_AFTER = re.compile(rf"(?i)[*_]*(?: [^\W\d]+){{0,3}}?(?: (?:{_CUES['each']}
 _RATE_BEFORE = re.compile(rf"(?i)(?:\b(?:at|à) |@ ?|\b(?:{_CUES['each']})\b[^\d.,\n]{{0,25}})\W*$")
 _CHANGE_BEFORE = re.compile(r"(?i)\b(?:up|down|by)(?: about| roughly)?\W{1,4}$")
 _SHARE = re.compile(r"(?i)[*_]*(?:\)| ?\|| (?:of|de|des|du)\b)")
-_SENTENCE_END = re.compile(r"\n|[.!?;](?=\s)")
+_SENTENCE_END = re.compile(r"\n|(?<!\bvs)[.!?;](?=\s)")
 
 
 class Wording:
