@@ -263,3 +263,15 @@ def test_a_number_with_hundreds_of_digits_is_traced_as_it_is_written():
 )
 def test_punctuation_does_not_cut_a_date_or_a_comparison_short(answer, marked):
     assert marks(answer, evidence_of(CLIENTS, WEATHER)) == marked
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("Paul Martin zahlt am 9. Juli 2026.", []),
+        ("Paul Martin zahlt am 19. Juli 2026.", ["19. Juli 2026"]),
+        ("Vom 2. bis 4. März bleibt es kühl.", []),
+    ],
+)
+def test_a_german_date_is_read_whole(answer, marked):
+    assert marks(answer) == marked

@@ -1,4 +1,4 @@
-"""Dates and times as English and French write them."""
+"""Dates and times as English, French and German write them."""
 
 import re
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 from handrail.text.words import folded
 
 _NAMES = (
-    "january jan janvier janv, february feb février févr fév fevrier, march mar mars, "
-    "april apr avril avr, may mai, june jun juin, july jul juillet juil, august aug août aout, "
-    "september sept sep septembre, october oct octobre, november nov novembre, "
-    "december dec décembre déc decembre"
+    "january jan janvier janv januar, february feb février févr fév fevrier februar, "
+    "march mar mars märz, april apr avril avr, may mai, june jun juin juni, "
+    "july jul juillet juil juli, august aug août aout, september sept sep septembre, "
+    "october oct octobre oktober, november nov novembre, "
+    "december dec décembre déc decembre dezember"
 )
 _MONTHS = {name: at for at, names in enumerate(_NAMES.split(","), 1) for name in names.split()}
 _BY_FOLDED = {folded(name): month for name, month in _MONTHS.items()}
@@ -18,13 +19,15 @@ _MONTH = rf"(?!may\b|march\b|mar\b){_ANY_MONTH}"  # these are also verbs
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th|er)?(?![\d%]|:\d|[.,]\d{1,3}\b)"
 _YEAR = r"[12]\d{3}(?!\d|[.,]\d|\s?(?:[€$£%]|(?i:eur|dollar|usd|gbp)))"
 _UP_TO = r"\s?(?:[-–]|au|et|to|and)\s?"
-_ORDINAL_OR_FIRST = re.compile(rf"(?:st|nd|rd|th|er)\b|{_UP_TO}{_DAY}\s{_MONTH}")
+_ORDINAL_OR_FIRST = re.compile(rf"(?:st|nd|rd|th|er)\b|{_UP_TO}{_DAY}\s{_MONTH}|\. bis \d")
 _BEFORE_LAST = re.compile(rf"{_MONTH}\.?\s{_DAY}{_UP_TO}$")
 
 DATE = (
     r"(?<![\w.])(?:[12]\d{3}[-/.]\d\d?[-/.]\d\d?(?!\d)|\d\d?[-/.]\d\d?[-/.][12]\d{3}(?!\d)"
     r"|(?:\d\d?/\d\d?/\d\d|0\d/\d\d|\d\d/0\d)(?![\d/])"
     rf"|{_DAY}[\s-](?:of\s)?{_MONTH}(?:\.?,?[\s-]{_YEAR})?"
+    # Without its preposition, "9. April" may be a list item or the end of a sentence.
+    rf"|(?:(?<=\b[Aa]m )|(?<=\b(?:[Vv]om|bis|zum|de[mnr]) )){_DAY}\.\s{_MONTH}(?:\s{_YEAR})?"
     rf"|{_DAY}(?:\sof\s{_ANY_MONTH}(?:,?\s{_YEAR})?|\s{_ANY_MONTH}\s{_YEAR})"
     rf"|{_ANY_MONTH}\s{_DAY}(?:,?\s{_YEAR}|(?<=[a-z]{{2}}))"
     rf"|{_MONTH}\.?\s(?:{_YEAR}|(?:the\s)?{_DAY}(?:,?\s{_YEAR})?))"
