@@ -275,3 +275,9 @@ def test_punctuation_does_not_cut_a_date_or_a_comparison_short(answer, marked):
 )
 def test_a_german_date_is_read_whole(answer, marked):
     assert marks(answer) == marked
+
+
+def test_a_record_with_a_code_is_also_known_by_its_first_words():
+    evidence = evidence_of("sku,product,on_hand\nA-300,Handles,88\nA-400,Padlocks,12")
+    wrong, right = evidence.trace("There are 88 padlocks and 88 handles.")
+    assert (wrong.source, right.record) == (None, "A-300 Handles")

@@ -68,9 +68,13 @@ class Record:
     def currency(self) -> str | None:
         return self.own_currency or (self.parent.currency if self.parent else None)
 
+    @property
+    def worded_names(self) -> list[str]:
+        return [each for each in self.names if not each[-1:].isdigit()]
+
     @functools.cached_property
     def name(self) -> str:
-        worded = [each for each in self.names if not each[-1:].isdigit()] or self.names
+        worded = self.worded_names or self.names
         return worded[0] if worded else self.parent.name if self.parent else ""
 
     @functools.cached_property
@@ -213,10 +217,9 @@ class Table:
             if isinstance(value, str) or (type(value) is int and (is_name or 1800 <= value < 2100)):
                 self._describe(record, key, str(value), is_name)
             self._add(value, (*path, key), record, depth + 1)
-        if not (
-            path or record.when or any(not x.rpartition(" ")[2].isdigit() for x in record.names)
-        ):
-            record.names += record.texts[:1]  # a table's first column of words names its rows
+        if record.texts and not (path or record.when or record.worded_names):
+            # A table's first column of words names its rows. Rows may share it, but not their id.
+            record.names += [" ".join([*record.names[:1], record.texts[0]]), record.texts[0]]
         if rows:
             self._add(rows, path, record, depth + 1)
 
