@@ -281,3 +281,33 @@ def test_a_record_with_a_code_is_also_known_by_its_first_words():
     evidence = evidence_of("sku,product,on_hand\nA-300,Handles,88\nA-400,Padlocks,12")
     wrong, right = evidence.trace("There are 88 padlocks and 88 handles.")
     assert (wrong.source, right.record) == (None, "A-300 Handles")
+
+
+INVOICES = [
+    {"client": "Acme", "net": 1000, "gross": 1200, "issued": "2026-10-01", "due": "2026-10-31"},
+    {"client": "Borel", "net": 400, "gross": 480, "issued": "2026-11-05", "due": "2026-12-05"},
+]
+
+
+@pytest.mark.parametrize(
+    ("answer", "field"),
+    [
+        ("Before tax, Acme pays €1,200.", ""),
+        ("Acme must pay by 1 October.", ""),
+        ("Acme pays €1,200 gross.", "gross"),
+        ("Gross amounts:\n- Acme: €1,200", "gross"),
+        ("Acme's invoice is due on 31 October.", "due"),
+    ],
+)
+def test_naming_a_record_does_not_confirm_one_of_several_like_fields(answer, field):
+    (figure,) = evidence_of(INVOICES).trace(answer)
+    assert (figure.source, figure.field) == ("result", field)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["Acme's invoice is due on 1 October.", "| Client | Due |\n|-|-|\n| Acme | 1 October |"],
+)
+def test_one_date_of_a_record_given_as_another_is_marked(answer):
+    (figure,) = evidence_of(INVOICES).trace(answer)
+    assert figure.reason.endswith('"due" of "Acme, 2026-10-01" is 2026-10-31.')

@@ -25,6 +25,7 @@ _ORDERING = v.HIGHEST | v.LOWEST | _MOVING
 _FROM, _TO = v.terms("from de"), v.terms("to a")
 _OVER, _UNDER = v.terms("over above more exceed surpass"), v.terms("under below less")
 _CHANGE = v.terms("change variation delta growth")
+_ANY_TIME = v.terms("date time day")
 _HAVING = v.terms("has have had found are is placed a avez ont trouve")
 _SUPERLATIVE = re.compile(r"(?i)est\b|\bm(?:ax|in)im|\b(?:most|least|plus|moins)\b")
 _QUALIFIED = re.compile(r"\W+\w+ +\w")
@@ -46,7 +47,9 @@ class Statement:
         if cell.number is None:
             # A sentence holds many dates and addresses that are not its subject's own.
             reason = "" if cell.field.is_name else self._other_record(cell)
-            return reason and (reason if self.lead & cell.field.terms else DOUBT)
+            if reason:
+                return reason if self.lead & cell.field.terms else DOUBT
+            return self._other_time(cell)
         if reason := self._other_unit(cell) or self._other_field(cell, table):
             return reason
         if cell.field.is_name:
@@ -65,7 +68,7 @@ class Statement:
     def names_place_of(self, cell: Cell) -> bool:
         scope = self._scope(cell.field)
         if scope.is_named:
-            return any(each.record is cell.record for each in scope.cells)
+            return any(x.record is cell.record for x in scope.cells) and self._tells_field(cell)
         fits = cell.field.dimension is not None and cell.field.dimension == self._dimension
         return bool(fits or cell.field.terms & self._clause) and (
             self._extreme is not None
@@ -172,6 +175,29 @@ class Statement:
         if not _OVER.isdisjoint(words):
             return max(values) < _number(cell)
         return not _UNDER.isdisjoint(words) and min(values) > _number(cell)
+
+    def _tells_field(self, cell: Cell) -> bool:
+        """Whether the unit or the nearest words tell the cell from the others of its record."""
+        rivals = _beside(cell)
+        if self._dimension:
+            alike = {self._dimension, cell.field.dimension}
+            rivals = [each for each in rivals if each.field.dimension in alike]
+        elif self._claim.is_percent:
+            rivals = [each for each in rivals if not each.field.dimension]
+        for said in [self._clause, *map(self._subject.words, self._context.spans[1:])]:
+            if not rivals or cell.field.terms & said:
+                return True
+            if any(each.field.terms & said for each in rivals):
+                break
+        return cell.field.is_name
+
+    def _other_time(self, cell: Cell) -> str:
+        """As when the date of issue is given as the due date."""
+        named = self.lead - _ANY_TIME if cell.kind in ("date", "time") else frozenset()
+        rivals = [x for x in _beside(cell) if x.field.terms & named > cell.field.terms & named]
+        is_own = cell.field.terms - _ANY_TIME <= self._clause
+        is_label = self._context.before[-1:] == ["the"]  # "due on the 1 May invoice"
+        return _misplaced(cell, _holds(rivals[:1])) if rivals and not (is_own or is_label) else ""
 
     def _is_meant(self, cell: Cell) -> bool:
         scope, spoken = self._scope(cell.field), set(map(v.dimension_of_word, self.lead)) - {None}
@@ -304,6 +330,12 @@ def _counts(items: list[Any]) -> Iterator[int]:
     yield len(items)
     values = (x for each in items if isinstance(each, dict) for x in each.items())
     yield from Counter(each for each in values if isinstance(each[1], str | bool)).values()
+
+
+def _beside(cell: Cell) -> list[Cell]:
+    """Return the record's other values of the same kind."""
+    alike = (x for x in cell.record.cells if x.kind == cell.kind and not x.field.is_name)
+    return [x for x in alike if x.text != cell.text and x.field != cell.field]
 
 
 def _number(cell: Cell) -> Decimal:

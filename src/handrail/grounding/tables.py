@@ -55,6 +55,7 @@ class Record:
     own_moments: list[Moment] = field(default_factory=list)
     when: str = ""
     own_currency: str | None = None
+    cells: list["Cell"] = field(default_factory=list, repr=False)
 
     @functools.cached_property
     def terms(self) -> frozenset[str]:
@@ -96,6 +97,7 @@ class Cell(NamedTuple):
     text: str
     number: Decimal | None = None
     unit: str | None = None
+    kind: str = "number"
 
     def is_stated_by(self, claim: Mention) -> bool:
         if claim.kind not in ("number", "amount") or self.number is None:
@@ -217,7 +219,8 @@ class Table:
             if isinstance(value, str) or (type(value) is int and (is_name or 1800 <= value < 2100)):
                 self._describe(record, key, str(value), is_name)
             self._add(value, (*path, key), record, depth + 1)
-        if record.texts and not (path or record.when or record.worded_names):
+        is_series = record.when and [*rest.values()][:1] != record.texts[:1]
+        if record.texts and not (path or is_series or record.worded_names):
             # A table's first column of words names its rows. Rows may share it, but not their id.
             record.names += [" ".join([*record.names[:1], record.texts[0]]), record.texts[0]]
         if rows:
@@ -248,20 +251,17 @@ class Table:
         unit = next(filter(None, map(self._units.get, path)), None)
         return unit if place.dimension == vocabulary.dimension_of_unit(unit) else None
 
+    def _keep(self, cell: Cell) -> None:
+        self.columns[cell.field.name].append(cell)
+        cell.record.cells.append(cell)
+
     def _add_text(self, text: str, path: tuple[str, ...], record: Record, depth: int) -> None:
         place = _field(path)
         if path and _PLAIN.fullmatch(text):
             is_cents = text.isdigit() and place.name.endswith(("cents", "Cents"))
             number = Decimal(text).scaleb(-2) if is_cents else Decimal(text)
-            self.columns[place.name].append(
-                Cell(
-                    record,
-                    place,
-                    str(number) if is_cents else text,
-                    number,
-                    place.unit or self._unit_of(path, place),
-                )
-            )
+            unit = place.unit or self._unit_of(path, place)
+            self._keep(Cell(record, place, str(number) if is_cents else text, number, unit))
             return
         if depth < _DEEPEST and text.lstrip()[:1] in ("{", "[", '"'):
             with contextlib.suppress(ValueError):
@@ -278,8 +278,8 @@ class Table:
             self._prose.add(text)
         for each in found:
             is_number = each.kind in ("number", "amount")
-            cell = Cell(record, place, text, each.values[0] if is_number else None, each.unit)
-            self.columns[place.name].append(cell)
+            value, kind = (each.values[0], "number") if is_number else (None, each.kind)
+            self._keep(cell := Cell(record, place, text, value, each.unit, kind))
             for form in (
                 () if is_number else {x for y in each.readings for x in forms(each.kind, y)}
             ):

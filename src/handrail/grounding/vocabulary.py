@@ -13,6 +13,7 @@ _SYNONYMS = """price prix tarif, balance solde, quantity qty quantite, amount mo
     tax taxe vat tva, cost coute coutent cout, owe doit doivent, weigh pese, order commande,
     invoice facture, product produit, client customer, name nom, number num no numero,
     feel ressenti ressentie apparent, id identifier identifiant,
+    departure depart, delivery deliver livraison,
     max maximum maximal maximale high highest peak largest biggest greatest,
     min minimum minimal minimale low lowest smallest"""
 _SAME = {stem(word): group.split()[0] for group in _SYNONYMS.split(",") for word in group.split()}
