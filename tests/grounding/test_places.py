@@ -311,3 +311,26 @@ def test_naming_a_record_does_not_confirm_one_of_several_like_fields(answer, fie
 def test_one_date_of_a_record_given_as_another_is_marked(answer):
     (figure,) = evidence_of(INVOICES).trace(answer)
     assert figure.reason.endswith('"due" of "Acme, 2026-10-01" is 2026-10-31.')
+
+
+PAYMENTS = [
+    {"date": "2026-12-01", "payee": "Employer", "status": "cleared", "amount": 2650},
+    {"date": "2026-12-02", "payee": "Landlord", "status": "cleared", "amount": -1100},
+    {"date": "2026-12-05", "payee": "Grocer", "status": "pending", "amount": -86.4},
+    {"date": "2026-12-09", "payee": "Cinema", "status": "cleared", "amount": -13.5},
+    {"date": "2026-12-12", "payee": "Grocer", "status": "pending", "amount": -78.5},
+]
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("You spent a total of €164.90 at the grocer.", []),
+        ("You spent a total of €164.90 at the cinema.", ["€164.90"]),
+        ("Total spending was €1,278.40.", []),
+        ("The total is €1,371.60, an average of €274.32.", []),
+        ("The average total is €1,371.60.", ["€1,371.60"]),
+    ],
+)
+def test_a_total_may_be_of_the_rows_that_its_sentence_names(answer, marked):
+    assert marks(answer, evidence_of(PAYMENTS)) == marked

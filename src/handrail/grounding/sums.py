@@ -23,6 +23,7 @@ from handrail.grounding.wording import Wording
 
 if TYPE_CHECKING:
     from handrail.grounding.evidence import Source
+    from handrail.grounding.tables import Cell
 
 Candidate = tuple[str, Decimal]
 """A formula and its value."""
@@ -185,10 +186,11 @@ class Sums:
         alike = [each for each in near if _is_alike(claim, each)]
         counts = [each for each in near if not each.currency and not each.is_percent]
         if ("total" in cues and not is_rate) or "average" in cues:
+            is_average = self._words.is_average(claim)
             for run in self._runs(claim, before, after):
                 text = " + ".join(map(shown, run))
-                yield _summed(text, sum(x.values[0] for x in run), len(run), "average" in cues)
-            yield from self._columns(claim, self._text[start:end], "average" in cues)
+                yield _summed(text, sum(x.values[0] for x in run), len(run), is_average)
+            yield from self._columns(claim, self._text[start:end], is_average)
         if "difference" in cues or ("total" in cues and len(alike) == 2):
             for a, b in itertools.permutations(alike, 2):
                 if "difference" in cues and a.unit == b.unit and a.values != b.values:
@@ -239,11 +241,14 @@ class Sums:
                     unit = cell.unit or (claim.currency and cell.record.currency)
                     if cell.number is not None and units.agree(claim.unit, unit):
                         is_from_cents = cell.text.isdecimal() and cell.number != Decimal(cell.text)
-                        lists[cell.record.parent, is_from_cents, unit].append(cell.number)
-                text = f"sum of {cells[0].field.name or 'the list'}"
-                for each in list(lists.values())[:_NEAR]:
-                    if len(each) > 1:
-                        yield _summed(text, sum(each), len(each), is_average)
+                        lists[cell.record.parent, is_from_cents, unit].append(cell)
+                for rows in list(lists.values())[:_NEAR]:
+                    for which, part in _parts(rows, said):
+                        if len(values := [x.number or 0 for x in part]) > 1:
+                            text = f"sum of {cells[0].field.name or 'the list'}{which}"
+                            is_unsigned = max(values) < 0 < claim.values[0]  # money spent
+                            total = -sum(values) if is_unsigned else sum(values)
+                            yield _summed(text, total, len(values), is_average)
 
     def _durations(self, at: int, near: list[Mention]) -> Iterator[Candidate]:
         claim = self._found[at]
@@ -368,6 +373,13 @@ def _is_from_rounded(claim: Mention, formula: formulas.Formula) -> bool:
     rounded = [x.readings[0] for x in formula.operands if x.readings[0].step < 1 and not x.currency]
     slack = sum(step / 2 / abs(value) for value, step in rounded if value)
     return abs(claim.values[0] - formula.value) <= abs(formula.value) * slack
+
+
+def _parts(cells: list["Cell"], said: frozenset[str]) -> Iterator[tuple[str, list["Cell"]]]:
+    """Yield a column, its debits, and the rows that the sentence names, as "overdue" does."""
+    yield "", cells
+    yield " below zero", [x for x in cells if (x.number or 0) < 0]
+    yield " in the rows named", [x for x in cells if x.record.is_named_in(said)]
 
 
 def _summed(text: str, total: Decimal | int, count: int, is_average: bool) -> Candidate:

@@ -69,6 +69,10 @@ class Record:
     def currency(self) -> str | None:
         return self.own_currency or (self.parent.currency if self.parent else None)
 
+    def is_named_in(self, said: frozenset[str]) -> bool:
+        """Whether the terms spell out one of its names or short values."""
+        return any(each and each <= said for each in map(label, self.names + self.texts))
+
     @property
     def worded_names(self) -> list[str]:
         return [each for each in self.names if not each[-1:].isdigit()]

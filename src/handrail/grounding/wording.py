@@ -50,6 +50,13 @@ class Wording:
             self._cues[mention.start] = cues
         return self._cues[mention.start]
 
+    def is_average(self, mention: Mention) -> bool:
+        """In "a total of 30, an average of 10", the first figure is no average."""
+        start = max(self.sentence(mention)[0], mention.start - 150)
+        named = {x.lastgroup for x in _CUE.finditer(folded(self._text[start : mention.start]))}
+        is_total = "total" in named and "average" not in named
+        return "average" in self.cues(mention) and not is_total
+
     def is_each(self, mention: Mention) -> bool:
         """Whether the figure is said of each one, as in "€5 per night"."""
         return self.holds(mention) and bool(_RATE_AFTER.match(self._text, mention.end))
