@@ -334,3 +334,9 @@ PAYMENTS = [
 )
 def test_a_total_may_be_of_the_rows_that_its_sentence_names(answer, marked):
     assert marks(answer, evidence_of(PAYMENTS)) == marked
+
+
+def test_a_count_may_be_of_the_rows_that_its_words_name():
+    evidence = evidence_of(PAYMENTS)
+    assert marks("There are 2 pending payments and 4 cleared ones.", evidence) == ["4"]
+    assert marks("I found 2 products.", evidence_of("name,price\nLamp,35\nDesk,90")) == []

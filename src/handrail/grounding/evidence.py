@@ -215,7 +215,8 @@ class Evidence:
             reason = ""
         if miscount := places.miscount(claim):
             return replace(blank, reason=miscount)
-        if not _is_claim(claim) or ((reason or not figure.source) and self._is_count(claim, text)):
+        is_doubted = reason or not figure.source
+        if not _is_claim(claim) or (is_doubted and self._is_count(claim, text, places)):
             return None
         return replace(blank, reason=reason) if reason else figure
 
@@ -266,14 +267,15 @@ class Evidence:
         is_named = any(currency in each.facts.currencies for each in reversed(self._sources))
         return not is_named and any(each.facts.currencies for each in self._sources)
 
-    def _is_count(self, claim: Mention, text: str) -> bool:
+    def _is_count(self, claim: Mention, text: str, places: "Places") -> bool:
         """As in "I found 2 clients"."""
         before_noun = re.compile(r"\**\s[^\W\d]").match(text, claim.end)
         if claim.kind != "number" or claim.is_measure or not before_noun or not claim.readings:
             return False
         results = [source for source in self._sources if source.kind == "result"]
         value = claim.readings[0].value
-        return any(value == len(results) or value in each.facts.counts for each in results)
+        is_length = any(value == len(results) or value in each.facts.counts for each in results)
+        return is_length or value in places.row_counts(claim)
 
 
 def _from(source: Source, figure: Figure) -> Figure:

@@ -66,6 +66,17 @@ class Places:
         has_lists = is_count and any(each.lists for each in self._data.tables)
         return said.miscount() if has_lists and (said := self._statement(claim)) else ""
 
+    def row_counts(self, claim: Mention) -> Iterator[int]:
+        """Yield how many rows each table has, and how many fit words such as "2 overdue"."""
+        if not (context := self._answer.contexts.get(claim.start)):
+            return
+        lead = self._answer.terms(context.spans[1][0], claim.start)
+        for table in self._data.tables:
+            yield from (len(rows) for _, rows in table.lists)
+            for said in frozenset(context.after[:3]), frozenset(lead):
+                if (count := sum(each.is_named_in(said) for each in table.records)) > 1:
+                    yield count
+
     def laundering(self, claim: Mention, operands: Sequence[Mention]) -> str:
         """Return a reason if the outcome of a calculation is given as one of the values in it."""
         held = [[cell for _, cell in self._data.holding(each)] for each in operands]

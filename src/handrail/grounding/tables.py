@@ -158,14 +158,14 @@ class Table:
 
     @functools.cached_property
     def name_terms(self) -> frozenset[str]:
-        return frozenset[str]().union(*{each.terms for each in self._records})
+        return frozenset[str]().union(*{each.terms for each in self.records})
 
     @functools.cached_property
     def moments(self) -> set[Moment]:
-        return {x for each in self._records for x in each.moments}
+        return {x for each in self.records for x in each.moments}
 
     @functools.cached_property
-    def _records(self) -> set[Record]:
+    def records(self) -> set[Record]:
         return {cell.record for column in self.columns.values() for cell in column}
 
     def has_in_prose(self, claim: Mention) -> bool:
