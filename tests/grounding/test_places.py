@@ -61,6 +61,7 @@ def marks(answer, evidence=evidence_of(*RESULTS)):
         "Marie Dupont and Martin owe 12,400 EUR and 310 EUR respectively.",
         "The balances are 12,400 EUR for Marie and 310 EUR for Paul.",
         "Marie Dupont owes 12,400 EUR, and the other client owes 310 EUR.",
+        "Apart from the Duponts, the only debt is 310 EUR.",
         "Marie Dupont owes more than Martin, who owes 310 EUR.",
         "Marie Dupont (id 7731) owes 12.4k, due on 3 June.",
         "Jean Dupont has a credit of 45 EUR.",

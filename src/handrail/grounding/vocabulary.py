@@ -92,8 +92,8 @@ BOUNDS = terms(
 """A figure after one of these is a threshold, which no record need hold."""
 OPEN_ENDED = terms("since after before until till depuis apres avant jusqu")
 OTHER = terms(
-    """other another else besides except unlike instead next previous former second third rest not
-    autre sauf suivant precedent deuxieme pas"""
+    """other another else besides except apart exclude unlike instead next previous former second
+    third rest not autre sauf suivant precedent deuxieme pas"""
 )
 """With one of these, a clause may be about something that it does not name."""
 COMBINED = terms(
