@@ -328,6 +328,8 @@ PAYMENTS = [
     [
         ("You spent a total of €164.90 at the grocer.", []),
         ("You spent a total of €164.90 at the cinema.", ["€164.90"]),
+        ("Pending payments total €1,371.60.", ["€1,371.60"]),
+        ("Including pending payments, the total is €1,371.60.", []),
         ("Total spending was €1,278.40.", []),
         ("The total is €1,371.60, an average of €274.32.", []),
         ("The average total is €1,371.60.", ["€1,371.60"]),

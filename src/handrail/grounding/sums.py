@@ -18,7 +18,7 @@ from handrail.core.values import Figure
 from handrail.grounding import formulas, offsets, units
 from handrail.grounding.formulas import plain, shown
 from handrail.grounding.mentions import Mention, mentions
-from handrail.grounding.vocabulary import label
+from handrail.grounding.vocabulary import label, terms
 from handrail.grounding.wording import Wording
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ _NIGHTS = re.compile(r"(?i)\W{1,3}(?:night|nuit)")
 _NEAR, _NEAR_A_DIGIT, _LONGEST_SUM, _REACH = 6, 3, 30, 1500
 _CONSTANTS = {1, 7, 12, 24, 52, 60, 100, 365, 1000}
 _MAX_SEARCHES = 200
+_WHOLE = terms("all overall including with tous toutes compris avec")
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,7 @@ class Sums:
             for run in self._runs(claim, before, after):
                 text = " + ".join(map(shown, run))
                 yield _summed(text, sum(x.values[0] for x in run), len(run), is_average)
-            yield from self._columns(claim, self._text[start:end], is_average)
+            yield from self._columns(claim, start, end, is_average)
         if "difference" in cues or ("total" in cues and len(alike) == 2):
             for a, b in itertools.permutations(alike, 2):
                 if "difference" in cues and a.unit == b.unit and a.values != b.values:
@@ -230,9 +231,11 @@ class Sums:
             for each in series:
                 yield from (each[:size][::order] for size in range(2, len(each) + 1))
 
-    def _columns(self, claim: Mention, sentence: str, is_average: bool) -> Iterator[Candidate]:
+    def _columns(
+        self, claim: Mention, start: int, end: int, is_average: bool
+    ) -> Iterator[Candidate]:
         """Yield whole columns: those that the sentence names, or else the first few."""
-        said = label(sentence)
+        said, lead = label(self._text[start:end]), label(self._text[start : claim.start])
         for source in (each for each in self._results if not each.invented):
             columns = [x for x in source.table.columns.values() if x[1:] and not x[0].field.is_name]
             for cells in [x for x in columns if said & x[0].field.terms] or columns[:_NEAR]:
@@ -243,7 +246,7 @@ class Sums:
                         is_from_cents = cell.text.isdecimal() and cell.number != Decimal(cell.text)
                         lists[cell.record.parent, is_from_cents, unit].append(cell)
                 for rows in list(lists.values())[:_NEAR]:
-                    for which, part in _parts(rows, said):
+                    for which, part in _parts(rows, said, lead):
                         if len(values := [x.number or 0 for x in part]) > 1:
                             text = f"sum of {cells[0].field.name or 'the list'}{which}"
                             is_unsigned = max(values) < 0 < claim.values[0]  # money spent
@@ -375,9 +378,13 @@ def _is_from_rounded(claim: Mention, formula: formulas.Formula) -> bool:
     return abs(claim.values[0] - formula.value) <= abs(formula.value) * slack
 
 
-def _parts(cells: list["Cell"], said: frozenset[str]) -> Iterator[tuple[str, list["Cell"]]]:
+def _parts(
+    cells: list["Cell"], said: frozenset[str], lead: frozenset[str]
+) -> Iterator[tuple[str, list["Cell"]]]:
     """Yield a column, its debits, and the rows that the sentence names, as "overdue" does."""
-    yield "", cells
+    is_part = 1 < sum(x.record.is_named_in(lead) for x in cells) < len(cells)
+    if not is_part or lead & _WHOLE:
+        yield "", cells
     yield " below zero", [x for x in cells if (x.number or 0) < 0]
     yield " in the rows named", [x for x in cells if x.record.is_named_in(said)]
 
