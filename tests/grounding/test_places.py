@@ -61,6 +61,7 @@ def marks(answer, evidence=evidence_of(*RESULTS)):
         "Marie Dupont and Martin owe 12,400 EUR and 310 EUR respectively.",
         "The balances are 12,400 EUR for Marie and 310 EUR for Paul.",
         "Marie Dupont owes 12,400 EUR, and the other client owes 310 EUR.",
+        "Apart from the Duponts, the only debt is 310 EUR.",
         "Marie Dupont owes more than Martin, who owes 310 EUR.",
         "Marie Dupont (id 7731) owes 12.4k, due on 3 June.",
         "Jean Dupont has a credit of 45 EUR.",
@@ -246,3 +247,99 @@ def test_any_result_and_answer_can_be_traced_and_every_mark_has_a_reason(result,
     for figure in evidence_of(result).trace(answer):
         assert answer[figure.start : figure.end] == figure.text
         assert bool(figure.source) != bool(figure.reason)
+
+
+def test_a_number_with_hundreds_of_digits_is_traced_as_it_is_written():
+    evidence = evidence_of(CLIENTS, f"It is {2**1000}.")
+    assert marks(f"Martin owes {2**1000} in total, not {2**1001}.", evidence) == [str(2**1001)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("- **Mar 2:** 12.5°C\n- **Mar 3:** 17°C", []),
+        ("- March 2: 17°C", ["17"]),
+        ("Marie owes 12,090 EUR more than Martin (12,400 EUR vs. 310 EUR).", []),
+    ],
+)
+def test_punctuation_does_not_cut_a_date_or_a_comparison_short(answer, marked):
+    assert marks(answer, evidence_of(CLIENTS, WEATHER)) == marked
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("Paul Martin zahlt am 9. Juli 2026.", []),
+        ("Paul Martin zahlt am 19. Juli 2026.", ["19. Juli 2026"]),
+        ("Vom 2. bis 4. März bleibt es kühl.", []),
+    ],
+)
+def test_a_german_date_is_read_whole(answer, marked):
+    assert marks(answer) == marked
+
+
+def test_a_record_with_a_code_is_also_known_by_its_first_words():
+    evidence = evidence_of("sku,product,on_hand\nA-300,Handles,88\nA-400,Padlocks,12")
+    wrong, right = evidence.trace("There are 88 padlocks and 88 handles.")
+    assert (wrong.source, right.record) == (None, "A-300 Handles")
+
+
+INVOICES = [
+    {"client": "Acme", "net": 1000, "gross": 1200, "issued": "2026-10-01", "due": "2026-10-31"},
+    {"client": "Borel", "net": 400, "gross": 480, "issued": "2026-11-05", "due": "2026-12-05"},
+]
+
+
+@pytest.mark.parametrize(
+    ("answer", "field"),
+    [
+        ("Before tax, Acme pays €1,200.", ""),
+        ("Acme must pay by 1 October.", ""),
+        ("Acme pays €1,200 gross.", "gross"),
+        ("Gross amounts:\n- Acme: €1,200", "gross"),
+        ("Acme's invoice is due on 31 October.", "due"),
+    ],
+)
+def test_naming_a_record_does_not_confirm_one_of_several_like_fields(answer, field):
+    (figure,) = evidence_of(INVOICES).trace(answer)
+    assert (figure.source, figure.field) == ("result", field)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["Acme's invoice is due on 1 October.", "| Client | Due |\n|-|-|\n| Acme | 1 October |"],
+)
+def test_one_date_of_a_record_given_as_another_is_marked(answer):
+    (figure,) = evidence_of(INVOICES).trace(answer)
+    assert figure.reason.endswith('"due" of "Acme, 2026-10-01" is 2026-10-31.')
+
+
+PAYMENTS = [
+    {"date": "2026-12-01", "payee": "Employer", "status": "cleared", "amount": 2650},
+    {"date": "2026-12-02", "payee": "Landlord", "status": "cleared", "amount": -1100},
+    {"date": "2026-12-05", "payee": "Grocer", "status": "pending", "amount": -86.4},
+    {"date": "2026-12-09", "payee": "Cinema", "status": "cleared", "amount": -13.5},
+    {"date": "2026-12-12", "payee": "Grocer", "status": "pending", "amount": -78.5},
+]
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("You spent a total of €164.90 at the grocer.", []),
+        ("You spent a total of €164.90 at the cinema.", ["€164.90"]),
+        ("Pending payments total €1,371.60.", ["€1,371.60"]),
+        ("Including pending payments, the total is €1,371.60.", []),
+        ("Total spending was €1,278.40.", []),
+        ("The total is €1,371.60, an average of €274.32.", []),
+        ("The average total is €1,371.60.", ["€1,371.60"]),
+    ],
+)
+def test_a_total_may_be_of_the_rows_that_its_sentence_names(answer, marked):
+    assert marks(answer, evidence_of(PAYMENTS)) == marked
+
+
+def test_a_count_may_be_of_the_rows_that_its_words_name():
+    evidence = evidence_of(PAYMENTS)
+    assert marks("There are 2 pending payments and 4 cleared ones.", evidence) == ["4"]
+    assert marks("I found 2 products.", evidence_of("name,price\nLamp,35\nDesk,90")) == []

@@ -13,6 +13,7 @@ _SYNONYMS = """price prix tarif, balance solde, quantity qty quantite, amount mo
     tax taxe vat tva, cost coute coutent cout, owe doit doivent, weigh pese, order commande,
     invoice facture, product produit, client customer, name nom, number num no numero,
     feel ressenti ressentie apparent, id identifier identifiant,
+    departure depart, delivery deliver livraison,
     max maximum maximal maximale high highest peak largest biggest greatest,
     min minimum minimal minimale low lowest smallest"""
 _SAME = {stem(word): group.split()[0] for group in _SYNONYMS.split(",") for word in group.split()}
@@ -91,8 +92,8 @@ BOUNDS = terms(
 """A figure after one of these is a threshold, which no record need hold."""
 OPEN_ENDED = terms("since after before until till depuis apres avant jusqu")
 OTHER = terms(
-    """other another else besides except unlike instead next previous former second third rest not
-    autre sauf suivant precedent deuxieme pas"""
+    """other another else besides except apart exclude unlike instead next previous former second
+    third rest not autre sauf suivant precedent deuxieme pas"""
 )
 """With one of these, a clause may be about something that it does not name."""
 COMBINED = terms(

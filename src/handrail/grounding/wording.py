@@ -25,7 +25,7 @@ _RATE_AFTER = re.compile(rf"(?i)[*_]*(?: [^\W\d]+){{0,3}}?(?: (?:{_CUES['each']}
 _RATE_BEFORE = re.compile(rf"(?i)(?:\b(?:at|à) |@ ?|\b(?:{_CUES['each']})\b[^\d.,\n]{{0,25}})\W*$")
 _CHANGE_BEFORE = re.compile(r"(?i)\b(?:up|down|by)(?: about| roughly)?\W{1,4}$")
 _SHARE = re.compile(r"(?i)[*_]*(?:\)| ?\|| (?:of|de|des|du)\b)")
-_SENTENCE_END = re.compile(r"\n|[.!?;](?=\s)")
+_SENTENCE_END = re.compile(r"\n|(?<!\bvs)[.!?;](?=\s)")
 
 
 class Wording:
@@ -49,6 +49,13 @@ class Wording:
                 cues.add("share")
             self._cues[mention.start] = cues
         return self._cues[mention.start]
+
+    def is_average(self, mention: Mention) -> bool:
+        """In "a total of 30, an average of 10", the first figure is no average."""
+        start = max(self.sentence(mention)[0], mention.start - 150)
+        named = {x.lastgroup for x in _CUE.finditer(folded(self._text[start : mention.start]))}
+        is_total = "total" in named and "average" not in named
+        return "average" in self.cues(mention) and not is_total
 
     def is_each(self, mention: Mention) -> bool:
         """Whether the figure is said of each one, as in "€5 per night"."""
