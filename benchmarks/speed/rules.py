@@ -15,7 +15,7 @@ from handrail.core.messages import Reply, Request, UserMessage
 from handrail.models import Model
 from handrail.testing import call
 
-ORDERS, SAMPLES = 5, 150
+ORDERS, SAMPLES = 5, 100
 ANN = Principal("ann", tenant="acme", attributes={"customer": "c1"})
 own_seconds = [0.0]
 
@@ -61,7 +61,8 @@ RULES = {
     "none": [],
     "comparisons": [deny(refund, unless=COMPARISONS)],
     "async function": [deny(refund, when=is_barred_async)],
-    "plain function": [deny(refund, when=is_barred)],
+    "lambda": [deny(refund, unless=lambda context: context.state["verified"] and context.calls)],
+    "function in a thread": [deny(refund, when=is_barred)],
 }
 
 
@@ -85,7 +86,7 @@ async def measure(folder: Path, turn: int) -> None:
         added = statistics.median(
             a - b for a, b in zip(seconds[name], seconds["none"], strict=True)
         )
-        print(f"turn {turn:3}  {name:15} adds {added / ORDERS * 1000:.3f} ms to a refund")
+        print(f"turn {turn:3}  {name:20} adds {added / ORDERS * 1000:.3f} ms to a refund")
 
 
 if __name__ == "__main__":

@@ -108,3 +108,15 @@ def test_a_changed_setting_is_a_changed_rule(source):
         return fingerprint(names["rule"]).digest
 
     assert digest(100) == digest(100) != digest(50)
+
+
+def test_only_what_is_sure_to_end_needs_no_thread():
+    def spins(order):
+        while order:
+            pass
+
+    def adds(context):
+        return sum(each.arguments["n"] for each in context.calls if each.name == "pay") > 3
+
+    found = [fingerprint(each).may_block for each in (spins, is_pending, adds, is_small)]
+    assert found == [True, True, False, False]

@@ -106,7 +106,7 @@ class Judge:
 
         preview = ""
         if tool.preview and self.recorded is None:
-            may_block = not self.toolset.callbacks[id(tool.preview)].is_async
+            may_block = self.toolset.callbacks[id(tool.preview)].needs_thread
             preview = await self._inquire(
                 draft, call, values, partial(ask, tool.preview), may_block
             )
@@ -129,7 +129,7 @@ class Judge:
                 found |= {text} if await inquiry.holds(directory) else set()
             return found
 
-        may_block = not self.toolset.callbacks[id(directory)].is_async
+        may_block = self.toolset.callbacks[id(directory)].needs_thread
         try:
             return await self._inquire(draft, call, {}, ask, may_block) if texts else set()
         except Unchecked:

@@ -92,7 +92,7 @@ class Toolset:
         """The tools whose calls cannot be judged on the event loop, since that may block."""
 
         def blocks(functions: Iterable[Any]) -> bool:
-            return any(each and not self.callbacks[id(each)].is_async for each in functions)
+            return any(each and self.callbacks[id(each)].needs_thread for each in functions)
 
         rules = [x for _, x in self.policy.rules if x.reads_disk or blocks(x.functions)]
         ruled = {name for rule in rules for name in rule.tools}

@@ -1,6 +1,7 @@
 """What a user's function is made of, so that its answer about a past call can be used again.
 
-It also tells whether a refusal's text may quote data, and whether a tool uses the state.
+It also tells whether a refusal's text may quote data, whether a tool uses the state, and whether a
+function needs a thread.
 """
 
 import builtins
@@ -27,7 +28,9 @@ _COMPUTING_MODULES = frozenset(
     """_functools _operator builtins collections datetime decimal fnmatch fractions functools
     ipaddress itertools json math operator re statistics string unicodedata""".split()  # noqa: SIM905
 )
-_LOOKING_OUTSIDE = frozenset(["deps", "now", "today", "utcnow", "open", "getattr", "globals"])
+_LOOKING_OUTSIDE = frozenset(
+    ["deps", "now", "today", "utcnow", "open", "input", "getattr", "globals"]
+)
 _INSTALLED = (sys.prefix, sys.base_prefix, "<frozen")
 _MAX_PARTS = 2000  # so that a database in a dict is not read whole
 
@@ -39,6 +42,8 @@ class Fingerprint(NamedTuple):
     """The function may read something that changes, such as a database, a list or the time."""
     names: frozenset[str]
     """Every global and attribute that the code names."""
+    may_block: bool
+    """It is live, or has a loop that need not end."""
 
 
 _first_seen = weakref.WeakKeyDictionary[Any, dict[int, str]]()
@@ -49,7 +54,8 @@ def fingerprint(function: Callable[..., Any]) -> Fingerprint:
     walk = _Walk(known, _package(getattr(function, "func", function)))
     digest = hashlib.sha256(walk.text(function, set(), 0).encode()).hexdigest()[:12]
     is_live = walk.is_live or not walk.names.isdisjoint(_LOOKING_OUTSIDE)
-    return Fingerprint(digest, is_live, frozenset(walk.names))
+    may_block = is_live or walk.has_while or "itertools" in walk.names
+    return Fingerprint(digest, is_live, frozenset(walk.names), may_block)
 
 
 @dataclass
@@ -58,6 +64,7 @@ class _Walk:
     """Each list, set and dict as it first was. A later change is data, and not a new rule."""
     package: str
     is_live: bool = False
+    has_while: bool = False
     parts: int = 0
     seen: set[int] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
@@ -87,6 +94,9 @@ class _Walk:
         if isinstance(value, functools.partial):
             return [value.func, value.args, *value.keywords.items()]
         if isinstance(value, CodeType):
+            steps = list(dis.get_instructions(value))
+            fors = {step.offset for step in steps if step.opname in ("FOR_ITER", "SEND")}
+            self.has_while |= any("BACKWARD" in x.opname and x.argval not in fors for x in steps)
             return [value.co_code, value.co_names, value.co_varnames, value.co_consts]
         if isinstance(value, FunctionType) and not self._is_a_librarys(value):
             is_new = id(value) not in self.seen  # it may call itself
