@@ -22,8 +22,8 @@ class Callback:
             raise UsageError(f"{what} must be a function of the tool's arguments.")
         self._function = function
         self.digest, self.is_live, _, may_block = fingerprint(function)
-        is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-        self.needs_thread = may_block and not is_async
+        self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        self.needs_thread = may_block and not self.is_async
         """One that only computes is quicker than the switch to a thread."""
         found = inspect.signature(function).parameters.values()
         self._takes_all = any(each.kind is each.VAR_KEYWORD for each in found)
