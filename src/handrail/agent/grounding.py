@@ -12,7 +12,6 @@ from handrail.core.errors import UsageError
 from handrail.core.family import Lineage
 from handrail.core.run import Run
 from handrail.core.values import Figure
-from handrail.grounding import gathering
 from handrail.grounding.actions import EffectTool, conversation_of, false_claims
 from handrail.grounding.claims import sentences
 from handrail.grounding.mentions import mentions
@@ -64,8 +63,11 @@ def conclusion(
 
 
 def _traced(text: str, run: Run, earlier: Lineage) -> Sequence[Figure]:
-    has_figures = next(mentions(text), None) is not None
-    return gathering.from_run(run, earlier).trace(text) if has_figures else ()
+    if next(mentions(text), None) is None:
+        return ()
+    from handrail.grounding import gathering  # slow to import
+
+    return gathering.from_run(run, earlier).trace(text)
 
 
 def _without_claims(text: str, claims: list[Figure], correction: str) -> str:

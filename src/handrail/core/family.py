@@ -57,6 +57,8 @@ class Lineage:
         amend: Callable[..., T] | None = None,
     ) -> T:
         """Like `reduce`, but a turn comes again, to `amend` or `add`, whenever there was news."""
+        if not self.turns:
+            return initial
         amend = amend or add
         value: T = self.reduce(_with_news(add, amend), initial, *settings)
         for _, after in self.news:
@@ -66,7 +68,7 @@ class Lineage:
     @property
     def open_turns(self) -> tuple[Run, ...]:
         """The turns that were still open when the model last heard of them, as they then were."""
-        return self.reduce_told(_with_open, tuple[Run, ...]()) if self.turns else ()
+        return self.reduce_told(_with_open, tuple[Run, ...]())
 
     @property
     def shown(self) -> "Lineage":

@@ -19,7 +19,6 @@ from handrail.gate.judging import Judge, Refused, Unchecked
 from handrail.gate.ledger import Draft
 from handrail.gate.toolset import Toolset
 from handrail.gate.triage import Triage
-from handrail.grounding import gathering
 from handrail.policy import targets
 from handrail.policy.budgets import Spent
 from handrail.policy.default import REPEAT, Verdict
@@ -215,6 +214,8 @@ class Assessor:
         preview, unsourced = await self._preview(draft, call), []
         # Where the user's words are not seen, the user may have given any figure.
         if draft.run.words or draft.run.model != NO_MODEL:
+            from handrail.grounding import gathering  # slow to import
+
             evidence = gathering.from_run(draft.run, self.earlier)
             schema = self.tools[call.name].spec.input_schema
             unsourced = evidence.unsourced_in(call.arguments, schema)

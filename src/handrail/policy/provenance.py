@@ -36,6 +36,8 @@ def past_of(earlier: Lineage) -> Past:
 
 def unheard(earlier: Lineage) -> Collection[Call]:
     """The calls of other turns whose outcome the model has not been told, as they stand now."""
+    if not (earlier.turns or earlier.meanwhile):
+        return ()
     unsettled = past_of(earlier).unsettled
     if not earlier.meanwhile:
         return unsettled
