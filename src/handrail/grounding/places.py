@@ -16,7 +16,7 @@ from handrail.grounding.scopes import Data
 from handrail.grounding.statements import DOUBT, Statement
 from handrail.grounding.tables import Cell, Table
 from handrail.grounding.trends import false_trends
-from handrail.text import notices
+from handrail.text import mark_notices
 
 _MOST_HOLDERS = 200
 
@@ -85,7 +85,7 @@ class Places:
 
     def why_unsourced(self, claim: Mention) -> str:
         said = self._statement(claim) if claim.kind in ("number", "amount") else None
-        return notices.no_source(said.expected() if said else "")
+        return mark_notices.no_source(said.expected() if said else "")
 
     def wrong_words(self) -> Iterator[Figure]:
         """Yield each false trend, and each weekday that does not go with the date beside it."""
@@ -94,7 +94,7 @@ class Places:
             days = {x[:4] for each in readings for x in self._data.moments_at(each)}
             for year, month, day, known in days if len(days) == 1 else ():
                 if year and month and day and known not in (weekday, None):
-                    reason = notices.other_weekday(datetime.date(year, month, day))
+                    reason = mark_notices.other_weekday(datetime.date(year, month, day))
                     yield Figure(self._answer.text[start:end], "date", start, end, reason=reason)
 
     def _statement(self, claim: Mention) -> Statement | None:

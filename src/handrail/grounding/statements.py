@@ -14,7 +14,7 @@ from handrail.grounding.clauses import Answer
 from handrail.grounding.mentions import Mention
 from handrail.grounding.scopes import Data, Subject
 from handrail.grounding.tables import Cell, Table
-from handrail.text import notices
+from handrail.text import mark_notices
 
 DOUBT = "?"
 """In the place of a reason: the figure is not confirmed, but it is not clearly wrong either."""
@@ -109,7 +109,9 @@ class Statement:
             return ""
         counts = {sum(map(len, lists)), *(count for each in lists for count in _counts(each))}
         is_part = _QUALIFIED.match(self._answer.text, claim.end) and claim.values[0] < max(counts)
-        return "" if is_part or claim.values[0] in counts else notices.other_count(len(lists[0]))
+        return (
+            "" if is_part or claim.values[0] in counts else mark_notices.other_count(len(lists[0]))
+        )
 
     def laundering(self, operands: list[list[Cell]]) -> str:
         """Whether the sentence names the place of one operand, and says nothing of the others."""
@@ -125,7 +127,9 @@ class Statement:
         said -= cell.field.terms | cell.record.terms
         is_named = any((x.field.terms | x.record.terms) & said for x in rest)
         return (
-            "" if is_named or cell.is_stated_by(self._claim) else notices.laundered(_holds([cell]))
+            ""
+            if is_named or cell.is_stated_by(self._claim)
+            else mark_notices.laundered(_holds([cell]))
         )
 
     def _lead(self) -> frozenset[str]:
@@ -246,7 +250,9 @@ class Statement:
             return _misplaced(cell, self.expected())
         unit = cell.unit or (None if is_converted else money)
         return (
-            "" if units.agree(claim.unit, unit) else notices.other_unit(_holds([cell]), str(unit))
+            ""
+            if units.agree(claim.unit, unit)
+            else mark_notices.other_unit(_holds([cell]), str(unit))
         )
 
     def _other_sign(self, cell: Cell) -> str:
@@ -262,7 +268,7 @@ class Statement:
             is_told = self._subject.words(self._sentence) & v.NEGATIVE
             is_wrong = bool(is_plain or self._dimension == v.TEMPERATURE) and not is_told
             is_wrong = is_wrong and not is_negative
-        return notices.other_sign(_holds([cell])) if is_wrong else ""
+        return mark_notices.other_sign(_holds([cell])) if is_wrong else ""
 
     def _other_extreme(self, cell: Cell, table: Table) -> str:
         if not (pick := self._extreme):
@@ -285,7 +291,7 @@ class Statement:
         is_of_unknown_time = self._context.is_timed and (not is_timed or self._may_sum_up)
         if (cell.record.moments and is_of_unknown_time) or self._is_loose(cell, extreme):
             return DOUBT
-        return notices.other_extreme(pick is max, _holds([extreme]))
+        return mark_notices.other_extreme(pick is max, _holds([extreme]))
 
     def _is_loose(self, cell: Cell, extreme: Cell) -> bool:
         """In a long series, "a peak" may be one of several, and a range may leave out outliers."""
@@ -310,7 +316,7 @@ class Statement:
         now = self._claim.values[0] if is_from else _number(cell)
         earlier = last.values[:1] if last and is_from else self._earlier(cell)
         if earlier and all(now < each if rises else now > each for each in earlier):
-            return notices.other_direction(falls, str(earlier[-1]), str(now))
+            return mark_notices.other_direction(falls, str(earlier[-1]), str(now))
         return ""
 
     def _earlier(self, cell: Cell) -> list[Decimal]:
@@ -343,11 +349,11 @@ def _number(cell: Cell) -> Decimal:
 
 
 def _misplaced(cell: Cell, expected: str) -> str:
-    return notices.misplaced(cell.field.name, cell.record.title, expected)
+    return mark_notices.misplaced(cell.field.name, cell.record.title, expected)
 
 
 def _holds(cells: list[Cell]) -> str:
     """Say what the cells of one field hold."""
     low, high = min(cells, key=_number), max(cells, key=_number)
     title = low.record.title if low.record.title == high.record.title else ""
-    return notices.holds(low.field.name, title, low.text, high.text)
+    return mark_notices.holds(low.field.name, title, low.text, high.text)

@@ -10,7 +10,7 @@ from handrail.grounding import vocabulary as v
 from handrail.grounding.clauses import Answer
 from handrail.grounding.scopes import Data
 from handrail.grounding.tables import Cell
-from handrail.text import notices
+from handrail.text import mark_notices
 
 _WHEN = (
     r"(?:(?:early|late|mid)[- ])?"
@@ -66,7 +66,7 @@ def _during(series: list[Cell], data: Data, answer: Answer, span: tuple[int, int
 def _direction(word: str, series: list[Cell], periods: list[list[int]]) -> str:
     first, last = (statistics.mean(series[at].number or Decimal(0) for at in x) for x in periods)
     if (word in v.RISE and last < first) or (word in v.FALL and last > first):
-        return notices.other_direction(last > first, f"{first:.6g}", f"{last:.6g}")
+        return mark_notices.other_direction(last > first, f"{first:.6g}", f"{last:.6g}")
     return ""
 
 
@@ -77,5 +77,5 @@ def _peak(word: str, series: list[Cell], periods: list[list[int]]) -> str:
     best = pick(around, key=lambda each: each.number or 0)
     if any(series[at].number == best.number for at in period):
         return ""
-    held = notices.holds(best.field.name, best.record.title, best.text, best.text)
-    return notices.other_extreme(pick is max, held)
+    held = mark_notices.holds(best.field.name, best.record.title, best.text, best.text)
+    return mark_notices.other_extreme(pick is max, held)
