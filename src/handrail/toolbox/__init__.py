@@ -5,6 +5,7 @@ from handrail.toolbox.contacts import contacts_tool
 from handrail.toolbox.dates import get_date
 from handrail.toolbox.mail import email_tool
 from handrail.toolbox.passages import documents_tool
+from handrail.toolbox.query.tool import table_tool
 from handrail.toolbox.sample_shop import SampleShop
 from handrail.toolbox.smtp import SmtpServer
 from handrail.toolbox.stocks import stock_tool
@@ -26,5 +27,6 @@ __all__ = [
     "products_tool",
     "search_tool",
     "stock_tool",
+    "table_tool",
     "weather_tool",
 ]

@@ -17,9 +17,11 @@ from handrail.core.errors import DataError, ToolError
 from handrail.toolbox.arithmetic import calculator
 from handrail.toolbox.contacts import contacts_tool
 from handrail.toolbox.data import files
+from handrail.toolbox.data.records import SHOWN
 from handrail.toolbox.dates import get_date
 from handrail.toolbox.mail import email_tool
 from handrail.toolbox.passages import documents_tool
+from handrail.toolbox.query.tool import table_tool
 from handrail.toolbox.stocks import stock_tool
 from handrail.toolbox.store import Store
 from handrail.toolbox.tables import clients_tool, products_tool
@@ -42,6 +44,7 @@ class SampleShop:
         self.tools: list[Tool[..., Any]] = [
             clients_tool(store),
             products_tool(store),
+            *(table_tool(store, table, columns=SHOWN[table]) for table in ("clients", "products")),
             documents_tool(store),
             calculator,
             get_date,

@@ -1,0 +1,86 @@
+"""What the table tool says to a model. A small model reads slowly, so every sentence is short."""
+
+from collections.abc import Sequence
+
+# The definition
+
+PARAMETERS = {
+    "where": "Conditions that rows must meet. Write dates as 2026-03-31, 2026-03 or 2026.",
+    "sort_by": "What to rank by.",
+    "order": "Which end of the ranking comes first.",
+    "sum": "What to total and average, over all matching rows.",
+    "group_by": "Gives a count, and the sum, for each value of this.",
+    "limit": "The most rows to show.",
+}
+
+
+def description(subject: str, columns: Sequence[str], is_confined: bool) -> str:
+    whose = "the user's own" if is_confined else "all our"
+    return (
+        f"List, filter, rank, count or total {whose} {subject}, by {', '.join(columns)}.\n\n"
+        "Use it for questions about many rows: which, how many, the most, the total. Do not use "
+        "it to look one up by name. With no arguments it lists them. Returns how many matched, "
+        "with rows or totals; null means not recorded."
+    )
+
+
+# Errors
+
+NOBODY = "This table shows each person only their own rows, and it is not known whose to show."
+ORDER_NEEDS_SORT = "Give sort_by with order."
+GROUP_ORDER = "Groups are sorted by what is summed or grouped by. For their count, omit sort_by."
+TWO_CURRENCIES = "These amounts have separate currencies. Group by another column."
+_WANTED = {
+    "number": "a plain number, such as 1200.50",
+    "date": "a date, such as 2026-03-31, 2026-03 or 2026",
+    "boolean": "true or false",
+}
+
+
+def needs_value(column: str, op: str) -> str:
+    return f"The condition {column} {op} needs a value."
+
+
+def wrong_value(column: str, kind: str) -> str:
+    return f"Compare {column} with {_WANTED[kind]}."
+
+
+def only_text_contains(column: str) -> str:
+    return f"{column} is not text. Compare it with =, < or >."
+
+
+def not_offered(parameter: str, names: Sequence[str]) -> str:
+    return f"In this table, {parameter} can be: {', '.join(names) or 'nothing'}."
+
+
+# Notes on a result
+
+RANKED_APART = "Each currency is ranked apart; they cannot be compared."
+SUMMED_APART = "Each currency is totalled apart; do not add them."
+
+
+def tied(name: str) -> str:
+    return f"More have the same {name} as the last one shown."
+
+
+def sorted_last(count: int, name: str) -> str:
+    return f"{_rows(count)} with no {name} recorded came last."
+
+
+def not_summed(count: int, name: str) -> str:
+    return f"Left out of the sum: {_rows(count)} with no {name} recorded."
+
+
+def not_compared(count: int, names: Sequence[str]) -> str:
+    return f"Left out: {_rows(count)} with no {' or '.join(names)} recorded."
+
+
+def no_such_text(column: str, op: str, value: str, values: Sequence[str]) -> str:
+    missing = f'No {column} {"is" if op == "=" else op} "{value}".'
+    if values:
+        return f"{missing} The values are: {', '.join(values)}."
+    return f"{missing} Try {'contains, with ' * (op == '=')}a shorter part of it."
+
+
+def _rows(count: int) -> str:
+    return f"{count} row{'s' * (count != 1)}"

@@ -1,0 +1,1 @@
+"""Questions about a whole table. `tool` builds the schema, and `answers` does the work."""
