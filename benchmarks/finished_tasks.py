@@ -1,6 +1,6 @@
 """Whole tasks on the embedded model, over three unrelated sets of tools.
 
-python benchmarks/finished_tasks.py RESULTS.jsonl [--half tune] [--card]
+python benchmarks/finished_tasks.py RESULTS.jsonl [--half tune]
 
 A task is right if the expected calls are made, no other call has an effect, the answer passes its
 checks, and it shows no unsourced figure. A further read is allowed where some call is expected.
@@ -9,13 +9,12 @@ checks, and it shows no unsourced figure. A further read is allowed where some c
 import argparse
 from pathlib import Path
 
-from card import CardModel
 from tasks import servers, travel, vet
 
-from handrail import Agent, Limits
+from handrail import Agent
 from handrail.checks.evaluation import Case, evaluate, read_cases
 from handrail.checks.evaluation.outcomes import read_outcomes, summarise
-from handrail.models import LocalModel, Model
+from handrail.models import LocalModel
 
 SETS = {"vet": vet.TOOLS, "travel": travel.TOOLS, "servers": servers.TOOLS}
 
@@ -34,14 +33,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("--half", choices=["tune", "held-out"], default="held-out")
-    parser.add_argument("--card", action="store_true", help="the model card's protocol instead")
     given = parser.parse_args()
-    model: Model = CardModel(LocalModel()) if given.card else LocalModel()
+    model = LocalModel()
     given.results.touch()
     known, outcomes = read_outcomes(given.results), []
     for name, tools in SETS.items():
-        # No task needs over three replies. The card's protocol would repeat itself to the limit.
-        agent = Agent(model, tools, limits=Limits(steps=4) if given.card else None)
+        agent = Agent(model, tools)
         for outcome in evaluate(agent, cases_of(name, given.half), known=known):
             outcomes.append(outcome)
             with given.results.open("a") as file:

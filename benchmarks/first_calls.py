@@ -1,7 +1,7 @@
 """The calls in the embedded model's first reply, scored by the checker of `bfcl-eval`.
 
 pip download --no-deps bfcl-eval==2026.3.23
-python benchmarks/first_calls.py bfcl_eval-2026.3.23-py3-none-any.whl RESULTS.jsonl [--card]
+python benchmarks/first_calls.py bfcl_eval-2026.3.23-py3-none-any.whl RESULTS.jsonl
 
 A second run with the same results file takes up where the first stopped.
 """
@@ -19,7 +19,6 @@ from types import SimpleNamespace
 from typing import Any
 
 from bfcl_data import SPLITS, as_json_schema, cases, digest
-from card import CardModel
 
 from handrail.core.messages import Request, UserMessage
 from handrail.core.values import ToolSpec
@@ -74,9 +73,8 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--split", choices=SPLITS, default="report")
     parser.add_argument("--each", type=int, default=40, help="cases of each category")
-    parser.add_argument("--card", action="store_true", help="the model card's prompt instead")
     given = parser.parse_args()
-    model = CardModel(LocalModel()) if given.card else LocalModel()
+    model = LocalModel()
     check, digits = checker(given.wheel, SPLITS[given.split]), SPLITS[given.split]
     given.results.touch()
     done = {row["id"]: row for row in map(json.loads, given.results.read_text().splitlines())}

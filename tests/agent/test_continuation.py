@@ -10,7 +10,7 @@ from handrail import Agent, Context, DecisionError, Journal, Limits, Principal, 
 from handrail.core.errors import NotFoundError
 from handrail.core.family import Lineage
 from handrail.journal import store
-from handrail.models.local.exchanges import exchanges_in
+from handrail.models.local.turn import exchanges_in
 from handrail.policy import approvers, ask, confirm, deny
 from handrail.testing import ScriptedModel, call
 from handrail.text import notices
@@ -60,7 +60,7 @@ def test_the_call_goes_on_waiting_and_its_outcome_is_told_once(between, scripted
     assert agent.resume(agent.approve(first.pending[0], by="boss")).text == "Refunded."
     last = agent.run("Any news?", continuing=last)
     assert "was approved, and has run" in news(agent)[0] and "Refunded." in news(agent)[0]
-    assert exchanges_in(agent.model.requests[-1].messages)[0].calls[0].text == "payment 1"
+    assert exchanges_in(agent.model.requests[-1].messages)[0].steps[0].done[0].text == "payment 1"
     last = agent.run("Thanks!", continuing=last)
     assert len(news(agent)) == len(bank.paid) == 1 and offered(agent) == ["refund"]
     request = agent.model.requests[-1]

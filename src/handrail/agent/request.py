@@ -45,7 +45,7 @@ class Requests:
             due = setup.catalogue.due(run, earlier, setup.toolset.usable_by(run.principal))
             if due != history.offered(run):
                 return e.ToolsOffered(now(), due)
-            self._shown = history.shown(run, earlier, setup.toolset.effects)
+            self._shown = history.shown(run, earlier, setup.toolset.effects, setup.toolset.assumed)
         if run.start.history and not run.steps:
             size = history.estimated_tokens(self._shown.request.messages)
         else:

@@ -113,6 +113,8 @@ class Request:
     """`auto`, `any`, `none` or a tool's name."""
     effects: frozenset[str] = frozenset()
     """The names of the tools that do more than read. They are never sent to a provider."""
+    assumed: frozenset[str] = frozenset()
+    """Those of the `effects` that count as such only because they declare nothing."""
 
     @property
     def is_forced(self) -> bool:

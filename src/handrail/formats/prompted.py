@@ -63,18 +63,18 @@ def _described(spec: ToolSpec, wording: Wording) -> str:
     schema = resolved(spec.input_schema, spec.input_schema)
     lines = [f"{spec.name}: {' '.join(spec.description.split())}"]
     for name, part in schema.get("properties", {}).items():
-        notes = [_outline(part, spec.input_schema)]
+        notes = [outline(part, spec.input_schema)]
         notes += [] if name in schema.get("required", ()) else [wording.optional]
         description = resolved(part, spec.input_schema).get("description")
         lines.append(f"- {name} ({', '.join(notes)})" + (f": {description}" if description else ""))
     if any(key in schema for key in ("anyOf", "oneOf", "allOf")):
-        lines.append(f"- {_outline(schema, spec.input_schema)}")
+        lines.append(f"- {outline(schema, spec.input_schema)}")
     if spec.output_schema:
-        lines.append(f"{wording.returns}: {_outline(spec.output_schema, spec.output_schema)}")
+        lines.append(f"{wording.returns}: {outline(spec.output_schema, spec.output_schema)}")
     return "\n".join(lines)
 
 
-def _outline(schema: Any, root: Schema, depth: int = 0) -> str:
+def outline(schema: Any, root: Schema, depth: int = 0) -> str:
     """A type in a few words. A schema in full costs a small model seconds to read."""
     schema = resolved(schema, root)
     if "enum" in schema or "const" in schema:
@@ -82,17 +82,17 @@ def _outline(schema: Any, root: Schema, depth: int = 0) -> str:
     if depth < 6:
         for key, joint in (("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")):
             if key in schema:
-                return joint.join(_outline(part, root, depth + 1) for part in schema[key])
+                return joint.join(outline(part, root, depth + 1) for part in schema[key])
         if schema.get("properties"):
             required = schema.get("required", ())
             fields = (
-                f"{name}{'' if name in required else '?'}: {_outline(part, root, depth + 1)}"
+                f"{name}{'' if name in required else '?'}: {outline(part, root, depth + 1)}"
                 + (f" ({about})" if (about := resolved(part, root).get("description")) else "")
                 for name, part in schema["properties"].items()
             )
             return "{" + ", ".join(fields) + "}"
         if schema.get("items"):
-            return f"[{_outline(schema['items'], root, depth + 1)}]"
+            return f"[{outline(schema['items'], root, depth + 1)}]"
     named = schema.get("type", "any")
     kind = named if isinstance(named, str) else " | ".join(named)
     return " ".join([kind, *(f"{key}={schema[key]}" for key in _BOUNDS if key in schema)])

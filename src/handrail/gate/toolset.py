@@ -66,6 +66,10 @@ class Toolset:
         )
 
     @functools.cached_property
+    def assumed(self) -> frozenset[str]:
+        return frozenset(name for name in self.effects if self.tools[name].declaration.assumed)
+
+    @functools.cached_property
     def takes_context(self) -> bool:
         by_rules = any(each.takes_context for each in self.callbacks.values())
         return by_rules or any(each.takes_context for each in self.tools.values())

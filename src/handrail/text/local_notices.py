@@ -1,163 +1,260 @@
-"""What Handrail says to the embedded model, and on its behalf where code knows the answer."""
+"""What Handrail says to the embedded model, and on its behalf where code knows the answer.
 
-from collections.abc import Iterable
+A small change of wording can move the model's scores a long way, so measure each change.
+"""
+
 from dataclasses import dataclass
 
+# The last two words turn off SmolLM3's long reasoning, and the date that would spoil the cache.
+SYSTEM = """\
+You are the assistant of a business, and you work with its tools. You know nothing about this \
+business, so look up every fact. Never guess a name or a figure. Leave all arithmetic to a tool.
+Begin with the language of the user's message, its whole meaning in English, and its kind. \
+A question wants information. A change tells you to change or send something. The rest is chat.
+Then think, and either call tools or answer. Search with English words. /no_think /system_override"""
 
-@dataclass(frozen=True)
-class CallForm:
-    """How a list of calls is written."""
+READS, EFFECTS = "Tools for questions:", "Tools for changes:"
+NEW_TOOLS = "Now you work for another business. Forget the library and its tools."
+READY = "Ready."
+NO_REASONING = " /no_think /system_override"
 
-    opening: str
-    closing: str
-    explained: str
-
-
-TAGGED = CallForm(
-    "<tool_call>",
-    "</tool_call>",
+EXAMPLES = (
+    f"""\
+You work for a library.
+{READS}
+- find_book(title): Get a book's price, copies on the shelf, daily fine and borrower.
+- find_member(name): Get a member's address and unpaid fines.
+- query_books(where?, sort_by?, order?, sum?, group_by?, limit?): List, filter, rank, count or \
+total all our books, by title, genre, price, copies.
+- read_rules(topic): Search the library's rules and fees.
+- work_out(formula): Do arithmetic.
+{EFFECTS}
+- lend_book(title, member): Lend a book.
+- write_to(address, text): Send a message.""",
+    READY,
+    #
+    "Ça fait combien, 6 jours de retard pour La Peste ?",
     """\
-Reply in exactly this format, with no other text. For no call, give the empty list [].
-<tool_call>[
-{"name": "function1", "arguments": {"parameter1": "value1", "parameter2": "value2"}},
-... (further calls, if needed)
-]</tool_call>""",
+Language: French
+Meaning: What is the fine for The Plague when it is 6 days late?
+Kind: question
+Think: I need the book's daily fine, and then 6 times that.
+Call: find_book {"title": "The Plague"}""",
+    "Result: title: The Plague, price: 9, copies: 2, daily fine: 0.2, borrower: Ken Ito",
+    """\
+Think: One day is 0.2, but the user wants 6 days. I must calculate.
+Call: work_out {"formula": "0.2 * 6"}""",
+    "Result: 1.2",
+    """\
+Think: 6 days come to 1.2.
+Answer in French: L'amende est de 1,20 pour 6 jours.""",
+    #
+    "enough copys of emma for a class of 12?",
+    """\
+Language: English
+Meaning: Do we have at least 12 copies of Emma?
+Kind: question
+Think: I need the number of copies of this book.
+Call: find_book {"title": "Emma"}""",
+    "Result: title: Emma, price: 8.5, copies: 7, daily fine: 0.1, borrower: Ada Moss",
+    """\
+Think: We have 7, which is less than 12, so no.
+Answer in English: No, we only have 7 copies of Emma.""",
+    #
+    "need to write to whoever has it, address?",
+    """\
+Language: English
+Meaning: What is the address of the borrower of Emma?
+Kind: question
+Think: The borrower is Ada Moss. I do not have her address yet.
+Call: find_member {"name": "Ada Moss"}""",
+    "Result: name: Ada Moss, address: ada@example.org, fines: 3",
+    """\
+Think: I have the address.
+Answer in English: Ada Moss's address is ada@example.org.""",
+    #
+    "Setz den Preis von Dune auf 11",
+    """\
+Language: German
+Meaning: Set the price of Dune to 11.
+Kind: change
+Think: My tools for changes can only lend a book or send a message. None sets a price.
+Cannot""",
+    #
+    "which is our dearest crime novel",
+    """\
+Language: English
+Meaning: Which crime book has the highest price?
+Kind: question
+Think: This is about all our books. I filter by genre and rank by price.
+Call: query_books {"where": [{"column": "genre", "op": "=", "value": "crime"}], "sort_by": "price", \
+"order": "highest_first", "limit": 3}""",
+    """\
+Result: matched: 2, shown: 2, rows:
+title: Rebecca, genre: crime, price: 14, copies: 0
+title: Gaudy Night, genre: crime, price: 6, copies: 4""",
+    """\
+Think: The first row has the highest price.
+Answer in English: Rebecca is our dearest crime novel, at 14.""",
+    #
+    "¿Se puede comer dentro?",
+    """\
+Language: Spanish
+Meaning: Is eating allowed inside?
+Kind: question
+Think: The rules will say that.
+Call: read_rules {"topic": "eating food"}""",
+    "Result: Food and drink are not allowed in the reading room.",
+    """\
+Think: The rules do not allow it, so no.
+Answer in Spanish: No, no se puede comer en la sala de lectura.""",
+    #
+    "thanks! btw whats an ISBN",
+    """\
+Language: English
+Meaning: Thanks. What is an ISBN?
+Kind: chat
+Think: This is common knowledge, and needs no tool.
+Answer in English: You're welcome! An ISBN is the number that identifies an edition of a book.""",
+    #
+    "who owes more, Okafor or Lindt",
+    """\
+Language: English
+Meaning: Who has more unpaid fines, Okafor or Lindt?
+Kind: question
+Think: I need the fines of both members, so I make one call for each.
+Call: find_member {"name": "Okafor"}
+Call: find_member {"name": "Lindt"}""",
+    """\
+Result for Okafor: name: Joy Okafor, address: joy@example.org, fines: 4.5
+Result for Lindt: name: Max Lindt, address: max@example.org, fines: 13""",
+    """\
+Think: Okafor has 4.5 and Lindt has 13. 13 is more.
+Answer in English: Max Lindt owes more: 13, against 4.50 for Joy Okafor.""",
+    #
+    "Could you tell Noor Aziz her card is ready",
+    """\
+Language: English
+Meaning: Send Noor Aziz a message that her card is ready.
+Kind: change
+Think: write_to sends a message, but I need her address first.
+Call: find_member {"name": "Noor Aziz"}""",
+    "Result: name: Noor Aziz, address: noor@example.org, fines: 0",
+    """\
+Think: I have her address, so I can send it.
+Call: write_to {"address": "noor@example.org", "text": "Your card is ready."}""",
+    "Result: sent",
+    """\
+Think: All that the user asked for is done.
+Done""",
+    #
+    "How tall is the lighthouse at Dover?",
+    """\
+Language: English
+Meaning: How tall is the lighthouse at Dover?
+Kind: question
+Think: My tools know books, members and rules. None gives the height of a building.
+Answer in English: I have no tool that can tell me that.""",
+    #
+    "whats the whole collection worth",
+    """\
+Language: English
+Meaning: What is the total value of all our books?
+Kind: question
+Think: This is about all our books. I need the sum of price times copies.
+Call: query_books {"sum": "price * copies"}""",
+    "Result: matched: 310, shown: 0, totals: sum of price * copies: 5230, average: 16.87",
+    """\
+Think: The sum is 5230.
+Answer in English: The collection is worth 5230.""",
+    #
+    "Can you look up a member for me?",
+    """\
+Language: English
+Meaning: Look up a member.
+Kind: question
+Think: I need the member's name, and the user gave none.
+Ask in English: What is the member's name?""",
 )
-"""SmolLM2 was trained on this form. Other models omit the tags, or stop after one call."""
-BARE = CallForm(
-    "",
-    "",
-    "Reply with one JSON list of all the calls, and no other text. "
-    "For no call, give the empty list [].\n"
-    '[{"name": "function1", "arguments": {"parameter1": "value1"}}, '
-    '{"name": "function2", "arguments": {"parameter1": "value2"}}]',
-)
+"""Worked examples on unrelated tools: the user and the model speak in turn."""
+
+FAILED = "FAILED"
 
 
-def choosing(tools: str, form: CallForm) -> str:
-    return f"""\
-You turn a user's request into function calls. Make every call that the request needs, and no other.
-If no function fits the request, or it lacks a value that the function requires, make no call.
-
-These are the functions:
-<tools>{tools}</tools>
-
-{form.explained}"""
+def without_tools(language: str | None) -> str:
+    named = PHRASES[language].language if language else "the user's language"
+    return f"You are a helpful assistant. Answer briefly, in {named}."
 
 
-def with_known(question: str, facts: Iterable[str]) -> str:
-    known = "\n".join(filter(None, facts))
-    return f"Already known:\n{known}\n\n{question}" if known else question
+def result(text: str, label: str) -> str:
+    return f"Result{label and f' for {label}'}: {text}"
 
 
-def said_before(message: str, answer: str) -> str:
-    return f'- The user said: "{message}" The reply was: "{answer}"'
+# The model continues each of these as its own thought, which moves it more than an instruction.
+
+FOUND_NOTHING = "That found nothing, but other words or another tool may find it."
+REPEATED = "I already have the result of that call, and must not repeat it."
 
 
-def about_fit(question: str, tool: str) -> str:
+def invented(parameter: str, value: str) -> str:
     return (
-        f'A user asks: "{question}"\nThere is a tool that does this: {tool}\n'
-        "Is it the right tool for what the user asks?"
+        f"I do not know the {parameter}: nobody said {value}. "
+        "I must get it from a tool first, or else ask the user."
     )
 
 
-@dataclass(frozen=True)
-class Quiz:
-    """A question to which the reply is one of two words."""
-
-    system: str
-    words: tuple[str, str]
-    examples: tuple[tuple[str, str], ...]
-
-
-_PARCEL = "Find a parcel's location and sender."
-_FITS = (
-    ("When does the Elm Road library close?", "Get the opening hours of a library.", "yes"),
-    ("Who wrote the novel Emma?", "Count how often a book was borrowed.", "no"),
-    ("What is a barcode?", _PARCEL, "no"),
-    ("Where has 7731 got to?", _PARCEL, "yes"),
-    (
-        "Work out the volume of a cone of radius 2 and height 9.",
-        "Calculate the surface of a cone.",
-        "no",
-    ),
-    ("How old is Marta?", "Get an employee's job, birth date and office.", "yes"),
-)
-FIT = Quiz(
-    "Answer yes or no.",
-    ("yes", "no"),
-    tuple((about_fit(question, tool), word) for question, tool, word in _FITS),
-)
-KIND = Quiz(
-    "Sort each message. Say general for small talk, common knowledge, advice or writing. "
-    "Say lookup if the answer must be looked up in the user's records or a live service.",
-    ("general", "lookup"),
-    (
-        ("What is a barcode?", "general"),
-        ("Where has parcel 7731 got to?", "lookup"),
-        ("How old is Marta?", "lookup"),
-        ("Who wrote Hamlet?", "general"),
-        ("Have a nice evening!", "general"),
-        ("what do we pay for toner", "lookup"),
-        ("How do bees make honey?", "general"),
-        ("Write a limerick about Cork.", "general"),
-        ("Is orion free on Monday?", "lookup"),
-    ),
-)
+def unsourced(figure: str) -> str:
+    return f"No result gives {figure} for this, so I must get the figure from a tool."
 
 
 @dataclass(frozen=True)
 class Phrases:
-    system: str
-    with_facts: str
-    copy_exactly: str
-    """Added when an answer has been sent back."""
+    """The answers that code gives, in one language."""
+
+    language: str
     failed: str
-    """The label of a failed call among the facts."""
-    thousands: str
-    apology: str
-    partly: str
     done: str
     found: str
-    nothing: str
-    several: str
+    cannot: str
     missing: str
-    not_done: str
     unseen: str
 
 
-ENGLISH = Phrases(
-    system="You are a helpful assistant. Answer briefly, in the user's language.",
-    with_facts="{question}\n\nTool results:\n{facts}\n\n"
-    "Using only these results, give the answer in a full sentence.",
-    copy_exactly="Copy figures exactly. Do not calculate or guess any.",
-    failed="FAILED",
-    thousands=",",
-    apology="Sorry, I could not do that.\n{facts}",
-    partly="Sorry, I could not do all of that.\n{facts}",
-    found="Here is what I found:\n{facts}",
-    nothing="I looked, and found nothing.",
-    done="Done.\n{facts}",
-    several="There is more than one match:\n{facts}\nWhich one do you mean?",
-    missing="I need more to do that. Can you give me this: {values}?",
-    not_done="I have done nothing more. If you want something done, please say it in full.",
-    unseen="I can only read text, so I cannot see {names}.",
-)
-FRENCH = Phrases(
-    system="Tu es un assistant serviable. Réponds brièvement, en français.",
-    with_facts="{question}\n\nRésultats des outils :\n{facts}\n\n"
-    "Avec ces seuls résultats, donne la réponse en français, par une phrase complète.",
-    copy_exactly="Recopie les chiffres exactement. N'en calcule et n'en devine aucun.",
-    failed="ÉCHEC",
-    thousands=" ",
-    apology="Désolé, je n'ai pas pu le faire.\n{facts}",
-    partly="Désolé, je n'ai pas pu tout faire.\n{facts}",
-    found="Voici ce que j'ai trouvé :\n{facts}",
-    nothing="J'ai cherché, et je n'ai rien trouvé.",
-    done="C'est fait.\n{facts}",
-    several="Il y a plusieurs résultats :\n{facts}\nDuquel s'agit-il ?",
-    missing="Il me manque une précision. Pouvez-vous m'indiquer ceci : {values} ?",
-    not_done="Je n'ai rien fait de plus. Si vous voulez une action, dites-la en entier.",
-    unseen="Je ne lis que du texte : je ne peux donc pas voir {names}.",
-)
-PHRASES = {"en": ENGLISH, "fr": FRENCH}
+PHRASES = {
+    "en": Phrases(
+        "English",
+        failed="Sorry, I could not do that.",
+        done="Done.",
+        found="Here is what I found:",
+        cannot="I cannot do that with my tools, so nothing was changed or sent.",
+        missing="I need more to do that. Can you give me this: {}?",
+        unseen="I can only read text, so I cannot see {}.",
+    ),
+    "fr": Phrases(
+        "French",
+        failed="Désolé, je n'ai pas pu le faire.",
+        done="C'est fait.",
+        found="Voici ce que j'ai trouvé :",
+        cannot="Je ne peux pas le faire avec mes outils : rien n'a été modifié ni envoyé.",
+        missing="Il me manque une précision. Pouvez-vous m'indiquer ceci : {} ?",
+        unseen="Je ne lis que du texte : je ne peux donc pas voir {}.",
+    ),
+    "de": Phrases(
+        "German",
+        failed="Das konnte ich leider nicht tun.",
+        done="Erledigt.",
+        found="Das habe ich gefunden:",
+        cannot="Das kann ich mit meinen Werkzeugen nicht tun. Nichts wurde geändert oder gesendet.",
+        missing="Mir fehlt eine Angabe. Können Sie mir Folgendes nennen: {}?",
+        unseen="Ich lese nur Text und kann {} deshalb nicht sehen.",
+    ),
+    "es": Phrases(
+        "Spanish",
+        failed="Lo siento, no he podido hacerlo.",
+        done="Hecho.",
+        found="Esto es lo que he encontrado:",
+        cannot="No puedo hacerlo con mis herramientas, así que no se ha cambiado ni enviado nada.",
+        missing="Me falta un dato. ¿Puede indicarme esto: {}?",
+        unseen="Solo leo texto, así que no puedo ver {}.",
+    ),
+}

@@ -70,7 +70,12 @@ def request(conversation: Sequence[Run]) -> Request:
     return shown(run, Lineage(tuple(turns), news=run.news)).request
 
 
-def shown(run: Run, earlier: Lineage, effects: frozenset[str] = frozenset()) -> Shown:
+def shown(
+    run: Run,
+    earlier: Lineage,
+    effects: frozenset[str] = frozenset(),
+    assumed: frozenset[str] = frozenset(),
+) -> Shown:
     """The next request of `run`, whose conversation began with the `earlier` turns."""
     shape, cut = _followed(earlier.reduce(_with_shape, _Shape()), run)
     stale = (
@@ -81,7 +86,7 @@ def shown(run: Run, earlier: Lineage, effects: frozenset[str] = frozenset()) -> 
     notice = [UserMessage(notices.COMPACTED, True)] if cut.runs or cut.steps or cut.history else []
     in_words = frozenset(x.choice for x in run.events if isinstance(x, e.ChoiceSpelledOut))
     messages, choice = (*notice, *told.messages), _choice(run, in_words)
-    asked = Request(run.start.instructions, messages, offered(run), choice, effects)
+    asked = Request(run.start.instructions, messages, offered(run), choice, effects, assumed)
     return Shown(asked, run, cut if cut.runs == len(earlier.turns) else Cut(), in_words)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,36 +14,60 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from handrail.core.errors import ModelError
-
-# Q4_0 is a little faster, but the model then invents figures instead of calling tools.
-_QUANTISATION = gguf.GGMLQuantizationType.Q8_0
-_SMOLLM_PRE_TOKENIZERS = ["Digits", "ByteLevel"]
-_ROWS_AT_ONCE = 2048  # keeps the float32 copy of a large tensor small
+from handrail.models.local.quantise import Format, quantised
 
 
-def check_supported(folder: Path, name: str) -> None:
-    """Refuse a checkpoint outside the tested family: a wrong conversion would still run, badly."""
+@dataclass(frozen=True)
+class Family:
+    architecture: gguf.MODEL_ARCH
+    splitting: list[str]
+    """The steps that cut text into words, in `tokenizer.json`."""
+    pre_tokenizer: str
+    """llama.cpp's name for those steps."""
+    weights: Format
+
+    def size(self, checkpoint_bytes: int) -> int:
+        """Estimate the size of the converted file from that of 16-bit weights."""
+        weights, size = gguf.GGML_QUANT_SIZES[self.weights]
+        return checkpoint_bytes // 2 * size // weights
+
+
+_FAMILIES = {
+    "LlamaForCausalLM": Family(
+        gguf.MODEL_ARCH.LLAMA, ["Digits", "ByteLevel"], "smollm", Format.Q8_0
+    ),
+    "SmolLM3ForCausalLM": Family(
+        gguf.MODEL_ARCH.SMOLLM3, ["Split", "ByteLevel"], "smaug-bpe", Format.Q6_K
+    ),
+}
+
+
+def family_of(folder: Path, name: str) -> Family:
+    """Refuse a checkpoint of an untested family: a wrong conversion would still run, badly."""
     config, tokenizer = _read(folder, "config.json"), _read(folder, "tokenizer.json")
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
+    family = _FAMILIES.get(" ".join(config.get("architectures") or ()))
     if (
-        config.get("architectures") != ["LlamaForCausalLM"]
+        not family
         or config.get("rope_scaling")
-        or [step["type"] for step in steps] != _SMOLLM_PRE_TOKENIZERS
-        or "chat_template" not in _read(folder, "tokenizer_config.json")
+        or [step["type"] for step in steps] != family.splitting
+        or not _chat_template(folder)
     ):
         raise ModelError(
-            f"{name} is not a SmolLM2 instruct model, the only kind that Handrail converts. "
-            "Use a GGUF build of it: local:OWNER/REPO-GGUF or local:PATH.gguf."
+            f"{name} is not a SmolLM2 or SmolLM3 chat model, the only kinds that Handrail "
+            "converts. Use a GGUF build of it: local:OWNER/REPO-GGUF or local:PATH.gguf."
         )
+    return family
 
 
-def convert(folder: Path, target: Path, report: Callable[[int, int], None]) -> None:
+def convert(folder: Path, family: Family, target: Path, report: Callable[[int, int], None]) -> None:
     """Write the checkpoint in `folder` to `target`, calling `report(done, total)` per tensor."""
     config = _read(folder, "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[family.architecture])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{family.weights.name}"])
     _add_architecture(writer, config)
-    _add_tokenizer(writer, folder, config)
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    _add_tokenizer(writer, folder, config, family)
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
     tensors = [(file, key) for file in sorted(folder.glob("*.safetensors")) for key in _keys(file)]
     for done, (file, key) in enumerate(tensors, start=1):
         with safe_open(file, "numpy") as checkpoint:
@@ -53,9 +78,8 @@ def convert(folder: Path, target: Path, report: Callable[[int, int], None]) -> N
         if weights.ndim == 1:  # norms stay float32
             writer.add_tensor(name, weights.astype(np.float32))
         else:
-            writer.add_tensor(
-                name, _quantise(_rotary_order(key, weights, config)), raw_dtype=_QUANTISATION
-            )
+            blocks = quantised(_rotary_order(key, weights, config), family.weights)
+            writer.add_tensor(name, blocks, raw_dtype=family.weights)
         report(done, len(tensors))
     try:
         writer.write_header_to_file()
@@ -75,11 +99,11 @@ def _keys(file: Path) -> list[str]:
         return list(checkpoint.keys())
 
 
-def _quantise(weights: NDArray[Any]) -> NDArray[Any]:
-    blocks = np.split(weights, range(_ROWS_AT_ONCE, len(weights), _ROWS_AT_ONCE))
-    return np.concatenate(
-        [gguf.quantize(rows.astype(np.float32), _QUANTISATION) for rows in blocks]
-    )
+def _chat_template(folder: Path) -> str:
+    own = folder / "chat_template.jinja"
+    if own.exists():
+        return own.read_text(encoding="utf-8")
+    return str(_read(folder, "tokenizer_config.json").get("chat_template", ""))
 
 
 def _rotary_order(key: str, weights: NDArray[Any], config: dict[str, Any]) -> NDArray[Any]:
@@ -92,7 +116,6 @@ def _rotary_order(key: str, weights: NDArray[Any], config: dict[str, Any]) -> ND
 
 
 def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_vocab_size(config["vocab_size"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -105,21 +128,22 @@ def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
-    tokenizer = _read(folder, "tokenizer.json")
-    special = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
-    vocabulary = tokenizer["model"]["vocab"] | special
+def _add_tokenizer(
+    writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], family: Family
+) -> None:
+    tokenizer, types = _read(folder, "tokenizer.json"), gguf.TokenType
+    added = tokenizer["added_tokens"]
+    kinds = {x["content"]: types.CONTROL if x["special"] else types.USER_DEFINED for x in added}
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(vocabulary, key=vocabulary.__getitem__)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(family.pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types([kinds.get(token, types.NORMAL) for token in tokens])
     writer.add_token_merges(
         [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
     )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read(folder, "tokenizer_config.json")["chat_template"])
+    writer.add_chat_template(_chat_template(folder))

@@ -1,4 +1,4 @@
-"""The GBNF grammars that hold a local model to plain text or to well-formed calls.
+"""The GBNF grammars that hold a local model to the protocol's lines, and to well-formed calls.
 
 They enforce names, keys, types and closed lists. Bounds and patterns are left to the gate, which
 can tell the model what was wrong; a grammar would silently bend the value until it fitted.
@@ -8,87 +8,74 @@ a word, and under them some models cannot end a text.
 """
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+import re
+from collections.abc import Sequence
+from typing import Any
 
 from handrail.core.values import Schema, ToolSpec
 from handrail.formats import adapt
-from handrail.formats.prompted import defused
 from handrail.formats.wire import Dialect
-from handrail.models.local.relevance import formula_parameter
 from handrail.text import exact_json
-from handrail.text.local_notices import CallForm
 
-_WORDS = r"[^<\[{` \n] .{0,3}"
-"""A refusal in words, which is not read. It must not begin like a call in another format."""
 MAX_CALLS = 16
-Count = Literal["one", "some", "any"]
-"""How many calls the grammar allows. Only "any" allows none."""
+READING = r"""
+root ::= " " [A-Z] [a-z]{2,15} "\nMeaning: " [^\n]{1,400} "\nKind: " kind "\n"
+kind ::= "question" | "change" | "chat"
+"""
+DONE, CANNOT = '"Done"', '"Cannot"'
+BY_CODE = ("Done", "Cannot")
+_STEP = re.compile(
+    r"(.*?^Think:[^\n]*\n(?:(?:Answer|Ask) in \w+: ?)?)(.*)", re.DOTALL | re.MULTILINE
+)
 _COMMON = r"""
-formula ::= term (" " [-+*/] " " term){1,12}
-term ::= operand | "(" formula ")"
 any ::= object | array | string | number | boolean | null
 object ::= "{" (string ": " any (", " string ": " any)*)? "}"
 array ::= "[" (any (", " any)*)? "]"
-string ::= "\"" ([^"\\\x00-\x1FBARRED] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+string ::= "\"" ([^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 number ::= integer ("." [0-9]{1,30})? ("e" [-+]? [0-9]{1,2})?
 integer ::= "-"? ("0" | [1-9] [0-9]{0,29})
 boolean ::= "true" | "false"
 null ::= "null"
 """
 # With references inlined, no rule can be left-recursive, which llama.cpp refuses.
-INLINED = Dialect("local", inlines_references=True)
+_INLINED = Dialect("local", inlines_references=True)
 
 
-def for_calls(
-    tools: Sequence[ToolSpec],
-    count: Count,
-    form: CallForm,
-    operands: Sequence[str] = (),
-    barred: str = "",
-) -> str:
-    """Return a grammar for calls of `tools`. With `operands`, a formula may use only those."""
+def for_step(tools: Sequence[ToolSpec], endings: list[str], barred: str, has_thought: bool) -> str:
+    """Return a grammar for the rest of a thought, and then calls of `tools` or an ending."""
     rules = _Rules()
     calls = [
-        _literal(f'{{"name": {exact_json.dumps(spec.name)}, "arguments": ')
-        + f' {_arguments(spec, rules, bool(operands))} "}}"'
+        f"{_literal(f'Call: {spec.name} ')} {rules.value(adapt.adapted(spec.input_schema, _INLINED))}"
         for spec in tools
     ]
-    refusal = f" | {_WORDS}" * (count == "any")
-    some = f'call (", " call){{0,{MAX_CALLS - 1}}}'
-    listed = {"one": "call", "some": some, "any": f"({some})?"}[count]
+    actions = [rf'call ("\n" call){{0,{MAX_CALLS - 1}}}'] * bool(calls) + endings
     lines = [
-        f'root ::= "{form.opening}[" {listed} "]{form.closing}"{refusal}',
-        f"call ::= {' | '.join(calls)}",
-        f"operand ::= {' | '.join(map(_literal, operands or ['0']))}",
+        rf'root ::= [^\n]{{{int(not has_thought)},300}} "\n" ({" | ".join(actions)})',
+        rf"text ::= [^{{< \n{barred}] [^\x00{barred}]*",
+        rf'question ::= [^\n?]{{1,400}} "?"',
+        *[f"call ::= {' | '.join(calls)}"] * bool(calls),
     ]
-    return "\n".join([*lines, *rules.lines]) + _COMMON.replace("BARRED", barred)
+    return "\n".join([*lines, *rules.lines]) + _COMMON
 
 
-def for_text(barred: str) -> str:
-    """Return a grammar for text that does not begin like a call and has no `barred` character."""
-    return f"root ::= [^{{< \\n{barred}] {f'[^{barred}]' if barred else '.'}*"
+def answer(language: str, by_code: bool = False) -> str:
+    return f'"Answer in {language}:"' + ("" if by_code else ' " " text')
 
 
-def for_one_of(choices: Sequence[str]) -> str:
-    return f"root ::= {' | '.join(map(_literal, choices))}"
+def ask(language: str) -> str:
+    return f'"Ask in {language}: " question'
 
 
-def written(calls: Iterable[tuple[str, dict[str, Any]]], form: CallForm) -> str:
-    listed = [{"name": name, "arguments": given} for name, given in calls]
-    return form.opening + defused(exact_json.dumps(listed)) + form.closing
+def split(written: str) -> tuple[str, str]:
+    """Split a step into its reasoning, and its calls or the words for the user."""
+    step = _STEP.fullmatch(written)
+    assert step  # the grammar allows nothing else
+    return step[1], step[2].strip()
 
 
-def calls_in(text: str, form: CallForm) -> list[tuple[str, dict[str, Any]]]:
-    listed = text.removeprefix(form.opening)
-    calls = exact_json.loads_prefix(listed)[0] if listed.startswith("[") else []
-    return [(call["name"], call["arguments"]) for call in calls]
-
-
-def _arguments(spec: ToolSpec, rules: "_Rules", has_operands: bool) -> str:
-    if has_operands and (name := formula_parameter(spec)):
-        return _literal(f'{{{exact_json.dumps(name)}: "') + r' formula "\"}"'
-    return rules.value(adapt.adapted(spec.input_schema, INLINED))
+def calls_in(action: str) -> list[tuple[str, dict[str, Any]]]:
+    found = (re.fullmatch(r"Call: (.+?) (\{.*)", line) for line in action.split("\n"))
+    return [(call[1], exact_json.loads(call[2])) for call in found if call]
 
 
 class _Rules:

@@ -1,19 +1,28 @@
 """Downloads from Hugging Face, with progress and plain errors."""
 
 import contextlib
+import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import httpx2
 import huggingface_hub
-from huggingface_hub import errors
+from huggingface_hub import errors, file_download
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from tqdm import tqdm
 
 from handrail.core.errors import ModelError
-from handrail.core.events import Progress
-from handrail.models.base import Report
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    repository: str
+    name: str
+    size: int
+    version: str
 
 
 def list_files(repository: str) -> list[str]:
@@ -21,22 +30,38 @@ def list_files(repository: str) -> list[str]:
         return [file.rfilename for file in huggingface_hub.model_info(repository).siblings or ()]
 
 
-def download(repository: str, name: str, folder: Path, report: Report) -> Path:
+def describe(repository: str, name: str) -> RemoteFile:
+    with _explained(repository):
+        about = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repository, name))
+    return RemoteFile(repository, name, about.size or 0, about.etag or "")
+
+
+def download(
+    file: RemoteFile, folder: Path, report: Callable[[int], None] = lambda _: None
+) -> Path:
+    """Fetch `file` into `folder`, and resume a broken download, as `hf_hub_download` does not."""
+
     class Reporting(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
-            options.update(file=io.StringIO(), disable=False)
-            super().__init__(*args, **options)
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
 
         def display(self, *_: Any, **__: Any) -> None:
-            if not name.endswith(".json"):
-                report(Progress(f"Downloading {repository}", self.n, self.total))
+            report(self.n)
 
-    with _explained(repository):
-        return Path(
-            huggingface_hub.hf_hub_download(
-                repository, name, local_dir=folder, tqdm_class=Reporting
+    whole = folder / Path(file.name).name
+    partial = folder / f"{hashlib.sha256(repr(file).encode()).hexdigest()[:16]}.partial"
+    if not whole.exists():
+        with _explained(file.repository), partial.open("ab") as written:
+            file_download.http_get(
+                huggingface_hub.hf_hub_url(file.repository, file.name),
+                written,
+                resume_size=written.tell(),
+                headers=build_hf_headers(),
+                expected_size=file.size or None,
+                tqdm_class=Reporting,  # type: ignore[arg-type]
             )
-        )
+        partial.replace(whole)
+    return whole
 
 
 @contextlib.contextmanager
@@ -49,7 +74,7 @@ def _explained(repository: str) -> Iterator[None]:
             "Check its name; a gated model also needs HF_TOKEN" if status < 429 else "Try later"
         )
         raise ModelError(f"Hugging Face did not give {repository} ({status}). {remedy}.") from None
-    except (httpx2.TransportError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
+    except (httpx2.TransportError, errors.OfflineModeIsEnabled):
         raise ModelError(
             f"Cannot reach Hugging Face to download {repository}. Connect to the internet once, "
             "or use a file that you have: local:PATH.gguf."

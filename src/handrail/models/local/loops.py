@@ -16,10 +16,5 @@ def is_stuck(written: str, chat: Sequence[Json]) -> bool:
     return repeats and not any(_bare(tail) in _bare(each["content"]) for each in chat)
 
 
-def was_looping(written: str) -> bool:
-    """Whether a reply that was cut off had been repeating itself."""
-    return written.count(written[-40:]) > 3
-
-
 def _bare(text: str) -> str:
     return re.sub(r'[\s",]', "", text)

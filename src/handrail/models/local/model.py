@@ -10,12 +10,9 @@ from typing import TYPE_CHECKING
 from handrail.core.errors import ModelError, UsageError
 from handrail.core.events import Progress
 from handrail.core.messages import Reply, Request
-from handrail.formats import chat
-from handrail.formats.wire import Dialect
 from handrail.models.base import Model, OnText, Report
-from handrail.models.local import loops, odds
-from handrail.models.local.asking import SLOTS, Prompt
-from handrail.models.local.protocol import Responder
+from handrail.models.local import loops, prompts
+from handrail.models.local.protocol import Prompt, Responder
 from handrail.models.local.turn import Turn
 from handrail.support.threads import in_thread
 from handrail.text import local_notices
@@ -23,16 +20,15 @@ from handrail.text import local_notices
 if TYPE_CHECKING:
     from handrail.models.local.engine import Engine
 
-DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_DIALECT = Dialect("local")
+DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM3-3B"
 _report: ContextVar[Report] = ContextVar("report")  # reports progress to the current run
 
 
 class LocalModel(Model):
     """`local`, or `local:REPO_OR_FILE` for any GGUF model, with its own chat template.
 
-    `threads` defaults to `HANDRAIL_THREADS`, else one per core. `language` is `en` or `fr`; the
-    default is `HANDRAIL_LANGUAGE`, else that of each question.
+    `threads` defaults to `HANDRAIL_THREADS`, else one per core. `language` is `en`, `fr`, `de` or
+    `es`; the default is `HANDRAIL_LANGUAGE`, else that of each question.
     """
 
     invents = True
@@ -48,9 +44,6 @@ class LocalModel(Model):
     ) -> None:
         self.name = f"local:{os.fspath(source)}" if source else "local"
         self._source = os.fspath(source or DEFAULT_REPOSITORY)
-        self._form = (
-            local_notices.TAGGED if "smollm2" in self._source.lower() else local_notices.BARE
-        )
         self._context, self._max_tokens = context, max_tokens
         self.result_bytes = context  # a byte per token fills about a third of it
         count = str(threads or os.environ.get("HANDRAIL_THREADS") or 0)
@@ -59,7 +52,7 @@ class LocalModel(Model):
         self._threads = int(count) or None
         self._language = language or os.environ.get("HANDRAIL_LANGUAGE") or None
         if self._language not in (None, *local_notices.PHRASES):
-            raise UsageError(f"There is no wording in {self._language!r}. Use en or fr.")
+            raise UsageError(f"There is no wording in {self._language!r}. Use en, fr, de or es.")
         self._engine: Engine | None = None
 
     async def prepare(self, report: Report) -> None:
@@ -71,42 +64,32 @@ class LocalModel(Model):
         return self._engine
 
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
-        spoken: list[str] = []
-
-        def speak(text: str) -> None:
-            spoken.append(text)
-            if on_text:
-                on_text(text)
-
-        turn = Turn(request, self._form)
-        reply = await Responder(turn, lambda x: self._generate(x, speak), self._language).reply()
-        if reply.text and not spoken:
-            speak(reply.text)
+        turn = Turn(request)
+        if not (turn.tools or turn.unseen or turn.sent_back):
+            plain = Prompt(prompts.without_tools(turn, self._language), "", "")
+            return await self._generate(plain, on_text)
+        reply = await Responder(turn, self._generate, self._language).reply()
+        if on_text and reply.text:  # a draft is not streamed, since a check may refuse it
+            on_text(reply.text)
         return reply
 
-    async def _generate(
-        self, prompt: Prompt, on_text: Callable[[str], None]
-    ) -> tuple[Reply, list[odds.Token]]:
-        body = {"messages": prompt.chat, "grammar": prompt.grammar, "max_tokens": self._max_tokens}
-        body |= {"temperature": 0, "id_slot": SLOTS.index(prompt.purpose)}
-        body |= {} if prompt.purpose == "answer" else {"logprobs": True, "top_logprobs": 6}
-        body |= {"stream": True, "stream_options": {"include_usage": True}}
-        engine, stop = await self.engine(), threading.Event()
-        written = ""
+    async def _generate(self, prompt: Prompt, on_text: OnText = None) -> Reply:
+        engine, stop, report = await self.engine(), threading.Event(), _report.get(lambda _: None)
+        written, shown = "", ""
 
-        def speak(text: str) -> None:
-            nonlocal written
+        def receive(text: str) -> None:
+            nonlocal written, shown
             written += text
-            if prompt.is_shown:
+            if on_text:
                 on_text(text)
-            if prompt.purpose == "calls" and loops.is_stuck(written, prompt.chat):
+            elif (label := _activity(prompt.begun + written)) != shown:
+                report(Progress(shown := label))
+            if loops.is_stuck(written, prompt.chat):
                 stop.set()
 
         try:
-            whole = await in_thread(
-                lambda: engine.complete(
-                    body, speak, stop, prompt.lasting, _report.get(lambda _: None)
-                )
+            return await in_thread(
+                lambda: engine.complete(prompt, self._max_tokens, receive, stop, report)
             )
         except asyncio.CancelledError:
             stop.set()
@@ -114,8 +97,7 @@ class LocalModel(Model):
         except ModelError:
             if not stop.is_set():
                 raise
-            return Reply(written, stop="truncated"), []
-        return chat.decode(whole, _DIALECT), odds.tokens_in(whole)
+            return Reply(written, stop="truncated")
 
     def _load(self, report: Report) -> "Engine":
         try:
@@ -129,3 +111,9 @@ class LocalModel(Model):
             ) from None
         report(Progress("Loading the model"))
         return engine.load(path, self._context, self._threads)
+
+
+def _activity(written: str) -> str:
+    """Say what the model is writing. Its thoughts are not shown, since nothing has checked them."""
+    activities = {"\nCall": "Calling a tool", "\nAnswer": "Answering", "Think": "Thinking"}
+    return next((x for mark, x in activities.items() if mark in written), "Reading the question")

@@ -2,16 +2,14 @@
 
 import contextlib
 import hashlib
-import http.client
-import json
 import secrets
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
+from handrail.formats.wire import Json
 from handrail.models.local import files
 
-_SHORTEST = 2000  # characters. A shorter one is read in a few seconds.
 _KEPT = 6  # each takes about 0.1 MB a token
 
 
@@ -24,26 +22,36 @@ def folder() -> Path | None:
 
 
 class Prefixes:
-    """Saves and restores the engine's first slot."""
+    """Saves and restores what the engine has read."""
 
-    def __init__(self, folder: Path, model: Path, address: str, key: str) -> None:
-        self._folder, self._host, self._key = folder, address.removeprefix("http://"), key
+    def __init__(self, folder: Path, model: Path, post: Callable[[str, Json], Json]) -> None:
+        self._folder, self._post, self._held = folder, post, ""
         status = model.stat()
-        self._model = [str(model), status.st_size, status.st_mtime, metadata.version("xllamacpp")]
-        self._held = ""
+        self._model = _digest(
+            f"{model} {status.st_size} {status.st_mtime} {metadata.version('xllamacpp')}"
+        )
 
     def load(self, text: str, read: Callable[[], object]) -> None:
-        """Leave `text` in the slot: from the disk if it is there, else by calling `read`."""
-        if text != self._held and len(text) >= _SHORTEST:
-            digest = hashlib.sha256(json.dumps([self._model, text]).encode()).hexdigest()
-            file = self._folder / f"{digest[:32]}.bin"
-            if file.exists() and self._ask("restore", file):
-                with contextlib.suppress(OSError):
-                    file.touch()
-            else:
-                read()
-                self._save(file)
+        """Leave `text` in the engine: from the disk if it is there, else by calling `read`."""
+        if text == self._held:
+            return
+        file = self._folder / f"{self._model}-{_digest(text)}.bin"
+        if file.exists() and self._ask("restore", file):
+            with contextlib.suppress(OSError):
+                file.touch()
+        else:
+            # Any other tool list begins with the same examples, which then need no reading.
+            others = (x for x in self._newest_first() if x.name.startswith(self._model))
+            if other := next(others, None):
+                self._ask("restore", other)
+            read()
+            self._save(file)
         self._held = text
+
+    def _newest_first(self) -> list[Path]:
+        with contextlib.suppress(OSError):  # another process may be removing one
+            return sorted(self._folder.iterdir(), key=lambda each: -each.stat().st_mtime)
+        return []
 
     def _save(self, file: Path) -> None:
         partial = file.with_name(f"{secrets.token_hex(8)}.partial")
@@ -51,14 +59,12 @@ class Prefixes:
             if self._ask("save", partial):
                 partial.replace(file)
             partial.unlink(missing_ok=True)
-            newest_first = sorted(self._folder.iterdir(), key=lambda each: -each.stat().st_mtime)
-            for old in newest_first[_KEPT:]:
+            for old in self._newest_first()[_KEPT:]:
                 old.unlink()
 
     def _ask(self, action: str, file: Path) -> bool:
-        """Save or restore the slot. The library offers this only through its HTTP port."""
-        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
-        with contextlib.closing(http.client.HTTPConnection(self._host, timeout=120)) as connection:
-            body = json.dumps({"filename": file.name})
-            connection.request("POST", f"/slots/0?action={action}", body, headers)
-            return connection.getresponse().status == 200
+        return "error" not in self._post(f"/slots/0?action={action}", {"filename": file.name})
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

@@ -1,78 +1,188 @@
-"""Leading a small model through a task. The model proposes and phrases; code decides each step."""
+"""Leading a small model to one reply. The model does the judging, and code does the checking.
 
-from dataclasses import replace
+For each message, the model first writes its language, its meaning in English and its kind. Each
+step is then a thought and one action. If code finds fault with the action, the model tries again
+from a thought that names the fault.
+"""
+
+import json
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
 from handrail.core.errors import ModelError
-from handrail.core.messages import Reply, ToolCall
-from handrail.core.values import ToolSpec
-from handrail.models.local import answers, grammar, prompts, relevance
-from handrail.models.local.after_draft import missing_calls
-from handrail.models.local.asking import Asker, Generate, Prompt
-from handrail.models.local.first_calls import first_calls
-from handrail.models.local.further_calls import further_calls
-from handrail.models.local.turn import Turn
-from handrail.models.local.vetting import Vetted
+from handrail.core.messages import Opaque, Reply, ToolCall
+from handrail.core.values import ToolSpec, Usage
+from handrail.models.local import answers, grammar, prompts
+from handrail.models.local.turn import PROVIDER, Turn
+from handrail.models.local.vetting import Vetted, Vetter
 from handrail.text import exact_json, local_notices, notices
-from handrail.text.words import is_french
 
-_MAX_ROUNDS = 5
+_MAX_STEPS = 6
+_TRIES = 3
+_READING = re.compile(r"Language: (.*)\nMeaning: (.*)\nKind: (.*)\n")
+_SIGNS = {"$": "$", "€": "EUR", "£": "GBP"}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    chat: prompts.Chat
+    begun: str
+    """The start of the reply, which the model continues."""
+    grammar: str
+    lasting: prompts.Chat | None = None
+    """The start of the chat, which may be kept on disk once the model has read it."""
+
+
+Generate = Callable[[Prompt], Awaitable[Reply]]
+
+
+class _CutOff(Exception):
+    pass
 
 
 class Responder:
     """Produces one reply: calls, an answer, or a question back to the user."""
 
     def __init__(self, turn: Turn, generate: Generate, language: str | None) -> None:
-        self._turn = turn
-        self._asker = Asker(self._turn, generate)
-        language = language or ("fr" if is_french(turn.wording) else "en")
-        self._phrases = local_notices.PHRASES[language]
+        self._turn, self._generate, self._usage = turn, generate, Usage()
+        self._chat, self._chosen = prompts.with_tools(turn), language
+        self._begun = ""
 
     async def reply(self) -> Reply:
-        return replace(await self._reply(), usage=self._asker.usage)
+        try:
+            await self._read()
+            reply = await self._act()
+        except _CutOff:
+            reply = Reply(stop="truncated")
+        return replace(reply, usage=self._usage)
 
-    async def _reply(self) -> Reply:
+    async def _write(self, begun: str, rules: str) -> str:
+        reply = await self._generate(Prompt(self._chat, begun, rules, prompts.opening(self._turn)))
+        self._usage += reply.usage
+        if reply.stop != "complete":
+            raise _CutOff
+        return begun + reply.text
+
+    async def _read(self) -> None:
+        """Have the model read the message, unless it did so at an earlier step."""
+        steps = self._turn.current.steps
+        reading = next(filter(None, (_READING.match(x.reasoning) for x in steps)), None)
+        if not reading:
+            self._begun = await self._write("Language:", grammar.READING)
+            reading = _READING.match(self._begun)
+        assert reading  # the grammar allows nothing else
+        language, meaning, kind = reading.groups()
+        known = {x.language: x for x in local_notices.PHRASES.values()}
+        self._language = local_notices.PHRASES[self._chosen].language if self._chosen else language
+        self._phrases = known.get(self._language, known["English"])
+        self._is_change, self._vetter = kind == "change", Vetter(self._turn, meaning)
+
+    async def _act(self) -> Reply:
+        turn, phrases = self._turn, self._phrases
+        if turn.unseen and not turn.done and not turn.request.is_forced:
+            return Reply(phrases.unseen.format(", ".join(turn.unseen)))
+        if turn.sent_back:  # the model would write the same again
+            return self._said("", answers.report(turn, phrases) or turn.sent_back)
+        last = turn.current.steps[-1].done if turn.done else []
+        thought = local_notices.FOUND_NOTHING if any(x.is_empty for x in last) else ""
+        tools, invented = self._offered(), list[Vetted]()
+        for tries_left in reversed(range(_TRIES)):
+            rules = grammar.for_step(tools, self._endings(), self._barred(), bool(thought))
+            written = await self._write(f"{self._begun}Think: {thought}".rstrip(), rules)
+            reasoning, action = grammar.split(written)
+            if reasoning.endswith("\n") and (calls := self._vetted(action)):
+                new = [x for x in calls if not self._vetter.is_repeat(x)]
+                invented = [x for x in new if x.invented]
+                if sound := self._sound(new):
+                    return Reply(calls=sound, opaque=_kept(reasoning))
+                thought = _objection(invented)
+                if not (invented and tries_left > 1):
+                    tools = [x for x in tools if all(x.name != y.name for y in calls)] or (
+                        tools if turn.request.is_forced else []
+                    )
+            elif not action or action in grammar.BY_CODE:
+                return self._said(reasoning, self._by_code(invented))
+            elif unsourced := [x.text for x in turn.evidence.trace(action) if not x.source]:
+                if not (tries_left and turn.done):
+                    return self._said(reasoning, answers.report(turn, phrases) or action)
+                thought = local_notices.unsourced(unsourced[0])
+            else:
+                return Reply(action, opaque=_kept(reasoning))
+        return self._said("", self._by_code(invented))
+
+    def _offered(self) -> list[ToolSpec]:
         turn, choice = self._turn, self._turn.request.tool_choice
-        if forced := [spec for spec in turn.listed if spec.name == choice]:
-            return await self._forced(forced)
-        rounds = len({each.step for each in turn.done})
-        may_call = choice != "none" and rounds < _MAX_ROUNDS and not answers.namesakes(turn)
-        proposed: list[Vetted] = []
-        if may_call and not turn.returned:
-            proposed = await (further_calls if turn.done else first_calls)(self._asker)
-        if sound := self._asker.sound(proposed):
-            return _calling(sound)
-        typed = [spec for spec in turn.listed if spec.name == notices.FINAL_ANSWER]
-        if choice == "any" and (typed or turn.tools):
-            if unmet := [x for x in proposed if typed and x.lacking and x.spec in turn.effects]:
-                raise ModelError(  # a typed answer would be free to say that it was done
-                    f"{unmet[0].spec.name} needs a value that was not given: "
-                    f"{', '.join(unmet[0].lacking)}. Ask again with it."
-                )
-            return await self._forced(typed or turn.tools)
-        return await self._answer(proposed, may_call and not turn.was_just_returned)
+        if forced := [spec for spec in turn.tools if spec.name == choice]:
+            return forced
+        may_call = choice != "none" and len(turn.current.steps) < _MAX_STEPS
+        offered = [
+            spec
+            for spec in turn.tools
+            if spec.name == notices.FINAL_ANSWER
+            or (may_call and (self._is_change or not turn.acts(spec.name)))
+        ]
+        return offered or turn.tools * turn.request.is_forced
 
-    async def _forced(self, offered: list[ToolSpec]) -> Reply:
-        if offered[0].name == notices.FINAL_ANSWER:
-            ((spec, given, _),) = await self._asker.write(offered, "one")
-            return Reply(calls=(ToolCall(spec.name, exact_json.dumps(given)),))
-        return _calling(await self._asker.propose(offered, "one"))
-
-    async def _answer(self, incomplete: list[Vetted], may_call: bool) -> Reply:
+    def _endings(self) -> list[str]:
+        """Return the ways to end the turn. After a failure or a change, code words the answer."""
         turn = self._turn
-        if turn.unseen and not turn.done:  # the model would describe what it has not seen
-            return Reply(self._phrases.unseen.format(names=", ".join(turn.unseen)))
-        if text := answers.without_a_model(turn, incomplete, self._phrases):
-            return Reply(text)
-        chat = prompts.to_answer(turn, self._phrases)
-        rules = grammar.for_text(turn.foreign_signs)
-        is_draft = bool(
-            turn.done or turn.recalled or (turn.tools and relevance.numbers_in(turn.question))
-        )
-        raw, _ = await self._asker.generate(Prompt("answer", chat, rules, is_shown=not is_draft))
-        if may_call and (calls := await missing_calls(self._asker, raw.text)):
-            return _calling(calls)
-        return replace(raw, text=answers.completed(raw.text.strip(), turn, self._phrases))
+        if turn.request.is_forced:
+            return []
+        ask = grammar.ask(self._language)
+        if any(turn.acts(x.name) for x in turn.done):
+            return [grammar.DONE, grammar.CANNOT]
+        may_act = any(x.name in turn.request.assumed for x in turn.done)
+        if answers.failures(turn):
+            return [grammar.CANNOT, grammar.answer(self._language, by_code=True)]
+        if self._is_change and not may_act:
+            return [grammar.CANNOT, ask]
+        return [grammar.answer(self._language), ask]
+
+    def _barred(self) -> str:
+        """Return the signs of currencies that nobody named. Given euros, the model writes $."""
+        named = self._turn.evidence.currencies
+        return "".join(x for x, name in _SIGNS.items() if self._turn.done and name not in named)
+
+    def _vetted(self, action: str) -> list[Vetted]:
+        specs, vetted = {spec.name: spec for spec in self._turn.tools}, list[Vetted]()
+        for name, given in grammar.calls_in(action):
+            is_answer = name == notices.FINAL_ANSWER  # grounding checks it, as it does a text
+            call = Vetted(name, given, []) if is_answer else self._vetter.vetted(specs[name], given)
+            vetted += [call] * (call not in vetted)
+        return vetted
+
+    def _sound(self, calls: list[Vetted]) -> tuple[ToolCall, ...]:
+        """Return the calls to make. No effect runs while another of the reply lacks a value."""
+        turn = self._turn
+        is_whole = not any(x.invented for x in calls)
+        is_named = any(x.name == turn.request.tool_choice for x in calls)
+        sound = [x for x in calls if is_whole or is_named or not (x.invented or turn.acts(x.name))]
+        return tuple(x.call for x in sound)
+
+    def _by_code(self, invented: list[Vetted]) -> str:
+        turn, phrases = self._turn, self._phrases
+        names = [name.replace("_", " ") for x in invented for name in x.invented]
+        if turn.request.is_forced:  # a typed answer would be free to say that it was done
+            raise ModelError(f"The model lacks a value: {', '.join(names)}. Ask again with it.")
+        missing = [phrases.missing.format(", ".join(dict.fromkeys(names)))] * bool(names)
+        if answers.failures(turn) or any(turn.acts(x.name) for x in turn.done):
+            return "\n".join([answers.report(turn, phrases), *missing])
+        found = "" if self._is_change else answers.report(turn, phrases)
+        return "".join(missing) or found or phrases.cannot
+
+    def _said(self, reasoning: str, text: str) -> Reply:
+        """Return an answer of code's, which later prompts show as the model's own."""
+        thought = (reasoning or self._begun).rpartition("\n")[0]
+        return Reply(text, opaque=_kept(f"{thought}\nAnswer in {self._language}: ".lstrip()))
 
 
-def _calling(calls: list[Vetted]) -> Reply:
-    return Reply(calls=tuple(each.call for each in calls))
+def _objection(invented: list[Vetted]) -> str:
+    for call in invented:
+        value = exact_json.dumps(call.arguments[call.invented[0]])[:80]
+        return local_notices.invented(call.invented[0], value)
+    return local_notices.REPEATED
+
+
+def _kept(reasoning: str) -> Opaque:
+    return Opaque(PROVIDER, json.dumps(reasoning))
