@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from handrail import Agent, DecisionError, Gate, Grant, Principal, ask, tool
-from handrail.core.errors import UsageError
+from handrail import Agent, DecisionError, Gate, Grant, Journal, Principal, ask, tool
+from handrail.core.errors import JournalError, UsageError
 from handrail.gate.ledger import Draft, now
 from handrail.policy import approvers, confirm
 from handrail.testing import ScriptedModel, call
@@ -118,6 +118,20 @@ def test_a_grants_amount_is_a_total_and_is_listed():
     assert statuses(run) == ["succeeded", "succeeded", "waiting", "waiting"]
     assert [(x.id, x.by, x.left) for x in agent.grants()] == [(first.calls[0].id, "fay", 10)]
     assert Agent("local", journal=agent.journal.of_tenant("bolt")).grants() == []
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("grant", [Grant(limit=100, of="amount"), Grant(until=TOMORROW)])
+def test_after_a_copy_a_grant_holds_in_one_journal(grant):
+    agent, first = granted(grant)
+    agent.journal.copy_to(copy := Journal("copy.db"))
+    agent.journal.copy_to(second := Journal("second.db"))
+    for journal, status in ((agent.journal, "waiting"), (second, "waiting"), (copy, "succeeded")):
+        there, run = paying(call("pay", to="Ann", amount=60), after=first, journal=journal)
+        assert statuses(run) == [status] and not journal.verify().problems
+        assert bool(there.grants()) == (journal is copy)
+    with pytest.raises(JournalError, match=r"copied to .*copy\.db"):
+        agent.revoke(first.calls[0].id, by=FAY)
 
 
 def test_it_covers_like_calls_that_already_wait_but_no_repeat():

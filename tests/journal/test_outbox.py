@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks import never_lost
 from handrail import Journal, Principal
+from handrail.gate import leases
 from handrail.integrations.notifying import courier
 from handrail.integrations.webhook import Webhook
 from handrail.journal import outbox
@@ -88,6 +89,26 @@ def test_erasing_clears_the_outbox_and_copying_takes_it_along(scripted, bank):
         agent.journal.copy_to(copy := Journal("copy.db"))
         copy.subscribe(Webhook(receiver.url, SECRET))
         wait_until(lambda: receiver.types == ["run.finished"])
+
+
+def test_after_a_copy_each_notification_is_due_in_one_journal(scripted, bank):
+    def take_all(journal):
+        box, later, taken = journal.outbox("test"), datetime.now(UTC) + timedelta(seconds=5), []
+        with leases.hold(60) as lease:
+            while claim := box.claim(lease, later, leases.is_held, together=False):
+                taken.append(claim.run_id)
+                box.complete(claim, None, None)
+        assert box.next_due(later) is None
+        return taken
+
+    agent = scripted([bank.refund], REFUND, "Hello.", "Hello again.")
+    agent.journal.outbox("test").register(Interest(), datetime.now(UTC))
+    waiting, done = agent.run("Go."), agent.run("Hello.")
+    agent.journal.copy_to(copy := Journal("copy.db"))
+    agent.journal.copy_to(second := Journal("second.db"))
+    new = agent.run("Hello.", continuing=done)
+    assert (take_all(agent.journal), take_all(second)) == ([new.id], [])
+    assert take_all(copy) == [waiting.id, done.id]
 
 
 def test_old_news_and_notifiers_that_are_gone_are_dropped(scripted):

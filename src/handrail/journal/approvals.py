@@ -5,11 +5,11 @@ from datetime import datetime
 
 from handrail.core.run import Call
 from handrail.journal.database import Cursor, Row, first_column, marks
-from handrail.journal.tables import insert, moment
+from handrail.journal.tables import NOT_MOVED, insert, moment
 
 _FORGET = "DELETE FROM handrail_approvals WHERE run_id = ? AND call_id = ?"
 _IS_KNOWN = "SELECT 1 FROM handrail_approvals WHERE digest = ? LIMIT 1"
-_GRANTS = "SELECT call_id FROM handrail_approvals WHERE expires > ?"
+_GRANTS = f"SELECT call_id FROM handrail_approvals WHERE expires > ? AND {NOT_MOVED}"
 
 
 def rows_of(calls: Iterable[Call]) -> list[Row]:

@@ -3,16 +3,20 @@
 import contextlib
 import itertools
 import logging
+from datetime import UTC, datetime
 
 from handrail.core.errors import JournalError, UsageError
 from handrail.journal.database import Cursor, Database, Row, first_column
-from handrail.journal.tables import TABLES, insert
+from handrail.journal.tables import TABLES, insert, moment
 
 _ROWS_AT_ONCE = 256
 _SEEDED = ("handrail_format", "handrail_lanes")  # even an empty journal has rows in these
 _LEAVE = """
-    UPDATE handrail_runs SET moved_to = ?
-    WHERE status IN ('running', 'waiting', 'failed') AND moved_to IS NULL
+    UPDATE handrail_runs SET moved_to = ? WHERE moved_to IS NULL AND (
+        status IN ('running', 'waiting', 'failed')
+        OR id IN (SELECT run_id FROM handrail_approvals WHERE expires > ?)
+        OR id IN (SELECT run_id FROM handrail_outbox WHERE due IS NOT NULL)
+    )
 """
 _FREE = "UPDATE handrail_runs SET moved_to = NULL WHERE moved_to = ?"
 _ELSEWHERE = "SELECT DISTINCT moved_to FROM handrail_runs WHERE moved_to != ?"
@@ -22,8 +26,9 @@ _log = logging.getLogger("handrail")
 def copy(source: Database, target: Database) -> int:
     """Copy all of the journal or none of it, and return the number of runs.
 
-    A call that could start in both journals could start twice. So the source gives up its
-    unfinished runs, in a commit of its own, before the target has them.
+    A call that could start in both journals could start twice. Likewise, a grant could be spent
+    twice, and a notification sent twice. So the source gives up each run that is unfinished or has
+    one of those, in a commit of its own, before the target has it.
     """
     if target.location in (source.location, ":memory:"):
         raise UsageError("Copy a journal into another one, and one that is not in memory.")
@@ -32,7 +37,7 @@ def copy(source: Database, target: Database) -> int:
     try:
         while True:
             with source.transaction(write=True) as here:
-                if not here.execute(_LEAVE, (target.location,)).rowcount:
+                if not here.execute(_LEAVE, (target.location, moment(datetime.now(UTC)))).rowcount:
                     return _copy_rows(source, here, target)
     except BaseException:
         with contextlib.suppress(JournalError, UsageError):
@@ -53,7 +58,8 @@ def _copy_rows(source: Database, here: Cursor, target: Database) -> int:
                 insert(there, f"INSERT INTO {table} ({', '.join(names)}) VALUES {{}}", some)
         there.execute(_FREE, (target.location,))
     for location in first_column(here.execute(_ELSEWHERE, (target.location,))):
-        _log.warning("Unfinished runs went to %s before, and can go on only there.", location)
+        said = "Unfinished runs, grants and notifications went to %s before, and count only there."
+        _log.warning(said, location)
     return int(here.execute("SELECT count(*) FROM handrail_runs").fetchone()[0])
 
 

@@ -254,7 +254,8 @@ class Journal:
     def copy_to(self, target: "Journal") -> int:
         """Copy all into an empty journal, and return the number of runs.
 
-        Those that are unfinished can then go on only there, so that no call starts in both.
+        Unfinished runs, grants and undelivered notifications then count only there, so that no
+        call starts, no grant is spent and no notification is sent in both.
         """
         for each in (self, target):
             each.scope.check_is_whole("Copying")

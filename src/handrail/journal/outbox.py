@@ -15,7 +15,7 @@ from handrail.core.run import Run
 from handrail.core.values import Lease
 from handrail.journal.database import Cursor, Database, Row, marks
 from handrail.journal.scope import Scope
-from handrail.journal.tables import insert, moment
+from handrail.journal.tables import NOT_MOVED, insert, moment
 from handrail.views import notifications
 from handrail.views.notifications import Interest, Notification
 
@@ -33,13 +33,14 @@ _ADD = """
     INSERT INTO handrail_outbox (run_id, notifier, seq, type, at, call_id, is_alarm, due) VALUES {}
 """
 _OWN = "FROM handrail_outbox WHERE notifier = ?"
+_TO_SEND = f"{_OWN} AND due IS NOT NULL AND {NOT_MOVED}"
 _OF_RUN = f"{_OWN} AND run_id = ?"
 _UNSCHEDULE = f"""
     DELETE {_OF_RUN} AND type IN {notifications.SCHEDULED} AND receipt IS NULL AND seq <= ?
 """
 _ONE = "WHERE notifier = ? AND run_id = ? AND seq = ? AND type = ? AND at = ?"
 _NEXT = f"""
-    SELECT run_id, type, is_alarm, seq, at {_OWN} AND due <= ? AND run_id NOT IN ({{}})
+    SELECT run_id, type, is_alarm, seq, at {_TO_SEND} AND due <= ? AND run_id NOT IN ({{}})
     ORDER BY due, seq LIMIT 1
 """
 _ALIKE = f"""
@@ -103,13 +104,13 @@ class Outbox:
         with self._database.transaction(write=True, only=[self.name]) as cursor:
             cursor.execute(_REGISTER, (*stored, moment(now + RETENTION)))
             cursor.execute(f"{hurry} AND attempts > 0", (moment(now), self.name, moment(now)))
-            stale = f"DELETE {_OWN} AND due IS NOT NULL AND at < ?"
+            stale = f"DELETE {_TO_SEND} AND at < ?"
             return int(cursor.execute(stale, (self.name, moment(now - RETENTION))).rowcount)
 
     def next_due(self, now: datetime) -> datetime | None:
         """When to try again what has happened by `now`, and has not been delivered."""
         with self._database.transaction(write=False) as cursor:
-            query = f"SELECT due {_OWN} AND due IS NOT NULL AND due <= ? AND at <= ? ORDER BY due"
+            query = f"SELECT due {_TO_SEND} AND due <= ? AND at <= ? ORDER BY due"
             values = (self.name, moment(now + timedelta(minutes=1)), moment(now))
             row = cursor.execute(f"{query} LIMIT 1", values).fetchone()
         return datetime.fromisoformat(row[0]) if row else None

@@ -84,6 +84,9 @@ INDEXES = (
     "ix_handrail_outbox_held ON handrail_outbox (notifier, holder) WHERE holder IS NOT NULL",
 )
 
+NOT_MOVED = "NOT EXISTS (SELECT 1 FROM handrail_runs WHERE id = run_id AND moved_to IS NOT NULL)"
+"""True of a row unless its run has been handed over to a copy of the journal."""
+
 
 def insert(cursor: Cursor, statement: str, rows: Sequence[Row]) -> None:
     """Run an INSERT whose `{}` stands for the rows, in as few statements as is quick."""
