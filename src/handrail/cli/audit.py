@@ -225,7 +225,8 @@ def rehearse(options: Options, /, **wanted: Any) -> None:
 def copy(options: Options, target: str) -> None:
     """Copy the journal into an empty one, such as a PostgreSQL database.
 
-    URL can be the name of an environment variable. Unfinished runs can then go on only there.
+    URL can be the name of an environment variable. Unfinished runs, grants and undelivered
+    notifications then count only there.
     """
     from handrail.config.equip import journal_address  # slow to import
     from handrail.journal import Journal
