@@ -2,7 +2,9 @@ import base64
 import contextlib
 import gzip
 import json
+import os
 import socket
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,6 +12,7 @@ from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
+import trustme
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -47,7 +50,7 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_CONNECT = do_GET
 
     def log_message(self, *_):
         pass
@@ -63,10 +66,11 @@ def storage():
     yield from serving()
 
 
-def serving():
+def serving(tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
         made.seen, made.reply, made.release = [], (200, b"ok", {}), threading.Event()
         made.replies = {}
+        made.socket = tls.wrap_socket(made.socket, server_side=True) if tls else made.socket
         made.url = f"http://127.0.0.1:{made.server_port}/v1"
         threading.Thread(target=made.serve_forever, args=(0.005,)).start()
         yield made
@@ -476,9 +480,65 @@ def test_redirects_end_and_an_effect_follows_none(server):
     assert (download(server).status, len(server.seen)) == ("failed", 7)
 
 
-def test_which_hosts_count_as_public():
-    hosts = ["files.example.com", "127.0.0.1", "::1", "127.1", "0x7f.0x1", "a.localhost.", "files"]
-    assert list(filter(redirects.is_public, hosts)) == hosts[:1]
+@pytest.fixture
+def files(server, monkeypatch):
+    """A TLS server to which `server` redirects by name. Its `answers` are those of the resolver."""
+
+    def resolve(host, port, *_, **__):
+        if host != "files.example" and not host.startswith("127."):
+            raise socket.gaierror
+        found = made.answers.pop(0) if host == "files.example" else [host]
+        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (each, port)) for each in found]
+
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("files.example").configure_cert(tls)
+    authority.configure_trust(trust := ssl.create_default_context())
+    monkeypatch.setattr("handrail.toolbox.web._trust", lambda: trust)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for made in serving(tls):
+        monkeypatch.setattr(socket, "getaddrinfo", resolve)
+        made.host = f"files.example:{made.server_port}"
+        server.reply = 302, b"", {"Location": f"https://{made.host}/log?sig=a%2Fb"}
+        yield made
+
+
+def test_a_name_that_leads_to_a_private_address_is_not_followed(server, files, monkeypatch):
+    files.answers = [["127.0.0.1"], ["127.0.0.1", "127.0.0.2"]]
+    assert "unsafe address" in download(server).result
+    monkeypatch.setattr(redirects, "is_public", lambda address: address == "127.0.0.1")
+    assert "unsafe address" in download(server).result
+    server.reply = 302, b"", {"Location": "https://missing.example/log"}
+    assert "cannot be found" in download(server).result
+    assert not files.seen
+
+
+def test_a_name_is_resolved_once_and_its_certificate_is_checked(server, files, monkeypatch):
+    monkeypatch.setattr(redirects, "is_public", lambda _: True)
+    monkeypatch.setenv("HTTPS_PROXY", server.url)
+    monkeypatch.setenv("NO_PROXY", "files.example")
+    files.answers = [["127.0.0.1"]]
+    assert download(server).result == "ok"
+    assert [(x.headers["host"], x.path) for x in files.seen] == [(files.host, "/log?sig=a%2Fb")]
+    monkeypatch.setattr("handrail.toolbox.web._trust", ssl.create_default_context)
+    files.answers = [["127.0.0.1"]]
+    assert "cannot be reached" in download(server).result and len(files.seen) == 1
+
+
+def test_a_proxy_is_given_the_name_only_after_the_check(server, storage, files, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", storage.url)
+    files.answers, storage.reply = [["127.0.0.1"]] * 2, (403, b"", {})
+    assert "unsafe address" in download(server).result and not storage.seen
+    monkeypatch.setattr(redirects, "is_public", lambda _: True)
+    assert download(server).status == "failed"
+    assert ([x.path for x in storage.seen], files.seen) == ([files.host], [])
+
+
+def test_which_addresses_count_as_public():
+    public = ["1.2.3.4", "2600::1", "::ffff:1.2.3.4", "64:ff9b::1.2.3.4"]
+    private = ["127.0.0.1", "10.0.0.1", "100.64.0.1", "224.0.0.1", "::1", "fd00::1", "fec0::1"]
+    wrapped = ["::ffff:100.64.0.1", "64:ff9b::10.0.0.1", "2002:a00:1::", "::10.0.0.1", "fe80::1%1"]
+    assert list(filter(redirects.is_public, public + private + wrapped)) == public
 
 
 def test_any_path_value_stays_in_its_segment(server):

@@ -427,6 +427,10 @@ def another_operation(route: str) -> str:
     return f"Nothing was sent: with these values, the path is another operation's: {route}"
 
 
+def redirect_unresolved(service: str) -> str:
+    return f"{service} sent a redirect to a host that cannot be found. It is not followed."
+
+
 def redirect_refused(service: str) -> str:
     return (
         f"{service} sent a redirect to another operation or an unsafe address. It is not followed."

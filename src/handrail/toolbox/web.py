@@ -41,13 +41,18 @@ def checked_url(url: str, service: str) -> str:
     return url.rstrip("/")
 
 
-def send(service: str, method: str, url: str, seconds: float, **options: Any) -> WebReply:
-    """Send a request, with no redirects. Raises ToolError if unsent, and NoReply if in doubt."""
+def send(
+    service: str, method: str, url: str, seconds: float, at: str | None = None, **options: Any
+) -> WebReply:
+    """Send a request, with no redirects. Raises ToolError if unsent, and NoReply if in doubt.
+
+    With `at`, it goes straight to that IP address, and the URL's host is not looked up.
+    """
     import httpx2  # slow to import
 
     deadline = time.monotonic() + seconds
     # The client takes Windows' proxy but not its exceptions, and a local request has no TLS.
-    may_use_proxy = urlsplit(url).hostname not in LOOPBACK
+    may_use_proxy = not at and urlsplit(url).hostname not in LOOPBACK
 
     def bounded(pieces: Iterable[bytes]) -> Iterator[bytes]:
         size = 0
@@ -60,6 +65,11 @@ def send(service: str, method: str, url: str, seconds: float, **options: Any) ->
 
     sending = _is_sending.set(True)
     try:
+        if at:
+            named = httpx2.URL(url)
+            url = str(named.copy_with(host=at))
+            options["headers"] = {**options.get("headers", {}), "Host": named.netloc.decode()}
+            options["extensions"] = {"sni_hostname": named.raw_host.decode()}
         # A client for each request, so that no cookie passes from one user's call to another's.
         with (
             httpx2.Client(timeout=seconds, verify=_trust(), trust_env=may_use_proxy) as client,
