@@ -5,6 +5,7 @@ from datetime import timedelta
 import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from handrail import Agent
 from handrail.journal import forks
@@ -22,6 +23,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whichever of our modules are loaded, so its examples would
+# depend on which tests ran before. It has no setting for that.
+providers.is_local_module_file = lambda _: False
 
 MODEL_CACHE = os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_dir("handrail")
 FULL_ONLY = {
