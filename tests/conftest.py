@@ -1,6 +1,7 @@
 import os
 import re
 from datetime import timedelta
+from unittest import mock
 
 import platformdirs
 import pytest
@@ -25,7 +26,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Hypothesis also draws the constants of whichever of our modules are loaded, so its examples would
 # depend on which tests ran before. It has no setting for that.
-providers.is_local_module_file = lambda _: False
+mock.patch.object(providers, "is_local_module_file", lambda _: False).start()
 
 MODEL_CACHE = os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_dir("handrail")
 FULL_ONLY = {
