@@ -35,6 +35,10 @@ class Part(BaseModel):
     amount: int
 
 
+class Fee(BaseModel):
+    amount: Decimal = Decimal("1.50")
+
+
 @dataclasses.dataclass
 class Aliased:
     sender: Annotated[str, Field(alias="from")]
@@ -101,6 +105,11 @@ def test_an_argument_that_would_lose_a_part_is_refused(annotation, value):
             '[{"order": "B"}, {"order": "A", "amount": 5}]',
             '[{"order": "A", "amount": 5}, {"order": "B", "urgent": false}]',
         ),
+        (after(list[list[Decimal]], lambda x: x[-1:]), "[[], [0, 1.50]]", "[[0, 1.50]]"),
+        (after(list[dict[str, Decimal]], lambda x: x[-1:]), '[{}, {"a": 0}]', '[{"a": 0}]'),
+        (after(list[Fee], lambda x: x[-1:]), '[{}, {"amount": 0}]', '[{"amount": 0}]'),
+        (after(list[Fee], lambda x: x[-1:]), "[{}, {}]", '[{"amount": "1.50"}]'),
+        (after(list[str | int], lambda x: x[-2:]), '["1", 1, 0]', "[1, 0]"),
         (Iterable[LOWER], '["ANN"]', '["ann"]'),
         (Json[list[float]], '"[0.10000000000000000001]"', '"[0.1]"'),
         # These mean what the tool gets already, or would mean something else if they were changed.

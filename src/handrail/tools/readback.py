@@ -6,6 +6,7 @@ A changed value is recorded in place of what the model wrote, and a lost one is 
 
 import contextlib
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Set
 from decimal import Decimal
@@ -57,10 +58,14 @@ def as_recorded(
 def _attempts(name: str, given: Any, value: Any) -> Iterator[tuple[Any, dict[Path, str]]]:
     """Ways to record one argument, the fullest first, each with what the conversion has lost."""
     found = []
-    for shows in (lambda _: True, lambda default: default is not None, lambda _: False):
+    ways = (lambda _: True, lambda default: default is not None, lambda _: False)
+    # Once a validator has moved items, the spelling at a place may be that of another item.
+    for spelling, shows in itertools.product(
+        [given] if given is _ABSENT else [given, _ABSENT], ways
+    ):
         with contextlib.suppress(RecursionError, *_UNWRITABLE):
-            writer = _Writer(shows)
-            found.append(writer.json(given, value, (name,)))
+            writer = _Writer(shows, {(name,)} if given is _ABSENT else set())
+            found.append(writer.json(spelling, value, (name,)))
             yield found[-1], writer.lost
     yield from ((_with_defaults(given, json), {}) for json in found if given is not _ABSENT)
 
@@ -68,8 +73,10 @@ def _attempts(name: str, given: Any, value: Any) -> Iterator[tuple[Any, dict[Pat
 class _Writer:
     """Writes a value as JSON, in the `given` spelling wherever that spelling means the value."""
 
-    def __init__(self, shows_default: Callable[[Any], bool]) -> None:
+    def __init__(self, shows_default: Callable[[Any], bool], defaults: set[Path]) -> None:
         self._shows = shows_default
+        self._defaults = defaults
+        """Where defaults are. Other values too can lack a `given`, if a validator moved them."""
         self.lost: dict[Path, str] = {}
 
     def json(self, given: Any, value: Any, path: Path) -> Any:
@@ -94,7 +101,7 @@ class _Writer:
             if isinstance(value, SEQUENCES):
                 return self._list(items, list(value), path)
             is_object = isinstance(value, pydantic.BaseModel) or parts(value)
-            return self._object(pairs, value, path) if is_object else _scalar(given, value)
+            return self._object(pairs, value, path) if is_object else self._scalar(value, path)
         except _UNWRITABLE:
             if given is _ABSENT:
                 raise
@@ -137,10 +144,24 @@ class _Writer:
             key = next((key for key in keys if key in given), keys[0])
             if field and key not in given and self._hides(field, item):
                 continue
+            is_set = key in given or name in getattr(value, "model_fields_set", ())
+            if not (is_set or (field and field.is_required())):
+                self._defaults.add((*path, key))
             with contextlib.suppress(*_UNWRITABLE):
                 json[key] = self.json(given.get(key, _ABSENT), item, (*path, key))
         self.lost |= {(*path, key): notices.IGNORED for key in given if key not in json}
         return {key: json[key] for key in given if key in json} | json
+
+    def _scalar(self, value: Any, path: Path) -> Any:
+        """A default Decimal is text, as in the schema: a number might read back as a float."""
+        if hasattr(value, "get_secret_value") or isinstance(value, Iterator):
+            raise ValueError("Writing this value would reveal it or use it up.")
+        is_default = any(path[: at + 1] in self._defaults for at in range(len(path)))
+        is_exact = type(value) is Number or (type(value) is Decimal and not is_default)
+        json = Number(str(value)) if is_exact else pydantic_core.to_jsonable_python(value)
+        if not exact_json.is_plain(json):
+            raise ValueError("JSON would change this value.")
+        return json
 
     def _hides(self, field: FieldInfo, item: Any) -> bool:
         if field.exclude or field.init is False:
@@ -166,16 +187,6 @@ def _embedded(text: str, value: Any) -> Any:
         if type(value) in _NUMBERS or isinstance(value, (Mapping, Set, *SEQUENCES)) or parts(value):
             return exact_json.loads(text)
     return _ABSENT
-
-
-def _scalar(given: Any, value: Any) -> Any:
-    if hasattr(value, "get_secret_value") or isinstance(value, Iterator):
-        raise ValueError("Writing this value would reveal it or use it up.")
-    is_exact = type(value) is Number or (type(value) is Decimal and given is not _ABSENT)
-    json = Number(str(value)) if is_exact else pydantic_core.to_jsonable_python(value)
-    if not exact_json.is_plain(json):
-        raise ValueError("JSON would change this value.")
-    return json
 
 
 def _keys(json: Any) -> Counter[str | None]:
