@@ -28,6 +28,7 @@ from tests.support.database import on_both_databases
 from tests.support.tools import statuses
 
 EXPORT, NOTE = call("export", month="May"), call("note")
+BRIEFLY = timedelta(seconds=0.05)
 
 
 def exporter(expires=timedelta(days=1), before=lambda context: None, **options):
@@ -70,6 +71,30 @@ def test_an_error_frees_the_budget_drops_the_state_and_skips_later_effects(scrip
     run = agent.resume(agent.complete(agent.run("Go.").deferred[0], error="The disk is full."))
     assert statuses(run) == ["failed", "refused", "succeeded", "deferred"]
     assert run.calls[0].result == "The disk is full." and run.calls[2].result.startswith("[null")
+
+
+@pytest.mark.parametrize("how", ["completed", "settled"])
+def test_a_message_before_the_resume_leaves_the_queued_effects(how, scripted):
+    steps = [EXPORT, NOTE], "It is ready.", "Still ready.", "Done."
+    agent = scripted([exporter(timedelta(days=1) if how == "completed" else BRIEFLY), note], *steps)
+    job = (first := agent.run("Go.")).calls[0]
+    if how == "completed":
+        agent.complete(job, result="412 rows")
+    else:
+        time.sleep(BRIEFLY.total_seconds())
+        agent.settle(job.id, by="ann", outcome="succeeded")
+    third = agent.run("And now?", continuing=agent.run("Any news?", continuing=first))
+    assert third.start.open_turns == (first.id,)
+    assert statuses(done := agent.resume(first.id)) == ["succeeded"] * 2 and done.text == "Done."
+
+
+def test_a_message_before_the_resume_leaves_the_effects_behind_another_agent(scripted):
+    helper = scripted([exporter()], EXPORT, "Exported.", name="helper").as_tool("Exports.")
+    agent = scripted([helper, note], [call("helper", task="Go."), NOTE], "It is ready.", "Done.")
+    first = agent.run("Go.")
+    agent.complete(first.deferred[0], result="412 rows")
+    agent.run("Any news?", continuing=first)
+    assert statuses(agent.resume(first.id)) == ["succeeded"] * 2
 
 
 def test_calls_of_one_tool_are_under_way_together_but_a_repeat_asks(scripted):

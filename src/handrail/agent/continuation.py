@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from handrail.core import family
-from handrail.core.events import Earlier
+from handrail.core.events import CallDelegated, CallEnded, CallStarted, Earlier
 from handrail.core.family import Lineage
 from handrail.core.run import Call, Run
 from handrail.gate import decisions, upkeep
@@ -13,8 +13,21 @@ from handrail.journal import Journal
 
 
 def is_left_open(run: Run) -> bool:
-    """Whether a new message leaves `run` alone, since it awaits or holds someone's decision."""
-    return any(_would_be_lost(call) for each in run.tree() for call in each.open_calls)
+    """Whether a new message leaves `run` alone, since it awaits or holds someone's answer."""
+    calls = [call for each in run.tree() for call in each.open_calls]
+    is_queued = any(x.status == "ready" and x.declaration.effect != "read" for x in calls)
+    return any(map(_would_be_lost, calls)) or (is_queued and _awaits_resume(run))
+
+
+def _awaits_resume(run: Run) -> bool:
+    """A call paused the run, the pause was ended from outside, and no call has started since."""
+    for each in (x for x in run.tree() if not x.is_over):
+        for event in reversed(each.events):
+            if isinstance(event, CallStarted | CallDelegated):
+                break
+            if isinstance(event, CallEnded) and event.source in ("completion", "person"):
+                return True
+    return False
 
 
 def _would_be_lost(call: Call) -> bool:
