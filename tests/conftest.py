@@ -1,10 +1,12 @@
 import os
 import re
 from datetime import timedelta
+from unittest import mock
 
 import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from handrail import Agent
 from handrail.journal import forks
@@ -22,6 +24,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whichever of our modules are loaded, so its examples would
+# depend on which tests ran before. It has no setting for that.
+mock.patch.object(providers, "is_local_module_file", lambda _: False).start()
 
 MODEL_CACHE = os.environ.get("HANDRAIL_CACHE") or platformdirs.user_cache_dir("handrail")
 FULL_ONLY = {
