@@ -14,11 +14,13 @@ from handrail.core.errors import DataError, ToolError, UsageError
 from handrail.core.events import Progress
 from handrail.text.strings import clean
 from handrail.text.words import words
+from handrail.toolbox.data import columns as stored
 from handrail.toolbox.data import documents, files, headers, index, sheets
-from handrail.toolbox.data.records import Records
+from handrail.toolbox.data.columns import Column
+from handrail.toolbox.data.records import AMOUNTS, Records
 
-Kind = Literal["clients", "products"]
 Report = Callable[[Progress], None]
+_KINDS = ("clients", "products", "documents")
 _BATCH = 5000
 _NAMED = 5
 
@@ -42,7 +44,24 @@ class Store:
         self.folder = Path(folder).absolute()
 
     def file(self, kind: str) -> Path:
-        return self.folder / f"{kind}.db"
+        # The prefix keeps a table named journal or contacts from replacing those files.
+        return self.folder / (f"{kind}.db" if kind in _KINDS else f"table-{kind}.db")
+
+    def columns(self, name: str, database: sqlite3.Connection | None = None) -> dict[str, Column]:
+        """Return the columns of an imported table, by name. Every failure is a ToolError.
+
+        To query the table, pass the `database` from `reading`, so that both are of one import.
+        """
+        with contextlib.nullcontext(database) if database else self.reading(name) as opened:
+            found = stored.read(opened) or self._measured(name, self.file(name).stat().st_mtime_ns)
+        return {column.name: column for column in found}
+
+    @functools.lru_cache(maxsize=16)  # noqa: B019
+    def _measured(self, name: str, _modified: int) -> list[Column]:
+        """Describe a table that was imported before columns had types."""
+        with self.reading(name) as database:
+            _, *names = (row[1] for row in database.execute(f'PRAGMA table_info("{name}")'))
+            return [stored.measured(database, name, _known(each)) for each in names]
 
     def has_client(self, email: str) -> bool:
         """Whether an imported client has this e-mail address."""
@@ -53,7 +72,7 @@ class Store:
 
     def import_table(
         self,
-        kind: Kind,
+        kind: str,
         path: str | os.PathLike[str],
         *,
         columns: Mapping[str, str] | None = None,
@@ -72,7 +91,7 @@ class Store:
 
     def _load_table(
         self,
-        kind: Kind,
+        kind: str,
         sheet: sheets.Sheet,
         decimal: str | None,
         report: Report,
@@ -100,6 +119,7 @@ class Store:
             if not count:
                 raise DataError(f"row {sheet.header.row}: there is nothing below this header.")
             records.settle_doubts(database, kind)
+            stored.write(database, kind, map(_known, records.sources))
             if count >= _BATCH:
                 report(Progress("Indexing"))
             index.finish(database)
@@ -174,14 +194,22 @@ class Store:
             with contextlib.closing(files.read_only(self.file(kind))) as database:
                 if database.execute("PRAGMA user_version").fetchone() != (files.FORMAT,):
                     raise sqlite3.DatabaseError("another program or a newer Handrail wrote them")
+                database.create_collation("decimal", stored.compare)
                 yield database
         except sqlite3.Error as error:
             raise ToolError(f"The imported {kind} cannot be read: {error}.") from None
 
     def _count(self, kind: str) -> int:
         with contextlib.suppress(ToolError), Store.reading(self, kind) as database:
-            return int(database.execute(f"SELECT count(*) FROM {kind}").fetchone()[0])
+            return int(database.execute(f'SELECT count(*) FROM "{kind}"').fetchone()[0])
         return 0
+
+
+def _known(name: str) -> Column:
+    """Describe a column of clients or products by its role."""
+    if name not in AMOUNTS:
+        return Column(name)
+    return Column(name, "number", currency=None if name == "stock" else "currency")
 
 
 def _check_encoding(name: str | None) -> None:
