@@ -1,5 +1,6 @@
 """Building the tools that the file names."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from handrail import toolbox
 from handrail.config import shape
 from handrail.config.importing import imported
 from handrail.core.errors import UsageError
+from handrail.toolbox.data.records import SHOWN
 from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool
 
@@ -48,8 +50,8 @@ class ToolBuilder:
         document = self._document
         builders: dict[str, Callable[[], Any]] = {
             "sample_shop": lambda: toolbox.SampleShop().tools,
-            "search_client": lambda: toolbox.clients_tool(**self._rows(document.clients)),
-            "search_database": lambda: toolbox.products_tool(**self._rows(document.products)),
+            "search_client": lambda: toolbox.clients_tool(**self._searched("clients")),
+            "search_database": lambda: toolbox.products_tool(**self._searched("products")),
             "search_documents": lambda: toolbox.documents_tool(self.store),
             "calculator": lambda: toolbox.calculator,
             "calculate": lambda: toolbox.calculate,
@@ -59,6 +61,12 @@ class ToolBuilder:
             "send_email": self._email,
             "save_contact": lambda: toolbox.contacts_tool(self.store.file("contacts")),
         }
+        builders |= {f"query_{x}": functools.partial(self._query, x) for x in document.sections()}
+        if reference.startswith("query_") and reference not in builders:
+            raise UsageError(
+                f"{reference} needs a section [tables.{reference.removeprefix('query_')}] "
+                f"that lists its columns.{suggestion(reference, builders)}"
+            )
         if reference not in builders:
             raise UsageError(
                 f"There is no tool named {reference}.{suggestion(reference, builders)} "
@@ -66,12 +74,28 @@ class ToolBuilder:
             )
         return builders[reference]()
 
-    def _rows(self, table: shape.Rows) -> dict[str, Any]:
-        if table.table and not table.database:
-            raise UsageError(f"The table {table.table} needs its database.")
-        given = {key: value for key, value in table if value is not None}
-        return given | {
-            "database": self._database(table.database) if table.database else self.store
+    def _searched(self, name: str) -> dict[str, Any]:
+        if self._document.sections()[name].own_rows is not None:
+            raise UsageError(
+                f"[{name}] has own_rows, but a search by name would show everyone's rows. "
+                f"Keep query_{name}, and take the search of {name} out of the tools."
+            )
+        return self._rows(name, "search")
+
+    def _query(self, name: str) -> Tool[..., Any]:
+        given = self._rows(name, "description", "currencies", "own_rows")
+        if not given["columns"]:
+            raise UsageError(f'[tables.{name}] must list what the model sees: columns = ["..."].')
+        return toolbox.table_tool(**given, name=f"query_{name}")
+
+    def _rows(self, name: str, *options: str) -> dict[str, Any]:
+        rows = self._document.sections()[name]
+        if rows.table and not rows.database:
+            raise UsageError(f"The table {rows.table} needs its database.")
+        return {key: value for key, value in rows if key in options and value is not None} | {
+            "database": self._database(rows.database) if rows.database else self.store,
+            "table": rows.table or name,
+            "columns": SHOWN.get(name) if rows.columns is None else rows.columns,
         }
 
     def _database(self, given: str) -> str | Path:

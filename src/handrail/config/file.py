@@ -62,11 +62,11 @@ class Config:
         self.has_servers = bool(self._document.mcp)
 
     def rows(self, kind: str) -> shape.Rows | None:
-        """Return the `[clients]` or `[products]` table."""
-        return {"clients": self._document.clients, "products": self._document.products}.get(kind)
+        """Return the `[clients]`, `[products]` or `[tables.NAME]` section."""
+        return self._document.sections().get(kind)
 
     def shown_columns(self, kind: str) -> list[str]:
-        listed = (rows := self.rows(kind)) and (rows.columns or SHOWN[kind])
+        listed = (rows := self.rows(kind)) and (rows.columns or SHOWN.get(kind))
         return list(listed.values() if isinstance(listed, dict) else listed or ())
 
     def person(self, user: str) -> Principal:

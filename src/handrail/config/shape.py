@@ -181,11 +181,25 @@ Columns = dict[str, str] | Names
 
 
 class Rows(Table):
+    """`[clients]`, `[products]`, or `[tables.NAME]` for any other table."""
+
     database: str | None = None
     """A URL with no password, a SQLite file, or the name of an environment variable."""
     table: str | None = None
     columns: Columns | None = None
     search: Names | None = None
+    description: str | None = None
+    currencies: dict[str, str] | None = None
+    own_rows: dict[str, str] | None = None
+
+
+def _other_tables(given: dict[str, Rows]) -> dict[str, Rows]:
+    for name, rows in given.items():
+        if name in ("clients", "products"):
+            raise ValueError(f"write [{name}] instead of [tables.{name}]")
+        if rows.search is not None:
+            raise ValueError(f"to search {name} by words, write a [[search]] table")
+    return given
 
 
 class Search(Table):
@@ -281,6 +295,7 @@ class Document(Table):
     data: Data = Data()
     clients: Rows = Rows()
     products: Rows = Rows()
+    tables: Annotated[dict[str, Rows], AfterValidator(_other_tables)] = {}
     weather: Service = Service()
     stocks: Service = Service()
     mail: Mail | None = None
@@ -302,3 +317,7 @@ class Document(Table):
     directory: list[Directory] = []
     approvers: list[Approvers] = []
     budget: list[Budget] = []
+
+    def sections(self) -> dict[str, Rows]:
+        """Return the section of each table, by the table's name."""
+        return {"clients": self.clients, "products": self.products, **self.tables}
