@@ -30,11 +30,18 @@ NOBODY = "This table shows each person only their own rows, and it is not known 
 ORDER_NEEDS_SORT = "Give sort_by with order."
 GROUP_ORDER = "Groups are sorted by what is summed or grouped by. For their count, omit sort_by."
 TWO_CURRENCIES = "These amounts have separate currencies. Group by another column."
+TOO_MANY_CURRENCIES = "The currency column holds too many different values to be currencies."
 _WANTED = {
     "number": "a plain number, such as 1200.50",
     "date": "a date, such as 2026-03-31, 2026-03 or 2026",
     "boolean": "true or false",
 }
+
+
+def no_column(exposed: Sequence[str]) -> str:
+    if exposed:
+        return f"The table has no column {exposed[0]}."
+    return "The table lacks a column that this tool needs. The log names it."
 
 
 def needs_value(column: str, op: str) -> str:
@@ -45,7 +52,9 @@ def wrong_value(column: str, kind: str) -> str:
     return f"Compare {column} with {_WANTED[kind]}."
 
 
-def only_text_contains(column: str) -> str:
+def wrong_operator(column: str, is_text: bool) -> str:
+    if is_text:
+        return f"{column} is text. Compare it with =, != or contains."
     return f"{column} is not text. Compare it with =, < or >."
 
 
@@ -57,6 +66,7 @@ def not_offered(parameter: str, names: Sequence[str]) -> str:
 
 RANKED_APART = "Each currency is ranked apart; they cannot be compared."
 SUMMED_APART = "Each currency is totalled apart; do not add them."
+NOT_CONVERTED = "Each amount was compared in its own currency."
 
 
 def tied(name: str) -> str:

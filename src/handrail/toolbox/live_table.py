@@ -1,5 +1,6 @@
 """Searching a table in a live database, without ever writing to it."""
 
+import contextlib
 import functools
 import logging
 import os
@@ -16,7 +17,7 @@ from handrail.toolbox.data import files
 from handrail.toolbox.data.amounts import as_number
 from handrail.toolbox.finders import Fits, Found, Row, nearest_rows
 
-_SCAN_SECONDS = 25
+SCAN_SECONDS = 25
 _log = logging.getLogger("handrail")
 
 
@@ -30,28 +31,20 @@ class LiveTable:
         columns: Mapping[str, str],
         search: Sequence[str],
     ) -> None:
-        self._engine = _engine(database)
+        self._engine = engine_for(database)
         schema, _, name = table.rpartition(".")
         source = sa.table(name, *map(sa.column, columns.values()), schema=schema or None)
         self._columns = {shown: source.c[column] for shown, column in columns.items()}
         self._search = [self._columns[key] for key in search]
 
     def find(self, typed: Sequence[str], limit: int, fits: Fits) -> Found:
-        try:
-            with self._engine.connect() as connection:
-                if connection.dialect.name == "postgresql":
-                    connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-                    connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{_SCAN_SECONDS}s'")
-                scan = sa.select(*self._search).execution_options(yield_per=5000)
-                best, is_exact, total = nearest_rows(
-                    typed, _in_time(connection.execute(scan)), limit, fits
-                )
-                order = list(dict.fromkeys(tuple(values) for _, values in best))
-                rows = self._having(connection, order, limit) if order else []
-        except sa.exc.SQLAlchemyError as error:
-            cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
-            _log.warning("The search of a database failed: %s", cause)
-            raise ToolError("The database cannot be read. The log gives the cause.") from None
+        with reading(self._engine) as connection:
+            scan = sa.select(*self._search).execution_options(yield_per=5000)
+            best, is_exact, total = nearest_rows(
+                typed, _in_time(connection.execute(scan)), limit, fits
+            )
+            order = list(dict.fromkeys(tuple(values) for _, values in best))
+            rows = self._having(connection, order, limit) if order else []
         return Found(rows, is_exact and bool(rows), total)
 
     def _having(
@@ -60,7 +53,7 @@ class LiveTable:
         tests = [
             sa.and_(
                 *(
-                    column == _untyped(value)
+                    column == untyped(value)
                     for column, value in zip(self._search, values, strict=True)
                 )
             )
@@ -78,12 +71,29 @@ class LiveTable:
         ]
 
 
-def _untyped(value: Any) -> Any:
+def untyped(value: Any) -> Any:
     """Bind a value with no type, so that it takes its column's type, such as an enum or a UUID."""
     return None if value is None else sa.type_coerce(value, sa.types.NullType())
 
 
-def _engine(database: str | os.PathLike[str]) -> sa.Engine:
+@contextlib.contextmanager
+def reading(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """Connect in order to read. A failure's text may quote hidden data, so it goes to the log."""
+    try:
+        with engine.connect() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql(
+                    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+                )
+                connection.exec_driver_sql(f"SET LOCAL statement_timeout = '{SCAN_SECONDS}s'")
+            yield connection
+    except sa.exc.SQLAlchemyError as error:
+        cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
+        _log.warning("Reading a database failed: %s", cause)
+        raise ToolError("The database cannot be read. The log gives the cause.") from None
+
+
+def engine_for(database: str | os.PathLike[str]) -> sa.Engine:
     try:
         given = os.fspath(database)
         url = sa.make_url(given) if "://" in given else sa.URL.create("sqlite", database=given)
@@ -102,8 +112,8 @@ def _engine(database: str | os.PathLike[str]) -> sa.Engine:
 
 
 def _in_time(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
-    deadline = time.monotonic() + _SCAN_SECONDS
+    deadline = time.monotonic() + SCAN_SECONDS
     for count, row in enumerate(rows):
         if count % 5000 == 0 and time.monotonic() > deadline:
-            raise ToolError(f"The table could not be searched within {_SCAN_SECONDS} seconds.")
+            raise ToolError(f"The table could not be searched within {SCAN_SECONDS} seconds.")
         yield row

@@ -1,45 +1,69 @@
-"""A table's columns as SQL expressions that mean the same in SQLite and in PostgreSQL."""
+"""A table's fields as SQL that means the same for an import, a SQLite file and PostgreSQL."""
 
-import decimal
 import functools
 import operator
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from handrail.text.words import folded
-from handrail.toolbox.query.layout import Field, Kind
+from handrail.toolbox.data.columns import EXACT, Column, exact_sum
+from handrail.toolbox.live_table import untyped
+from handrail.toolbox.query.layout import Field
 
 Sql = sa.ColumnElement[Any]
-EXACT = decimal.Context(prec=1000)
+
+TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1"), 1)
+TRUTHS |= dict.fromkeys(("false", "no", "f", "n", "0"), 0)
+
+
+class Total(NamedTuple):
+    """How to get an exact sum: what to select, and what to make of it."""
+
+    aggregates: Sequence[Sql]
+    read: Callable[[Sequence[Any]], Decimal | None] = lambda row: Decimal(row[0] or 0)
 
 
 class Table(ABC):
     """An open table. Values are text, numbers, ISO dates or 1 and 0, and blanks are NULL."""
 
-    def __init__(self, connection: sa.Connection, name: str, kinds: Mapping[str, Kind]) -> None:
+    def __init__(self, connection: sa.Connection, name: str, columns: Mapping[str, Column]) -> None:
         schema, _, name = name.rpartition(".")
-        self.connection, self.kinds = connection, kinds
-        self.source = sa.table(name, *map(sa.column, kinds), schema=schema or None)
+        self.connection, self.columns = connection, columns
+        self.source = sa.table(name, *map(sa.column, columns), schema=schema or None)
 
     def value(self, field: Field) -> Sql:
-        """Return the field as it is shown."""
-        if field.kind == "number":
-            return functools.reduce(operator.mul, map(self._number, field.columns))
-        (column,) = field.columns
-        if field.kind == "text":
-            return self.text(column)
-        if field.kind == "boolean":
-            return sa.cast(self.source.c[column], sa.Integer)
-        date = self._date(column, field.kind)
-        return sa.func.substr(date, 1, field.length) if field.length else date
+        """Return a column or a period as it is shown."""
+        return self.text(field.columns[0]) if field.type == "text" else self.key(field)
 
     def key(self, field: Field) -> Sql:
-        """Return the field as it is compared, sorted and grouped."""
-        return self._folded(self.value(field)) if field.kind == "text" else self.value(field)
+        """Return the field as it is compared and grouped."""
+        first = field.columns[0]
+        if field.type == "number":
+            return functools.reduce(operator.mul, map(self._number, field.columns))
+        if field.type == "text":
+            return self._folded(self.text(first))
+        if field.type == "boolean":
+            return sa.case(TRUTHS, value=sa.func.lower(self.verbatim(first)))
+        whole = 10 if field.type == "date" else 19
+        return sa.func.substr(self._date(first), 1, field.length or whole)
+
+    def order(self, field: Field) -> Sql:
+        """Return the field as it is sorted."""
+        return self.key(field)
+
+    def presence(self, field: Field) -> Sql:
+        """Return the cheapest expression that is NULL exactly where the field is."""
+        factors = (self.value(Field(field.type, (column,))) for column in field.columns)
+        return functools.reduce(operator.sub, factors)
+
+    def is_exactly(self, column: str, value: str) -> Sql:
+        """Compare with an identity, in which neither case nor a leading zero is forgiven."""
+        return self.verbatim(column) == value
 
     def text(self, column: str) -> Sql:
         return sa.func.nullif(sa.func.trim(self.verbatim(column)), "")
@@ -49,12 +73,11 @@ class Table(ABC):
         """Return the column as text that is compared byte by byte."""
 
     @abstractmethod
-    def bound(self, number: Decimal) -> Sql:
-        """Return a number that can be compared with a `key`."""
+    def bound(self, field: Field, number: Decimal) -> Any:
+        """Return the number as a parameter that can be compared with the field's `key`."""
 
     @abstractmethod
-    def total(self, field: Field) -> Sql:
-        """Return the exact sum of a number."""
+    def total(self, field: Field) -> Total: ...
 
     @abstractmethod
     def contains(self, text: Sql, part: str) -> Sql: ...
@@ -63,43 +86,152 @@ class Table(ABC):
     def _number(self, column: str) -> Sql: ...
 
     @abstractmethod
-    def _date(self, column: str, kind: Kind) -> Sql: ...
+    def _date(self, column: str) -> Sql: ...
 
     @abstractmethod
-    def _folded(self, text: Sql) -> Sql: ...
+    def _folded(self, text: Sql) -> Sql:
+        """Do in SQL what `folded` does."""
 
 
 class SqliteTable(Table):
-    def __init__(self, connection: sa.Connection, name: str, kinds: Mapping[str, Kind]) -> None:
-        super().__init__(connection, name, kinds)
+    """Any SQLite column can hold anything, so a value of another type counts as a blank."""
+
+    def __init__(self, connection: sa.Connection, name: str, columns: Mapping[str, Column]) -> None:
+        super().__init__(connection, name, columns)
         driver: Any = connection.connection.driver_connection
-        driver.create_function("folded", 1, folded, deterministic=True)
+        driver.create_function("folded", 1, functools.lru_cache(10_000)(folded))
         driver.create_aggregate("exact_sum", -1, _ExactSum)
+
+    def value(self, field: Field) -> Sql:
+        if field.type != "number":
+            return super().value(field)
+        return sa.case((self.key(field).is_not(None), self.source.c[field.columns[0]]))
+
+    def order(self, field: Field) -> Sql:
+        if field.type != "datetime" or field.length:
+            return self.key(field)
+        return sa.func.julianday(self._moment(field.columns[0]))  # which heeds time zones
 
     def verbatim(self, column: str) -> Sql:
         return sa.cast(self.source.c[column], sa.Text).collate("BINARY")
 
-    def bound(self, number: Decimal) -> Sql:
-        return sa.literal(float(number))
+    def bound(self, field: Field, number: Decimal) -> Any:
+        return int(number) if number == int(number) and abs(number) < 2**63 else float(number)
 
-    def total(self, field: Field) -> Sql:
-        return sa.func.exact_sum(*(self.source.c[column] for column in field.columns))
+    def total(self, field: Field) -> Total:
+        factors = (self.value(Field("number", (column,))) for column in field.columns)
+        return Total([sa.func.exact_sum(*factors)])
 
     def contains(self, text: Sql, part: str) -> Sql:
         return sa.func.instr(text, part) > 0
 
     def _number(self, column: str) -> Sql:
-        return sa.cast(self.source.c[column], sa.Numeric(asdecimal=False))
+        stored = self.source.c[column]
+        number = sa.type_coerce(sa.cast(stored, sa.Numeric), sa.types.NullType())
+        return sa.case(((number == stored) & number.between(-1e300, 1e300), number))
 
-    def _date(self, column: str, kind: Kind) -> Sql:
-        return sa.func.replace(self.text(column), "T", " ")
+    def _date(self, column: str) -> Sql:
+        return sa.func.strftime("%Y-%m-%dT%H:%M:%S", sa.func.substr(self._moment(column), 1, 19))
+
+    def _moment(self, column: str) -> Sql:
+        """SQLite's own forms of a date are ISO text, Unix seconds and Julian days."""
+        stored = self.source.c[column]
+        return sa.case(
+            (stored.like("____-__-__%"), stored),
+            (self._number(column) > 6e6, sa.func.datetime(stored, "unixepoch")),
+            (self._number(column) > 1e6, sa.func.datetime(stored)),
+        )
 
     def _folded(self, text: Sql) -> Sql:
         is_ascii = sa.func.length(text) == sa.func.length(sa.cast(text, sa.LargeBinary))
         return sa.case((is_ascii, sa.func.lower(text)), (text.is_not(None), sa.func.folded(text)))
 
 
+class ImportedTable(SqliteTable):
+    """An import has checked, trimmed and measured its values, which allows faster SQL."""
+
+    def value(self, field: Field) -> Sql:
+        if field.type == "boolean" or field.length:
+            return self.key(field)
+        return self.source.c[field.columns[0]]
+
+    def text(self, column: str) -> Sql:
+        return self.source.c[column]
+
+    def bound(self, field: Field, number: Decimal) -> Any:
+        return self.columns[field.columns[0]].bound(number)
+
+    def total(self, field: Field) -> Total:
+        plan = exact_sum(*(self.columns[column] for column in field.columns))
+        return Total([sa.literal_column(each) for each in plan.aggregates], plan.total)
+
+    def _number(self, column: str) -> Sql:
+        return sa.literal_column(self.columns[column].key)
+
+    def _date(self, column: str) -> Sql:
+        return self.source.c[column]
+
+    _moment = _date
+
+
+class PostgresTable(Table):
+    def is_exactly(self, column: str, value: str) -> Sql:
+        # The first test can use an index.
+        return (self.source.c[column] == untyped(value)) & super().is_exactly(column, value)
+
+    def verbatim(self, column: str) -> Sql:
+        return sa.cast(self.source.c[column], sa.Text).collate("C")
+
+    def bound(self, field: Field, number: Decimal) -> Any:
+        return number
+
+    def total(self, field: Field) -> Total:
+        return Total([sa.func.sum(self.key(field))])
+
+    def contains(self, text: Sql, part: str) -> Sql:
+        return sa.func.strpos(text, part) > 0
+
+    def _number(self, column: str) -> Sql:
+        stored = self.source.c[column]
+        # A float is read as it prints, since a direct cast drops digits. Money prints with a sign.
+        is_money = sa.cast(sa.func.pg_typeof(stored), sa.Text) == "money"
+        printed = sa.cast(sa.cast(stored, sa.Text), sa.Numeric)
+        number = sa.case((is_money, sa.cast(stored, sa.Numeric)), else_=printed)
+        return sa.case((sa.func.abs(number) < sa.cast(Decimal("1e300"), sa.Numeric), number))
+
+    def _date(self, column: str) -> Sql:
+        return sa.func.to_char(self.source.c[column], 'YYYY-MM-DD"T"HH24:MI:SS').collate("C")
+
+    def _folded(self, text: Sql) -> Sql:
+        marks, spellings = _foldings()
+        plain: Sql = sa.func.normalize(text, sa.literal_column("NFKD"))
+        plain = sa.func.lower(plain.collate(self._unicode_collation)).collate("C")
+        for letter, spelling in spellings.items():
+            plain = sa.func.replace(plain, letter, spelling)
+        plain = sa.func.regexp_replace(plain, f"[{marks}]", "", "g")
+        is_ascii = sa.func.length(text) == sa.func.octet_length(text)
+        return sa.case((is_ascii, sa.func.lower(text)), else_=plain)
+
+    @functools.cached_property
+    def _unicode_collation(self) -> str:
+        """A database's own locale may know the lower case of A to Z only."""
+        there = set(self.connection.scalars(sa.text("SELECT collname FROM pg_collation")))
+        return next((x for x in ("pg_c_utf8", "und-x-icu", "C.utf8") if x in there), "default")
+
+
+@functools.cache
+def _foldings() -> tuple[str, dict[str, str]]:
+    """Return the marks that `folded` drops, and the lower-case letters that it respells."""
+    letters = map(chr, (*range(0x80, 0x500), *range(0x2000, 0x2010), 0xFEFF))
+    plain = (x for x in letters if x == x.lower() == unicodedata.normalize("NFKD", x))
+    changed = {x: folded(x) for x in plain if folded(x) != x}
+    marks = "".join(x for x in changed if not changed[x])
+    return marks, {x: spelling for x, spelling in changed.items() if spelling}
+
+
 class _ExactSum:
+    """SQLite's own sum adds floats. This adds each as the decimal that it prints as."""
+
     def __init__(self) -> None:
         self._sum = Decimal(0)
 

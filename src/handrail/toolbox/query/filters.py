@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -14,10 +14,10 @@ import sqlalchemy as sa
 from handrail.core.errors import ToolError
 from handrail.text import table_notices as notices
 from handrail.text.words import folded
-from handrail.toolbox.query.dialects import Sql, Table
+from handrail.toolbox.query.dialects import TRUTHS, Sql, Table
 from handrail.toolbox.query.layout import Field, Layout
 
-_COMPARISONS = {
+_COMPARISONS: dict[str, Callable[[Sql, Any], Sql]] = {
     "=": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -26,9 +26,8 @@ _COMPARISONS = {
     ">=": operator.ge,
 }
 _NUMBER = re.compile(r"[-+]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][-+]?\d\d?)?", re.ASCII)
-_DATE = re.compile(r"\d{4}(-\d\d(-\d\d( \d\d:\d\d(:\d\d)?)?)?)?", re.ASCII)
-_EARLIEST = "0001-01-01 00:00:00"
-_TRUTH = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
+_DATE = re.compile(r"\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d)?)?)?)?", re.ASCII)
+_EARLIEST = "0001-01-01T00:00:00"
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Filter:
     @property
     def skips_blanks(self) -> bool:
         """Whether a row is left out because it is not known if it meets the condition."""
-        return self.field.kind != "text" and not self.op.startswith("is_")
+        return self.field.type != "text" and not self.op.startswith("is_")
 
 
 def filters(table: Table, layout: Layout, conditions: Sequence[Mapping[str, Any]]) -> list[Filter]:
@@ -50,7 +49,7 @@ def filters(table: Table, layout: Layout, conditions: Sequence[Mapping[str, Any]
     found: dict[int | str, Filter] = {}
     for at, condition in enumerate(conditions):
         name, op = condition["column"], condition["op"]
-        field, value = layout.columns[name], str(condition.get("value", "")).strip()
+        field, value = layout.columns[name], _text(condition.get("value", ""))
         if "value" in condition and not value and op in ("=", "!="):
             op = "is_empty" if op == "=" else "is_not_empty"
         if op.startswith("is_") and value.lower() == "false":
@@ -62,34 +61,41 @@ def filters(table: Table, layout: Layout, conditions: Sequence[Mapping[str, Any]
     return list(found.values())
 
 
+def _text(value: Any) -> str:
+    return (str(value).lower() if isinstance(value, bool) else str(value)).strip()
+
+
 def _test(table: Table, name: str, field: Field, op: str, value: str) -> Sql:
     if op.startswith("is_"):
-        return table.value(field).is_(None) if op == "is_empty" else table.value(field).is_not(None)
-    if not value or "\0" in value:
+        blank = table.presence(field).is_(None)
+        return blank if op == "is_empty" else ~blank
+    if not folded(value) or "\0" in value:
         raise ToolError(notices.needs_value(name, op))
-    if field.kind == "text":
+    if field.type == "text":
         key = table.key(field)
         if op == "contains":
             return table.contains(key, folded(value))
         if op == "!=":  # a row with no status is not "paid"
             return key.is_distinct_from(folded(value))
-        return sa.and_(_COMPARISONS[op](key, folded(value)))
-    if field.kind in ("date", "datetime"):
+        if op == "=":
+            return key == folded(value)
+        raise ToolError(notices.wrong_operator(name, is_text=True))  # as text, 9 is above 10
+    if field.type in ("date", "datetime"):
         # Only as much of the date is compared as was given, so 2026-03 is the whole month.
-        date = _date(name, value)[: 10 if field.kind == "date" else None]
+        date = _date(name, value)[: 10 if field.type == "date" else None]
         compare = _COMPARISONS.get(op, operator.eq)
-        return sa.and_(compare(table.key(replace(field, length=len(date))), date))
+        return compare(table.key(replace(field, length=len(date))), date)
     if op == "contains":
-        raise ToolError(notices.only_text_contains(name))
-    if field.kind == "boolean" and value.lower() in _TRUTH:
-        return sa.and_(_COMPARISONS[op](table.key(field), _TRUTH[value.lower()]))
-    if field.kind == "number" and _NUMBER.fullmatch(value):
-        return sa.and_(_COMPARISONS[op](table.key(field), table.bound(Decimal(value))))
-    raise ToolError(notices.wrong_value(name, field.kind))
+        raise ToolError(notices.wrong_operator(name, is_text=False))
+    if field.type == "boolean" and value.lower() in TRUTHS:
+        return _COMPARISONS[op](table.key(field), TRUTHS[value.lower()])
+    if field.type == "number" and _NUMBER.fullmatch(value):
+        return _COMPARISONS[op](table.key(field), table.bound(field, Decimal(value)))
+    raise ToolError(notices.wrong_value(name, field.type))
 
 
 def _date(name: str, value: str) -> str:
-    date = value.replace("T", " ")
+    date = value.replace(" ", "T")
     with contextlib.suppress(ValueError):
         if _DATE.fullmatch(date):
             datetime.datetime.fromisoformat(date + _EARLIEST[len(date) :])

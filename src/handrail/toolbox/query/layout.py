@@ -2,36 +2,32 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 from handrail.text.words import name_words
-
-Kind = Literal["text", "number", "date", "datetime", "boolean"]
+from handrail.toolbox.data.columns import Column, Type
 
 _MAX_PRODUCTS = 10
 _PERIODS = {"day": 10, "month": 7, "year": 4}
 """How many characters of an ISO date name each period."""
-_CURRENCY = frozenset(
-    "currency currencies ccy devise monnaie wahrung waehrung moneda valuta".split()
-)  # noqa: SIM905
-_IDS = frozenset("id no nr ref zip postcode phone year".split())  # noqa: SIM905
-_QUANTITIES = frozenset(
-    """stock quantity qty qte quantite menge anzahl bestand cantidad quantita units count hours days
-    nights guests seats weight percent""".split()  # noqa: SIM905
-)
-_MONEY = frozenset("price cost value amount balance fee rate prix valeur preis".split())  # noqa: SIM905
+_CURRENCY = {"currency", "ccy", "devise", "monnaie", "wahrung", "waehrung", "moneda", "valuta"}
+_IDS = {"id", "no", "nr", "ref", "code", "sku", "zip", "postcode", "phone"}
+_QUANTITIES = {"stock", "quantity", "qty", "qte", "quantite", "menge", "anzahl", "cantidad"}
+_QUANTITIES |= {"quantita", "units", "count", "hours", "days", "nights", "guests", "seats"}
+_MONEY = {"price", "cost", "value", "amount", "balance", "fee", "rate", "prix", "valeur", "preis"}
 
 
 @dataclass(frozen=True)
 class Field:
     """A column, the product of two, or the period that a date is in."""
 
-    kind: Kind
+    type: Type
     columns: tuple[str, ...]
     """The names in the database."""
     currency: str | None = None
     """The column that says which currency this amount is in."""
+    unit: str | None = None
+    """The currency of every value, or "%"."""
     length: int | None = None
     """For a period, how much of the date is kept."""
 
@@ -42,71 +38,76 @@ class Layout:
     def __init__(
         self,
         shown: Mapping[str, str],
-        kinds: Mapping[str, Kind],
+        stored: Mapping[str, Column],
         currencies: Mapping[str, str] | None,
     ) -> None:
-        """`kinds` has every column of the table. `currencies` maps an amount to its currency."""
+        """`currencies`, if given, replaces what `stored` says of each amount's currency column."""
         if currencies is None:
-            currencies = _guessed_currencies(shown, kinds)
+            currencies = {name: stored[column].currency or "" for name, column in shown.items()}
         self.columns = {
-            name: Field(kinds[column], (column,), currencies.get(name))
-            for name, column in shown.items()
+            name: Field(stored[x].type, (x,), currencies.get(name) or None, stored[x].unit)
+            for name, x in shown.items()
         }
         numbers = {
             name: field
             for name, field in self.columns.items()
-            if field.kind == "number" and not _is_id(name)
+            if field.type == "number" and not is_id(name)
         }
         self.sums = numbers | _products(numbers)
         self.sorts = self.columns | self.sums
         self.groups = self.columns | {
-            f"{period} of {name}": Field(field.kind, field.columns, length=length)
+            f"{period} of {name}": Field(field.type, field.columns, length=length)
             for name, field in self.columns.items()
             for period, length in _PERIODS.items()
-            if field.kind == "datetime" or (field.kind == "date" and period != "day")
+            if field.type == "datetime" or (field.type == "date" and period != "day")
         }
 
 
 def _products(numbers: Mapping[str, Field]) -> dict[str, Field]:
     """Return the products that can mean something, beginning with those of a quantity."""
+    money = {name for name, field in numbers.items() if field.currency or field.unit}
     pairs = [
-        (left, right)
-        for left, right in itertools.combinations(numbers, 2)
-        if not (numbers[left].currency and numbers[right].currency)
+        pair
+        for pair in itertools.combinations(numbers, 2)
+        if not money.issuperset(pair) and all(numbers[name].unit != "%" for name in pair)
     ]
     pairs.sort(key=lambda pair: sum(map(_is_quantity, pair)) != 1)
     return {
-        f"{left} * {right}": Field(
-            "number",
-            numbers[left].columns + numbers[right].columns,
-            numbers[left].currency or numbers[right].currency,
+        f"{left} * {right}": replace(
+            numbers[left if left in money else right],
+            columns=numbers[left].columns + numbers[right].columns,
         )
         for left, right in pairs[:_MAX_PRODUCTS]
     }
 
 
-def _guessed_currencies(shown: Mapping[str, str], kinds: Mapping[str, Kind]) -> dict[str, str]:
-    """Take every number for money unless its name says otherwise: a needless split is harmless."""
-    marks = [column for column in kinds if _CURRENCY.intersection(name_words(column))]
-    marks = [column for column in marks if not _MONEY.intersection(name_words(column)[-1:])]
+def with_currencies(types: Mapping[str, Type]) -> dict[str, Column]:
+    """Describe a live table, in which only names tell amounts and currencies from other columns.
 
-    def nearest(column: str) -> str:
-        """`cost_currency` belongs to `cost`, and a plain `currency` to the other amounts."""
-        own = set(name_words(column))
-        rest = {mark: set(name_words(mark)) - _CURRENCY - {"code", "id"} for mark in marks}
-        return min(marks, key=lambda x: (len(rest[x] - own), -len(rest[x]), kinds[x] != "text"))
-
-    return {
-        name: nearest(column)
-        for name, column in shown.items()
-        if marks and kinds[column] == "number" and column not in marks
-        if not _is_id(name) and not _is_quantity(name)
+    A number is taken for money unless its name says otherwise, since a needless split is harmless.
+    """
+    qualifiers = {
+        name: set(words) - _CURRENCY - {"code", "id", "iso"}
+        for name in types
+        if _CURRENCY.intersection(words := name_words(name))
+        and not (types[name] == "number" and _MONEY.intersection(words))
     }
 
+    def currency_of(name: str) -> str | None:
+        """`cost_currency` belongs to `cost`, and a plain `currency` to the other amounts."""
+        if types[name] != "number" or name in qualifiers or is_id(name) or _is_quantity(name):
+            return None
+        own = set(name_words(name))
+        ranked = ((len(x - own), -len(x), types[at] != "text", at) for at, x in qualifiers.items())
+        return min(ranked, default=(None,))[-1]
 
-def _is_id(name: str) -> bool:
-    *before, last = name_words(name) or [""]
-    return last in _IDS and "per" not in before and not _MONEY.intersection(before)
+    return {name: Column(name, each, currency=currency_of(name)) for name, each in types.items()}
+
+
+def is_id(name: str) -> bool:
+    """Whether a column's numbers are labels, which it makes no sense to add."""
+    words = name_words(name)
+    return bool(_IDS.intersection(words[-1:])) and not _MONEY.intersection(words)
 
 
 def _is_quantity(name: str) -> bool:

@@ -1,22 +1,27 @@
 """The factory for tools that list, filter, sort, count, sum and group the rows of one table."""
 
 import contextlib
+import logging
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Principal, Schema, ToolSpec
 from handrail.text import table_notices as notices
-from handrail.toolbox.data.records import AMOUNTS
-from handrail.toolbox.query.layout import Kind, Layout
+from handrail.toolbox.data.columns import Column
+from handrail.toolbox.data.records import AMOUNTS, SHOWN
+from handrail.toolbox.query.layout import Layout
 from handrail.toolbox.store import Store
 from handrail.toolbox.tables import Columns, Database
 from handrail.tools.context import Context
+from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool
 
 MAX_ROWS = 50
 _OPERATORS = ("=", "!=", "<", "<=", ">", ">=", "contains", "is_empty", "is_not_empty")
+_log = logging.getLogger("handrail")
 
 
 def table_tool(
@@ -41,31 +46,32 @@ def table_tool(
     must equal: the principal's `"id"`, `"tenant"` or `"attributes.NAME"`. A call is refused if
     there is no principal, or the principal lacks that value.
     """
-    from handrail.toolbox.query import answers, sources  # slow to import
-
     shown = dict(columns) if isinstance(columns, Mapping) else {each: each for each in columns}
     name = name or "query_" + re.sub(r"\W+", "_", table.rpartition(".")[2])
     if isinstance(columns, str) or not shown:
         raise UsageError(f"Give the columns of {name} as a list of names.")
     if stray := (currencies or {}).keys() - shown.keys():
         raise UsageError(f"{name} has a currency for {min(stray)}, which its columns do not list.")
+    if not isinstance(database, Store) and "://" not in str(database):
+        database = Path(database).absolute()  # the working folder may change before a call
     owners = _checked_owners(own_rows, name)
     needed = [*shown.values(), *(currencies or {}).values(), *owners]
-    source = sources.source(database, table)
 
     def query(arguments: dict[str, Any], principal: Principal | None = None) -> dict[str, Any]:
-        own = {column: _identity(principal, what) for column, what in owners.items()}
-        with source.opened(needed) as opened:
-            return answers.answer(opened, Layout(shown, opened.kinds, currencies), own, arguments)
+        from handrail.toolbox.query import answers, sources  # slow to import
 
-    # Data may be imported, or a database come up, after the tool is built.
-    kinds = _assumed_kinds(database, table, needed)
-    with contextlib.suppress(ToolError):
-        kinds = source.kinds(needed) or kinds
+        own = {column: _identity(principal, what) for column, what in owners.items()}
+        with sources.opened(database, table, needed) as opened:
+            if missing := [column for column in needed if column not in opened.columns]:
+                _log.warning("%s needs the column %s, which %s lacks.", name, missing[0], table)
+                raise ToolError(notices.no_column([x for x in shown if shown[x] in missing]))
+            layout = Layout(shown, opened.columns, currencies)
+            return answers.answer(opened, layout, own, arguments)
+
     subject = table.rpartition(".")[2].replace("_", " ")
     described = description or notices.description(subject, list(shown), bool(owners))
-    spec = ToolSpec(name, described, _schema(Layout(shown, kinds, currencies)))
-    return Tool(spec, query, {"effect": "read"}, _WithPrincipal())
+    schema = _schema(Layout(shown, _columns(database, table, needed), currencies))
+    return Tool(ToolSpec(name, described, schema), query, {"effect": "read"}, _WithPrincipal())
 
 
 class _WithPrincipal:
@@ -99,10 +105,25 @@ def _identity(principal: Principal | None, what: str) -> str:
     return str(value)
 
 
-def _assumed_kinds(database: Database, table: str, columns: list[str]) -> dict[str, Kind]:
-    """Without a table to look at, any column may be a number. Each call checks the real types."""
-    is_known = isinstance(database, Store) and table in ("clients", "products")
-    return {each: "text" if is_known and each not in AMOUNTS else "number" for each in columns}
+def _columns(database: Database, table: str, needed: list[str]) -> dict[str, Column]:
+    """Describe the table for the schema. Each call looks at the table again.
+
+    Data may be imported, or a server come up, later. Until then any column may be a number.
+    """
+    is_known = isinstance(database, Store) and table in SHOWN
+    assumed = {x: Column(x, "text" if is_known and x not in AMOUNTS else "number") for x in needed}
+    with contextlib.suppress(ToolError):
+        if isinstance(database, Store):
+            return assumed | (database.columns(table) if database.file(table).exists() else {})
+        from handrail.toolbox.query import sources  # slow to import
+
+        with sources.opened(database, table, needed) as opened:
+            found = dict(opened.columns)
+        if missing := [column for column in needed if column not in found]:
+            hint = suggestion(missing[0], found)
+            raise UsageError(f"The table {table} has no column {missing[0]}.{hint}")
+        return found
+    return assumed
 
 
 def _schema(layout: Layout) -> Schema:

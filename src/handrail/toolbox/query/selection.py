@@ -1,0 +1,121 @@
+"""The rows that a question is about: the asker's own, filtered, and parted by currency."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from handrail.core.errors import ToolError
+from handrail.text import table_notices as notices
+from handrail.text.strings import shorten
+from handrail.toolbox.data.amounts import currency_of
+from handrail.toolbox.query.dialects import Sql, Table, Total
+from handrail.toolbox.query.filters import Filter
+from handrail.toolbox.query.layout import Field
+
+_FEW_VALUES = 12
+_MAX_CURRENCIES = 200
+
+
+class Tally(NamedTuple):
+    rows: int
+    known: int
+    """How many of the rows have the value that is summed or sorted by."""
+    sum: Decimal
+
+
+class Measure:
+    """The aggregates that give a Tally."""
+
+    def __init__(self, table: Table, field: Field | None, *, adds: bool = False) -> None:
+        self._total = table.total(field) if field and adds else Total([], lambda _: None)
+        known = sa.func.count(table.presence(field)) if field else sa.func.count()
+        self.aggregates = [sa.func.count(), known, *self._total.aggregates]
+
+    def read(self, values: Sequence[Any]) -> Tally:
+        return Tally(values[0], values[1], self._total.read(values[2:]) or Decimal(0))
+
+
+class Part(NamedTuple):
+    """The matching rows that are in one currency. Amounts are added and ranked within a part."""
+
+    currency: str | None
+    test: Sql
+    tally: Tally
+
+
+class Selection:
+    def __init__(self, table: Table, own: Mapping[str, str], filters: Sequence[Filter]) -> None:
+        """`own` gives the value that each of its columns must have in any row that is read."""
+        self.table, self._filters = table, filters
+        self._own = [table.is_exactly(column, value) for column, value in own.items()]
+        self.run = table.connection.execute
+
+    def matching(self, *selected: Sql) -> sa.Select[Any]:
+        return self._visible(*selected).where(*(each.sql for each in self._filters))
+
+    def parts(self, money: Field | None, measure: Measure) -> list[Part]:
+        """Tally the matching rows in each currency. One scan is much faster than GROUP BY."""
+        currencies, width = self._currencies(money), len(measure.aggregates)
+        selected = [
+            sa.FunctionFilter(aggregate, test) if len(currencies) > 1 else aggregate  # type: ignore[arg-type]
+            for test in currencies.values()
+            for aggregate in measure.aggregates
+        ]
+        row = self.run(self.matching(*selected)).one()
+        parts = (
+            Part(currency, test, measure.read(row[at * width : (at + 1) * width]))
+            for at, (currency, test) in enumerate(currencies.items())
+        )
+        return [part for part in parts if part.tally.rows]
+
+    def remarks(self, matched: int) -> Iterator[str]:
+        """Yield what a reader must know about the conditions to understand the result."""
+        if unsure := [each for each in self._filters if each.skips_blanks]:
+            blank = {each.name: self.table.presence(each.field).is_(None) for each in unsure}
+            possible = [x.sql | blank[x.name] if x.skips_blanks else x.sql for x in self._filters]
+            query = self._visible(sa.func.count()).where(sa.or_(*blank.values()), *possible)
+            if count := self.run(query).scalar_one():
+                yield notices.not_compared(count, list(blank))
+        filtered = {each.field.columns[0] for each in self._filters}
+        amounts = {x.field for x in unsure if x.field.type == "number" and Decimal(x.value)}
+        if any(x.currency not in filtered and len(self._currencies(x)) > 1 for x in amounts):
+            yield notices.NOT_CONVERTED
+        for each in () if matched else self._filters:
+            if each.field.type == "text" and each.op in ("=", "contains") and self._is_futile(each):
+                yield notices.no_such_text(each.name, each.op, each.value, self._few(each.field))
+
+    def _visible(self, *selected: Sql) -> sa.Select[Any]:
+        """Begin a query. Every query begins here, so that none sees another person's rows."""
+        return sa.select(*selected).select_from(self.table.source).where(*self._own)
+
+    def _currencies(self, field: Field | None) -> dict[str | None, Sql]:
+        """Return each currency that the field is in, with the test for its rows."""
+        if not (field and field.currency):
+            return {field.unit if field else None: sa.true()}
+        mark = self.table.text(field.currency)
+        query = self._visible(mark).distinct().limit(_MAX_CURRENCIES + 1)
+        if len(spellings := self.run(query).scalars().all()) > _MAX_CURRENCIES:
+            raise ToolError(notices.TOO_MANY_CURRENCIES)
+        tests: dict[str | None, Sql] = {}
+        for each in sorted(spellings, key=lambda x: (x is None, code_of(x))):
+            tests[code_of(each)] = tests.get(code_of(each), sa.false()) | (mark == each)
+        return tests if len(tests) > 1 else {next(iter(tests), None): sa.true()}
+
+    def _is_futile(self, test: Filter) -> bool:
+        """Whether no row passes this test alone, given that none passes them all."""
+        query = self._visible(sa.true()).where(test.sql).limit(1)
+        return len(self._filters) == 1 or not self.run(query).all()
+
+    def _few(self, field: Field) -> list[str]:
+        """Return a column's values if they are few, and otherwise none of them."""
+        value = self.table.value(field)
+        query = self._visible(value).where(value.is_not(None)).distinct().limit(_FEW_VALUES + 1)
+        values = self.run(query).scalars().all()
+        return sorted(shorten(each, 40) for each in values) if len(values) <= _FEW_VALUES else []
+
+
+def code_of(currency: str | None) -> str | None:
+    """Give one name to "eur", "EUR" and "€"."""
+    return currency and (currency_of(currency) or currency.upper())
