@@ -163,7 +163,7 @@ def test_the_other_amounts_settle_an_ambiguous_one(others, options, balance):
         ("name,balance\nA,lots\n", 'row 2, balance: "lots" is not a number'),
         ("name,balance\nA,5 k€\n", "is not a number"),
         ("name,balance\nA,100 CR\n", "is not a number"),
-        ("name,balance\nA,1\n,2\nB,3\n", "row 3: the name is empty"),
+        ("name,balance\nA,1\n,2\n,3\n", "row 3: the name is empty. 2 of the 3 rows are odd"),
         ('name,balance\nA,1\n"B,2\nC,3\n', "row 3: a quote is not closed"),
         ("name,Balance,Solde\nA,1,2\n", 'both "Balance" and "Solde" could be the balance'),
         ("firm,balance\nA,1\n", 'no header has the name.*--column "name=HEADER"'),

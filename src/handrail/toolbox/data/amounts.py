@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from handrail.text.currencies import CODES, SYMBOLS
 
-_NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "n.a.", "null", "none", "nan", "nc", "n/c"}
-_PLAIN = re.compile(r"-?\d{1,15}(\.\d{1,2})?")
+NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "n.a.", "null", "none", "nan", "nc", "n/c"}
+_PLAIN = re.compile(r"-?[0-9]{1,15}(?:([.,])[0-9]{1,2})?")
 _CURRENCY = re.compile(r"[A-Z]{0,2}\$|[€£¥₹]|[A-Za-z]{3,5}")
 _SIGNED = re.compile(r"\((?P<a>.+)\)|-(?P<b>.+)|(?P<c>.+)-|\+?(?P<positive>.+)")
 _STYLES = {
@@ -45,11 +45,11 @@ class NumericCell:
 def read(text: str) -> Amount | None:
     """Parse an amount, or return None for an empty cell. Raises ValueError."""
     if plain := _PLAIN.fullmatch(text):
-        return Amount({".": text} if plain[1] else {".": text, ",": text})
+        return Amount({plain[1]: text.replace(",", ".")} if plain[1] else {".": text, ",": text})
     if len(text) > 60:
         raise ValueError(text)
     text, currency = text.translate(_TYPOGRAPHY).removeprefix("'").strip(), None
-    if text.lower() not in _NOTHING and (named := _CURRENCY.search(text)):
+    if text.lower() not in NOTHING and (named := _CURRENCY.search(text)):
         if (currency := currency_of(named[0])) is None:
             raise ValueError(text)
         before, after = text[: named.start()].strip(), text[named.end() :].strip()
@@ -57,7 +57,7 @@ def read(text: str) -> Amount | None:
             before += "," if len(after) == 2 else "?"
         text = before + after
     text = re.sub(r"(?<=\d)([.,])--?$", r"\g<1>00", text)  # 10,- is ten
-    if text.lower() in _NOTHING or not (signed := _SIGNED.fullmatch(text)):
+    if text.lower() in NOTHING or not (signed := _SIGNED.fullmatch(text)):
         return None
     sign, digits = "" if signed["positive"] else "-", signed[signed.lastgroup or 0].strip()
     readings = {

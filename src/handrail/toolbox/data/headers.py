@@ -1,107 +1,55 @@
-"""Finding a sheet's header row, and what each of its columns holds."""
+"""Finding a sheet's header row, and the roles that each of its columns could have."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from handrail.core.errors import DataError
 from handrail.text.words import words
-from handrail.toolbox.data.amounts import currency_of
+from handrail.toolbox.data import vocabulary
 
 SEARCHED_ROWS = 50
 MAX_COLUMNS = 500
-# Words to ignore in a header. "Balance (k€)" must not match, since its figures are scaled.
-_IGNORED = frozenset("de du d l la le en in of the s ht ttc required".split())  # noqa: SIM905
-_CURRENCY = re.compile(r"(?<![^\W\d_])([A-Z]{0,2}\$|[€£¥₹]|[A-Za-z]{3,5})(?![^\W\d_])")
+CHOSEN = -1
+"""The rank of a column that the user named."""
 
-# Each role's headers. Those after a semicolon count only if none before it is there.
-_COMMON = {"currency": "currency, devise, monnaie"}
-_CLIENT = "client, customer"
-_PRODUCT = "product, produit, article, item"
-_HEADERS = {
-    "clients": _COMMON
-    | {
-        "name": "name, full name, client name, customer name, nom complet, nom client, "
-        "nom prenom, nom et prenom, prenom nom, prenom et nom; "
-        f"nom, last name, surname, family name, nom famille, nombre, nome, naam; {_CLIENT}; "
-        "company, company name, raison sociale, societe, entreprise, organisation, organization, "
-        "account name, kunde, cliente; contact, contact name; clients, customers, names, noms",
-        "first_name": "first name, given name, forename, prenom, vorname",
-        "email": "email, mail, courriel, email address, adresse email, adresse mail, mel, "
-        "client email, customer email, email client; contact email, adresse electronique",
-        "balance": "balance, solde, saldo, account balance, current balance, solde client, "
-        "client balance, customer balance, solde compte; balance due, outstanding, encours, "
-        "outstanding balance, open balance, amount due, reste a payer",
-        "id": "id, client id, customer id, id client, code client, numero client, n client, "
-        "no client, customer number, client number; reference, ref, code",
-    },
-    "products": _COMMON
-    | {
-        "name": "name, product name, item name, nom, nom produit, nom article; "
-        f"designation, libelle, title, titre, intitule; {_PRODUCT}; products, produits, articles",
-        "price": "price, prix, unit price, prix unitaire, product price, preis, precio; "
-        "sale price, sales price, selling price, retail price, prix vente, tarif, pu",
-        "stock": "stock, stock quantity, quantity stock, quantite stock, qte stock, stock level, "
-        "units stock, stock disponible; quantity, quantite, qty, qte, inventory, on hand",
-        "id": "id, product id, item id, id produit; "
-        "sku, reference, ref, code, product code, code produit, code article",
-    },
-}
-_SURNAMES = ("lastname", "surname", "familyname", "nomfamille", "nachname")
-_COMPANIES = ("company", "companyname", "raisonsociale", "societe", "entreprise", "organisation")
-_RANKS = {
-    kind: {
-        name.replace(" ", ""): (role, rank)
-        for role, tiers in roles.items()
-        for rank, tier in enumerate(tiers.split(";"))
-        for name in tier.split(",")
-    }
-    for kind, roles in _HEADERS.items()
-}
+_NAMES = ("name", "first_name", "last_name")
+_MAIN = (*_NAMES, "email", "balance", "price", "stock", "id", "currency")
 
 
 @dataclass
 class Header:
     row: int
     titles: list[str]
-    candidates: dict[str, list[int]] = field(default_factory=dict)
-    """For each role, the columns with the best claim to it."""
-    name_rank: int = 0
+    claims: dict[str, dict[int, int]] = field(default_factory=dict)
+    """For each role, the columns that could have it, each with its rank."""
+    lacks: dict[str, str] = field(default_factory=dict)
+    """The roles for which the user named a header that is not in this row, with that header."""
     width: int = 0
     """The number of cells in the row, counting the empty ones."""
     earlier: int | None = None
     """The row number of another table's header above this header."""
 
     @property
-    def merit(self) -> tuple[int, int, int]:
+    def known(self) -> int:
+        """How many roles have a column of their own. "In stock" may be a value, so it has none."""
+        best = {min(ranks, key=ranks.__getitem__) for ranks in map(self.claims.get, _MAIN) if ranks}
+        return sum(not vocabulary.is_among("questions", self.titles[at]) for at in best)
+
+    @property
+    def merit(self) -> tuple[int, ...]:
         """A score for choosing a header. A title such as "Clients" scores below the real one."""
-        return len(self.candidates), -self.name_rank, sum(map(bool, self.titles))
+        ranks = (rank for role in _NAMES for rank in self.claims.get(role, {}).values())
+        return -len(self.lacks), self.known, -min(ranks, default=99), sum(map(bool, self.titles))
 
-    @property
-    def has_surnames(self) -> bool:
-        return _meaning(self.titles[self.candidates["name"][0]]) in ("name", "nom", *_SURNAMES)
-
-    @property
-    def company(self) -> int | None:
-        return next((at for at, x in enumerate(self.titles) if _meaning(x) in _COMPANIES), None)
-
-    def roles(self) -> dict[str, int]:
+    def check(self) -> None:
         if self.earlier:
             raise DataError(f"rows {self.earlier} and {self.row}: each begins a table. Keep one.")
-        for role, columns in self.candidates.items():
-            if len(columns) > 1:
-                first, second = (self.titles[column] for column in columns[:2])
-                remedy = (
-                    f'Choose with --column "{role}={first}"' if first != second else "Rename one"
-                )
-                raise DataError(
-                    f'row {self.row}: both "{first}" and "{second}" could be the {role}. {remedy}.'
-                )
-        return {role: columns[0] for role, columns in self.candidates.items()}
+        if len(self.titles) > MAX_COLUMNS:
+            raise DataError(f"row {self.row}: it has over {MAX_COLUMNS} columns.")
 
 
 def roles_of(kind: str) -> list[str]:
-    return list(_HEADERS[kind])
+    return vocabulary.roles(kind)
 
 
 def find(
@@ -109,23 +57,14 @@ def find(
 ) -> Header | None:
     """Return the row that best serves as the header. `chosen` maps roles to the user's titles."""
     headers = [_read(number, cells, kind, chosen) for number, cells in rows]
-    usable = [each for each in headers if each.candidates.keys() >= {"name", *chosen}]
+    named = [each for each in headers if not each.claims.keys().isdisjoint(_NAMES)]
+    # With no column of names, the user is asked for one.
+    usable = [each for each in headers if each.known > 1 or each in named]
     if best := max(usable, key=lambda header: header.merit, default=None):
         filled = {each.row for each in headers if each.titles and each.row < best.row}
-        tables = (x.row for x in usable if len(x.candidates) > 1 and x.row + 1 in filled)
+        tables = (x.row for x in named if x.known > 1 and not x.lacks and x.row + 1 in filled)
         best.earlier = next(tables, None)
     return best
-
-
-def currency_in(title: str) -> str | None:
-    return next(filter(None, map(currency_of, _CURRENCY.findall(title))), None)
-
-
-def tax_in(title: str) -> str | None:
-    said = " ".join(words(title))
-    is_excluded = re.search(r"\bht\b|\bhors tax|\b(ex|excl\w*) (vat|tax)", said)
-    is_included = re.search(r"\bttc\b|\b(inc|incl\w*) (vat|tax)", said)
-    return "excluded" if is_excluded else "included" if is_included else None
 
 
 def column_name(title: str) -> str:
@@ -136,24 +75,16 @@ def _read(number: int, cells: Sequence[object], kind: str, chosen: Mapping[str, 
     titles = ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
     while titles and not titles[-1]:
         titles.pop()
-    claims: dict[str, dict[int, list[int]]] = {}
+    claims: dict[str, dict[int, int]] = {}
     for column, title in enumerate(titles[: MAX_COLUMNS + 1]):
-        role = next((role for role, own in chosen.items() if _is_same(own, title)), None)
-        claim = (role, -1) if role else _RANKS[kind].get(_meaning(title[:100]))
-        if claim and (role or claim[0] not in chosen):
-            claims.setdefault(claim[0], {}).setdefault(claim[1], []).append(column)
-    best = {role: ranked[min(ranked)] for role, ranked in claims.items()}
-    surnames = [at for at, title in enumerate(titles) if _meaning(title[:100]) in _SURNAMES]
-    is_first_name = [_meaning(titles[at]) for at in best.get("name", ())] == ["name"]
-    if kind == "clients" and surnames and is_first_name and "name" not in chosen:
-        best = {"first_name": best["name"]} | best | {"name": surnames}  # as in "Name, Surname"
-    return Header(number, titles, best, min(claims.get("name", [0])), len(cells))
+        own = {role: CHOSEN for role, named in chosen.items() if _is_same(named, title)}
+        for role, rank in (vocabulary.claims(kind, title) | own).items():
+            # A column that was named for one role has no other, but an address can be a name too.
+            if role in own or (role not in chosen and (not own or role == "email")):
+                claims.setdefault(role, {})[column] = rank
+    lacks = {role: title for role, title in chosen.items() if title and role not in claims}
+    return Header(number, titles, claims, lacks, len(cells))
 
 
 def _is_same(chosen: str, title: str) -> bool:
-    return chosen.casefold().split() == title.casefold().split()
-
-
-def _meaning(title: str) -> str:
-    bare = _CURRENCY.sub(lambda found: " " if currency_of(found[0]) else found[0], title)
-    return "".join(word for word in words(bare) if word not in _IGNORED)
+    return bool(title) and chosen.casefold().split() == title.casefold().split()
