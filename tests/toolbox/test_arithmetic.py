@@ -42,6 +42,17 @@ from handrail.toolbox import calculator
         ("100 / 3 * 3 - 100", "0"),
         ("(100 - 20%) - 10%", "72"),
         ("-0 * 5", "0"),
+        ("MAX(3, 5) - min(3,5)", "2"),
+        ("sum(1,2,3) + sum([1.5,2.25]) + sum(4)", "13.75"),
+        ("max(1,5; 1,25) + max(1,5, 1,25)", "3"),
+        ("sum($1,250, $1,000,000.50)", "1001250.5"),
+        ("min(-1,-2) * max((1,5),2)", "-4"),
+        ("200 + max(5%,10%)", "220"),
+        ("round(2.675, 2) + round(1234.565,2)", "1237.25"),
+        ("round(2.5) - round(-0.5)", "4"),
+        ("round(1 / 3 * 1.5)", "1"),
+        ("round(1250, -2)", "1300"),
+        ("round(sum(19,99; 5) * 1,2; 1)", "30"),
         ("99999999999999999999 * 99999999999999999999", str(99999999999999999999**2)),
     ],
 )
@@ -64,6 +75,19 @@ def test_results_are_exact(expression, expected):
         ("1000 * (1 + 5% + 2%)", "ambiguous"),
         ("17 % -5", "ambiguous"),
         ("0x10", "ambiguous"),
+        ("sum(1,250)", "one number or several"),
+        ("sum(1,250,2,500)", "one number or several"),
+        ("sum(1,5 + 2,5)", "one number or several"),
+        ("max(12,05)", "one number or several"),
+        ("round(2,5)", "one number or several"),
+        ("round(10/3,2)", "one number or several"),
+        ("max(1,250, 3)", "Write 1250 or"),
+        ("sum(200, 10%)", "mixes percentages"),
+        ("round(12.5%)", "ambiguous"),
+        ("round(1, 0.5)", "decimal places"),
+        ("round(1, 2, 3)", "decimal places"),
+        ("max()", "not understood"),
+        ("max(" * 60 + "1" + ")" * 60, "nested"),
         ("1,2,3", "not a number"),
         ("10 % 3", "not understood"),
         ("2 3", "not understood"),
@@ -126,7 +150,20 @@ def test_it_agrees_with_decimal(case):
     assert Decimal(calculator(case[0])) == case[1]
 
 
-@given(st.text("0123456789.,+-*/^()% e€x²٣", max_size=20))
+@given(
+    st.sampled_from([min, max, sum]),
+    st.lists(st.decimals(-2000, 2000, places=2) | st.integers(0, 999), min_size=2, max_size=5),
+    st.sampled_from([", ", "; ", ","]),
+)
+def test_a_function_gives_the_right_result_or_doubts_a_bare_comma(function, values, separator):
+    try:
+        result = calculator(f"{function.__name__}({separator.join(map(str, values))})")
+        assert Decimal(result) == function(values)
+    except ToolError as error:
+        assert separator == "," and "ambiguous" in str(error)
+
+
+@given(st.lists(st.sampled_from([*"0123456789.,;+-*/^()% e€x²٣", "max(", "round("])).map("".join))
 def test_any_text_gives_a_number_or_a_reason(text):
     try:
         assert Decimal(calculator(text)).is_finite()

@@ -3,6 +3,7 @@
 import decimal
 import re
 from collections import deque
+from collections.abc import Callable
 from decimal import Decimal
 
 from handrail.core.errors import ToolError
@@ -26,6 +27,13 @@ _TOKEN = re.compile(
     rf"|{_MONEY}|(?P<other>\*\*|[a-z]+|\S)"
 )
 _TIMES = ("*", "x", "of", "de")
+_OF_MANY: dict[str, Callable[[list[Decimal]], Decimal]] = {
+    "min": min,
+    "max": max,
+    "sum": lambda values: sum(values, Decimal(0)),
+}
+_FUNCTIONS = (*_OF_MANY, "round")
+_MAY_JOIN = re.compile(r"(?<![\d.])[1-9]\d{0,2},\d{3}(?!\d)|,0\d")  # as in 1,250 and 12,05
 
 
 @tool(effect="read", trusted=True)
@@ -37,7 +45,7 @@ def calculator(expression: str) -> str:
     Division by zero, or a number that can be read in two ways, is an error.
 
     Args:
-        expression: Numbers with + - * / ** ( ) and %.
+        expression: Numbers with + - * / ** ( ) %, and min, max, sum or round.
     """
     if len(expression) > _MAX_LENGTH:
         raise ToolError(f"The expression is longer than {_MAX_LENGTH} characters.")
@@ -48,7 +56,7 @@ def calculator(expression: str) -> str:
         raise ToolError(
             "This is ambiguous: % means per cent, never a remainder, and x means times."
         )
-    tokens = _tokens(text)
+    tokens = _tokens(_separated(text))
     try:
         with decimal.localcontext(_CONTEXT) as context:
             value = _Parser(tokens).whole()
@@ -66,6 +74,44 @@ def calculator(expression: str) -> str:
 
 
 calculate = calculator.alias("calculate")
+
+
+def _separated(text: str) -> str:
+    """Put a semicolon for each comma that separates a function's arguments."""
+    text = re.sub(r"\( *\[([^][]*)\] *\)", r"(\1)", text)  # sum([1, 2]), as Python has it
+    letters = list(text)
+    opened: list[tuple[str, list[re.Match[str]]]] = []
+    name = ""
+    for token in _TOKEN.finditer(text):
+        if token[0] == "(":
+            opened.append((name, []))
+        elif token[0] == ")" and opened:
+            function, inside = opened.pop()
+            if function in _FUNCTIONS:
+                for at in _separators(function, inside):
+                    letters[at] = ";"
+        elif opened:
+            opened[-1][1].append(token)
+        name = token[0]
+    return "".join(letters)
+
+
+def _separators(function: str, tokens: list[re.Match[str]]) -> list[int]:
+    """Find the commas that separate, among the tokens between a function's brackets."""
+    if any(each[0] == ";" for each in tokens):
+        return []
+    plain = [each.start() for each in tokens if each[0][0] == ","]
+    numbers = [each for each in tokens if "," in (each["digits"] or "")[1:]]
+    if plain and all(numerals.is_number(each["digits"]) for each in numbers):
+        return plain  # max(1,5, 2) shows which commas separate
+    needs_more = function in _OF_MANY and len(tokens) == 1  # nobody asks for the max of 3,5 alone
+    for digits in (each["digits"] for each in numbers):
+        if _MAY_JOIN.search(digits) or (numerals.is_number(digits) and not needs_more):
+            raise ToolError(
+                f"{digits} is ambiguous: it may be one number or several. "
+                "Use decimal points and no grouping, and put a space after each comma."
+            )
+    return plain + [at for x in numbers for at in range(*x.span()) if x.string[at] == ","]
 
 
 def _tokens(text: str) -> list[str]:
@@ -141,8 +187,9 @@ class _Parser:
         token = self._tokens.popleft() if self._tokens else ""
         if token == "(":
             value = self._sum()
-            if not self._take(")"):
-                raise _unexpected(self._tokens[0]) if self._tokens else ToolError("A ) is missing.")
+            self._close()
+        elif token in _FUNCTIONS and self._take("("):
+            value = self._call(token)
         elif token[-1:].isdecimal():
             value, self._was_percentage = +Decimal(token), False
         else:
@@ -151,6 +198,31 @@ class _Parser:
             value, self._was_percentage = value / 100, True
         return value
 
+    def _call(self, name: str) -> Decimal:
+        values: list[Decimal] = []
+        percentages = []
+        while not values or self._take(";"):
+            values.append(self._sum())
+            percentages.append(self._was_percentage)
+        self._close()
+        if name in _OF_MANY:
+            if any(percentages) and not all(percentages):
+                raise ToolError(f"{name} mixes percentages and amounts. Write 10% of 200.")
+            return _OF_MANY[name](values)
+        value, places, *_ = *values, Decimal(0)
+        if len(values) > 2 or places != int(places) or abs(places) > _SHOWN_DIGITS:
+            raise ToolError("round takes a number and its decimal places, as in round(2.567, 2).")
+        if percentages[0]:
+            raise ToolError("Rounding a percentage is ambiguous. Leave the % out.")
+        with decimal.localcontext(prec=_CONTEXT.prec - 20) as context:
+            value = +value  # 1 / 3 * 1.5 is a half, though it was computed as 0.4999...
+            context.rounding = decimal.ROUND_HALF_UP  # as tills and spreadsheets do
+            return round(value, int(places))
+
+    def _close(self) -> None:
+        if not self._take(")"):
+            raise _unexpected(self._tokens[0]) if self._tokens else ToolError("A ) is missing.")
+
     def _take(self, *wanted: str) -> str | None:
         return self._tokens.popleft() if self._tokens and self._tokens[0] in wanted else None
 
@@ -158,4 +230,4 @@ class _Parser:
 def _unexpected(token: str) -> ToolError:
     # The calculator is trusted, so its errors repeat too little of the input to carry a message.
     found = f'"{token[:12]}" is not understood there' if token else "The expression ends too early"
-    return ToolError(f"{found}. Use only numbers with + - * / ** ( ) and %.")
+    return ToolError(f"{found}. Use only numbers with + - * / ** ( ) %, min, max, sum and round.")

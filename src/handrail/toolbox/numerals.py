@@ -30,6 +30,11 @@ class Numeral:
         return is_comma and not is_point
 
 
+def is_number(digits: str) -> bool:
+    """Whether the digits can be read as one number, in either notation."""
+    return bool(_POINT_STYLE.fullmatch(digits) or _COMMA_STYLE.fullmatch(digits))
+
+
 def plain(number: Numeral, others: Sequence[Numeral], is_french: bool) -> str:
     """Return the number with a decimal point and no grouping."""
     digits = number.digits
