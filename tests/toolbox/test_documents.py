@@ -83,6 +83,26 @@ def test_markdown_as_people_write_it():
     assert found == [True, True, False]
 
 
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("knives", "A knife is sent in a box."),
+        ("livrer", "Les colis sont livrés sous deux jours."),
+        ("journaux", "Le journal du magasin."),
+        ("Bücher", "Jedes Buch wird verpackt."),
+        ("Lieferungen", "Die Lieferung ist kostenlos."),
+        ("pagar", "Los pagos se hacen por adelantado."),
+        ("spedire", "I pacchi sono spediti entro due giorni."),
+    ],
+)
+def test_another_form_of_a_word_is_found_beside_a_word_that_matches(query, text):
+    for name, content in {"a": text, "b": "Depot.", "c": "The printer.", "d": "Other."}.items():
+        Path(f"{name}.txt").write_text(content, "utf-8")
+    Store("data").import_documents(*Path().glob("*.txt"))
+    found = documents_tool(Store("data"))(f"{query} depot print")["results"]
+    assert {each["source"] for each in found} == {"a.txt", "b.txt"}
+
+
 def test_nothing_is_found_that_is_not_there(search):
     assert search("What is the balance?")["results"] == []
     with pytest.raises(ToolError, match="handrail import documents"):

@@ -24,6 +24,23 @@ ALIKE = [
     "Thé vert",
 ]
 ALIKE += ["Savon vert", "Bague argent"]
+PLURALS = {
+    "tea towels": "Tea towel",
+    "AA battery": "AA batteries",
+    "bread knives": "Bread knife",
+    "the gift boxes": "Gift box",
+    "bocaux ronds": "Bocal rond",
+    "Stühle": "Stuhl",
+    "Handtücher": "Handtuch",
+    "Hemden": "Hemd",
+    "lápices rojos": "Lápiz rojo",
+    "sartenes": "Sartén",
+    "sedie bianche": "Sedia bianca",
+    "glasses": "Glasses",
+    "glass": "Glass",
+}
+OTHERS = {"print": "Printer", "capes": "Cap", "paste": "Pasta", "bolsa": "Bolso", "linen": "Line"}
+ALIKE += [*PLURALS.values(), *OTHERS.values(), "Paper towels"]
 TABLES = {
     "clients": [
         ("name", "email", "balance", "notes"),
@@ -147,9 +164,9 @@ def test_products(database, scripted):
     search = products_tool(database)
     chair = {"id": "AB-12", "name": "Chaise pliée", "price": 19.9, "stock": 4}
     assert search({"query": "la chaise pliee"}) == search({"query": "ab12"}) == {"results": [chair]}
-    assert search({"query": "chaises"}) == {
+    assert search({"query": "chaize"}) == {
         "results": [chair],
-        "note": 'Nothing matches "chaises" exactly.',
+        "note": 'Nothing matches "chaize" exactly.',
     }
     assert search({"query": "sofa"}) == {"results": [], "note": 'Nothing matches "sofa".'}
     lamps = [search({"query": "lamp"} | limit) for limit in ({}, {"limit": 20})]
@@ -170,6 +187,30 @@ def test_a_product_is_told_from_its_like(name, database):
 @pytest.mark.parametrize("query", ["cable 5 m", "milk 2 L", "bague en or"])
 def test_a_product_that_is_only_alike_is_said_to_be(query, database):
     assert "exactly" in products_tool(database)({"query": query})["note"]
+
+
+@pytest.mark.parametrize(("query", "name"), PLURALS.items())
+def test_a_plural_is_its_singular(query, name, database):
+    found = products_tool(database)({"query": query})
+    assert [row["name"] for row in found["results"]] == [name] and "note" not in found
+
+
+def test_both_forms_are_found_and_the_typed_one_comes_first(database):
+    found = products_tool(database)({"query": "towels"})
+    assert [row["name"] for row in found["results"]] == ["Paper towels", "Tea towel"]
+
+
+@pytest.mark.parametrize("query", OTHERS)
+def test_a_shared_stem_is_not_the_same_product(query, database):
+    assert "Nothing matches" in products_tool(database)({"query": query})["note"]
+
+
+@pytest.mark.parametrize("name", ["Martins", "Martine"])
+def test_a_name_has_no_plural(name, database):
+    with pytest.raises(ToolError, match="Did you mean Paul Martin"):
+        clients_tool(database)({"name": name})
+    find = search_tool(database, "clients", name="find", description="", columns=["name"])
+    assert "exactly" in find({"query": name})["note"]
 
 
 def test_half_of_a_name_gives_no_data(database):

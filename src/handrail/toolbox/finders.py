@@ -3,7 +3,7 @@
 import functools
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Protocol
@@ -17,6 +17,8 @@ from handrail.toolbox.spelling import edits
 from handrail.toolbox.store import Store
 
 Row = dict[str, Any]
+Typed = Mapping[str, Collection[str]]
+"""Each word to look for, with the forms that count as that word, itself included."""
 Distance = tuple[int, int, bool]
 """How many typed words a row lacks, the typos in the others, and whether the match is inexact."""
 Fits = Callable[[Sequence[Any]], bool]
@@ -33,7 +35,7 @@ class Found:
 
 
 class Finder(Protocol):
-    def find(self, typed: Sequence[str], limit: int, fits: Fits) -> Found: ...
+    def find(self, typed: Typed, limit: int, fits: Fits) -> Found: ...
 
 
 class ImportedTable:
@@ -45,7 +47,7 @@ class ImportedTable:
             raise UsageError("Imported clients are searched by name, and products by name and id.")
         self._store, self._table, self._columns, self._search = store, table, columns, search
 
-    def find(self, typed: Sequence[str], limit: int, fits: Fits) -> Found:
+    def find(self, typed: Typed, limit: int, fits: Fits) -> Found:
         with self._store.reading(self._table) as database:
             numbers = index.candidates(database, typed)
             cursor = database.execute(
@@ -79,18 +81,19 @@ class ImportedTable:
 
 
 def nearest_rows(
-    typed: Sequence[str], rows: Iterable[Sequence[Any]], limit: int, fits: Fits
+    typed: Typed, rows: Iterable[Sequence[Any]], limit: int, fits: Fits
 ) -> tuple[list[tuple[int, Sequence[Any]]], bool, int]:
     """Return the nearest rows with their indexes, whether they are exact, and how many tie."""
     measure, counts = _measure(typed), Counter[Distance]()
 
-    def ranked() -> Iterator[tuple[Distance, int, int, Sequence[Any]]]:
+    def ranked() -> Iterator[tuple[Distance, tuple[bool, int], int, Sequence[Any]]]:
         for at, values in enumerate(rows):
             own = words(" ".join([str(value) for value in values if value is not None]))
             if (apart := measure(own)) is not None:
                 distance = (*apart, apart != (0, 0) or not fits(values))
                 counts[distance] += 1
-                yield distance, len(own), at, values
+                is_inflected = not distance[2] and not all(word in own for word in typed)
+                yield distance, (is_inflected, len(own)), at, values
 
     nearest = heapq.nsmallest(limit, ranked())
     top = nearest[0][0] if nearest else (len(typed), 0, True)
@@ -101,10 +104,10 @@ def nearest_rows(
     )
 
 
-def _measure(typed: Sequence[str]) -> Callable[[list[str]], tuple[int, int] | None]:
+def _measure(typed: Typed) -> Callable[[list[str]], tuple[int, int] | None]:
     @functools.lru_cache(maxsize=100_000)
     def likeness(word: str) -> list[tuple[int, int]]:
-        counts = ((at, edits(each, word)) for at, each in enumerate(typed))
+        counts = enumerate(0 if word in typed[each] else edits(each, word) for each in typed)
         return [(at, count) for at, count in counts if count is not None]
 
     def measure(own: list[str]) -> tuple[int, int] | None:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from handrail.core.errors import ToolError, UsageError
 from handrail.toolbox.data import files
 from handrail.toolbox.data.amounts import as_number
-from handrail.toolbox.finders import Fits, Found, Row, nearest_rows
+from handrail.toolbox.finders import Fits, Found, Row, Typed, nearest_rows
 
 _SCAN_SECONDS = 25
 _log = logging.getLogger("handrail")
@@ -36,7 +36,7 @@ class LiveTable:
         self._columns = {shown: source.c[column] for shown, column in columns.items()}
         self._search = [self._columns[key] for key in search]
 
-    def find(self, typed: Sequence[str], limit: int, fits: Fits) -> Found:
+    def find(self, typed: Typed, limit: int, fits: Fits) -> Found:
         try:
             with self._engine.connect() as connection:
                 if connection.dialect.name == "postgresql":

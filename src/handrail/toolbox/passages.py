@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from handrail.core.errors import ToolError
-from handrail.text.words import FILLERS, words
+from handrail.text.words import FILLERS, stem, words
+from handrail.toolbox.inflection import LANGUAGES, forms, language_of
 from handrail.toolbox.store import Store
 from handrail.tools.tool import Tool, tool
 
@@ -19,6 +20,10 @@ _BEST = f"""
         SELECT rowid AS number, bm25(search, 2.0, 1.0) AS score FROM search(?)
         ORDER BY score LIMIT {_PASSAGES}
     ) JOIN passages ON passages.rowid = number ORDER BY score
+"""
+_SAMPLE = """
+    SELECT source || ' ' || place || ' ' || text FROM passages
+    WHERE rowid IN (SELECT rowid FROM search(?) ORDER BY rank LIMIT 30)
 """
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces for the index to find words by.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff]+")
@@ -64,12 +69,26 @@ def documents_tool(store: Store) -> Tool[..., dict[str, Any]]:
 
 
 def _by_words(database: sqlite3.Connection, telling: list[str]) -> list[Any]:
-    # The index knows English endings only, so a long word's beginning is tried next.
+    # The index stems as English does, so forms with one English stem would count twice.
+    inflected = {stem(x, "porter"): x for word in telling for x in _inflections(database, word)}
+    # A stemmer misses some relatives, so a long word's beginning is tried next.
     beginnings = [f'"{w[:6]}"*' if len(w) > 6 else f'"{w}"' for w in telling]
-    for terms in dict.fromkeys(map(" OR ".join, ([f'"{w}"' for w in telling], beginnings))):
+    for terms in dict.fromkeys(
+        map(" OR ".join, ([f'"{w}"' for w in inflected.values()], beginnings))
+    ):
         if rows := database.execute(_BEST, (terms,)).fetchall():
             break
     return rows
+
+
+def _inflections(database: sqlite3.Connection, word: str) -> list[str]:
+    """Find the forms of a word that the documents use, stemming each passage in its language."""
+    found, root = set(forms(word)), min((stem(word, each) for each in LANGUAGES), key=len)
+    for (text,) in database.execute(_SAMPLE, (f'"{root}"*',)) if len(root) > 2 else ():
+        if language := language_of(own := words(text)):
+            alike = (each for each in own if each.startswith(root))
+            found.update(each for each in alike if stem(each, language) == stem(word, language))
+    return sorted(found)
 
 
 def _by_characters(database: sqlite3.Connection, query: str) -> list[Any]:

@@ -8,8 +8,9 @@ from typing import Any
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Schema
-from handrail.text.words import FILLERS, folded, words
+from handrail.text.words import FILLERS, folded, name_words, words
 from handrail.toolbox.finders import Finder, Found, ImportedTable
+from handrail.toolbox.inflection import forms
 from handrail.toolbox.store import Store
 from handrail.tools.tool import Tool
 
@@ -17,6 +18,11 @@ MAX_RESULTS = 20
 _MAX_WORDS = 12
 _SUGGESTIONS = 3
 _ARTICLE = re.compile(r"(?i)^\s*(?:the|an?|some|les?|la|une?|des|du)\s+")
+# Words in the name of a table or a column which say that it holds people's names.
+_PEOPLE = frozenset(
+    """author buyer client cliente contact customer employee firstname guest kunde lastname member
+    owner patient people person prenom staff student supplier surname user""".split()  # noqa: SIM905
+)
 
 Columns = Sequence[str] | Mapping[str, str]
 Database = Store | str | os.PathLike[str]
@@ -39,7 +45,8 @@ def search_tool(
     `database` is a Store, a SQLAlchemy URL or the path of a SQLite file. Only `columns` are read;
     as a mapping, it goes from the name that the model sees to the column. `search` names those of
     them to look in. A tool that `identifies` someone never returns a near miss's data, and asks
-    which namesake is meant. Any other returns the nearest rows, and takes a `limit`.
+    which namesake is meant. Any other returns the nearest rows, takes a `limit`, and takes a plural
+    for its singular, unless the table or a searched column is named after people.
     """
     shown = dict(columns) if isinstance(columns, Mapping) else {each: each for each in columns}
     if isinstance(columns, str) or not search or not set(search) <= shown.keys():
@@ -51,6 +58,8 @@ def search_tool(
         from handrail.toolbox.live_table import LiveTable  # slow to import
 
         finder = LiveTable(database, table, shown, search)
+    labels = name_words(" ".join([table, *search, *(shown[key] for key in search)]))
+    of_people = any({word, word[:-1]} & _PEOPLE or word in ("first", "last") for word in labels)
     properties: Schema = {
         parameter: {"type": "string", "maxLength": 200, "description": parameter_description}
     }
@@ -66,9 +75,10 @@ def search_tool(
         if not 0 < len(typed) <= _MAX_WORDS:
             raise ToolError(f"Give from 1 to {_MAX_WORDS} words to search for.")
         if identifies:
-            found = finder.find(typed, 10, lambda values: _holds(values, text, words))
+            as_typed = {word: [word] for word in typed}
+            found = finder.find(as_typed, 10, lambda values: _holds(values, text, words))
         else:
-            found = _things(finder, text, search, arguments.get("limit", 5))
+            found = _things(finder, text, search, arguments.get("limit", 5), not of_people)
         if identifies and (
             not found.is_exact
             or all(_is_cut([row[key] for key in search], typed) for row in found.rows)
@@ -91,15 +101,29 @@ def search_tool(
     return Tool.from_schema(name, description, schema, find, effect="read")
 
 
-def _things(finder: Finder, text: str, search: Sequence[str], limit: int) -> Found:
-    def find(typed: Sequence[str], wanted: str) -> Found:
+def _things(finder: Finder, text: str, search: Sequence[str], limit: int, inflects: bool) -> Found:
+    def find(typed: Sequence[str], wanted: str, inflects: bool = inflects) -> Found:
+        known = {word: forms(word) if inflects else {word} for word in typed}
+        as_typed = {form: word for word in typed for form in known[word] if form not in known}
+
+        def split(text: str) -> list[str]:
+            return [as_typed.get(word, word) for word in _sizes(text)]
+
         def fits(values: Sequence[Any]) -> bool:
             """An id stands alone: the 5 of "cable 5 m" is not that of the product 5."""
             own = dict(zip(search, values, strict=True))
             key = own.pop("id", None)
-            return _holds(own.values(), wanted, _sizes) or _holds([key], wanted, words)
+            return _holds(own.values(), wanted, split) or _holds([key], wanted, words)
 
-        return finder.find(list(dict.fromkeys(typed)), limit, fits)
+        found = finder.find(known, limit, fits)
+        names = [
+            {word for key in search if key != "id" for word in words(str(row[key] or ""))}
+            for row in found.rows
+        ]
+        # Where a product is named "Glasses", those who ask for it do not mean the "Glass".
+        if inflects and set(typed) in names and any(name & as_typed.keys() for name in names):
+            return find(typed, wanted, False)
+        return found
 
     found = find(typed := words(text), text)
     telling = [word for word in typed if word not in FILLERS or len(word) == 1]

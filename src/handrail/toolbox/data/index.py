@@ -2,7 +2,7 @@
 
 import itertools
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from rapidfuzz.distance import OSA
 
@@ -41,24 +41,25 @@ def finish(database: sqlite3.Connection) -> None:
     """)
 
 
-def candidates(database: sqlite3.Connection, typed: Sequence[str]) -> list[int]:
-    """Find the rows with every word. Failing that, allow misspellings, and then missing words."""
+def candidates(database: sqlite3.Connection, typed: Mapping[str, Collection[str]]) -> list[int]:
+    """Find the rows with a form of every word. Failing that, allow typos, then missing words."""
 
     def having(groups: Iterable[Iterable[str]], limit: int = MAX_CANDIDATES + 1) -> list[int]:
         query = " AND ".join("(" + " OR ".join(f'"{w}"' for w in group) + ")" for group in groups)
         rows = database.execute("SELECT rowid FROM search(?) LIMIT ?", (query, limit))
         return [number for (number,) in rows]
 
-    if exact := having([word] for word in typed):
-        return list(dict.fromkeys(having([[_whole(typed)]]) + exact))
-    known = [word for word in typed if having([[word]], 1)]
+    known = {word: [x for x in sorted(forms) if having([[x]], 1)] for word, forms in typed.items()}
+    if all(known.values()) and (exact := having(known.values())):
+        names = itertools.islice(itertools.product(*known.values()), _ALTERNATIVES)
+        return list(dict.fromkeys(having([map(_whole, names)]) + exact))
     for slips in (1, 2):
         alike = {word: _alike(database, word, slips) for word in typed}
         # The words that are spelt as some name has them are more likely right than not.
-        for kept in dict.fromkeys([tuple(known), ()]):
-            if near := having([word] if word in kept else [word, *alike[word]] for word in typed):
-                return near
-    groups = [[word] if word in known else alike[word] for word in typed]
+        likely = [known[word] or [word, *alike[word]] for word in typed]
+        if near := having(likely) or having([word, *known[word], *alike[word]] for word in typed):
+            return near
+    groups = [known[word] or alike[word] for word in typed]
     groups = [group for group in groups if group]
     some = having(groups) if groups else []
     return some or [number for group in groups for number in having([group], 100)]
