@@ -140,6 +140,8 @@ def test_each_figure_is_traced_with_no_further_request(scripted):
         ([call("calculator", expression="5000 * 0.12")], "600", False),
         ([call("calculator", expression="100")], "100", False),
         ([DUPONT, call("calculator", expression="12400 * 7%")], "868", False),
+        ([DUPONT, call("calculator", expression="round(12400 / (12 * 5), 2)")], "206.67", True),
+        ([DUPONT, call("calculator", expression="round(max(12400, 9) / 60)")], "207", False),
         ([[DUPONT, call("calculator", expression="12400 * 0.12")]], "1,488", False),
         ([call("convert", amount=300), call("calculator", expression="600 + 12")], "612", False),
         ([call("convert", amount=12)], "24", True),

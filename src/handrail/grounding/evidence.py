@@ -28,6 +28,8 @@ _UNIT_CONSTANTS = {7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
 _ARITHMETIC = re.compile(
     r"[\d)%€]\s*(?:[*×÷^+/x]|\s-|-\s|of\b|de\b)\W*\d|\w\(\s*-?\d|^[-\d\s.,()%]+$"
 )
+# What comes before the decimal places in round(x, 2), with up to two levels of brackets in x.
+_PLACES = re.compile(r"(?i)round ?\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+$")
 # Parameters that say where to look, or how much to show. Nothing is computed from them.
 _NAVIGATING = frozenset(
     """limit max maximum min top k page offset cursor index results timeout lat latitude lon lng
@@ -309,6 +311,8 @@ def _is_constant(claim: Mention, text: str, operands: int, has_rate: bool) -> bo
     before = text[max(0, claim.start - 8) : claim.start].rstrip(" (")[-1:]
     after = text[claim.end : claim.end + 8].lstrip(" )")[:1]
     if values & {0, 1} or (100 in values and after in ("+", "-")):  # the whole, in 1 - 0.12
+        return True
+    if before in (",", ";") and _PLACES.search(text, max(0, claim.start - 1000), claim.start):
         return True
     is_divisor = before in ("/", "÷")
     is_factor = before in ("*", "×", "x") or after in ("*", "×", "x", "/", "÷")
