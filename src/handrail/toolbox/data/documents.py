@@ -1,5 +1,6 @@
-"""Cutting Markdown, text and PDF files into passages, each labelled with its place."""
+"""Cutting documents into passages, each labelled with its place."""
 
+import codecs
 import logging
 import re
 import unicodedata
@@ -11,8 +12,11 @@ from handrail.text.strings import clean, shorten
 from handrail.text.words import words
 from handrail.toolbox.data import files
 
-SUFFIXES = (".md", ".markdown", ".txt", ".pdf")
+SUFFIXES = (".md", ".markdown", ".txt", ".pdf", ".docx", ".html", ".htm")
+KINDS = "Markdown, text, PDF, .docx or HTML"
 MAX_BYTES = 200_000_000
+_MARKUP = f"{__package__}.markup"
+_WESTERN = ("ascii", "1252", "8859-1", "latin1")
 _PASSAGE = 700  # characters
 _SENTENCE = re.compile(
     rf".{{1,{_PASSAGE}}}?(?:[.!?]\s+|。|\Z)|.{{1,{_PASSAGE}}}\s|.{{{_PASSAGE}}}", re.DOTALL
@@ -31,7 +35,7 @@ def listed(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
         if not path.is_dir():
             files.check_size(path, MAX_BYTES)
             if path.suffix.lower() not in SUFFIXES:
-                raise DataError(f"{path} is not Markdown, text or PDF. Save it as one of those.")
+                raise DataError(f"{path} is not {KINDS}. Save it as one of those.")
             yield path, path.name
         for file in sorted(path.rglob("*")):
             name = file.relative_to(path)
@@ -44,19 +48,43 @@ def passages(
 ) -> Iterator[Passage]:
     """Read a file's passages. Pages with no text go into `blank`, and assumptions into `notes`."""
     files.check_size(path, MAX_BYTES)
-    if path.suffix.lower() == ".pdf":
+    if (suffix := path.suffix.lower()) == ".pdf":
         pages = _pages(path)
         blank += (f"{path.name}, {place}" for place, text in pages if not text.strip())
         return split(pages)
+    if suffix == ".docx":
+        text = files.reader(_MARKUP).from_word(path, MAX_BYTES)
+    elif suffix in (".html", ".htm"):
+        html = _text(path, encoding or _declared_encoding(path), notes)
+        text = files.reader(_MARKUP).from_html(path, html)
+    else:
+        text = _text(path, encoding, notes)
+    blank += [] if text.strip() else [path.name]
+    return split([("", text)] if suffix == ".txt" else sections(text))
+
+
+def _text(path: Path, encoding: str | None, notes: list[str]) -> str:
     try:
         text = path.read_text(encoding := encoding or files.encoding_of(path)).lstrip("\ufeff")
     except UnicodeError:
         raise DataError(f"{path} is not in one encoding. {files.ENCODING_ADVICE}") from None
     if "\0" in text:
         raise DataError(f"{path} is not text in a known encoding. {files.ENCODING_ADVICE}")
-    blank += [] if text.strip() else [path.name]
     notes += [f"{path.name} was read as cp1252."] if encoding == "cp1252" else []
-    return split([("", text)] if path.suffix.lower() == ".txt" else sections(text))
+    return text
+
+
+def _declared_encoding(path: Path) -> str | None:
+    """Return the encoding that a page names, unless it is one that pages often name wrongly."""
+    from bs4.dammit import EncodingDetector  # slow to import
+
+    name = EncodingDetector.find_declared_encoding(path.read_bytes(), is_html=True) or "ascii"
+    try:
+        b"a".decode(name, "ignore")
+    except (LookupError, ValueError):
+        return None
+    is_detected = codecs.lookup(name).name.startswith("utf") or name.endswith(_WESTERN)
+    return None if is_detected else name
 
 
 def searched(text: str) -> list[str]:

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import itertools
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -14,12 +15,14 @@ from typing import Any
 from handrail.core.errors import DataError
 from handrail.text.strings import shorten
 from handrail.text.words import words
-from handrail.toolbox.data import files
+from handrail.toolbox.data import containers, files
+from handrail.toolbox.data.cells import Book
 from handrail.toolbox.data.headers import SEARCHED_ROWS, Header
 
 MAX_BYTES = 2_000_000_000  # for a workbook, once unpacked
 _MAX_LINE = 1_000_000
 _SEVERAL_LINES = "is the first with a value of several lines"
+_HTML = re.compile(r"(?i)[\s\ufeff]*<(?:[!?]|(?:html|head|meta|style|body|div|table|h\d|p)\b)")
 _SHEET_NAMES = {
     "clients": {"client", "clients", "customer", "customers"},
     "products": {"product", "products", "produit", "produits", "articles", "catalogue", "catalog"},
@@ -43,23 +46,49 @@ def opened(
     path: Path, find: FindHeader, kind: str, sheet: str | None, encoding: str | None
 ) -> Iterator[Sheet]:
     files.check_size(path, MAX_BYTES)
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers", ".pdf"):
+    if path.suffix.lower() in (".xlsb", ".numbers", ".pdf"):
         raise DataError(f"{path} cannot be read in this format. Save it as .xlsx or CSV.")
     with contextlib.ExitStack() as stack:
-        is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-        if not is_workbook and zipfile.is_zipfile(path):
-            raise DataError(f"{path} is an archive. If it is a workbook, name it .xlsx.")
-        encoding = encoding or ("" if is_workbook else files.encoding_of(path))
+        reader = _reader_of(path)
+        encoding = encoding or ("" if reader else files.encoding_of(path))
         try:
+            book: Book | None = None
+            if reader:
+                stack.enter_context(warnings.catch_warnings(action="ignore"))  # of styles
+                book = files.reader(f"{__package__}.{reader}").Workbook(path, MAX_BYTES, stack)
+            elif _is_html(path, encoding):
+                book = files.reader(f"{__package__}.html_tables").Page(path, encoding)
             yield (
-                _worksheet(path, find, kind, sheet, stack)
-                if is_workbook
+                _worksheet(book, find, kind, sheet)
+                if book
                 else _delimited(path, find, encoding, stack)
             )
         except DataError as error:
             raise DataError(f"{path}, {error}") from None
         except UnicodeError:
             raise DataError(f"{path} is not all {encoding}. {files.ENCODING_ADVICE}") from None
+
+
+def _reader_of(path: Path) -> str | None:
+    """Name the module that reads a workbook. Text has none, even under the name .xls."""
+    suffix = path.suffix.lower()
+    if containers.is_compound(path):
+        return "xls"
+    with path.open("rb") as file:
+        start = file.read(100)
+    is_archive = start.startswith(b"PK\3\4") or zipfile.is_zipfile(path)
+    if suffix == ".ods" or (is_archive and b"opendocument.spreadsheet" in start):
+        return "ods"
+    if suffix in (".xlsx", ".xlsm") or (is_archive and suffix == ".xls"):
+        return "workbooks"
+    if is_archive:
+        raise DataError(f"{path} is an archive. If it is a workbook, name it .xlsx.")
+    return None
+
+
+def _is_html(path: Path, encoding: str) -> bool:
+    with path.open(encoding=encoding) as file:
+        return bool(_HTML.match(file.read(1000)))
 
 
 def _no_header(rows: Iterator[Row]) -> DataError:
@@ -118,16 +147,12 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
 # Workbooks
 
 
-def _worksheet(
-    path: Path, find: FindHeader, kind: str, wanted: str | None, stack: contextlib.ExitStack
-) -> Sheet:
-    stack.enter_context(warnings.catch_warnings(action="ignore"))  # openpyxl warns of styles
-    book = files.reader("handrail.toolbox.data.workbooks").Workbook(path, MAX_BYTES, stack)
+def _worksheet(book: Book, find: FindHeader, kind: str, wanted: str | None) -> Sheet:
     every, rows = book.sheets, book.rows
     titles = [
         title
         for title, each in every.items()
-        if (title.casefold() == wanted.casefold() if wanted else each.sheet_state == "visible")
+        if (title.casefold() == wanted.casefold() if wanted else each.is_visible)
     ]
     if not titles:
         raise DataError(f'sheet "{wanted}": there is none. The sheets are: {", ".join(every)}.')
@@ -143,7 +168,7 @@ def _worksheet(
             yield row
 
     notes = [f'The sheet "{title}" was read.'] if len(every) > 1 else []
-    size = every[title].max_row
+    size = every[title].size
     return Sheet(header, below(), lambda: size and position[0] / size, notes)
 
 
