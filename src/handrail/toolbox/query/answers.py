@@ -4,7 +4,7 @@ import decimal
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -17,9 +17,10 @@ from handrail.toolbox.data.columns import EXACT
 from handrail.toolbox.query.dialects import Sql, Table
 from handrail.toolbox.query.filters import filters
 from handrail.toolbox.query.layout import Field, Layout
-from handrail.toolbox.query.selection import Measure, Part, Selection, Tally, code_of
+from handrail.toolbox.query.selection import Measure, Selection, Tally, code_of
 
 Json = dict[str, Any]
+Tallies = Mapping[str | None, Tally]
 
 
 def answer(table: Table, layout: Layout, own: Mapping[str, str], arguments: Json) -> Json:
@@ -57,25 +58,29 @@ class _Question:
             *([self._directed(table.order(sort), sort)] if sort else []),
             *(each.nulls_last() for each in (*ties, *marks.values())),
         )
-        parts, rows = selection.parts(sort, Measure(table, sort)), []
-        for part in parts:
-            found = selection.run(query.where(part.test).limit(self._limit + 1))
-            rows += self._cut([self._row(values, list(marks)) for values in found], self._sort_by)
-        self._note(parts, self._sort_by, notices.sorted_last, notices.RANKED_APART)
-        return {"matched": _matched(parts), "shown": len(rows), "rows": rows}
+        rankings = []
+        for is_in_currency in selection.currencies(sort).values():
+            found = selection.run(query.where(is_in_currency).limit(self._limit + 1))
+            rankings.append(self._cut([self._row(x, list(marks)) for x in found], self._sort_by))
+        (tally,) = selection.tallies(None, Measure(table, sort)).values()
+        if tally.rows > tally.known:
+            self.notes.append(notices.sorted_last(tally.rows - tally.known, self._sort_by))
+        if sum(map(bool, rankings)) > 1:
+            self.notes.append(notices.RANKED_APART)
+        rows = [row for ranking in rankings for row in ranking]
+        return {"matched": tally.rows, "shown": len(rows), "rows": rows}
 
     def totals(self, name: str) -> Json:
         summed = self._layout.sums[name]
-        parts = self._selection.parts(summed, Measure(self._table, summed, adds=True))
-        self._note(parts, name, notices.not_summed, notices.SUMMED_APART)
+        tallies = self._selection.tallies(summed, Measure(self._table, summed, adds=True))
         totals = [
-            ({"count": part.tally.known} if len(parts) > 1 else {})
-            | _figures(name, part.tally)
-            | _label(part, parts)
-            for part in parts
-            if part.tally.known
+            ({"count": tally.known} if len(tallies) > 1 else {})
+            | _figures(name, tally)
+            | _label(currency, tallies)
+            for currency, tally in tallies.items()
+            if tally.known
         ]
-        return {"matched": _matched(parts), "shown": 0, "totals": totals}
+        return {"matched": self._matched(tallies, name), "shown": 0, "totals": totals}
 
     def groups(self, by: str) -> Json:
         table, selection, layout = self._table, self._selection, self._layout
@@ -100,21 +105,24 @@ class _Question:
             return (False, at) if is_by_key else (not tally.known, sign * size)
 
         label = f"{by} value" if by in ("count", "average") else by
-        parts = selection.parts(money[0] if money else summed, Measure(table, summed))
-        rows, counter = [], itertools.count()
-        for part in parts:
-            found = selection.run(query.where(part.test))
+        amount = money[0] if money else summed
+        tallies, rows, counter = (
+            selection.tallies(amount, Measure(table, summed)),
+            [],
+            itertools.count(),
+        )
+        for currency, is_in_currency in selection.currencies(amount).items():
+            found = selection.run(query.where(is_in_currency))
             tallied = ((row[0], measure.read(row[1:]), next(counter)) for row in found)
             ranked = [
                 {label: _shown(group, value), "count": tally.rows}
                 | _figures(name, tally)
-                | _label(part, parts)
+                | _label(currency, tallies)
                 for value, tally, _ in heapq.nsmallest(self._limit + 1, tallied, rank)
             ]
             rows += self._cut(ranked, "" if is_by_key else f"sum of {name}" if name else "count")
-        self._note(parts, name, notices.not_summed, notices.SUMMED_APART)
-        counts = {"matched": _matched(parts), "groups": next(counter), "shown": len(rows)}
-        return counts | {"rows": rows}
+        matched = self._matched(tallies, name)
+        return {"matched": matched, "groups": next(counter), "shown": len(rows), "rows": rows}
 
     def _directed(self, key: Sql, field: Field) -> Sql:
         order = self._order or ("lowest_first" if field.type == "text" else "highest_first")
@@ -147,23 +155,19 @@ class _Question:
             self.notes.append(notices.tied(by))
         return ranked[: self._limit]
 
-    def _note(
-        self, parts: list[Part], name: str, blanks: Callable[[int, str], str], apart: str
-    ) -> None:
-        if count := sum(part.tally.rows - part.tally.known for part in parts):
-            self.notes.append(blanks(count, name))
-        if sum(bool(part.tally.known) for part in parts) > 1:
-            self.notes.append(apart)
+    def _matched(self, tallies: Tallies, summed: str) -> int:
+        """Count the matching rows, and note what their sums leave out or keep apart."""
+        if blanks := sum(tally.rows - tally.known for tally in tallies.values()):
+            self.notes.append(notices.not_summed(blanks, summed))
+        if sum(bool(tally.known) for tally in tallies.values()) > 1:
+            self.notes.append(notices.SUMMED_APART)
+        return sum(tally.rows for tally in tallies.values())
 
 
-def _matched(parts: list[Part]) -> int:
-    return sum(part.tally.rows for part in parts)
-
-
-def _label(part: Part, parts: list[Part]) -> Json:
-    if part.currency == "%":
+def _label(currency: str | None, tallies: Tallies) -> Json:
+    if currency == "%":
         return {"unit": "%"}
-    return {"currency": part.currency} if part.currency or len(parts) > 1 else {}
+    return {"currency": currency} if currency or len(tallies) > 1 else {}
 
 
 def _figures(name: str, tally: Tally) -> Json:

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import os
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +18,7 @@ from handrail.toolbox.query.layout import Field
 
 Sql = sa.ColumnElement[Any]
 
+_FEW = 500
 TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1"), 1)
 TRUTHS |= dict.fromkeys(("false", "no", "f", "n", "0"), 0)
 
@@ -65,6 +67,11 @@ class Table(ABC):
         """Compare with an identity, in which neither case nor a leading zero is forgiven."""
         return self.verbatim(column) == value
 
+    def matches(self, column: str, wanted: str, *, is_whole: bool) -> Sql:
+        """Test whether the column, once it is folded, is or contains the folded text `wanted`."""
+        key = self._folded(self.text(column))
+        return key == wanted if is_whole else self._position(key, wanted) > 0
+
     def text(self, column: str) -> Sql:
         return sa.func.nullif(sa.func.trim(self.verbatim(column)), "")
 
@@ -80,7 +87,7 @@ class Table(ABC):
     def total(self, field: Field) -> Total: ...
 
     @abstractmethod
-    def contains(self, text: Sql, part: str) -> Sql: ...
+    def _position(self, text: Sql, part: str) -> Sql: ...
 
     @abstractmethod
     def _number(self, column: str) -> Sql: ...
@@ -99,7 +106,7 @@ class SqliteTable(Table):
     def __init__(self, connection: sa.Connection, name: str, columns: Mapping[str, Column]) -> None:
         super().__init__(connection, name, columns)
         driver: Any = connection.connection.driver_connection
-        driver.create_function("folded", 1, functools.lru_cache(10_000)(folded))
+        driver.create_function("folded", 1, operator.methodcaller("translate", _Foldings()))
         driver.create_aggregate("exact_sum", -1, _ExactSum)
 
     def value(self, field: Field) -> Sql:
@@ -122,8 +129,8 @@ class SqliteTable(Table):
         factors = (self.value(Field("number", (column,))) for column in field.columns)
         return Total([sa.func.exact_sum(*factors)])
 
-    def contains(self, text: Sql, part: str) -> Sql:
-        return sa.func.instr(text, part) > 0
+    def _position(self, text: Sql, part: str) -> Sql:
+        return sa.func.instr(text, part)
 
     def _number(self, column: str) -> Sql:
         stored = self.source.c[column]
@@ -154,6 +161,22 @@ class ImportedTable(SqliteTable):
         if field.type == "boolean" or field.length:
             return self.key(field)
         return self.source.c[field.columns[0]]
+
+    def matches(self, column: str, wanted: str, *, is_whole: bool) -> Sql:
+        """Folding is slow, so find what matches once, for all the queries of a question."""
+        text, run = self.text(column), self.connection.execute
+        values = run(sa.select(text).distinct().limit(_FEW + 1)).scalars().all()
+        if len(values) <= _FEW:
+            fits = operator.eq if is_whole else operator.contains
+            return text.in_([each for each in values if each and fits(folded(each), wanted)])
+        test = super().matches(column, wanted, is_whole=is_whole)
+        if is_whole:  # a quick look at the first letter rules most rows out
+            test = (text.startswith(wanted[0], autoescape=True) | (text >= "\x80")) & test
+        rowid: Sql = sa.literal_column("rowid")
+        found = sa.table(f"_found_{os.urandom(8).hex()}", sa.column("id"), schema="temp")
+        run(sa.text(f"CREATE TABLE temp.{found.name} (id INTEGER PRIMARY KEY)"))
+        run(found.insert().from_select(["id"], sa.select(rowid).where(test)))
+        return rowid.in_(sa.select(found.c.id))
 
     def text(self, column: str) -> Sql:
         return self.source.c[column]
@@ -188,8 +211,8 @@ class PostgresTable(Table):
     def total(self, field: Field) -> Total:
         return Total([sa.func.sum(self.key(field))])
 
-    def contains(self, text: Sql, part: str) -> Sql:
-        return sa.func.strpos(text, part) > 0
+    def _position(self, text: Sql, part: str) -> Sql:
+        return sa.func.strpos(text, part)
 
     def _number(self, column: str) -> Sql:
         stored = self.source.c[column]
@@ -203,7 +226,7 @@ class PostgresTable(Table):
         return sa.func.to_char(self.source.c[column], 'YYYY-MM-DD"T"HH24:MI:SS').collate("C")
 
     def _folded(self, text: Sql) -> Sql:
-        marks, spellings = _foldings()
+        marks, spellings = _respellings()
         plain: Sql = sa.func.normalize(text, sa.literal_column("NFKD"))
         plain = sa.func.lower(plain.collate(self._unicode_collation)).collate("C")
         for letter, spelling in spellings.items():
@@ -220,13 +243,20 @@ class PostgresTable(Table):
 
 
 @functools.cache
-def _foldings() -> tuple[str, dict[str, str]]:
+def _respellings() -> tuple[str, dict[str, str]]:
     """Return the marks that `folded` drops, and the lower-case letters that it respells."""
     letters = map(chr, (*range(0x80, 0x500), *range(0x2000, 0x2010), 0xFEFF))
     plain = (x for x in letters if x == x.lower() == unicodedata.normalize("NFKD", x))
     changed = {x: folded(x) for x in plain if folded(x) != x}
     marks = "".join(x for x in changed if not changed[x])
     return marks, {x: spelling for x, spelling in changed.items() if spelling}
+
+
+class _Foldings(dict[int, str]):
+    """A table for `str.translate` that does what `folded` does, in half of the time."""
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, folded(chr(code)))
 
 
 class _ExactSum:

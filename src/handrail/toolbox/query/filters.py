@@ -72,14 +72,10 @@ def _test(table: Table, name: str, field: Field, op: str, value: str) -> Sql:
     if not folded(value) or "\0" in value:
         raise ToolError(notices.needs_value(name, op))
     if field.type == "text":
-        key = table.key(field)
-        if op == "contains":
-            return table.contains(key, folded(value))
-        if op == "!=":  # a row with no status is not "paid"
-            return key.is_distinct_from(folded(value))
-        if op == "=":
-            return key == folded(value)
-        raise ToolError(notices.wrong_operator(name, is_text=True))  # as text, 9 is above 10
+        if op not in ("=", "!=", "contains"):  # as text, 9 is above 10
+            raise ToolError(notices.wrong_operator(name, is_text=True))
+        test = table.matches(field.columns[0], folded(value), is_whole=op != "contains")
+        return test.is_not(sa.true()) if op == "!=" else test  # no status is not "paid" either
     if field.type in ("date", "datetime"):
         # Only as much of the date is compared as was given, so 2026-03 is the whole month.
         date = _date(name, value)[: 10 if field.type == "date" else None]

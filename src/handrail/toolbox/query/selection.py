@@ -37,38 +37,37 @@ class Measure:
         return Tally(values[0], values[1], self._total.read(values[2:]) or Decimal(0))
 
 
-class Part(NamedTuple):
-    """The matching rows that are in one currency. Amounts are added and ranked within a part."""
-
-    currency: str | None
-    test: Sql
-    tally: Tally
-
-
 class Selection:
     def __init__(self, table: Table, own: Mapping[str, str], filters: Sequence[Filter]) -> None:
         """`own` gives the value that each of its columns must have in any row that is read."""
-        self.table, self._filters = table, filters
+        self.table, self.run = table, table.connection.execute
         self._own = [table.is_exactly(column, value) for column, value in own.items()]
-        self.run = table.connection.execute
+        self._filters = filters
 
     def matching(self, *selected: Sql) -> sa.Select[Any]:
         return self._visible(*selected).where(*(each.sql for each in self._filters))
 
-    def parts(self, money: Field | None, measure: Measure) -> list[Part]:
-        """Tally the matching rows in each currency. One scan is much faster than GROUP BY."""
-        currencies, width = self._currencies(money), len(measure.aggregates)
-        selected = [
-            sa.FunctionFilter(aggregate, test) if len(currencies) > 1 else aggregate  # type: ignore[arg-type]
-            for test in currencies.values()
-            for aggregate in measure.aggregates
-        ]
-        row = self.run(self.matching(*selected)).one()
-        parts = (
-            Part(currency, test, measure.read(row[at * width : (at + 1) * width]))
-            for at, (currency, test) in enumerate(currencies.items())
-        )
-        return [part for part in parts if part.tally.rows]
+    def tallies(self, money: Field | None, measure: Measure) -> dict[str | None, Tally]:
+        """Tally the matching rows in each of the currencies that `money` is in."""
+        query = self.matching(*measure.aggregates)
+        if not (money and money.currency):
+            return {money.unit if money else None: measure.read(self.run(query).one())}
+        mark = self.table.text(money.currency)
+        found = self._by_currency(query.add_columns(mark).group_by(mark))
+        return {
+            code: Tally(*map(sum, zip(*(measure.read(row[:-1]) for row in rows), strict=True)))
+            for code, rows in found.items()
+        }
+
+    def currencies(self, money: Field | None) -> dict[str | None, Sql]:
+        """Return each currency that `money` is in, with the test for its rows."""
+        if not (money and money.currency):
+            return {money.unit if money else None: sa.true()}
+        mark = self.table.text(money.currency)
+        return {
+            code: sa.or_(*(mark == spelling for (spelling,) in rows))
+            for code, rows in self._by_currency(self._visible(mark).distinct()).items()
+        }
 
     def remarks(self, matched: int) -> Iterator[str]:
         """Yield what a reader must know about the conditions to understand the result."""
@@ -80,7 +79,7 @@ class Selection:
                 yield notices.not_compared(count, list(blank))
         filtered = {each.field.columns[0] for each in self._filters}
         amounts = {x.field for x in unsure if x.field.type == "number" and Decimal(x.value)}
-        if any(x.currency not in filtered and len(self._currencies(x)) > 1 for x in amounts):
+        if any(x.currency not in filtered and len(self.currencies(x)) > 1 for x in amounts):
             yield notices.NOT_CONVERTED
         for each in () if matched else self._filters:
             if each.field.type == "text" and each.op in ("=", "contains") and self._is_futile(each):
@@ -90,18 +89,14 @@ class Selection:
         """Begin a query. Every query begins here, so that none sees another person's rows."""
         return sa.select(*selected).select_from(self.table.source).where(*self._own)
 
-    def _currencies(self, field: Field | None) -> dict[str | None, Sql]:
-        """Return each currency that the field is in, with the test for its rows."""
-        if not (field and field.currency):
-            return {field.unit if field else None: sa.true()}
-        mark = self.table.text(field.currency)
-        query = self._visible(mark).distinct().limit(_MAX_CURRENCIES + 1)
-        if len(spellings := self.run(query).scalars().all()) > _MAX_CURRENCIES:
+    def _by_currency(self, query: sa.Select[Any]) -> dict[str | None, list[Sequence[Any]]]:
+        """Gather the query's rows under the currency that their last value spells."""
+        if len(rows := self.run(query.limit(_MAX_CURRENCIES + 1)).all()) > _MAX_CURRENCIES:
             raise ToolError(notices.TOO_MANY_CURRENCIES)
-        tests: dict[str | None, Sql] = {}
-        for each in sorted(spellings, key=lambda x: (x is None, code_of(x))):
-            tests[code_of(each)] = tests.get(code_of(each), sa.false()) | (mark == each)
-        return tests if len(tests) > 1 else {next(iter(tests), None): sa.true()}
+        found: dict[str | None, list[Sequence[Any]]] = {}
+        for row in sorted(rows, key=lambda row: (row[-1] is None, code_of(row[-1]))):
+            found.setdefault(code_of(row[-1]), []).append(row)
+        return found
 
     def _is_futile(self, test: Filter) -> bool:
         """Whether no row passes this test alone, given that none passes them all."""
