@@ -3,23 +3,13 @@
 import json
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from handrail.cli.live import LiveView
 from handrail.cli.options import CONFIG_FILE, Options, pairs, with_options
 from handrail.core.errors import DataError, UsageError
-
-if TYPE_CHECKING:
-    from handrail.config import Config
-    from handrail.toolbox.store import Imported
-
-_TOOLS = {
-    "clients": "search_client",
-    "products": "search_database",
-    "documents": "search_documents",
-}
 
 
 @click.command()
@@ -35,7 +25,7 @@ def init(options: Options) -> None:
 
 
 @click.command("import")
-@click.argument("kind", type=click.Choice(list(_TOOLS), case_sensitive=False))
+@click.argument("kind", metavar="clients|products|documents|TABLE", type=str.lower)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=Path)
 @click.option("--column", multiple=True, metavar="ROLE=HEADER", help='Such as "name=Firm".')
 @click.option("--sheet", help="The workbook's sheet.")
@@ -43,20 +33,26 @@ def init(options: Options) -> None:
 @click.option("--encoding", help="Of CSV and text files, such as cp1250.")
 @with_options
 def import_(
-    options: Options, /, kind: Any, paths: tuple[Path, ...], column: tuple[str, ...], **reading: Any
+    options: Options, /, kind: str, paths: tuple[Path, ...], column: tuple[str, ...], **reading: Any
 ) -> None:
-    """Import your clients, products or documents.
+    """Import your clients, products, documents or any other table.
 
-    Clients and products come from one CSV or xlsx file; documents from Markdown, text and PDF
-    files or folders. An import replaces the last one of its kind, or changes nothing.
+    A table comes from one CSV file or workbook, and documents from files or folders. An import
+    replaces the last one of its name, or changes nothing. A table's options are kept in
+    handrail.toml, so the next file needs none.
     """
-    from handrail.config import Config  # slow to import
+    from handrail.cli import importing  # slow to import
+    from handrail.config import Config
 
     path, view = _config_path(options), LiveView()
+    reading["columns"] = pairs(column, "--column ROLE=HEADER")
+    given = {name: value for name, value in reading.items() if value}
+    if f"{kind}s" in importing.SEARCHES:
+        raise UsageError(f"Write {kind}s, in the plural.")
     if kind != "documents" and len(paths) > 1:
         raise UsageError(f"Give one file of {kind}. Put quotes around a name that has spaces.")
-    if kind == "documents" and (column or reading["sheet"] or reading["decimal"]):
-        raise UsageError("--column, --sheet and --decimal are for clients and products.")
+    if kind == "documents" and given.keys() - {"encoding"}:
+        raise UsageError("Documents take only --encoding. The other options are for tables.")
     if not (is_new := not path.exists()):
         options.check_is_operator("An import")
     config = Config(path, text=_starter(options) if is_new else None)
@@ -64,39 +60,20 @@ def import_(
         raise UsageError(f"{path} reads {kind} from a database. Remove that line to import them.")
     try:
         if kind == "documents":
-            done = config.store.import_documents(
-                *paths, encoding=reading["encoding"], report=view.show
-            )
+            done, given = config.store.import_documents(*paths, **given, report=view.show), {}
         else:
-            chosen = pairs(column, "--column ROLE=HEADER")
-            done = config.store.import_table(
-                kind, paths[0], columns=chosen, report=view.show, **reading
-            )
+            done, given = importing.table(config, kind, paths[0], given, view, not options.json)
     except DataError as error:
         raise DataError(f"{error} Nothing was imported.") from None
     finally:
         view.pause()
     if is_new:  # without the file, the sample shop would go on answering
         _write_starter(path, options)
-    options.echo(done, [f"Wrote {path}."] * is_new + _summary(done, kind, config))
+    done.notes.extend(importing.keep(config, kind, given))
+    options.echo(done, [f"Wrote {path}."] * is_new + importing.summary(done, kind, config))
 
 
 COMMANDS = (init, import_)
-
-
-def _summary(done: "Imported", kind: str, config: "Config") -> list[str]:
-    before = f", in place of the {done.replaced:,} imported before" if done.replaced else ""
-    lines = [f"Imported {done.count:,} {kind[:-1] if done.count == 1 else kind}{before}."]
-    shown = config.shown_columns(kind)
-    if seen := [f'{name} ("{title}")' for name, title in done.columns.items() if name in shown]:
-        lines.append(f"The model sees: {', '.join(seen)}.")
-    if absent := [name for name in shown if name not in done.columns and name != "id"]:
-        lines.append(f'No column was found for: {", ".join(absent)}. See --column "ROLE=HEADER".')
-    if hidden := [name for name in done.columns if name not in (*shown, "currency", "first_name")]:
-        lines.append(f"Kept, and hidden until [{kind}] columns lists them: {', '.join(hidden)}.")
-    if _TOOLS[kind] not in config.tool_names:
-        lines.append(f'To use them, add "{_TOOLS[kind]}" to the tools in {config.path}.')
-    return lines + done.notes
 
 
 def _config_path(options: Options) -> Path:

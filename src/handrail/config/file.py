@@ -65,6 +65,10 @@ class Config:
         """Return the `[clients]`, `[products]` or `[tables.NAME]` section."""
         return self._document.sections().get(kind)
 
+    def import_choices(self, table: str) -> dict[str, Any]:
+        """Return what `[imports.TABLE]` keeps, as arguments for `Store.import_table`."""
+        return self._document.imports.get(table, shape.Import()).model_dump(exclude_defaults=True)
+
     def shown_columns(self, kind: str) -> list[str]:
         listed = (rows := self.rows(kind)) and (rows.columns or SHOWN.get(kind))
         return list(listed.values() if isinstance(listed, dict) else listed or ())

@@ -202,6 +202,15 @@ def _other_tables(given: dict[str, Rows]) -> dict[str, Rows]:
     return given
 
 
+class Import(Table):
+    """`[imports.NAME]`: the options of `handrail import NAME`, kept for the next file."""
+
+    columns: dict[str, str] = {}
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+
+
 class Search(Table):
     name: str
     description: str
@@ -296,6 +305,7 @@ class Document(Table):
     clients: Rows = Rows()
     products: Rows = Rows()
     tables: Annotated[dict[str, Rows], AfterValidator(_other_tables)] = {}
+    imports: dict[str, Import] = {}
     weather: Service = Service()
     stocks: Service = Service()
     mail: Mail | None = None
