@@ -59,7 +59,7 @@ class ToolBuilder:
             "get_weather": lambda: toolbox.weather_tool(**self._service(document.weather)),
             "get_stock_price": lambda: toolbox.stock_tool(**self._service(document.stocks)),
             "send_email": self._email,
-            "save_contact": lambda: toolbox.contacts_tool(self.store.file("contacts")),
+            "save_contact": lambda: toolbox.contacts_tool(self.store.folder / "contacts.db"),
         }
         builders |= {f"query_{x}": functools.partial(self._query, x) for x in document.sections()}
         if reference.startswith("query_") and reference not in builders:
