@@ -1,27 +1,34 @@
-"""A folder of imported clients, products and documents: one SQLite file for each."""
+"""A folder of imported tables and documents: one SQLite file for each."""
 
 import contextlib
 import functools
 import itertools
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from rapidfuzz.distance import OSA
+
 from handrail.core.errors import DataError, ToolError, UsageError
 from handrail.core.events import Progress
-from handrail.text.strings import clean
+from handrail.text.strings import clean, shorten
 from handrail.text.words import words
 from handrail.toolbox.data import columns as stored
-from handrail.toolbox.data import documents, files, headers, index, sheets
+from handrail.toolbox.data import documents, files, headers, index, plain_headers, sheets
 from handrail.toolbox.data.columns import Column
-from handrail.toolbox.data.records import AMOUNTS, Records
+from handrail.toolbox.data.conversion import Choices, Conversion
+from handrail.toolbox.data.plain_rows import PlainRows
+from handrail.toolbox.data.records import AMOUNTS, SHOWN, Records
+from handrail.toolbox.data.rows import Record, Rows
 
 Report = Callable[[Progress], None]
 _KINDS = ("clients", "products", "documents")
-_BATCH = 5000
+_NAME = re.compile(r"(?!sqlite_)[a-z][a-z0-9_]{0,39}")
+_BATCH, _BATCH_CELLS = 5000, 100_000
 _NAMED = 5
 
 
@@ -78,54 +85,86 @@ class Store:
         columns: Mapping[str, str] | None = None,
         sheet: str | None = None,
         decimal: Literal[".", ","] | None = None,
+        dates: Literal["dmy", "mdy", "ymd"] | None = None,
+        types: Mapping[str, str] | None = None,
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """Import a CSV or xlsx file. `columns` gives the header for a role such as `name`."""
+        """Import a spreadsheet as clients, as products, or as a table of any other name.
+
+        `columns` gives the header for a role of clients or products, such as `name`. `decimal` and
+        `dates` say how to read 1,234 and 01/02/2026, where the file does not show it. `types` maps
+        a header to `text`, `number`, `date` or `yes/no`.
+        """
+        self._check_name(kind)
         _check_encoding(encoding)
-        if unknown := (columns or {}).keys() - set(roles := headers.roles_of(kind)):
-            raise UsageError(f"{kind} have no column {min(unknown)}. Use {', '.join(roles)}.")
+        choices, has_roles = Choices(decimal, dates, types or {}), kind in SHOWN
+        roles = headers.roles_of(kind) if has_roles else []
+        if unknown := (columns or {}).keys() - set(roles):
+            remedy = f"Use {', '.join(roles)}" if roles else "Only clients and products have roles"
+            raise UsageError(f"{kind} have no column {min(unknown)}. {remedy}.")
         find = functools.partial(headers.find, kind=kind, chosen=columns or {})
-        with sheets.opened(Path(path), find, kind, sheet, encoding) as opened:
-            return self._load_table(kind, opened, decimal, report)
+        with sheets.opened(
+            Path(path), find if has_roles else plain_headers.find, kind, sheet, encoding
+        ) as opened:
+            rows = Records(opened, kind, decimal) if has_roles else PlainRows(opened)
+            return self._load_table(kind, opened, rows, choices, report)
+
+    def _check_name(self, name: str) -> None:
+        if name in SHOWN:
+            return
+        if name == "documents":
+            raise UsageError("Documents are not a table. Import them with import_documents.")
+        if not _NAME.fullmatch(name):
+            raise UsageError(
+                f'"{shorten(name, 60)}" cannot name a table. Use up to 40 lower-case letters, '
+                "digits and underscores, beginning with a letter, such as orders."
+            )
+        # A slip would leave the old data in use, beside a table that no tool reads.
+        known = [*_KINDS, *(x.stem.removeprefix("table-") for x in self.folder.glob("table-*.db"))]
+        slips = [x for x in _KINDS if OSA.distance(name, x) <= 1]
+        slips += [x for x in known if name in (f"{x}s", x.removesuffix("s"))]
+        if slips and name not in known:
+            raise UsageError(
+                f'"{name}" is too like {slips[0]} to name a new table. '
+                f"Import {slips[0]}, or choose another name."
+            )
 
     def _load_table(
-        self,
-        kind: str,
-        sheet: sheets.Sheet,
-        decimal: str | None,
-        report: Report,
+        self, kind: str, sheet: sheets.Sheet, rows: Rows, choices: Choices, report: Report
     ) -> Imported:
-        records, before, count = Records(sheet, kind, decimal), self._count(kind), 0
-        rows, has_ids = iter(records), kind == "products"
+        before, count, numbered = self._count(kind), 0, iter(rows)
+        titles = {
+            name: sheet.header.titles[at] for name, at in rows.sources.items() if at is not None
+        }
+        records = rows if isinstance(rows, Records) else None
+        size = min(_BATCH, _BATCH_CELLS // len(rows.sources))
         with files.replacing(self.file(kind)) as database:
             # Amounts are text, which keeps every digit. Column names hold only word characters.
-            names = ", ".join(f'"{name}" TEXT' for name in records.sources)
-            database.execute(f"CREATE TABLE {kind} (rowid INTEGER PRIMARY KEY, {names})")
-            index.create(database)
-            insert = f"INSERT INTO {kind} VALUES (?{', ?' * len(records.sources)})"
-            while batch := list(enumerate(itertools.islice(rows, _BATCH), start=count + 1)):
-                database.executemany(insert, ((number, *row.values()) for number, row in batch))
-                index.add(
-                    database,
-                    (
-                        (number, words(row["name"] or ""), words((has_ids and row["id"]) or ""))
-                        for number, row in batch
-                    ),
-                )
+            names = ", ".join(f'"{name}" TEXT' for name in rows.sources)
+            database.execute(f'CREATE TABLE "{kind}" (rowid INTEGER PRIMARY KEY, {names})')
+            if records:
+                index.create(database)
+            insert = f'INSERT INTO "{kind}" VALUES (?{", ?" * len(rows.sources)})'
+            while batch := list(itertools.islice(numbered, size)):
+                database.executemany(insert, [(number, *row.values()) for number, row in batch])
+                if records:
+                    index.add(database, _searched(batch, has_ids=kind == "products"))
                 count += len(batch)
-                if len(batch) == _BATCH:
+                if len(batch) == size:
                     report(Progress(f"Reading {kind}", min(1, sheet.share_read() or 0), 1))
             if not count:
                 raise DataError(f"row {sheet.header.row}: there is nothing below this header.")
-            records.settle_doubts(database, kind)
-            stored.write(database, kind, map(_known, records.sources))
-            if count >= _BATCH:
+            if count >= size:
                 report(Progress("Indexing"))
-            index.finish(database)
-        titles = sheet.header.titles
-        found = {name: titles[at] for name, at in records.sources.items() if at is not None}
-        return Imported(count, before, found, sheet.notes + records.notes + _left(records.skipped))
+            conversion = Conversion(database, kind, {x: titles[x] for x in rows.others}, choices)
+            if records:
+                records.settle_doubts(database, kind)
+                index.finish(database)
+            typed = conversion.run(records.marks, ["currency"]) if records else conversion.run()
+            known = [_known(name) for name in rows.sources if name not in rows.others]
+            stored.write(database, kind, known + typed)
+        return Imported(count, before, titles, sheet.notes + rows.notes + conversion.notes)
 
     def import_documents(
         self,
@@ -203,6 +242,13 @@ class Store:
         with contextlib.suppress(ToolError), Store.reading(self, kind) as database:
             return int(database.execute(f'SELECT count(*) FROM "{kind}"').fetchone()[0])
         return 0
+
+
+def _searched(
+    batch: list[tuple[int, Record]], has_ids: bool
+) -> Iterator[tuple[int, list[str], list[str]]]:
+    for number, row in batch:
+        yield number, words(row["name"] or ""), words(row["id"] or "") if has_ids else []
 
 
 def _known(name: str) -> Column:

@@ -6,6 +6,7 @@ from handrail.core.errors import DataError
 
 _NAMED = 5
 _ALWAYS_BORNE = 3
+_OTHER_COLUMN = ', or choose another column with --column "ROLE=HEADER"'
 
 
 class Oddities:
@@ -28,14 +29,11 @@ class Oddities:
         if number != self._last:
             self._rows, self._losses, self._last = self._rows + 1, self._losses + is_loss, number
 
-    def check(self, rows: int) -> None:
+    def check(self, rows: int, remedy: str = _OTHER_COLUMN) -> None:
         """Raises DataError if most of the `rows` are odd, or over a tenth have lost something."""
         if 2 * self._rows > rows or self._losses > max(_ALWAYS_BORNE, rows / 10):
             share = f" {self._rows:,} of the {rows:,} rows are odd." * (rows > 1)
-            raise DataError(
-                f"{self._first}.{share} Correct the file, or choose another column with "
-                '--column "ROLE=HEADER".'
-            )
+            raise DataError(f"{self._first}.{share} Correct the file{remedy}.")
 
     def notes(self) -> list[str]:
         return [

@@ -1,20 +1,19 @@
 """Reading a sheet's rows as clients or products. An odd row is reported, and a doubt is raised."""
 
-import itertools
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 from handrail.text.strings import shorten
-from handrail.toolbox.data import amounts, headers, vocabulary
+from handrail.toolbox.data import amounts, vocabulary
 from handrail.toolbox.data.amounts import NumericCell
 from handrail.toolbox.data.choices import ChoiceError
 from handrail.toolbox.data.names import ClientNames, ProductNames
-from handrail.toolbox.data.oddities import Oddities
+from handrail.toolbox.data.notations import raw
 from handrail.toolbox.data.roles import AMOUNTS as AMOUNTS
 from handrail.toolbox.data.roles import Roles
+from handrail.toolbox.data.rows import LEFT_OUT, Record, Rows
 from handrail.toolbox.data.sheets import Sheet
 from handrail.toolbox.data.totals import Totals
 
@@ -23,30 +22,19 @@ SHOWN = {"clients": ("name", "email", "balance"), "products": ("id", "name", "pr
 
 TAX = "tax_in_price"
 
-Record = dict[str, str | None]
-_Row = tuple[int, list[Any]]
 
 _STORED_ROLES = ("id", "email", "currency", "first_name", *AMOUNTS)
-_SAMPLE_ROWS = 1000
 _MAX_NAME = 1000
-_DATE = re.compile(r"\d[-/.]\d+[-/.]\d")
-_REMARK = re.compile(
-    rf":|^[#*]|{_DATE.pattern}|\b20\d\d\b|^\d+ (row|record|ligne|client|prod)|( [a-zà-ÿ]+){{3}}"
-)
 _NO_NAMES = ("(a formula", "#REF!", "#N/A", "#VALUE!", "#NAME?", "#DIV/0!")
-_MAX_REMARKS = 10
 _DOUBT = "?"  # marks an amount that waits for the rest of the file to show its decimal mark
 _OUTVOTED = 10  # amounts with one decimal mark, for each that may have the other
-_LEFT_OUT, _EMPTIED = "Left out", "Left empty"
+_EMPTIED = "Left empty"
 
 
-class Records:
+class Records(Rows):
     def __init__(self, sheet: Sheet, kind: str, decimal: str | None) -> None:
-        sheet.header.check()
-        self._header, self._titles, self._decimal = sheet.header, sheet.header.titles, decimal
-        rows = self._filled(sheet)
-        first = list(itertools.islice(rows, _SAMPLE_ROWS))
-        self._rows, sample = itertools.chain(first, rows), [cells for _, cells in first]
+        super().__init__(sheet)
+        self._decimal, sample = decimal, self._sample
         roles = Roles(sheet.header, sample)
         self._names = ClientNames(roles) if kind == "clients" else ProductNames(roles, sample)
         found = {role: at for role, at in roles.columns.items() if role in _STORED_ROLES}
@@ -55,64 +43,24 @@ class Records:
         self._currencies = {
             role: vocabulary.currency_in(self._titles[at]) for role, at in self._amounts.items()
         }
-        self._totals, self._odd = Totals(found, self._amounts), Oddities()
-        self._is_products, self._count, self._dropped = kind == "products", 0, 0
+        self._totals = Totals(found, self._amounts)
+        self._is_products = kind == "products"
         self._marks: Counter[str] = Counter()
         self._doubt: ChoiceError | None = None
         self._misfit = ""
-        self.sources: dict[str, int | None] = dict.fromkeys([*SHOWN[kind], "currency"])
-        """Each column of the table, with its index in the sheet."""
+        self.sources = dict.fromkeys([*SHOWN[kind], "currency"])
         self.sources |= found | {"name": name}
         self._tax = "price" in found and vocabulary.tax_in(self._titles[found["price"]])
         self.sources |= {TAX: None} if self._tax else {}
-        for at, title in enumerate(self._titles):
-            if at != name and at not in found.values():
-                own = headers.column_name(title) or "column"
-                is_taken = own in (*self.sources, *AMOUNTS, TAX, "column", "rowid", "oid", "id")
-                self.sources[f"{own}__{at + 1}" if is_taken else own] = at
         self._present = [(own, at) for own, at in self.sources.items() if at is not None]
+        self._add_others(reserved=(*AMOUNTS, TAX, "id"))
         self._blank: Record = dict.fromkeys(self.sources) | ({TAX: self._tax} if self._tax else {})
-        self.skipped: list[str] = []
         self.notes = roles.notes + self._describe_names()
 
-    def __iter__(self) -> Iterator[Record]:
-        last_row = self._header.row
-        remarks: list[_Row] = []  # footnotes, unless more of the table follows
-        # These may be totals, which only the rest of the file can show.
-        top: list[_Row] = []
-        subtotals: list[_Row] = []
-        above = 0
-        for number, cells in self._rows:
-            is_apart, last_row = number > last_row + 1 or bool(remarks), number
-            name = self._names.of(cells)
-            verdict = self._totals.judge(name, cells, self._count)
-            if verdict == "total":
-                self._drop_totals([(number, cells)])
-            elif verdict == "subtotal":
-                subtotals.append((number, cells))
-                above = self._count
-            elif verdict and not (self._count or top):
-                top.append((number, cells))
-            elif self._is_remark(cells, is_apart) and len(remarks) < _MAX_REMARKS:
-                remarks.append((number, cells))
-            else:
-                if remarks:
-                    yield from self._records(remarks)
-                    remarks.clear()
-                if verdict:
-                    yield from self._namesakes([(number, cells)])
-                elif record := self._record(number, cells, name):
-                    yield record
-        # A lone row that adds up in the middle of a file does so by chance.
-        are_totals = len(subtotals) > 1 or 1 < above == self._count
-        is_total = any(self._totals.is_sum_of_all(cells, self._count) for _, cells in top)
-        self._drop_totals(top * is_total + subtotals * are_totals)
-        yield from self._namesakes(top * (not is_total) + subtotals * (not are_totals))
-        for number, cells in remarks:
-            self._odd.tell(_LEFT_OUT, f'row {number}, the note "{_first(cells)}"')
-        self._check_decimal()
-        self._odd.check(self._count + self._dropped)
-        self.notes += self._odd.notes()
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks that the amounts have shown."""
+        return [*self._marks]
 
     def settle_doubts(self, database: sqlite3.Connection, table: str) -> None:
         """Resolve each amount such as 1,234 by the decimal mark of the file's other amounts."""
@@ -128,13 +76,12 @@ class Records:
                 f"UPDATE {table} SET {role} = settled({role}) WHERE {role} LIKE '{_DOUBT}%'"
             )
 
-    def _filled(self, sheet: Sheet) -> Iterator[_Row]:
-        """Yield the rows that are neither empty nor the header again, each at least as wide."""
-        width, titles = len(self._titles), self._titles
-        for number, cells in sheet.rows:
-            row = [*cells, *[""] * (width - len(cells))]
-            if any(row) and row[:width] != titles and not str(row[0]).startswith("```"):
-                yield number, row
+    def _name(self, cells: list[Any]) -> str:
+        return self._names.of(cells)
+
+    def _check(self) -> None:
+        self._check_decimal()
+        self._odd.check(self._count + self._dropped)
 
     def _name_column(self, roles: Roles) -> int:
         if not self._names.ways:
@@ -152,23 +99,6 @@ class Records:
         is_plain &= all(way == [self.sources.get("email")] for way in self._names.ways[1:])
         return [] if is_plain else [f"The name is {', or else '.join(ways)}."]
 
-    def _drop_totals(self, rows: list[_Row]) -> None:
-        for number, cells in rows:
-            self._odd.tell(_LEFT_OUT, f'row {number}, the total "{_first(cells)}"')
-
-    def _namesakes(self, rows: list[_Row]) -> Iterator[Record]:
-        for number, cells in rows:
-            self._odd.tell("Kept, and not taken for a total", f'row {number}, "{_first(cells)}"')
-        return self._records(rows)
-
-    def _is_remark(self, cells: list[Any], is_apart: bool) -> bool:
-        """Whether the row is a lone note, such as "Exported on 3 June 2026" or "Source: CRM"."""
-        is_alone = len(cells) - cells.count("") == 1 and len(self._titles) > 1
-        return is_alone and bool((_REMARK if is_apart else _DATE).search(_first(cells)))
-
-    def _records(self, rows: list[_Row]) -> Iterator[Record]:
-        return filter(None, (self._record(at, cells, self._names.of(cells)) for at, cells in rows))
-
     def _record(self, number: int, cells: list[Any], name: str) -> Record | None:
         if not name and self._is_products and not any(cells[x] for x in self._amounts.values()):
             # Shops give each further picture of a product a row.
@@ -176,12 +106,14 @@ class Records:
             return None
         if problem := self._problem(cells, name):
             self._dropped += 1
-            self._odd.add(_LEFT_OUT, number, f": {problem}")
+            self._odd.add(LEFT_OUT, number, f": {problem}")
             return None
         self._count += 1
         record = self._blank.copy()
         for own, at in self._present:
             record[own] = str(cells[at]) or None
+        for own, at in self.others.items():
+            record[own] = raw(cells[at])
         record["name"] = " ".join(name.split())
         for role, at in self._amounts.items():
             record[role], currency = self._amount(cells[at], number, role)
@@ -192,11 +124,8 @@ class Records:
     def _problem(self, cells: list[Any], name: str) -> str | None:
         """Say why a row cannot be imported, if it cannot."""
         if len(cells) > len(self._titles):
-            if any(extra := cells[len(self._titles) :]):
-                return (
-                    f'"{_first(extra)}" is beyond the last header, so a header or the quotes '
-                    "around a value are missing"
-                )
+            if problem := self._overflow(cells):
+                return problem
             for at in self._amounts.values() if len(cells) > self._header.width else ():
                 if all(isinstance(each, str) for each in cells[at : at + 2]):
                     whole = ",".join(cells[at : at + 2])
@@ -268,7 +197,3 @@ class Records:
             raise ChoiceError(
                 f'{self._misfit}. Use --decimal "{other}".', "decimal", {other: "as in this file"}
             )
-
-
-def _first(cells: Sequence[Any]) -> str:
-    return shorten(str(next(filter(None, cells))), 60)

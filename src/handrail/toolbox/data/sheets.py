@@ -174,7 +174,9 @@ def _worksheet(book: Book, find: FindHeader, kind: str, wanted: str | None) -> S
 
 def _choose(headers: dict[str, Header], kind: str) -> str | None:
     tables = [title for title, header in headers.items() if len(header.titles) > 1] or [*headers]
-    named = [title for title in tables if set(words(title)) & _SHEET_NAMES[kind]] or tables
+    named = [
+        title for title in tables if set(words(title)) & _SHEET_NAMES.get(kind, {kind})
+    ] or tables
     if len(named) > 1:
         raise DataError(
             f'sheets "{named[0]}" and "{named[1]}": both could hold the {kind}. '
