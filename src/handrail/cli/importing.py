@@ -88,7 +88,7 @@ def summary(done: Imported, name: str, config: Config) -> list[str]:
 
 
 def _preview(done: Imported, name: str, config: Config, wanted: list[str]) -> list[str]:
-    """Show the first rows as they were stored, with a line for each column, which any width fits."""
+    """Show the first rows as they were stored, turned so that each column has a line."""
     with config.store.reading(name) as database:
         columns = [x for x in config.store.columns(name, database).values() if x.name in wanted]
         listed = ", ".join(column.stored for column in columns) or "1"

@@ -36,6 +36,11 @@ class Header:
         return sum(not vocabulary.is_among("questions", self.titles[at]) for at in best)
 
     @property
+    def is_complete(self) -> bool:
+        """Whether it has a column of names, and every column that the user named."""
+        return not self.lacks and not self.claims.keys().isdisjoint(_NAMES)
+
+    @property
     def merit(self) -> tuple[int, ...]:
         """A score for choosing a header. A title such as "Clients" scores below the real one."""
         ranks = (rank for role in _NAMES for rank in self.claims.get(role, {}).values())
@@ -62,7 +67,7 @@ def find(
     usable = [each for each in headers if each.known > 1 or each in named]
     if best := max(usable, key=lambda header: header.merit, default=None):
         filled = {each.row for each in headers if each.titles and each.row < best.row}
-        tables = (x.row for x in named if x.known > 1 and not x.lacks and x.row + 1 in filled)
+        tables = (x.row for x in named if x.is_complete and x.known > 1 and x.row + 1 in filled)
         best.earlier = next(tables, None)
     return best
 
