@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import io
 import itertools
 import re
@@ -17,6 +18,7 @@ from handrail.text.strings import shorten
 from handrail.text.words import words
 from handrail.toolbox.data import containers, files
 from handrail.toolbox.data.cells import Book
+from handrail.toolbox.data.choices import ChoiceError
 from handrail.toolbox.data.headers import SEARCHED_ROWS, Header
 
 MAX_BYTES = 2_000_000_000  # for a workbook, once unpacked
@@ -64,7 +66,8 @@ def opened(
                 else _delimited(path, find, encoding, stack)
             )
         except DataError as error:
-            raise DataError(f"{path}, {error}") from None
+            error.args = (f"{path}, {error}",)  # a ChoiceError must keep its options
+            raise
         except UnicodeError:
             raise DataError(f"{path} is not all {encoding}. {files.ENCODING_ADVICE}") from None
 
@@ -110,7 +113,10 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
     text = io.TextIOWrapper(raw, encoding, newline="")
     notes = [f"The text was read as {encoding}."] if encoding == "cp1252" else []
 
+    line = ""
+
     def lines() -> Iterator[str]:
+        nonlocal line
         text.seek(0)
         for line in iter(lambda: text.readline(_MAX_LINE), ""):
             if len(line) == _MAX_LINE or "\0" in line:
@@ -118,17 +124,27 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
             yield line.lstrip("\ufeff")
 
     def rows(delimiter: str, strict: bool) -> Iterator[Row]:
-        number = 0
-        try:
-            parsed = csv.reader(lines(), delimiter=delimiter, strict=strict, skipinitialspace=True)
-            for number, cells in enumerate(parsed, start=1):
-                if strict and parsed.line_num > number and _SEVERAL_LINES not in str(notes):
-                    notes.append(f"Row {number} {_SEVERAL_LINES}. Check that its quotes are meant.")
-                yield number, [cell.strip() for cell in cells]
-        except csv.Error as error:
-            if strict:
-                cause = str(error) if "million" in str(error) else "a quote is not closed properly"
-                raise DataError(f"row {number + 1}: {cause}.") from None
+        reader = functools.partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+        parsed, strays = reader(lines(), strict=strict), []
+        for number in itertools.count(1):
+            start = parsed.line_num
+            try:
+                cells = next(parsed, None)
+            except csv.Error as error:
+                if not strict:
+                    return
+                if parsed.line_num != start + 1 or "expected after" not in str(error):
+                    cause = error if "million" in str(error) else "a quote is not closed properly"
+                    raise DataError(f"row {number}: {cause}.") from None
+                cells = next(reader([line]))  # as in "Big" Joe, which harms no other row
+                strays.append(number)
+            if cells is None:
+                break
+            if strict and parsed.line_num > number and _SEVERAL_LINES not in str(notes):
+                notes.append(f"Row {number} {_SEVERAL_LINES}. Check that its quotes are meant.")
+            yield number, [cell.strip() for cell in cells]
+        if strays:
+            notes.append(f"Check the stray quotes in row {shorten(str(strays[:50])[1:-1], 60)}.")
 
     # In a list of names alone, "Dupont, Marie" is one name: so a comma is the last resort.
     headers = {mark: find(itertools.islice(rows(mark, False), SEARCHED_ROWS)) for mark in "\t;|,"}
@@ -137,8 +153,8 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
         raise _no_header(rows("\t", False))
     delimiter, header = max(usable, key=lambda pair: pair[1].merit)
     if len(header.titles) == 1:
-        line = next(itertools.islice(rows("\t", False), header.row - 1, None))[1][0]
-        delimiter = line[-1] if line[-1] in ";|," else delimiter
+        first = next(itertools.islice(rows("\t", False), header.row - 1, None))[1][0]
+        delimiter = first[-1] if first[-1] in ";|," else delimiter
     size = path.stat().st_size
     below = itertools.islice(rows(delimiter, True), header.row, None)
     return Sheet(header, below, lambda: raw.tell() / size, notes)
@@ -173,11 +189,14 @@ def _worksheet(book: Book, find: FindHeader, kind: str, wanted: str | None) -> S
 
 
 def _choose(headers: dict[str, Header], kind: str) -> str | None:
+    headers = {title: each for title, each in headers.items() if each.is_complete} or headers
     tables = [title for title, header in headers.items() if len(header.titles) > 1] or [*headers]
     named = [title for title in tables if set(words(title)) & _SHEET_NAMES[kind]] or tables
     if len(named) > 1:
-        raise DataError(
+        raise ChoiceError(
             f'sheets "{named[0]}" and "{named[1]}": both could hold the {kind}. '
-            "Choose with --sheet."
+            "Choose with --sheet.",
+            "sheet",
+            {title: shorten(" | ".join(headers[title].titles), 60) for title in named},
         )
     return next(iter(named), None)
