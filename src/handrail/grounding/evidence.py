@@ -154,6 +154,8 @@ class Evidence:
             is_number, named = figure.kind in ("number", "amount"), name.rpartition(".")[2]
             if is_number and _NAVIGATING.intersection(name_words(named)):
                 continue
+            if nature == "reads" and name == "where.value":  # rows are real, whatever chose them
+                continue
             selects = looks_up and _SELECTING.intersection(name_words(named))
             is_operand = is_number and (not selects if text == figure.text else _is_sum(text))
             if nature == "computes" or (nature == "reads" and is_operand):

@@ -56,7 +56,7 @@ _DIMENSIONS = {
 _OF_WORD = {x: name for name, (said, _) in _DIMENSIONS.items() for x in terms(said)}
 _OF_UNIT = {x: name for name, (_, units) in _DIMENSIONS.items() for x in units.split()}
 _OF_WORD |= {term(unit): name for unit, name in _OF_UNIT.items()}
-_RATIO = re.compile(r"(?i)(?<![a-z])(?:per|par|rate|ratio|value|valeur|total)(?![a-z])|/")
+_RATIO = re.compile(r"(?i)(?<![a-z])(?:per|par|rate|ratio|value|valeur|total)(?![a-z])|[/*]")
 
 
 def dimension_of_key(key: str) -> str | None:
