@@ -9,6 +9,7 @@ from handrail.toolbox import SampleShop, calculate, calculator
 def test_it_has_the_whole_toolbox_and_each_tool_declares_its_effect():
     assert {tool.name: tool.declaration.effect for tool in SampleShop().tools} == {
         **dict.fromkeys(["search_client", "search_database", "search_documents"], "read"),
+        **dict.fromkeys(["query_clients", "query_products"], "read"),
         **dict.fromkeys(["calculator", "get_date", "get_weather", "get_stock_price"], "read"),
         **{"send_email": "irreversible", "save_contact": "write"},
     }

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 # The definition
 
 PARAMETERS = {
-    "where": "Conditions that rows must meet. Write dates as 2026-03-31, 2026-03 or 2026.",
+    "where": "Conditions that rows must all meet.",
+    "column": "What to test.",
+    "operator": "How to test it.",
+    "value": "What to compare with. A date is YYYY-MM-DD, YYYY-MM or YYYY.",
     "sort_by": "What to rank by.",
     "order": "Which end of the ranking comes first.",
     "sum": "What to total and average, over all matching rows.",
@@ -32,8 +35,8 @@ GROUP_ORDER = "Groups are sorted by what is summed or grouped by. For their coun
 TWO_CURRENCIES = "These amounts have separate currencies. Group by another column."
 TOO_MANY_CURRENCIES = "The currency column holds too many different values to be currencies."
 _WANTED = {
-    "number": "a plain number, such as 1200.50",
-    "date": "a date, such as 2026-03-31, 2026-03 or 2026",
+    "number": "a plain number, with no unit or thousands mark",
+    "date": "a date: YYYY-MM-DD, YYYY-MM or YYYY",
     "boolean": "true or false",
 }
 
@@ -85,8 +88,8 @@ def not_compared(count: int, names: Sequence[str]) -> str:
     return f"Left out: {_rows(count)} with no {' or '.join(names)} recorded."
 
 
-def no_such_text(column: str, op: str, value: str, values: Sequence[str]) -> str:
-    missing = f'No {column} {"is" if op == "=" else op} "{value}".'
+def no_such_text(column: str, op: str, values: Sequence[str]) -> str:
+    missing = f"No row has such a {column}."
     if values:
         return f"{missing} The values are: {', '.join(values)}."
     return f"{missing} Try {'contains, with ' * (op == '=')}a shorter part of it."

@@ -54,7 +54,7 @@ def some_question(rng, rows):
         value = rng.choice([row[column] for row in rows if row[column] is not None])
         op = rng.choice(["=", "!=", "contains"] if isinstance(value, str) else [*COMPARE])
         if rng.random() < 0.1:
-            return {"column": column, "op": rng.choice(["is_empty", "is_not_empty"])}
+            return {"column": column, "operator": rng.choice(["is_empty", "is_not_empty"])}
         if isinstance(value, str):
             value = rng.choice([value.upper(), folded(value), "nowhere"])
             value = value[: rng.randint(1, 4)] if op == "contains" else value
@@ -62,7 +62,7 @@ def some_question(rng, rows):
             value = str(value)[: rng.choice([4, 7, 10])]
         elif column != "paid":
             value = str(value + rng.choice([0, 0, Decimal("0.0001"), Decimal("-0.5")]))
-        return {"column": column, "op": op, "value": value}
+        return {"column": column, "operator": op, "value": value}
 
     where = {each["column"]: each for each in (condition() for _ in range(rng.randrange(3)))}
     order = {"order": rng.choice(["highest_first", "lowest_first"])}
@@ -109,6 +109,8 @@ def key(row, name):
     """The value as it is compared, for a stored row or for one from a result."""
     if " of " in name:
         value = row[name] if name in row else row["day"]
+        if value and name in row and name.startswith("month"):
+            value = datetime.datetime.strptime(value, "%B %Y")  # noqa: DTZ007
         return value and str(value)[: 7 if name.startswith("month") else 4]
     if name not in row:
         factors = [key(row, each) for each in name.split(" * ")]
@@ -204,7 +206,9 @@ def test_each_answer_is_what_plain_python_gives(seed, size, questions, tool_over
     for _ in range(questions):
         question = some_question(rng, own)
         result = tool(question, ALICE)
-        rows = [row for row in own if all(passes(row, **each) for each in question["where"])]
+        rows = [
+            row for row in own if all(passes(row, *each.values()) for each in question["where"])
+        ]
         assert result["matched"] == len(rows), question
         check = (
             check_groups

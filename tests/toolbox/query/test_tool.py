@@ -26,7 +26,7 @@ COLUMNS = ["id", "client", "status", "total", "placed"]
 
 
 def where(column, op, value):
-    return {"where": [{"column": column, "op": op, "value": value}]}
+    return {"where": [{"column": column, "operator": op, "value": value}]}
 
 
 def filled(script, name="shop.db"):
@@ -98,7 +98,7 @@ def test_two_values_for_one_column_mean_either(orders):
         (where("total", ">", "1,200"), "a plain number"),
         (where("total", "contains", "1"), "total is not text"),
         (where("client", ">", "M"), "client is text"),
-        (where("placed", "=", "2026-02-30"), "a date, such as"),
+        (where("placed", "=", "2026-02-30"), "a date: YYYY"),
         (where("client", "contains", ""), "needs a value"),
         ({"order": "highest_first"}, "sort_by"),
         ({"group_by": "client", "sort_by": "placed"}, "Groups are sorted by"),
@@ -138,7 +138,7 @@ def test_confinement_fails_closed(attributes, matched, scripted):
 def test_text_that_matches_nothing_is_answered_with_the_askers_own_values():
     tool = table_tool(filled(ORDERS), "orders", columns=COLUMNS, own_rows={"account": "tenant"})
     result = tool(where("status", "=", "unpaid"), Principal("ann", tenant="7"))
-    assert result["note"] == 'No status is "unpaid". The values are: open, paid.'
+    assert result["note"] == "No row has such a status. The values are: open, paid."
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_postgresqls_own_types(cluster):
     for name, total in {"f": 0.3, "m * c": 9002.25}.items():
         asked = where("state", "=", "OPEN") | {"sum": name, "group_by": "month of at"}
         (row,) = tool(asked, owner)["rows"]
-        assert (row["month of at"], row[f"sum of {name}"]) == ("2026-03", total)
+        assert (row["month of at"], row[f"sum of {name}"]) == ("March 2026", total)
 
 
 def test_a_tool_built_before_the_import_answers_after_it(tmp_path):
@@ -221,7 +221,7 @@ def test_a_tool_built_before_the_import_answers_after_it(tmp_path):
 
 def test_the_definition_is_clean_and_every_provider_keeps_its_choices(orders):
     tools = [orders, *(each for each in SampleShop().tools if each.name.startswith("query_"))]
-    assert [each for each in lint(tools) if each.severity != "info"] == []
+    assert [each for each in lint(tools) if each.severity != "advice"] == []
     for dialect in (
         presets.ANTHROPIC,
         presets.OPENAI,
@@ -251,9 +251,13 @@ def test_the_definition_is_clean_and_every_provider_keeps_its_choices(orders):
         ),
         (
             call("query_products", **where("stock", "<", 10)),
-            "3 products have fewer than 10 in stock: Desk lamp (0), Office chair (7) and Standing "
-            "desk (3).",
+            "3 products are running low: Desk lamp (0), Office chair (7) and Standing desk (3).",
             "The Office chair has 17 in stock.",
+        ),
+        (
+            call("query_products", **where("stock", "=", 0)),
+            "Only the Desk lamp is out of stock, with 0 left. Its price is 38 EUR.",
+            "The Desk lamp is out of stock. Its price is 83 EUR.",
         ),
         (
             call("query_products", group_by="name", sum="price * stock", limit=2),

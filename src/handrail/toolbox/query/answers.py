@@ -1,5 +1,6 @@
 """Answering one question about a table: with rows, with totals, or with groups."""
 
+import datetime
 import decimal
 import heapq
 import itertools
@@ -16,7 +17,7 @@ from handrail.toolbox.data.amounts import as_number
 from handrail.toolbox.data.columns import EXACT
 from handrail.toolbox.query.dialects import Sql, Table
 from handrail.toolbox.query.filters import filters
-from handrail.toolbox.query.layout import Field, Layout
+from handrail.toolbox.query.layout import MONTH, Field, Layout
 from handrail.toolbox.query.selection import Measure, Selection, Tally, code_of
 
 Json = dict[str, Any]
@@ -180,6 +181,8 @@ def _figures(name: str, tally: Tally) -> Json:
 
 
 def _shown(field: Field, value: Any) -> Any:
+    if value and field.length == MONTH:  # grounding cannot tell 2026-02 from a code
+        return f"{datetime.date.fromisoformat(f'{value}-01'):%B %Y}"
     if value is None or field.type not in ("number", "boolean"):
         return value
     return bool(value) if field.type == "boolean" else as_number(Decimal(str(value)))

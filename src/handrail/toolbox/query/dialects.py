@@ -150,8 +150,11 @@ class SqliteTable(Table):
         )
 
     def _folded(self, text: Sql) -> Sql:
-        is_ascii = sa.func.length(text) == sa.func.length(sa.cast(text, sa.LargeBinary))
-        return sa.case((is_ascii, sa.func.lower(text)), (text.is_not(None), sa.func.folded(text)))
+        slow = (text.is_not(None), sa.func.folded(text))
+        return sa.case((self._is_ascii(text), sa.func.lower(text)), slow)
+
+    def _is_ascii(self, text: Sql) -> Sql:
+        return sa.func.length(text) == sa.func.length(sa.cast(text, sa.LargeBinary))
 
 
 class ImportedTable(SqliteTable):
@@ -172,6 +175,8 @@ class ImportedTable(SqliteTable):
         test = super().matches(column, wanted, is_whole=is_whole)
         if is_whole:  # a quick look at the first letter rules most rows out
             test = (text.startswith(wanted[0], autoescape=True) | (text >= "\x80")) & test
+        else:  # LIKE alone settles text that has no accents
+            test = text.contains(wanted, autoescape=True) | (~self._is_ascii(text) & test)
         rowid: Sql = sa.literal_column("rowid")
         found = sa.table(f"_found_{os.urandom(8).hex()}", sa.column("id"), schema="temp")
         run(sa.text(f"CREATE TABLE temp.{found.name} (id INTEGER PRIMARY KEY)"))

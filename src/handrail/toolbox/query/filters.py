@@ -48,7 +48,7 @@ def filters(table: Table, layout: Layout, conditions: Sequence[Mapping[str, Any]
     """Return the tests that a row must all pass. Several `=` on one column become one "any of"."""
     found: dict[int | str, Filter] = {}
     for at, condition in enumerate(conditions):
-        name, op = condition["column"], condition["op"]
+        name, op = condition["column"], condition["operator"]
         field, value = layout.columns[name], _text(condition.get("value", ""))
         if "value" in condition and not value and op in ("=", "!="):
             op = "is_empty" if op == "=" else "is_not_empty"

@@ -8,7 +8,8 @@ from handrail.text.words import name_words
 from handrail.toolbox.data.columns import Column, Type
 
 _MAX_PRODUCTS = 10
-_PERIODS = {"day": 10, "month": 7, "year": 4}
+MONTH = len("2026-03")
+_PERIODS = {"day": 10, "month": MONTH, "year": 4}
 """How many characters of an ISO date name each period."""
 _CURRENCY = {"currency", "ccy", "devise", "monnaie", "wahrung", "waehrung", "moneda", "valuta"}
 _IDS = {"id", "no", "nr", "ref", "code", "sku", "zip", "postcode", "phone"}

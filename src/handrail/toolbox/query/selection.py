@@ -83,7 +83,7 @@ class Selection:
             yield notices.NOT_CONVERTED
         for each in () if matched else self._filters:
             if each.field.type == "text" and each.op in ("=", "contains") and self._is_futile(each):
-                yield notices.no_such_text(each.name, each.op, each.value, self._few(each.field))
+                yield notices.no_such_text(each.name, each.op, self._few(each.field))
 
     def _visible(self, *selected: Sql) -> sa.Select[Any]:
         """Begin a query. Every query begins here, so that none sees another person's rows."""

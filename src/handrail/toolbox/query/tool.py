@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -127,27 +127,27 @@ def _columns(database: Database, table: str, needed: list[str]) -> dict[str, Col
 
 
 def _schema(layout: Layout) -> Schema:
-    def choice(names: Any) -> Schema:
+    def choice(names: Iterable[str]) -> Schema:
         return {"type": "string", "enum": list(names)}
 
-    condition = {
-        "type": "object",
-        "properties": {
-            "column": choice(layout.columns),
-            "op": choice(_OPERATORS),
-            "value": {"type": ["string", "number", "boolean"], "maxLength": 200},
-        },
-        "required": ["column", "op"],
-        "additionalProperties": False,
-    }
-    properties: dict[str, Schema] = {
-        "where": {"type": "array", "items": condition, "maxItems": 10},
-        "sort_by": choice(layout.sorts),
-        "order": choice(("highest_first", "lowest_first")),
+    def record(*required: str, **parts: Schema) -> Schema:
+        described = {key: x | {"description": notices.PARAMETERS[key]} for key, x in parts.items()}
+        closed = {"required": list(required), "additionalProperties": False}
+        return {"type": "object", "properties": described, **closed}
+
+    value = {"type": ["string", "number", "boolean"], "maxLength": 200}
+    condition = record(
+        "column",
+        "operator",
+        column=choice(layout.columns),
+        operator=choice(_OPERATORS),
+        value=value,
+    )
+    return record(
+        where={"type": "array", "items": condition, "maxItems": 10},
+        sort_by=choice(layout.sorts),
+        order=choice(("highest_first", "lowest_first")),
         **({"sum": choice(layout.sums)} if layout.sums else {}),
-        "group_by": choice(layout.groups),
-        "limit": {"type": "integer", "minimum": 1, "maximum": MAX_ROWS, "default": 10},
-    }
-    for key, each in properties.items():
-        each["description"] = notices.PARAMETERS[key]
-    return {"type": "object", "properties": properties, "additionalProperties": False}
+        group_by=choice(layout.groups),
+        limit={"type": "integer", "minimum": 1, "maximum": MAX_ROWS, "default": 10},
+    )
