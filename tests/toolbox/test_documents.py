@@ -49,7 +49,7 @@ def search():
     write_pdf("docs/manual.pdf", "Welcome.", "The warranty lasts five years.", "")
     done = Store("data").import_documents("docs")
     assert done.count == 3 and done.notes == [
-        "Left out (not Markdown, text or PDF): logo.png.",
+        "Left out (not Markdown, text, PDF, .docx or HTML): logo.png.",
         "Left out (no text): manual.pdf, page 3.",
         "Congés.TXT was read as cp1252.",
     ]

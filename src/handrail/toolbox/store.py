@@ -81,7 +81,7 @@ class Store:
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """Import a CSV or xlsx file. `columns` gives the header for a role such as `name`."""
+        """Import a CSV file or a workbook. `columns` gives the header for a role such as `name`."""
         _check_encoding(encoding)
         if unknown := (columns or {}).keys() - set(roles := headers.roles_of(kind)):
             raise UsageError(f"{kind} have no column {min(unknown)}. Use {', '.join(roles)}.")
@@ -133,7 +133,7 @@ class Store:
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """Import Markdown, text and PDF files, and folders of them."""
+        """Import Markdown, text, PDF, .docx and HTML files, and folders of them."""
         _check_encoding(encoding)
         listed = dict(documents.listed(map(Path, paths)))
         usable = [path for path in listed if path.suffix.lower() in documents.SUFFIXES]
@@ -154,7 +154,7 @@ class Store:
             count,
             before,
             {},
-            _left(others, "not Markdown, text or PDF") + _left(blank, "no text") + notes[:_NAMED],
+            _left(others, f"not {documents.KINDS}") + _left(blank, "no text") + notes[:_NAMED],
         )
 
     def _load_documents(self, named: Iterable[tuple[str, Iterable[documents.Passage]]]) -> int:
@@ -182,7 +182,7 @@ class Store:
                     database.execute("INSERT INTO documents VALUES (?)", (source,))
                     count += 1
             if not count:
-                raise DataError("There is no Markdown, text or PDF file with text in it there.")
+                raise DataError(f"There is no {documents.KINDS} file with text in it there.")
         return count
 
     @contextlib.contextmanager
