@@ -239,7 +239,7 @@ def test_a_formula_gives_its_result_or_an_error():
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("in.xlsx", "Save it again"), ("in.xls", "Save it as .xlsx"), ("no.csv", "There is no file")],
+    [("in.xlsx", "Save it again"), ("in.xls", "Save it again"), ("no.csv", "There is no file")],
 )
 def test_a_file_of_another_kind(name, message):
     for each in ("in.xlsx", "in.xls"):

@@ -4,7 +4,7 @@ import mmap
 import zipfile
 from pathlib import Path
 
-_COMPOUND = bytes.fromhex("d0cf11e0a1b11ae1")
+_COMPOUND = bytes.fromhex("d0cf11e0")
 
 
 def is_compound(path: Path) -> bool:
