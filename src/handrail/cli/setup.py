@@ -30,6 +30,8 @@ def init(options: Options) -> None:
 @click.option("--column", multiple=True, metavar="ROLE=HEADER", help='Such as "name=Firm".')
 @click.option("--sheet", help="The workbook's sheet.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in amounts.")
+@click.option("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order in 01/02/03.")
+@click.option("--type", "types", multiple=True, metavar="HEADER=TYPE", help='Such as "Size=text".')
 @click.option("--encoding", help="Of CSV and text files, such as cp1250.")
 @with_options
 def import_(
@@ -46,9 +48,8 @@ def import_(
 
     path, view = _config_path(options), LiveView()
     reading["columns"] = pairs(column, "--column ROLE=HEADER")
+    reading["types"] = pairs(reading["types"], "--type HEADER=TYPE")
     given = {name: value for name, value in reading.items() if value}
-    if f"{kind}s" in importing.SEARCHES:
-        raise UsageError(f"Write {kind}s, in the plural.")
     if kind != "documents" and len(paths) > 1:
         raise UsageError(f"Give one file of {kind}. Put quotes around a name that has spaces.")
     if kind == "documents" and given.keys() - {"encoding"}:

@@ -208,6 +208,8 @@ class Import(Table):
     columns: dict[str, str] = {}
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
+    dates: Literal["dmy", "mdy", "ymd"] | None = None
+    types: dict[str, str] = {}
     encoding: str | None = None
 
 

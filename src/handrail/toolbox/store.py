@@ -127,7 +127,7 @@ class Store:
         if slips and name not in known:
             raise UsageError(
                 f'"{name}" is too like {slips[0]} to name a new table. '
-                f"Import {slips[0]}, or choose another name."
+                f"Write {slips[0]}, or choose another name."
             )
 
     def _load_table(

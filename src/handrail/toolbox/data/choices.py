@@ -11,6 +11,6 @@ class ChoiceError(DataError):
     ) -> None:
         super().__init__(message)
         self.setting = setting
-        """`sheet`, `decimal`, or the role that needs a column."""
+        """`sheet`, `decimal`, `dates`, or the role that needs a column."""
         self.options = options or {}
         """Each possible answer, with an example of what it gives."""
