@@ -44,6 +44,8 @@ def cell(value: Any, style: str = "General") -> Cell:
     if style == "General":
         return NumericCell(text, None)
     style = style.replace("\\", "")
+    if "%" in re.sub(r'"[^"]*"', "", style):  # 0.2 is shown as 20%, and so it is in a CSV file
+        return NumericCell(f"{Decimal(text).scaleb(2):f}", "%")
     scale = re.search(r"[kKM] ?(?:[€£$]|EUR|USD)", style)
     if scale and not re.search(r"[0#],(?![0#,])|,,", style):  # which would scale only what is shown
         return f"{text} {scale[0]}"

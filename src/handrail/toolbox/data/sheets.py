@@ -63,7 +63,7 @@ def opened(
             yield (
                 _worksheet(book, find, kind, sheet)
                 if book
-                else _delimited(path, find, encoding, stack)
+                else _delimited(path, find, kind, encoding, stack)
             )
         except DataError as error:
             error.args = (f"{path}, {error}",)  # a ChoiceError must keep its options
@@ -94,11 +94,13 @@ def _is_html(path: Path, encoding: str) -> bool:
         return bool(_HTML.match(file.read(1000)))
 
 
-def _no_header(rows: Iterator[Row]) -> DataError:
+def _no_header(rows: Iterator[Row], kind: str) -> DataError:
     filled = ([str(cell) for cell in cells if cell] for _, cells in rows)
     widest = max(itertools.islice(filled, SEARCHED_ROWS), key=len, default=[])
     if not widest:
         return DataError("row 1: it is empty.")
+    if kind not in _SHEET_NAMES:
+        return DataError(f"rows 1 to {SEARCHED_ROWS}: none is a header. Add a row of column names.")
     return DataError(
         f"rows 1 to {SEARCHED_ROWS}: no header has the name column (and any that --column names). "
         f'The fullest row is: {shorten(" | ".join(widest), 200)}. Use --column "name=HEADER".'
@@ -108,7 +110,9 @@ def _no_header(rows: Iterator[Row]) -> DataError:
 # CSV
 
 
-def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.ExitStack) -> Sheet:
+def _delimited(
+    path: Path, find: FindHeader, kind: str, encoding: str, stack: contextlib.ExitStack
+) -> Sheet:
     raw = stack.enter_context(path.open("rb"))
     text = io.TextIOWrapper(raw, encoding, newline="")
     notes = [f"The text was read as {encoding}."] if encoding == "cp1252" else []
@@ -150,7 +154,7 @@ def _delimited(path: Path, find: FindHeader, encoding: str, stack: contextlib.Ex
     headers = {mark: find(itertools.islice(rows(mark, False), SEARCHED_ROWS)) for mark in "\t;|,"}
     usable = [(mark, header) for mark, header in headers.items() if header]
     if not usable:
-        raise _no_header(rows("\t", False))
+        raise _no_header(rows("\t", False), kind)
     delimiter, header = max(usable, key=lambda pair: pair[1].merit)
     if len(header.titles) == 1:
         first = next(itertools.islice(rows("\t", False), header.row - 1, None))[1][0]
@@ -175,7 +179,7 @@ def _worksheet(book: Book, find: FindHeader, kind: str, wanted: str | None) -> S
     headers = {title: find(itertools.islice(rows(title), SEARCHED_ROWS)) for title in titles}
     title = _choose({title: header for title, header in headers.items() if header}, kind)
     if title is None or (header := headers[title]) is None:
-        raise _no_header(rows(titles[0]))
+        raise _no_header(rows(titles[0]), kind)
     position = [0]
 
     def below() -> Iterator[Row]:
