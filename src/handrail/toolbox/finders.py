@@ -12,7 +12,8 @@ from handrail.core.errors import ToolError, UsageError
 from handrail.text.words import words
 from handrail.toolbox.data import index
 from handrail.toolbox.data.amounts import as_number
-from handrail.toolbox.data.records import AMOUNTS, TAX
+from handrail.toolbox.data.columns import spell_out
+from handrail.toolbox.data.records import AMOUNTS, SHOWN, TAX
 from handrail.toolbox.spelling import edits
 from handrail.toolbox.store import Store
 
@@ -60,6 +61,8 @@ class ImportedTable:
                     f"They have: {', '.join(stored[1:])}."
                 )
             rows = [dict(zip(stored, values, strict=True)) for values in cursor]
+            if extras := set(self._columns.values()) - set(SHOWN[self._table]):
+                spell_out(database, rows, extras)
         keys = [self._columns[key] for key in self._search]
         best, is_exact, total = nearest_rows(
             typed, ([row[key] for key in keys] for row in rows), limit, fits

@@ -7,6 +7,7 @@ column's smallest unit, such as cents, so nothing is ever added or compared as a
 """
 
 import decimal
+import itertools
 import json
 import math
 import sqlite3
@@ -140,3 +141,17 @@ def read(database: sqlite3.Connection) -> list[Column] | None:
         return None
     (described,) = database.execute("SELECT json FROM _columns").fetchone()
     return [Column(**each) for each in json.loads(described)]
+
+
+def spell_out(database: sqlite3.Connection, rows: list[dict[str, Any]], names: set[str]) -> None:
+    """Put back in whole rows what typing took from these columns: units, and odd cells."""
+    query = "SELECT text FROM _odd_cells WHERE name = ? AND row = ?"
+    typed = [each for each in read(database) or () if each.name in names and each.type != "text"]
+    for column, row in itertools.product(typed, rows):
+        if (value := row[column.name]) is not None:
+            unit = row[column.currency] if column.currency else column.unit
+            row[column.name] = f"{value} {unit}" if unit else value
+        elif column.odd and (
+            odd := database.execute(query, (column.name, row["rowid"])).fetchone()
+        ):
+            row[column.name] = odd[0]
