@@ -161,7 +161,7 @@ class Store:
             if records:
                 records.settle_doubts(database, kind)
                 index.finish(database)
-            typed = conversion.run(records.marks, ["currency"]) if records else conversion.run()
+            typed = conversion.run_on_extras(records.marks) if records else conversion.run()
             known = [_known(name) for name in rows.sources if name not in rows.others]
             stored.write(database, kind, known + typed)
         return Imported(count, before, titles, sheet.notes + rows.notes + conversion.notes)

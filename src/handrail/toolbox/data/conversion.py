@@ -15,7 +15,7 @@ from handrail.toolbox.data.profiles import SEPARATOR, Profile, Tally
 TYPES: dict[str, Type] = {"text": "text", "number": "number", "date": "date", "yes/no": "boolean"}
 _BATCH = 5000
 _MARKS = {".": 'with "." as the decimal mark', ",": 'with "," as the decimal mark'}
-_CONVENTIONS = {"decimal": _MARKS, "dates": timestamps.ORDERS}
+_WAYS = _MARKS | timestamps.ORDERS
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,21 @@ class Conversion:
         ]
         self.notes: list[str] = []
 
-    def run(self, marks: Iterable[str] = (), currencies: Iterable[str] = ()) -> list[Column]:
-        """`marks` and `currencies` are the decimal marks and currency columns known already."""
+    def run_on_extras(self, marks: Iterable[str]) -> list[Column]:
+        """Convert the extra columns of clients or products, whose amounts have shown `marks`."""
         self._marks += marks
-        self._currencies[:0] = currencies
-        self._database.execute("CREATE TABLE _odd_cells (row INTEGER, name TEXT, text TEXT)")
+        self._currencies.insert(0, "currency")
+        for name, kind in self._types.items():
+            try:
+                if kind not in ("text", "boolean"):
+                    self._convention(name)
+            except ChoiceError as error:  # a column that may never be shown must not stop an import
+                self._types[name] = "text"
+                self.notes.append(f"Kept as text: {error}")
+        return self.run()
+
+    def run(self) -> list[Column]:
+        self._database.execute("CREATE TABLE _odd_cells (row, name, text, PRIMARY KEY (name, row))")
         columns = [column for name in self._profiles for column in self._plan(name)]
         if changes := ", ".join(f'"{name}" = {sql}' for name, sql in self._changes.items()):
             self._database.execute(f"UPDATE {self._table} SET {changes}")
@@ -94,12 +104,12 @@ class Conversion:
         if column.type == "boolean":
             self._change(name, functools.lru_cache(100)(notations.boolean))
         elif column.type == "number":
-            mark = self._convention(name, "decimal")
+            mark = self._noted_convention(name)
             if not profile.numbers.is_plain:
                 self._change(name, lambda text: notations.plain(text, mark))
             return self._with_currency(column)
         elif column.type != "text":
-            order, size = self._convention(name, "dates"), 10 if column.type == "date" else None
+            order, size = self._noted_convention(name), 10 if column.type == "date" else None
 
             def iso(text: str) -> str | None:
                 found = notations.pick(profile.read_date(text), order)
@@ -143,9 +153,15 @@ class Conversion:
         profile = self._profiles[name]
         return profile.numbers if self._types[name] == "number" else profile.dates
 
-    def _convention(self, name: str, setting: str) -> str | None:
+    def _noted_convention(self, name: str) -> str | None:
+        chosen = self._convention(name)
+        if chosen and chosen not in (self._choices.decimal, self._choices.dates):
+            self.notes.append(f'"{self._profiles[name].title}" was read {_WAYS[chosen]}.')
+        return chosen
+
+    def _convention(self, name: str) -> str | None:
         """Choose how to read the values that have two readings, or raise ChoiceError."""
-        tally, known = self._tally(name), _CONVENTIONS[setting]
+        tally, setting = self._tally(name), "decimal" if self._types[name] == "number" else "dates"
         if tally.doubt is None:
             return None
         own, given = tally.likeliest(), getattr(self._choices, setting)
@@ -159,9 +175,7 @@ class Conversion:
         settled = next((each for each in (set(own), shown, usual) if len(each) == 1), None)
         if given or tally.is_mixed or not settled or (len(own) > 1 and len(shown) > 1):
             raise self._question(name, setting, given)
-        (chosen,) = settled
-        self.notes.append(f'"{self._profiles[name].title}" was read {known[chosen]}.')
-        return chosen
+        return min(settled)
 
     def _question(self, name: str, setting: str, given: str | None) -> ChoiceError:
         tally = self._tally(name)
@@ -172,7 +186,7 @@ class Conversion:
         readings = {each: value for each, value in tally.read(text).items() if each in possible}
         problem = f"is ambiguous: it may be {' or '.join(readings.values())}"
         if given:
-            problem = f"cannot be read {_CONVENTIONS[setting][given]}, as other rows show"
+            problem = f"cannot be read {_WAYS[given]}, as other rows show"
         flags = " or ".join(f'--{setting} "{each}"' for each in readings or possible)
         return ChoiceError(
             f'row {row}, {self._profiles[name].title}: "{text}" {problem}. Use {flags}.',

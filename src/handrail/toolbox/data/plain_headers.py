@@ -9,6 +9,7 @@ from handrail.toolbox.data import notations, timestamps
 from handrail.toolbox.data.headers import MAX_COLUMNS, Header
 
 _YEAR = re.compile(r"(19|20)\d\d")
+_SEPARATORS = set(",;|")
 
 
 @dataclass
@@ -54,6 +55,8 @@ def find(rows: Iterable[tuple[int, Sequence[object]]]) -> Header | None:
     if any(x.values and x.filled >= best.filled and x.number + 1 == best.number for x in wide):
         return None
     body = [line for line in lines if line.number > best.number]
+    if len(best.texts) == 1 and body and _SEPARATORS & {*best.texts[0]} & {*body[0].texts[0]}:
+        return None  # whole lines, which were split at the wrong character
     is_even = len(best.texts) > 1 and 2 * sum(x.width >= best.width for x in body) >= len(body)
     fit = (is_even, sum(line.values for line in body), -best.number, best.filled)
     return PlainHeader(best.number, best.texts, width=best.width, fit=fit)
