@@ -57,8 +57,9 @@ def keep(config: Config, name: str, choices: Choices) -> list[str]:
 
     try:
         keep_choices(config.path, name, choices)
-    except OSError as error:
-        return [f"Your choices could not be kept in {config.path}: {error.strerror}."]
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        return [f"Your choices could not be kept in {config.path}: {cause}."]
     return [f"Your choices are kept in {config.path}, under [imports.{name}], for the next file."]
 
 

@@ -59,6 +59,7 @@ class ProductNames:
         self._options = [at for at, rank in options.items() if rank <= 0] or [
             at for at in options if any(cells[at] for cells in nameless)
         ]
+        self._figures = [found[role] for role in ("price", "stock") if role in found]
         self._inherited = [*claims.get("inherited", ())]
         self._keys = [] if self._parent is None else [*claims.get("id", ())]
         self._keys += [] if self._handle is None else [self._handle]
@@ -79,7 +80,7 @@ class ProductNames:
                 self._products.clear()
             self._last = name, [cells[at] for at in self._inherited]
             self._products |= {str(cells[at]): self._last for at in self._keys if cells[at]}
-        else:
+        elif name or options or any(cells[at] for at in self._figures):
             key = parent or ("" if self._handle is None else str(cells[self._handle]))
             if product := self._products.get(key) if key else options and self._last:
                 name = name or product[0]
