@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+import olefile
 import xlrd
 
 from handrail.core.errors import DataError
@@ -15,15 +16,20 @@ class Workbook:
     def __init__(self, path: Path, max_bytes: int, stack: contextlib.ExitStack) -> None:
         if containers.is_encrypted(path):  # an xlsx file with a password is packed as .xls is
             raise DataError(cells.NEEDS_PASSWORD)
-        with cells.explained():
+        with cells.explained(), olefile.OleFileIO(str(path)) as container:
+            # xlrd's own reader of the container can loop for ever on a damaged file.
+            stream = container.openstream("Workbook" if container.exists("Workbook") else "Book")
             try:
                 self._book = xlrd.open_workbook(
-                    path, logfile=io.StringIO(), formatting_info=True, ragged_rows=True
+                    file_contents=stream.read(),
+                    logfile=io.StringIO(),
+                    formatting_info=True,
+                    ragged_rows=True,
                 )
             except xlrd.XLRDError as error:
-                raise (
-                    DataError(cells.NEEDS_PASSWORD) if "encrypted" in str(error) else error
-                ) from None
+                if "encrypted" in str(error):
+                    raise DataError(cells.NEEDS_PASSWORD) from None
+                raise
         self.sheets = {x.name: cells.Tab(not x.visibility, x.nrows) for x in self._book.sheets()}
 
     def rows(self, title: str) -> cells.Rows:
