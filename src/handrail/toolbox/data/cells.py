@@ -60,6 +60,6 @@ def explained() -> Iterator[None]:
         raise
     except Exception as error:  # a damaged file can make a reader raise anything
         raise DataError(
-            f"as a workbook, cannot be read ({shorten(str(error) or "it is damaged", 100)}). "
+            f"as a workbook, cannot be read ({shorten(str(error) or 'it is damaged', 100)}). "
             "Save it again as .xlsx, with no password."
         ) from None
