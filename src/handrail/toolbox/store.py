@@ -127,7 +127,7 @@ class Store:
         if slips and name not in known:
             raise UsageError(
                 f'"{name}" is too like {slips[0]} to name a new table. '
-                f"Import {slips[0]}, or choose another name."
+                f"Write {slips[0]}, or choose another name."
             )
 
     def _load_table(
@@ -161,7 +161,7 @@ class Store:
             if records:
                 records.settle_doubts(database, kind)
                 index.finish(database)
-            typed = conversion.run(records.marks, ["currency"]) if records else conversion.run()
+            typed = conversion.run_on_extras(records.marks) if records else conversion.run()
             known = [_known(name) for name in rows.sources if name not in rows.others]
             stored.write(database, kind, known + typed)
         return Imported(count, before, titles, sheet.notes + rows.notes + conversion.notes)
@@ -172,7 +172,7 @@ class Store:
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """Import Markdown, text and PDF files, and folders of them."""
+        """Import Markdown, text, PDF, .docx and HTML files, and folders of them."""
         _check_encoding(encoding)
         listed = dict(documents.listed(map(Path, paths)))
         usable = [path for path in listed if path.suffix.lower() in documents.SUFFIXES]
@@ -193,7 +193,7 @@ class Store:
             count,
             before,
             {},
-            _left(others, "not Markdown, text or PDF") + _left(blank, "no text") + notes[:_NAMED],
+            _left(others, f"not {documents.KINDS}") + _left(blank, "no text") + notes[:_NAMED],
         )
 
     def _load_documents(self, named: Iterable[tuple[str, Iterable[documents.Passage]]]) -> int:
@@ -221,7 +221,7 @@ class Store:
                     database.execute("INSERT INTO documents VALUES (?)", (source,))
                     count += 1
             if not count:
-                raise DataError("There is no Markdown, text or PDF file with text in it there.")
+                raise DataError(f"There is no {documents.KINDS} file with text in it there.")
         return count
 
     @contextlib.contextmanager
