@@ -40,6 +40,9 @@ def imported(kind, text, wanted=None, **options):
         "Artikel;Bezeichnung;EK netto;VK inkl. MwSt.;Mindestbestand;Lagerbestand\n7;Jam;2;4;5;30",
         "Código;Descripción;Precio de compra;Precio de venta;Existencias\nA1;Jam;2;4;30",
         "Codice;Descrizione;Prezzo di acquisto;Prezzo di vendita;Q.tà\nA1;Jam;2;4;30",
+        "Name,Price [Leeds],In stock [Leeds],Low stock [Leeds]\nJam,4,30,2",
+        "sku,store,name,price,qty\nj,,Jam,4,30\nj,fr,Confiture,,",
+        "Name,Variation 1 Name,Price,Quantity\nJam,Size,4,30",
         "Name,Price,Prix,Stock\nJam,4,4,30",
     ],
 )
@@ -65,6 +68,8 @@ def test_what_is_no_count_is_not_the_stock(cells):
         ("companyName,contactName,contactTitle\nInn,Eva Roth,Owner", "Inn||"),
         ("Name,Given Name,Family Name\n,Eva,Roth", "Eva Roth||"),
         ("First Name,Last Name,Organization 1 - Name\n,,Inn", "Inn||"),
+        ("Name,Login,Owner email\nEva,e@x.org,o@x.org", "Eva|e@x.org|"),
+        ("Name,Sales rep\nEva,o@x.org", "Eva||"),
         ("Email Address,First Name,Last Name\ne@x.org,,", "e@x.org|e@x.org|"),
         ("Name,Mail,E-mail 1 - Type,E-mail 1 - Value\nEva,yes,Work,e@x.org", "Eva|e@x.org|"),
     ],
@@ -82,7 +87,7 @@ def test_variants_follow_their_product():
         "name, price, vendor",
     )
     assert rows == ["Cap - S, Red|8|Loom", "Mug|5|Kiln", "Cap - L, Red|9|Loom"]
-    assert "no name, price or stock: row 3." in notes and "row 6: the name is empty" in notes
+    assert "stock of its own: row 3." in notes and "row 6: the name is empty" in notes
 
 
 def test_variants_that_name_their_parent():
@@ -158,6 +163,16 @@ def test_a_doubt_offers_its_columns():
         imported("products", text)
     assert caught.value.options == {"Prix HT": "10", "Prix TTC": "12"}
     assert imported("products", text, columns={"price": ""})[0] == ["Jam||"]
+
+
+def test_a_description_does_not_pass_over_an_unknown_column_of_names():
+    with pytest.raises(ChoiceError, match='both "Dish" and "Description"'):
+        imported("products", "Dish,Description,Price\nSoup,Hot and thick,4")
+
+
+def test_a_stock_that_is_counted_for_few_products():
+    rows, notes = imported("products", "name,stock\nA,InStock\nB,InStock\nC,4")
+    assert rows == ["A||", "B||", "C||4"] and '"InStock" is not a number' in notes
 
 
 def test_addresses_can_be_chosen_as_names():

@@ -1,6 +1,6 @@
 """Finding a sheet's header row, and the roles that each of its columns could have."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from handrail.core.errors import DataError
@@ -26,6 +26,8 @@ class Header:
     """The roles for which the user named a header that is not in this row, with that header."""
     width: int = 0
     """The number of cells in the row, counting the empty ones."""
+    chosen: Collection[str] = ()
+    """The roles that the user gave a column, or said to have none."""
     earlier: int | None = None
     """The row number of another table's header above this header."""
 
@@ -88,7 +90,7 @@ def _read(number: int, cells: Sequence[object], kind: str, chosen: Mapping[str, 
             if role in own or (role not in chosen and (not own or role == "email")):
                 claims.setdefault(role, {})[column] = rank
     lacks = {role: title for role, title in chosen.items() if title and role not in claims}
-    return Header(number, titles, claims, lacks, len(cells))
+    return Header(number, titles, claims, lacks, len(cells), chosen)
 
 
 def _is_same(chosen: str, title: str) -> bool:

@@ -74,7 +74,7 @@ class ProductNames:
             return name
         parent = "" if self._parent is None else str(cells[self._parent]).removeprefix("id:")
         is_variant = bool(parent) or self._parent is None
-        options = [str(cells[at]) for at in self._options if cells[at] and is_variant]
+        options = [*{str(cells[at]): None for at in self._options if cells[at] and is_variant}]
         if name and not parent:
             if len(self._products) > _MAX_PRODUCTS:
                 self._products.clear()

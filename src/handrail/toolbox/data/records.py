@@ -36,6 +36,9 @@ class Records(Rows):
         super().__init__(sheet)
         self._decimal, sample = decimal, self._sample
         roles = Roles(sheet.header, sample)
+        may_guess = kind == "clients" and "email" not in (*roles.columns, *sheet.header.chosen)
+        if may_guess and (at := roles.email_by_values()) is not None:
+            roles.columns["email"] = at
         self._names = ClientNames(roles) if kind == "clients" else ProductNames(roles, sample)
         found = {role: at for role, at in roles.columns.items() if role in _STORED_ROLES}
         name = self._name_column(roles)
@@ -48,6 +51,7 @@ class Records(Rows):
         self._marks: Counter[str] = Counter()
         self._doubt: ChoiceError | None = None
         self._misfit = ""
+        self._above: list[Any] = []
         self.sources = dict.fromkeys([*SHOWN[kind], "currency"])
         self.sources |= found | {"name": name}
         self._tax = "price" in found and vocabulary.tax_in(self._titles[found["price"]])
@@ -94,15 +98,13 @@ class Records(Rows):
         return name
 
     def _describe_names(self) -> list[str]:
-        ways = [" + ".join(f'"{self._titles[at]}"' for at in way) for way in self._names.ways]
-        is_plain = len(ways) <= 2 and len(self._names.ways[0]) == 1
-        is_plain &= all(way == [self.sources.get("email")] for way in self._names.ways[1:])
-        return [] if is_plain else [f"The name is {', or else '.join(ways)}."]
+        ways = [way for way in self._names.ways if way != [self.sources.get("email")]]
+        said = (" + ".join(f'"{self._titles[at]}"' for at in way) for way in ways)
+        return [f"The name is {', or else '.join(said)}."] if sum(map(len, ways)) > 1 else []
 
     def _record(self, number: int, cells: list[Any], name: str) -> Record | None:
-        if not name and self._is_products and not any(cells[x] for x in self._amounts.values()):
-            # Shops give each further picture of a product a row.
-            self._odd.tell("Left out, with no name, price or stock", f"row {number}")
+        if self._is_products and self._is_continuation(cells, name):
+            self._odd.tell("Left out, with no product, price or stock of its own", f"row {number}")
             return None
         if problem := self._problem(cells, name):
             self._dropped += 1
@@ -115,11 +117,19 @@ class Records(Rows):
         for own, at in self.others.items():
             record[own] = raw(cells[at])
         record["name"] = " ".join(name.split())
+        if name == record.get("email"):
+            self._odd.tell("Named by the e-mail address", f"row {number}")
         for role, at in self._amounts.items():
             record[role], currency = self._amount(cells[at], number, role)
             if role != "stock":
                 self._set_currency(record, currency, role, number)
         return record
+
+    def _is_continuation(self, cells: list[Any], name: str) -> bool:
+        """Whether the row only adds a picture or a translation to the product above it."""
+        at, above, self._above = self.sources["id"], self._above, cells
+        is_same = at is not None and above and self._amounts and cells[at] == above[at] != ""
+        return bool(is_same or not name) and not any(cells[x] for x in self._amounts.values())
 
     def _problem(self, cells: list[Any], name: str) -> str | None:
         """Say why a row cannot be imported, if it cannot."""
@@ -172,7 +182,10 @@ class Records(Rows):
             if isinstance(error, KeyError):
                 problem += f' with "{self._decimal}" as its decimal mark'
                 self._misfit = self._misfit or f"row {number}{problem}"
-            self._odd.add(_EMPTIED, number, problem, is_loss=any(map(str.isdigit, cell)))
+            if (is_loss := any(map(str.isdigit, cell))) or role != "stock":
+                self._odd.add(_EMPTIED, number, problem, is_loss=is_loss)
+            else:  # shops write "In stock" or "Unlimited" for what they do not count
+                self._odd.tell(_EMPTIED, f"row {number}{problem}")
             return None, None
         second = others[0] if others else first
         sums[0] += float(first)

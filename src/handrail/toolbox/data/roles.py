@@ -33,6 +33,18 @@ class Roles:
             raise self.ask(role, f'there is no column "{title}", which was chosen as the {role}')
         for role in sorted(header.claims.keys() - _SEVERAL, key=lambda x: (x != "name", x)):
             self._assign(role)
+        self._check_description()
+
+    def email_by_values(self) -> int | None:
+        """Return the one column that gives each row another e-mail address, whatever its header."""
+        found = [
+            at
+            for at, title in enumerate(self._titles)
+            if self._fit("email", at, 0) == _GOOD and self._is_distinct(at)
+            if not vocabulary.pattern("others").search(vocabulary.plain(title))
+            if at not in self.columns.values() and not self.holds_names(at)
+        ]
+        return found[0] if len(found) == 1 else None
 
     def could_be(self, role: str) -> list[int]:
         """Return the columns that could have a role, the best first."""
@@ -78,6 +90,20 @@ class Roles:
             rows = f"first {len(self._sample):,} rows" if len(self._sample) > 1 else "first row"
             self.notes.append(f'The {role}, "{self._titles[best]}", is empty in the {rows}.')
 
+    def _check_description(self) -> None:
+        """Ask before naming products by a description that follows an unknown column of names."""
+        name = self.columns.get("name")
+        if name is None or self.header.claims["name"][name] == CHOSEN:
+            return
+        known = {at for claims in self.header.claims.values() for at in claims}
+        for at in range(name) if vocabulary.is_among("descriptions", self._titles[name]) else ():
+            if at not in known and self.holds_names(at) and self._is_distinct(at):
+                both = f'both "{self._titles[at]}" and "{self._titles[name]}"'
+                raise self.ask("name", f"{both} could be the name", [at, name])
+
+    def _is_distinct(self, at: int) -> bool:
+        return len(set(values := self._values(at))) > 0.8 * len(values)
+
     def _ranked(self, role: str) -> list[tuple[int, int, int]]:
         claims = self.header.claims.get(role, {})
         fullest = max((len(self._figures(at)) for at in claims if role == "price"), default=0)
@@ -99,7 +125,7 @@ class Roles:
         if role == "email":
             return _GOOD if mostly(["@" in each for each in values]) else _UNFIT
         if role == "id" and could_name:
-            return _GOOD if is_code and len(set(values)) * 2 > len(values) else _UNFIT
+            return _GOOD if is_code and self._is_distinct(at) else _UNFIT
         if role in ("name", "company"):
             answers = set(map(vocabulary.plain, values))
             if answers <= vocabulary.phrases("flags") or all(map(str.isdigit, values)):
@@ -108,7 +134,9 @@ class Roles:
             return _DOUBTFUL if is_code and could_identify else _GOOD
         if role not in AMOUNTS:
             return _GOOD
-        if not mostly([_FIGURE.fullmatch(each[:60]) for each in values]):
+        are_figures = [_FIGURE.fullmatch(each[:60]) for each in values]
+        # A stock may be counted for some products, and say "In stock" for the others.
+        if not (any(are_figures) if role == "stock" else mostly(are_figures)):
             return _UNFIT
         if role == "price":  # a column for offers or for prices by weight is mostly empty
             return _GOOD if 2 * len(self._figures(at)) > fullest else _DOUBTFUL

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from handrail.toolbox.data import amounts, vocabulary
 
 Verdict = Literal["total", "subtotal", "namesake", None]
-"""A `subtotal` adds up, but could be a name. A `namesake` is called Total, but does not add up."""
+"""A `subtotal` adds up, but could be a name. A `namesake` says total, but does not add up."""
 
 _ROUNDING = 0.005  # for each row, since a spreadsheet shows rounded figures and sums exact ones
 _HINT = re.compile(r"(?i)tota|s[uo]m|gesamt")
@@ -50,6 +50,8 @@ class Totals:
             verdict = "subtotal"
         elif not name:
             verdict = "total"
+        elif any(fits):
+            verdict = "namesake"
         if verdict == "subtotal" or (verdict == "namesake" and not count):
             self._held = {role: self._held[role] + sum(own[role][:1]) for role in own}
         if verdict in ("total", "subtotal"):

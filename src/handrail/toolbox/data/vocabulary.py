@@ -11,6 +11,7 @@ from handrail.toolbox.data.amounts import currency_of
 
 _CURRENCY = re.compile(r"(?<![^\W\d_])([A-Z]{0,2}\$|[€£¥₹]|[A-Za-z]{3,5})(?![^\W\d_])")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ASIDE = re.compile(r"\[[A-Z][a-z][\w ]*\]")  # a shop's name, as in "Price [Leeds]"
 _MAX_TITLE = 100
 
 
@@ -32,9 +33,11 @@ def claims(kind: str, title: str) -> dict[str, int]:
     """Return each role that a column with this header could have, with a rank. Zero is surest."""
     known, beginnings = _ranks(kind)
     whole = _key(title[:_MAX_TITLE])
+    # "Variation 1 Name" is not "Variation Name": it holds Size, and not Large.
+    alike = {role: rank for role, rank in known.get(_bare(title), {}).items() if role != "option"}
     return (
         known.get(whole)
-        or known.get(_bare(title))
+        or alike
         or next((ranks for start, ranks in beginnings if whole.startswith(start)), {})
     )
 
@@ -91,4 +94,5 @@ def _spaced(title: str) -> str:
 def _bare(title: str) -> str:
     """Return the key of a header without its currency, its tax and the words that are ignored."""
     said = _CURRENCY.sub(lambda found: " " if currency_of(found[0]) else found[0], _spaced(title))
-    return pattern("tax_excluded", "tax_included", "ignored").sub("", plain(said)).replace(" ", "")
+    said = plain(_ASIDE.sub(" ", said))
+    return pattern("tax_excluded", "tax_included", "ignored").sub("", said).replace(" ", "")
