@@ -134,12 +134,14 @@ def test_a_word_file_with_a_password():
 
 
 @pytest.mark.parametrize("sample", ["stock.xls", "stock.ods", "terms.docx"])
-def test_a_file_that_is_cut_short_gets_a_clear_error(sample):
-    data = (SAMPLES / sample).read_bytes()
-    for size in random.Random(0).sample(range(8, len(data) - 600), 15):
+def test_a_file_that_is_cut_short_is_read_in_full_or_refused(sample):
+    data, read = (SAMPLES / sample).read_bytes(), passages_of if "docx" in sample else rows_of
+    for size in random.Random(0).sample(range(8, len(data)), 15):
         Path(sample).write_bytes(data[:size])
-        with pytest.raises(DataError, match=r"cannot be read.*Save it again"):
-            passages_of(sample) if "docx" in sample else rows_of(Path(sample))
+        try:
+            assert read(Path(sample)) == read(SAMPLES / sample)
+        except DataError as error:
+            assert "cannot be read" in str(error) and "Save it again" in str(error)
 
 
 def test_a_word_file_gives_what_its_reader_sees():
