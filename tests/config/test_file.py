@@ -144,3 +144,29 @@ def test_a_user_can_have_a_tenant_and_attributes():
     ):
         with pytest.raises(UsageError, match=said):
             Config(text=f"[users.ann]\n{mistake}")
+
+
+def test_a_table_is_offered_only_if_the_tools_name_it():
+    section = "[tables.orders]\ncolumns = ['item']\nown_rows = { client = 'attributes.name' }\n"
+    assert list(written(CLIENTS + section).agent().tools) == ["search_client"]
+    config = written(
+        f"[agent]\ntools = 'query_orders'\n[users.al.attributes]\nname = 'Al'\n{section}"
+    )
+    Path("orders.csv").write_text("Client,Item,Margin\nAl,Tea,4\nBo,Jam,5\n")
+    config.store.import_table("orders", "orders.csv")
+    result = config.agent().tools["query_orders"]({}, config.person("al"))
+    assert result["rows"] == [{"item": "Tea"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[agent]\ntools = 'query_orders'", r"needs a section \[tables.orders\]"),
+        ("[agent]\ntools = 'query_orders'\n[tables.orders]", "must list what the model sees"),
+        ("[tables.clients]", r"write \[clients\]"),
+        (CLIENTS + "own_rows = { email = 'id' }", "would show everyone's rows"),
+    ],
+)
+def test_a_mistake_in_a_tables_section_is_named(text, message):
+    with pytest.raises(UsageError, match=message):
+        written(text).agent()

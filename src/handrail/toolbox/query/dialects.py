@@ -257,11 +257,12 @@ def _respellings() -> tuple[str, dict[str, str]]:
     return marks, {x: spelling for x, spelling in changed.items() if spelling}
 
 
-class _Foldings(dict[int, str]):
+class _Foldings(dict[int, int | str]):
     """A table for `str.translate` that does what `folded` does, in half of the time."""
 
-    def __missing__(self, code: int) -> str:
-        return self.setdefault(code, folded(chr(code)))
+    def __missing__(self, code: int) -> int | str:
+        plain = folded(chr(code))
+        return self.setdefault(code, ord(plain) if len(plain) == 1 else plain)
 
 
 class _ExactSum:
