@@ -55,10 +55,12 @@ def test_the_configuration_example(tmp_path):
 
 
 def test_the_toolbox_example(tmp_path, monkeypatch):
-    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["toolbox.md"].read_text(), re.DOTALL)
+    example, tables = re.findall(r"```toml\n(.*?)```", PAGES["toolbox.md"].read_text(), re.DOTALL)
     (tmp_path / "handrail.toml").write_text(f'agent.tools = ["search_client"]\n{example}')
     monkeypatch.setenv("CRM_URL", "sqlite:///crm.db")
     assert list(Config().agent().tools) == ["search_client", "search_depot"]
+    offered = Config(text=tables).agent().tools
+    assert list(offered) == ["query_clients", "query_orders", "query_bookings"]
 
 
 @pytest.mark.node

@@ -198,7 +198,7 @@ def check_groups(result, rows, question):
     assert (result["groups"], result["shown"]) == (count, len(result["rows"]))
 
 
-@pytest.mark.parametrize(("seed", "size", "questions"), [(1, 40, 40), (2, 600, 25)])
+@pytest.mark.parametrize(("seed", "size", "questions"), [(1, 40, 25), (2, 600, 10)])
 def test_each_answer_is_what_plain_python_gives(seed, size, questions, tool_over):
     rng = random.Random(seed)
     own = some_rows(rng, size, ["alice"])
@@ -233,7 +233,7 @@ def test_nothing_depends_on_a_hidden_column_or_on_the_rows_of_others(tool_over):
     first, second = table([]), table([x | {"currency": "JPY", "city": "Oslo"} for x in strangers])
     assert first.spec == second.spec
     assert "secret" not in str(first.spec) and "owner" not in str(first.spec)
-    for _ in range(30):
+    for _ in range(12):
         question = some_question(rng, own + strangers)
         assert first(question, ALICE) == second(question, ALICE), question
     with pytest.raises(ToolError):

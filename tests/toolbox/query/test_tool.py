@@ -251,7 +251,7 @@ def test_the_definition_is_clean_and_every_provider_keeps_its_choices(orders):
         ),
         (
             call("query_products", **where("stock", "<", 10)),
-            "3 products are running low: Desk lamp (0), Office chair (7) and Standing desk (3).",
+            "3 products are running out:\n- Desk lamp: 0\n- Office chair: 7\n- Standing desk: 3",
             "The Office chair has 17 in stock.",
         ),
         (

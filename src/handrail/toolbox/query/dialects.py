@@ -204,8 +204,8 @@ class ImportedTable(SqliteTable):
 
 class PostgresTable(Table):
     def is_exactly(self, column: str, value: str) -> Sql:
-        # The first test can use an index.
-        return (self.source.c[column] == untyped(value)) & super().is_exactly(column, value)
+        indexed: Sql = self.source.c[column] == untyped(value)
+        return indexed & super().is_exactly(column, value)
 
     def verbatim(self, column: str) -> Sql:
         return sa.cast(self.source.c[column], sa.Text).collate("C")

@@ -79,7 +79,7 @@ def _test(table: Table, name: str, field: Field, op: str, value: str) -> Sql:
     if field.type in ("date", "datetime"):
         # Only as much of the date is compared as was given, so 2026-03 is the whole month.
         date = _date(name, value)[: 10 if field.type == "date" else None]
-        compare = _COMPARISONS.get(op, operator.eq)
+        compare = _COMPARISONS["=" if op == "contains" else op]
         return compare(table.key(replace(field, length=len(date))), date)
     if op == "contains":
         raise ToolError(notices.wrong_operator(name, is_text=False))

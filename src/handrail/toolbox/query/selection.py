@@ -54,10 +54,7 @@ class Selection:
             return {money.unit if money else None: measure.read(self.run(query).one())}
         mark = self.table.text(money.currency)
         found = self._by_currency(query.add_columns(mark).group_by(mark))
-        return {
-            code: Tally(*map(sum, zip(*(measure.read(row[:-1]) for row in rows), strict=True)))
-            for code, rows in found.items()
-        }
+        return {code: _added([measure.read(x[:-1]) for x in rows]) for code, rows in found.items()}
 
     def currencies(self, money: Field | None) -> dict[str | None, Sql]:
         """Return each currency that `money` is in, with the test for its rows."""
@@ -86,7 +83,7 @@ class Selection:
                 yield notices.no_such_text(each.name, each.op, self._few(each.field))
 
     def _visible(self, *selected: Sql) -> sa.Select[Any]:
-        """Begin a query. Every query begins here, so that none sees another person's rows."""
+        """Begin a query. All that is told comes through here, so never from another's rows."""
         return sa.select(*selected).select_from(self.table.source).where(*self._own)
 
     def _by_currency(self, query: sa.Select[Any]) -> dict[str | None, list[Sequence[Any]]]:
@@ -109,6 +106,11 @@ class Selection:
         query = self._visible(value).where(value.is_not(None)).distinct().limit(_FEW_VALUES + 1)
         values = self.run(query).scalars().all()
         return sorted(shorten(each, 40) for each in values) if len(values) <= _FEW_VALUES else []
+
+
+def _added(tallies: list[Tally]) -> Tally:
+    rows, known, sums = zip(*tallies, strict=True)
+    return Tally(sum(rows), sum(known), sum(sums, Decimal(0)))
 
 
 def code_of(currency: str | None) -> str | None:
