@@ -58,6 +58,8 @@ def load_column(values, title="Value", **options):
         ORDERS + "Total,,,42.50\nSource: till\n",
         ORDERS + ",,Grand total,42.50\n",
         ORDERS + ",,,42.50\n",
+        ORDERS.replace("1001", "-,-,-,(EUR)\n1001"),
+        ORDERS.replace("2026-06-03", "46176").replace("2026-06-14", "46187"),
     ],
 )
 def test_the_records_are_found(text):
@@ -105,6 +107,7 @@ def test_any_header_gives_a_safe_name():
         (["1 234,50", "-3", "1.234"], "number", ["1234.50", "-3", "1234"]),
         (["1,234", "(2.50)", "n/a"], "number", ["1234", "-2.50", None]),
         (["1'234.5", "1,23,456", "1.5E+3"], "number", ["1234.5", "123456", "1500"]),
+        (["１２", "٣"], "number", ["12", "3"]),
         (["Yes", "no", "TRUE", "Oui"], "boolean", ["yes", "no", "yes", "yes"]),
         (["03/06/2026", "14/06/2026"], "date", ["2026-06-03", "2026-06-14"]),
         (["6/3/26", "6/14/26"], "date", ["2026-06-03", "2026-06-14"]),
@@ -137,7 +140,7 @@ def test_a_column_is_typed_by_all_its_values(values, kind, stored):
             (x, "text")
             for x in ("CustomerID", "Invoice #", "Code postal", "Kundennummer", "Phone 2")
         ),
-        *((x, "number") for x in ("No. of guests", "Phone sales", "Paid")),
+        *((x, "number") for x in ("No. of guests", "Phone sales", "N items", "Sales to date")),
         ("Order date", "date"),
     ],
 )

@@ -40,7 +40,7 @@ def raw(cell: Any) -> str | None:
 
 
 def as_text(text: str) -> str:
-    return " ".join(text.split(NUMERIC)).strip() if text[0] == NUMERIC else text
+    return " ".join(text.split(NUMERIC)).strip() if text[:1] == NUMERIC else text
 
 
 def is_nothing(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Reading the rows of a table whose columns have no known roles, such as orders or bookings."""
 
+import re
 from typing import Any
 
 from handrail.toolbox.data import notations
@@ -7,6 +8,8 @@ from handrail.toolbox.data.profiles import SEPARATOR, Profile
 from handrail.toolbox.data.rows import LEFT_OUT, Record, Rows
 from handrail.toolbox.data.sheets import Sheet
 from handrail.toolbox.data.totals import Totals
+
+_UNIT_OR_RULE = re.compile(r"[-–—:=+ ]*|[(\[]\D*[)\]]")
 
 
 class PlainRows(Rows):
@@ -42,6 +45,9 @@ class PlainRows(Rows):
         if len(cells) > len(self._titles) and (problem := self._overflow(cells)):
             self._dropped += 1
             self._odd.add(LEFT_OUT, number, f": {problem}")
+            return None
+        if not self._count and all(_UNIT_OR_RULE.fullmatch(str(cell)) for cell in cells):
+            self._odd.tell(LEFT_OUT, f"row {number}, which only has units or dashes")
             return None
         self._count += 1
         record = dict(zip(self.others, map(notations.raw, cells), strict=False))

@@ -83,15 +83,15 @@ class Profile:
         self.units: set[str | None] = set()
         """The currencies and percent signs in the cells, with None for a number without one."""
         self.has_numeric_cells = self._has_codes = self._has_times = False
-        self._is_dated = self.says("date")
+        self._is_dated = self.says("date") and "to" not in self.words  # as in "Sales to date"
         self._answers: set[str] = set()
 
     def says(self, kind: str) -> bool:
         return not notations.vocabulary()[kind].isdisjoint(self.words)
 
     def read_date(self, text: str) -> dict[str, str]:
-        if self._is_dated and len(text) == 8 and text.isdigit():  # 20260603
-            text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
+        if self._is_dated and (found := timestamps.from_number(notations.as_text(text))):
+            return found
         return timestamps.read(text)
 
     def add(self, joined: str) -> None:
@@ -145,6 +145,7 @@ class Profile:
         if not self.words or "of" in self.words:  # as in "No. of guests"
             return self.title == "#"
         first, last = self.words[0], self.words[-1]
-        is_german = last.endswith(tuple(known["code_ending"]))
-        is_named = last in known["code_last"] or first in known["code_first"] or is_german
-        return is_named or self.title.endswith("#")
+        if last in known["code_last"] or last.endswith(tuple(known["code_ending"])):
+            return True
+        is_counted = any(last in known[kind] for kind in ("count", "money", "price"))  # "N items"
+        return self.title.endswith("#") or (first in known["code_first"] and not is_counted)

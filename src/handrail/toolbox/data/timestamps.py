@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from datetime import date
+from datetime import date, datetime, timedelta
 
 from handrail.text.words import words
 
@@ -20,6 +20,7 @@ _CLOCK = re.compile(
 )
 _ANY_TIME = re.compile(r"(?!00:00:00|12:00:00)(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d")
 _FIGURES = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})[.,]?")
+_NUMBER = re.compile(r"(?P<compact>(19|20)\d{6})|(?P<unix>1\d{9})|[1-6]\d{4}([.,]\d+)?")
 _LAST_SHORT_YEAR = 68  # as in strptime, 68 is 2068 and 69 is 1969
 
 
@@ -31,6 +32,20 @@ def read(text: str) -> dict[str, str]:
         return _day(text)
     day, time = _day(text[: clock.start()] + text[clock.end() :]), _time(*clock.groups(""))
     return {order: each + time for order, each in day.items()} if time else {}
+
+
+def from_number(text: str) -> dict[str, str]:
+    """Read 20260603, a spreadsheet's count of days since 1900, or Unix time, as `read` does."""
+    if not (found := _NUMBER.fullmatch(text)):
+        return {}
+    if found["compact"]:
+        return _in_any_order(_iso(text[:4], text[4:6], text[6:]))
+    if found["unix"]:
+        return _in_any_order(
+            f"{(datetime(1970, 1, 1) + timedelta(0, int(text))).isoformat()}+00:00"
+        )
+    seconds = round(float(text.replace(",", ".")) * 86_400)
+    return _in_any_order((datetime(1899, 12, 30) + timedelta(0, seconds)).isoformat())
 
 
 def with_one_time(texts: str) -> str:
