@@ -1,6 +1,8 @@
-"""Importing a million made-up clients with the real command, then searching them.
+"""Importing a million made-up clients with the real command, then searching and querying them.
 
-python benchmarks/million_clients.py [--rows N] [--xlsx]
+python benchmarks/million_clients.py [--rows N] [--xlsx | --orders]
+
+With --orders, the table is one of orders instead, with dates and two columns to multiply.
 """
 
 import argparse
@@ -16,12 +18,15 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import openpyxl
 
 from handrail import ToolError
-from handrail.toolbox import Store, clients_tool
+from handrail.toolbox import Store, clients_tool, table_tool
 
 ONSETS = "b br c ch d f g gr j k l m n p r s st t v w z".split()  # noqa: SIM905
 RHYMES = "a an ar au e el en er é i in is o on or ou u".split()  # noqa: SIM905
@@ -49,6 +54,20 @@ def write_csv(path: Path, count: int) -> None:
         file.write("Nom;E-mail;Solde\n")
         for name, email, cents in clients(count):
             file.write(f"{name};{email};{cents // 100},{cents % 100:02}\n")
+
+
+def orders(count: int) -> Iterator[tuple[int, int]]:
+    rng = random.Random(3)
+    return ((rng.randrange(1, 500), rng.randrange(10**6)) for _ in range(count))
+
+
+def write_orders(path: Path, count: int) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.write("Order no;Date;Client;Quantity;Price\n")
+        for at, (quantity, cents) in enumerate(orders(count)):
+            when = datetime(2020, 1, 13) + timedelta(seconds=97 * at)
+            price = f"{cents // 100},{cents % 100:02} €"
+            file.write(f"{at};{when:%d/%m/%Y %H:%M:%S};Client {cents % 5000};{quantity};{price}\n")
 
 
 def write_xlsx(path: Path, count: int) -> None:
@@ -111,23 +130,52 @@ def search(folder: Path, count: int) -> None:
         )
 
 
+def query(folder: Path, table: str, count: int) -> None:
+    """Time each question, and check a figure of its answer against plain Python."""
+    amount = "price" if table == "orders" else "balance"
+    cents = [row[-1] for row in (orders if table == "orders" else clients)(count)]
+    over = [{"column": amount, "op": ">", "value": 9000}]
+    questions: dict[str, tuple[dict[str, Any], Decimal]] = {
+        "a filter": ({"where": over}, Decimal(sum(each > 900_000 for each in cents))),
+        "a top ten": ({"sort_by": amount, "order": "highest_first"}, Decimal(max(cents)) / 100),
+        "a sum": ({"sum": amount}, Decimal(sum(cents)) / 100),
+    }
+    if table == "orders":
+        worth = Decimal(sum(quantity * price for quantity, price in orders(count))) / 100
+        questions["a sum of products"] = {"sum": "quantity * price"}, worth
+    shown = ["date", "client", "quantity"] if table == "orders" else ["name", "email"]
+    ask = table_tool(Store(folder / "handrail-data"), table, columns=[*shown, amount])
+    ask({"limit": 1})  # loads SQLAlchemy
+    for kind, (arguments, expected) in questions.items():
+        began = time.process_time()
+        answer = ask(arguments)
+        print(f"{kind}: {time.process_time() - began:.2f} s of CPU")
+        assert str(expected) in str(answer), (expected, answer)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--xlsx", action="store_true")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--xlsx", action="store_true")
+    form.add_argument("--orders", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        path = Path("clients.xlsx" if given.xlsx else "clients.csv")
+        table = "orders" if given.orders else "clients"
+        path = Path(f"{table}.xlsx" if given.xlsx else f"{table}.csv")
+        write = write_orders if given.orders else write_xlsx if given.xlsx else write_csv
         if not (writer := os.fork()):  # so that the import does not inherit the writer's memory
-            (write_xlsx if given.xlsx else write_csv)(path, given.rows)
+            write(path, given.rows)
             os._exit(0)
         os.waitpid(writer, 0)
-        began = time.perf_counter()
-        command = subprocess.Popen([sys.executable, "-m", "handrail", "import", "clients", path])
+        command = subprocess.Popen([sys.executable, "-m", "handrail", "import", table, path])
         _, status, used = os.wait4(command.pid, 0)
         assert status == 0
-        print(f"import: {time.perf_counter() - began:.0f} s, {used.ru_maxrss * 1024 / 1e6:.0f} MB")
-        search(Path(folder), given.rows)
+        seconds, megabytes = used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6
+        print(f"import: {seconds:.1f} s of CPU, {megabytes:.0f} MB")
+        query(Path(folder), table, given.rows)
+        if not given.orders:
+            search(Path(folder), given.rows)
 
 
 if __name__ == "__main__":
