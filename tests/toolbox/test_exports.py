@@ -83,7 +83,7 @@ def test_variants_follow_their_product():
         "products",
         "Handle,Title,Vendor,Option1 Value,Option2 Value,Variant Price,Image Src\n"
         "cap,Cap,Loom,S,Red,8,\ncap,,,,,,b.png\nmug,Mug,Kiln,Default Title,,5,\n"
-        "cap,,,L,Red,9,\nlost,,,L,,1,\n",
+        "CAP,,,L,Red,9,\nlost,,,L,,1,\n",
         "name, price, vendor",
     )
     assert rows == ["Cap - S, Red|8|Loom", "Mug|5|Kiln", "Cap - L, Red|9|Loom"]
@@ -115,7 +115,7 @@ def test_a_size_joins_the_name_only_where_variants_have_none():
         ('A,"1,000",/B,2.50,/Total,"1,002.50",', "A B"),
         ("A,1,/B,2,/Total,3,t@x.org", "A B Total"),
         ("A,1,/B,2,/Total,50,", "A B Total"),
-        ("A,1,/B,2,/Total Care,3,/C,4,/Total,10,", "A B C Total Care"),
+        ("A,1,/B,2,/Total Care,3,/C,4,/Total,10,", "A B Total Care C"),
         ("A,1,/B,2,/Sumner,3,", "A B Sumner"),
     ],
 )

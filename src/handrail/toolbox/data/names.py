@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from handrail.text.words import words
+from handrail.text.words import folded, words
 from handrail.toolbox.data import vocabulary
 from handrail.toolbox.data.amounts import NOTHING
 from handrail.toolbox.data.headers import CHOSEN
@@ -79,10 +79,10 @@ class ProductNames:
             if len(self._products) > _MAX_PRODUCTS:
                 self._products.clear()
             self._last = name, [cells[at] for at in self._inherited]
-            self._products |= {str(cells[at]): self._last for at in self._keys if cells[at]}
+            self._products |= {_key(cells[at]): self._last for at in self._keys if cells[at]}
         elif name or options or any(cells[at] for at in self._figures):
             key = parent or ("" if self._handle is None else str(cells[self._handle]))
-            if product := self._products.get(key) if key else options and self._last:
+            if product := self._products.get(_key(key)) if key else options and self._last:
                 name = name or product[0]
                 for at, value in zip(self._inherited, product[1], strict=True):
                     cells[at] = cells[at] or value
@@ -92,6 +92,10 @@ class ProductNames:
         if name and options and not (said and said.issuperset(words(" ".join(options)))):
             return f"{name} - {', '.join(options)}"
         return name
+
+
+def _key(cell: object) -> str:
+    return folded(str(cell)).rstrip(".")
 
 
 def _joined(given: str, family: str) -> str:

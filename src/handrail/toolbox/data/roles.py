@@ -126,6 +126,8 @@ class Roles:
             return _GOOD if mostly(["@" in each for each in values]) else _UNFIT
         if role == "id" and could_name:
             return _GOOD if is_code and self._is_distinct(at) else _UNFIT
+        if role == "id":  # variants share their product's id, and each has its own SKU
+            return _GOOD if self._is_distinct(at) else _DOUBTFUL
         if role in ("name", "company"):
             answers = set(map(vocabulary.plain, values))
             if answers <= vocabulary.phrases("flags") or all(map(str.isdigit, values)):
