@@ -175,6 +175,11 @@ def test_a_stock_that_is_counted_for_few_products():
     assert rows == ["A||", "B||", "C||4"] and '"InStock" is not a number' in notes
 
 
+def test_a_chosen_column_that_is_missing_is_named():
+    with pytest.raises(ChoiceError, match='no column "Firm", which was chosen as the name'):
+        imported("clients", "Name,Saldo\nEva,1", columns={"name": "Firm"})
+
+
 def test_addresses_can_be_chosen_as_names():
     rows, _ = imported("clients", "Email,Status\ne@x.org,new", columns={"name": "Email"})
     assert rows == ["e@x.org|e@x.org|"]

@@ -40,7 +40,8 @@ def table(
             done = config.store.import_table(name, path, **choices, report=view.show)
         except (DataError, UsageError) as error:
             view.pause()
-            said = f"{error} {_describe_kept(config, name, kept, given)}".strip()
+            held = _describe_kept(config, name, kept, given)
+            said = f"{error} {held} Change or delete what no longer fits." if held else str(error)
             if not (isinstance(error, ChoiceError) and may_ask and deciding.has_terminal()):
                 raise type(error)(said) from None
             given = _merged(given, _ask(said, error))
@@ -134,8 +135,7 @@ def _describe_kept(config: Config, name: str, kept: Choices, given: Choices) -> 
             options += (f'--{key.removesuffix("s")} "{x}={value[x]}"' for x in own)
         elif key not in given:
             options.append(f'--{key} "{value}"')
-    said = f"{config.path} keeps {' '.join(options)} under [imports.{name}]"
-    return f"{said}: change or delete what no longer fits." if options else ""
+    return f"{config.path} keeps {' '.join(options)} under [imports.{name}]." if options else ""
 
 
 def _is_unicode(path: Path) -> bool:

@@ -82,16 +82,18 @@ def _read(number: int, cells: Sequence[object], kind: str, chosen: Mapping[str, 
     titles = ["" if cell is None else " ".join(str(cell).split()) for cell in cells]
     while titles and not titles[-1]:
         titles.pop()
+    present = {_loosely(title) for title in titles} | {""}
+    lacks = {role: title for role, title in chosen.items() if _loosely(title) not in present}
+    chosen = {role: _loosely(title) for role, title in chosen.items() if role not in lacks}
     claims: dict[str, dict[int, int]] = {}
     for column, title in enumerate(titles[: MAX_COLUMNS + 1]):
-        own = {role: CHOSEN for role, named in chosen.items() if _is_same(named, title)}
+        own = {role: CHOSEN for role, named in chosen.items() if named == _loosely(title) != ""}
         for role, rank in (vocabulary.claims(kind, title) | own).items():
             # A column that was named for one role has no other, but an address can be a name too.
             if role in own or (role not in chosen and (not own or role == "email")):
                 claims.setdefault(role, {})[column] = rank
-    lacks = {role: title for role, title in chosen.items() if title and role not in claims}
     return Header(number, titles, claims, lacks, len(cells), chosen)
 
 
-def _is_same(chosen: str, title: str) -> bool:
-    return bool(title) and chosen.casefold().split() == title.casefold().split()
+def _loosely(title: str) -> str:
+    return " ".join(title.casefold().split())
