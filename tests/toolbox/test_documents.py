@@ -49,7 +49,7 @@ def search():
     write_pdf("docs/manual.pdf", "Welcome.", "The warranty lasts five years.", "")
     done = Store("data").import_documents("docs")
     assert done.count == 3 and done.notes == [
-        "Left out (not Markdown, text or PDF): logo.png.",
+        "Left out (not Markdown, text, PDF, .docx or HTML): logo.png.",
         "Left out (no text): manual.pdf, page 3.",
         "Congés.TXT was read as cp1252.",
     ]
@@ -81,6 +81,26 @@ def test_markdown_as_people_write_it():
     assert "| Zone77 | 77.50 €. Paid ahead |" in found["text"]
     found = [bool(search(x)["results"]) for x in ("remboursement", "reimbursement", "internal")]
     assert found == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("knives", "A knife is sent in a box."),
+        ("livrer", "Les colis sont livrés sous deux jours."),
+        ("journaux", "Le journal du magasin."),
+        ("Bücher", "Jedes Buch wird verpackt."),
+        ("Lieferungen", "Die Lieferung ist kostenlos."),
+        ("pagar", "Los pagos se hacen por adelantado."),
+        ("spedire", "I pacchi sono spediti entro due giorni."),
+    ],
+)
+def test_another_form_of_a_word_is_found_beside_a_word_that_matches(query, text):
+    for name, content in {"a": text, "b": "Depot.", "c": "The printer.", "d": "Other."}.items():
+        Path(f"{name}.txt").write_text(content, "utf-8")
+    Store("data").import_documents(*Path().glob("*.txt"))
+    found = documents_tool(Store("data"))(f"{query} depot print")["results"]
+    assert {each["source"] for each in found} == {"a.txt", "b.txt"}
 
 
 def test_nothing_is_found_that_is_not_there(search):

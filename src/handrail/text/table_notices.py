@@ -5,7 +5,10 @@ from collections.abc import Sequence
 # The definition
 
 PARAMETERS = {
-    "where": "Conditions that rows must meet. Write dates as 2026-03-31, 2026-03 or 2026.",
+    "where": "Conditions that rows must all meet.",
+    "column": "What to test.",
+    "operator": "How to test it.",
+    "value": "What to compare with. A date is YYYY-MM-DD, YYYY-MM or YYYY.",
     "sort_by": "What to rank by.",
     "order": "Which end of the ranking comes first.",
     "sum": "What to total and average, over all matching rows.",
@@ -30,11 +33,18 @@ NOBODY = "This table shows each person only their own rows, and it is not known 
 ORDER_NEEDS_SORT = "Give sort_by with order."
 GROUP_ORDER = "Groups are sorted by what is summed or grouped by. For their count, omit sort_by."
 TWO_CURRENCIES = "These amounts have separate currencies. Group by another column."
+TOO_MANY_CURRENCIES = "The currency column holds too many different values to be currencies."
 _WANTED = {
-    "number": "a plain number, such as 1200.50",
-    "date": "a date, such as 2026-03-31, 2026-03 or 2026",
+    "number": "a plain number, with no unit or thousands mark",
+    "date": "a date: YYYY-MM-DD, YYYY-MM or YYYY",
     "boolean": "true or false",
 }
+
+
+def no_column(exposed: Sequence[str]) -> str:
+    if exposed:
+        return f"The table has no column {exposed[0]}."
+    return "The table lacks a column that this tool needs. The log names it."
 
 
 def needs_value(column: str, op: str) -> str:
@@ -45,7 +55,9 @@ def wrong_value(column: str, kind: str) -> str:
     return f"Compare {column} with {_WANTED[kind]}."
 
 
-def only_text_contains(column: str) -> str:
+def wrong_operator(column: str, is_text: bool) -> str:
+    if is_text:
+        return f"{column} is text. Compare it with =, != or contains."
     return f"{column} is not text. Compare it with =, < or >."
 
 
@@ -57,6 +69,7 @@ def not_offered(parameter: str, names: Sequence[str]) -> str:
 
 RANKED_APART = "Each currency is ranked apart; they cannot be compared."
 SUMMED_APART = "Each currency is totalled apart; do not add them."
+NOT_CONVERTED = "Each amount was compared in its own currency."
 
 
 def tied(name: str) -> str:
@@ -75,8 +88,8 @@ def not_compared(count: int, names: Sequence[str]) -> str:
     return f"Left out: {_rows(count)} with no {' or '.join(names)} recorded."
 
 
-def no_such_text(column: str, op: str, value: str, values: Sequence[str]) -> str:
-    missing = f'No {column} {"is" if op == "=" else op} "{value}".'
+def no_such_text(column: str, op: str, values: Sequence[str]) -> str:
+    missing = f"No row has such a {column}."
     if values:
         return f"{missing} The values are: {', '.join(values)}."
     return f"{missing} Try {'contains, with ' * (op == '=')}a shorter part of it."

@@ -1,25 +1,34 @@
-"""A folder of imported clients, products and documents: one SQLite file for each."""
+"""A folder of imported tables and documents: one SQLite file for each."""
 
 import contextlib
 import functools
 import itertools
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from rapidfuzz.distance import OSA
+
 from handrail.core.errors import DataError, ToolError, UsageError
 from handrail.core.events import Progress
-from handrail.text.strings import clean
+from handrail.text.strings import clean, shorten
 from handrail.text.words import words
-from handrail.toolbox.data import documents, files, headers, index, sheets
-from handrail.toolbox.data.records import Records
+from handrail.toolbox.data import columns as stored
+from handrail.toolbox.data import documents, files, headers, index, plain_headers, sheets
+from handrail.toolbox.data.columns import Column
+from handrail.toolbox.data.conversion import Choices, Conversion
+from handrail.toolbox.data.plain_rows import PlainRows
+from handrail.toolbox.data.records import AMOUNTS, SHOWN, Records
+from handrail.toolbox.data.rows import Record, Rows
 
-Kind = Literal["clients", "products"]
 Report = Callable[[Progress], None]
-_BATCH = 5000
+_KINDS = ("clients", "products", "documents")
+_NAME = re.compile(r"(?!sqlite_)[a-z][a-z0-9_]{0,39}")
+_BATCH, _BATCH_CELLS = 5000, 100_000
 _NAMED = 5
 
 
@@ -42,7 +51,24 @@ class Store:
         self.folder = Path(folder).absolute()
 
     def file(self, kind: str) -> Path:
-        return self.folder / f"{kind}.db"
+        # The prefix keeps a table named journal or contacts from replacing those files.
+        return self.folder / (f"{kind}.db" if kind in _KINDS else f"table-{kind}.db")
+
+    def columns(self, name: str, database: sqlite3.Connection | None = None) -> dict[str, Column]:
+        """Return the columns of an imported table, by name. Every failure is a ToolError.
+
+        To query the table, pass the `database` from `reading`, so that both are of one import.
+        """
+        with contextlib.nullcontext(database) if database else self.reading(name) as opened:
+            found = stored.read(opened) or self._measured(name, self.file(name).stat().st_mtime_ns)
+        return {column.name: column for column in found}
+
+    @functools.lru_cache(maxsize=16)  # noqa: B019
+    def _measured(self, name: str, _modified: int) -> list[Column]:
+        """Describe a table that was imported before columns had types."""
+        with self.reading(name) as database:
+            _, *names = (row[1] for row in database.execute(f'PRAGMA table_info("{name}")'))
+            return [stored.measured(database, name, _known(each)) for each in names]
 
     def has_client(self, email: str) -> bool:
         """Whether an imported client has this e-mail address."""
@@ -53,59 +79,92 @@ class Store:
 
     def import_table(
         self,
-        kind: Kind,
+        kind: str,
         path: str | os.PathLike[str],
         *,
         columns: Mapping[str, str] | None = None,
         sheet: str | None = None,
         decimal: Literal[".", ","] | None = None,
+        dates: Literal["dmy", "mdy", "ymd"] | None = None,
+        types: Mapping[str, str] | None = None,
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """Import a CSV or xlsx file. `columns` gives the header for a role such as `name`."""
+        """Import a spreadsheet as clients, as products, or as a table of any other name.
+
+        `columns` gives the header for a role of clients or products, such as `name`. `decimal` and
+        `dates` say how to read 1,234 and 01/02/2026, where the file does not show it. `types` maps
+        a header to `text`, `number`, `date` or `yes/no`.
+        """
+        self._check_name(kind)
         _check_encoding(encoding)
-        if unknown := (columns or {}).keys() - set(roles := headers.roles_of(kind)):
-            raise UsageError(f"{kind} have no column {min(unknown)}. Use {', '.join(roles)}.")
+        choices, has_roles = Choices(decimal, dates, types or {}), kind in SHOWN
+        roles = headers.roles_of(kind) if has_roles else []
+        if unknown := (columns or {}).keys() - set(roles):
+            remedy = f"Use {', '.join(roles)}" if roles else "Only clients and products have roles"
+            raise UsageError(f"{kind} have no column {min(unknown)}. {remedy}.")
         find = functools.partial(headers.find, kind=kind, chosen=columns or {})
-        with sheets.opened(Path(path), find, kind, sheet, encoding) as opened:
-            return self._load_table(kind, opened, decimal, report)
+        with sheets.opened(
+            Path(path), find if has_roles else plain_headers.find, kind, sheet, encoding
+        ) as opened:
+            rows = Records(opened, kind, decimal) if has_roles else PlainRows(opened)
+            return self._load_table(kind, opened, rows, choices, report)
+
+    def _check_name(self, name: str) -> None:
+        if name in SHOWN:
+            return
+        if name == "documents":
+            raise UsageError("Documents are not a table. Import them with import_documents.")
+        if not _NAME.fullmatch(name):
+            raise UsageError(
+                f'"{shorten(name, 60)}" cannot name a table. Use up to 40 lower-case letters, '
+                "digits and underscores, beginning with a letter, such as orders."
+            )
+        # A slip would leave the old data in use, beside a table that no tool reads.
+        known = [*_KINDS, *(x.stem.removeprefix("table-") for x in self.folder.glob("table-*.db"))]
+        slips = [x for x in _KINDS if OSA.distance(name, x) <= 1]
+        slips += [x for x in known if name in (f"{x}s", x.removesuffix("s"))]
+        if slips and name not in known:
+            raise UsageError(
+                f'"{name}" is too like {slips[0]} to name a new table. '
+                f"Write {slips[0]}, or choose another name."
+            )
 
     def _load_table(
-        self,
-        kind: Kind,
-        sheet: sheets.Sheet,
-        decimal: str | None,
-        report: Report,
+        self, kind: str, sheet: sheets.Sheet, rows: Rows, choices: Choices, report: Report
     ) -> Imported:
-        records, before, count = Records(sheet, kind, decimal), self._count(kind), 0
-        rows, has_ids = iter(records), kind == "products"
+        before, count, numbered = self._count(kind), 0, iter(rows)
+        titles = {
+            name: sheet.header.titles[at] for name, at in rows.sources.items() if at is not None
+        }
+        records = rows if isinstance(rows, Records) else None
+        size = min(_BATCH, _BATCH_CELLS // len(rows.sources))
         with files.replacing(self.file(kind)) as database:
             # Amounts are text, which keeps every digit. Column names hold only word characters.
-            names = ", ".join(f'"{name}" TEXT' for name in records.sources)
-            database.execute(f"CREATE TABLE {kind} (rowid INTEGER PRIMARY KEY, {names})")
-            index.create(database)
-            insert = f"INSERT INTO {kind} VALUES (?{', ?' * len(records.sources)})"
-            while batch := list(enumerate(itertools.islice(rows, _BATCH), start=count + 1)):
-                database.executemany(insert, ((number, *row.values()) for number, row in batch))
-                index.add(
-                    database,
-                    (
-                        (number, words(row["name"] or ""), words((has_ids and row["id"]) or ""))
-                        for number, row in batch
-                    ),
-                )
+            names = ", ".join(f'"{name}" TEXT' for name in rows.sources)
+            database.execute(f'CREATE TABLE "{kind}" (rowid INTEGER PRIMARY KEY, {names})')
+            if records:
+                index.create(database)
+            insert = f'INSERT INTO "{kind}" VALUES (?{", ?" * len(rows.sources)})'
+            while batch := list(itertools.islice(numbered, size)):
+                database.executemany(insert, [(number, *row.values()) for number, row in batch])
+                if records:
+                    index.add(database, _searched(batch, has_ids=kind == "products"))
                 count += len(batch)
-                if len(batch) == _BATCH:
+                if len(batch) == size:
                     report(Progress(f"Reading {kind}", min(1, sheet.share_read() or 0), 1))
             if not count:
                 raise DataError(f"row {sheet.header.row}: there is nothing below this header.")
-            records.settle_doubts(database, kind)
-            if count >= _BATCH:
+            if count >= size:
                 report(Progress("Indexing"))
-            index.finish(database)
-        titles = sheet.header.titles
-        found = {name: titles[at] for name, at in records.sources.items() if at is not None}
-        return Imported(count, before, found, sheet.notes + records.notes + _left(records.skipped))
+            conversion = Conversion(database, kind, {x: titles[x] for x in rows.others}, choices)
+            if records:
+                records.settle_doubts(database, kind)
+                index.finish(database)
+            typed = conversion.run_on_extras(records.marks) if records else conversion.run()
+            known = [_known(name) for name in rows.sources if name not in rows.others]
+            stored.write(database, kind, known + typed)
+        return Imported(count, before, titles, sheet.notes + rows.notes + conversion.notes)
 
     def import_documents(
         self,
@@ -113,7 +172,7 @@ class Store:
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """Import Markdown, text and PDF files, and folders of them."""
+        """Import Markdown, text, PDF, .docx and HTML files, and folders of them."""
         _check_encoding(encoding)
         listed = dict(documents.listed(map(Path, paths)))
         usable = [path for path in listed if path.suffix.lower() in documents.SUFFIXES]
@@ -134,7 +193,7 @@ class Store:
             count,
             before,
             {},
-            _left(others, "not Markdown, text or PDF") + _left(blank, "no text") + notes[:_NAMED],
+            _left(others, f"not {documents.KINDS}") + _left(blank, "no text") + notes[:_NAMED],
         )
 
     def _load_documents(self, named: Iterable[tuple[str, Iterable[documents.Passage]]]) -> int:
@@ -162,7 +221,7 @@ class Store:
                     database.execute("INSERT INTO documents VALUES (?)", (source,))
                     count += 1
             if not count:
-                raise DataError("There is no Markdown, text or PDF file with text in it there.")
+                raise DataError(f"There is no {documents.KINDS} file with text in it there.")
         return count
 
     @contextlib.contextmanager
@@ -174,14 +233,29 @@ class Store:
             with contextlib.closing(files.read_only(self.file(kind))) as database:
                 if database.execute("PRAGMA user_version").fetchone() != (files.FORMAT,):
                     raise sqlite3.DatabaseError("another program or a newer Handrail wrote them")
+                database.create_collation("decimal", stored.compare)
                 yield database
         except sqlite3.Error as error:
             raise ToolError(f"The imported {kind} cannot be read: {error}.") from None
 
     def _count(self, kind: str) -> int:
         with contextlib.suppress(ToolError), Store.reading(self, kind) as database:
-            return int(database.execute(f"SELECT count(*) FROM {kind}").fetchone()[0])
+            return int(database.execute(f'SELECT count(*) FROM "{kind}"').fetchone()[0])
         return 0
+
+
+def _searched(
+    batch: list[tuple[int, Record]], has_ids: bool
+) -> Iterator[tuple[int, list[str], list[str]]]:
+    for number, row in batch:
+        yield number, words(row["name"] or ""), words(row["id"] or "") if has_ids else []
+
+
+def _known(name: str) -> Column:
+    """Describe a column of clients or products by its role."""
+    if name not in AMOUNTS:
+        return Column(name)
+    return Column(name, "number", currency=None if name == "stock" else "currency")
 
 
 def _check_encoding(name: str | None) -> None:
