@@ -134,7 +134,7 @@ def query(folder: Path, table: str, count: int) -> None:
     """Time each question, and check a figure of its answer against plain Python."""
     amount = "price" if table == "orders" else "balance"
     cents = [row[-1] for row in (orders if table == "orders" else clients)(count)]
-    over = [{"column": amount, "op": ">", "value": 9000}]
+    over = [{"column": amount, "operator": ">", "value": 9000}]
     questions: dict[str, tuple[dict[str, Any], Decimal]] = {
         "a filter": ({"where": over}, Decimal(sum(each > 900_000 for each in cents))),
         "a top ten": ({"sort_by": amount, "order": "highest_first"}, Decimal(max(cents)) / 100),

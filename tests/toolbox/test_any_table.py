@@ -333,6 +333,6 @@ def test_data_imported_before_columns_had_types():
     assert products_tool(store)({"query": "tea towels"})["results"][0]["id"] == "007"
     query = table_tool(store, "clients", columns=["name", "balance"])
     assert "1185.25" in str(query({"sum": "balance"}))
-    owing = query({"where": [{"column": "balance", "op": "<", "value": 0}]})
+    owing = query({"where": [{"column": "balance", "operator": "<", "value": 0}]})
     assert [row["name"] for row in owing["rows"]] == ["Paul Martin"]
     assert store.has_client("ann@example.com")
