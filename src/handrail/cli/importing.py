@@ -118,8 +118,8 @@ def _ask(problem: str, error: ChoiceError) -> Choices:
     number = click.prompt(
         f"{question}? Give its number", type=click.IntRange(1, len(options)), err=True
     )
-    answer = {error.setting: [*options][number - 1]}
-    return {"columns": answer} if is_column else answer
+    choice = {error.setting: [*options][number - 1]}
+    return {"columns": choice} if is_column else choice
 
 
 def _merged(old: Choices, new: Choices) -> Choices:
@@ -128,7 +128,7 @@ def _merged(old: Choices, new: Choices) -> Choices:
 
 def _describe_kept(config: Config, name: str, kept: Choices, given: Choices) -> str:
     """Name the kept choices that are in force, as the options that they once were."""
-    options = []
+    options: list[str] = []
     for key, value in kept.items():
         if isinstance(value, dict):
             own = (x for x in value if x not in given.get(key, ()))

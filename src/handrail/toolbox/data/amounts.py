@@ -22,7 +22,9 @@ _MEANINGS = {
     "$": ("USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN", "ARS", "CLP", "COP", "TWD"),
     "¥": ("JPY", "CNY"),
 }
-_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009’−–－．，０１２３４５６７８９", "   '---.,0123456789")
+_TYPOGRAPHY = str.maketrans(
+    "\u00a0\u202f\u2009’−–－．，０１２３４５６７８９", "   '---.,0123456789"
+)
 
 
 class Amount(NamedTuple):
