@@ -40,7 +40,8 @@ def table(
             done = config.store.import_table(name, path, **choices, report=view.show)
         except (DataError, UsageError) as error:
             view.pause()
-            said = f"{error} {_describe_kept(config, name, kept, given)}".strip()
+            held = _describe_kept(config, name, kept, given)
+            said = f"{error} {held} Change or delete what no longer fits." if held else str(error)
             if not (isinstance(error, ChoiceError) and may_ask and deciding.has_terminal()):
                 raise type(error)(said) from None
             given = _merged(given, _ask(said, error))
@@ -117,8 +118,8 @@ def _ask(problem: str, error: ChoiceError) -> Choices:
     number = click.prompt(
         f"{question}? Give its number", type=click.IntRange(1, len(options)), err=True
     )
-    answer = {error.setting: [*options][number - 1]}
-    return {"columns": answer} if is_column else answer
+    choice = {error.setting: [*options][number - 1]}
+    return {"columns": choice} if is_column else choice
 
 
 def _merged(old: Choices, new: Choices) -> Choices:
@@ -127,15 +128,14 @@ def _merged(old: Choices, new: Choices) -> Choices:
 
 def _describe_kept(config: Config, name: str, kept: Choices, given: Choices) -> str:
     """Name the kept choices that are in force, as the options that they once were."""
-    options = []
+    options: list[str] = []
     for key, value in kept.items():
         if isinstance(value, dict):
             own = (x for x in value if x not in given.get(key, ()))
             options += (f'--{key.removesuffix("s")} "{x}={value[x]}"' for x in own)
         elif key not in given:
             options.append(f'--{key} "{value}"')
-    said = f"{config.path} keeps {' '.join(options)} under [imports.{name}]"
-    return f"{said}: change or delete what no longer fits." if options else ""
+    return f"{config.path} keeps {' '.join(options)} under [imports.{name}]." if options else ""
 
 
 def _is_unicode(path: Path) -> bool:
