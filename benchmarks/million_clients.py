@@ -65,7 +65,7 @@ def write_orders(path: Path, count: int) -> None:
     with path.open("w", encoding="utf-8") as file:
         file.write("Order no;Date;Client;Quantity;Price\n")
         for at, (quantity, cents) in enumerate(orders(count)):
-            when = datetime(2020, 1, 13) + timedelta(seconds=97 * at)
+            when = datetime.fromisoformat("2020-01-13") + timedelta(seconds=97 * at)
             price = f"{cents // 100},{cents % 100:02} €"
             file.write(f"{at};{when:%d/%m/%Y %H:%M:%S};Client {cents % 5000};{quantity};{price}\n")
 

@@ -28,3 +28,11 @@ def test_a_kept_encoding_does_not_garble_unicode():
     for encoding in ("cp1250", "utf-8"):
         Path("a.csv").write_text("name\nŁukasz\n", encoding)
         assert "Łukasz" in handrail("import", "clients", "a.csv").stdout
+
+
+def test_the_order_of_dates_and_a_type_are_kept_for_the_next_file():
+    Path("a.csv").write_text("Day,Size\n01/02/2026,38\n")
+    assert '--dates "mdy"' in handrail("import", "orders", "a.csv", status=1).stderr
+    handrail("import", "orders", "a.csv", "--dates", "mdy", "--type", "Size=text")
+    said = handrail("import", "orders", "a.csv").stdout
+    assert "day   date  2026-01-02" in said and "size  text  38" in said

@@ -173,7 +173,7 @@ def test_dates_as_they_are_written(text, iso):
 
 @quick
 @given(
-    st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)),
+    st.datetimes(*map(datetime.fromisoformat, ["1970-01-01", "2060-01-01"])),
     st.sampled_from(
         [("dmy", "%d/%m/%Y"), ("mdy", "%m-%d-%y"), ("ymd", "%y/%m/%d"), ("dmy", "%b %d, %Y")]
     ),
@@ -231,6 +231,8 @@ def test_an_odd_cell_is_reported_and_kept():
 def test_a_type_can_be_chosen():
     assert load_column(["38", "40", "XL"], "Size", types={"size": "text"})[1] == ["38", "40", "XL"]
     assert load_column(["01", "02"], types={"Value": "number"})[0].type == "number"
+    with pytest.raises(ChoiceError, match="row 102"):
+        load_column([*(f"note {x}" for x in range(100)), "01/02/2026"], types={"Value": "date"})
     with pytest.raises(DataError, match='"Sise" is not among'):
         load_column(["38"], "Size", types={"Sise": "text"})
     with pytest.raises(UsageError, match='not "integer"'):
@@ -251,9 +253,9 @@ def test_each_amount_has_its_currency():
 
 
 def test_the_cells_of_a_workbook():
-    book = openpyxl.Workbook()
+    book, at = openpyxl.Workbook(), datetime.fromisoformat("2026-06-03T09:05")
     book.active.append(["Day", "At", "Weight", "Paid", "Rate", "Fee", "Code"])
-    book.active.append([date(2026, 6, 3), datetime(2026, 6, 3, 9, 5), 1.234, True, 0.055, 2, 1.5])
+    book.active.append([date(2026, 6, 3), at, 1.234, True, 0.055, 2, 1.5])
     book.active.append([None] * 6 + ["A"])
     book.active["E2"].number_format, book.active["F2"].number_format = "0.0%", '0.00 "€"'
     book.save("in.xlsx")
@@ -314,7 +316,7 @@ def test_sums_and_comparisons_are_exact(whole, scale):
         (row,) = select(f"SELECT {', '.join(plan.aggregates)} FROM orders")
         with decimal.localcontext(columns.EXACT):
             assert plan.total(row) == sum(math.prod([x] * len(factors)) for x in values)
-    assert [a.value(x) for (x,) in select(f"SELECT a FROM orders ORDER BY {a.order}")] == sorted(
+    assert [Decimal(x) for (x,) in select(f"SELECT a FROM orders ORDER BY {a.key}")] == sorted(
         values
     )
     with Store("data").reading("orders") as database:

@@ -42,41 +42,25 @@ class Column:
 
     @property
     def stored(self) -> str:
-        """SQL for the stored text, which `value` reads."""
+        """SQL for the stored text."""
         return f'"{self.name}"'  # names hold only word characters
 
     @property
     def key(self) -> str:
-        """SQL to group by, and to compare with a `bound` value. A time is compared as written."""
-        if self.type == "datetime":
-            return f"substr({self.stored}, 1, 19)"
-        if self.type != "number":
-            return self.stored
+        """SQL to sort and group a column of numbers by, and to compare with a `bound` value."""
         if self.digits > _FLOAT_DIGITS:
             return f"{self.stored} COLLATE decimal"
         scaled = f"round({self.stored} * {10**self.scale})" if self.scale else self.stored
         return f"CAST({scaled} AS INTEGER)"
 
-    @property
-    def order(self) -> str:
-        """SQL to sort by. Times in different zones are sorted by when they happened."""
-        return f"julianday({self.stored})" if self.type == "datetime" else self.key
-
-    def bound(self, value: Decimal | bool | str) -> str | float:
-        """Return the parameter to compare `key` with. Give a date or a time as ISO text."""
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if isinstance(value, str) or self.digits > _FLOAT_DIGITS:
+    def bound(self, value: Decimal) -> str | float:
+        """Return the parameter to compare `key` with."""
+        if self.digits > _FLOAT_DIGITS:
             return str(value)
         limit = Decimal(10) ** (self.digits - self.scale)
         units = max(-limit, min(value, limit)).scaleb(self.scale, EXACT)
         # A value with more decimals than the column lies between two units, and equals neither.
         return int(units) if units == int(units) else math.floor(units) + 0.5
-
-    def value(self, stored: str | None) -> Decimal | bool | str | None:
-        if stored is None or self.type not in ("number", "boolean"):
-            return stored
-        return Decimal(stored) if self.type == "number" else stored == "yes"
 
 
 @dataclass(frozen=True)
@@ -109,7 +93,7 @@ def _add(numbers: str | None, factors: int) -> Decimal | None:
         return None
     each = map(Decimal, numbers.split())
     with decimal.localcontext(EXACT):
-        return sum(map(math.prod, zip(*[each] * factors, strict=True)), Decimal())
+        return Decimal(sum(map(math.prod, zip(*[each] * factors, strict=True))))
 
 
 def compare(first: str, second: str) -> int:

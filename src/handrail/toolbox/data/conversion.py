@@ -27,11 +27,24 @@ class Choices:
     types: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        given = [("decimal", self.decimal, _MARKS), ("dates", self.dates, timestamps.ORDERS)]
-        for name, value, known in [*given, *(("type", x, TYPES) for x in self.types.values())]:
+        given = [("decimal", self.decimal, [*_MARKS]), ("dates", self.dates, [*timestamps.ORDERS])]
+        given += (("type", each, [*TYPES]) for each in self.types.values())
+        for name, value, known in given:
             if value is not None and value not in known:
                 choices = " or ".join(f'"{each}"' for each in known)
                 raise UsageError(f'For --{name}, give {choices}, not "{value}".')
+
+    def types_of(self, titles: Mapping[str, str]) -> dict[str, Type]:
+        """Return the chosen types by column, given each column's header."""
+        found: dict[str, Type] = {}
+        for title, chosen in self.types.items():
+            typed = headers.column_name(title)
+            names = [x for x in titles if title == x or typed == headers.column_name(titles[x])]
+            if not names:
+                others = shorten(" | ".join(titles.values()), 500)
+                raise DataError(f'--type: "{title}" is not among the columns to type: {others}.')
+            found |= dict.fromkeys(names, TYPES[chosen])
+        return found
 
 
 class Conversion:
@@ -41,11 +54,10 @@ class Conversion:
         self, database: sqlite3.Connection, table: str, titles: Mapping[str, str], choices: Choices
     ) -> None:
         self._database, self._table, self._choices = database, f'"{table}"', choices
-        self._profiles = {name: Profile(title) for name, title in titles.items()}
+        chosen = choices.types_of(titles)
+        self._profiles = {name: Profile(title, chosen.get(name)) for name, title in titles.items()}
         self._survey()
         self._types = {name: profile.type for name, profile in self._profiles.items()}
-        for title, chosen in choices.types.items():
-            self._set_type(title, TYPES[chosen])
         self._changes: dict[str, str] = {}
         self._marks: list[str] = []
         self._currencies = [
@@ -87,18 +99,6 @@ class Conversion:
                 if values:
                     profile.add(values)
 
-    def _set_type(self, title: str, chosen: Type) -> None:
-        typed = headers.column_name(title)
-        named = {
-            name: profile.date_type if chosen == "date" else chosen
-            for name, profile in self._profiles.items()
-            if title == name or typed == headers.column_name(profile.title)
-        }
-        if not named:
-            others = shorten(" | ".join(each.title for each in self._profiles.values()), 500)
-            raise DataError(f'--type: "{title}" is not among the columns to type: {others}.')
-        self._types |= named
-
     def _plan(self, name: str) -> list[Column]:
         profile, column = self._profiles[name], Column(name, self._types[name])
         if column.type == "boolean":
@@ -131,7 +131,7 @@ class Conversion:
 
         self._changes[name] = self._call(converted, f'"{name}"', "rowid")
 
-    def _call(self, function: Callable[..., object], *arguments: str) -> str:
+    def _call(self, function: Callable[..., str | bool | None], *arguments: str) -> str:
         """Return SQL that calls a Python function."""
         name = f"function_{id(function)}"
         self._database.create_function(name, len(arguments), function)
@@ -170,7 +170,7 @@ class Conversion:
         typed = (
             self._tally(x) for x, kind in self._types.items() if kind not in ("text", "boolean")
         )
-        shown = {*self._marks, *(each.proven for each in typed)} & set(own)
+        shown = set(own).intersection([*self._marks, *(each.proven for each in typed)])
         usual = set(timestamps.usual_orders(tally.doubt)) & set(own)
         settled = next((each for each in (set(own), shown, usual) if len(each) == 1), None)
         if given or tally.is_mixed or not settled or (len(own) > 1 and len(shown) > 1):
@@ -181,7 +181,7 @@ class Conversion:
         tally = self._tally(name)
         is_doubtful = self._call(lambda x: len({*tally.read(x or "").values()}) > 1, f'"{name}"')
         query = f'SELECT rowid, "{name}" FROM {self._table} WHERE {is_doubtful} LIMIT 1'
-        row, text = self._database.execute(query).fetchone() or (1, tally.doubt)
+        row, text = self._database.execute(query).fetchone() or (1, str(tally.doubt))
         possible = tally.read(text) if tally.is_mixed else tally.likeliest()
         readings = {each: value for each, value in tally.read(text).items() if each in possible}
         problem = f"is ambiguous: it may be {' or '.join(readings.values())}"

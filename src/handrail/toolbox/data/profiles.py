@@ -10,7 +10,7 @@ from handrail.toolbox.data.columns import Type
 
 SEPARATOR = "\x1e"
 _MAX_ODD_SHARE = 0.1
-_MAX_ODD_KINDS = 1000
+_TRIAL, _MAX_ODD_KINDS = 50, 1000
 
 
 @dataclass
@@ -26,10 +26,13 @@ class Tally:
     is_plain: bool = True
     """Whether every value is already written as it is stored."""
     odd: Counter[str] = field(default_factory=Counter)
+    is_chosen: bool = False
+    """Whether the user chose this type, so that no value counts against it."""
 
     @property
     def is_hopeless(self) -> bool:
-        return len(self.odd) > _MAX_ODD_KINDS
+        """Whether so many different values do not fit that the rest need not be read."""
+        return len(self.odd) > min(_MAX_ODD_KINDS, _TRIAL + self.fits)
 
     def add(self, texts: Counter[str]) -> dict[str, dict[str, str]]:
         """Count the values, and return the readings of those that fit."""
@@ -41,7 +44,8 @@ class Tally:
             meanings = set(readings.values())
             self.is_plain = self.is_plain and meanings == {text}
             if not readings:
-                self.odd.update({} if notations.is_nothing(text) else {text: count})
+                if not (self.is_chosen or notations.is_nothing(text)):
+                    self.odd[text[:100]] += count
                 continue
             fitting[text] = readings
             self.fits += count
@@ -63,8 +67,7 @@ class Tally:
     @property
     def proven(self) -> str | None:
         """The only convention that reads the most values, if there is one."""
-        first, *others = self.likeliest() or [None]
-        return None if others else first
+        return best[0] if len(best := self.likeliest()) == 1 else None
 
     @property
     def is_mixed(self) -> bool:
@@ -74,12 +77,13 @@ class Tally:
 
 
 class Profile:
-    def __init__(self, title: str) -> None:
-        self.title = title
+    def __init__(self, title: str, chosen: Type | None = None) -> None:
+        self.title, self._chosen = title, chosen
         self.words = [word for word in name_words(title) if not word.isdigit()]
         self.booleans = Tally(lambda text: {"": x} if (x := notations.boolean(text)) else {})
         self.numbers = Tally(lambda text: notations.number(text).readings)
         self.dates = Tally(self.read_date)
+        self.numbers.is_chosen, self.dates.is_chosen = chosen == "number", chosen == "date"
         self.units: set[str | None] = set()
         """The currencies and percent signs in the cells, with None for a number without one."""
         self.has_numeric_cells = self._has_codes = self._has_times = False
@@ -111,17 +115,16 @@ class Profile:
             self._has_times |= any(end not in ("", timestamps.MIDNIGHT) for end in ends)
 
     @property
-    def date_type(self) -> Type:
-        return "datetime" if self._has_times else "date"
-
-    @property
     def type(self) -> Type:
+        dated: Type = "datetime" if self._has_times else "date"
+        if self._chosen:
+            return dated if self._chosen == "date" else self._chosen
         # NO and SI are also countries, and N is a direction.
         is_abbreviation = self._answers <= {"NO", "SI", "N"}
         if self.booleans.holds(share=0) and not is_abbreviation:
             return "boolean"
         if self.dates.holds():
-            return self.date_type
+            return dated
         is_code = (self._has_codes or self.names_a_code) and not any(self.units)
         return "number" if self.numbers.holds() and not is_code else "text"
 

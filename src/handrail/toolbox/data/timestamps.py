@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from handrail.text.words import words
 
@@ -41,11 +41,9 @@ def from_number(text: str) -> dict[str, str]:
     if found["compact"]:
         return _in_any_order(_iso(text[:4], text[4:6], text[6:]))
     if found["unix"]:
-        return _in_any_order(
-            f"{(datetime(1970, 1, 1) + timedelta(0, int(text))).isoformat()}+00:00"
-        )
-    seconds = round(float(text.replace(",", ".")) * 86_400)
-    return _in_any_order((datetime(1899, 12, 30) + timedelta(0, seconds)).isoformat())
+        return _in_any_order(datetime.fromtimestamp(int(text), UTC).isoformat())
+    since = timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    return _in_any_order((datetime.fromisoformat("1899-12-30") + since).isoformat())
 
 
 def with_one_time(texts: str) -> str:
