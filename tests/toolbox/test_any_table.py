@@ -91,6 +91,10 @@ def test_the_header_of_other_shapes(text, titles, count):
     assert ([*done.columns.values()], done.count) == (titles, count)
 
 
+def test_a_heading_among_the_rows_is_reported():
+    assert "heading: row 3." in load(ORDERS.replace("1002", "North\n1002")).notes[0]
+
+
 def test_a_file_with_no_header_is_refused():
     with pytest.raises(DataError, match="none is a header"):
         load(ORDERS.partition("\n")[2])

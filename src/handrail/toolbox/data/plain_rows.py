@@ -50,6 +50,8 @@ class PlainRows(Rows):
             self._odd.tell(LEFT_OUT, f"row {number}, which only has units or dashes")
             return None
         self._count += 1
+        if len(self._titles) > 3 and len(cells) - cells.count("") == 1:
+            self._odd.tell("Kept as a row, though it may be only a heading", f"row {number}")
         record = dict(zip(self.others, map(notations.raw, cells), strict=False))
         for own, sums in self._totals.sums.items():
             if text := record[own]:
