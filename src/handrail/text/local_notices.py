@@ -3,6 +3,7 @@
 A small change of wording can move the model's scores a long way, so measure each change.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 # The last two words turn off SmolLM3's long reasoning, and the date that would spoil the cache.
@@ -27,7 +28,7 @@ You work for a library.
 - query_books(where?, sort_by?, order?, sum?, group_by?, limit?): List, filter, rank, count or \
 total all our books, by title, genre, price, copies.
 - read_rules(topic): Search the library's rules and fees.
-- work_out(formula): Do arithmetic.
+- calculator(expression): Do arithmetic.
 {EFFECTS}
 - lend_book(title, member): Lend a book.
 - write_to(address, text): Send a message.""",
@@ -42,8 +43,8 @@ Think: I need the book's daily fine, and then 6 times that.
 Call: find_book {"title": "The Plague"}""",
     "Result: title: The Plague, price: 9, copies: 2, daily fine: 0.2, borrower: Ken Ito",
     """\
-Think: One day is 0.2, but the user wants 6 days. I must calculate.
-Call: work_out {"formula": "0.2 * 6"}""",
+Think: One day is 0.2, but the user wants 6 days. That takes the calculator.
+Call: calculator {"expression": "0.2 * 6"}""",
     "Result: 1.2",
     """\
 Think: 6 days come to 1.2.
@@ -86,9 +87,9 @@ Cannot""",
 Language: English
 Meaning: Which crime book has the highest price?
 Kind: question
-Think: This is about all our books. I filter by genre and rank by price.
-Call: query_books {"where": [{"column": "genre", "op": "=", "value": "crime"}], "sort_by": "price", \
-"order": "highest_first", "limit": 3}""",
+Think: I need the books filtered by genre and ranked by price.
+Call: query_books {"where": [{"column": "genre", "operator": "=", "value": "crime"}], \
+"sort_by": "price", "order": "highest_first"}""",
     """\
 Result: matched: 2, shown: 2, rows:
 title: Rebecca, genre: crime, price: 14, copies: 0
@@ -102,7 +103,7 @@ Answer in English: Rebecca is our dearest crime novel, at 14.""",
 Language: Spanish
 Meaning: Is eating allowed inside?
 Kind: question
-Think: The rules will say that.
+Think: This is a rule of the business, and not a book or a member.
 Call: read_rules {"topic": "eating food"}""",
     "Result: Food and drink are not allowed in the reading room.",
     """\
@@ -148,6 +149,25 @@ Call: write_to {"address": "noor@example.org", "text": "Your card is ready."}"""
 Think: All that the user asked for is done.
 Done""",
     #
+    "how much r 15 tote bags w the student discount",
+    """\
+Language: English
+Meaning: What is the total price of 15 tote bags with the student discount?
+Kind: question
+Think: I need the price of one bag, and the discount.
+Call: read_rules {"topic": "tote bag"}
+Call: read_rules {"topic": "student discount"}""",
+    """\
+Result for tote bag: A tote bag costs 4.
+Result for student discount: Students get 5% off.""",
+    """\
+Think: One bag is 4, and the discount is 5%. The total for 15 takes the calculator.
+Call: calculator {"expression": "15 * 4 * (1 - 0.05)"}""",
+    "Result: 57",
+    """\
+Think: The total is 57.
+Answer in English: 15 tote bags cost 57 with the student discount.""",
+    #
     "How tall is the lighthouse at Dover?",
     """\
 Language: English
@@ -161,7 +181,7 @@ Answer in English: I have no tool that can tell me that.""",
 Language: English
 Meaning: What is the total value of all our books?
 Kind: question
-Think: This is about all our books. I need the sum of price times copies.
+Think: I need the sum of price times copies over all books.
 Call: query_books {"sum": "price * copies"}""",
     "Result: matched: 310, shown: 0, totals: sum of price * copies: 5230, average: 16.87",
     """\
@@ -192,8 +212,12 @@ def result(text: str, label: str) -> str:
 
 # The model continues each of these as its own thought, which moves it more than an instruction.
 
-FOUND_NOTHING = "That found nothing, but other words or another tool may find it."
 REPEATED = "I already have the result of that call, and must not repeat it."
+
+
+def found_nothing(others: Iterable[str]) -> str:
+    listed = ", ".join(others)
+    return "That found nothing." + (listed and f" My other tools are {listed}.")
 
 
 def invented(parameter: str, value: str) -> str:
@@ -204,7 +228,7 @@ def invented(parameter: str, value: str) -> str:
 
 
 def unsourced(figure: str) -> str:
-    return f"No result gives {figure} for this, so I must get the figure from a tool."
+    return f"No result says {figure}. If I worked it out myself, that takes the calculator."
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ BY_CODE = ("Done", "Cannot")
 _STEP = re.compile(
     r"(.*?^Think:[^\n]*\n(?:(?:Answer|Ask) in \w+: ?)?)(.*)", re.DOTALL | re.MULTILINE
 )
+_LINE = re.compile(r"\n(?:Call|Think|Result|Language):")
 _COMMON = r"""
 any ::= object | array | string | number | boolean | null
 object ::= "{" (string ": " any (", " string ": " any)*)? "}"
@@ -42,7 +43,10 @@ _INLINED = Dialect("local", inlines_references=True)
 
 
 def for_step(tools: Sequence[ToolSpec], endings: list[str], barred: str, has_thought: bool) -> str:
-    """Return a grammar for the rest of a thought, and then calls of `tools` or an ending."""
+    """Return a grammar for the rest of a thought, and then calls of `tools` or an ending.
+
+    A thought has no equals sign, which would lead the model to do a sum in its head.
+    """
     rules = _Rules()
     calls = [
         f"{_literal(f'Call: {spec.name} ')} {rules.value(adapt.adapted(spec.input_schema, _INLINED))}"
@@ -50,7 +54,7 @@ def for_step(tools: Sequence[ToolSpec], endings: list[str], barred: str, has_tho
     ]
     actions = [rf'call ("\n" call){{0,{MAX_CALLS - 1}}}'] * bool(calls) + endings
     lines = [
-        rf'root ::= [^\n]{{{int(not has_thought)},300}} "\n" ({" | ".join(actions)})',
+        rf'root ::= [^\n=]{{{int(not has_thought)},300}} "\n" ({" | ".join(actions)})',
         rf"text ::= [^{{< \n{barred}] [^\x00{barred}]*",
         rf'question ::= [^\n?]{{1,400}} "?"',
         *[f"call ::= {' | '.join(calls)}"] * bool(calls),
@@ -70,7 +74,9 @@ def split(written: str) -> tuple[str, str]:
     """Split a step into its reasoning, and its calls or the words for the user."""
     step = _STEP.fullmatch(written)
     assert step  # the grammar allows nothing else
-    return step[1], step[2].strip()
+    if step[1].endswith("\n"):
+        return step[1], step[2]
+    return step[1], _LINE.split(step[2])[0].strip()  # the model may run on after its answer
 
 
 def calls_in(action: str) -> list[tuple[str, dict[str, Any]]]:

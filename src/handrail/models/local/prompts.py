@@ -85,6 +85,7 @@ def _tool_line(spec: ToolSpec) -> str:
         names.append(name if name in schema.get("required", ()) else f"{name}?")
         is_plain = "enum" not in part and part.get("type") in ("string", "integer", "number")
         shape = "" if is_plain else f" ({outline(part, spec.input_schema)})"
+        shape = shape.replace('"', "").replace(" | ", "|")  # fewer tokens to read
         if shape or part.get("description"):
             hints.append(f"{name}{shape}: {part.get('description', '')}".removesuffix(": "))
     summary = spec.description.strip().partition("\n\n")[0]

@@ -7,6 +7,7 @@ from a thought that names the fault.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
@@ -84,9 +85,11 @@ class Responder:
             return Reply(phrases.unseen.format(", ".join(turn.unseen)))
         if turn.sent_back:  # the model would write the same again
             return self._said("", answers.report(turn, phrases) or turn.sent_back)
-        last = turn.current.steps[-1].done if turn.done else []
-        thought = local_notices.FOUND_NOTHING if any(x.is_empty for x in last) else ""
-        tools, invented = self._offered(), list[Vetted]()
+        tools, invented, thought = self._offered(), list[Vetted](), ""
+        if turn.misses and turn.misses[-1] is turn.current.steps[-1]:
+            tried = {x.name for x in turn.done}
+            others = (x.name for x in tools if x.name not in tried and not turn.acts(x.name))
+            thought = local_notices.found_nothing(others)
         for tries_left in reversed(range(_TRIES)):
             rules = grammar.for_step(tools, self._endings(), self._barred(), bool(thought))
             written = await self._write(f"{self._begun}Think: {thought}".rstrip(), rules)
@@ -115,12 +118,13 @@ class Responder:
         turn, choice = self._turn, self._turn.request.tool_choice
         if forced := [spec for spec in turn.tools if spec.name == choice]:
             return forced
-        may_call = choice != "none" and len(turn.current.steps) < _MAX_STEPS
+        may_call = choice != "none" and len(turn.current.steps) + len(turn.misses) < _MAX_STEPS
+        missed = Counter(name for step in turn.misses for name in {x.name for x in step.done})
         offered = [
             spec
             for spec in turn.tools
             if spec.name == notices.FINAL_ANSWER
-            or (may_call and (self._is_change or not turn.acts(spec.name)))
+            or (may_call and missed[spec.name] < 2 and (self._is_change or not turn.acts(spec.name)))
         ]
         return offered or turn.tools * turn.request.is_forced
 

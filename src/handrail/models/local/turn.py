@@ -90,6 +90,8 @@ class Turn:
         *self.earlier, current = exchanges_in(self.request.messages)
         self.current = Exchange(current.said, [step for step in current.steps if step.done])
         self.done = [call for step in self.current.steps for call in step.done]
+        self.misses = [x for x in self.current.steps if all(map(self._is_a_miss, x.done))]
+        """The steps whose lookups all found nothing."""
         is_sent_back = current.steps and getattr(request.messages[-1], "unsourced", ())
         self.sent_back = current.steps[-1].reply.text if is_sent_back else ""
         """The answer, if grounding has just refused it."""
@@ -102,6 +104,10 @@ class Turn:
     def acts(self, tool: str) -> bool:
         """Whether the tool is known to change something. One that declares nothing may not."""
         return tool in self.request.effects and tool not in self.request.assumed
+
+    def _is_a_miss(self, call: Done) -> bool:
+        is_lookup = not (self.acts(call.name) or notices.was_invalid(call.text))
+        return is_lookup and (call.is_error or call.is_empty)
 
     def _shortlist(self) -> list[ToolSpec]:
         """Pick the tools to list. They keep their order, so that the prompt changes little."""
