@@ -77,15 +77,15 @@ def tied(name: str) -> str:
 
 
 def sorted_last(count: int, name: str) -> str:
-    return f"{_rows(count)} with no {name} recorded came last."
+    return f"{_lacking(count, name)} came last."
 
 
 def not_summed(count: int, name: str) -> str:
-    return f"Left out of the sum: {_rows(count)} with no {name} recorded."
+    return f"Left out of the sum: {_lacking(count, name)}."
 
 
 def not_compared(count: int, names: Sequence[str]) -> str:
-    return f"Left out: {_rows(count)} with no {' or '.join(names)} recorded."
+    return f"Left out: {_lacking(count, *names)}."
 
 
 def no_such_text(column: str, op: str, values: Sequence[str]) -> str:
@@ -95,5 +95,6 @@ def no_such_text(column: str, op: str, values: Sequence[str]) -> str:
     return f"{missing} Try {'contains, with ' * (op == '=')}a shorter part of it."
 
 
-def _rows(count: int) -> str:
-    return f"{count} row{'s' * (count != 1)}"
+def _lacking(count: int, *names: str) -> str:
+    either = " or ".join(names).replace(" * ", " or ")
+    return f"{count} row{'s' * (count != 1)} with no {either} recorded"
