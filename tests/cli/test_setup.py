@@ -16,7 +16,7 @@ def results(*calls):
 
 def test_init_makes_nothing_up_and_overwrites_nothing():
     handrail("init", "--model", "ollama:some")
-    assert (len(Config().agent().tools), Config().agent().model.name) == (9, "ollama:some")
+    assert (len(Config().agent().tools), Config().agent().model.name) == (11, "ollama:some")
     client, mail = results(
         call("search_client", name="Dupont"),
         call("send_email", to="ann@example.com", subject="", body=""),
