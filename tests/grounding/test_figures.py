@@ -53,6 +53,7 @@ def traced(answer, result):
         ("[(1,250),(2,300)]", ["250"]),
         ('{"amount_cents":1999}', ["$19.99"]),
         ("v1.20.3 at 10.0.0.12", ["v1.20.3", "10.0.0.12"]),
+        ("she lives at 12 baker street", ["12 Baker Street"]),
         ("12 Baker Street, 8 rue de la Paix", ["12 Baker St", "8 rue de la Paix"]),
     ],
 )

@@ -73,6 +73,10 @@ class Facts:
             )
         if claim.kind == "identifier":  # it may be grouped in another way, or stand in a URL
             return any(each in known or self._spells(each) for each in claim.readings)
+        if claim.kind == "address":  # a street that was typed in lower case is not seen as one
+            streets = (each for each in claim.readings if "@" not in each)
+            if any(f" {each} " in self.words for each in streets):
+                return True
         return any(each in known for each in claim.readings)
 
     @property

@@ -3,7 +3,7 @@
 A small change of wording can move the model's scores a long way, so measure each change.
 """
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 # The last two words turn off SmolLM3's long reasoning, and the date that would spoil the cache.
@@ -19,12 +19,13 @@ NEW_TOOLS = "Now you work for another business. Forget the library and its tools
 READY = "Ready."
 NO_REASONING = " /no_think /system_override"
 
+_CAN = "Think: I can only do this: Lend a book (lend_book). Send a message (write_to). The user wants"
 EXAMPLES = (
     f"""\
 You work for a library.
 {READS}
-- find_book(title): Get a book's price, copies on the shelf, daily fine and borrower.
 - find_member(name): Get a member's address and unpaid fines.
+- list_loans(): List the books that are lent.
 - query_books(where?, sort_by?, order?, sum?, group_by?, limit?): List, filter, rank, count or \
 total all our books, by title, genre, price, copies.
 - read_rules(topic): Search the library's rules and fees.
@@ -34,20 +35,20 @@ total all our books, by title, genre, price, copies.
 - write_to(address, text): Send a message.""",
     READY,
     #
-    "Ça fait combien, 6 jours de retard pour La Peste ?",
+    "Ça fait combien, 6 jours de retard ?",
     """\
 Language: French
-Meaning: What is the fine for The Plague when it is 6 days late?
+Meaning: How much is the fine for being 6 days late?
 Kind: question
-Think: I need the book's daily fine, and then 6 times that.
-Call: find_book {"title": "The Plague"}""",
-    "Result: title: The Plague, price: 9, copies: 2, daily fine: 0.2, borrower: Ken Ito",
+Think: I need the fine for one day, and then 6 times that. The rules will say it.
+Call: read_rules {"topic": "late fine"}""",
+    "Result: A late book costs 0.20 a day.",
     """\
-Think: One day is 0.2, but the user wants 6 days. That takes the calculator.
-Call: calculator {"expression": "0.2 * 6"}""",
+Think: The result says 0.20 for one day, but the user wants 6 days. That takes the calculator.
+Call: calculator {"expression": "0.20 * 6"}""",
     "Result: 1.2",
     """\
-Think: 6 days come to 1.2.
+Think: The result says 1.2.
 Answer in French: L'amende est de 1,20 pour 6 jours.""",
     #
     "enough copys of emma for a class of 12?",
@@ -56,10 +57,10 @@ Language: English
 Meaning: Do we have at least 12 copies of Emma?
 Kind: question
 Think: I need the number of copies of this book.
-Call: find_book {"title": "Emma"}""",
-    "Result: title: Emma, price: 8.5, copies: 7, daily fine: 0.1, borrower: Ada Moss",
+Call: query_books {"where": [{"column": "title", "operator": "=", "value": "Emma"}]}""",
+    "Result: matched: 1, shown: 1, rows: title: Emma, genre: romance, price: 8.5, copies: 7",
     """\
-Think: We have 7, which is less than 12, so no.
+Think: The result says "copies: 7". That is less than 12, so no.
 Answer in English: No, we only have 7 copies of Emma.""",
     #
     "need to write to whoever has it, address?",
@@ -67,27 +68,48 @@ Answer in English: No, we only have 7 copies of Emma.""",
 Language: English
 Meaning: What is the address of the borrower of Emma?
 Kind: question
-Think: The borrower is Ada Moss. I do not have her address yet.
+Think: I do not know the borrower's name, so I need the loans first.
+Call: list_loans {}""",
+    """\
+Result:
+title: Dune, member: Ken Ito, state: overdue
+title: Emma, member: Ada Moss, state: on time
+title: Ulysses, member: Tom Reed, state: overdue""",
+    """\
+Think: The result says that Ada Moss has it. It gives no address, but another tool does.
 Call: find_member {"name": "Ada Moss"}""",
     "Result: name: Ada Moss, address: ada@example.org, fines: 3",
     """\
-Think: I have the address.
-Answer in English: Ada Moss's address is ada@example.org.""",
+Think: The result says "address: ada@example.org".
+Answer in English: Ada Moss has it, and her address is ada@example.org.""",
     #
-    "Setz den Preis von Dune auf 11",
+    "¿Cuántos van con retraso?",
     """\
-Language: German
-Meaning: Set the price of Dune to 11.
-Kind: change
-Think: My tools for changes can only lend a book or send a message. None sets a price.
-Cannot""",
+Language: Spanish
+Meaning: How many loans are overdue?
+Kind: question
+Think: The list of loans says "state: overdue" for Dune and Ulysses. That makes 2.
+Answer in Spanish: Hay 2 préstamos con retraso: Dune y Ulysses.""",
     #
-    "which is our dearest crime novel",
+    "mark dune as lost",
+    f"""\
+Language: English
+Meaning: Mark Dune as lost.
+Kind: change
+{_CAN} to mark a book as lost, which is none of these.
+Tool: none""",
+    #
+    "which is our dearest whodunnit",
     """\
 Language: English
-Meaning: Which crime book has the highest price?
+Meaning: Which whodunnit has the highest price?
 Kind: question
 Think: I need the books filtered by genre and ranked by price.
+Call: query_books {"where": [{"column": "genre", "operator": "=", "value": "whodunnit"}], \
+"sort_by": "price", "order": "highest_first"}""",
+    "Result: matched: 0, rows: [], note: No row has such a genre. The values are: crime, romance.",
+    """\
+Think: That found nothing, so I try other words or another tool. A whodunnit is crime.
 Call: query_books {"where": [{"column": "genre", "operator": "=", "value": "crime"}], \
 "sort_by": "price", "order": "highest_first"}""",
     """\
@@ -95,20 +117,8 @@ Result: matched: 2, shown: 2, rows:
 title: Rebecca, genre: crime, price: 14, copies: 0
 title: Gaudy Night, genre: crime, price: 6, copies: 4""",
     """\
-Think: The first row has the highest price.
+Think: The result says "price: 14" for Rebecca, which comes first.
 Answer in English: Rebecca is our dearest crime novel, at 14.""",
-    #
-    "¿Se puede comer dentro?",
-    """\
-Language: Spanish
-Meaning: Is eating allowed inside?
-Kind: question
-Think: This is a rule of the business, and not a book or a member.
-Call: read_rules {"topic": "eating food"}""",
-    "Result: Food and drink are not allowed in the reading room.",
-    """\
-Think: The rules do not allow it, so no.
-Answer in Spanish: No, no se puede comer en la sala de lectura.""",
     #
     "thanks! btw whats an ISBN",
     """\
@@ -116,65 +126,67 @@ Language: English
 Meaning: Thanks. What is an ISBN?
 Kind: chat
 Think: This is common knowledge, and needs no tool.
-Answer in English: You're welcome! An ISBN is the number that identifies an edition of a book.""",
+Answer in English: Glad to help! An ISBN is the number that identifies an edition of a book.""",
     #
     "who owes more, Okafor or Lindt",
     """\
 Language: English
-Meaning: Who has more unpaid fines, Okafor or Lindt?
+Meaning: Who owes more, Okafor or Lindt?
 Kind: question
-Think: I need the fines of both members, so I make one call for each.
+Think: I need the amount for each of the two.
 Call: find_member {"name": "Okafor"}
 Call: find_member {"name": "Lindt"}""",
     """\
 Result for Okafor: name: Joy Okafor, address: joy@example.org, fines: 4.5
 Result for Lindt: name: Max Lindt, address: max@example.org, fines: 13""",
     """\
-Think: Okafor has 4.5 and Lindt has 13. 13 is more.
+Think: The result says 4.5 for Okafor and 13 for Lindt. 13 is more.
 Answer in English: Max Lindt owes more: 13, against 4.50 for Joy Okafor.""",
     #
-    "Could you tell Noor Aziz her card is ready",
-    """\
-Language: English
-Meaning: Send Noor Aziz a message that her card is ready.
+    "Sag Noor Aziz bitte, dass ihr Ausweis fertig ist",
+    f"""\
+Language: German
+Meaning: Tell Noor Aziz that her card is ready.
 Kind: change
-Think: write_to sends a message, but I need her address first.
-Call: find_member {"name": "Noor Aziz"}""",
+{_CAN} to send a message.
+Tool: write_to
+Think: I need her address first.
+Call: find_member {{"name": "Noor Aziz"}}""",
     "Result: name: Noor Aziz, address: noor@example.org, fines: 0",
     """\
-Think: I have her address, so I can send it.
-Call: write_to {"address": "noor@example.org", "text": "Your card is ready."}""",
+Think: The result says "address: noor@example.org", so I can send it.
+Call: write_to {"address": "noor@example.org", "text": "Ihr Ausweis ist fertig."}""",
     "Result: sent",
     """\
-Think: All that the user asked for is done.
+Think: The result says that it was sent.
 Done""",
     #
-    "how much r 15 tote bags w the student discount",
+    "how much r 3 dunes with gift wrap",
     """\
 Language: English
-Meaning: What is the total price of 15 tote bags with the student discount?
+Meaning: What is the total price of 3 copies of Dune with gift wrap?
 Kind: question
-Think: I need the price of one bag, and the discount.
-Call: read_rules {"topic": "tote bag"}
-Call: read_rules {"topic": "student discount"}""",
+Think: I need two things: the price of one copy, and the fee for gift wrap.
+Call: query_books {"where": [{"column": "title", "operator": "=", "value": "Dune"}]}
+Call: read_rules {"topic": "gift wrap"}""",
     """\
-Result for tote bag: A tote bag costs 4.
-Result for student discount: Students get 5% off.""",
+Result for Dune: matched: 1, shown: 1, rows: title: Dune, genre: fantasy, price: 11, copies: 5
+Result for gift wrap: Gift wrap costs 2.50 for an order.""",
     """\
-Think: One bag is 4, and the discount is 5%. The total for 15 takes the calculator.
-Call: calculator {"expression": "15 * 4 * (1 - 0.05)"}""",
-    "Result: 57",
+Think: The result says 11 for one copy and 2.50 for the wrap. The total takes the calculator.
+Call: calculator {"expression": "3 * 11 + 2.50"}""",
+    "Result: 35.5",
     """\
-Think: The total is 57.
-Answer in English: 15 tote bags cost 57 with the student discount.""",
+Think: The result says 35.5.
+Answer in English: 3 copies of Dune with gift wrap cost 35.50.""",
     #
-    "How tall is the lighthouse at Dover?",
+    "Find the height of the lighthouse at Dover.",
     """\
 Language: English
-Meaning: How tall is the lighthouse at Dover?
+Meaning: Find the height of the lighthouse at Dover.
 Kind: question
-Think: My tools know books, members and rules. None gives the height of a building.
-Answer in English: I have no tool that can tell me that.""",
+Think: I need the height of a building. My tools are about books, members and rules.
+Answer in English: I have no tool for that.""",
     #
     "whats the whole collection worth",
     """\
@@ -185,16 +197,8 @@ Think: I need the sum of price times copies over all books.
 Call: query_books {"sum": "price * copies"}""",
     "Result: matched: 310, shown: 0, totals: sum of price * copies: 5230, average: 16.87",
     """\
-Think: The sum is 5230.
+Think: The result says 5230.
 Answer in English: The collection is worth 5230.""",
-    #
-    "Can you look up a member for me?",
-    """\
-Language: English
-Meaning: Look up a member.
-Kind: question
-Think: I need the member's name, and the user gave none.
-Ask in English: What is the member's name?""",
 )
 """Worked examples on unrelated tools: the user and the model speak in turn."""
 
@@ -207,28 +211,36 @@ def without_tools(language: str | None) -> str:
 
 
 def result(text: str, label: str) -> str:
-    return f"Result{label and f' for {label}'}: {text}"
+    return f"Result{label and f' for {label}'}: {text}".replace(": \n", ":\n", 1)
 
 
-# The model continues each of these as its own thought, which moves it more than an instruction.
-
-REPEATED = "I already have the result of that call, and must not repeat it."
+# These are put in the model's mouth as thoughts, which move it more than an instruction does.
 
 
-def found_nothing(others: Iterable[str]) -> str:
-    listed = ", ".join(others)
-    return "That found nothing." + (listed and f" My other tools are {listed}.")
+def can_only(summaries: Mapping[str, str]) -> str:
+    listed = " ".join(f"{text.rstrip('.')} ({name})." for name, text in summaries.items())
+    return f"Think: I can only do this: {listed} The user wants"
+
+
+FOUND_NOTHING = "That found nothing, so I try other words or another tool."
+REPEATED = "I already have the result of that call. I must use another tool, or answer."
+FINDING = "The result says"
+
+
+def unused(figures: Sequence[str]) -> str:
+    return f"I have yet to use the user's {' and '.join(figures)}. {FINDING}"
 
 
 def invented(parameter: str, value: str) -> str:
-    return (
-        f"I do not know the {parameter}: nobody said {value}. "
-        "I must get it from a tool first, or else ask the user."
-    )
+    return f'I must not make up {value} for "{parameter}". I must look it up first, or ask.'
 
 
 def unsourced(figure: str) -> str:
-    return f"No result says {figure}. If I worked it out myself, that takes the calculator."
+    return f"I must not guess {figure}, or work it out myself. I need a tool or the calculator."
+
+
+def misread(figure: str) -> str:
+    return f"{figure} was wrong, so I read again. {FINDING}"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from handrail.models.base import Report
 from handrail.models.local import prefixes
 from handrail.models.local.protocol import Prompt
 
+_ANY = {"role": "user", "content": "."}
 _loading = threading.Lock()
 _engines: dict[tuple[Path, int, int | None], "Engine"] = {}
 
@@ -108,7 +109,7 @@ class Engine:
         with self._busy:
             if prompt.lasting and self._prefixes:
                 # This is read by itself, so that none of the user's words reach the disk.
-                lasting, label = self._rendered(prompt.lasting), "Reading the tools, once"
+                lasting, label = self._rendered([*prompt.lasting, _ANY]), "Reading the tools, once"
                 self._prefixes.load(lasting, lambda: generate(lasting, label, n_predict=1))
             text = self._rendered(prompt.chat) + prompt.begun
             return generate(text, "Reading", grammar=prompt.grammar, n_predict=max_tokens)

@@ -23,12 +23,13 @@ root ::= " " [A-Z] [a-z]{2,15} "\nMeaning: " [^\n]{1,400} "\nKind: " kind "\n"
 kind ::= "question" | "change" | "chat"
 """
 DONE, CANNOT = '"Done"', '"Cannot"'
-BY_CODE = ("Done", "Cannot")
-_STEP = re.compile(
-    r"(.*?^Think:[^\n]*\n(?:(?:Answer|Ask) in \w+: ?)?)(.*)", re.DOTALL | re.MULTILINE
-)
+BY_CODE = ("Done", "Cannot", "")
+_ACTION = re.compile(r"(?m)^(?:(?:Answer|Ask) in \w+: ?|(?=Call: |Done\Z|Cannot\Z))")
 _LINE = re.compile(r"\n(?:Call|Think|Result|Language):")
+# A line has no equals sign, which would lead the model to do a sum in its head.
 _COMMON = r"""
+line ::= [^\n=]{0,300} [^\n=:] "\n"
+question ::= [^\n?]{1,400} "?"
 any ::= object | array | string | number | boolean | null
 object ::= "{" (string ": " any (", " string ": " any)*)? "}"
 array ::= "[" (any (", " any)*)? "]"
@@ -42,23 +43,21 @@ null ::= "null"
 _INLINED = Dialect("local", inlines_references=True)
 
 
-def for_step(tools: Sequence[ToolSpec], endings: list[str], barred: str, has_thought: bool) -> str:
-    """Return a grammar for the rest of a thought, and then calls of `tools` or an ending.
+def for_effects(names: Sequence[str]) -> str:
+    """Return a grammar for the rest of a thought, and then the names of some effects, or none."""
+    root = r'root ::= line "Tool: " ("none" | name (", " name){0,7} "\n")'
+    return f"{root}\nname ::= {' | '.join(map(_literal, names))}{_COMMON}"
 
-    A thought has no equals sign, which would lead the model to do a sum in its head.
-    """
+
+def for_step(tools: Sequence[ToolSpec], endings: Sequence[str], barred: str, thinks: bool) -> str:
+    """Return a grammar for the rest of a thought if it `thinks`, and then calls or an ending."""
     rules = _Rules()
-    calls = [
-        f"{_literal(f'Call: {spec.name} ')} {rules.value(adapt.adapted(spec.input_schema, _INLINED))}"
-        for spec in tools
-    ]
-    actions = [rf'call ("\n" call){{0,{MAX_CALLS - 1}}}'] * bool(calls) + endings
-    lines = [
-        rf'root ::= [^\n=]{{{int(not has_thought)},300}} "\n" ({" | ".join(actions)})',
-        rf"text ::= [^{{< \n{barred}] [^\x00{barred}]*",
-        rf'question ::= [^\n?]{{1,400}} "?"',
-        *[f"call ::= {' | '.join(calls)}"] * bool(calls),
-    ]
+    schemas = (rules.value(adapt.adapted(spec.input_schema, _INLINED)) for spec in tools)
+    calls = [f"{_literal(f'Call: {x.name} ')} {y}" for x, y in zip(tools, schemas, strict=True)]
+    calling = [rf'call ("\n" call){{0,{MAX_CALLS - 1}}}'] * bool(calls)
+    root = "line " * thinks + f"({' | '.join([*calling, *endings])})"
+    lines = [f"root ::= {root}", rf"text ::= [^{{< \n{barred}] [^\x00{barred}]*"]
+    lines += [f"call ::= {' | '.join(calls)}"] * bool(calls)
     return "\n".join([*lines, *rules.lines]) + _COMMON
 
 
@@ -70,18 +69,15 @@ def ask(language: str) -> str:
     return f'"Ask in {language}: " question'
 
 
-def split(written: str) -> tuple[str, str]:
-    """Split a step into its reasoning, and its calls or the words for the user."""
-    step = _STEP.fullmatch(written)
-    assert step  # the grammar allows nothing else
-    if step[1].endswith("\n"):
-        return step[1], step[2]
-    return step[1], _LINE.split(step[2])[0].strip()  # the model may run on after its answer
-
-
-def calls_in(action: str) -> list[tuple[str, dict[str, Any]]]:
-    found = (re.fullmatch(r"Call: (.+?) (\{.*)", line) for line in action.split("\n"))
-    return [(call[1], exact_json.loads(call[2])) for call in found if call]
+def split(written: str) -> tuple[str, list[tuple[str, dict[str, Any]]], str]:
+    """Split a step into its reasoning, its calls and its words for the user."""
+    found = _ACTION.search(written)
+    assert found  # the grammar allows nothing else
+    reasoning, action = written[: found.end()], written[found.end() :]
+    if not found[0] and action.startswith("Call: "):
+        calls = (line.removeprefix("Call: ").split(" {", 1) for line in action.split("\n"))
+        return reasoning, [(name, exact_json.loads("{" + rest)) for name, rest in calls], ""
+    return reasoning, [], _LINE.split(action)[0].strip()  # the model may run on after its answer
 
 
 class _Rules:

@@ -15,21 +15,22 @@ Chat = list[Json]
 _MAX_DEPTH = 20
 
 
-def opening(turn: Turn, instructions: str = "") -> Chat:
-    """Return the chat up to the tools. With no instructions, it holds none of the user's words."""
+def opening(turn: Turn) -> Chat:
+    """Return the chat up to the instructions. It holds none of the user's words."""
     lines = [local_notices.NEW_TOOLS]
     for heading, acts in ((local_notices.READS, False), (local_notices.EFFECTS, True)):
         listed = [_tool_line(spec) for spec in turn.tools if turn.acts(spec.name) == acts]
         lines += [heading, *listed] if listed else []
-    tools = defused("\n".join([*lines, instructions]).strip())
-    turns = zip(itertools.cycle(["user", "assistant"]), [*local_notices.EXAMPLES, tools])
+    said = [*local_notices.EXAMPLES, defused("\n".join(lines)), local_notices.READY]
+    turns = zip(itertools.cycle(["user", "assistant"]), said)
     return _chat([("system", local_notices.SYSTEM), *turns])
 
 
 def with_tools(turn: Turn) -> Chat:
+    instructions = defused(turn.request.instructions)
+    told = [("user", instructions), ("assistant", local_notices.READY)] if instructions else []
     said = (x for each in (*turn.earlier, turn.current) for x in _said(each))
-    ready = ("assistant", local_notices.READY)
-    return [*opening(turn, turn.request.instructions), *_chat([ready, *said])]
+    return [*opening(turn), *_chat([*told, *said])]
 
 
 def without_tools(turn: Turn, language: str | None) -> Chat:
@@ -57,7 +58,10 @@ def _said(exchange: Exchange, is_plain: bool = False) -> Iterator[tuple[str, str
 
 
 def label(call: Done) -> str:
-    return flat(list(call.arguments.values()))[:100] or call.name
+    """Name a call by its values. For a list of conditions, each one's last part is its value."""
+    given = (x for each in call.arguments.values() for x in (each if isinstance(each, list) else [each]))
+    values = [next(reversed(x.values()), "") if isinstance(x, dict) else x for x in given]
+    return flat(values)[:100] if values else call.name
 
 
 def outcome(call: Done) -> str:
@@ -77,8 +81,12 @@ def flat(value: Any, depth: int = 0) -> str:
     return value if isinstance(value, str) else exact_json.dumps(value)
 
 
+def summary(spec: ToolSpec) -> str:
+    """Return the first paragraph alone: a small model reads "not for X" as "for X"."""
+    return " ".join(spec.description.strip().partition("\n\n")[0].split())
+
+
 def _tool_line(spec: ToolSpec) -> str:
-    """Use the first paragraph alone: a small model reads "not for X" as "for X"."""
     schema, names, hints = resolved(spec.input_schema, spec.input_schema), [], []
     for name, given in schema.get("properties", {}).items():
         part = resolved(given, spec.input_schema)
@@ -88,5 +96,5 @@ def _tool_line(spec: ToolSpec) -> str:
         shape = shape.replace('"', "").replace(" | ", "|")  # fewer tokens to read
         if shape or part.get("description"):
             hints.append(f"{name}{shape}: {part.get('description', '')}".removesuffix(": "))
-    summary = spec.description.strip().partition("\n\n")[0]
-    return " ".join(f"- {spec.name}({', '.join(names)}): {summary} {' '.join(hints)}".split())
+    line = f"- {spec.name}({', '.join(names)}): {summary(spec)} {' '.join(hints)}"
+    return " ".join(line.split())

@@ -10,10 +10,12 @@ import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from handrail.core.errors import ModelError
 from handrail.core.messages import Opaque, Reply, ToolCall
 from handrail.core.values import ToolSpec, Usage
+from handrail.formats.prompted import defused
 from handrail.models.local import answers, grammar, prompts
 from handrail.models.local.turn import PROVIDER, Turn
 from handrail.models.local.vetting import Vetted, Vetter
@@ -21,7 +23,7 @@ from handrail.text import exact_json, local_notices, notices
 
 _MAX_STEPS = 6
 _TRIES = 3
-_READING = re.compile(r"Language: (.*)\nMeaning: (.*)\nKind: (.*)\n")
+_READING = re.compile(r"Language: (.*)\nMeaning: (.*)\nKind: (.*)\n(?:Think: .*\nTool: (.*)\n?)?")
 _SIGNS = {"$": "$", "€": "EUR", "£": "GBP"}
 
 
@@ -48,7 +50,7 @@ class Responder:
     def __init__(self, turn: Turn, generate: Generate, language: str | None) -> None:
         self._turn, self._generate, self._usage = turn, generate, Usage()
         self._chat, self._chosen = prompts.with_tools(turn), language
-        self._begun = ""
+        self._lasting, self._begun = prompts.opening(turn), ""
 
     async def reply(self) -> Reply:
         try:
@@ -59,7 +61,7 @@ class Responder:
         return replace(reply, usage=self._usage)
 
     async def _write(self, begun: str, rules: str) -> str:
-        reply = await self._generate(Prompt(self._chat, begun, rules, prompts.opening(self._turn)))
+        reply = await self._generate(Prompt(self._chat, begun, rules, self._lasting))
         self._usage += reply.usage
         if reply.stop != "complete":
             raise _CutOff
@@ -67,17 +69,22 @@ class Responder:
 
     async def _read(self) -> None:
         """Have the model read the message, unless it did so at an earlier step."""
-        steps = self._turn.current.steps
-        reading = next(filter(None, (_READING.match(x.reasoning) for x in steps)), None)
+        turn = self._turn
+        reading = next(filter(None, (_READING.match(x.reasoning) for x in turn.current.steps)), None)
         if not reading:
             self._begun = await self._write("Language:", grammar.READING)
+            effects = {x.name: prompts.summary(x) for x in turn.tools if x.name in turn.request.effects}
+            if effects and self._begun.endswith("change\n"):
+                thought = self._begun + defused(local_notices.can_only(effects))
+                self._begun = await self._write(thought, grammar.for_effects(list(effects)))
             reading = _READING.match(self._begun)
         assert reading  # the grammar allows nothing else
-        language, meaning, kind = reading.groups()
+        language, meaning, kind, ordered = reading.groups("")
         known = {x.language: x for x in local_notices.PHRASES.values()}
         self._language = local_notices.PHRASES[self._chosen].language if self._chosen else language
         self._phrases = known.get(self._language, known["English"])
-        self._is_change, self._vetter = kind == "change", Vetter(self._turn, meaning)
+        self._is_change, self._ordered = kind == "change", ordered.split(", ")
+        self._vetter = Vetter(turn, meaning)
 
     async def _act(self) -> Reply:
         turn, phrases = self._turn, self._phrases
@@ -85,72 +92,85 @@ class Responder:
             return Reply(phrases.unseen.format(", ".join(turn.unseen)))
         if turn.sent_back:  # the model would write the same again
             return self._said("", answers.report(turn, phrases) or turn.sent_back)
-        tools, invented, thought = self._offered(), list[Vetted](), ""
-        if turn.misses and turn.misses[-1] is turn.current.steps[-1]:
-            tried = {x.name for x in turn.done}
-            others = (x.name for x in tools if x.name not in tried and not turn.acts(x.name))
-            thought = local_notices.found_nothing(others)
-        for tries_left in reversed(range(_TRIES)):
-            rules = grammar.for_step(tools, self._endings(), self._barred(), bool(thought))
-            written = await self._write(f"{self._begun}Think: {thought}".rstrip(), rules)
-            reasoning, action = grammar.split(written)
-            if reasoning.endswith("\n") and (calls := self._vetted(action)):
+        if self._ordered == ["none"]:
+            if not turn.request.is_forced:
+                return self._said("", phrases.cannot)
+            self._begun += "\n" * bool(self._begun)
+        tools, endings, invented = self._offered(), self._endings(), list[Vetted]()
+        thought, may_end = self._first_thought(), True
+        for attempt in range(_TRIES):
+            allowed, thinks = endings if may_end or not tools else [], not thought.endswith("\n")
+            rules = grammar.for_step(tools, allowed, self._barred(), thinks)
+            begun = f"{self._begun}Think: {defused(thought)}".rstrip(" ")
+            (reasoning, asked, text), may_end = grammar.split(await self._write(begun, rules)), True
+            if asked:
+                calls = self._vetted(asked)
                 new = [x for x in calls if not self._vetter.is_repeat(x)]
-                invented = [x for x in new if x.invented]
                 if sound := self._sound(new):
                     return Reply(calls=sound, opaque=_kept(reasoning))
-                thought = _objection(invented)
-                if not (invented and tries_left > 1):
-                    tools = [x for x in tools if all(x.name != y.name for y in calls)] or (
-                        tools if turn.request.is_forced else []
-                    )
-            elif not action or action in grammar.BY_CODE:
+                faulty = [x for x in new if x.invented]
+                invented = invented or faulty
+                thought = f"{_objection(faulty)}\n"
+                left = [x for x in tools if all(x.name != y.name for y in calls)]
+                tools = left if left or endings else tools
+            elif text in grammar.BY_CODE:
                 return self._said(reasoning, self._by_code(invented))
-            elif unsourced := [x.text for x in turn.evidence.trace(action) if not x.source]:
-                if not (tries_left and turn.done):
-                    return self._said(reasoning, answers.report(turn, phrases) or action)
-                thought = local_notices.unsourced(unsourced[0])
+            elif not (unsourced := [x.text for x in turn.evidence.trace(text) if not x.source]):
+                return Reply(text, opaque=_kept(reasoning))
+            elif attempt == 0 and tools:
+                thought, may_end = f"{local_notices.unsourced(unsourced[0])}\n", not turn.done
+            elif attempt < _TRIES - 1 and turn.done:
+                thought = local_notices.misread(unsourced[0])
             else:
-                return Reply(action, opaque=_kept(reasoning))
+                return self._said(reasoning, answers.report(turn, phrases) or text)
         return self._said("", self._by_code(invented))
 
+    def _first_thought(self) -> str:
+        """Begin the model's thought with what code can see, so that it reads before it judges."""
+        turn = self._turn
+        if not turn.done or (answers.failures(turn) and not turn.misses):
+            return ""
+        if turn.misses and turn.misses[-1] is turn.current.steps[-1]:
+            return local_notices.FOUND_NOTHING if len(turn.misses) == 1 else ""
+        unused = self._vetter.unused_figures()
+        return local_notices.unused(unused) if unused else local_notices.FINDING
+
     def _offered(self) -> list[ToolSpec]:
+        """Return the tools that may be called now. An effect must have been ordered."""
         turn, choice = self._turn, self._turn.request.tool_choice
         if forced := [spec for spec in turn.tools if spec.name == choice]:
             return forced
-        may_call = choice != "none" and len(turn.current.steps) + len(turn.misses) < _MAX_STEPS
         missed = Counter(name for step in turn.misses for name in {x.name for x in step.done})
+        may_call = choice != "none" and len(turn.current.steps) + len(turn.misses) < _MAX_STEPS
         offered = [
             spec
             for spec in turn.tools
-            if spec.name == notices.FINAL_ANSWER
-            or (may_call and missed[spec.name] < 2 and (self._is_change or not turn.acts(spec.name)))
+            if (may_call and missed[spec.name] < 2) or spec.name == notices.FINAL_ANSWER
+            if spec.name in self._ordered or not turn.acts(spec.name)
         ]
         return offered or turn.tools * turn.request.is_forced
 
     def _endings(self) -> list[str]:
         """Return the ways to end the turn. After a failure or a change, code words the answer."""
-        turn = self._turn
+        turn, ask = self._turn, grammar.ask(self._language)
         if turn.request.is_forced:
             return []
-        ask = grammar.ask(self._language)
         if any(turn.acts(x.name) for x in turn.done):
             return [grammar.DONE, grammar.CANNOT]
-        may_act = any(x.name in turn.request.assumed for x in turn.done)
         if answers.failures(turn):
             return [grammar.CANNOT, grammar.answer(self._language, by_code=True)]
-        if self._is_change and not may_act:
+        if self._is_change and all(x.name not in turn.request.effects for x in turn.done):
             return [grammar.CANNOT, ask]
-        return [grammar.answer(self._language), ask]
+        return [grammar.answer(self._language), *[ask] * (not turn.done)]
 
     def _barred(self) -> str:
         """Return the signs of currencies that nobody named. Given euros, the model writes $."""
         named = self._turn.evidence.currencies
         return "".join(x for x, name in _SIGNS.items() if self._turn.done and name not in named)
 
-    def _vetted(self, action: str) -> list[Vetted]:
+    def _vetted(self, asked: list[tuple[str, dict[str, Any]]]) -> list[Vetted]:
         specs, vetted = {spec.name: spec for spec in self._turn.tools}, list[Vetted]()
-        for name, given in grammar.calls_in(action):
+        for name, given in asked:
             is_answer = name == notices.FINAL_ANSWER  # grounding checks it, as it does a text
             call = Vetted(name, given, []) if is_answer else self._vetter.vetted(specs[name], given)
             vetted += [call] * (call not in vetted)
@@ -177,7 +197,7 @@ class Responder:
 
     def _said(self, reasoning: str, text: str) -> Reply:
         """Return an answer of code's, which later prompts show as the model's own."""
-        thought = (reasoning or self._begun).rpartition("\n")[0]
+        thought = reasoning.rpartition("\n")[0] or self._begun.rstrip()
         return Reply(text, opaque=_kept(f"{thought}\nAnswer in {self._language}: ".lstrip()))
 
 

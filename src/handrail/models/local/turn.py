@@ -106,8 +106,11 @@ class Turn:
         return tool in self.request.effects and tool not in self.request.assumed
 
     def _is_a_miss(self, call: Done) -> bool:
-        is_lookup = not (self.acts(call.name) or notices.was_invalid(call.text))
-        return is_lookup and (call.is_error or call.is_empty)
+        """An error that quotes the call is taken to say "not found", and any other as a fault."""
+        if self.acts(call.name) or notices.was_invalid(call.text):
+            return False
+        quoted = (str(value).lower() in call.text.lower() for value in call.arguments.values())
+        return any(quoted) if call.is_error else call.is_empty
 
     def _shortlist(self) -> list[ToolSpec]:
         """Pick the tools to list. They keep their order, so that the prompt changes little."""

@@ -7,6 +7,8 @@ from rapidfuzz import fuzz, process
 
 from handrail.core.messages import Reply, ToolCall
 from handrail.core.values import Schema, ToolSpec
+from handrail.grounding.facts import Facts
+from handrail.grounding.mentions import mentions
 from handrail.models.local.turn import Turn
 from handrail.text import currencies, exact_json
 from handrail.text.references import resolved
@@ -60,6 +62,13 @@ class Vetter:
 
         made = (x.arguments for x in self._turn.done if x.name == call.name)
         return essence(call.arguments) in map(essence, made)
+
+    def unused_figures(self) -> list[str]:
+        """Return the numbers of the question that have gone into no call."""
+        said, calls = self._turn.current.said, (x.arguments for x in self._turn.done)
+        used = Facts(map(exact_json.dumps, calls))
+        numbers = (x for x in mentions(said) if x.kind in ("number", "amount"))
+        return [said[x.start : x.end] for x in numbers if not used.has(x, is_argument=True)][:3]
 
     def _is_founded(
         self, spec: ToolSpec, name: str, value: Any, part: Schema, is_required: bool
