@@ -342,3 +342,71 @@ def test_data_imported_before_columns_had_types():
     owing = query({"where": [{"column": "balance", "operator": "<", "value": 0}]})
     assert [row["name"] for row in owing["rows"]] == ["Paul Martin"]
     assert store.has_client("ann@example.com")
+
+
+def totals(name):
+    tool = table_tool(Store("data"), "orders", columns=[*Store("data").columns("orders")])
+    return {x.get("currency"): x[f"sum of {name}"] for x in tool({"sum": name})["totals"]}
+
+
+SALES = "Date,Client,Amount\n2026-01-02,Ann,10\n2026-01-03,Bob,20\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "total", "left_out"),
+    [
+        (SALES + ",Total,30\n,Average,15\n,VAT 20%,6\n,Total incl. VAT,36\n", 30, 4),
+        (SALES + "Jan 2026,Total,30\n2026-02-03,Cy,7\nFeb 2026,Total,7\n", 37, 2),
+        (SALES + ",Nord Ergebnis,30\n2026-02-03,Cy,7\n,Süd Ergebnis,7\n", 37, 2),
+        (SALES + ",Total EUR,10\n,Total USD,20\n", 30, 2),
+        (SALES + ",Solde au 31/01/2026,530\n2026-01-31,Closing balance,530\n", 30, 2),
+        ("Order no,Client,Amount\n7,Ann,10\n8,Bob,20\n2,Total,30\n", 30, 1),
+        (SALES + "2026-01-04,TOTAL,30\n2026-01-05,Cy,1\n", 61, 0),
+        (SALES + ",Tax,5\n,New Balance,1\n", 36, 0),
+        (
+            SALES.replace("Amount", "Amount,Note").replace("0\n", "0,\n")
+            + "2026-01-04,Cy,1,200.00,\n",
+            30,
+            1,
+        ),
+    ],
+)
+def test_only_records_are_summed(text, total, left_out):
+    notes = " ".join(note for note in load(text).notes if note.startswith("Left out"))
+    assert (totals("amount"), notes.count("row ")) == ({None: total}, left_out)
+
+
+def test_a_second_table_is_refused_but_a_gap_is_not():
+    with pytest.raises(DataError, match="row 5: it begins a second table"):
+        load(SALES + "\nMethod,Count,Amount\nCard,2,30\n")
+    assert load("Name,Amount\n\nAnn,5\n\nBob,pending\n\nCy,6\n").count == 3
+
+
+def test_the_headings_of_a_report_become_a_column():
+    load(",Item,Amount\nAnn,,\n,Tea,1\n,Jam,2\nTotal for Ann,,3\nBob,,\n,Tea,4\nTotal for Bob,,4\n")
+    assert rows() == [("Ann", "Tea", "1"), ("Ann", "Jam", "2"), ("Bob", "Tea", "4")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Name,Currency,Amount\n#1,EUR,1\n#1,,2\n#2,USD,4\n#2,,8\n#3,,16",
+            {"EUR": 3, "USD": 12, None: 16},
+        ),
+        ("Name,Currency,Amount\nAnn,USD,1\nAnn,,2", {"USD": 1, None: 2}),
+        ("Amount,Original amount,Original currency\n1,2,USD\n4,8,GBP", {None: 5}),
+        ("Amount,Fremdbetrag,Fremdwährung\n1,2,USD\n4,8,GBP", {None: 5}),
+        ("Amount,Order total,Order currency\n1,2,USD\n4,8,GBP", {"USD": 1, "GBP": 4}),
+        ("Saldo,Währung,Amount,Währung\n1,EUR,2,USD\n4,EUR,8,GBP", {"USD": 2, "GBP": 8}),
+    ],
+)
+def test_an_amount_is_summed_in_its_own_currency(text, expected):
+    load(text)
+    assert totals("amount") == expected
+
+
+def test_cents_show_that_a_column_is_no_code():
+    load("Client,Paid on account,Account\nAnn,3.50,4010\nBob,4.25,4020\n")
+    assert totals("paid_on_account") == {None: 7.75}
+    assert Store("data").columns("orders")["account"].type == "text"

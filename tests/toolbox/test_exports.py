@@ -117,6 +117,9 @@ def test_a_size_joins_the_name_only_where_variants_have_none():
         ("A,1,/B,2,/Total,50,", "A B Total"),
         ("A,1,/B,2,/Total Care,3,/C,4,/Total,10,", "A B Total Care C"),
         ("A,1,/B,2,/Sumner,3,", "A B Sumner"),
+        ("A,1,/B,2,/C,4,/Total EUR,5,/Total USD,2,", "A B C"),
+        ("A,1,/B,2,/Total,3,/Average,1.5,", "A B"),
+        ("A,1,/B,2,/Average,7,/Total Tax,9,", "A B Average Total Tax"),
     ],
 )
 def test_a_total_is_known_by_its_row(rows, kept):
@@ -205,3 +208,9 @@ def test_every_row_is_stored_or_reported(kind, rows):
     done = Store("data").import_table(kind, "in.csv")
     reported = sum(note.count("row ") for note in done.notes if note.startswith("Left out"))
     assert done.count + reported == 50 + sum(map(any, rows))
+
+
+@pytest.mark.parametrize(("stated", "meant"), [("EUR", "EUR"), ("$", "CAD")])
+def test_a_currency_in_the_header_outweighs_the_clients_own(stated, meant):
+    rows, notes = imported("clients", f"Name,Balance ({stated}),Currency\nA,5,CAD", "currency")
+    assert (rows, "as the header says" in notes) == ([meant], meant != "CAD")

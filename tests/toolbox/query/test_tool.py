@@ -270,3 +270,13 @@ def test_grounding_accepts_an_answer_that_quotes_a_result(asked, right, wrong, s
     for text, is_marked in ((right, False), (wrong, True)):
         run = scripted(SampleShop().tools, asked, text, grounding="flag").run("Tell me.")
         assert bool(run.unsourced) == is_marked, run.unsourced
+
+
+def test_a_rate_or_a_foreign_currency_is_not_the_currency_of_a_live_amount():
+    file = filled("""
+        CREATE TABLE t (amount, original_amount, original_currency, currency_rate);
+        INSERT INTO t VALUES (10, 11, 'USD', 1.1), (20, 16, 'GBP', 0.8);
+    """)
+    tool = table_tool(file, "t", columns=["amount", "original_amount"])
+    assert tool({"sum": "amount"})["totals"] == [{"sum of amount": 30, "average": 15}]
+    assert [x["currency"] for x in tool({"sum": "original_amount"})["totals"]] == ["GBP", "USD"]

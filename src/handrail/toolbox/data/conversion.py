@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from handrail.core.errors import DataError, UsageError
 from handrail.text.strings import shorten
-from handrail.toolbox.data import amounts, headers, notations, timestamps, vocabulary
+from handrail.toolbox.data import amounts, headers, notations, timestamps, titles, vocabulary
 from handrail.toolbox.data.choices import ChoiceError
 from handrail.toolbox.data.columns import Column, Type
 from handrail.toolbox.data.profiles import SEPARATOR, Profile, Tally
@@ -34,37 +34,33 @@ class Choices:
                 choices = " or ".join(f'"{each}"' for each in known)
                 raise UsageError(f'For --{name}, give {choices}, not "{value}".')
 
-    def types_of(self, titles: Mapping[str, str]) -> dict[str, Type]:
+    def types_of(self, headed: Mapping[str, str]) -> dict[str, Type]:
         """Return the chosen types by column, given each column's header."""
         found: dict[str, Type] = {}
         for title, chosen in self.types.items():
             typed = headers.column_name(title)
-            names = [x for x in titles if title == x or typed == headers.column_name(titles[x])]
+            names = [x for x in headed if title == x or typed == headers.column_name(headed[x])]
             if not names:
-                others = shorten(" | ".join(titles.values()), 500)
+                others = shorten(" | ".join(headed.values()), 500)
                 raise DataError(f'--type: "{title}" is not among the columns to type: {others}.')
             found |= dict.fromkeys(names, TYPES[chosen])
         return found
 
 
 class Conversion:
-    """Converts the columns named in `titles`. A row's rowid must be its number in the file."""
+    """Converts the columns named in `headed`. A row's rowid must be its number in the file."""
 
     def __init__(
-        self, database: sqlite3.Connection, table: str, titles: Mapping[str, str], choices: Choices
+        self, database: sqlite3.Connection, table: str, headed: Mapping[str, str], choices: Choices
     ) -> None:
         self._database, self._table, self._choices = database, f'"{table}"', choices
-        chosen = choices.types_of(titles)
-        self._profiles = {name: Profile(title, chosen.get(name)) for name, title in titles.items()}
+        chosen = choices.types_of(headed)
+        self._profiles = {name: Profile(title, chosen.get(name)) for name, title in headed.items()}
         self._survey()
         self._types = {name: profile.type for name, profile in self._profiles.items()}
         self._changes: dict[str, str] = {}
         self._marks: list[str] = []
-        self._currencies = [
-            name
-            for name, profile in self._profiles.items()
-            if self._types[name] == "text" and profile.holds_currencies
-        ]
+        self._currencies = [name for name, each in self._profiles.items() if each.holds_currencies]
         self.notes: list[str] = []
 
     def run_on_extras(self, marks: Iterable[str]) -> list[Column]:
@@ -201,7 +197,7 @@ class Conversion:
         profile = self._profiles[column.name]
         stated = "%" if "%" in profile.title else vocabulary.currency_in(profile.title)
         marked = {unit for unit in profile.units if unit}
-        beside = None if "%" in (stated, *marked) else self._currency_column(profile)
+        beside = None if "%" in (stated, *marked) else self._currency_column(column.name)
         if not marked:
             return [replace(column, unit=stated, currency=None if stated else beside)]
         # 0.2 among percentages could be a fifth, so it must not be added to them.
@@ -220,17 +216,14 @@ class Conversion:
         )
         return [replace(column, currency=added.name), added]
 
-    def _currency_column(self, profile: Profile) -> str | None:
+    def _currency_column(self, name: str) -> str | None:
         """Return the column that says which currency a column of numbers is in."""
-        is_money = profile.says("money") or profile.says("price") or any(profile.units)
-        if not self._currencies or (profile.is_count and not any(profile.units)):
+        title, is_marked = self._profiles[name].title, any(self._profiles[name].units)
+        columns = [*dict.fromkeys([*self._profiles, *self._currencies])]
+        best = titles.currency_column(name, self._currencies, columns)
+        if not best or (titles.is_count(title) and not is_marked):
             return None
-
-        def likeness(name: str) -> tuple[int, int]:  # "Converted amount", "Converted currency"
-            own = set(name.split("_"))
-            return len(own.intersection(profile.words)), -len(own)
-
-        best = max(self._currencies, key=likeness)
+        is_money = is_marked or titles.says(title, "money", "price")
         query = f'SELECT DISTINCT "{best}" FROM {self._table} WHERE "{best}" NOT NULL LIMIT 2'
         # Numbers that may be money are kept apart where the currencies differ.
         return best if len(self._database.execute(query).fetchall()) > (not is_money) else None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from handrail.text.words import name_words
-from handrail.toolbox.data import amounts, notations, timestamps
+from handrail.toolbox.data import amounts, notations, timestamps, titles
 from handrail.toolbox.data.columns import Type
 
 SEPARATOR = "\x1e"
@@ -79,19 +79,16 @@ class Tally:
 class Profile:
     def __init__(self, title: str, chosen: Type | None = None) -> None:
         self.title, self._chosen = title, chosen
-        self.words = [word for word in name_words(title) if not word.isdigit()]
         self.booleans = Tally(lambda text: {"": x} if (x := notations.boolean(text)) else {})
         self.numbers = Tally(lambda text: notations.number(text).readings)
         self.dates = Tally(self.read_date)
         self.numbers.is_chosen, self.dates.is_chosen = chosen == "number", chosen == "date"
         self.units: set[str | None] = set()
         """The currencies and percent signs in the cells, with None for a number without one."""
-        self.has_numeric_cells = self._has_codes = self._has_times = False
-        self._is_dated = self.says("date") and "to" not in self.words  # as in "Sales to date"
+        self.has_numeric_cells = self._has_codes = self._has_times = self._has_cents = False
+        is_to_date = "to" in name_words(title)  # as in "Sales to date"
+        self._is_dated = titles.says(title, "date") and not is_to_date
         self._answers: set[str] = set()
-
-    def says(self, kind: str) -> bool:
-        return not notations.vocabulary()[kind].isdisjoint(self.words)
 
     def read_date(self, text: str) -> dict[str, str]:
         if self._is_dated and (found := timestamps.from_number(notations.as_text(text))):
@@ -107,6 +104,7 @@ class Profile:
             shapes = Counter(joined.translate(notations.SHAPE).split(SEPARATOR))
             for shape in self.numbers.add(shapes):
                 self._has_codes |= notations.is_code(shape)
+                self._has_cents |= shape[-3:-2] in (".", ",")
                 if (unit := notations.number(shape).unit) or "1" in shape:  # zero needs no unit
                     self.units.add(unit)
         if not self.dates.is_hopeless:
@@ -135,20 +133,13 @@ class Profile:
     @property
     def holds_currencies(self) -> bool:
         values = self.numbers.odd
-        return self.says("currency") or (bool(values) and all(map(amounts.currency_of, values)))
-
-    @property
-    def is_count(self) -> bool:
-        """Whether the header names a quantity, as "Total quantity" does and "Price per kg" not."""
-        return self.says("count") and not self.says("price")
+        return self.type == "text" and (
+            titles.says(self.title, "currency")
+            or (bool(values) and all(map(amounts.currency_of, values)))
+        )
 
     @property
     def names_a_code(self) -> bool:
-        known = notations.vocabulary()
-        if not self.words or "of" in self.words:  # as in "No. of guests"
-            return self.title == "#"
-        first, last = self.words[0], self.words[-1]
-        if last in known["code_last"] or last.endswith(tuple(known["code_ending"])):
-            return True
-        is_counted = any(last in known[kind] for kind in ("count", "money", "price"))  # "N items"
-        return self.title.endswith("#") or (first in known["code_first"] and not is_counted)
+        """Whether the header is a code's. Above 10.50, "Paid on account" is not."""
+        is_money = self._has_cents and titles.says(self.title, "money", "price")
+        return titles.is_code(self.title) and not is_money

@@ -1,6 +1,5 @@
 """Reading a sheet's rows as clients or products. An odd row is reported, and a doubt is raised."""
 
-import re
 import sqlite3
 from collections import Counter
 from typing import Any
@@ -46,7 +45,7 @@ class Records(Rows):
         self._currencies = {
             role: vocabulary.currency_in(self._titles[at]) for role, at in self._amounts.items()
         }
-        self._totals = Totals(found, self._amounts)
+        self._totals = Totals(self._titles, found, self._amounts)
         self._is_products = kind == "products"
         self._marks: Counter[str] = Counter()
         self._doubt: ChoiceError | None = None
@@ -133,16 +132,10 @@ class Records(Rows):
 
     def _problem(self, cells: list[Any], name: str) -> str | None:
         """Say why a row cannot be imported, if it cannot."""
-        if len(cells) > len(self._titles):
-            if problem := self._overflow(cells):
-                return problem
-            for at in self._amounts.values() if len(cells) > self._header.width else ():
-                if all(isinstance(each, str) for each in cells[at : at + 2]):
-                    whole = ",".join(cells[at : at + 2])
-                    if re.fullmatch(r"\D*\d+,\d\d\D*", whole[:60]):
-                        return (
-                            f'it has too many values. If "{whole}" is one amount, it needs quotes'
-                        )
+        if len(cells) > len(self._titles) and (
+            problem := self._overflow(cells, self._header.width, self._amounts.values())
+        ):
+            return problem
         if not name:
             return "the name is empty"
         if len(name) > _MAX_NAME or name.startswith(_NO_NAMES):
@@ -153,12 +146,17 @@ class Records(Rows):
         """Combine the currency column, the amount's own cell and the header into one currency."""
         named = record["currency"]
         found = amounts.surest(own, named, self._currencies[role]) if own else None
-        code = named and own and amounts.currency_of(named)
-        if code and code not in (found, own) and amounts.surest(code, own) != own:
+        code = named and amounts.currency_of(named)
+        if code and own and code not in (found, own) and amounts.surest(code, own) != own:
             record[role] = None
             problem = f": the {role} is in {own}, but its currency is {named}"
             self._odd.add(_EMPTIED, number, problem)
-        record["currency"] = named or found or self._currencies[role]
+        stated = self._currencies[role]
+        # Beside "Balance (EUR)", the column only says which currency the client is billed in.
+        if stated and code and not own and _differ(code, stated):
+            self._odd.tell(f"Taken to be in {stated}, as the header says", f"row {number}")
+            named = stated
+        record["currency"] = named or found or stated
 
     def _amount(
         self, cell: str | NumericCell, number: int, role: str
@@ -210,3 +208,8 @@ class Records(Rows):
             raise ChoiceError(
                 f'{self._misfit}. Use --decimal "{other}".', "decimal", {other: "as in this file"}
             )
+
+
+def _differ(first: str, second: str) -> bool:
+    """Whether two marks name different currencies, as $ and CAD do not."""
+    return amounts.surest(first, second) != amounts.surest(second, first)

@@ -3,7 +3,7 @@
 import itertools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from handrail.text.strings import shorten
@@ -13,12 +13,13 @@ from handrail.toolbox.data.sheets import Sheet
 from handrail.toolbox.data.totals import Totals
 
 Record = dict[str, str | None]
-_Row = tuple[int, list[Any]]
+Row = tuple[int, list[Any]]
 
 LEFT_OUT = "Left out"
 _SAMPLE_ROWS = 1000
 _MAX_REMARKS = 10
 _DATE = re.compile(r"\d[-/.]\d+[-/.]\d")
+_SPLIT = re.compile(r"\D*\d+,(\d\d|\d{3}\.\d+)\D*")
 _REMARK = re.compile(
     rf":|^[#*]|{_DATE.pattern}|\b20\d\d\b|^\d+ (row|record|ligne|client|prod)|( [a-zà-ÿ]+){{3}}"
 )
@@ -43,10 +44,10 @@ class Rows(ABC):
     def __iter__(self) -> Iterator[tuple[int, Record]]:
         """Yield each record, with its row's number in the file."""
         last_row = self._header.row
-        remarks: list[_Row] = []  # footnotes, unless more of the table follows
+        remarks: list[Row] = []  # footnotes, unless more of the table follows
         # These may be totals, which only the rest of the file can show.
-        top: list[_Row] = []
-        subtotals: list[_Row] = []
+        top: list[Row] = []
+        subtotals: list[Row] = []
         above = 0
         for number, cells in self._rows:
             is_apart, last_row = number > last_row + 1 or bool(remarks), number
@@ -101,15 +102,20 @@ class Rows(ABC):
                 own = f"{own}__{at + 1}" if is_taken else own
                 self.sources[own] = self.others[own] = at
 
-    def _overflow(self, cells: list[Any]) -> str | None:
-        if not any(extra := cells[len(self._titles) :]):
-            return None
-        return (
-            f'"{_first(extra)}" is beyond the last header, so a header or the quotes '
-            "around a value are missing"
-        )
+    def _overflow(self, cells: list[Any], width: int, figures: Iterable[int]) -> str | None:
+        """Say what is wrong with a long row, in a file whose rows have `width` cells."""
+        if any(extra := cells[len(self._titles) :]):
+            return (
+                f'"{_first(extra)}" is beyond the last header, so a header or the quotes '
+                "around a value are missing"
+            )
+        for at in figures if len(cells) > width else ():
+            is_text = all(isinstance(each, str) for each in cells[at : at + 2])
+            if is_text and _SPLIT.fullmatch(whole := ",".join(cells[at : at + 2])[:60]):
+                return f'it has too many values. If "{whole}" is one amount, it needs quotes'
+        return None
 
-    def _filled(self, sheet: Sheet) -> Iterator[_Row]:
+    def _filled(self, sheet: Sheet) -> Iterator[Row]:
         """Yield the rows that are neither empty nor the header again, each at least as wide."""
         width, titles = len(self._titles), self._titles
         for number, cells in sheet.rows:
@@ -117,11 +123,11 @@ class Rows(ABC):
             if any(row) and row[:width] != titles and not str(row[0]).startswith("```"):
                 yield number, row
 
-    def _drop_totals(self, rows: list[_Row]) -> None:
+    def _drop_totals(self, rows: list[Row]) -> None:
         for number, cells in rows:
             self._odd.tell(LEFT_OUT, f'row {number}, the total "{_first(cells)}"')
 
-    def _namesakes(self, rows: list[_Row]) -> Iterator[tuple[int, Record]]:
+    def _namesakes(self, rows: list[Row]) -> Iterator[tuple[int, Record]]:
         for number, cells in rows:
             self._odd.tell("Kept, and not taken for a total", f'row {number}, "{_first(cells)}"')
         return self._records(rows)
@@ -131,11 +137,13 @@ class Rows(ABC):
         is_alone = len(cells) - cells.count("") == 1 and len(self._titles) > 1
         return is_alone and bool((_REMARK if is_apart else _DATE).search(_first(cells)))
 
-    def _records(self, rows: list[_Row]) -> Iterator[tuple[int, Record]]:
+    def _records(self, rows: list[Row]) -> Iterator[tuple[int, Record]]:
         for number, cells in rows:
             if record := self._record(number, cells, self._name(cells)):
                 yield number, record
 
 
 def _first(cells: Sequence[Any]) -> str:
-    return shorten(str(next(filter(None, cells))), 60)
+    """Return the first cell that has words, or else the first that has anything."""
+    texts = [str(cell) for cell in cells if cell]
+    return shorten(next((x for x in texts if any(map(str.isalpha, x))), texts[0]), 60)

@@ -4,18 +4,13 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from handrail.text.words import name_words
+from handrail.toolbox.data import titles
 from handrail.toolbox.data.columns import Column, Type
 
 _MAX_PRODUCTS = 10
 MONTH = len("2026-03")
 _PERIODS = {"day": 10, "month": MONTH, "year": 4}
 """How many characters of an ISO date name each period."""
-_CURRENCY = {"currency", "ccy", "devise", "monnaie", "wahrung", "waehrung", "moneda", "valuta"}
-_IDS = {"id", "no", "nr", "ref", "code", "sku", "zip", "postcode", "phone"}
-_QUANTITIES = {"stock", "quantity", "qty", "qte", "quantite", "menge", "anzahl", "cantidad"}
-_QUANTITIES |= {"quantita", "units", "count", "hours", "days", "nights", "guests", "seats"}
-_MONEY = {"price", "cost", "value", "amount", "balance", "fee", "rate", "prix", "valeur", "preis"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +47,7 @@ class Layout:
         numbers = {
             name: field
             for name, field in self.columns.items()
-            if field.type == "number" and not is_id(name)
+            if field.type == "number" and (stored[shown[name]].scale or not is_id(name))
         }
         self.sums = numbers | _products(numbers)
         self.sorts = self.columns | self.sums
@@ -72,7 +67,7 @@ def _products(numbers: Mapping[str, Field]) -> dict[str, Field]:
         for pair in itertools.combinations(numbers, 2)
         if not money.issuperset(pair) and all(numbers[name].unit != "%" for name in pair)
     ]
-    pairs.sort(key=lambda pair: sum(map(_is_quantity, pair)) != 1)
+    pairs.sort(key=lambda pair: sum(map(titles.is_count, pair)) != 1)
     return {
         f"{left} * {right}": replace(
             numbers[left if left in money else right],
@@ -87,30 +82,24 @@ def with_currencies(types: Mapping[str, Type]) -> dict[str, Column]:
 
     A number is taken for money unless its name says otherwise, since a needless split is harmless.
     """
-    qualifiers = {
-        name: set(words) - _CURRENCY - {"code", "id", "iso"}
-        for name in types
-        if _CURRENCY.intersection(words := name_words(name))
-        and not (types[name] == "number" and _MONEY.intersection(words))
-    }
+    named = [
+        name
+        for name, each in types.items()
+        if titles.says(name, "currency") and not (each == "number" and titles.says(name, "price"))
+    ]
+
+    # A currency's code says more than its id.
+    spelled = [titles.whose(name) for name in named if types[name] == "text"]
+    named = [name for name in named if types[name] == "text" or titles.whose(name) not in spelled]
 
     def currency_of(name: str) -> str | None:
-        """`cost_currency` belongs to `cost`, and a plain `currency` to the other amounts."""
-        if types[name] != "number" or name in qualifiers or is_id(name) or _is_quantity(name):
+        if types[name] != "number" or name in named or is_id(name) or titles.is_count(name):
             return None
-        own = set(name_words(name))
-        ranked = ((len(x - own), -len(x), types[at] != "text", at) for at, x in qualifiers.items())
-        return min(ranked, default=(None,))[-1]
+        return titles.currency_column(name, named, [*types])
 
     return {name: Column(name, each, currency=currency_of(name)) for name, each in types.items()}
 
 
 def is_id(name: str) -> bool:
     """Whether a column's numbers are labels, which it makes no sense to add."""
-    words = name_words(name)
-    return bool(_IDS.intersection(words[-1:])) and not _MONEY.intersection(words)
-
-
-def _is_quantity(name: str) -> bool:
-    words = set(name_words(name))
-    return bool(words & _QUANTITIES) and not words & _MONEY
+    return titles.is_code(name) and not titles.says(name, "price")

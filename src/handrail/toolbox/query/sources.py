@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from handrail.core.errors import UsageError
 from handrail.toolbox import live_table
+from handrail.toolbox.data import titles
 from handrail.toolbox.data.columns import Type
 from handrail.toolbox.query.dialects import ImportedTable, PostgresTable, SqliteTable, Table
 from handrail.toolbox.query.layout import is_id, with_currencies
@@ -49,7 +50,8 @@ def opened(database: Database, name: str, needed: Sequence[str]) -> Iterator[Tab
         except sa.exc.NoSuchTableError:
             raise sa.exc.NoSuchTableError(f"there is no table {name}") from None
         types = {each["name"]: _declared(each["type"]) for each in described}
-        for column in types.keys() & needed if is_sqlite else ():
+        judged = [x for x in types if is_sqlite and (x in needed or titles.says(x, "currency"))]
+        for column in judged:
             source = sa.table(table, sa.column(column), schema=schema or None)
             types[column] = _held(connection, source.c[column], types[column])
         yield (SqliteTable if is_sqlite else PostgresTable)(
