@@ -343,3 +343,34 @@ def test_a_count_may_be_of_the_rows_that_its_words_name():
     evidence = evidence_of(PAYMENTS)
     assert marks("There are 2 pending payments and 4 cleared ones.", evidence) == ["4"]
     assert marks("I found 2 products.", evidence_of("name,price\nLamp,35\nDesk,90")) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("Stock is under 59: Desk lamp (14), Battery pack (8).", []),
+        ("In stock: Desk lamp - 8, Battery pack - 14.", ["8", "14"]),
+    ],
+)
+def test_a_name_goes_with_the_figure_that_it_introduces(answer, marked):
+    assert [x for x in marks(answer, evidence_of(PRODUCTS)) if x != "59"] == marked
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("We sold 300 EUR and $415.", []),
+        ("We sold 300 EUR and 415 EUR.", ["415 EUR"]),
+        ("We sold 715 EUR (300 EUR + 415 USD).", ["715 EUR"]),
+        ("We sold 300 EUR and 415 USD, a total of 715.", ["715"]),
+        ("The total is 715.", ["715"]),
+    ],
+)
+def test_each_total_keeps_its_currency(answer, marked):
+    totals = [{"sum of total": 300, "currency": "EUR"}, {"sum of total": 415, "currency": "USD"}]
+    assert marks(answer, evidence_of({"totals": totals})) == marked
+
+
+def test_a_conversion_is_not_all_in_one_currency():
+    rates = [{"amount": 100, "from": "USD", "to": x, "result": 90} for x in ("EUR", "GBP")]
+    assert marks("The amount of 100 USD gives 90 EUR.", evidence_of(rates)) == []

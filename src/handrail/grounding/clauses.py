@@ -237,7 +237,9 @@ class Answer:
                 contexts[-1].end_of_pair, context.end_of_pair = 0, 1
                 context.before = contexts[-1].before
             elif last and (breaks := self._breaks(start, figure.start)):
-                clause[1], clause = breaks[-1], [breaks[0], sentence[1]]
+                # In "lamp (0), chair (7)", the chair goes with the figure that it introduces.
+                partings = [at for at in breaks if self.text[at] not in "( "] or breaks
+                clause[1], clause = partings[-1], [breaks[0], sentence[1]]
                 context.before = self.terms(breaks[0], figure.start)
             contexts.append(context)
             clauses.append(clause)

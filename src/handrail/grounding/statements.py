@@ -245,7 +245,8 @@ class Statement:
         is_named = cell.field.terms & self._clause and not claim.unit
         differs = held and self._dimension and held != self._dimension and not is_named
         is_converted = "eur" in cell.field.terms or "usd" in cell.field.terms
-        money = cell.record.currency if claim.currency and held == v.MONEY else None
+        is_money = held == v.MONEY or (not held and self._is_by_currency(cell))
+        money = cell.record.currency if claim.currency and is_money else None
         if differs:
             return _misplaced(cell, self.expected())
         unit = cell.unit or (None if is_converted else money)
@@ -254,6 +255,13 @@ class Statement:
             if units.agree(claim.unit, unit)
             else mark_notices.other_unit(_holds([cell]), str(unit))
         )
+
+    def _is_by_currency(self, cell: Cell) -> bool:
+        """Whether the cell is one of several totals, each of which has a currency of its own."""
+        if not (self._claim.currency and cell.field.may_be_money):
+            return False
+        held = {frozenset(x.record.own_currencies) for x in self._data.columns[cell.field.name]}
+        return len(held) > 1 and all(len(each) < 2 for each in held)
 
     def _other_sign(self, cell: Cell) -> str:
         """A minus may be left out where words say it, or where the field is not named."""

@@ -120,6 +120,8 @@ class Sums:
             is_constant = is_factor and not each.unit and each.values[0] in constants
             if not is_constant or len(doubted) == len(operands):
                 return "", "" if is_sourced else f"It rests on {shown(each)}, which has no source."
+        if _mixes_currencies(operands) and not {*"*/"} & {*formula.text}:
+            return "", "" if is_sourced else "It adds amounts in different currencies."
         if not self._has_unit_of(claim, operands):
             return "", ""
         for each in doubted:
@@ -188,7 +190,7 @@ class Sums:
         counts = [each for each in near if not each.currency and not each.is_percent]
         if ("total" in cues and not is_rate) or "average" in cues:
             is_average = self._words.is_average(claim)
-            for run in self._runs(claim, before, after):
+            for run in itertools.filterfalse(_mixes_currencies, self._runs(claim, before, after)):
                 text = " + ".join(map(shown, run))
                 yield _summed(text, sum(x.values[0] for x in run), len(run), is_average)
             yield from self._columns(claim, start, end, is_average)
@@ -196,7 +198,8 @@ class Sums:
             for a, b in itertools.permutations(alike, 2):
                 if "difference" in cues and a.unit == b.unit and a.values != b.values:
                     yield f"{shown(a)} - {shown(b)}", a.values[0] - b.values[0]
-                if "total" in cues and self._words.is_each(a) == self._words.is_each(b):
+                is_alike = self._words.is_each(a) == self._words.is_each(b)
+                if "total" in cues and is_alike and not _mixes_currencies((a, b)):
                     yield f"{shown(a)} + {shown(b)}", a.values[0] + b.values[0]
         for a, b in itertools.product(alike, counts):
             is_together = all(start <= x.start < end and self._words.holds(x) for x in (a, b))
@@ -244,7 +247,8 @@ class Sums:
                     unit = cell.unit or (claim.currency and cell.record.currency)
                     if cell.number is not None and units.agree(claim.unit, unit):
                         is_from_cents = cell.text.isdecimal() and cell.number != Decimal(cell.text)
-                        lists[cell.record.parent, is_from_cents, unit].append(cell)
+                        money = cell.field.may_be_money and cell.record.currency
+                        lists[cell.record.parent, is_from_cents, unit, money].append(cell)
                 for rows in list(lists.values())[:_NEAR]:
                     for which, part in _parts(rows, said, lead):
                         if len(values := [x.number or 0 for x in part]) > 1:
@@ -349,6 +353,10 @@ class Sums:
             for x in mentions(text[:_REACH], last.usual if last else None)
         )
         return [x for x in found if _is_number(x) and not (x.is_spelled and x.values[0] < 2)]
+
+
+def _mixes_currencies(operands: Sequence[Mention]) -> bool:
+    return len({each.currency for each in operands} - {None}) > 1
 
 
 def _is_number(mention: Mention) -> bool:

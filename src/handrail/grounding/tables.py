@@ -29,6 +29,7 @@ _LONGEST_NAME, _DEEPEST = 80, 20
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?(?:[eE][-+]?\d\d?)?")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
+_SUMS = vocabulary.terms("total subtotal sum amount average")
 _TIME_KEYS = vocabulary.terms("year annee date time period day jour datetime")
 
 
@@ -54,7 +55,7 @@ class Record:
     """Its other short values, such as a status, by which a sentence may also refer to it."""
     own_moments: list[Moment] = field(default_factory=list)
     when: str = ""
-    own_currency: str | None = None
+    own_currencies: list[str] = field(default_factory=list)
     cells: list["Cell"] = field(default_factory=list, repr=False)
 
     @functools.cached_property
@@ -67,7 +68,8 @@ class Record:
 
     @property
     def currency(self) -> str | None:
-        return self.own_currency or (self.parent.currency if self.parent else None)
+        inherited = self.parent.currency if self.parent else None
+        return self.own_currencies[-1] if self.own_currencies else inherited
 
     def is_named_in(self, said: frozenset[str]) -> bool:
         """Whether the terms spell out one of its names or short values."""
@@ -93,6 +95,13 @@ class Field(NamedTuple):
     dimension: str | None
     unit: str | None
     is_name: bool
+
+    @property
+    def may_be_money(self) -> bool:
+        """Whether it may be in its record's currency, as "total" may and "total_eur" is not."""
+        is_sum = not self.dimension and not self.terms.isdisjoint(_SUMS)
+        is_converted = any(each.upper() in currencies.CODES for each in self.terms)
+        return (is_sum or self.dimension == vocabulary.MONEY) and not is_converted
 
 
 class Cell(NamedTuple):
@@ -241,7 +250,7 @@ class Table:
             elif is_name:
                 record.names.append(text if len(text) > 2 else f"{key.partition('_')[0]} {text}")
         elif text in currencies.CODES:
-            record.own_currency = currency(text)
+            record.own_currencies.append(currency(text))
         elif moment := _moment(text):
             record.own_moments.append(moment)
             if label(key) <= _TIME_KEYS or not record.names:  # a due date is not part of a name
