@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handrail import ToolError
-from handrail.toolbox import calculator
+from handrail import ToolError, tool
+from handrail.toolbox import calculate, calculator
 
 
 @pytest.mark.parametrize(
@@ -169,3 +169,21 @@ def test_any_text_gives_a_number_or_a_reason(text):
         assert Decimal(calculator(text)).is_finite()
     except ToolError as error:
         assert str(error).endswith(".")
+
+
+@pytest.mark.parametrize("each", [calculator, calculate])
+def test_a_call_that_waits_from_before_the_functions_is_still_for_this_tool(each):
+    def earlier(expression: str) -> str:
+        """Calculate a sum, product or percentage exactly.
+
+        Use it for all arithmetic, however easy. Do not use it for dates or to convert currencies, and
+        look figures up before you calculate with them. Returns the result as a decimal number.
+        Division by zero, or a number that can be read in two ways, is an error.
+
+        Args:
+            expression: Numbers with + - * / ** ( ) and %.
+        """  # noqa: E501
+
+    assert each.has_fingerprint(
+        tool(effect="read", trusted=True)(earlier).alias(each.name).fingerprint
+    )

@@ -74,6 +74,13 @@ def calculator(expression: str) -> str:
 
 
 calculate = calculator.alias("calculate")
+# A call may still wait from before the description named min, max, sum and round.
+calculator.earlier_fingerprints = [
+    "e0d1ca38e85a881c2a08b9be4cac65f13e3cc6fba4ff680718630e4a47f25b14"
+]
+calculate.earlier_fingerprints = [
+    "a41914c2235075f2654964774edd32c7bceca7d35f0be18b3467710ef158efc4"
+]
 
 
 def _separated(text: str) -> str:

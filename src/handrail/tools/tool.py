@@ -67,6 +67,8 @@ class Tool(Generic[P, R]):
 
     inner_tools: "Sequence[Tool[..., Any]]" = ()
     """The tools of an agent that serves as this tool."""
+    earlier_fingerprints: Sequence[str] = ()
+    """The fingerprints of earlier definitions, whose waiting calls this tool may still run."""
 
     def __init__(
         self,
@@ -171,7 +173,7 @@ class Tool(Generic[P, R]):
 
     def has_fingerprint(self, stored: str) -> bool:
         """Whether a call that was recorded with `stored`, by any release, is for this tool."""
-        return stored == self.fingerprint or (
+        return stored in (self.fingerprint, *self.earlier_fingerprints) or (
             isinstance(self._signature, Signature)
             and stored == self._fingerprint(*self._signature.as_first_released())
         )
