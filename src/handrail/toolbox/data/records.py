@@ -144,14 +144,13 @@ class Records(Rows):
 
     def _set_currency(self, record: Record, own: str | None, role: str, number: int) -> None:
         """Combine the currency column, the amount's own cell and the header into one currency."""
-        named = record["currency"]
-        found = amounts.surest(own, named, self._currencies[role]) if own else None
-        code = named and amounts.currency_of(named)
+        named, stated = record["currency"], self._currencies[role]
+        found = amounts.surest(own, named, stated) if own else None
+        code = named and (own or stated) and amounts.currency_of(named)
         if code and own and code not in (found, own) and amounts.surest(code, own) != own:
             record[role] = None
             problem = f": the {role} is in {own}, but its currency is {named}"
             self._odd.add(_EMPTIED, number, problem)
-        stated = self._currencies[role]
         # Beside "Balance (EUR)", the column only says which currency the client is billed in.
         if stated and code and not own and _differ(code, stated):
             self._odd.tell(f"Taken to be in {stated}, as the header says", f"row {number}")

@@ -33,7 +33,8 @@ class Rows(ABC):
         self._header, self._titles = sheet.header, sheet.header.titles
         rows = self._filled(sheet)
         first = list(itertools.islice(rows, _SAMPLE_ROWS))
-        self._rows, self._sample = itertools.chain(first, rows), [cells for _, cells in first]
+        self._rows: Iterator[Row] = itertools.chain(first, rows)
+        self._sample = [cells for _, cells in first]
         self._odd, self._count, self._dropped = Oddities(), 0, 0
         self.sources: dict[str, int | None] = {}
         """Each column of the table, with its index in the sheet."""

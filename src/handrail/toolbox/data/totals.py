@@ -11,7 +11,7 @@ Verdict = Literal["total", "subtotal", "namesake", None]
 """A `subtotal` adds up, but could be a name. A `namesake` says total, but does not add up."""
 
 _ROUNDING = 0.005  # for each row, since a spreadsheet shows rounded figures and sums exact ones
-_HINT = re.compile(r"(?i)tota|s[uo]m|gesamt|ergebnis|s[ao]ld[eo]|balance")
+_HINT = re.compile(r"tota|s[uo]m|gesamt|ergebnis|s[ao]ld[eo]|balance")
 _LETTER = re.compile(r"[^\W\d_]{2}")
 
 
@@ -35,7 +35,7 @@ class Totals:
 
     def judge(self, name: str, cells: Sequence[Any], count: int) -> Verdict:
         """Say what a row is, given the `count` of the rows above it."""
-        is_hinted = not name or _HINT.search(name) or _HINT.search(str(cells[0]))
+        is_hinted = not name or _HINT.search(f"{name} {cells[0]}".lower())
         is_undated = self._dates and not any(map(cells.__getitem__, self._dates))
         if not (is_hinted or is_undated or count == self._count_at_total):
             return None
