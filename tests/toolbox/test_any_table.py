@@ -59,6 +59,7 @@ def load_column(values, title="Value", **options):
         ORDERS + ",,Grand total,42.50\n",
         ORDERS + ",,,42.50\n",
         ORDERS.replace("1001", "-,-,-,(EUR)\n1001"),
+        ORDERS.replace("1001", ",,,$\n1001"),
         ORDERS.replace("2026-06-03", "46176").replace("2026-06-14", "46187"),
     ],
 )

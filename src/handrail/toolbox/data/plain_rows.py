@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from handrail.core.errors import DataError
-from handrail.toolbox.data import notations, vocabulary
+from handrail.toolbox.data import amounts, notations, vocabulary
 from handrail.toolbox.data.profiles import SEPARATOR, Profile
 from handrail.toolbox.data.rows import LEFT_OUT, Record, Row, Rows
 from handrail.toolbox.data.sheets import Sheet
 from handrail.toolbox.data.totals import Totals, says_total
 
-_UNIT_OR_RULE = re.compile(r"[-–—:=+ ]*|[(\[]\D*[)\]]")
+_UNIT_OR_RULE = re.compile(r"[-–—:=+% ]*|[(\[]\D*[)\]]")
 _DIGIT = re.compile(r"\d")
 
 
@@ -88,7 +88,7 @@ class PlainRows(Rows):
             self._dropped += 1
             self._odd.add(LEFT_OUT, number, f": {problem}")
             return None
-        if not self._count and all(_UNIT_OR_RULE.fullmatch(str(cell)) for cell in cells):
+        if not self._count and all(_is_unit(str(cell)) for cell in cells):
             self._odd.tell(LEFT_OUT, f"row {number}, which only has units or dashes")
             return None
         if self._is_grouped and not any(cells[1:]):
@@ -113,6 +113,11 @@ class PlainRows(Rows):
 
     def _check(self) -> None:
         self._odd.check(self._count + self._dropped, remedy="")
+
+
+def _is_unit(text: str) -> bool:
+    is_currency = amounts.currency_of(text) and not _DIGIT.search(text)
+    return bool(is_currency or _UNIT_OR_RULE.fullmatch(text))
 
 
 def _has_digits(cells: list[Any]) -> bool:
