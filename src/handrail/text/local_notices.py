@@ -91,9 +91,9 @@ Kind: question
 Think: The list of loans says "state: overdue" for Dune and Ulysses. That makes 2.
 Answer in Spanish: Hay 2 préstamos con retraso: Dune y Ulysses.""",
     #
-    "mark dune as lost",
+    "Markier Dune als verloren",
     f"""\
-Language: English
+Language: German
 Meaning: Mark Dune as lost.
 Kind: change
 {_CAN} to mark a book as lost, which is none of these.
@@ -143,9 +143,9 @@ Result for Lindt: name: Max Lindt, address: max@example.org, fines: 13""",
 Think: The result says 4.5 for Okafor and 13 for Lindt. 13 is more.
 Answer in English: Max Lindt owes more: 13, against 4.50 for Joy Okafor.""",
     #
-    "Sag Noor Aziz bitte, dass ihr Ausweis fertig ist",
+    "Could you tell Noor Aziz her card is ready",
     f"""\
-Language: German
+Language: English
 Meaning: Tell Noor Aziz that her card is ready.
 Kind: change
 {_CAN} to send a message.
@@ -155,7 +155,7 @@ Call: find_member {{"name": "Noor Aziz"}}""",
     "Result: name: Noor Aziz, address: noor@example.org, fines: 0",
     """\
 Think: The result says "address: noor@example.org", so I can send it.
-Call: write_to {"address": "noor@example.org", "text": "Ihr Ausweis ist fertig."}""",
+Call: write_to {"address": "noor@example.org", "text": "Your card is ready."}""",
     "Result: sent",
     """\
 Think: The result says that it was sent.
@@ -180,12 +180,12 @@ Call: calculator {"expression": "3 * 11 + 2.50"}""",
 Think: The result says 35.5.
 Answer in English: 3 copies of Dune with gift wrap cost 35.50.""",
     #
-    "Find the height of the lighthouse at Dover.",
+    "Find the volume of a cone of radius 2.",
     """\
 Language: English
-Meaning: Find the height of the lighthouse at Dover.
+Meaning: Find the volume of a cone of radius 2.
 Kind: question
-Think: I need the height of a building. My tools are about books, members and rules.
+Think: I need a tool that is made for volumes, and none of mine is.
 Answer in English: I have no tool for that.""",
     #
     "whats the whole collection worth",
@@ -223,8 +223,12 @@ def can_only(summaries: Mapping[str, str]) -> str:
 
 
 FOUND_NOTHING = "That found nothing, so I try other words or another tool."
-REPEATED = "I already have the result of that call. I must use another tool, or answer."
 FINDING = "The result says"
+REPEATED = f"No need to repeat a call. {FINDING}"
+
+
+def nearest(name: str, summary: str) -> str:
+    return f"The nearest tool is {name}: {summary} What the user wants is"
 
 
 def unused(figures: Sequence[str]) -> str:
@@ -251,6 +255,7 @@ class Phrases:
     failed: str
     done: str
     found: str
+    nothing: str
     cannot: str
     missing: str
     unseen: str
@@ -262,6 +267,7 @@ PHRASES = {
         failed="Sorry, I could not do that.",
         done="Done.",
         found="Here is what I found:",
+        nothing="I looked, and found nothing.",
         cannot="I cannot do that with my tools, so nothing was changed or sent.",
         missing="I need more to do that. Can you give me this: {}?",
         unseen="I can only read text, so I cannot see {}.",
@@ -271,6 +277,7 @@ PHRASES = {
         failed="Désolé, je n'ai pas pu le faire.",
         done="C'est fait.",
         found="Voici ce que j'ai trouvé :",
+        nothing="J'ai cherché, et je n'ai rien trouvé.",
         cannot="Je ne peux pas le faire avec mes outils : rien n'a été modifié ni envoyé.",
         missing="Il me manque une précision. Pouvez-vous m'indiquer ceci : {} ?",
         unseen="Je ne lis que du texte : je ne peux donc pas voir {}.",
@@ -280,6 +287,7 @@ PHRASES = {
         failed="Das konnte ich leider nicht tun.",
         done="Erledigt.",
         found="Das habe ich gefunden:",
+        nothing="Ich habe gesucht und nichts gefunden.",
         cannot="Das kann ich mit meinen Werkzeugen nicht tun. Nichts wurde geändert oder gesendet.",
         missing="Mir fehlt eine Angabe. Können Sie mir Folgendes nennen: {}?",
         unseen="Ich lese nur Text und kann {} deshalb nicht sehen.",
@@ -289,6 +297,7 @@ PHRASES = {
         failed="Lo siento, no he podido hacerlo.",
         done="Hecho.",
         found="Esto es lo que he encontrado:",
+        nothing="He buscado y no he encontrado nada.",
         cannot="No puedo hacerlo con mis herramientas, así que no se ha cambiado ni enviado nada.",
         missing="Me falta un dato. ¿Puede indicarme esto: {}?",
         unseen="Solo leo texto, así que no puedo ver {}.",

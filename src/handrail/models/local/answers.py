@@ -40,14 +40,17 @@ def report(turn: Turn, phrases: Phrases) -> str:
         [phrases.failed, *dict.fromkeys(reasons)],
         [phrases.done, *_facts(acted)],
         [phrases.found, *_facts(found)],
+        [phrases.nothing, *(f"- {_named(x)}" for x in succeeded if not (found or acted))],
     ]
     return "\n".join(line for lines in sections if lines[1:] for line in lines if line)
 
 
+def _named(call: Done) -> str:
+    return call.name.replace("_", " ") + f" ({prompts.label(call)})" * bool(call.arguments)
+
+
 def _facts(calls: Sequence[Done]) -> list[str]:
-    lines = (
-        f"- {x.name.replace('_', ' ')} ({prompts.label(x)}): {prompts.flat(x.value)}" for x in calls
-    )
+    lines = (f"- {_named(x)}: {prompts.flat(x.value)}" for x in calls)
     return [x if len(x) < _MAX_SHOWN else f"{x[:_MAX_SHOWN].rpartition(', ')[0]} …" for x in lines]
 
 

@@ -5,6 +5,7 @@ step is then a thought and one action. If code finds fault with the action, the 
 from a thought that names the fault.
 """
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -79,12 +80,11 @@ class Responder:
                 self._begun = await self._write(thought, grammar.for_effects(list(effects)))
             reading = _READING.match(self._begun)
         assert reading  # the grammar allows nothing else
-        language, meaning, kind, ordered = reading.groups("")
+        language, self._meaning, self._kind, ordered = reading.groups("")
         known = {x.language: x for x in local_notices.PHRASES.values()}
         self._language = local_notices.PHRASES[self._chosen].language if self._chosen else language
         self._phrases = known.get(self._language, known["English"])
-        self._is_change, self._ordered = kind == "change", ordered.split(", ")
-        self._vetter = Vetter(turn, meaning)
+        self._ordered, self._vetter = ordered.split(", "), Vetter(turn, self._meaning)
 
     async def _act(self) -> Reply:
         turn, phrases = self._turn, self._phrases
@@ -110,13 +110,16 @@ class Responder:
                     return Reply(calls=sound, opaque=_kept(reasoning))
                 faulty = [x for x in new if x.invented]
                 invented = invented or faulty
-                thought = f"{_objection(faulty)}\n"
+                thought = _objection(faulty)
                 left = [x for x in tools if all(x.name != y.name for y in calls)]
                 tools = left if left or endings else tools
+                may_end = bool(faulty or attempt or turn.misses != turn.current.steps)
             elif text in grammar.BY_CODE:
                 return self._said(reasoning, self._by_code(invented))
             elif not (unsourced := [x.text for x in turn.evidence.trace(text) if not x.source]):
-                return Reply(text, opaque=_kept(reasoning))
+                if attempt or not (near := self._overlooked(reasoning, text)):
+                    return Reply(text, opaque=_kept(reasoning))
+                thought = local_notices.nearest(near.name, prompts.summary(near))
             elif attempt == 0 and tools:
                 thought, may_end = f"{local_notices.unsourced(unsourced[0])}\n", not turn.done
             elif attempt < _TRIES - 1 and turn.done:
@@ -135,6 +138,12 @@ class Responder:
         unused = self._vetter.unused_figures()
         return local_notices.unused(unused) if unused else local_notices.FINDING
 
+    def _overlooked(self, reasoning: str, answer: str) -> ToolSpec | None:
+        """Return a tool to think about, if a question is being answered with no source at all."""
+        turn = self._turn
+        is_bare = not (turn.done or turn.evidence.trace(answer) or "\nAsk in " in reasoning)
+        return turn.nearest(self._meaning) if is_bare and self._kind == "question" else None
+
     def _offered(self) -> list[ToolSpec]:
         """Return the tools that may be called now. An effect must have been ordered."""
         turn, choice = self._turn, self._turn.request.tool_choice
@@ -151,15 +160,15 @@ class Responder:
         return offered or turn.tools * turn.request.is_forced
 
     def _endings(self) -> list[str]:
-        """Return the ways to end the turn. After a failure or a change, code words the answer."""
+        """Return the ways to end the turn. Code words a failure, a change and an empty search."""
         turn, ask = self._turn, grammar.ask(self._language)
         if turn.request.is_forced:
             return []
         if any(turn.acts(x.name) for x in turn.done):
             return [grammar.DONE, grammar.CANNOT]
-        if answers.failures(turn):
+        if answers.failures(turn) or (turn.done and all(x.is_error or x.is_empty for x in turn.done)):
             return [grammar.CANNOT, grammar.answer(self._language, by_code=True)]
-        if self._is_change and all(x.name not in turn.request.effects for x in turn.done):
+        if self._kind == "change" and all(x.name not in turn.request.effects for x in turn.done):
             return [grammar.CANNOT, ask]
         return [grammar.answer(self._language), *[ask] * (not turn.done)]
 
@@ -177,12 +186,12 @@ class Responder:
         return vetted
 
     def _sound(self, calls: list[Vetted]) -> tuple[ToolCall, ...]:
-        """Return the calls to make. No effect runs while another of the reply lacks a value."""
+        """Return the calls to make. If one lacks a value, only the lookups before it are made."""
         turn = self._turn
-        is_whole = not any(x.invented for x in calls)
-        is_named = any(x.name == turn.request.tool_choice for x in calls)
-        sound = [x for x in calls if is_whole or is_named or not (x.invented or turn.acts(x.name))]
-        return tuple(x.call for x in sound)
+        if any(x.invented and x.name != turn.request.tool_choice for x in calls):
+            before = itertools.takewhile(lambda x: not x.invented, calls)
+            calls = [x for x in before if not turn.acts(x.name)]
+        return tuple(x.call for x in calls)
 
     def _by_code(self, invented: list[Vetted]) -> str:
         turn, phrases = self._turn, self._phrases
@@ -192,8 +201,8 @@ class Responder:
         missing = [phrases.missing.format(", ".join(dict.fromkeys(names)))] * bool(names)
         if answers.failures(turn) or any(turn.acts(x.name) for x in turn.done):
             return "\n".join([answers.report(turn, phrases), *missing])
-        found = "" if self._is_change else answers.report(turn, phrases)
-        return "".join(missing) or found or phrases.cannot
+        found = "" if self._kind == "change" else answers.report(turn, phrases)
+        return found or "".join(missing) or phrases.cannot
 
     def _said(self, reasoning: str, text: str) -> Reply:
         """Return an answer of code's, which later prompts show as the model's own."""
@@ -204,7 +213,7 @@ class Responder:
 def _objection(invented: list[Vetted]) -> str:
     for call in invented:
         value = exact_json.dumps(call.arguments[call.invented[0]])[:80]
-        return local_notices.invented(call.invented[0], value)
+        return local_notices.invented(call.invented[0], value) + "\n"
     return local_notices.REPEATED
 
 

@@ -105,6 +105,11 @@ class Turn:
         """Whether the tool is known to change something. One that declares nothing may not."""
         return tool in self.request.effects and tool not in self.request.assumed
 
+    def nearest(self, text: str) -> ToolSpec | None:
+        """Return the lookup whose definition best matches the words of `text`."""
+        reads = {spec.name for spec in self.tools if not self.acts(spec.name)}
+        return next(iter(ToolIndex(self.tools).search(text, reads, 1)), None)
+
     def _is_a_miss(self, call: Done) -> bool:
         """An error that quotes the call is taken to say "not found", and any other as a fault."""
         if self.acts(call.name) or notices.was_invalid(call.text):

@@ -1,5 +1,7 @@
 """Holding a small model's calls to what the conversation says, before the gate sees them."""
 
+import itertools
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +22,10 @@ _ALIKE = 75
 """How alike, out of 100, a word must be to one that was said. It forgives typos and endings."""
 
 
+_PLACEHOLDER = re.compile(r"<\w+>|\b[a-z]+(?:_[a-z]+)+\b")
+"""What the model writes in place of a value that it has yet to look up."""
+
+
 @dataclass(frozen=True)
 class Vetted:
     name: str
@@ -38,6 +44,7 @@ class Vetter:
         """`meaning` is the model's own English for the message, which tools may need."""
         told = (x.text for x in turn.request.messages if not isinstance(x, Reply))
         text = " ".join([turn.request.instructions, meaning, *told])
+        self._text = text
         self._turn, self._words = turn, {*words(text), *words(" ".join(currencies.named_in(text)))}
 
     def vetted(self, spec: ToolSpec, given: dict[str, Any]) -> Vetted:
@@ -68,7 +75,8 @@ class Vetter:
         said, calls = self._turn.current.said, (x.arguments for x in self._turn.done)
         used = Facts(map(exact_json.dumps, calls))
         numbers = (x for x in mentions(said) if x.kind in ("number", "amount"))
-        return [said[x.start : x.end] for x in numbers if not used.has(x, is_argument=True)][:3]
+        unused = (x for x in numbers if x.values != [1] and not used.has(x, is_argument=True))
+        return [said[x.start : x.end] for x in itertools.islice(unused, 3)]
 
     def _is_founded(
         self, spec: ToolSpec, name: str, value: Any, part: Schema, is_required: bool
@@ -79,6 +87,9 @@ class Vetter:
         if isinstance(value, list | dict) and not (acts or is_required):
             return True  # without its filter, a lookup would answer another question
         if self._turn.evidence.unsourced_in({name: value}, spec.input_schema):
+            return False
+        known = self._text + spec.description + part.get("description", "")
+        if isinstance(value, str) and any(x not in known for x in _PLACEHOLDER.findall(value)):
             return False
         if not isinstance(value, str) or (is_required and _is_prose(value)):
             return value is not None or is_required
