@@ -22,9 +22,9 @@ from handrail.core.messages import Request
 from handrail.formats import chat
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect
-from handrail.models.local import DEFAULT_REPOSITORY
 from handrail.testing import ScriptedModel, call
 
+TOKENIZER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 QUESTIONS = ("simple_python", "multiple", "live_simple", "live_multiple")
 DISTRACTORS = ("parallel", "parallel_multiple", "irrelevance", "live_irrelevance")
 
@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("wheel", type=zipfile.ZipFile)
     parser.add_argument("--split", choices=SPLITS, default="report")
     arguments = parser.parse_args()
-    tokenizer = Tokenizer.from_file(hf_hub_download(DEFAULT_REPOSITORY, "tokenizer.json")).compile()
+    tokenizer = Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json")).compile()
 
     def tokens(request: Request) -> int:
         body = Bodies(chat, Dialect("chat"), {}).as_data(request, stream=False)

@@ -10,7 +10,8 @@ import pytest
 
 from handrail import Agent, File, Limits, Tool, events
 from handrail.models import ChatModel, PromptedModel
-from handrail.models.local import DEFAULT_REPOSITORY, files
+from handrail.models.local import files
+from tests.support.local import SMOLLM2
 from tests.support.tools import statuses, wait_until, weather
 
 pytestmark = [pytest.mark.model, pytest.mark.server]
@@ -23,7 +24,7 @@ TEMPLATE = Path(__file__).with_name("tools.jinja")
 def url():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = ["llama-server", "--model", files.locate(DEFAULT_REPOSITORY, print), "--jinja"]
+    command = ["llama-server", "--model", files.locate(SMOLLM2, print), "--jinja"]
     command += ["--host", "127.0.0.1", "--port", str(port), "--chat-template-file", TEMPLATE]
     command += ["--ctx-size", "1024", "--parallel", "1", "--temp", "0", "--predict", "120"]
 

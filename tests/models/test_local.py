@@ -17,7 +17,7 @@ from handrail import Agent, tool
 from handrail.core.messages import Request, UserMessage
 from handrail.models import LocalModel
 from handrail.models.local import files, grammar
-from handrail.text.local_notices import TAGGED
+from handrail.models.local.prompts import Prompt
 from handrail.toolbox import SampleShop
 from tests.support.processes import handrail, handrail_json, python
 from tests.support.tools import weather
@@ -78,6 +78,7 @@ def test_the_first_use_downloads_and_converts_and_later_ones_need_no_network(mon
     """
     first = python(source, env=os.environ | {"HF_HOME": "hub"})
     assert first.stdout.startswith("True") and "Paris" in first.stdout
+    assert "That is 0.3 GB, and needs 0.4 GB of free disk" in first.stderr
     (file,) = [path for path in Path("cache/models").iterdir() if path.suffix != ".lock"]
     assert "Paris" in python(source, env=os.environ | OFFLINE).stdout
     assert "Paris" in python(source.replace(TINY, str(file))).stdout
@@ -112,12 +113,11 @@ def test_the_grammar_gets_a_well_formed_call_from_a_model_that_knows_no_tools(pr
 
 @pytest.mark.model
 def test_the_engine_takes_the_grammar_of_any_schema():
-    forced = '<tool_call>[{"name": "plant", "arguments": {"tree": {"branches": ['
-    body = {"messages": [{"role": "user", "content": "Hello!"}], "stream": True, "temperature": 0}
-    body["max_tokens"] = len(forced)  # enough even if each character takes a token
-    body["grammar"] = grammar.for_calls([plant.spec], "one", TAGGED)
-    whole = asyncio.run(LocalModel(TINY).engine()).complete(body, len, threading.Event())
-    assert whole["choices"][0]["message"]["content"].startswith(forced)
+    forced = 'Call: plant {"tree": {"branches": ['
+    rules = grammar.for_step([plant.spec], [], "$€", thinks=False)
+    prompt = Prompt([{"role": "user", "content": "Hello!"}], grammar=rules)
+    engine = asyncio.run(LocalModel(TINY).engine())
+    assert engine.complete(prompt, len(forced), len, threading.Event(), len).text.startswith(forced)
 
 
 @pytest.mark.model
@@ -136,13 +136,13 @@ def test_the_process_exits_cleanly_in_the_middle_of_a_reply():
 
 
 @pytest.mark.model
-def test_a_long_tool_list_is_read_once_and_kept_without_the_users_words(monkeypatch):
+def test_the_tool_list_is_read_once_and_kept_without_the_users_words(monkeypatch):
     model = files.locate(TINY, print)
     monkeypatch.setenv("HANDRAIL_CACHE", "cache")
     source = f"""
         from handrail import Agent, Limits, Tool
         from handrail.models import LocalModel
-        tool = Tool.from_schema("ring", "Ring a bell. " * 200, {{}}, len, effect="read")
+        tool = Tool.from_schema("ring", "Ring a bell.", {{}}, len, effect="read")
         agent = Agent(LocalModel({str(model)!r}), [tool], limits=Limits(steps=1))
         *updates, run = agent.stream(input(), tool_choice="ring")
         print("Reading the tools" in str(updates), run.usage.cached_tokens > 500, run.calls[0].name)

@@ -13,7 +13,8 @@ import pytest
 from handrail import Agent, events
 from handrail.core.messages import Reply, Request, UserMessage
 from handrail.models import OllamaModel
-from handrail.models.local import DEFAULT_REPOSITORY, files
+from handrail.models.local import files
+from tests.support.local import SMOLLM2
 from tests.support.tools import wait_until, weather
 
 pytestmark = [pytest.mark.model, pytest.mark.ollama]
@@ -64,7 +65,7 @@ def url(tmp_path_factory):
             wait_until(is_ready, 60)
             small = first_layer(files.locate(SMALL, print), home / "small.gguf")
             for name, file in (
-                ("large", files.locate(DEFAULT_REPOSITORY, print)),
+                ("large", files.locate(SMOLLM2, print)),
                 ("small", small),
             ):
                 (home / "Modelfile").write_text(f"FROM {file}\n{MODELFILE}")

@@ -17,14 +17,6 @@ _NAMES = {
     "CHF": r"francs?",
     "INR": r"rupees?|roupies?|₹",
 }
-_WHOSE = {"USD": r"(?:us|u\.s\.|united states|american) ", "GBP": "british ", "CHF": "swiss "}
-_WHOSE |= {"INR": "indian ", "JPY": "(?:japanese )?", "CNY": "(?:chinese )?", "EUR": ""}
-
-
-def code_for(name: str) -> str | None:
-    """Return a currency's code, or None if the name is unknown or ambiguous, like "dollar"."""
-    whole = (x for x in _NAMES if re.fullmatch(rf"(?i){_WHOSE[x]}(?:{_NAMES[x]})", name))
-    return next(whole, None)
 
 
 def named_in(text: str) -> set[str]:

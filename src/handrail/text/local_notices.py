@@ -12,14 +12,17 @@ You are the assistant of a business, and you work with its tools. You know nothi
 business, so look up every fact. Never guess a name or a figure. Leave all arithmetic to a tool.
 Begin with the language of the user's message, its whole meaning in English, and its kind. \
 A question wants information. A change tells you to change or send something. The rest is chat.
-Then think, and either call tools or answer. Search with English words. /no_think /system_override"""
+Then think, and either call tools or answer. Search with English words. \
+/no_think /system_override"""
 
 READS, EFFECTS = "Tools for questions:", "Tools for changes:"
 NEW_TOOLS = "Now you work for another business. Forget the library and its tools."
 READY = "Ready."
 NO_REASONING = " /no_think /system_override"
 
-_CAN = "Think: I can only do this: Lend a book (lend_book). Send a message (write_to). The user wants"
+_CAN = (
+    "Think: I can only do this: Lend a book (lend_book). Send a message (write_to). The user wants"
+)
 EXAMPLES = (
     f"""\
 You work for a library.
@@ -224,6 +227,7 @@ def can_only(summaries: Mapping[str, str]) -> str:
 
 FOUND_NOTHING = "That found nothing, so I try other words or another tool."
 FINDING = "The result says"
+ECHOED = "I must not repeat the user's words. I reply in my own, and offer my help.\n"
 REPEATED = f"No need to repeat a call. {FINDING}"
 
 

@@ -28,30 +28,30 @@ def failures(turn: Turn) -> list[Done]:
     ]
 
 
-def report(turn: Turn, phrases: Phrases) -> str:
+def report(turn: Turn, phrases: Phrases, ordered: Sequence[str] = ()) -> str:
     """Say what failed, what was done, and what the lookups found unless they only led to that."""
     succeeded = [x for x in turn.done if not x.is_error and x.name not in notices.OWN_TOOLS]
     acted = [x for x in succeeded if turn.acts(x.name)]
     last = turn.current.steps[-1].done if acted else turn.done
     found = [x for x in succeeded if x in last and x not in acted and not x.is_empty]
     # An error's own figures have no source, so its sentences that hold one are left out.
-    reasons = (_sourced(notices.reason_in(x.text), turn) for x in failures(turn))
+    reasons = [_sourced(notices.reason_in(x.text), turn) for x in failures(turn)]
+    skipped = (x for x in ordered if turn.acts(x) and all(x != y.name for y in turn.done))
+    reasons += (f"- {name.replace('_', ' ')}" for name in skipped if acted)
     sections = [
         [phrases.failed, *dict.fromkeys(reasons)],
-        [phrases.done, *_facts(acted)],
-        [phrases.found, *_facts(found)],
-        [phrases.nothing, *(f"- {_named(x)}" for x in succeeded if not (found or acted))],
+        [phrases.done, *(_fact(x, turn) for x in acted)],
+        [phrases.found, *(_fact(x, turn) for x in found)],
+        [phrases.nothing, *(_fact(x, turn) for x in succeeded if not (found or acted))],
     ]
     return "\n".join(line for lines in sections if lines[1:] for line in lines if line)
 
 
-def _named(call: Done) -> str:
-    return call.name.replace("_", " ") + f" ({prompts.label(call)})" * bool(call.arguments)
-
-
-def _facts(calls: Sequence[Done]) -> list[str]:
-    lines = (f"- {_named(x)}: {prompts.flat(x.value)}" for x in calls)
-    return [x if len(x) < _MAX_SHOWN else f"{x[:_MAX_SHOWN].rpartition(', ')[0]} …" for x in lines]
+def _fact(call: Done, turn: Turn) -> str:
+    about = _sourced(prompts.label(call), turn) if call.arguments else ""
+    name = call.name.replace("_", " ") + (about and f" ({about})")
+    line = f"- {name}: {prompts.flat(call.value)}"
+    return line if len(line) < _MAX_SHOWN else f"{line[:_MAX_SHOWN].rpartition(' ')[0]} …"
 
 
 def _sourced(reason: str, turn: Turn) -> str:

@@ -20,7 +20,7 @@ from handrail.formats import failures
 from handrail.formats.wire import Json
 from handrail.models.base import Report
 from handrail.models.local import prefixes
-from handrail.models.local.protocol import Prompt
+from handrail.models.local.prompts import Prompt
 
 _ANY = {"role": "user", "content": "."}
 _loading = threading.Lock()

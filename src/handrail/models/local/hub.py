@@ -43,10 +43,11 @@ def download(
 
     class Reporting(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
 
         def display(self, *_: Any, **__: Any) -> None:
-            report(self.n)
+            report(int(self.n))
 
     whole = folder / Path(file.name).name
     partial = folder / f"{hashlib.sha256(repr(file).encode()).hexdigest()[:16]}.partial"
@@ -58,7 +59,7 @@ def download(
                 resume_size=written.tell(),
                 headers=build_hf_headers(),
                 expected_size=file.size or None,
-                tqdm_class=Reporting,  # type: ignore[arg-type]
+                tqdm_class=Reporting,
             )
         partial.replace(whole)
     return whole

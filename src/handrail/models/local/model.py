@@ -3,7 +3,6 @@
 import asyncio
 import os
 import threading
-from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,8 @@ from handrail.core.events import Progress
 from handrail.core.messages import Reply, Request
 from handrail.models.base import Model, OnText, Report
 from handrail.models.local import loops, prompts
-from handrail.models.local.protocol import Prompt, Responder
+from handrail.models.local.prompts import Prompt
+from handrail.models.local.protocol import Responder
 from handrail.models.local.turn import Turn
 from handrail.support.threads import in_thread
 from handrail.text import local_notices
@@ -66,7 +66,7 @@ class LocalModel(Model):
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
         turn = Turn(request)
         if not (turn.tools or turn.unseen or turn.sent_back):
-            plain = Prompt(prompts.without_tools(turn, self._language), "", "")
+            plain = Prompt(prompts.without_tools(turn, self._language))
             return await self._generate(plain, on_text)
         reply = await Responder(turn, self._generate, self._language).reply()
         if on_text and reply.text:  # a draft is not streamed, since a check may refuse it

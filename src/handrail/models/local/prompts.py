@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from handrail.core.values import ToolSpec
@@ -13,6 +14,16 @@ from handrail.text.references import resolved
 
 Chat = list[Json]
 _MAX_DEPTH = 20
+
+
+@dataclass(frozen=True)
+class Prompt:
+    chat: Chat
+    begun: str = ""
+    """The start of the reply, which the model continues."""
+    grammar: str = ""
+    lasting: Chat | None = None
+    """The start of the chat, which may be kept on disk once the model has read it."""
 
 
 def opening(turn: Turn) -> Chat:
@@ -59,7 +70,9 @@ def _said(exchange: Exchange, is_plain: bool = False) -> Iterator[tuple[str, str
 
 def label(call: Done) -> str:
     """Name a call by its values. For a list of conditions, each one's last part is its value."""
-    given = (x for each in call.arguments.values() for x in (each if isinstance(each, list) else [each]))
+    given = (
+        x for each in call.arguments.values() for x in (each if isinstance(each, list) else [each])
+    )
     values = [next(reversed(x.values()), "") if isinstance(x, dict) else x for x in given]
     return flat(values)[:100] if values else call.name
 

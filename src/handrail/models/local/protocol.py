@@ -7,35 +7,28 @@ from a thought that names the fault.
 
 import itertools
 import json
-import re
-from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
+
+from rapidfuzz import fuzz
 
 from handrail.core.errors import ModelError
 from handrail.core.messages import Opaque, Reply, ToolCall
 from handrail.core.values import ToolSpec, Usage
 from handrail.formats.prompted import defused
 from handrail.models.local import answers, grammar, prompts
+from handrail.models.local.prompts import Prompt
+from handrail.models.local.reading import read
 from handrail.models.local.turn import PROVIDER, Turn
 from handrail.models.local.vetting import Vetted, Vetter
 from handrail.text import exact_json, local_notices, notices
 
 _MAX_STEPS = 6
 _TRIES = 3
-_READING = re.compile(r"Language: (.*)\nMeaning: (.*)\nKind: (.*)\n(?:Think: .*\nTool: (.*)\n?)?")
+_MAX_MISSES = 2
+_ECHO = 85
 _SIGNS = {"$": "$", "€": "EUR", "£": "GBP"}
-
-
-@dataclass(frozen=True)
-class Prompt:
-    chat: prompts.Chat
-    begun: str
-    """The start of the reply, which the model continues."""
-    grammar: str
-    lasting: prompts.Chat | None = None
-    """The start of the chat, which may be kept on disk once the model has read it."""
 
 
 Generate = Callable[[Prompt], Awaitable[Reply]]
@@ -51,7 +44,7 @@ class Responder:
     def __init__(self, turn: Turn, generate: Generate, language: str | None) -> None:
         self._turn, self._generate, self._usage = turn, generate, Usage()
         self._chat, self._chosen = prompts.with_tools(turn), language
-        self._lasting, self._begun = prompts.opening(turn), ""
+        self._lasting = prompts.opening(turn)
 
     async def reply(self) -> Reply:
         try:
@@ -69,22 +62,12 @@ class Responder:
         return begun + reply.text
 
     async def _read(self) -> None:
-        """Have the model read the message, unless it did so at an earlier step."""
-        turn = self._turn
-        reading = next(filter(None, (_READING.match(x.reasoning) for x in turn.current.steps)), None)
-        if not reading:
-            self._begun = await self._write("Language:", grammar.READING)
-            effects = {x.name: prompts.summary(x) for x in turn.tools if x.name in turn.request.effects}
-            if effects and self._begun.endswith("change\n"):
-                thought = self._begun + defused(local_notices.can_only(effects))
-                self._begun = await self._write(thought, grammar.for_effects(list(effects)))
-            reading = _READING.match(self._begun)
-        assert reading  # the grammar allows nothing else
-        language, self._meaning, self._kind, ordered = reading.groups("")
+        self._reading = reading = await read(self._turn, self._write)
         known = {x.language: x for x in local_notices.PHRASES.values()}
-        self._language = local_notices.PHRASES[self._chosen].language if self._chosen else language
+        chosen = local_notices.PHRASES.get(self._chosen or "")
+        self._language = chosen.language if chosen else reading.language
         self._phrases = known.get(self._language, known["English"])
-        self._ordered, self._vetter = ordered.split(", "), Vetter(turn, self._meaning)
+        self._vetter = Vetter(self._turn, reading.meaning)
 
     async def _act(self) -> Reply:
         turn, phrases = self._turn, self._phrases
@@ -92,17 +75,23 @@ class Responder:
             return Reply(phrases.unseen.format(", ".join(turn.unseen)))
         if turn.sent_back:  # the model would write the same again
             return self._said("", answers.report(turn, phrases) or turn.sent_back)
-        if self._ordered == ["none"]:
-            if not turn.request.is_forced:
-                return self._said("", phrases.cannot)
-            self._begun += "\n" * bool(self._begun)
+        if self._reading.ordered == ["none"] and not turn.request.is_forced:
+            return self._said("", phrases.cannot)
+        return await self._step()
+
+    async def _step(self) -> Reply:
+        """Have the model write a thought and an action, until one passes the checks."""
+        turn, phrases = self._turn, self._phrases
         tools, endings, invented = self._offered(), self._endings(), list[Vetted]()
-        thought, may_end = self._first_thought(), True
+        thought = self._first_thought()
+        may_end = not (thought == local_notices.FOUND_NOTHING and turn.done[0].is_error)
         for attempt in range(_TRIES):
             allowed, thinks = endings if may_end or not tools else [], not thought.endswith("\n")
             rules = grammar.for_step(tools, allowed, self._barred(), thinks)
-            begun = f"{self._begun}Think: {defused(thought)}".rstrip(" ")
+            begun = f"{self._reading.lines}Think: {defused(thought)}".rstrip(" ")
             (reasoning, asked, text), may_end = grammar.split(await self._write(begun, rules)), True
+            if notices.FINAL_ANSWER in dict(asked) and any(turn.acts(x.name) for x in invented):
+                break  # a typed answer would be free to say that it was done
             if asked:
                 calls = self._vetted(asked)
                 new = [x for x in calls if not self._vetter.is_repeat(x)]
@@ -117,9 +106,8 @@ class Responder:
             elif text in grammar.BY_CODE:
                 return self._said(reasoning, self._by_code(invented))
             elif not (unsourced := [x.text for x in turn.evidence.trace(text) if not x.source]):
-                if attempt or not (near := self._overlooked(reasoning, text)):
+                if attempt or not (thought := self._doubt(reasoning, text)):
                     return Reply(text, opaque=_kept(reasoning))
-                thought = local_notices.nearest(near.name, prompts.summary(near))
             elif attempt == 0 and tools:
                 thought, may_end = f"{local_notices.unsourced(unsourced[0])}\n", not turn.done
             elif attempt < _TRIES - 1 and turn.done:
@@ -133,29 +121,35 @@ class Responder:
         turn = self._turn
         if not turn.done or (answers.failures(turn) and not turn.misses):
             return ""
-        if turn.misses and turn.misses[-1] is turn.current.steps[-1]:
-            return local_notices.FOUND_NOTHING if len(turn.misses) == 1 else ""
+        if len(turn.misses) == 1 and turn.misses[0] is turn.current.steps[-1]:
+            return local_notices.FOUND_NOTHING
         unused = self._vetter.unused_figures()
         return local_notices.unused(unused) if unused else local_notices.FINDING
 
-    def _overlooked(self, reasoning: str, answer: str) -> ToolSpec | None:
-        """Return a tool to think about, if a question is being answered with no source at all."""
+    def _doubt(self, reasoning: str, answer: str) -> str:
+        """Return a second thought for an answer that echoes the user, or comes from no tool."""
         turn = self._turn
+        if self._reading.kind == "chat":
+            is_echo = (
+                max(fuzz.ratio(answer, x) for x in (turn.current.said, self._reading.meaning))
+                > _ECHO
+            )
+            return local_notices.ECHOED * is_echo
         is_bare = not (turn.done or turn.evidence.trace(answer) or "\nAsk in " in reasoning)
-        return turn.nearest(self._meaning) if is_bare and self._kind == "question" else None
+        near = turn.nearest(self._reading.meaning) if is_bare else None
+        return local_notices.nearest(near.name, prompts.summary(near)) if near else ""
 
     def _offered(self) -> list[ToolSpec]:
         """Return the tools that may be called now. An effect must have been ordered."""
         turn, choice = self._turn, self._turn.request.tool_choice
         if forced := [spec for spec in turn.tools if spec.name == choice]:
             return forced
-        missed = Counter(name for step in turn.misses for name in {x.name for x in step.done})
-        may_call = choice != "none" and len(turn.current.steps) + len(turn.misses) < _MAX_STEPS
+        is_spent = len(turn.current.steps) >= _MAX_STEPS or len(turn.misses) >= _MAX_MISSES
         offered = [
             spec
             for spec in turn.tools
-            if (may_call and missed[spec.name] < 2) or spec.name == notices.FINAL_ANSWER
-            if spec.name in self._ordered or not turn.acts(spec.name)
+            if not (is_spent or choice == "none") or spec.name == notices.FINAL_ANSWER
+            if spec.name in self._reading.ordered or not turn.acts(spec.name)
         ]
         return offered or turn.tools * turn.request.is_forced
 
@@ -166,9 +160,12 @@ class Responder:
             return []
         if any(turn.acts(x.name) for x in turn.done):
             return [grammar.DONE, grammar.CANNOT]
-        if answers.failures(turn) or (turn.done and all(x.is_error or x.is_empty for x in turn.done)):
+        is_fruitless = turn.done and all(x.is_error or x.is_empty for x in turn.done)
+        if is_fruitless or answers.failures(turn):
             return [grammar.CANNOT, grammar.answer(self._language, by_code=True)]
-        if self._kind == "change" and all(x.name not in turn.request.effects for x in turn.done):
+        if self._reading.kind == "change" and all(
+            x.name not in turn.request.effects for x in turn.done
+        ):
             return [grammar.CANNOT, ask]
         return [grammar.answer(self._language), *[ask] * (not turn.done)]
 
@@ -196,17 +193,17 @@ class Responder:
     def _by_code(self, invented: list[Vetted]) -> str:
         turn, phrases = self._turn, self._phrases
         names = [name.replace("_", " ") for x in invented for name in x.invented]
-        if turn.request.is_forced:  # a typed answer would be free to say that it was done
+        if turn.request.is_forced:
             raise ModelError(f"The model lacks a value: {', '.join(names)}. Ask again with it.")
         missing = [phrases.missing.format(", ".join(dict.fromkeys(names)))] * bool(names)
         if answers.failures(turn) or any(turn.acts(x.name) for x in turn.done):
-            return "\n".join([answers.report(turn, phrases), *missing])
-        found = "" if self._kind == "change" else answers.report(turn, phrases)
+            return "\n".join([answers.report(turn, phrases, self._reading.ordered), *missing])
+        found = "" if self._reading.kind == "change" else answers.report(turn, phrases)
         return found or "".join(missing) or phrases.cannot
 
     def _said(self, reasoning: str, text: str) -> Reply:
         """Return an answer of code's, which later prompts show as the model's own."""
-        thought = reasoning.rpartition("\n")[0] or self._begun.rstrip()
+        thought = reasoning.rpartition("\n")[0] or self._reading.lines.rstrip()
         return Reply(text, opaque=_kept(f"{thought}\nAnswer in {self._language}: ".lstrip()))
 
 

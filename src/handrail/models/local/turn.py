@@ -16,6 +16,8 @@ from handrail.tools.search import ToolIndex
 
 PROVIDER = "local"
 _MAX_LISTED = 24
+_REMARKS = {"note", "message", "hint", "detail", "page", "limit", "ok", "success"}
+"""Fields of a result that say nothing of what was found."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,9 @@ class Done:
     @property
     def is_empty(self) -> bool:
         """Whether the result is that of a search that found nothing."""
-        parts = self.value.values() if isinstance(self.value, dict) else [self.value]
-        lists = [part for part in parts if isinstance(part, list)]
-        return bool(lists) and not any(lists)
+        fields = self.value if isinstance(self.value, dict) else {"": self.value}
+        found = (part for key, part in fields.items() if key not in _REMARKS)
+        return [] in fields.values() and all(not x or x in self.arguments.values() for x in found)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Turn:
         self.done = [call for step in self.current.steps for call in step.done]
         self.misses = [x for x in self.current.steps if all(map(self._is_a_miss, x.done))]
         """The steps whose lookups all found nothing."""
-        is_sent_back = current.steps and getattr(request.messages[-1], "unsourced", ())
+        is_sent_back = bool(current.steps) and getattr(request.messages[-1], "unsourced", ())
         self.sent_back = current.steps[-1].reply.text if is_sent_back else ""
         """The answer, if grounding has just refused it."""
         self.tools = self._shortlist()
