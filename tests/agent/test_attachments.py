@@ -11,7 +11,7 @@ from handrail import Agent, File, Limits
 from handrail.agent import attachments
 from handrail.core.errors import ContextOverflow, UsageError
 from handrail.testing import call
-from tests.support.led import Led
+from tests.support.local import Led
 from tests.support.processes import handrail
 from tests.support.provider import error
 from tests.support.tools import Bank
@@ -53,7 +53,7 @@ def test_files_reach_every_wire_and_later_turns(provider, tmp_path, model, block
 
 
 def test_the_embedded_model_does_not_describe_what_it_cannot_see():
-    run = Agent(Led([])).run("What is in this photo?", files=PHOTO)
+    run = Agent(Led()).run("What is in this photo?", files=PHOTO)
     assert run.text == "I can only read text, so I cannot see a.png."
 
 

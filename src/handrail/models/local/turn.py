@@ -94,7 +94,7 @@ class Turn:
         self.done = [call for step in self.current.steps for call in step.done]
         self.misses = [x for x in self.current.steps if all(map(self._is_a_miss, x.done))]
         """The steps whose lookups all found nothing."""
-        is_sent_back = bool(current.steps) and getattr(request.messages[-1], "unsourced", ())
+        is_sent_back = bool(current.steps and getattr(request.messages[-1], "unsourced", ()))
         self.sent_back = current.steps[-1].reply.text if is_sent_back else ""
         """The answer, if grounding has just refused it."""
         self.tools = self._shortlist()
