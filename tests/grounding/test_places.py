@@ -342,6 +342,7 @@ def test_a_total_may_be_of_the_rows_that_its_sentence_names(answer, marked):
 def test_a_count_may_be_of_the_rows_that_its_words_name():
     evidence = evidence_of(PAYMENTS)
     assert marks("There are 2 pending payments and 4 cleared ones.", evidence) == ["4"]
+    assert marks("2 payments are as yet pending.", evidence) == []
     assert marks("I found 2 products.", evidence_of("name,price\nLamp,35\nDesk,90")) == []
 
 
@@ -374,3 +375,18 @@ def test_each_total_keeps_its_currency(answer, marked):
 def test_a_conversion_is_not_all_in_one_currency():
     rates = [{"amount": 100, "from": "USD", "to": x, "result": 90} for x in ("EUR", "GBP")]
     assert marks("The amount of 100 USD gives 90 EUR.", evidence_of(rates)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "unsourced"),
+    [
+        ("802 * 2", ["802"]),
+        ("802 - 2", ["802"]),
+        ("2026 - 2", []),
+        ("802", []),
+        ("Job 802 + 2", []),
+    ],
+)
+def test_the_digits_of_an_identifier_are_no_operand(text, unsourced):
+    evidence = evidence_of({"job": "J802", "hours": 2, "due": "2026-03-02"})
+    assert [each.text for each in evidence.unsourced_in({"text": text})] == unsourced

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from handrail.core.values import Figure, FigureSource, Schema
-from handrail.grounding import conversions, markdown
+from handrail.grounding import conversions, markdown, units
 from handrail.grounding.facts import Facts
 from handrail.grounding.mentions import Mention, mentions
 from handrail.grounding.notation import Notation, notation_of
@@ -28,6 +28,7 @@ _UNIT_CONSTANTS = {7, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600}
 _ARITHMETIC = re.compile(
     r"[\d)%€]\s*(?:[*×÷^+/x]|\s-|-\s|of\b|de\b)\W*\d|\w\(\s*-?\d|^[-\d\s.,()%]+$"
 )
+_CALCULATION = re.compile(r"(?=.{1,500}?(?:[*×÷^+]| [-/] ))[-\d\s.,()%*×÷^+/]{3,500}")
 # What comes before the decimal places in round(x, 2), with up to two levels of brackets in x.
 _PLACES = re.compile(r"(?i)round ?\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+$")
 # Parameters that say where to look, or how much to show. Nothing is computed from them.
@@ -239,6 +240,8 @@ class Evidence:
                 usual = "point" if _is_sum(text) else self.data_notation  # as calculators read it
                 claims, numbering = list(mentions(text, usual)), set(markdown.list_numbers(text))
                 made = (c for c in claims if _is_claim(c) and c.start not in numbering)
+                if _CALCULATION.fullmatch(text):
+                    made = (replace(claim, unit=claim.unit or units.OPERAND) for claim in made)
                 traced = [(claim, self._traced(claim, text, is_argument=True)) for claim in made]
                 is_sum = any(figure.source for _, figure in traced) and _is_sum(text)
                 has_rate = is_sum and bool(re.search(r"[/÷]\s*100\b", text))

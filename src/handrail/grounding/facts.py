@@ -219,7 +219,7 @@ def _numbers_in(mention: Mention, written: str) -> Iterator[tuple[str | None, De
         unit = None if mention.unit == units.DAY else mention.unit
         yield from ((unit, value) for value in values)
     elif mention.kind == "date":
-        yield from ((units.LABEL, Decimal(day.year)) for day in mention.readings if day.year)
+        yield from ((units.YEAR, Decimal(day.year)) for day in mention.readings if day.year)
         yield from ((units.DAY, Decimal(day.day)) for day in mention.readings if day.day)
     elif mention.kind == "time":  # "14 h" for 14:00
         yield from ((units.CLOCK, Decimal(time[0])) for time in mention.readings if not time[1])

@@ -73,7 +73,7 @@ class Places:
         lead = self._answer.terms(context.spans[1][0], claim.start)
         for table in self._data.tables:
             yield from (len(rows) for _, rows in table.lists)
-            for said in frozenset(context.after[:3]), frozenset(lead):
+            for said in map(frozenset, (context.after[:3], context.after, lead)):
                 if (count := sum(each.is_named_in(said) for each in table.records)) > 1:
                     yield count
 

@@ -6,7 +6,8 @@ Only unambiguous units are listed, so "m" and "pounds" are not.
 import re
 
 PERCENT = "%"
-LABEL, DAY, CLOCK = "part of an identifier", "day of a month", "hour on the clock"
+YEAR, DAY, CLOCK = "year of a date", "day of a month", "hour on the clock"
+LABEL, OPERAND = "part of an identifier", "number in a calculation"
 HEIGHT = "feet and inches, in inches"
 _ONLY_AS = {DAY: DAY, CLOCK: "hour", HEIGHT: "inch"}
 _SPELLINGS = {
@@ -43,6 +44,8 @@ def unit_at(text: str, position: int) -> str | None:
 
 
 def agree(claimed: str | None, given: str | None) -> bool:
+    if claimed == OPERAND:  # the 802 of job J802 may name the job, but is not its price
+        return given != LABEL and agree(None, given)
     if given in _ONLY_AS:
         return claimed == _ONLY_AS[given]
     if claimed is None or given is None or claimed == given:
