@@ -95,6 +95,10 @@ def no_such_text(column: str, op: str, values: Sequence[str]) -> str:
     return f"{missing} Try {'contains, with ' * (op == '=')}a shorter part of it."
 
 
+def taken_as(given: str, value: str) -> str:
+    return f'"{given}" was taken as "{value}".'
+
+
 def _lacking(count: int, *names: str) -> str:
     either = " or ".join(names).replace(" * ", " or ")
     return f"{count} row{'s' * (count != 1)} with no {either} recorded"

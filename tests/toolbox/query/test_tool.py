@@ -139,6 +139,30 @@ def test_text_that_matches_nothing_is_answered_with_the_askers_own_values():
     tool = table_tool(filled(ORDERS), "orders", columns=COLUMNS, own_rows={"account": "tenant"})
     result = tool(where("status", "=", "unpaid"), Principal("ann", tenant="7"))
     assert result["note"] == "No row has such a status. The values are: open, paid."
+    hidden = tool(where("status", "=", "disputes"), Principal("ann", tenant="7"))
+    assert hidden == result
+
+
+@pytest.mark.parametrize(
+    ("given", "stock"),
+    [("tea towels", 4), ("Berries", 5), ("mill", 6), ("mills", 7), ("milled", 0)],
+)
+def test_another_ending_is_forgiven_if_one_value_fits(given, stock):
+    script = """CREATE TABLE goods (name TEXT, stock INTEGER); INSERT INTO goods VALUES
+        ('Tea towel', 4), ('Tea towel rail', 1), ('Berry', 5), ('Mill', 6), ('Mills', 7);"""
+    tool = table_tool(filled(script), "goods", columns=["name", "stock"])
+    result = tool(where("name", "=", given))
+    assert sum(row["stock"] for row in result["rows"]) == stock
+    assert ("was taken as" in result.get("note", "")) == (stock in (4, 5))
+
+
+def test_a_sum_with_a_ranking_gives_the_rows_too(orders):
+    ranking = {"sort_by": "total", "limit": 1}
+    both = orders(ranking | {"sum": "total"})
+    assert (both["totals"], both["rows"]) == (
+        orders({"sum": "total"})["totals"],
+        orders(ranking)["rows"],
+    )
 
 
 @pytest.mark.parametrize(

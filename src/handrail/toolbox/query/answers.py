@@ -30,15 +30,17 @@ def answer(table: Table, layout: Layout, own: Mapping[str, str], arguments: Json
     for key, offered in offers.items():  # the table may have changed since the schema was made
         if key in arguments and arguments[key] not in offered:
             raise ToolError(notices.not_offered(key, list(offered)))
-    with decimal.localcontext(EXACT):
-        selection = Selection(table, own, filters(table, layout, arguments.get("where", ())))
-        question = _Question(selection, layout, arguments)
-        if "group_by" in arguments:
-            result = question.groups(arguments["group_by"])
-        else:
-            result = question.totals(arguments["sum"]) if "sum" in arguments else question.rows()
-        notes = dict.fromkeys([*question.notes, *selection.remarks(result["matched"])])
-    return result | ({"note": " ".join(notes)} if notes else {})
+    conditions = arguments.get("where", ())
+    selection = Selection(table, own, filters(table, layout, conditions))
+    result, notes = _Question(selection, layout, arguments).answer()
+    if not result["matched"] and (forms := selection.other_forms()):
+        keys = ((x, (x["column"], str(x.get("value")).strip())) for x in conditions)
+        meant = [x | {"value": forms[key]} if key in forms else x for x, key in keys]
+        selection = Selection(table, own, filters(table, layout, meant))
+        result, notes = _Question(selection, layout, arguments).answer()
+        notes += (notices.taken_as(given, value) for (_, given), value in forms.items())
+    notes += selection.remarks(result["matched"])
+    return result | ({"note": " ".join(dict.fromkeys(notes))} if notes else {})
 
 
 class _Question:
@@ -46,7 +48,15 @@ class _Question:
         self._selection, self._table, self._layout = selection, selection.table, layout
         self._sort_by, self._order = arguments.get("sort_by", ""), arguments.get("order")
         self._sum, self._limit = arguments.get("sum", ""), int(arguments.get("limit", 10))
+        self._group_by = arguments.get("group_by", "")
         self.notes: list[str] = []
+
+    def answer(self) -> tuple[Json, list[str]]:
+        with decimal.localcontext(EXACT):
+            if self._group_by:
+                return self.groups(self._group_by), self.notes
+            totals = self.totals(self._sum) if self._sum else {}
+            return totals | (self.rows() if self._sort_by or not totals else {}), self.notes
 
     def rows(self) -> Json:
         table, selection, columns = self._table, self._selection, self._layout.columns.values()

@@ -9,12 +9,14 @@ import sqlalchemy as sa
 from handrail.core.errors import ToolError
 from handrail.text import table_notices as notices
 from handrail.text.strings import shorten
+from handrail.text.words import folded, stem, words
 from handrail.toolbox.data.amounts import currency_of
 from handrail.toolbox.query.dialects import Sql, Table, Total
 from handrail.toolbox.query.filters import Filter
 from handrail.toolbox.query.layout import Field
 
 _FEW_VALUES = 12
+_NEAR = 1000
 _MAX_CURRENCIES = 200
 
 
@@ -82,6 +84,24 @@ class Selection:
             if each.field.type == "text" and each.op in ("=", "contains") and self._is_futile(each):
                 yield notices.no_such_text(each.name, each.op, self._few(each.field))
 
+    def other_forms(self) -> dict[tuple[str, str], str]:
+        """For each column and text that no row matches, find the one value that it inflects."""
+        found = {}
+        for test in self._filters:
+            is_text = test.field.type == "text" and test.op in ("=", "contains")
+            if is_text and (wanted := _stems(test.value)) and self._is_futile(test):
+                value, root = self.table.value(test.field), max(wanted, key=len)
+                # The stem of "berries" is "berri", which "berry" does not hold.
+                is_near = self.table.matches(
+                    test.field.columns[0], root[:-1] or root, is_whole=False
+                )
+                near = self.run(self._visible(value).where(is_near).distinct().limit(_NEAR + 1))
+                values = near.scalars().all()
+                forms = sorted(x for x in values if _stems(x) == wanted)
+                if len(values) <= _NEAR and len(set(map(folded, forms))) == 1:
+                    found[test.name, test.value] = forms[0]
+        return found
+
     def _visible(self, *selected: Sql) -> sa.Select[Any]:
         """Begin a query. All that is told comes through here, so never from another's rows."""
         return sa.select(*selected).select_from(self.table.source).where(*self._own)
@@ -106,6 +126,10 @@ class Selection:
         query = self._visible(value).where(value.is_not(None)).distinct().limit(_FEW_VALUES + 1)
         values = self.run(query).scalars().all()
         return sorted(shorten(each, 40) for each in values) if len(values) <= _FEW_VALUES else []
+
+
+def _stems(text: str) -> list[str]:
+    return [stem(word) for word in words(text)]
 
 
 def _added(tallies: list[Tally]) -> Tally:
