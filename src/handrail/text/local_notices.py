@@ -23,6 +23,7 @@ NO_REASONING = " /no_think /system_override"
 _CAN = (
     "Think: I can only do this: Lend a book (lend_book). Send a message (write_to). The user wants"
 )
+_NOTHING = "That found nothing. I can try other words, or another tool:"
 EXAMPLES = (
     f"""\
 You work for a library.
@@ -31,10 +32,10 @@ You work for a library.
 - list_loans(): List the books that are lent.
 - query_books(where?, sort_by?, order?, sum?, group_by?, limit?): List, filter, rank, count or \
 total all our books, by title, genre, price, copies.
-- read_rules(topic): Search the library's rules and fees.
+- read_rules(topic): Search the rules and fees.
 - calculator(expression): Do arithmetic.
 {EFFECTS}
-- lend_book(title, member): Lend a book.
+- lend_book(title, member, days): Lend a book.
 - write_to(address, text): Send a message.""",
     READY,
     #
@@ -109,18 +110,16 @@ Meaning: Which whodunnit has the highest price?
 Kind: question
 Think: I need the books filtered by genre and ranked by price.
 Call: query_books {"where": [{"column": "genre", "operator": "=", "value": "whodunnit"}], \
-"sort_by": "price", "order": "highest_first"}""",
+"sort_by": "price", "order": "highest_first", "limit": 1}""",
     "Result: matched: 0, rows: [], note: No row has such a genre. The values are: crime, romance.",
+    f"""\
+Think: {_NOTHING} find_member, list_loans, read_rules. The best is query_books again, with \
+"crime", which the result offers.
+Call: query_books {{"where": [{{"column": "genre", "operator": "=", "value": "crime"}}], \
+"sort_by": "price", "order": "highest_first", "limit": 1}}""",
+    "Result: matched: 52, shown: 1, rows: title: Rebecca, genre: crime, price: 14, copies: 0",
     """\
-Think: That found nothing, so I try other words or another tool. A whodunnit is crime.
-Call: query_books {"where": [{"column": "genre", "operator": "=", "value": "crime"}], \
-"sort_by": "price", "order": "highest_first"}""",
-    """\
-Result: matched: 2, shown: 2, rows:
-title: Rebecca, genre: crime, price: 14, copies: 0
-title: Gaudy Night, genre: crime, price: 6, copies: 4""",
-    """\
-Think: The result says "price: 14" for Rebecca, which comes first.
+Think: The result says "price: 14" for Rebecca.
 Answer in English: Rebecca is our dearest crime novel, at 14.""",
     #
     "thanks! btw whats an ISBN",
@@ -145,6 +144,69 @@ Result for Lindt: name: Max Lindt, address: max@example.org, fines: 13""",
     """\
 Think: The result says 4.5 for Okafor and 13 for Lindt. 13 is more.
 Answer in English: Max Lindt owes more: 13, against 4.50 for Joy Okafor.""",
+    #
+    "oops, meant reed",
+    """\
+Language: English
+Meaning: How much does Reed owe?
+Kind: question
+Think: I need the amount for Reed.
+Call: find_member {"name": "Reed"}""",
+    "Result: name: Tom Reed, address: tom@example.org, fines: 6",
+    """\
+Think: The result says "fines: 6".
+Answer in English: Tom Reed owes 6.""",
+    #
+    "what have we got on Young Readers",
+    """\
+Language: English
+Meaning: What do we know about Young Readers?
+Kind: question
+Think: I need the record of Young Readers.
+Call: find_member {"name": "Young Readers"}""",
+    "Result: FAILED: There is no member Young Readers.",
+    f"""\
+Think: {_NOTHING} list_loans, query_books, read_rules. The best is read_rules.
+Call: read_rules {{"topic": "Young Readers"}}""",
+    "Result: Young Readers borrow for free.",
+    """\
+Think: The result says that they borrow for free.
+Answer in English: Young Readers borrow for free.""",
+    #
+    "and Students",
+    """\
+Language: English
+Meaning: What do the rules say about Students?
+Kind: question
+Think: I need the rule for Students.
+Call: read_rules {"topic": "Students"}""",
+    "Result: Students pay no fines.",
+    """\
+Think: The result says that they pay no fines.
+Answer in English: Students pay no fines.""",
+    #
+    "Max Lindt needs to borrow Rebecca",
+    f"""\
+Language: English
+Meaning: Lend Rebecca to Max Lindt.
+Kind: change
+{_CAN} to lend a book.
+Tool: lend_book
+Think: The user did not give the days, and only the user can choose them.
+Ask in English: For how many days?""",
+    "21 is fine",
+    f"""\
+Language: English
+Meaning: Lend Rebecca to Max Lindt for 21 days.
+Kind: change
+{_CAN} to lend a book.
+Tool: lend_book
+Think: The user gave the title, the member and the days, so I need no lookup.
+Call: lend_book {{"title": "Rebecca", "member": "Max Lindt", "days": 21}}""",
+    "Result: lent",
+    """\
+Think: The result says that it was lent.
+Done""",
     #
     "Could you tell Noor Aziz her card is ready",
     f"""\
@@ -183,6 +245,18 @@ Call: calculator {"expression": "3 * 11 + 2.50"}""",
 Think: The result says 35.5.
 Answer in English: 3 copies of Dune with gift wrap cost 35.50.""",
     #
+    "with 20% off?",
+    """\
+Language: English
+Meaning: What is the total price of 3 copies of Dune with gift wrap, after a discount of 20%?
+Kind: question
+Think: I need the total of 35.5, minus 20% of it.
+Call: calculator {"expression": "35.5 - 35.5 * 20 / 100"}""",
+    "Result: 28.4",
+    """\
+Think: The result says 28.4.
+Answer in English: With 20% off, the total is 28.40.""",
+    #
     "Find the volume of a cone of radius 2.",
     """\
 Language: English
@@ -213,6 +287,11 @@ def without_tools(language: str | None) -> str:
     return f"You are a helpful assistant. Answer briefly, in {named}."
 
 
+def tally(rows: int, counts: Mapping[str, Mapping[str, int]]) -> str:
+    parts = (f"{key}: {', '.join(f'{n} {x}' for x, n in by.items())}" for key, by in counts.items())
+    return f"\n({rows} rows. {'. '.join(parts)}".rstrip(". ") + ")"
+
+
 def result(text: str, label: str) -> str:
     return f"Result{label and f' for {label}'}: {text}".replace(": \n", ":\n", 1)
 
@@ -225,7 +304,10 @@ def can_only(summaries: Mapping[str, str]) -> str:
     return f"Think: I can only do this: {listed} The user wants"
 
 
-FOUND_NOTHING = "That found nothing, so I try other words or another tool."
+def found_nothing(others: Sequence[str]) -> str:
+    return f"{_NOTHING} {', '.join(others)}. The best is" if others else FINDING
+
+
 FINDING = "The result says"
 ECHOED = "I must not repeat the user's words. I reply in my own, and offer my help.\n"
 REPEATED = f"No need to repeat a call. {FINDING}"
@@ -240,7 +322,11 @@ def unused(figures: Sequence[str]) -> str:
 
 
 def invented(parameter: str, value: str) -> str:
-    return f'I must not make up {value} for "{parameter}". I must look it up first, or ask.'
+    return f"I must not make up {value} {lacks(parameter)}"
+
+
+def lacks(parameter: str) -> str:
+    return f'for "{parameter}". I must ask for it, unless a tool is made to give it.'
 
 
 def unsourced(figure: str) -> str:

@@ -114,6 +114,20 @@ def test_a_sum_that_the_model_did_in_its_head_goes_to_a_tool():
     assert (run.text, run.sources[0].tool) == ("42.", "calculator")
 
 
+def test_a_value_that_one_lookup_did_not_give_is_asked_for_and_not_hunted():
+    made_up = call("send_mail", to="x@example.com", body="It is in.")
+    run, _ = led("Tell Petrel's owner.", *ordering("send_mail"), made_up, PETREL, made_up)
+    assert [x.name for x in run.calls] == ["find_boat"] and run.text.endswith("this: to?")
+
+
+@pytest.mark.parametrize(("said", "may_be_chat"), [("No, RG-2207.", False), ("Thanks.", True)])
+def test_a_follow_up_with_a_figure_is_not_small_talk(said, may_be_chat):
+    model = Led(reading("chat"), answer("Welcome."), reading("chat"), answer("Very well."))
+    agent = Agent(model, TOOLS)
+    agent.run(said, continuing=agent.run("Ahoy!"))
+    assert ('"chat"' in model.prompts[2].grammar) == may_be_chat
+
+
 def test_a_figure_that_stays_wrong_gives_way_to_the_results():
     wrong = answer("It is 41 long.")
     run, _ = led("How long is Petrel?", reading(), PETREL, wrong, PETREL, wrong)
@@ -127,11 +141,45 @@ def test_code_words_a_failure():
     assert '" " text' not in prompts[-1].grammar
 
 
-def test_a_miss_gets_one_more_try_and_no_further():
-    texts = call("find_boat", name="Tern"), call("search_log", query="Tern"), answer()
-    run, prompts = led("How long is Tern?", reading(), *texts)
-    assert "Answer in" not in prompts[2].grammar and "Call" not in prompts[3].grammar
+def test_after_a_miss_the_other_tools_are_named_and_two_misses_withdraw_a_tool():
+    misses = [call("find_boat", name=x) for x in ("Arctic Tern", "Tern")]
+    texts = *misses, call("search_log", query="Tern"), answer()
+    run, prompts = led("How long is Arctic Tern?", reading(), *texts)
+    assert "another tool: search_log, calculator." in prompts[2].begun
+    assert "Answer in" not in prompts[2].grammar
+    assert "find_boat" not in prompts[3].grammar and "Call" not in prompts[4].grammar
     assert "There is no boat Tern." in run.text
+
+
+def test_a_made_up_call_after_a_miss_ends_the_search():
+    texts = call("find_boat", name="Tern"), call("calculator", expression="99")
+    run, _ = led("How long is Tern?", reading(), *texts)
+    assert run.text == "Sorry, I could not do that.\nThere is no boat Tern."
+
+
+def test_an_empty_search_is_reported_with_its_note():
+    run, _ = led("Any storms?", reading(), call("search_log", query="storms"), answer())
+    assert run.text == "I looked, and found nothing.\n- search log (storms): No entry."
+
+
+@pytest.mark.parametrize("beside", [{}, {"total": 90}])
+def test_a_whole_list_is_counted_for_the_model(beside):
+    @tool(effect="read")
+    def list_boats() -> dict:
+        """List the boats."""
+        return {
+            "boats": [{"id": f"B{n}", "at": "sea" if n > 1 else "port"} for n in range(6)]
+        } | beside
+
+    texts = reading(), call("list_boats"), answer("Some are.")
+    _, prompts = led("Are any at sea?", *texts, tools=[list_boats])
+    assert prompts[-1].chat[-1]["content"].endswith("(6 rows. at: 2 port, 4 sea)") == (not beside)
+
+
+def test_a_figure_in_an_order_is_not_pushed_towards_the_calculator():
+    texts = *ordering("reserve_berth"), PETREL, BERTH, "Done"
+    _, prompts = led("Berth Petrel for 3 nights.", *texts)
+    assert "user's 3" not in prompts[3].begun
 
 
 def test_an_answer_from_no_tool_gets_a_second_look_at_the_nearest():

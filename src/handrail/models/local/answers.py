@@ -50,7 +50,7 @@ def report(turn: Turn, phrases: Phrases, ordered: Sequence[str] = ()) -> str:
 def _fact(call: Done, turn: Turn) -> str:
     about = _sourced(prompts.label(call), turn) if call.arguments else ""
     name = call.name.replace("_", " ") + (about and f" ({about})")
-    line = f"- {name}: {prompts.flat(call.value)}"
+    line = f"- {name}: {call.remarks if call.is_empty else prompts.flat(call.value)}".rstrip(": ")
     return line if len(line) < _MAX_SHOWN else f"{line[:_MAX_SHOWN].rpartition(' ')[0]} …"
 
 

@@ -18,10 +18,6 @@ from handrail.formats.wire import Dialect
 from handrail.text import exact_json
 
 MAX_CALLS = 16
-READING = r"""
-root ::= " " [A-Z] [a-z]{2,15} "\nMeaning: " [^\n]{1,400} "\nKind: " kind "\n"
-kind ::= "question" | "change" | "chat"
-"""
 DONE, CANNOT = '"Done"', '"Cannot"'
 BY_CODE = ("Done", "Cannot", "")
 _ACTION = re.compile(r"(?m)^(?:(?:Answer|Ask) in \w+: ?|(?=Call: |Done\Z|Cannot\Z))")
@@ -41,6 +37,12 @@ null ::= "null"
 """
 # With references inlined, no rule can be left-recursive, which llama.cpp refuses.
 _INLINED = Dialect("local", inlines_references=True)
+
+
+def for_reading(may_be_chat: bool) -> str:
+    """Return a grammar for a message's language, meaning and kind."""
+    root = r'root ::= " " [A-Z] [a-z]{2,15} "\nMeaning: " [^\n]{1,400} "\nKind: " kind "\n"'
+    return root + '\nkind ::= "question" | "change"' + ' | "chat"' * may_be_chat
 
 
 def for_effects(names: Sequence[str]) -> str:

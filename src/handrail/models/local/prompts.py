@@ -1,6 +1,7 @@
 """The chat that the model reads: worked examples, the real tools, and then the conversation."""
 
 import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from handrail.text.references import resolved
 
 Chat = list[Json]
 _MAX_DEPTH = 20
+_MANY = 5
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,20 @@ def label(call: Done) -> str:
 
 def outcome(call: Done) -> str:
     failure = f"{local_notices.FAILED}: {notices.reason_in(call.text)}"
-    return failure if call.is_error else flat(call.value)
+    return failure if call.is_error else flat(call.value) + _tally(call.value)
+
+
+def _tally(value: Any) -> str:
+    """Count a list's records, and each value that they share, since the model miscounts."""
+    parts = list(value.values()) if isinstance(value, dict) else [value]
+    rows, *beside = sorted(parts, key=lambda x: not isinstance(x, list)) or [None]
+    if not isinstance(rows, list) or len(rows) < _MANY or any(isinstance(x, int) for x in beside):
+        return ""  # a number beside the list may say that it is only a part
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, each in (x for row in rows if isinstance(row, dict) for x in row.items()):
+        counts[key].update([flat(each)] if isinstance(each, str | bool) else [])
+    shared = {key: x for key, x in counts.items() if 1 < len(x) <= min(len(rows) / 2, _MANY)}
+    return local_notices.tally(len(rows), shared)
 
 
 def flat(value: Any, depth: int = 0) -> str:

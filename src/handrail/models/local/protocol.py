@@ -7,6 +7,7 @@ from a thought that names the fault.
 
 import itertools
 import json
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
@@ -26,7 +27,7 @@ from handrail.text import exact_json, local_notices, notices
 
 _MAX_STEPS = 6
 _TRIES = 3
-_MAX_MISSES = 2
+_MAX_MISSES = 3
 _ECHO = 85
 _SIGNS = {"$": "$", "€": "EUR", "£": "GBP"}
 
@@ -83,8 +84,8 @@ class Responder:
         """Have the model write a thought and an action, until one passes the checks."""
         turn, phrases = self._turn, self._phrases
         tools, endings, invented = self._offered(), self._endings(), list[Vetted]()
-        thought = self._first_thought()
-        may_end = not (thought == local_notices.FOUND_NOTHING and turn.done[0].is_error)
+        thought = self._first_thought(tools)
+        may_end = not (len(turn.done) == len(turn.misses) == 1 and turn.done[0].is_error)
         for attempt in range(_TRIES):
             allowed, thinks = endings if may_end or not tools else [], not thought.endswith("\n")
             rules = grammar.for_step(tools, allowed, self._barred(), thinks)
@@ -98,8 +99,12 @@ class Responder:
                 if sound := self._sound(new):
                     return Reply(calls=sound, opaque=_kept(reasoning))
                 faulty = [x for x in new if x.invented]
+                if faulty and turn.has_just_missed:
+                    break  # it has no other tool that fits, and nothing to ask the user
                 invented = invented or faulty
                 thought = _objection(faulty)
+                if any(local_notices.lacks(x.invented[0]) in turn.reasoning for x in faulty):
+                    break  # a lookup did not give it, and the model would take any value that fits
                 left = [x for x in tools if all(x.name != y.name for y in calls)]
                 tools = left if left or endings else tools
                 may_end = bool(faulty or attempt or turn.misses != turn.current.steps)
@@ -116,25 +121,24 @@ class Responder:
                 return self._said(reasoning, answers.report(turn, phrases) or text)
         return self._said("", self._by_code(invented))
 
-    def _first_thought(self) -> str:
+    def _first_thought(self, tools: list[ToolSpec]) -> str:
         """Begin the model's thought with what code can see, so that it reads before it judges."""
         turn = self._turn
         if not turn.done or (answers.failures(turn) and not turn.misses):
             return ""
-        if len(turn.misses) == 1 and turn.misses[0] is turn.current.steps[-1]:
-            return local_notices.FOUND_NOTHING
-        unused = self._vetter.unused_figures()
+        if turn.has_just_missed:
+            tried = {x.name for x in turn.done}
+            others = [x.name for x in tools if x.name not in tried and not turn.acts(x.name)]
+            return local_notices.found_nothing(others)
+        unused = self._vetter.unused_figures() if self._reading.kind == "question" else []
         return local_notices.unused(unused) if unused else local_notices.FINDING
 
     def _doubt(self, reasoning: str, answer: str) -> str:
         """Return a second thought for an answer that echoes the user, or comes from no tool."""
         turn = self._turn
         if self._reading.kind == "chat":
-            is_echo = (
-                max(fuzz.ratio(answer, x) for x in (turn.current.said, self._reading.meaning))
-                > _ECHO
-            )
-            return local_notices.ECHOED * is_echo
+            alike = (fuzz.ratio(answer, x) for x in (turn.current.said, self._reading.meaning))
+            return local_notices.ECHOED * (max(alike) > _ECHO)
         is_bare = not (turn.done or turn.evidence.trace(answer) or "\nAsk in " in reasoning)
         near = turn.nearest(self._reading.meaning) if is_bare else None
         return local_notices.nearest(near.name, prompts.summary(near)) if near else ""
@@ -145,9 +149,11 @@ class Responder:
         if forced := [spec for spec in turn.tools if spec.name == choice]:
             return forced
         is_spent = len(turn.current.steps) >= _MAX_STEPS or len(turn.misses) >= _MAX_MISSES
+        missed = Counter(name for step in turn.misses for name in {x.name for x in step.done})
         offered = [
             spec
             for spec in turn.tools
+            if missed[spec.name] < _MAX_MISSES - 1
             if not (is_spent or choice == "none") or spec.name == notices.FINAL_ANSWER
             if spec.name in self._reading.ordered or not turn.acts(spec.name)
         ]

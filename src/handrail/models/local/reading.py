@@ -29,7 +29,9 @@ async def read(turn: Turn, write: Callable[[str, str], Awaitable[str]]) -> Readi
     """`write` takes the start of a reply and a grammar for the rest, and returns the whole."""
     written, earlier = "", (_LINES.match(step.reasoning) for step in turn.current.steps)
     if not (found := next(filter(None, earlier), None)):
-        written = await write("Language:", grammar.READING)
+        # The model takes a bare figure for small talk, but it corrects or answers the last turn.
+        is_follow_up = turn.earlier and any(map(str.isdigit, turn.current.said))
+        written = await write("Language:", grammar.for_reading(may_be_chat=not is_follow_up))
         effects = {x.name: prompts.summary(x) for x in turn.tools if x.name in turn.request.effects}
         if effects and written.endswith("change\n"):
             thought = written + defused(local_notices.can_only(effects))

@@ -39,9 +39,18 @@ class Done:
     @property
     def is_empty(self) -> bool:
         """Whether the result is that of a search that found nothing."""
-        fields = self.value if isinstance(self.value, dict) else {"": self.value}
-        found = (part for key, part in fields.items() if key not in _REMARKS)
-        return [] in fields.values() and all(not x or x in self.arguments.values() for x in found)
+        found = (part for key, part in self._fields.items() if key not in _REMARKS)
+        is_bare = all(not x or x in self.arguments.values() for x in found)
+        return is_bare and [] in self._fields.values()
+
+    @property
+    def remarks(self) -> str:
+        said = (part for key, part in self._fields.items() if key in _REMARKS)
+        return " ".join(part for part in said if isinstance(part, str))
+
+    @property
+    def _fields(self) -> dict[str, Any]:
+        return self.value if isinstance(self.value, dict) else {"": self.value}
 
 
 @dataclass(frozen=True)
@@ -92,8 +101,14 @@ class Turn:
         *self.earlier, current = exchanges_in(self.request.messages)
         self.current = Exchange(current.said, [step for step in current.steps if step.done])
         self.done = [call for step in self.current.steps for call in step.done]
-        self.misses = [x for x in self.current.steps if all(map(self._is_a_miss, x.done))]
+        self.misses = [
+            step
+            for step in self.current.steps
+            if all(x.is_error or x.is_empty for x in step.done)
+            and any(map(self._is_a_miss, step.done))
+        ]
         """The steps whose lookups all found nothing."""
+        self.has_just_missed = any(x in self.misses for x in self.current.steps[-1:])
         is_sent_back = bool(current.steps and getattr(request.messages[-1], "unsourced", ()))
         self.sent_back = current.steps[-1].reply.text if is_sent_back else ""
         """The answer, if grounding has just refused it."""
@@ -102,6 +117,10 @@ class Turn:
     @functools.cached_property
     def evidence(self) -> Evidence:
         return gathering.from_messages(self.request)
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(step.reasoning for step in self.current.steps)
 
     def acts(self, tool: str) -> bool:
         """Whether the tool is known to change something. One that declares nothing may not."""
