@@ -35,7 +35,7 @@ def shop(services):
 )
 def test_an_answer_from_the_tools(shop, question, tools, figure):
     run = shop.run(question)
-    assert [call.name for call in run.calls] == tools
+    assert [call.name for call in run.calls if call.status == "succeeded"] == tools
     traced = ["".join(filter(str.isdigit, each.text)) for each in run.sources if each.tool]
     assert any(digits.startswith(figure) for digits in traced), run.text
     assert not (run.unsourced or run.withheld) and is_french(run.text) == is_french(question)

@@ -178,7 +178,7 @@ Answer in English: Young Readers borrow for free.""",
 Language: English
 Meaning: What do the rules say about Students?
 Kind: question
-Think: I need the rule for Students.
+Think: I need the tool that searches the rules.
 Call: read_rules {"topic": "Students"}""",
     "Result: Students pay no fines.",
     """\
@@ -257,6 +257,18 @@ Call: calculator {"expression": "35.5 - 35.5 * 20 / 100"}""",
 Think: The result says 28.4.
 Answer in English: With 20% off, the total is 28.40.""",
     #
+    "a third of our 16,500 grant?",
+    """\
+Language: English
+Meaning: What is a third of 16500?
+Kind: question
+Think: That takes the calculator.
+Call: calculator {"expression": "16500 / 3"}""",
+    "Result: 5500",
+    """\
+Think: The result says 5500.
+Answer in English: A third of the grant is 5,500.""",
+    #
     "Find the volume of a cone of radius 2.",
     """\
 Language: English
@@ -308,6 +320,7 @@ def found_nothing(others: Sequence[str]) -> str:
     return f"{_NOTHING} {', '.join(others)}. The best is" if others else FINDING
 
 
+MISTAKEN = "My call was wrong, so I correct it as the error says.\n"
 FINDING = "The result says"
 ECHOED = "I must not repeat the user's words. I reply in my own, and offer my help.\n"
 REPEATED = f"No need to repeat a call. {FINDING}"

@@ -157,6 +157,12 @@ def test_a_made_up_call_after_a_miss_ends_the_search():
     assert run.text == "Sorry, I could not do that.\nThere is no boat Tern."
 
 
+def test_a_call_that_its_error_finds_fault_with_is_corrected():
+    sums = (call("calculator", expression=x) for x in ("2 * 1,250", "2 * 1250"))
+    run, prompts = led("What is 2 times 1,250?", reading(), *sums, answer("2500."))
+    assert "Answer in" not in prompts[2].grammar and run.text == "2500."
+
+
 def test_an_empty_search_is_reported_with_its_note():
     run, _ = led("Any storms?", reading(), call("search_log", query="storms"), answer())
     assert run.text == "I looked, and found nothing.\n- search log (storms): No entry."

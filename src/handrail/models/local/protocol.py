@@ -85,7 +85,8 @@ class Responder:
         turn, phrases = self._turn, self._phrases
         tools, endings, invented = self._offered(), self._endings(), list[Vetted]()
         thought = self._first_thought(tools)
-        may_end = not (len(turn.done) == len(turn.misses) == 1 and turn.done[0].is_error)
+        is_first_miss = len(turn.done) == len(turn.misses) == 1 and turn.done[0].is_error
+        may_end = not (is_first_miss or thought == local_notices.MISTAKEN)
         for attempt in range(_TRIES):
             allowed, thinks = endings if may_end or not tools else [], not thought.endswith("\n")
             rules = grammar.for_step(tools, allowed, self._barred(), thinks)
@@ -124,6 +125,8 @@ class Responder:
     def _first_thought(self, tools: list[ToolSpec]) -> str:
         """Begin the model's thought with what code can see, so that it reads before it judges."""
         turn = self._turn
+        if turn.has_just_erred:
+            return local_notices.MISTAKEN
         if not turn.done or (answers.failures(turn) and not turn.misses):
             return ""
         if turn.has_just_missed:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +17,7 @@ from handrail.tools.search import ToolIndex
 
 PROVIDER = "local"
 _MAX_LISTED = 24
+_PART = re.compile(r"\w[\w.,]{2,}\w")
 _REMARKS = {"note", "message", "hint", "detail", "page", "limit", "ok", "success"}
 """Fields of a result that say nothing of what was found."""
 
@@ -121,6 +123,15 @@ class Turn:
     @property
     def reasoning(self) -> str:
         return "".join(step.reasoning for step in self.current.steps)
+
+    @property
+    def has_just_erred(self) -> bool:
+        """Whether the last call is the first to fail, with an error that quotes a part of it."""
+        failed = [x for x in self.done if x.is_error]
+        if not failed or failed != self.done[-1:] or self.has_just_missed:
+            return False
+        parts = (x for value in failed[0].arguments.values() for x in _PART.findall(str(value)))
+        return not self.acts(failed[0].name) and any(x in failed[0].text for x in parts)
 
     def acts(self, tool: str) -> bool:
         """Whether the tool is known to change something. One that declares nothing may not."""
