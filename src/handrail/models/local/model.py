@@ -37,7 +37,7 @@ class LocalModel(Model):
         self,
         source: str | os.PathLike[str] | None = None,
         *,
-        context: int = 8192,
+        context: int = 12_288,
         max_tokens: int = 1024,
         threads: int | None = None,
         language: str | None = None,
@@ -45,7 +45,7 @@ class LocalModel(Model):
         self.name = f"local:{os.fspath(source)}" if source else "local"
         self._source = os.fspath(source or DEFAULT_REPOSITORY)
         self._context, self._max_tokens = context, max_tokens
-        self.result_bytes = context  # a byte per token fills about a third of it
+        self.result_bytes = context * 2 // 3  # a result then fills at most about a quarter of it
         count = str(threads or os.environ.get("HANDRAIL_THREADS") or 0)
         if not count.isdecimal():
             raise UsageError(f"HANDRAIL_THREADS must be a whole number, not {count!r}.")
