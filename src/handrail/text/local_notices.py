@@ -320,6 +320,10 @@ def found_nothing(others: Sequence[str]) -> str:
     return f"{_NOTHING} {', '.join(others)}. The best is" if others else FINDING
 
 
+def not_english(word: str) -> str:
+    return f'That found nothing, because "{word}" is not English. In English, I must search for'
+
+
 MISTAKEN = "My call was wrong, so I correct it as the error says.\n"
 FINDING = "The result says"
 ECHOED = "I must not repeat the user's words. I reply in my own, and offer my help.\n"
@@ -342,6 +346,10 @@ def lacks(parameter: str) -> str:
     return f'for "{parameter}". I must ask for it, unless a tool is made to give it.'
 
 
+def may_give(lookups: Sequence[str]) -> str:
+    return f" I can try these tools: {', '.join(lookups)}. The best is"
+
+
 def unsourced(figure: str) -> str:
     return f"I must not guess {figure}, or work it out myself. I need a tool or the calculator."
 
@@ -361,6 +369,7 @@ class Phrases:
     nothing: str
     cannot: str
     missing: str
+    unsent: str
     unseen: str
 
 
@@ -373,6 +382,7 @@ PHRASES = {
         nothing="I looked, and found nothing.",
         cannot="I cannot do that with my tools, so nothing was changed or sent.",
         missing="I need more to do that. Can you give me this: {}?",
+        unsent="Nothing was changed or sent. If you want that, tell me what to write.",
         unseen="I can only read text, so I cannot see {}.",
     ),
     "fr": Phrases(
@@ -383,6 +393,7 @@ PHRASES = {
         nothing="J'ai cherché, et je n'ai rien trouvé.",
         cannot="Je ne peux pas le faire avec mes outils : rien n'a été modifié ni envoyé.",
         missing="Il me manque une précision. Pouvez-vous m'indiquer ceci : {} ?",
+        unsent="Rien n'a été modifié ni envoyé. Si vous le souhaitez, dites-moi quoi écrire.",
         unseen="Je ne lis que du texte : je ne peux donc pas voir {}.",
     ),
     "de": Phrases(
@@ -393,6 +404,7 @@ PHRASES = {
         nothing="Ich habe gesucht und nichts gefunden.",
         cannot="Das kann ich mit meinen Werkzeugen nicht tun. Nichts wurde geändert oder gesendet.",
         missing="Mir fehlt eine Angabe. Können Sie mir Folgendes nennen: {}?",
+        unsent="Nichts wurde geändert oder gesendet. Falls gewünscht: Was soll ich schreiben?",
         unseen="Ich lese nur Text und kann {} deshalb nicht sehen.",
     ),
     "es": Phrases(
@@ -403,6 +415,7 @@ PHRASES = {
         nothing="He buscado y no he encontrado nada.",
         cannot="No puedo hacerlo con mis herramientas, así que no se ha cambiado ni enviado nada.",
         missing="Me falta un dato. ¿Puede indicarme esto: {}?",
+        unsent="No se ha cambiado ni enviado nada. Si lo desea, dígame qué debo escribir.",
         unseen="Solo leo texto, así que no puedo ver {}.",
     ),
 }

@@ -89,10 +89,14 @@ def not_compared(count: int, names: Sequence[str]) -> str:
 
 
 def no_such_text(column: str, op: str, values: Sequence[str]) -> str:
-    missing = f"No row has such a {column}."
+    missing = f"No row has that {column}."
     if values:
         return f"{missing} The values are: {', '.join(values)}."
     return f"{missing} Try {'contains, with ' * (op == '=')}a shorter part of it."
+
+
+def held_by(value: str, column: str) -> str:
+    return f'"{value}" is in the column {column}, so filter by {column}.'
 
 
 def taken_as(given: str, value: str) -> str:

@@ -145,16 +145,40 @@ def test_after_a_miss_the_other_tools_are_named_and_two_misses_withdraw_a_tool()
     misses = [call("find_boat", name=x) for x in ("Arctic Tern", "Tern")]
     texts = *misses, call("search_log", query="Tern"), answer()
     run, prompts = led("How long is Arctic Tern?", reading(), *texts)
-    assert "another tool: search_log, calculator." in prompts[2].begun
+    assert "another tool: search_log." in prompts[2].begun
     assert "Answer in" not in prompts[2].grammar
     assert "find_boat" not in prompts[3].grammar and "Call" not in prompts[4].grammar
     assert "There is no boat Tern." in run.text
 
 
 def test_a_made_up_call_after_a_miss_ends_the_search():
-    texts = call("find_boat", name="Tern"), call("calculator", expression="99")
-    run, _ = led("How long is Tern?", reading(), *texts)
+    texts = call("find_boat", name="Tern"), call("search_log", query="Titanic")
+    run, prompts = led("How long is Tern?", reading(), *texts)
+    assert "calculator" not in prompts[2].grammar
     assert run.text == "Sorry, I could not do that.\nThere is no boat Tern."
+
+
+@pytest.mark.parametrize(
+    ("said", "body", "is_sent"),
+    [
+        ("Send me the registration of Petrel, ann@example.com", "Your boat is ready.", False),
+        ("Write to ann@example.com about Petrel", "Petrel is now ready.", False),
+        ("Remind ann@example.com about Petrel", "This is a reminder about Petrel.", True),
+        ("Tell ann@example.com that Petrel sails", "Your boat is sailing today.", True),
+    ],
+)
+def test_a_message_that_says_nothing_of_the_users_is_not_proposed(said, body, is_sent):
+    texts = PETREL, call("send_mail", to="ann@example.com", body=body), *["Done"] * is_sent
+    run, _ = led(said, *ordering("send_mail"), *texts)
+    assert [x.name for x in run.calls] == ["find_boat", *["send_mail"] * is_sent]
+    assert is_sent or ("RG-2207" in run.text and "Nothing was changed or sent" in run.text)
+
+
+def test_a_search_in_the_users_language_is_tried_again_in_english():
+    searches = (call("search_log", query=x) for x in ("tempêtes", "storms"))
+    first = reading(meaning="Any storms?", language="French")
+    _, prompts = led("Des tempêtes ?", first, *searches, answer(language="French"))
+    assert '"tempêtes" is not English' in prompts[2].begun
 
 
 def test_a_call_that_its_error_finds_fault_with_is_corrected():

@@ -135,10 +135,19 @@ def test_confinement_fails_closed(attributes, matched, scripted):
         assert json.loads(made.result)["matched"] == matched
 
 
+def test_a_value_sought_in_the_wrong_column_is_pointed_to_among_the_askers_own_rows():
+    tool = table_tool(filled(ORDERS), "orders", columns=COLUMNS, own_rows={"account": "tenant"})
+    ann, hint = Principal("ann", tenant="7"), '"paid" is in the column status'
+    assert hint in tool(where("client", "=", "paid"), ann)["note"]
+    with pytest.raises(ToolError, match=hint):
+        tool(where("total", "=", "paid"), ann)
+    assert "column" not in tool(where("client", "=", "disputed"), ann)["note"]
+
+
 def test_text_that_matches_nothing_is_answered_with_the_askers_own_values():
     tool = table_tool(filled(ORDERS), "orders", columns=COLUMNS, own_rows={"account": "tenant"})
     result = tool(where("status", "=", "unpaid"), Principal("ann", tenant="7"))
-    assert result["note"] == "No row has such a status. The values are: open, paid."
+    assert result["note"] == "No row has that status. The values are: open, paid."
     hidden = tool(where("status", "=", "disputes"), Principal("ann", tenant="7"))
     assert hidden == result
 

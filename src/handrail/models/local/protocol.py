@@ -103,7 +103,9 @@ class Responder:
                 if faulty and turn.has_just_missed:
                     break  # it has no other tool that fits, and nothing to ask the user
                 invented = invented or faulty
-                thought = _objection(faulty)
+                if any(x.lacks_words for x in faulty):
+                    break  # only the user can say what to write, and may not want it sent at all
+                thought = _objection(faulty, [] if turn.done else self._other_lookups(tools))
                 if any(local_notices.lacks(x.invented[0]) in turn.reasoning for x in faulty):
                     break  # a lookup did not give it, and the model would take any value that fits
                 left = [x for x in tools if all(x.name != y.name for y in calls)]
@@ -130,11 +132,16 @@ class Responder:
         if not turn.done or (answers.failures(turn) and not turn.misses):
             return ""
         if turn.has_just_missed:
-            tried = {x.name for x in turn.done}
-            others = [x.name for x in tools if x.name not in tried and not turn.acts(x.name)]
-            return local_notices.found_nothing(others)
+            is_foreign = self._reading.language != "English" and len(turn.misses) == 1
+            if is_foreign and (word := self._vetter.untranslated(turn.done[-1])):
+                return local_notices.not_english(word)
+            return local_notices.found_nothing(self._other_lookups(tools))
         unused = self._vetter.unused_figures() if self._reading.kind == "question" else []
         return local_notices.unused(unused) if unused else local_notices.FINDING
+
+    def _other_lookups(self, tools: list[ToolSpec]) -> list[str]:
+        tried = {x.name for x in self._turn.done}
+        return [x.name for x in tools if x.name not in tried and not self._turn.acts(x.name)]
 
     def _doubt(self, reasoning: str, answer: str) -> str:
         """Return a second thought for an answer that echoes the user, or comes from no tool."""
@@ -153,12 +160,15 @@ class Responder:
             return forced
         is_spent = len(turn.current.steps) >= _MAX_STEPS or len(turn.misses) >= _MAX_MISSES
         missed = Counter(name for step in turn.misses for name in {x.name for x in step.done})
+        tried = {x.name for x in turn.done}
         offered = [
             spec
             for spec in turn.tools
             if missed[spec.name] < _MAX_MISSES - 1
             if not (is_spent or choice == "none") or spec.name == notices.FINAL_ANSWER
             if spec.name in self._reading.ordered or not turn.acts(spec.name)
+            # With nothing found, the model would work out a figure from whatever is at hand.
+            if not (turn.is_fruitless and _calculates(spec.name) and spec.name not in tried)
         ]
         return offered or turn.tools * turn.request.is_forced
 
@@ -169,8 +179,7 @@ class Responder:
             return []
         if any(turn.acts(x.name) for x in turn.done):
             return [grammar.DONE, grammar.CANNOT]
-        is_fruitless = turn.done and all(x.is_error or x.is_empty for x in turn.done)
-        if is_fruitless or answers.failures(turn):
+        if turn.is_fruitless or answers.failures(turn):
             return [grammar.CANNOT, grammar.answer(self._language, by_code=True)]
         if self._reading.kind == "change" and all(
             x.name not in turn.request.effects for x in turn.done
@@ -207,6 +216,8 @@ class Responder:
         missing = [phrases.missing.format(", ".join(dict.fromkeys(names)))] * bool(names)
         if answers.failures(turn) or any(turn.acts(x.name) for x in turn.done):
             return "\n".join([answers.report(turn, phrases, self._reading.ordered), *missing])
+        if any(x.lacks_words for x in invented):  # what was found may be all that was wanted
+            return "\n".join([answers.report(turn, phrases), phrases.unsent]).lstrip()
         found = "" if self._reading.kind == "change" else answers.report(turn, phrases)
         return found or "".join(missing) or phrases.cannot
 
@@ -216,11 +227,19 @@ class Responder:
         return Reply(text, opaque=_kept(f"{thought}\nAnswer in {self._language}: ".lstrip()))
 
 
-def _objection(invented: list[Vetted]) -> str:
+def _objection(invented: list[Vetted], lookups: list[str]) -> str:
     for call in invented:
-        value = exact_json.dumps(call.arguments[call.invented[0]])[:80]
-        return local_notices.invented(call.invented[0], value) + "\n"
+        value = call.arguments[name := call.invented[0]]
+        thought = local_notices.invented(name, exact_json.dumps(value)[:80])
+        # An address or a reference is often on record, while a number is the user's to choose.
+        others = [x for x in lookups if x != call.name and not _calculates(x)]
+        is_on_record = others and isinstance(value, str)
+        return thought + (local_notices.may_give(others) if is_on_record else "\n")
     return local_notices.REPEATED
+
+
+def _calculates(tool: str) -> bool:
+    return "calculat" in tool.lower()
 
 
 def _kept(reasoning: str) -> Opaque:

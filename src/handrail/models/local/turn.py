@@ -13,6 +13,7 @@ from handrail.core.values import ToolSpec
 from handrail.grounding import gathering
 from handrail.grounding.evidence import Evidence
 from handrail.text import exact_json, notices
+from handrail.text.references import resolved
 from handrail.tools.search import ToolIndex
 
 PROVIDER = "local"
@@ -103,6 +104,7 @@ class Turn:
         *self.earlier, current = exchanges_in(self.request.messages)
         self.current = Exchange(current.said, [step for step in current.steps if step.done])
         self.done = [call for step in self.current.steps for call in step.done]
+        self.is_fruitless = bool(self.done) and all(x.is_error or x.is_empty for x in self.done)
         self.misses = [
             step
             for step in self.current.steps
@@ -146,7 +148,13 @@ class Turn:
         """An error that quotes the call is taken to say "not found", and any other as a fault."""
         if self.acts(call.name) or notices.was_invalid(call.text):
             return False
-        quoted = (str(value).lower() in call.text.lower() for value in call.arguments.values())
+        schema = next((x.input_schema for x in self.request.tools if x.name == call.name), {})
+        sought = (
+            value
+            for name, value in call.arguments.items()
+            if "enum" not in resolved(schema.get("properties", {}).get(name, {}), schema)
+        )
+        quoted = (str(value).lower() in call.text.lower() for value in sought)
         return any(quoted) if call.is_error else call.is_empty
 
     def _shortlist(self) -> list[ToolSpec]:

@@ -11,10 +11,10 @@ from handrail.core.messages import Reply, ToolCall
 from handrail.core.values import Schema, ToolSpec
 from handrail.grounding.facts import Facts
 from handrail.grounding.mentions import mentions
-from handrail.models.local.turn import Turn
+from handrail.models.local.turn import Done, Turn
 from handrail.text import currencies, exact_json
 from handrail.text.references import resolved
-from handrail.text.words import name_words, words
+from handrail.text.words import FILLERS, name_words, stem, words
 
 _PROSE = 3
 """A text of this many words is taken as the model's to compose, like the body of a message."""
@@ -33,6 +33,8 @@ class Vetted:
     """The arguments, without the optional values that the model made up."""
     invented: list[str]
     """The required parameters whose values the model made up."""
+    lacks_words: bool = False
+    """Whether it is an effect whose text, such as a message, says nothing that the user said."""
 
     @property
     def call(self) -> ToolCall:
@@ -44,7 +46,7 @@ class Vetter:
         """`meaning` is the model's own English for the message, which tools may need."""
         told = (x.text for x in turn.request.messages if not isinstance(x, Reply))
         text = " ".join([turn.request.instructions, meaning, *told])
-        self._text = text
+        self._text, self._meaning = text, meaning
         self._turn, self._words = turn, {*words(text), *words(" ".join(currencies.named_in(text)))}
 
     def vetted(self, spec: ToolSpec, given: dict[str, Any]) -> Vetted:
@@ -58,6 +60,14 @@ class Vetter:
             elif is_required:
                 kept[name] = value
                 invented.append(name)
+        prose = [name for name in kept if _is_prose(kept[name])]
+        if (
+            self._turn.acts(spec.name)
+            and prose
+            and not invented
+            and not self._is_ordered(spec, kept)
+        ):
+            return Vetted(spec.name, kept, prose, lacks_words=True)
         return Vetted(spec.name, kept, invented)
 
     def is_repeat(self, call: Vetted) -> bool:
@@ -69,6 +79,12 @@ class Vetter:
 
         made = (x.arguments for x in self._turn.done if x.name == call.name)
         return essence(call.arguments) in map(essence, made)
+
+    def untranslated(self, call: Done) -> str:
+        """Return the text that was sought, if the model's English for the message lacks it."""
+        sought = (x for x in call.arguments.values() if isinstance(x, str) and x.islower())
+        said, english = set(words(self._turn.current.said)), set(words(self._meaning))
+        return next((x for x in sought if set(words(x)) & said - english), "")
 
     def unused_figures(self) -> list[str]:
         """Return the numbers of the question that have gone into no call."""
@@ -99,6 +115,20 @@ class Vetter:
             is_offered or any(map(str.isdigit, own)) or value.isupper() or self._is_said(own)
         )
 
+    def _is_ordered(self, spec: ToolSpec, given: dict[str, Any]) -> bool:
+        """Whether an effect's text shares a word with the order, other than whom it is for."""
+        turn, texts = self._turn, [x for x in given.values() if _is_prose(x)]
+        if any(map(self._is_quoted, texts)):
+            return True  # it is a long name or a quotation, rather than the model's own prose
+        last = (y for x in turn.earlier[-1:] for y in (x.said, *(z.reply.text for z in x.steps)))
+        chat = " ".join([*last, turn.current.said, self._meaning])
+        values = (x for each in (given, *(y.arguments for y in turn.done)) for x in each.values())
+        topic = _stems(chat) - _stems(" ".join(str(x) for x in values if self._is_quoted(x)))
+        return not topic.isdisjoint(_stems(" ".join(texts)))
+
+    def _is_quoted(self, value: Any) -> bool:
+        return str(value).lower() in self._text.lower()
+
     def _is_said(self, own: list[str]) -> bool:
         return any(
             process.extractOne(x, self._words, scorer=fuzz.ratio, score_cutoff=_ALIKE) for x in own
@@ -107,3 +137,7 @@ class Vetter:
 
 def _is_prose(value: Any) -> bool:
     return isinstance(value, str) and len(value.split()) >= _PROSE
+
+
+def _stems(text: str) -> set[str]:
+    return {stem(word)[:5] for word in words(text) if word not in FILLERS}

@@ -31,7 +31,11 @@ def answer(table: Table, layout: Layout, own: Mapping[str, str], arguments: Json
         if key in arguments and arguments[key] not in offered:
             raise ToolError(notices.not_offered(key, list(offered)))
     conditions = arguments.get("where", ())
-    selection = Selection(table, own, filters(table, layout, conditions))
+    misplaced = Selection(table, own, ()).misplaced(layout.columns, conditions)  # run on demand
+    try:
+        selection = Selection(table, own, filters(table, layout, conditions))
+    except ToolError as error:
+        raise ToolError(" ".join([str(error), *misplaced])) from None
     result, notes = _Question(selection, layout, arguments).answer()
     if not result["matched"] and (forms := selection.other_forms()):
         keys = ((x, (x["column"], str(x.get("value")).strip())) for x in conditions)
@@ -40,6 +44,7 @@ def answer(table: Table, layout: Layout, own: Mapping[str, str], arguments: Json
         result, notes = _Question(selection, layout, arguments).answer()
         notes += (notices.taken_as(given, value) for (_, given), value in forms.items())
     notes += selection.remarks(result["matched"])
+    notes += () if result["matched"] else misplaced
     return result | ({"note": " ".join(dict.fromkeys(notes))} if notes else {})
 
 

@@ -17,6 +17,8 @@ from handrail.toolbox.query.layout import Field
 
 _FEW_VALUES = 12
 _NEAR = 1000
+_SMALL = 20_000
+"""The most rows for which a hint is worth a search of every column."""
 _MAX_CURRENCIES = 200
 
 
@@ -101,6 +103,27 @@ class Selection:
                 if len(values) <= _NEAR and len(set(map(folded, forms))) == 1:
                     found[test.name, test.value] = forms[0]
         return found
+
+    def misplaced(
+        self, columns: Mapping[str, Field], conditions: Sequence[Mapping[str, Any]]
+    ) -> Iterator[str]:
+        """Yield a note on each text that was sought in one column, but is found in another."""
+        sought = [x for x in conditions if isinstance(x.get("value"), str)]
+        some = self._visible(sa.true()).limit(_SMALL + 1).subquery()
+        if not sought or self.run(sa.select(sa.func.count()).select_from(some)).one()[0] > _SMALL:
+            return
+        for condition in sought:
+            if not folded(value := condition["value"].strip()) or "\0" in value:
+                continue
+            tests = {
+                name: self.table.matches(field.columns[0], folded(value), is_whole=True)
+                for name, field in columns.items()
+                if field.type == "text"
+            }
+            queries = {x: self._visible(sa.true()).where(y).limit(1) for x, y in tests.items()}
+            holders = [name for name, query in queries.items() if self.run(query).all()]
+            if holders and condition["column"] not in holders:
+                yield notices.held_by(value, holders[0])
 
     def _visible(self, *selected: Sql) -> sa.Select[Any]:
         """Begin a query. All that is told comes through here, so never from another's rows."""
