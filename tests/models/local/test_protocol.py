@@ -151,6 +151,17 @@ def test_after_a_miss_the_other_tools_are_named_and_two_misses_withdraw_a_tool()
     assert "There is no boat Tern." in run.text
 
 
+def test_what_another_tool_found_does_not_hide_a_miss_in_an_answer_by_code():
+    @tool(effect="read")
+    def list_piers() -> list[str]:
+        """List the piers."""
+        return ["North", "South"]
+
+    texts = call("find_boat", name="Tern"), *[call("list_piers"), answer("It is 99 long.")] * 2
+    run, _ = led("How long is Tern?", reading(), *texts, tools=[*TOOLS, list_piers])
+    assert "There is no boat Tern." in run.text and "North" in run.text
+
+
 def test_a_made_up_call_after_a_miss_ends_the_search():
     texts = call("find_boat", name="Tern"), call("search_log", query="Titanic")
     run, prompts = led("How long is Tern?", reading(), *texts)

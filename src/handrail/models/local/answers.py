@@ -34,8 +34,11 @@ def report(turn: Turn, phrases: Phrases, ordered: Sequence[str] = ()) -> str:
     acted = [x for x in succeeded if turn.acts(x.name)]
     last = turn.current.steps[-1].done if acted else turn.done
     found = [x for x in succeeded if x in last and x not in acted and not x.is_empty]
+    # What another tool found may be beside the point, so it does not hide a "not found".
+    missed = (x for step in turn.misses for x in step.done if x.is_error and not acted)
+    unfound = [x for x in missed if all(x.name != y.name for y in found)]
     # An error's own figures have no source, so its sentences that hold one are left out.
-    reasons = [_sourced(notices.reason_in(x.text), turn) for x in failures(turn)]
+    reasons = [_sourced(notices.reason_in(x.text), turn) for x in (*unfound, *failures(turn))]
     skipped = (x for x in ordered if turn.acts(x) and all(x != y.name for y in turn.done))
     reasons += (f"- {name.replace('_', ' ')}" for name in skipped if acted)
     sections = [
