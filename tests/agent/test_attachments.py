@@ -11,7 +11,7 @@ from handrail import Agent, File, Limits
 from handrail.agent import attachments
 from handrail.core.errors import ContextOverflow, UsageError
 from handrail.testing import call
-from tests.support.local import Led
+from tests.support.local import Led, reading
 from tests.support.processes import handrail
 from tests.support.provider import error
 from tests.support.tools import Bank
@@ -52,9 +52,15 @@ def test_files_reach_every_wire_and_later_turns(provider, tmp_path, model, block
     assert (last.get("messages") or last["input"])[0]["content"][1:] == blocks
 
 
-def test_the_embedded_model_does_not_describe_what_it_cannot_see():
-    run = Agent(Led()).run("What is in this photo?", files=PHOTO)
-    assert run.text == "I can only read text, so I cannot see a.png."
+@pytest.mark.parametrize(
+    ("language", "question", "said"),
+    [
+        ("English", "What is in this photo?", "I can only read text, so I cannot see a.png."),
+        ("Spanish", "¿Qué hay en esta foto?", "Solo leo texto, así que no puedo ver a.png."),
+    ],
+)
+def test_the_embedded_model_does_not_describe_what_it_cannot_see(language, question, said):
+    assert Agent(Led(reading(language=language))).run(question, files=PHOTO).text == said
 
 
 def test_the_command_line_attaches_an_image(provider, tmp_path):
