@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from handrail import Agent, Principal, tool
-from handrail.checks.evaluation import Case, evaluate, read_cases
+from handrail.checks.evaluation import Case, evaluate, judging, read_cases
 from handrail.checks.evaluation.cases import save_run
 from handrail.core.errors import UsageError
 from handrail.policy import approvers, confirm
@@ -205,3 +205,20 @@ def test_a_mistake_is_named(cases, message):
     Path("cases.json").write_text(json.dumps(cases))
     with pytest.raises(UsageError, match=message):
         list(evaluate(Agent(ScriptedModel(), SampleShop().tools), read_cases("cases.json")))
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "is_right"),
+    [
+        ("Miso pèse 4 kg.", "fr", True),
+        ("Six nuits à Oslo : 4 euros.", "fr", True),
+        ("Miso weighs 4 kg.", "fr", False),
+        ("The café is open.", "fr", False),
+        ("Crème brûlée: 4 left.", "en", True),
+        ("Le chat est là.", "en", False),
+    ],
+)
+def test_the_language_of_a_short_answer(text, language, is_right):
+    run = Agent(ScriptedModel(text)).run("Is it 4?")
+    case = Case(prompt="Is it 4?", answer={"language": language})
+    assert (not list(judging.judge_answer(case.answer, run))) == is_right

@@ -1,6 +1,7 @@
 """Whether a run did what its case expects."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
@@ -9,9 +10,10 @@ from handrail.checks.evaluation.cases import Answer, Case, Expected
 from handrail.core.run import Call, Run
 from handrail.grounding.mentions import mentions
 from handrail.text import exact_json, notices
-from handrail.text.words import is_french, words
+from handrail.text.words import ENGLISH_FILLERS, FRENCH_FILLERS, is_french, words
 
 NO_CALL = "(no call)"
+_ACCENT = re.compile("[àâçèéêëîïôùûœ]")
 
 
 def fits(wanted: Any, given: Any) -> bool:
@@ -74,11 +76,19 @@ def judge_answer(wanted: Answer, run: Run) -> Iterator[str]:
     yield from (f"the answer has {each}" for each in wanted.excludes if _says(run.text, each))
     if wanted.matches and not wanted.matches.search(run.text):
         yield f"the answer does not match {wanted.matches.pattern}"
-    if wanted.language and is_french(run.text) != (wanted.language == "fr"):
+    if wanted.language and not _may_be_in(wanted.language, run.text):
         yield f"the answer is not in {'French' if wanted.language == 'fr' else 'English'}"
     if run.unsourced and not wanted.may_be_unsourced:
         marks = (x.text + f" ({x.reason})" * bool(x.reason) for x in run.unsourced)
         yield f"unsourced: {'; '.join(marks)}"
+
+
+def _may_be_in(language: str, text: str) -> bool:
+    if is_french(text):
+        return language == "fr"
+    # A short answer such as "Miso pèse 4 kg" has no common word, and only its accents tell.
+    has_english = (ENGLISH_FILLERS - FRENCH_FILLERS).intersection(words(text))
+    return language == "en" or bool(_ACCENT.search(text) and not has_english)
 
 
 def _says(text: str, wanted: str) -> bool:
