@@ -128,6 +128,20 @@ def test_a_follow_up_with_a_figure_is_not_small_talk(said, may_be_chat):
     assert ('"chat"' in model.prompts[2].grammar) == may_be_chat
 
 
+@pytest.mark.parametrize(
+    ("said", "meaning", "language"),
+    [
+        ("Und das andere Boot?", "And the other boat?", "German"),
+        ("And the other boat?", "And how long is the other boat?", "English"),
+    ],
+)
+def test_a_follow_up_changes_to_english_only_if_the_user_did(said, meaning, language):
+    first = reading("chat", "Good day!", "German"), answer("Willkommen.", "German")
+    agent = Agent(model := Led(*first, reading("chat", meaning), answer("Ok.", language)), TOOLS)
+    assert agent.run(said, continuing=agent.run("Guten Tag!")).text == "Ok."
+    assert model.prompts[-1].begun.startswith(f"Language: {language}\n")
+
+
 def test_a_figure_that_stays_wrong_gives_way_to_the_results():
     wrong = answer("It is 41 long.")
     run, _ = led("How long is Petrel?", reading(), PETREL, wrong, PETREL, wrong)
