@@ -28,9 +28,10 @@ HOSTED_REPLIES = {
     "gate.md": [LYON, "It is sunny.", LYON, "Sunny too."],
     "models.md": [error(529, "Overloaded"), "Hello."],
 }
+MARKS = {"gate.md": pytest.mark.peers}  # it imports LangChain
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("name", [pytest.param(x, marks=MARKS.get(x, ())) for x in EXAMPLES])
 def test_examples(name, provider):
     provider.script(*HOSTED_REPLIES.get(name, ()))
     printed = python(EXAMPLES[name]).stdout
