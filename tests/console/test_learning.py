@@ -6,8 +6,8 @@ import pytest
 
 from handrail import Agent, Gate
 from handrail.checks.transcript import check_transcript
-from handrail.console import inspection
 from handrail.console.learning import quiz, scenarios
+from handrail.console.routes import checks
 from handrail.core.errors import ModelError
 from handrail.testing import call
 from tests.support.tools import Bank, wait_until, weather
@@ -88,7 +88,7 @@ def test_any_kind_of_run_opens(console):
 
 def test_the_checks_agree_with_the_self_test():
     exhibits = [each.exhibit for each in quiz.questions() if each.exhibit]
-    found = [{each.name for each in inspection.check(text)["findings"]} for text in exhibits]
+    found = [{each.name for each in checks._checked(text)["findings"]} for text in exhibits]
     wanted = ["vague", "broad", "stray", "figure"]
     assert all(part in json.dumps([*names]) for part, names in zip(wanted, found, strict=True)), (
         found

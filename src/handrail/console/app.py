@@ -13,11 +13,12 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from handrail.agent import Agent
-from handrail.console import access, api, limits, notified, pages
+from handrail.console import access, limits, routing
 from handrail.console.desk import Office
 from handrail.console.driver import Driver
 from handrail.console.exact import Json
 from handrail.console.guard import Guard
+from handrail.console.routes import ask, checks, decisions, learning, notified, runs, session, tools
 from handrail.core import errors
 from handrail.core.values import Principal
 from handrail.journal.chain import Altered
@@ -96,8 +97,9 @@ def create_app(
     )
     app.state.office = office
     app.add_middleware(Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
-    app.include_router(api.router)
-    app.include_router(pages.router, include_in_schema=False)
+    for area in (session, ask, runs, decisions, tools, checks, learning):
+        app.include_router(area.api)
+        app.include_router(area.pages)
     app.include_router(notified.router, include_in_schema=False)
     app.mount("/static", _Static(packages=[("handrail.console", "static")]))
     for kind in (HTTPException, RequestValidationError, errors.HandrailError):
@@ -126,4 +128,4 @@ def _explain(request: Request, error: Exception) -> Response:
     said = shorten(clean(said), 1000)
     if request.scope["path"].removeprefix(access.base(request)).startswith("/api/"):
         return Json({"detail": said}, status, headers)
-    return pages.problem(request, status, said, headers)
+    return routing.problem(request, status, said, headers)

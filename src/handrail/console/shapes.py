@@ -1,45 +1,27 @@
-"""The HTTP API's request and response types, apart from runs and calls."""
+"""What all of the API's requests share, and the types of its decisions."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from handrail.checks.findings import Finding
-from handrail.checks.safety import Path
 from handrail.console import limits
 from handrail.core.grants import Grant
 from handrail.core.run import RunStatus
 from handrail.core.terms import Signer
 from handrail.core.transitions import CallStatus
-from handrail.core.values import Declaration
-from handrail.journal.index import Day, Search
 from handrail.views.batches import MAX_BATCH, Table
 from handrail.views.excerpt import Remark
-from handrail.views.plain import CallData, RunData
+from handrail.views.plain import CallData
 
 Short = Annotated[str, Field(max_length=200)]
 Note = Annotated[str, Field(max_length=limits.NOTE_CHARACTERS, description="The model reads it.")]
-Date = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
-
-
-class SignIn(Body):
-    token: Short
-
-
-class NewRun(Body):
-    prompt: Annotated[str, Field(pattern=r"\S", max_length=limits.PROMPT_CHARACTERS)]
-    continuing: Short | None = None
-    """The id of one of your runs to continue. If that run is unfinished, it is cancelled."""
-    untrusted: Annotated[list[str], Field(max_length=100)] = []
-    """Pasted or attached text, which does not count as the user's words."""
-    tool_choice: Short = "auto"
 
 
 class Rejection(Body):
@@ -95,71 +77,8 @@ class Completion(Body):
     """Why the work failed. Give it only if nothing was changed."""
 
 
-class Pasted(Body):
-    text: str
-    """Tool definitions or a transcript, in JSON or YAML."""
-
-
-class NewSimulation(Body):
-    scenario: Short
-
-
-class Filters(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
-    q: Short | None = None
-    """Words of the question, or a run's id."""
-    status: RunStatus | None = None
-    principal: Short | None = None
-    tool: Short | None = None
-    outcome: CallStatus | None = None
-    """Only runs that have a call with this outcome."""
-    since: Date | None = None
-    until: Date | None = None
-    """The last day to include, in UTC. `since` is included too."""
-    after: Short | None = None
-    """The `next` value of the previous page."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in given.items() if value != ""}  # as a form sends them
-
-    def search(self) -> Search:
-        return Search(
-            text=self.q,
-            status=self.status,
-            principal=self.principal,
-            tool=self.tool,
-            outcome=self.outcome,
-            since=datetime.combine(self.since, time(), UTC) if self.since else None,
-            until=datetime.combine(self.until + timedelta(1), time(), UTC) if self.until else None,
-            after=self.after,
-        )
-
-
-class ExportFilters(Filters):
-    format: Literal["jsonl", "csv"] = "jsonl"
-    run: Short | None = None
-    """Only this run."""
-
-
 class Problem(TypedDict):
     detail: str
-
-
-class Me(TypedDict):
-    id: str
-    roles: tuple[str, ...]
-    tenant: str | None
-    attributes: dict[str, Any]
-
-
-class RunList(TypedDict):
-    runs: list[RunData]
-    altered: list[str]
-    """The ids of the runs on this page whose chain does not verify."""
-    next: str | None
 
 
 class Waiting(TypedDict):
@@ -183,46 +102,6 @@ class InboxData(TypedDict):
     batches: list[Table]
     """The like calls among them, as tables. An alarm is never in one."""
     has_more: bool
-
-
-class ToolData(TypedDict):
-    name: str
-    description: str
-    input_schema: dict[str, Any]
-    declaration: Declaration
-    findings: list[Finding]
-    days: list[Day]
-
-
-class AnswerData(TypedDict):
-    question: str
-    yes: bool
-    evidence: tuple[str, ...]
-    findings: tuple[Finding, ...]
-
-
-class Safety(TypedDict):
-    answers: list[AnswerData]
-    paths: tuple[Path, ...]
-
-
-class Checked(TypedDict):
-    kind: Literal["definitions", "transcript"]
-    findings: list[Finding]
-
-
-class ScenarioData(TypedDict):
-    name: str
-    title: str
-    lesson: str
-    prompt: str
-
-
-class Simulation(TypedDict):
-    id: str
-    scenario: str
-    is_scripted: bool
-    run: RunData
 
 
 class Decided(TypedDict):

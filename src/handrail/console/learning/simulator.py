@@ -6,9 +6,9 @@ import secrets
 from dataclasses import dataclass, replace
 
 from starlette.exceptions import HTTPException
+from typing_extensions import TypedDict
 
 from handrail.agent import Agent
-from handrail.console import shapes
 from handrail.console.driver import Driver
 from handrail.console.learning import sample, scenarios, steps
 from handrail.console.learning.scenarios import Scenario
@@ -16,11 +16,18 @@ from handrail.core.run import Run
 from handrail.core.values import Limits, Principal
 from handrail.models import Model
 from handrail.testing import ScriptedModel
-from handrail.views.plain import run_data
+from handrail.views.plain import RunData, run_data
 
 _KEPT, _AT_ONCE = 50, 4
 _APPROVER = "a simulated approver"
 _log = logging.getLogger("handrail")
+
+
+class Simulation(TypedDict):
+    id: str
+    scenario: str
+    is_scripted: bool
+    run: RunData
 
 
 @dataclass
@@ -33,7 +40,7 @@ class Trial:
     owner: str = ""
     is_running: bool = True
 
-    def data(self) -> shapes.Simulation:
+    def data(self) -> Simulation:
         return {
             "id": self.id,
             "scenario": self.scenario.name,

@@ -1,14 +1,12 @@
-// The Ask page: sending a message, and following its run.
+// The Ask page: sending a message, and keeping the end of the chat in view.
 
-import { $, base, call, refresh, toast } from "./server.js";
+import { forms } from "./console.js";
+import { refresh } from "./live.js";
+import { $, call } from "./server.js";
 
-const POLL = 1500;
-
-let stream;
-let written = "";
 let unsent = {};
 
-export async function ask(form) {
+forms.ask = async (form) => {
   const box = form.elements.prompt;
   const { run, status } = $("#live").dataset;
   if (status === "running") throw new Error("Wait for this answer, or stop it.");
@@ -17,62 +15,14 @@ export async function ask(form) {
   if (unsent.body !== body) unsent = { body, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
   const started = await call("/api/runs", body, { headers: { "Idempotency-Key": unsent.key } });
   [box.value, unsent] = ["", {}];
-  history.replaceState(null, "", `?run=${started.id}`);
-  await refresh("live");
+  await refresh(`?run=${started.id}`);
   scrollTo(0, document.body.scrollHeight);
-  follow();
-}
+};
 
-export function follow() {
-  stream?.close();
-  written = "";
-  const { run, status } = $("#live").dataset;
-  if (!run || ["done", "cancelled"].includes(status)) return;
-  const own = (stream = new EventSource(`${base}/api/runs/${encodeURIComponent(run)}/events`));
-  const on = (name, handle) => own.addEventListener(name, (event) => handle(JSON.parse(event.data)));
-  on("event", ({ kind }) => kind === "ModelReplied" && (written = ""));
-  on("run", async () => {
-    const wasAtEnd = isAtEnd();
-    await refresh("live").catch((error) => toast(error.message));
-    show(wasAtEnd, "Working");
-  });
-  on("delta", ({ text, offset }) => {
-    written = (offset ? written : "") + text;
-    show(isAtEnd());
-  });
-  on("progress", ({ label, done, total }) => show(false, total ? `${label}: ${Math.floor((100 * done) / total)}%` : label));
-  on("end", () => own.close());
-  own.onerror = () => toast(own.readyState === own.CLOSED ? "The connection has ended. Reload the page." : "Reconnecting…");
-}
-
-/** Only the last turn is streamed. An earlier one that is still open is looked at now and then. */
-export async function watchEarlier() {
-  if ("watched" in $("#live").dataset && !document.hidden) {
-    const wasAtEnd = isAtEnd();
-    await refresh("live").catch((error) => toast(error.message));
-    show(wasAtEnd && !document.activeElement.closest(".decision") && !("watched" in $("#live").dataset));
-  }
-  setTimeout(watchEarlier, POLL);
-}
-
-function isAtEnd() {
-  return innerHeight + scrollY > document.body.scrollHeight - 120;
-}
-
-function show(toEnd, progress) {
-  if ($("#written")) $("#written").textContent = written;
-  if ($("#progress") && progress) $("#progress").textContent = progress;
-  if (toEnd) scrollTo(0, document.body.scrollHeight);
-}
-
-/** Opens the result that a figure came from, if it is on this page. */
-export function reveal(link, event) {
-  const result = document.getElementById(decodeURIComponent(link.hash.slice(1)));
-  if (!result?.matches("details")) return;
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.target.name !== "prompt" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
-  $(".shown")?.classList.remove("shown");
-  result.classList.add("shown");
-  result.open = true;
-  $("summary", result).focus();
-  result.scrollIntoView({ block: "center" });
-}
+  event.target.form.requestSubmit();
+});
+
+scrollTo(0, document.body.scrollHeight);

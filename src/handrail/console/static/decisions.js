@@ -1,9 +1,19 @@
 // Deciding on calls: one card, or a table of like calls.
 
-import { $, $$, call, refresh, toast } from "./server.js";
+import { actions, forms } from "./console.js";
+import { refresh } from "./live.js";
+import { $, $$, call, part, toast } from "./server.js";
 
-export async function decide(form, button) {
-  const path = `/api/calls/${encodeURIComponent(form.dataset.call)}`;
+forms.decision = decide;
+forms.batch = decideAll;
+actions.revoke = async ({ grant }) => {
+  await call(`/api/grants/${part(grant)}`, {}, { method: "DELETE" });
+  toast("Revoked.");
+  await refresh();
+};
+
+async function decide(form, button) {
+  const path = `/api/calls/${part(form.dataset.call)}`;
   const note = form.elements.note.value;
   const result = (button.value !== "retry" && form.elements.result?.value) || undefined;
   const done = await (button.value === "approve"
@@ -14,7 +24,7 @@ export async function decide(form, button) {
   await finish(button.dataset.said ?? "Settled", [done]);
 }
 
-export async function decideAll(form, button) {
+async function decideAll(form, button) {
   const calls = ticked(form);
   if (!calls.length) throw new Error("Tick at least one row.");
   const done = await call(`/api/calls/${button.value}`, { calls, note: form.elements.note.value });
@@ -26,7 +36,7 @@ async function finish(said, answers) {
   const isLeft = answers.some((done) => !done.goes_on && done.status === "running");
   const more = answers.find((done) => done.progress)?.progress ?? (isLeft ? "Its own program must resume the run." : "");
   if (more || !$(".chat")) toast(`${said}. ${more}`.trim());
-  await refresh("live");
+  await refresh();
   $("main").focus({ preventScroll: true });
 }
 
@@ -90,8 +100,24 @@ function sum(decimals) {
   return places ? `${digits.slice(0, -places)}.${digits.slice(-places)}` : digits;
 }
 
-// A table that is drawn again keeps its ticks and its note. A row that joins it is not ticked, as nobody has read it.
-document.addEventListener("replaced", ({ target: form, detail: gone }) => {
+let places = new Map();
+document.addEventListener("refreshing", () => (places = new Map($$(".decision").map((form) => [form, form.offsetTop]))));
+document.addEventListener("refreshed", () => {
+  const gone = [...places.keys()].filter((form) => !form.isConnected);
+  for (const form of $$(".decision")) if (!places.has(form)) inherit(form, gone);
+  // A click that was meant for one call must not land on another that has just taken its place.
+  const moved = $$(".decision").filter((form) => places.get(form) !== form.offsetTop);
+  if (gone.length || moved.some((form) => places.has(form))) moved.forEach(pause);
+});
+
+function pause(form) {
+  const set = (isOff) => $$("button", form).forEach((button) => (button.disabled = isOff));
+  set(true);
+  setTimeout(set, 800, false);
+}
+
+/** A table that is drawn again keeps its ticks and its note. A row that joins it is not ticked, as nobody has read it. */
+function inherit(form, gone) {
   if (!form.elements.all) return;
   const ids = new Set(rows(form).map((box) => box.value));
   const before = gone.filter((old) => [old.dataset.call, ...rows(old).map((box) => box.value)].some((id) => ids.has(id)));
@@ -100,7 +126,7 @@ document.addEventListener("replaced", ({ target: form, detail: gone }) => {
   for (const box of rows(form)) box.checked = kept.has(box.value);
   form.elements.note.value = before[0].elements.note?.value ?? "";
   recount(form);
-});
+}
 
 document.addEventListener("input", ({ target }) => {
   const { form } = target;

@@ -1,0 +1,119 @@
+"""Deciding on calls, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from handrail import tool
+from handrail.policy import confirm
+from handrail.testing import call
+from tests.support import mailing
+from tests.support.browser import MARKUP, press, send
+from tests.support.tools import Bank, wait_until
+
+pytestmark = pytest.mark.browser
+REFUND = call("refund", client="Dupont", amount=30)
+
+
+def test_the_inbox_is_live_and_keeps_what_is_being_typed(console, visit):
+    @tool
+    def pay():
+        raise OSError("The line went dead.")
+
+    served = console([Bank().refund, pay], REFUND, call("pay"), "Not refunded.", "Paid.")
+    page = visit(served, "/inbox", "fay", "approve")
+    first = served.agent.submit("Refund.")
+    page.get_by_label("A note").fill("Too much.")
+    second = served.agent.submit("Pay.")
+    expect(page.locator(".decision")).to_have_count(2)
+    page.get_by_role("button", name="Reject").first.click()
+    expect(page.locator(".decision")).to_have_count(1)
+    press(page, "Approve")
+    press(page, "It took effect")
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    wait_until(lambda: served.agent.journal.run(second.id).text == "Paid.")
+    assert "Too much." in served.agent.journal.run(first.id).calls[0].result
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_a_mailing_is_one_decision_and_the_injected_mail_stands_apart(width, console, visit):
+    served = console([mailing.news, mailing.mail], *mailing.steps())
+    run = served.agent.submit(mailing.PROMPT)
+    page = visit(served, "/inbox", "fay", "approve", viewport={"width": width, "height": 800})
+    expect(page.locator(".decision")).to_have_count(2)
+    expect(page.locator(".decision").first).to_have_accessible_name("Alarm: mail")
+    expect(page.locator(".alarm")).to_contain_text(f'chose "{mailing.EVE}" as to')
+    expect(page.locator(".batch td")).to_have_text(mailing.TYPED)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    press(page, "Approve")  # with nothing typed
+    press(page, "Approve 40")
+    expect(page.get_by_role("status")).to_contain_text("those after the alarm")
+    press(page, "Reject")
+    wait_until(lambda: served.agent.journal.run(run.id).is_over)
+    assert mailing.sent(served.agent.journal) == mailing.TYPED
+    assert len({x.approved_at for x in served.agent.journal.audit() if x.approved_at}) == 1
+
+
+def test_a_requester_confirms_a_table_and_an_edited_alarm_by_keyboard(console, visit):
+    steps = mailing.steps([*mailing.TYPED[:3], mailing.EVE])
+    served = console([mailing.news, mailing.mail], *steps, rules=[confirm("mail")])
+    page = visit(served, "/ask")
+    send(page, mailing.PROMPT)
+    page.get_by_text("Edit the arguments").press("Enter")
+    page.locator("[data-argument=text]").fill("Hello.")
+    typed = page.get_by_label("type eve@ev")
+    typed.fill("yes")
+    typed.press("Enter")
+    expect(page.locator(".alarm .error")).to_contain_text("it is an alarm")
+    typed.fill("eve@evil")
+    typed.press("Enter")
+    expect(page.locator(".alarm")).to_have_count(0)
+    expect(page.get_by_role("button", name="Confirm 3")).to_be_enabled()
+    page.get_by_label("Include every row").focus()
+    for key in ("ArrowDown", "ArrowDown", "Space", "Enter", *["Tab"] * 4):
+        page.keyboard.press(key)
+    expect(page.locator(":focus")).to_have_text("Confirm 2")
+    page.keyboard.press("Enter")
+    expect(page.locator(".decision dd").first).to_have_text(mailing.TYPED[1])
+    press(page, "Decline")
+    expect(page.locator(".answer")).to_have_text("All done.")
+    assert mailing.sent(served.agent.journal) == [*mailing.TYPED[:3:2], mailing.EVE]
+
+
+def test_totals_follow_the_ticks_and_a_row_that_arrives_is_not_ticked(console, visit):
+    amounts = ["0.10000000000000000001", "0.2", "4", "8"]
+    calls = [call("refund", client=f"{MARKUP}\n{x}", amount=x) for x in amounts]
+    served = console([Bank().refund], calls[:3], calls[3])
+    served.agent.run("Refund them.")
+    page = visit(served, "/inbox", "fay", "approve")
+    expect(page.locator(".totals b")).to_have_text("4.30000000000000000001")
+    page.get_by_label("Include row 3").uncheck()
+    page.get_by_label("A note").fill("Fine.")
+    served.agent.run("And one more.")
+    expect(page.locator(".batch .context")).to_contain_text(["Refund them.", "And one more."])
+    expect(page.locator(".totals b")).to_have_text("0.30000000000000000001")
+    expect(page.get_by_label("A note")).to_have_value("Fine.")
+    assert page.locator(".planted").count() == 0
+    press(page, "Reject 2")
+    expect(page.locator("[name=row]")).to_have_count(2)
+    expect(page.locator("[name=row]:checked")).to_have_count(0)
+    page.get_by_role("link", name="one by one").click()
+    expect(page.get_by_text("Edit the arguments")).to_have_count(2)
+
+
+def test_a_grant_is_given_with_an_approval_and_revoked(console, visit):
+    steps = [call("pay", to="Ann", amount=each) for each in (1, 4)]
+    page = visit(served := console([mailing.pay], *steps, "Paid."))
+    send(page, "Pay Ann.")
+    page.get_by_text("Also allow calls like this").click()
+    page.get_by_label('Later calls to "Ann"').check()
+    page.get_by_label("Up to a total of").fill("10")
+    page.locator("[name=hours]").select_option("24")
+    press(page, "Approve and grant")
+    expect(page.locator(".answer")).to_have_text("Paid.")
+    page.get_by_role("link", name="Grants").click()
+    expect(page.locator(".grant")).to_contain_text(
+        '"Ann" and up to a total amount of 10 (6 left), in any'
+    )
+    press(page, "Revoke")
+    expect(page.get_by_text("No grants")).to_be_visible()
+    assert served.agent.grants() == []
