@@ -144,7 +144,7 @@ def test_a_reply_that_breaks_off_is_asked_for_again_unless_it_was_streamed(provi
 
     provider.script(broken(), "Whole.", broken())
     assert ask(provider.chat).text == "Whole."
-    with pytest.raises(ModelError, match="Cannot reach"):
+    with pytest.raises(ModelError, match="was cut off"):
         ask(provider.chat, len)
     assert (waits, len(provider.requests)) == ([0.5], 3)
 
@@ -153,7 +153,7 @@ def test_a_silent_server_is_given_up_on(waits, monkeypatch):
     monkeypatch.setattr(http, "TIMEOUT", aiohttp.ClientTimeout(sock_read=0.01))
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,
-        pytest.raises(ModelError, match="Timeout"),
+        pytest.raises(ModelError, match="sent nothing for too long"),
     ):
         ask(f"chat:test@http://127.0.0.1:{silent.getsockname()[1]}")
     assert waits == [0.5, 1]

@@ -24,6 +24,7 @@ from handrail.text import notices
 from handrail.tools import results
 from handrail.tools.options import Options
 from handrail.tools.tool import Tool
+from handrail.views import failures
 
 _TASK = {"type": "string", "pattern": r"\S", "description": notices.TASK_DESCRIPTION}
 _SCHEMA = {"type": "object", "properties": {"task": _TASK}, "required": ["task"]}
@@ -106,6 +107,7 @@ def _report(call_id: str, delegate: Run, limits: Limits, draft: Draft) -> None:
         draft.add(e.CallFailed(draft.now, call_id, notices.DELEGATE_CANCELLED))
     elif delegate.error:
         # The caller fails too, and both can be resumed. A new attempt would repeat what was done.
-        draft.add(e.RunFailed(draft.now, f"Agent {delegate.start.agent} failed: {delegate.error}"))
+        said = f"Agent {delegate.start.agent} failed: {delegate.error}"
+        draft.add(e.RunFailed(draft.now, said, failures.cause_of(delegate)))
     elif has_moved:
         draft.add(e.DelegatePaused(draft.now, call_id))

@@ -1,7 +1,7 @@
 """When a run must stop, and what its user is told."""
 
 from handrail.core.choice import choice_at
-from handrail.core.errors import UsageError
+from handrail.core.errors import Cause, UsageError
 from handrail.core.events import ModelReplied
 from handrail.core.run import Run
 from handrail.core.values import ChosenLimits, Limits, Spent
@@ -15,29 +15,31 @@ def chosen(given: Limits | None) -> ChosenLimits:
     return given.chosen if given else ()
 
 
-def exceeded(run: Run, spent: Spent, limits: Limits) -> str | None:
+def exceeded(run: Run, spent: Spent, limits: Limits) -> tuple[str, Cause] | None:
     if spent.seconds >= limits.seconds:
-        return reached("seconds", limits)
+        return reached("seconds", limits), "limit"
     if run.open_places:  # what the last permitted reply asked for is still done
         return None
     if spent.steps >= limits.steps:
-        return reached("steps", limits)
+        return reached("steps", limits), "limit"
     if spent.calls > limits.calls:
-        return reached("calls", limits)
+        return reached("calls", limits), "limit"
     if spent.tokens >= limits.tokens:
-        return reached("tokens", limits)
+        return reached("tokens", limits), "limit"
     if run.wasted_steps >= MAX_WASTED_STEPS:
         choice = choice_at(run, run.steps + 1)
         wanted = "an answer or an acceptable call"
         if choice != "auto":
             wanted = "valid output" if run.start.output else f"what tool_choice={choice!r} asks for"
         remedy = "Resume to let it try again, or use a stronger model."
+        cause: Cause = "stuck"
         if [x.reply.stop for x in run.events if isinstance(x, ModelReplied)][-1] == "truncated":
             remedy = "Its replies are cut off: raise the model's max_tokens, then resume."
+            cause = "truncated"
         return (
             f"The model reached the limit of {MAX_WASTED_STEPS} replies in a row without {wanted}. "
             + remedy
-        )
+        ), cause
     return None
 
 

@@ -21,7 +21,7 @@ from handrail.agent.request import Requests
 from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core import family
-from handrail.core.errors import JournalError, ModelError, RuleError
+from handrail.core.errors import Cause, JournalError, ModelError, RuleError
 from handrail.core.family import Lineage
 from handrail.core.messages import Reply, Request
 from handrail.core.run import Call, Run
@@ -79,16 +79,19 @@ class Loop:
                     await session.reconcile(again=session.run.open_calls)
                     while await self._advance(once) and not once:
                         pass
-            except (ModelError, RuleError) as error:
-                await self._fail(str(error))
+            except ModelError as error:
+                await self._fail(str(error), error.cause)
+            except RuleError as error:
+                await self._fail(str(error), "rule")
             except JournalError:
                 raise
             except BaseException as error:
                 was_cancelled = isinstance(error, asyncio.CancelledError)
-                cause = f"The run was stopped by {type(error).__name__}."
+                said = f"The run was stopped by {type(error).__name__}."
+                cause: Cause = "internal" if isinstance(error, Exception) else "interrupted"
                 if not (was_cancelled and self._is_served):  # the next server goes on
                     with contextlib.suppress(JournalError):
-                        await self._fail(INTERRUPTED if was_cancelled else cause)
+                        await self._fail(INTERRUPTED if was_cancelled else said, cause)
                 raise
         return self._output.typed(session.run) if self._output else session.run
 
@@ -103,8 +106,8 @@ class Loop:
             # Typed output is only flagged: a score or a rank in it is the model's to give.
             end = grounding.conclusion(now(), clean(answer), run, session.earlier, {}, "flag")
             await session.submit(Proposal(end))
-        elif reason := limits.exceeded(run, family.spent(run, session.earlier), self._setup.limits):
-            await self._fail(reason)
+        elif excess := limits.exceeded(run, family.spent(run, session.earlier), self._setup.limits):
+            await self._fail(*excess)
         elif not batch:
             await self._ask(run, once)
         elif batch[0].declaration.delegates:
@@ -152,7 +155,8 @@ class Loop:
                 return await self._setup.model.reply(request, on_text)
         except TimeoutError:
             if deadline.expired():
-                raise ModelError(limits.reached("seconds", self._setup.limits)) from None
+                reason = limits.reached("seconds", self._setup.limits)
+                raise ModelError(reason, cause="slow") from None
             raise
 
     async def _delegate(self, call: Call) -> None:
@@ -163,8 +167,8 @@ class Loop:
             await delegation.report(session, call.id, delegate)
         self._paused.add(call.id)
 
-    async def _fail(self, reason: str) -> None:
-        await self._session.submit(Proposal(e.RunFailed(now(), clean(reason))))
+    async def _fail(self, reason: str, cause: Cause) -> None:
+        await self._session.submit(Proposal(e.RunFailed(now(), clean(reason), cause)))
 
     def _must_stop(self) -> bool:
         return self._is_served and self._server_is_stopping()

@@ -35,12 +35,12 @@ def _closing(replied: e.ModelReplied, run: Run, earlier: Lineage, setup: Setup) 
     at, reply = replied.at, replied.reply
     if reply.stop == "declined":
         said = f": {shorten(reply.text, 500)}" if reply.text.strip() else "."
-        return e.RunFailed(at, f"The model or its provider declined to answer{said}")
+        return e.RunFailed(at, f"The model or its provider declined to answer{said}", "declined")
     if reply.calls or reply.stop == "paused":
         return None
     if reply.stop == "truncated":
         error = "The model's answer was cut off at its token limit. Ask for a shorter one."
-        return e.RunFailed(at, error)
+        return e.RunFailed(at, error, "truncated")
     if reply.stop == "malformed":
         return e.ModelReminded(at, notices.malformed_call(shorten(reply.text, 2000)))
     run = advanced(run, replied)
@@ -51,6 +51,7 @@ def _closing(replied: e.ModelReplied, run: Run, earlier: Lineage, setup: Setup) 
             at,
             "The model keeps writing its tool call as text, so nothing ran. Check that the server "
             "has the tool parser for this model and that max_tokens leaves room, then resume.",
+            "stuck",
         )
     if (choice := choice_at(run, run.steps)) not in ("auto", "none"):  # some servers ignore it
         return e.ModelReminded(at, choice_in_words(run, choice))

@@ -67,7 +67,8 @@ class Requests:
         if cut := history.shorter(run, earlier):
             return Proposal(e.HistoryCompacted(now(), cut), seen=run)
         remedy = "shorten the prompt, or resume on a model with a larger context"
-        failure = e.RunFailed(now(), clean(f"{error} Nothing more can be left out: {remedy}."))
+        said = clean(f"{error} Nothing more can be left out: {remedy}.")
+        failure = e.RunFailed(now(), said, "too_long")
         return Proposal(e.PromptTooLong(now()), closing=failure, seen=run)
 
 

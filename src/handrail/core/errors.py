@@ -1,5 +1,27 @@
 """What can go wrong, sorted by whose fault it is."""
 
+from typing import Literal
+
+Cause = Literal[
+    "unreachable",  # no connection to the model could be made
+    "slow",  # the model gave no reply in time
+    "busy",  # its server is overloaded, or limits the rate of requests
+    "key",  # there is no key, or the server refused it
+    "setup",  # the model's name, address or installation is wrong
+    "cut",  # the reply broke off before its end
+    "model",  # any other failure of the model or its server
+    "truncated",  # the reply reached its limit of tokens
+    "declined",  # the model or a content filter would not answer
+    "stuck",  # several replies in a row were of no use
+    "too_long",  # the conversation does not fit the model's context
+    "files",  # the model does not take a file
+    "limit",  # the run reached one of its limits
+    "rule",  # a rule, check or preview raised an error
+    "interrupted",  # the run's task or process was stopped
+    "internal",  # an error that nothing expected
+]
+"""Why a run failed."""
+
 
 class ToolError(Exception):
     """Raised by a tool to say "this failed and changed nothing". The model reads the text."""
@@ -40,13 +62,23 @@ class DataError(HandrailError):
 class ModelError(HandrailError):
     """The model or its provider failed. The loop turns this into a run that can be resumed."""
 
+    cause: Cause = "model"
+
+    def __init__(self, *args: object, cause: Cause | None = None) -> None:
+        super().__init__(*args)
+        self.cause = cause or self.cause
+
 
 class ContextOverflow(ModelError):
     """The conversation is longer than the model can read."""
 
+    cause = "too_long"
+
 
 class FilesRefused(ModelError):
     """The model does not take a file that a result or a prompt holds."""
+
+    cause = "files"
 
 
 class ChoiceRefused(ModelError):

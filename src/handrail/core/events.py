@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from handrail.core.errors import Cause
 from handrail.core.grants import Grant
 from handrail.core.messages import PastStep, Reply
 from handrail.core.terms import Terms
@@ -119,6 +120,8 @@ class RunFinished(Event):
 @dataclass(frozen=True)
 class RunFailed(Event):
     error: str
+    cause: Cause | None = None
+    """It is None in journals before format 3."""
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class FallbackModel(Model):
         kind = (
             type(errors[0]) if isinstance(errors[0], ContextOverflow | FilesRefused) else ModelError
         )
-        raise kind("Every model failed. " + " ".join(map(str, errors)))
+        raise kind("Every model failed. " + " ".join(map(str, errors)), cause=errors[0].cause)
 
     async def _ask(self, model: Model, request: Request, on_text: OnText) -> Reply:
         if model is self._models[-1]:
@@ -70,4 +70,5 @@ class FallbackModel(Model):
             async with asyncio.timeout(self._patience) as deadline:
                 return await model.reply(request, heard if on_text else None)
         except TimeoutError:
-            raise ModelError(f"{model.name} was silent for {self._patience:g} s.") from None
+            said = f"{model.name} was silent for {self._patience:g} s."
+            raise ModelError(said, cause="slow") from None

@@ -15,7 +15,7 @@ from yarl import URL
 from handrail.formats import failures
 from handrail.formats.wire import Reported
 from handrail.models import connections, network, reading
-from handrail.models.transport import Unreachable, is_http, shown
+from handrail.models.transport import BrokenOff, Silent, Unreachable, is_http, shown
 
 BACKOFF_SECONDS = (0.5, 1.0)
 """The wait before each retry, unless the server names one."""
@@ -77,7 +77,9 @@ class HttpTransport:
                     raise Unreachable(f"the proxy answered {error.status}") from None
             except (aiohttp.ClientError, OSError) as error:
                 if (wait := _wait(None, told, backoff)) is None:
-                    raise Unreachable from error
+                    if isinstance(error, aiohttp.SocketTimeoutError):
+                        raise Silent from error
+                    raise (BrokenOff if told else Unreachable) from error
             await asyncio.sleep(wait)
 
 

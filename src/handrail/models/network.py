@@ -45,7 +45,9 @@ def trusted() -> ssl.SSLContext:
         with _loading:
             return _load(file or None, None if file else folder or None)
     except OSError as error:
-        raise ModelError(f"Cannot load SSL_CERT_FILE, which is {file}: {error}.") from None
+        raise ModelError(
+            f"Cannot load SSL_CERT_FILE, which is {file}: {error}.", cause="setup"
+        ) from None
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callab
 from typing import Any
 
 from handrail.formats.wire import DONE, Json, Reported, Stream
-from handrail.models.transport import Unreachable
+from handrail.models.transport import BrokenOff, Unreachable
 from handrail.text import exact_json
 
 MAX_REPLY_BYTES = 64_000_000
@@ -66,7 +66,7 @@ async def streamed(
             if value:
                 on_text(stream.add(value))
     if (whole := stream.body()) is None:
-        raise Unreachable("the stream ended before the reply did")
+        raise BrokenOff
     return whole
 
 

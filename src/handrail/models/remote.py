@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from handrail.core.errors import (
+    Cause,
     ChoiceRefused,
     ContextOverflow,
     FilesRefused,
@@ -23,7 +24,7 @@ from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
 from handrail.models import reading
 from handrail.models.base import Model, OnText, Report
-from handrail.models.transport import Transport, Unreachable, shown
+from handrail.models.transport import BrokenOff, Silent, Transport, Unreachable, shown
 from handrail.support.threads import in_thread
 from handrail.views.history import with_stale_reasoning
 
@@ -33,6 +34,15 @@ _MAKERS_HOSTS = ("api.anthropic.com", "api.openai.com")
 _NOT_SETTINGS = {
     *("model", "messages", "input", "system", "instructions", "stream", "previous_response_id"),
     *("tools", "tool_choice", "mcp_servers"),
+}
+_PASSING: dict[int | None, Cause] = {
+    None: "cut",  # an error inside a reply that began well
+    408: "slow",
+    429: "busy",
+    502: "unreachable",
+    503: "busy",
+    504: "slow",
+    529: "busy",
 }
 
 
@@ -111,16 +121,30 @@ class RemoteModel(Model):
                 f"MB or {reading.MAX_EVENTS:,} events, and was dropped. "
                 "Check the server, or lower max_tokens, then resume."
             ) from None
+        except BrokenOff:
+            raise ModelError(
+                f"The reply of {self.name} was cut off: the stream ended before the reply did. "
+                "Resume to ask again.",
+                cause="cut",
+            ) from None
+        except Silent:
+            raise ModelError(
+                f"{self.name} took the request, and then sent nothing for too long. "
+                "Check the server, then resume.",
+                cause="slow",
+            ) from None
         except Unreachable as error:
             raise ModelError(
                 f"Cannot reach {self.name} at {transport.address}: "
                 f"{failures.redacted(error.reason, transport.secrets)}. "
-                "Check the address and that the server is running, then resume."
+                "Check the address and that the server is running, then resume.",
+                cause="unreachable",
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ModelError(
                 f"The server at {transport.address} did not answer in the {self.format.NAME} "
-                f"format. {self.address_hint}"
+                f"format. {self.address_hint}",
+                cause="setup",
             ) from error
         except Exception as error:  # an SDK's own, or one from a cloud's credential library
             reason = failures.redacted(str(error), transport.secrets)
@@ -142,21 +166,26 @@ class RemoteModel(Model):
         told = (each for each in request.messages if not isinstance(each, Reply))
         if failure.kind == "files" and any(each.attachments for each in told):
             raise FilesRefused(said)
-        remedy = "Resume when that is put right."
+        cause, remedy = self._diagnosis(error, failure)
+        raise ModelError(f"{said} {remedy}", cause=cause)
+
+    def _diagnosis(self, error: Reported, failure: failures.Failure) -> tuple[Cause, str]:
+        status = error.status
         if status in (401, 403):
-            remedy = f"Check the key in {self.key_variable}."
-        elif status == 404 and isinstance(error.body, str):  # a web server's page, not the API's
-            remedy = self.address_hint
-        elif status == 404 or failure.kind == "unknown_model":
-            remedy = "Check the model's name and the server's address."
-        elif status and 300 <= status < 400:
-            remedy = "Redirects are not followed: give the final address."
-        elif status is None or status == 429 or status >= 500:
-            remedy = "Wait a little, then resume."
-        raise ModelError(f"{said} {remedy}")
+            return "key", f"Check the key in {self.key_variable}."
+        if status == 404 and isinstance(error.body, str):  # a web server's page, not the API's
+            return "setup", self.address_hint
+        if status == 404 or failure.kind == "unknown_model":
+            return "setup", "Check the model's name and the server's address."
+        if status and 300 <= status < 400:
+            return "setup", "Redirects are not followed: give the final address."
+        if status is None or status in _PASSING or status >= 500:
+            return _PASSING.get(status, "model"), "Wait a little, then resume."
+        return "model", "Resume when that is put right."
 
     def _missing_key(self, hint: str = "") -> ModelError:
-        return ModelError(f"{self.name} needs a key. Set {self.key_variable}, then resume.{hint}")
+        said = f"{self.name} needs a key. Set {self.key_variable}, then resume.{hint}"
+        return ModelError(said, cause="key")
 
     def _key(self) -> str:
         return self._api_key or os.environ.get(self.key_variable, "")
@@ -177,7 +206,7 @@ class RemoteModel(Model):
     def _new_transport(self, key: str) -> Transport:
         if not (key.isascii() and key.isprintable()):
             raise ModelError(
-                f"{self.key_variable} holds characters that no key has. Copy it again."
+                f"{self.key_variable} holds characters that no key has. Copy it again.", cause="key"
             )
         return self._connect(key) if self._client is None else self._through_client()
 
@@ -194,7 +223,8 @@ class RemoteModel(Model):
         except ValueError:  # its text may hold a password
             raise ModelError(
                 f"The address of {self.name}, or of its proxy, is not a valid http or https "
-                "address. Check the variables that end in _BASE_URL and _PROXY, then resume."
+                "address. Check the variables that end in _BASE_URL and _PROXY, then resume.",
+                cause="setup",
             ) from None
 
 

@@ -11,7 +11,7 @@ import httpx2
 
 from handrail.formats.wire import Reported
 from handrail.models import connections, reading
-from handrail.models.transport import Unreachable, shown
+from handrail.models.transport import BrokenOff, Silent, Unreachable, shown
 
 _too_large: ContextVar[type[reading.TooLarge] | None] = ContextVar("too_large", default=None)
 
@@ -40,6 +40,7 @@ class SdkTransport:
     async def post(
         self, body: bytes | None, stream: bool, path: str = ""
     ) -> AsyncGenerator[bytes, None]:
+        response = None
         try:
             response = await self._send(
                 self._client, self._base_url + (path or self._path), body, stream
@@ -54,7 +55,9 @@ class SdkTransport:
                     async for chunk in chunks:
                         yield chunk
         except (self._sdk.APIConnectionError, httpx2.TransportError) as error:
-            raise Unreachable from error
+            if any(isinstance(x, httpx2.ReadTimeout) for x in (error, error.__cause__)):
+                raise Silent from error
+            raise (Unreachable if response is None else BrokenOff) from error
         except self._sdk.APIError as error:
             raise Reported(error.body, getattr(error, "status_code", None)) from None
 

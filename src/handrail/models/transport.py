@@ -35,6 +35,14 @@ class Unreachable(Exception):
         return str(error).rstrip(".") or type(error).__name__
 
 
+class BrokenOff(Unreachable):
+    """The reply had begun, and stopped before its end."""
+
+
+class Silent(Unreachable):
+    """The server took the request, and then sent nothing for too long."""
+
+
 def is_http(url: str) -> bool:
     try:
         parts = urlsplit(url)

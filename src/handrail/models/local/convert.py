@@ -55,7 +55,8 @@ def family_of(folder: Path, name: str) -> Family:
     ):
         raise ModelError(
             f"{name} is not a SmolLM2 or SmolLM3 chat model, the only kinds that Handrail "
-            "converts. Use a GGUF build of it: local:OWNER/REPO-GGUF or local:PATH.gguf."
+            "converts. Use a GGUF build of it: local:OWNER/REPO-GGUF or local:PATH.gguf.",
+            cause="setup",
         )
     return family
 
@@ -74,7 +75,9 @@ def convert(folder: Path, family: Family, target: Path, report: Callable[[int, i
             weights = checkpoint.get_tensor(key)
         name = names.get_name(key, try_suffixes=(".weight",))
         if name is None:
-            raise ModelError(f"The checkpoint has a tensor, {key}, that Handrail cannot convert.")
+            raise ModelError(
+                f"The checkpoint has a tensor, {key}, that Handrail cannot convert.", cause="setup"
+            )
         if weights.ndim == 1:  # norms stay float32
             writer.add_tensor(name, weights.astype(np.float32))
         else:

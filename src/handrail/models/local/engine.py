@@ -58,7 +58,8 @@ class Engine:
         except RuntimeError:
             raise ModelError(
                 f"llama.cpp cannot load {path}. Check that it is a whole GGUF chat model "
-                "and that there is memory for it."
+                "and that there is memory for it.",
+                cause="setup",
             ) from None
         self._prefixes = folder and prefixes.Prefixes(folder, path, self._post)
         self._pid = os.getpid()
@@ -80,7 +81,9 @@ class Engine:
     ) -> Reply:
         """Generate the rest of one reply, blocking. Setting `stop` ends it at the next token."""
         if os.getpid() != self._pid:
-            raise ModelError("The local model was loaded before a fork. Load it in each process.")
+            raise ModelError(
+                "The local model was loaded before a fork. Load it in each process.", cause="setup"
+            )
 
         def generate(text: str, label: str, **body: object) -> Reply:
             pieces: list[str] = []

@@ -38,7 +38,8 @@ def locate(source: str, report: Report) -> Path:
     if not named or named[1].endswith(".gguf"):
         raise ModelError(
             f"There is no model file {source}. Use local:PATH.gguf, or local:OWNER/REPO "
-            "for a model on Hugging Face."
+            "for a model on Hugging Face.",
+            cause="setup",
         )
     cache = cache_folder()
     target = cache / "models" / f"{source.replace('/', '--')}.{_CONVERSION}.gguf"
@@ -54,7 +55,8 @@ def locate(source: str, report: Report) -> Path:
         remedy = "Free some disk space" if full else "Check its permissions"
         raise ModelError(
             f"Cannot store the model in {cache}: {error.strerror or error}. "
-            f"{remedy}, or choose another folder with HANDRAIL_CACHE."
+            f"{remedy}, or choose another folder with HANDRAIL_CACHE.",
+            cause="setup",
         ) from None
     return target
 

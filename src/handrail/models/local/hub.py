@@ -74,9 +74,12 @@ def _explained(repository: str) -> Iterator[None]:
         remedy = (
             "Check its name; a gated model also needs HF_TOKEN" if status < 429 else "Try later"
         )
-        raise ModelError(f"Hugging Face did not give {repository} ({status}). {remedy}.") from None
+        raise ModelError(
+            f"Hugging Face did not give {repository} ({status}). {remedy}.", cause="setup"
+        ) from None
     except (httpx2.TransportError, errors.OfflineModeIsEnabled):
         raise ModelError(
             f"Cannot reach Hugging Face to download {repository}. Connect to the internet once, "
-            "or use a file that you have: local:PATH.gguf."
+            "or use a file that you have: local:PATH.gguf.",
+            cause="setup",
         ) from None

@@ -107,7 +107,8 @@ class LocalModel(Model):
         except ImportError as error:
             raise ModelError(
                 f"The local model needs {error.name}, which comes with an extra. "
-                "Install it with: pip install 'handrail[local]'"
+                "Install it with: pip install 'handrail[local]'",
+                cause="setup",
             ) from None
         report(Progress("Loading the model"))
         return engine.load(path, self._context, self._threads)
