@@ -134,3 +134,15 @@ def test_a_released_journal_keeps_its_waiting_calls_and_budgets(version, monkeyp
 def test_verify_says_that_an_upgrade_made_the_roster(version):
     restored(version)
     assert "A run deleted before then is not found" in handrail("verify").stdout
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_its_conversations_are_indexed(version):
+    runs = restored(version).values()
+    assert any(run.start.continues for run in runs)
+    for run in runs:
+        turns = [each.id for each in Journal().turns(run.id)]
+        assert (run.id in turns) == (not run.start.parent)
+        assert not run.start.continues or run.start.continues.run_id in turns
+    (chat,) = Journal().conversations("ann", next(iter(runs)).start.agent, limit=9)[-1:]
+    assert chat.title == "Look at everything."

@@ -15,7 +15,9 @@ from handrail.journal.database import Cursor, Database
 from handrail.journal.tables import moment
 from handrail.text import notices
 
-BLANK = {"status": "erased"} | dict.fromkeys(["principal", "served_by", "words", "outcomes"])
+BLANK = {"status": "erased"} | dict.fromkeys(
+    ["principal", "served_by", "words", "outcomes", "chat_with", "title"]
+)
 _EMPTY = """
     UPDATE handrail_events SET digest = ?, salt = NULL, body = NULL, tools = NULL
     WHERE run_id = ? AND seq = ?

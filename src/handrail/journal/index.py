@@ -4,17 +4,19 @@ import functools
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from handrail.core.run import Call, Run, RunStatus
+from handrail.core.events import Earlier
+from handrail.core.run import NO_MODEL, Call, Run, RunStatus
 from handrail.core.terms import Terms
 from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
 from handrail.core.values import Principal, tenant_of
 from handrail.journal.database import Cursor, Row, first_column, marks
 from handrail.journal.scope import Scope, label
+from handrail.journal.store import Head
 from handrail.journal.tables import moment
 from handrail.text.strings import clean
 from handrail.text.words import words
@@ -22,6 +24,7 @@ from handrail.views.audit import Whose, principal_id
 
 _SEARCHED_CHARACTERS = 1000
 _SEARCHED_WORDS = 12
+_TITLE_CHARACTERS = 100
 _OPEN = tuple(status for status in TRANSITIONS if status not in FINAL)
 WITH_OPEN_CALLS = f"SELECT DISTINCT run_id FROM handrail_calls WHERE status IN {_OPEN}"
 _OF_OTHER_AGENTS = "SELECT 1 FROM handrail_calls WHERE run_id = run.id AND agent != ?"
@@ -87,6 +90,7 @@ class Day:
 
 def run_row(run: Run, news: Sequence[Call], outcomes: str = "") -> dict[str, Any]:
     """From all its calls, or from the `outcomes` so far and the calls that are open or changed."""
+    is_chat = not run.start.parent and run.start.model != NO_MODEL
     return {
         "started_at": moment(run.start.at),
         "principal": clean(run.principal.id) if run.principal else None,
@@ -98,7 +102,17 @@ def run_row(run: Run, news: Sequence[Call], outcomes: str = "") -> dict[str, Any
         "continues": link.run_id
         if (link := run.start.continues) and run.start.open_turns
         else None,
+        "chat_with": clean(run.start.agent) if is_chat else None,
+        "title": clean(run.start.prompt[:_TITLE_CHARACTERS]) if is_chat else None,
     }
+
+
+def conversation(run_id: str, continues: Earlier | None, heads: Mapping[str, Head]) -> str:
+    """The id of a turn's first turn. `heads` has the turn before, so no chain is walked."""
+    if continues is None:
+        return run_id
+    before = heads.get(continues.run_id)
+    return (before and before.conversation) or continues.run_id
 
 
 def call_rows(run: Run, changed: Iterable[Call]) -> list[Row]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Protocol, Self, Unpack, runtime_checkable
+from typing import Any, Protocol, Self, TypeVar, Unpack, runtime_checkable
 
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.events import Earlier, Event
@@ -22,6 +22,7 @@ from handrail.journal import (
     appending,
     approvals,
     chain,
+    chats,
     copying,
     erasure,
     index,
@@ -38,8 +39,9 @@ from handrail.journal.scope import Scope
 from handrail.journal.tables import moment
 from handrail.journal.tokens import Tokens
 from handrail.text.strings import clean
-from handrail.views.audit import Filter, Record, Whose, records
+from handrail.views.audit import Filter, Record, Whose, principal_id, records
 
+T = TypeVar("T")
 Reader = Callable[[Run, tuple[Event, ...]], None]
 Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
 
@@ -172,19 +174,40 @@ class Journal:
         is_in_reach = self.scope.holds(run.principal)
         return self._conversations.after(run, known or {}) if is_in_reach else []
 
+    def conversations(
+        self, principal: Principal | str, agent: str, *, limit: int, after: str | None = None
+    ) -> list[chats.Conversation]:
+        """A person's conversations with an agent, the one with the newest turn first.
+
+        `after` is the id of the last conversation of the page before. This reads only the index,
+        so load a turn before you trust it to be this person's.
+        """
+        whose = Whose(principal=principal)
+        tenant, name = self._of(whose).scope.only or "", principal_id(whose) or ""
+        return self._found(
+            lambda cursor, _: chats.conversations(cursor, tenant, name, agent, limit, after)
+        )
+
+    def turns(self, run_id: str) -> list[chats.TurnEntry]:
+        """Every turn of the conversation that has this turn, oldest first, by the index alone.
+
+        Forks and erased turns are included. The list is empty for a delegate or an unknown id.
+        """
+        return self._found(chats.turns, run_id)
+
     def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
         """The ids of the runs that match, newest first."""
         if unknown := wanted.keys() - index.Search.__annotations__.keys():
             raise TypeError(f"There is no filter {', '.join(unknown)}.")
-        return self._of(wanted)._ids(index.matching, wanted, limit)
+        return self._of(wanted)._found(index.matching, wanted, limit)
 
     def pending_run_ids(self, now: datetime, person: Principal) -> list[str]:
         """The runs that may have a call for `person` to decide on, the longest waiting first."""
-        return self.of_tenant(person.tenant)._ids(index.with_pending_calls, now, person)
+        return self.of_tenant(person.tenant)._found(index.with_pending_calls, now, person)
 
     def served_run_ids(self, agent: str, now: datetime) -> list[str]:
         """The runs that were left to a server of `agent`, and that may be able to go on."""
-        return self._ids(index.left_to, agent, now)
+        return self._found(index.left_to, agent, now)
 
     def usage(self, agent: str, tool: str, days: Sequence[date]) -> list[index.Day]:
         with self._database.transaction(write=False) as cursor:
@@ -231,7 +254,7 @@ class Journal:
 
     def granting(self, now: datetime, keys: Sequence[str] = ()) -> Iterator[Call]:
         """The calls that came with a grant that still holds: all, or those under these keys."""
-        for call_id in self._ids(lambda cursor, _: approvals.granting(cursor, now, keys)):
+        for call_id in self._found(lambda cursor, _: approvals.granting(cursor, now, keys)):
             with contextlib.suppress(chain.Altered, NotFoundError):  # or of another tenant
                 call = self.run(run_id_of(call_id)).call(call_id)
                 if call.grant and (not keys or call.grant.key in keys):  # the index is not chained
@@ -379,7 +402,7 @@ class Journal:
             return journal.of_tenant(principal.tenant)
         return journal if principal is None else journal.of_tenant(journal.scope.only or None)
 
-    def _ids(self, search: Callable[..., list[str]], *arguments: object) -> list[str]:
+    def _found(self, search: Callable[..., list[T]], *arguments: object) -> list[T]:
         if not self._database.exists():
             return []
         with self._database.transaction(write=False) as cursor:

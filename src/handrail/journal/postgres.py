@@ -24,6 +24,7 @@ _PUBLIC_KEYS = {  # any other may be a password, even if it is misspelt
     *("passfile", "sslmode", "sslrootcert", "sslcert", "sslkey"),
 }
 _SETTINGS = """
+    SET jit = off;
     SET lock_timeout = '30s';
     SET idle_in_transaction_session_timeout = '60s';
     SET default_transaction_isolation = 'read committed';

@@ -34,6 +34,9 @@ class Head(NamedTuple):
     outcomes: str | None = None
     tenant: str = ""
     continues: str | None = None
+    conversation: str | None = None
+    chat_with: str | None = None
+    title: str | None = None
     may_notify: bool = True
     """False if the journal has no notifier. Reading it here spares each commit a statement."""
 

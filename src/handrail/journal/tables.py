@@ -14,11 +14,13 @@ TABLES = {
     "handrail_format": "(version INTEGER NOT NULL, erasures BIGINT DEFAULT 0, roster_since {text})",
     # An index over the events, and the row that a conditional append competes for.
     # `continues` is the turn before, if any turn was open: it leads from that turn to later ones.
+    # `conversation` is the id of the first turn. A delegate has none, and erasure keeps it.
+    # `chat_with` is the agent of a turn that has a model, and `title` is the start of its prompt.
     "handrail_runs": """(
         id {text} NOT NULL, started_at {text} NOT NULL, principal {text}, status {text} NOT NULL,
         length INTEGER NOT NULL, head {text} NOT NULL, signature {text}, served_by {text},
         words {text}, outcomes {text}, moved_to {text}, tenant {text} NOT NULL DEFAULT '',
-        continues {text}, PRIMARY KEY (id)
+        continues {text}, conversation {text}, chat_with {text}, title {text}, PRIMARY KEY (id)
     )""",
     # Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
     "handrail_events": """(
@@ -35,7 +37,7 @@ TABLES = {
     "handrail_spending": """(
         run_id {text} NOT NULL, call_id {text} NOT NULL, account {text} NOT NULL,
         at {text} NOT NULL, amount {text} NOT NULL, PRIMARY KEY (run_id, call_id, account)
-    )""",
+    ) {compact}""",
     # A row for each approved target, and one with an expiry for each grant.
     "handrail_approvals": """(
         run_id {text} NOT NULL, call_id {text} NOT NULL, digest {text} NOT NULL, expires {text},
@@ -44,7 +46,7 @@ TABLES = {
     "handrail_erased_spending": """(
         run_id {text} NOT NULL, salt {text} NOT NULL, account {text} NOT NULL, at {text} NOT NULL,
         amount {text} NOT NULL, expires {text} NOT NULL, PRIMARY KEY (run_id, salt)
-    )""",
+    ) {compact}""",
     "handrail_roster": """(
         lane INTEGER NOT NULL, seq BIGINT NOT NULL, run_id {text} NOT NULL, PRIMARY KEY (lane, seq)
     ) {compact}""",
@@ -59,7 +61,7 @@ TABLES = {
     "handrail_notifiers": """(
         name {text} NOT NULL, tenant {text}, interest {text} NOT NULL, expires {text} NOT NULL,
         PRIMARY KEY (name)
-    )""",
+    ) {compact}""",
     "handrail_outbox": """(
         run_id {text} NOT NULL, notifier {text} NOT NULL, seq INTEGER NOT NULL,
         type {text} NOT NULL, at {text} NOT NULL, call_id {text} NOT NULL,
@@ -74,6 +76,9 @@ INDEXES = (
     "ix_handrail_runs_own ON handrail_runs (tenant, principal, started_at)",
     "ix_handrail_runs_served ON handrail_runs (served_by, status) WHERE served_by IS NOT NULL",
     "ix_handrail_runs_continues ON handrail_runs (continues) WHERE continues IS NOT NULL",
+    "ix_handrail_runs_turns ON handrail_runs (conversation, started_at)",
+    "ix_handrail_runs_chats ON handrail_runs "
+    "(tenant, principal, chat_with, started_at, conversation) WHERE chat_with IS NOT NULL",
     "ix_handrail_calls_status ON handrail_calls (status)",
     "ix_handrail_calls_reference ON handrail_calls (reference) WHERE reference IS NOT NULL",
     "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",

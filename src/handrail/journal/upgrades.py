@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from handrail.core.errors import HandrailError, JournalError
+from handrail.core.events import Earlier
 from handrail.core.fold import fold
 from handrail.core.run import Run
 from handrail.journal import index, roster, store
@@ -35,13 +36,14 @@ def _to_format_2(database: Database, cursor: Cursor) -> None:
 
 
 def _to_format_3(database: Database, cursor: Cursor) -> None:
-    """Format 2 had no roster or tenants, and did not index the roles that an approver needs."""
+    """Format 2 had no roster or tenants, and did not index conversations or approvers' roles."""
     cursor.execute("ALTER TABLE handrail_format ADD COLUMN erasures BIGINT DEFAULT 0")
     cursor.execute("ALTER TABLE handrail_format ADD COLUMN roster_since TEXT")
     cursor.execute("UPDATE handrail_format SET roster_since = ?", (moment(datetime.now(UTC)),))
     tenant = f"tenant {database.types['text']} NOT NULL DEFAULT ''"
+    of_turns = ("continues", "conversation", "chat_with", "title")
     added = {
-        "runs": [tenant, f"continues {database.types['text']}"],
+        "runs": [tenant, *(f"{name} {database.types['text']}" for name in of_turns)],
         "calls": ["roles TEXT", tenant, f"reference {database.types['text']}"],
         "tokens": [tenant, "attributes TEXT"],
     }
@@ -57,6 +59,36 @@ def _to_format_3(database: Database, cursor: Cursor) -> None:
         for call in run.open_calls:
             update = "UPDATE handrail_calls SET roles = ? WHERE run_id = ? AND id = ?"
             cursor.execute(update, (index.roles_needed(call), run.id, call.id))
+    _index_conversations(cursor, run_ids)
+
+
+def _index_conversations(cursor: Cursor, run_ids: Sequence[str]) -> None:
+    """An erased turn keeps its place. An altered one cannot be read, so it joins none."""
+    before: dict[str, Earlier | None] = {}
+    for run_id in run_ids:
+        try:
+            run = fold(stored.checked(None)) if (stored := store.load(cursor, run_id)) else None
+        except store.Erased as erased:
+            before[run_id] = erased.event.continues
+        except HandrailError:
+            continue
+        else:
+            if run and not run.start.parent:
+                before[run_id], row = run.start.continues, index.run_row(run, ())
+                update = "UPDATE handrail_runs SET chat_with = ?, title = ? WHERE id = ?"
+                cursor.execute(update, (row["chat_with"], row["title"], run_id))
+    heads: dict[str, store.Head] = {}
+    for run_id in before:
+        unplaced = {run_id: before[run_id]}  # by a skewed clock, a turn may seem the older
+        while (link := unplaced[run_id]) and link.run_id in before:
+            if (run_id := link.run_id) in heads or run_id in unplaced:
+                break
+            unplaced[run_id] = before[run_id]
+        for each, link in reversed(unplaced.items()):
+            heads[each] = store.Head(each, conversation=index.conversation(each, link, heads))
+    for head in heads.values():
+        update = "UPDATE handrail_runs SET conversation = ? WHERE id = ?"
+        cursor.execute(update, (head.conversation, head.id))
 
 
 # Step n takes a journal from format n to n + 1. New tables and indexes need no step of their own.

@@ -4,7 +4,7 @@ They are few however many appends it holds: each is a round trip to a server, or
 another thread takes the interpreter.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from handrail.core.errors import JournalError
 from handrail.core.events import CallApproved, CallEvent, CallHeld, GrantGiven, GrantRevoked
@@ -21,7 +21,7 @@ _EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, too
 _RUNS = """
     INSERT INTO handrail_runs
     (id, length, head, signature, started_at, principal, served_by, words, status, outcomes, tenant,
-    continues)
+    continues, chat_with, title, conversation)
     VALUES {} ON CONFLICT (id) DO UPDATE
     SET length = excluded.length, head = excluded.head, signature = excluded.signature,
     words = excluded.words, status = excluded.status, outcomes = excluded.outcomes
@@ -58,7 +58,9 @@ def write(
     cursor: Cursor, appends: Sequence[Append], key: bytes | None, row_locks: Sequence[str]
 ) -> list[Exception | None]:
     """Each append's error, or None if it is written. The caller holds the locks, and commits."""
-    heads, written = store.heads(cursor, [each.run.id for each in appends]), set[str]()
+    links = [each.run.start.continues for each in appends if not each.expected]
+    run_ids = [each.run.id for each in appends] + [link.run_id for link in links if link]
+    heads, written = store.heads(cursor, run_ids), dict[str, Head]()
     rows: dict[str, list[Row]] = {_TOOLS: [], _EVENTS: [], _RUNS: [], _CALLS: []}
     errors: list[Exception | None] = []
     watched: list[Append] = []
@@ -71,12 +73,12 @@ def write(
             continue
         errors.append(error := _objection(cursor, append, head, key))
         if error is None:
-            written.add(run.id)
+            written[run.id] = head = head if head.length else _new_head(run, heads, written)
             watched += [append] if head.may_notify else []
             _add_rows(rows, append, head, key)
             spending.update(cursor, append.calls)  # now, for the next one's balances
             approvals.update(cursor, append.decided)
-    roster.enrol(cursor, sorted(written - heads.keys()), row_locks)
+    roster.enrol(cursor, sorted(written.keys() - heads.keys()), row_locks)
     rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock
     for statement, each in rows.items():
         insert(cursor, statement, each)
@@ -84,6 +86,13 @@ def write(
         for append in watched:
             append.has_news = True
     return errors
+
+
+def _new_head(run: Run, stored: Mapping[str, Head], written: Mapping[str, Head]) -> Head:
+    link = run.start.continues
+    heads = written if link and link.run_id in written else stored
+    first = None if run.start.parent else index.conversation(run.id, link, heads)
+    return Head(run.id, conversation=first)
 
 
 def _has_landed(cursor: Cursor, append: Append) -> bool:
@@ -113,7 +122,6 @@ def _add_rows(rows: dict[str, list[Row]], append: Append, head: Head, key: bytes
         if each.tools:
             rows[_TOOLS].append((each.tools, each.tool_list))
     searched = index.run_row(run, (*append.calls, *run.open_calls), head.outcomes or "")
-    rows[_RUNS].append(
-        (run.id, len(run.events), link, store.signature(link, key), *searched.values())
-    )
+    chained = run.id, len(run.events), link, store.signature(link, key)
+    rows[_RUNS].append((*chained, *searched.values(), head.conversation))
     rows[_CALLS] += index.call_rows(run, append.calls)
