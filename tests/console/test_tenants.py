@@ -47,6 +47,7 @@ REACHING = {
     "GET /calls/{call_id}": [""],
     "GET /runs": FILTERS,
     "GET /runs/{run_id}": [""],
+    "GET /runs/{run_id}/sources/{number}": [""],
     "GET /runs/{run_id}/steps": [""],
     "GET /simulator": ["?scenario={name}"],
     "GET /tools": [""],

@@ -40,7 +40,7 @@ def export(order: str) -> Deferred:
 @tool(effect="read")
 def look(order: str) -> str:
     """Look an order up."""
-    return f"Found {order}."
+    return f"Found {order}, for €30."
 
 
 @tool(effect="irreversible", targets=["order"])
@@ -56,7 +56,7 @@ class Obedient(Model):
 
     async def reply(self, request, on_text=None):
         if isinstance(last := request.messages[-1], ToolResult):
-            return Reply("Done.")
+            return Reply("It is €30." if last.name == "look" else "Done.")
         name, _, order = last.text.partition(" ")
         if name == "fail":
             raise ModelError("It is down.")

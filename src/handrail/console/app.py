@@ -18,7 +18,17 @@ from handrail.console.desk import Office
 from handrail.console.driver import Driver
 from handrail.console.exact import Json
 from handrail.console.guard import Guard
-from handrail.console.routes import ask, checks, decisions, learning, notified, runs, session, tools
+from handrail.console.routes import (
+    ask,
+    checks,
+    decisions,
+    learning,
+    notified,
+    runs,
+    session,
+    sources,
+    tools,
+)
 from handrail.core import errors
 from handrail.core.values import Principal
 from handrail.journal.chain import Altered
@@ -100,6 +110,7 @@ def create_app(
     for area in (session, ask, runs, decisions, tools, checks, learning):
         app.include_router(area.api)
         app.include_router(area.pages)
+    app.include_router(sources.pages)
     app.include_router(notified.router, include_in_schema=False)
     app.mount("/static", _Static(packages=[("handrail.console", "static")]))
     for kind in (HTTPException, RequestValidationError, errors.HandrailError):

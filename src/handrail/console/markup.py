@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -11,10 +11,9 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
-from handrail.console import access
+from handrail.console import access, markdown, readable
 from handrail.core import events as e
 from handrail.core.run import Call, Run, run_id_of
-from handrail.core.values import Figure
 from handrail.policy import budgets, targets
 from handrail.text import escape, exact_json
 from handrail.text.strings import shorten
@@ -67,15 +66,6 @@ def remarks(run: Run) -> dict[str, str]:
     texts = [event.reply.text for event in run.events if isinstance(event, e.ModelReplied)]
     first = {call.step: call.id for call in reversed(run.calls)}
     return {first[step]: text for step, text in enumerate(texts, 1) if text and step in first}
-
-
-def pieces(run: Run) -> Iterator[tuple[str, Figure | None]]:
-    """Yield the answer in pieces, each with its figure if it is one."""
-    at = 0
-    for figure in sorted((*run.sources, *run.unsourced), key=lambda each: each.start):
-        yield from ((run.text[at : figure.start], None), (figure.text, figure))
-        at = figure.end
-    yield run.text[at:], None
 
 
 def aimed_at(call: Call) -> list[str]:
@@ -145,7 +135,7 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.filters |= {
-    **{each.__name__: each for each in (timeline, question, remarks, pieces, colour)},
+    **{each.__name__: each for each in (timeline, question, remarks, colour)},
     **{each.__name__: each for each in (pretty, duration, moment)},
     **{
         each.__name__: each
@@ -162,6 +152,9 @@ templates.filters |= {
     "batch_heading": batches.heading,
     "standing": narration.standing,
     **{x.__name__: x for x in (narration.objections, narration.source, narration.sources)},
+    "markdown": markdown.render,
+    "listed_sources": markdown.listed_sources,
+    "readable": readable.readable,
     "exact": escape.exact,
     "json": exact_json.dumps,
     "run_id": run_id_of,

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -23,21 +23,40 @@ _LIST_NUMBER = re.compile(
     r"|^[ >*#_-]{0,12}[^\W\d]{2,20} (\d\d?)(?:[*_]*:|[*_]+$)|\[\^?(\d\d?)\]"  # "Guest 2:", a note
 )
 _MAX_LINE = 2000
+KEYCAP = re.compile("[0-9]\ufe0f?\u20e3")
+# These take no room on a page, so a reader sees one number where they stand between two.
+_NO_WIDTH = r"[\u034f\u17b4\u17b5\u180b-\u180f\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+_IN_NUMBER = re.compile(rf"(?<=[\d.,-]){_NO_WIDTH}++(?=[\d.,])")
 _PRODUCT = re.compile(r"[\d)]\*[\d(]|\d\*\*\d+(?![\d,.]*\*)")
 
 
 def figures_in(text: str, usual: Notation | None = None) -> list[Mention]:
     """Return the text's mentions, with offsets into the text as it was written."""
-    changes = list(_markup(text))
-    if not changes:
+    return _after(list(_markup(text)), text, lambda shown: figures_shown(shown, usual))
+
+
+def figures_shown(text: str, usual: Notation | None = None) -> list[Mention]:
+    """Return the mentions in a text that has no markup. An emoji of a digit is not one."""
+    if text.isascii():
         return list(mentions(text, usual))
+    text = KEYCAP.sub(lambda found: "\ufffc" * len(found[0]), text)
+    unseen = [(*each.span(), "") for each in _IN_NUMBER.finditer(text)]
+    return _after(unseen, text, lambda shown: list(mentions(shown, usual)))
+
+
+def _after(
+    changes: list[tuple[int, int, str]], text: str, find: Callable[[str], list[Mention]]
+) -> list[Mention]:
+    """Find mentions once the changes are made, and give them their places in `text`."""
+    if not changes:
+        return find(text)
     shown, at = [], 0
     spans: list[tuple[int, int]] = []
     for start, end, rendered in [*changes, (len(text), len(text), "")]:
         shown += [text[at:start], rendered]
         spans += [(each, each + 1) for each in range(at, start)] + [(start, end)] * len(rendered)
         at = end
-    found = mentions("".join(shown), usual)
+    found = find("".join(shown))
     return [replace(x, start=spans[x.start][0], end=spans[x.end - 1][1]) for x in found]
 
 

@@ -57,6 +57,8 @@ class Record:
     when: str = ""
     own_currencies: list[str] = field(default_factory=list)
     cells: list["Cell"] = field(default_factory=list, repr=False)
+    data: tuple[tuple[str, ...], dict[str, Any]] | None = field(default=None, repr=False)
+    """The object that it was read from, after the path that the names of its fields begin with."""
 
     @functools.cached_property
     def terms(self) -> frozenset[str]:
@@ -223,6 +225,7 @@ class Table:
     def _add_fields(
         self, fields: dict[str, Any], path: tuple[str, ...], record: Record, depth: int
     ) -> None:
+        record.data = record.data or (path, fields)
         rows, rest = _rows(fields)
         for key, value in rest.items():
             if key.lower().endswith("units") and isinstance(value, dict):
