@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from handrail.checks.documents import conversations
 from handrail.checks.transcript import check_transcript, repaired
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Transcript
@@ -171,7 +172,7 @@ def transcripts(f):
 @given(st.sampled_from(FORMATS).flatmap(transcripts))
 def test_any_transcript_once_fixed_is_paired(messages):
     before = copy.deepcopy(messages)
-    if Pairing(Transcript(messages)).doubtful:
+    if Pairing(Transcript(*conversations(messages))).doubtful:
         with pytest.raises(UsageError, match="any of several calls"):
             repaired(messages)
         return

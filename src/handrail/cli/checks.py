@@ -16,7 +16,7 @@ from handrail.cli.describe import counted
 from handrail.cli.options import Options, is_url, stacked, variables, with_options
 from handrail.core.errors import UsageError
 from handrail.text import escape, exact_json
-from handrail.tools.data_files import read_data
+from handrail.tools.data_files import read_document
 
 if TYPE_CHECKING:
     from handrail.checks.findings import Finding
@@ -105,7 +105,7 @@ def check(
     offered = _load(tools) if tools else _quietly(options.open_agent) if options.agent else None
     extra = {}
     for path in paths:
-        data = read_data(path)
+        data = read_document(path)
         found += _in(str(path), transcript.check_transcript, data, offered)
         if fix:
             out = out or path.with_suffix(".fixed.json")
@@ -126,7 +126,7 @@ def _quietly(load: Callable[[], Any]) -> Any:
 def _load(source: str) -> Any:
 
     if Path(source).exists() or not re.search(r":[^\W\d][\w.]*$", source):
-        return read_data(source)
+        return read_document(source)
     from handrail.config.importing import imported
 
     return _quietly(lambda: imported(source, Path()))
@@ -176,7 +176,8 @@ def _report_agent(options: Options, checklist: "Checklist", codes: set[str]) -> 
         [(options.agent or "", finding) for finding in checklist.findings],
         codes,
         answers=[
-            {"question": a.question, "yes": a.is_yes, "evidence": a.evidence} for a in answers
+            {"question": a.question, "yes": a.is_yes, "evidence": a.evidence, "digest": a.digest}
+            for a in answers
         ],
         paths=[vars(path) for path in checklist.paths],
     )
@@ -184,7 +185,7 @@ def _report_agent(options: Options, checklist: "Checklist", codes: set[str]) -> 
 
 def _paths(checklist: "Checklist") -> Iterator[str]:
     if not checklist.paths:
-        yield "No path leads from an untrusted result to a way out."
+        yield "No tool can send data out."
         return
     yield f"Untrusted text comes from: {', '.join(checklist.paths[0].untrusted)}"
     yield f"Private data may come from: {', '.join(checklist.paths[0].private)}"

@@ -110,7 +110,7 @@ class Policy:
             origins = tuple(provenance.origins(aimed, call, run, case.earlier, listed))
         verdict = _combined(case, matched, default.decide(call, run, case.earlier, origins))
         deciding = [each.rule for each in matched.get("approvers", ())]
-        terms = _terms(deciding, "confirm" in matched, "ask" in matched)
+        terms = terms_of(deciding, "confirm" in matched, "ask" in matched)
         if terms.confirm and run.principal is None:
             return Verdict("deny", notices.NOBODY_TO_CONFIRM, matched["confirm"][0].name)
         if verdict.action == "ask" and terms.not_requester and run.principal is None:
@@ -136,7 +136,8 @@ class Policy:
         ]
 
 
-def _terms(deciding: Sequence[Rule], confirm: bool, asks: bool) -> Terms:
+def terms_of(deciding: Sequence[Rule], confirm: bool, asks: bool) -> Terms:
+    """Who must say yes under these `approvers` rules, if a `confirm` or an `ask` rule matches."""
     if not (deciding or confirm):
         return Terms()
     # A rule that only sets an expiry, or bars the requester, asks for no further person.

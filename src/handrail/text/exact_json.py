@@ -51,13 +51,17 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _EXACT = decimal.Context(decimal.MAX_PREC, traps=[])
 
 
-def loads_prefix(text: str) -> tuple[Any, str]:
-    """Return the JSON value at the start of `text`, and the rest. Raises ValueError."""
-    text = text.lstrip()
+def loads_at(text: str, start: int) -> tuple[Any, int]:
+    """Return the JSON value that begins at `start`, and where it ends. Raises ValueError."""
     try:
-        value, end = _DECODER.raw_decode(text)
+        return _DECODER.raw_decode(text, start)
     except RecursionError:
         raise ValueError("nested too deeply") from None
+
+
+def loads_prefix(text: str) -> tuple[Any, str]:
+    """Return the JSON value at the start of `text`, and the rest. Raises ValueError."""
+    value, end = loads_at(text := text.lstrip(), 0)
     return value, text[end:]
 
 

@@ -1,10 +1,13 @@
 """Reading a JSON or YAML file as JSON's values, within limits."""
 
+import ast
+import contextlib
+import itertools
 import json
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -31,6 +34,13 @@ _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
+_FENCE = re.compile(
+    r"(?:\A\s*|^)(?P<mark>`{3,}+|~{3,}+)[^\n{[]*+(?P<code>.*?)"
+    r"(?:^(?P=mark)[`~]*+|(?P=mark)\s*+\Z|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_NEXT_VALUE = re.compile(r"[^\s,]")
+_MAX_PYTHON = 2_000_000
 _TAG = re.compile(r"!|tag:yaml.org,2002:(str|int|float|bool|null|timestamp|seq|map)")
 
 
@@ -41,6 +51,25 @@ def read_data(path: str | os.PathLike[str], *, has_comments: bool = False) -> An
     A file that `has_comments` is JSON as editors take it, with comments and trailing commas.
     """
     file = Path(path)
+
+    def parse(text: str) -> Any:
+        if has_comments:
+            return as_data(_json(_without(_LAST_COMMA, _without(_COMMENT, text))))
+        if is_lines(file):
+            lines = enumerate(re.split(r"\r\n?|\n", text), start=1)
+            return as_data([_json(line, number) for number, line in lines if line.strip()])
+        return as_data(_json(text) if file.suffix.lower() == ".json" else _Yaml().read(text))
+
+    return _read(file, parse)
+
+
+def read_document(path: str | os.PathLike[str]) -> Any:
+    """Like `read_data`, but unless the file is named as YAML, `parse_data` reads its text."""
+    file = Path(path)
+    return read_data(file) if file.suffix.lower() in (".yaml", ".yml") else _read(file, parse_data)
+
+
+def _read(file: Path, parse: Callable[[str], Any]) -> Any:
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -49,12 +78,7 @@ def read_data(path: str | os.PathLike[str], *, has_comments: bool = False) -> An
         text = data.decode("utf-8-sig")
         if not text.strip():
             raise ValueError("it is empty")
-        if has_comments:
-            return as_data(_json(_without(_LAST_COMMA, _without(_COMMENT, text))))
-        if is_lines(file):
-            lines = enumerate(re.split(r"\r\n?|\n", text), start=1)
-            return as_data([_json(line, number) for number, line in lines if line.strip()])
-        return as_data(_json(text) if file.suffix.lower() == ".json" else _Yaml().read(text))
+        return parse(text)
     except OSError as error:
         cause = error.strerror
     except UnicodeDecodeError as error:
@@ -66,8 +90,64 @@ def read_data(path: str | os.PathLike[str], *, has_comments: bool = False) -> An
 
 
 def parse_data(text: str) -> Any:
-    """Parse JSON if the text begins with a bracket, and YAML otherwise. Raises ValueError."""
-    return as_data(_json(text) if text.lstrip()[:1] in ("{", "[") else _Yaml().read(text))
+    """Parse text as people paste it, alone or in a Markdown code fence. Raises ValueError.
+
+    Text that begins with a bracket is JSON, which may have comments and trailing commas, or a
+    Python literal. Several values, as in JSON Lines, give a list. Any other text is YAML.
+    """
+    text = _unfenced(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    if not text.strip():
+        raise ValueError("it is empty")
+    if not text.lstrip().startswith(("{", "[", "//", "/*")):
+        return as_data(_Yaml().read(text))
+    with contextlib.suppress(ValueError):  # plain JSON needs none of the slower steps
+        return as_data(exact_json.loads(text))
+    try:
+        values = list(_json_values(_without(_LAST_COMMA, _without(_COMMENT, text))))
+    except ValueError as error:
+        values = [_python(text, error)]
+    return as_data(values[0] if len(values) == 1 else values)
+
+
+def _unfenced(text: str) -> str:
+    """Return what the text's code fence holds, if it has one, on the lines where it stood."""
+    fences = list(itertools.islice(_FENCE.finditer(text), 2))
+    if len(fences) > 1:
+        line = _line_at(text, fences[1].start("mark"))
+        raise ValueError(f"line {line} begins a second code block. Give one block at a time")
+    return (
+        "\n" * (_line_at(text, fences[0].start("code")) - 1) + fences[0]["code"] if fences else text
+    )
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    end = 0
+    while found := _NEXT_VALUE.search(text, end):
+        try:
+            value, end = exact_json.loads_at(text, found.start())
+            yield as_data(value)
+        except json.JSONDecodeError as error:
+            last = len(text.rstrip())
+            cause = "the text ends too soon" if error.pos >= last else error.msg.removesuffix(" at")
+            line, first = _line_at(text, min(error.pos, last)), _line_at(text, found.start())
+            # In JSON Lines, a line that was cut short is noticed only on the next one.
+            begun = f", in the value that begins on line {first}" if end and first != line else ""
+            raise ValueError(f"line {line} is not valid JSON ({cause}){begun}") from None
+        except ValueError as error:
+            line = _line_at(text, found.start())
+            raise ValueError(f"in the value that begins on line {line}, {error}") from None
+
+
+def _python(text: str, otherwise: ValueError) -> Any:
+    """Read what `print` shows of a list or a dict, or raise `otherwise`."""
+    if len(text) <= _MAX_PYTHON and re.search(r"[{,]\s*'|\b(?:None|True|False)\b", text):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return ast.literal_eval(text.strip())
+    raise otherwise from None
+
+
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
 
 
 def _without(pattern: re.Pattern[str], text: str) -> str:

@@ -2,20 +2,35 @@
 
 from typing import Any
 
+from handrail.checks.documents import is_transcript
 from handrail.checks.findings import Finding
 from handrail.checks.lint import dangers, descriptions, names, parameters, rules, schemas
 from handrail.checks.lint.definitions import Definition, definitions
 from handrail.core.errors import UsageError
+from handrail.formats.transcript import listed, mapping
 
-__all__ = ["findings_of", "lint"]
+__all__ = ["findings_of", "lint", "offered"]
 
 
 def lint(source: Any) -> list[Finding]:
     """Lint a tool, a list of tools, a request or an Agent. Tools may be data or Tool objects."""
-    tools = definitions(source)
-    if not tools:
+    if not (lists := offered(source)):
         raise UsageError("It holds no tool definitions. Give a tool, a list or a request.")
-    return [*(finding for tool in tools for finding in findings_of(tool)), *names.clashes(tools)]
+    first, *later = (
+        [*(finding for tool in tools for finding in findings_of(tool)), *names.clashes(tools)]
+        for tools in lists
+    )
+    seen = set(first)
+    return first + list(dict.fromkeys(x for found in later for x in found if x not in seen))
+
+
+def offered(source: Any) -> list[list[Definition]]:
+    """Return the lists of definitions in `source`. A transcript may have one for each request."""
+    if not is_transcript(source):
+        return list(filter(None, [definitions(source)]))
+    holders = map(mapping, listed(source) or [source])
+    lists = {repr(x): x for each in holders if (x := each.get("tools") or each.get("functions"))}
+    return list(filter(None, map(definitions, lists.values())))
 
 
 def findings_of(tool: Definition) -> list[Finding]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from handrail.checks.documents import SCHEMA_KEYS
 from handrail.checks.lint import vocabulary
 from handrail.core.errors import UsageError
 from handrail.core.values import Schema
@@ -14,7 +15,6 @@ from handrail.text.references import resolved
 from handrail.text.strings import shorten
 from handrail.tools.tool import Tool, tool
 
-_SCHEMA_KEYS = ("input_schema", "inputSchema", "parameters")
 _LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _MAPS = ("properties", "$defs", "definitions")
 
@@ -122,7 +122,7 @@ def entries(source: Any) -> list[Any]:
     for key in ("tools", "functions", "result"):
         if key in source:
             return entries(source[key])
-    return [source] if source.keys() & {"name", "function", *_SCHEMA_KEYS} else []
+    return [source] if source.keys() & {"name", "function", *SCHEMA_KEYS} else []
 
 
 def types(schema: Schema) -> list[Any]:
@@ -135,7 +135,7 @@ def _unless_holder(entry: Any) -> list[Any]:
 
 
 def _is_built_in(given: dict[str, Any]) -> bool:
-    has_schema = given.keys() & {"function", *_SCHEMA_KEYS}
+    has_schema = given.keys() & {"function", *SCHEMA_KEYS}
     return not has_schema and given.get("type", "function") != "function"
 
 
@@ -143,7 +143,7 @@ def _read(given: dict[str, Any], at: int) -> Definition:
     name, hints = _text(given.get("name")), mapping(given.get("annotations"))
     # OpenAI lets a tool without parameters leave them out. A misspelt key must not pass for that.
     misspelt = (key for key in given if key.lower().endswith(("schema", "params", "properties")))
-    keys = (*_SCHEMA_KEYS, *(key for key in misspelt if not key.startswith("output")))
+    keys = (*SCHEMA_KEYS, *(key for key in misspelt if not key.startswith("output")))
     shape = next((key for key in keys if given.get(key) is not None), "")
     return Definition(
         name,

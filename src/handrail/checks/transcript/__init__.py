@@ -1,7 +1,9 @@
 """Checking and repairing a saved conversation, in any of the three wire formats."""
 
+from dataclasses import replace
 from typing import Any
 
+from handrail.checks.documents import conversations
 from handrail.checks.findings import Finding
 from handrail.checks.transcript import claims, content, figures
 from handrail.checks.transcript.pairing import Pairing
@@ -12,8 +14,21 @@ __all__ = ["check_transcript", "repaired"]
 
 
 def check_transcript(data: Any, tools: Any = None) -> list[Finding]:
-    """Check a list of messages or a request. `tools`, as for `lint`, override the request's."""
-    transcript = Transcript(data, tools)
+    """Check a request, a response or a message, or a list of them.
+
+    `tools`, as for `lint`, override the request's.
+    """
+    first, *others = found = conversations(data)
+    if not others:
+        return _findings(Transcript(first, tools))
+    return [
+        replace(finding, place=f"conversations[{at}].{finding.place}")
+        for at, each in enumerate(found)
+        for finding in _findings(Transcript(each, tools))
+    ]
+
+
+def _findings(transcript: Transcript) -> list[Finding]:
     pairing = Pairing(transcript)
     found = [
         *pairing.faults,

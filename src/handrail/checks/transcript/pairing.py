@@ -36,7 +36,7 @@ class Pairing:
         for call in transcript.calls:
             if result := self.result_of.get(call):
                 self._check_place(call, result)
-            else:
+            elif call.at < transcript.answered:
                 message = f"The call {call.shown_id} of {call.name} has no result."
                 self._add(rules.MISSING_RESULT, call, message)
 

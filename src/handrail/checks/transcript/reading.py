@@ -2,32 +2,29 @@
 
 from typing import Any
 
+from handrail.checks.documents import Conversation
 from handrail.checks.findings import CheckRule, Finding
 from handrail.checks.lint.definitions import definitions, entries
 from handrail.core.errors import UsageError
-from handrail.formats.transcript import Format, Part, listed, mapping, parts
+from handrail.formats.transcript import Format, Part, mapping, parts
 
 Fault = tuple[int, Finding]
 
 
 class Transcript:
-    def __init__(self, data: Any, tools: Any = None) -> None:
-        self.request = mapping(data)
-        self.key = "input" if "input" in self.request else "messages"
-        given = self.request.get(self.key) if self.request else data
-        is_prompt = self.key == "input" and isinstance(given, str)
-        self.messages = [{"role": "user", "content": given}] if is_prompt else listed(given)
-        if not self.messages:
-            raise UsageError("It is neither a list of messages, nor a request that has one.")
+    def __init__(self, conversation: Conversation, tools: Any = None) -> None:
+        self.request, self.key = conversation.request, conversation.key
+        self.messages, self.answered = conversation.messages, conversation.answered
         self.parts = parts(self.messages)
         self.calls = [part for part in self.parts if part.kind == "call"]
         self.results = [part for part in self.parts if part.kind == "result"]
         self.format: Format = next((p.format for p in (*self.calls, *self.results)), "chat")
         if stranger := next((call for call in self.calls if call.format != self.format), None):
             raise UsageError(f"Message {stranger.at} has a call in another format than the first.")
-        self.is_continued = any(map(self.request.get, ("previous_response_id", "conversation")))
-        """Whether the provider holds the earlier part of the conversation."""
-        offered = self.request.get("tools") if tools is None else tools
+        is_kept = any(map(self.request.get, ("previous_response_id", "conversation")))
+        self.is_continued = is_kept or not self.answered
+        """Whether the earlier part is elsewhere: the provider holds it, or this is one response."""
+        offered = (self.request or conversation.response).get("tools") if tools is None else tools
         self.tools = {tool.name: tool for tool in definitions(offered)}
         named = (mapping(mapping(each).get("custom") or each) for each in entries(offered))
         self.names = {*self.tools, *(str(each["name"]) for each in named if "name" in each)}

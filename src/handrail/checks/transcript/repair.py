@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from handrail.checks.documents import conversations
 from handrail.checks.transcript.content import is_surely_error
 from handrail.checks.transcript.pairing import Pairing
 from handrail.checks.transcript.reading import Transcript
@@ -19,11 +20,15 @@ def repaired(data: Any) -> Any:
     Results are moved, and never made up or given to another call. A result with no call is left
     out, and a call with no result gets an error that says so.
     """
-    transcript = Transcript(data)
+    first, *others = conversations(data)
+    if others or first.response:
+        what = "several conversations" if others else "a provider's response"
+        raise UsageError(f"Only one request or list of messages can be repaired, not {what}.")
+    transcript = Transcript(first)
     if not transcript.calls and not transcript.results:
         return data
     messages = _Repair(transcript).messages()
-    return data | {transcript.key: messages} if isinstance(data, dict) else messages
+    return first.request | {first.key: messages} if first.request else messages
 
 
 class _Repair:

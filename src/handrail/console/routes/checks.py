@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from handrail.agent import Agent
 from handrail.checks import lint, safety, transcript
+from handrail.checks.documents import is_transcript
 from handrail.checks.findings import Finding
 from handrail.checks.lint.definitions import entries
 from handrail.checks.safety import Path
@@ -16,7 +17,6 @@ from handrail.console.exact import Json
 from handrail.console.routing import api_router, page, page_router
 from handrail.console.shapes import Body
 from handrail.core.errors import UsageError
-from handrail.formats.transcript import mapping
 from handrail.tools.data_files import parse_data
 
 api, pages = api_router(), page_router()
@@ -24,7 +24,7 @@ api, pages = api_router(), page_router()
 
 class Pasted(Body):
     text: str
-    """Tool definitions or a transcript, in JSON or YAML."""
+    """Tool definitions or a transcript, in JSON, JSON Lines or YAML, with or without a fence."""
 
 
 class AnswerData(TypedDict):
@@ -32,11 +32,15 @@ class AnswerData(TypedDict):
     yes: bool
     evidence: tuple[str, ...]
     findings: tuple[Finding, ...]
+    digest: str
+    """It changes whenever a tool, a rule or a setting that bears on the answer does."""
 
 
 class Safety(TypedDict):
     answers: list[AnswerData]
     paths: tuple[Path, ...]
+    findings: tuple[Finding, ...]
+    """All that `handrail check` gives: those of the answers, and then those about the paths."""
 
 
 class Checked(TypedDict):
@@ -66,24 +70,29 @@ def check_text(desk: AtDesk, person: Person, body: Pasted) -> Json:
 def safety_of(agent: Agent) -> Safety:
     checklist = safety.check_agent(agent)
     answers: list[AnswerData] = [
-        {"question": a.question, "yes": a.is_yes, "evidence": a.evidence, "findings": a.findings}
+        {
+            "question": a.question,
+            "yes": a.is_yes,
+            "evidence": a.evidence,
+            "findings": a.findings,
+            "digest": a.digest,
+        }
         for a in checklist.answers
     ]
-    return {"answers": answers, "paths": checklist.paths}
+    return {"answers": answers, "paths": checklist.paths, "findings": checklist.findings}
 
 
 def _checked(text: str) -> Checked:
     try:
         data = parse_data(text)
     except ValueError as error:
-        raise UsageError(f"That cannot be read as JSON or YAML: {error}.") from None
-    is_request = bool(mapping(data).keys() & {"messages", "input"})
-    has_roles = isinstance(data, list) and any(
-        mapping(x).keys() & {"role", "call_id"} for x in data
-    )
-    if not (is_request or has_roles):
+        raise UsageError(f"That cannot be read: {error}.") from None
+    if not is_transcript(data):
+        if not entries(data):
+            raise UsageError(
+                "That holds neither tool definitions nor messages, in Anthropic's, OpenAI's or "
+                "MCP's shape. If other text surrounds the JSON, put the JSON in a code fence."
+            )
         return {"kind": "definitions", "findings": lint.lint(data)}
-    offered = mapping(data).get("tools")
-    own = any("name" in mapping(x) or "function" in mapping(x) for x in entries(offered))
-    findings = transcript.check_transcript(data) + (lint.lint(offered) if own else [])
+    findings = transcript.check_transcript(data) + (lint.lint(data) if lint.offered(data) else [])
     return {"kind": "transcript", "findings": findings}

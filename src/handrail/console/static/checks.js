@@ -9,13 +9,25 @@ forms.check = async (form) => {
   $("#checked").replaceChildren(...$("#checked", page).children);
 };
 
-/** The ticks stay in this browser, for as long as the evidence is the same. */
-function countTicks(changed) {
-  if (changed) localStorage.setItem(`handrail ${changed.dataset.tick}`, changed.checked || "");
+/** A tick is stored as the digest of what was ticked, so it lapses when that changes. */
+function showTicks() {
   const boxes = $$("[data-tick]");
-  for (const box of boxes) box.checked = Boolean(localStorage.getItem(`handrail ${box.dataset.tick}`));
-  $("#ticked").textContent = `${boxes.filter((box) => box.checked).length} of ${boxes.length} ticked.`;
+  for (const box of boxes) {
+    const ticked = localStorage.getItem(keyOf(box));
+    box.checked = ticked === box.value;
+    $(".lapsed", box.closest("details")).hidden = !ticked || box.checked;
+  }
+  const said = `${boxes.filter((box) => box.checked).length} of ${boxes.length} ticked.`;
+  if ($("#ticked").textContent !== said) $("#ticked").textContent = said;
 }
 
-document.addEventListener("input", ({ target }) => target.matches("[data-tick]") && countTicks(target));
-countTicks();
+const keyOf = (box) => `handrail tick ${box.dataset.tick}`;
+
+document.addEventListener("input", ({ target }) => {
+  if (!target.matches("[data-tick]")) return;
+  target.checked ? localStorage.setItem(keyOf(target), target.value) : localStorage.removeItem(keyOf(target));
+  showTicks();
+});
+document.addEventListener("refreshed", showTicks);
+addEventListener("storage", showTicks);
+showTicks();
