@@ -35,6 +35,7 @@ FORMS = {
     "lines from Windows": ("\ufeff" + LINES.replace("\n", "\r\n\r\n"), MISSING),
     "a list without its brackets": (PRETTY[1:-1], MISSING),
     "comments and a last comma": (f"// Monday\n{PRETTY[:-1]},]", MISSING),
+    "copied from a web page": (PRETTY.replace("  ", "\xa0\xa0"), MISSING),
     "printed by Python": (repr(MESSAGES), MISSING),
     "fenced": (f"```json\n{PRETTY}\n```", MISSING),
     "fenced among words": (f"It's this:\n\n~~~jsonl\n{LINES}\n~~~\nWhy?", MISSING),

@@ -39,8 +39,9 @@ _FENCE = re.compile(
     r"(?:^(?P=mark)[`~]*+|(?P=mark)\s*+\Z|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+_NO_BREAK_SPACE = re.compile(rf"{_STRING}|\xa0+", re.DOTALL)  # as web pages indent
 _NEXT_VALUE = re.compile(r"[^\s,]")
-_MAX_PYTHON = 2_000_000
+_MAX_PYTHON = 500_000  # characters, since Python's parser is slow and takes much memory
 _TAG = re.compile(r"!|tag:yaml.org,2002:(str|int|float|bool|null|timestamp|seq|map)")
 
 
@@ -103,7 +104,8 @@ def parse_data(text: str) -> Any:
     with contextlib.suppress(ValueError):  # plain JSON needs none of the slower steps
         return as_data(exact_json.loads(text))
     try:
-        values = list(_json_values(_without(_LAST_COMMA, _without(_COMMENT, text))))
+        bare = _without(_LAST_COMMA, _without(_NO_BREAK_SPACE, _without(_COMMENT, text)))
+        values = list(_json_values(bare))
     except ValueError as error:
         values = [_python(text, error)]
     return as_data(values[0] if len(values) == 1 else values)
@@ -125,7 +127,7 @@ def _json_values(text: str) -> Iterator[Any]:
     while found := _NEXT_VALUE.search(text, end):
         try:
             value, end = exact_json.loads_at(text, found.start())
-            yield as_data(value)
+            yield value if exact_json.is_plain(value) else as_data(value)  # this names the fault
         except json.JSONDecodeError as error:
             last = len(text.rstrip())
             cause = "the text ends too soon" if error.pos >= last else error.msg.removesuffix(" at")

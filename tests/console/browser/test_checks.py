@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from handrail import Agent, Principal, allow
 from handrail.testing import ScriptedModel
-from tests.support.browser import press
+from tests.support.browser import check_accessible, press
 from tests.support.tools import Bank
 
 pytestmark = pytest.mark.browser
@@ -37,6 +37,8 @@ def test_a_tick_is_one_persons_and_lapses_when_a_rule_is_loosened(console, visit
     page.reload()
     expect(page.locator("#ticked")).to_have_text("1 of 5 ticked.")
     expect(page.locator(".lapsed:visible")).to_have_count(1)
+    page.locator(".lapsed:visible").click()
+    check_accessible(page)
 
 
 def test_the_checker(console, visit):

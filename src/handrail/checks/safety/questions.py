@@ -67,7 +67,8 @@ def _narrow(tools: Sequence[Reached], by_definition: list[Finding]) -> Answer:
     if confined := [each.place for each in by_definition if each not in broad]:
         evidence.append(f"open by its definition, but confined by a rule: {_names(confined)}")
     doubtful = [t for t in tools if any(x.place.startswith(f"{t.place}.") for x in by_definition)]
-    return Answer("Is every tool narrow?", (*evidence, *_rules(doubtful, "deny")), tuple(broad))
+    evidence += (f"{t.place}: {said}" for t in doubtful for said in t.described("deny"))
+    return Answer("Is every tool narrow?", tuple(evidence), tuple(broad))
 
 
 def _constrained(tools: Sequence[Reached], unlisted: list[Finding]) -> Answer:
@@ -146,7 +147,10 @@ def _rules(tools: Sequence[Reached], *kinds: Kind) -> list[str]:
     for tool in tools:
         for said in tool.described(*kinds):
             covered.setdefault(said, []).append(tool.place)
-    return [f"{_names(places)}: {said}" for said, places in covered.items()]
+    return [
+        f"{'every tool' if len(places) == len(tools) > 3 else _names(places)}: {said}"
+        for said, places in covered.items()
+    ]
 
 
 def _names(names: Iterable[str]) -> str:
