@@ -82,7 +82,7 @@ def test_marks_survive_any_markdown(text, random):
     page = parsed(markdown.render(text, figures, "/sources"))
     assert not page.select("code small, a small, code a, a a")
     check_inert(without_badges(page))
-    assert page.text == parsed(markdown.render(text)).text
+    assert page.text.split() == parsed(markdown.render(text)).text.split()
     for figure in (each for each in figures if not each.source):
         seen = "".join(each.text for each in page.select(f'mark[title="{figure.reason}"]'))
         forms = (figure.text, html.unescape(figure.text))

@@ -1,28 +1,18 @@
 """The source of a figure opens as its record, its passage or its working."""
 
-import json
-
 import pytest
 from bs4 import BeautifulSoup
 
-from handrail import Agent, tool
+from handrail import Agent
 from handrail.testing import ScriptedModel, call
 from tests.support.console import reaches, start
+from tests.support.markdown import giving
 
 CLIENTS = [
     {"name": "Martin", "city": "Lyon", "balance": 1200.5},
     {"name": "Dupont", "city": "Paris", "balance": 1200.5},
 ]
 ANSWER = "Dupont has a balance of **1,200.50**."
-
-
-def giving(result):
-    @tool(effect="read")
-    def look() -> str:
-        """Looks."""
-        return result if isinstance(result, str) else json.dumps(result)
-
-    return look
 
 
 def opened(client, run, figure="1,200.50"):
@@ -61,6 +51,11 @@ def test_a_figure_from_a_text_opens_as_its_passage(console, wrap):
     passage = opened(client, start(client)).select_one(".passage")
     assert passage.mark.text == "1200.50"
     assert passage.text.endswith('She "owes" 1200.50 now.') and "Far" not in passage.text
+
+
+def test_a_figure_that_cannot_be_found_again_opens_as_the_whole_result(console):
+    client = console([giving({"height": "6 ft 2 in"})], call("look"), "He is 74 inches.").client()
+    assert texts(opened(client, start(client), "74"), "dd") == ["6 ft 2 in"]
 
 
 def test_a_sum_opens_as_its_working_and_attached_text_as_its_passage(console):

@@ -1,30 +1,12 @@
 """Hostile Markdown, and all that the console may make of a text."""
 
-TAGS = {
-    *[
-        "p",
-        "div",
-        "span",
-        "ul",
-        "ol",
-        "li",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "blockquote",
-        "hr",
-        "pre",
-        "code",
-        "em",
-        "strong",
-        "s",
-        "a",
-        "mark",
-        "small",
-    ],
-    *["table", "thead", "tbody", "tr", "th", "td", "dl", "dt", "dd", "i", "details", "summary"],
-}
+import json
+
+from handrail import tool
+
+TAGS = {"p", "div", "span", "ul", "ol", "li", "h3", "h4", "h5", "h6", "blockquote", "hr", "pre"}
+TAGS |= {"code", "em", "strong", "s", "a", "mark", "small", "i", "details", "summary"}
+TAGS |= {"table", "thead", "tbody", "tr", "th", "td", "dl", "dt", "dd"}
 ATTRIBUTES = {"class", "href", "target", "rel", "title", "tabindex", "role"}
 ATTRIBUTES |= {"aria-label", "aria-haspopup"}
 HOSTILE = [
@@ -48,3 +30,12 @@ HOSTILE = [
     'https://a.example/"onfocus="alert(1)',
     '```"><img src=/planted>\n</code></pre><img src=/planted>\n```',
 ]
+
+
+def giving(result):
+    @tool(effect="read")
+    def look() -> str:
+        """Looks."""
+        return result if isinstance(result, str) else json.dumps(result)
+
+    return look

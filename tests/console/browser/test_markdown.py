@@ -1,12 +1,9 @@
-import json
-
 import pytest
 from playwright.sync_api import expect
 
-from handrail import tool
 from handrail.testing import call
 from tests.support.browser import check_accessible, send
-from tests.support.markdown import ATTRIBUTES, HOSTILE, TAGS
+from tests.support.markdown import ATTRIBUTES, HOSTILE, TAGS, giving
 
 pytestmark = pytest.mark.browser
 ELEMENTS = "all => all.map((x) => [x.localName, x.getAttributeNames()])"
@@ -35,15 +32,6 @@ Dupont has a balance of **€12,400**, since 2019. See [the terms](https://a.exa
 {"|---" * 9}|
 {WIDE}
 """
-
-
-def giving(result):
-    @tool(effect="read")
-    def look() -> str:
-        """Looks."""
-        return json.dumps(result)
-
-    return look
 
 
 def check_inert(region):
