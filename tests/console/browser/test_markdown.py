@@ -83,6 +83,8 @@ def test_an_answer_keeps_its_marks_and_a_source_opens_in_place_on_a_phone(consol
     expect(source).to_contain_text("Paris")
     expect(source).to_be_in_viewport(ratio=1)
     check_accessible(page, "source")
+    page.set_viewport_size({"width": 800, "height": 375})  # the phone is turned
+    expect(source).to_be_in_viewport(ratio=0.99)
     source.get_by_role("button", name="Close").tap()
     expect(figure).to_be_focused()
     page.keyboard.press("Enter")

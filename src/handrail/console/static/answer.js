@@ -22,20 +22,27 @@ function show(source, link) {
   const close = Object.assign(document.createElement("button"), { className: "plain", textContent: "Close" });
   dialog.append(close, source);
   dialog.addEventListener("click", ({ target }) => (target === dialog || target === close) && dialog.close());
-  dialog.addEventListener("close", () => dialog.remove());
+  const follow = () => place(dialog, link.getBoundingClientRect());
+  addEventListener("resize", follow);
+  dialog.addEventListener("close", () => {
+    removeEventListener("resize", follow);
+    dialog.remove();
+  });
   document.body.append(dialog);
   link.focus({ preventScroll: true }); // the dialog gives the focus back when it closes
   dialog.showModal();
-  place(dialog, link.getBoundingClientRect());
+  follow();
   $("mark", dialog)?.scrollIntoView({ block: "nearest" });
 }
 
 /** Below the figure or above it, wherever there is more room. */
 function place(dialog, figure) {
-  const [above, below] = [figure.top, innerHeight - figure.bottom];
+  const inView = (y) => Math.max(0, Math.min(y, innerHeight));
+  const [above, below] = [inView(figure.top), innerHeight - inView(figure.bottom)];
+  dialog.removeAttribute("style");
   const isBelow = below >= Math.min(above, dialog.offsetHeight + 2 * GAP);
   dialog.style.maxHeight = `${(isBelow ? below : above) - 2 * GAP}px`;
-  dialog.style[isBelow ? "top" : "bottom"] = `${(isBelow ? figure.bottom : innerHeight - figure.top) + GAP}px`;
+  dialog.style[isBelow ? "top" : "bottom"] = `${innerHeight - (isBelow ? below : above) + GAP}px`;
   const furthest = document.documentElement.clientWidth - dialog.offsetWidth - GAP;
   dialog.style.left = `${Math.max(GAP, Math.min(figure.left, furthest))}px`;
 }
