@@ -62,6 +62,11 @@ def fake_erasure(run):
     Journal().erase(run_id=run.id, by="mallory")
 
 
+def unsearchable(run):
+    Journal().index_for_search()
+    sql("DELETE FROM handrail_search")
+
+
 ALL = {"plain", "key", "heads"}
 TAMPERINGS = {
     "edited": (
@@ -73,7 +78,8 @@ TAMPERINGS = {
     "reordered": (swap, ALL),
     "unlisted": (lambda _: sql("DELETE FROM handrail_runs"), ALL),
     "hidden": (lambda _: sql("UPDATE handrail_runs SET status = 'erased'"), ALL),
-    "unsearchable": (lambda _: sql("UPDATE handrail_runs SET words = ''"), ALL),
+    "unsearchable": (unsearchable, ALL),
+    "in another chat": (lambda _: sql("UPDATE handrail_runs SET conversation = 'x'"), ALL),
     "out of the inbox": (lambda _: sql("UPDATE handrail_calls SET status = 'refused'"), ALL),
     "refunded": (lambda _: sql("DELETE FROM handrail_spending"), ALL),
     "recomputed": (recompute, {"key", "heads"}),

@@ -6,6 +6,7 @@ import logging
 from datetime import UTC, datetime
 
 from handrail.core.errors import JournalError, UsageError
+from handrail.journal import search
 from handrail.journal.database import Cursor, Database, Row, first_column
 from handrail.journal.tables import TABLES, insert, moment
 
@@ -57,6 +58,7 @@ def _copy_rows(source: Database, here: Cursor, target: Database) -> int:
                 some = [_with_bytes(names, x) for x in some] if table == "handrail_events" else some
                 insert(there, f"INSERT INTO {table} ({', '.join(names)}) VALUES {{}}", some)
         there.execute(_FREE, (target.location,))
+        there.execute(search.FORGET_MARKS)  # each database makes its own index
     for location in first_column(here.execute(_ELSEWHERE, (target.location,))):
         said = "Unfinished runs, grants and notifications went to %s before, and count only there."
         _log.warning(said, location)

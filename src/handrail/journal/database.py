@@ -28,6 +28,7 @@ class Cursor(Protocol):
 class Database(ABC):
     """It opens on first use, and raises JournalError for whatever goes wrong."""
 
+    dialect: ClassVar[str]
     types: ClassVar[Mapping[str, str]]
     """Its own words for the placeholders in the tables' definitions."""
     row_locks: ClassVar[Sequence[str]]

@@ -12,11 +12,12 @@ from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run
 from handrail.journal import chain, erased_spending, scope, store
 from handrail.journal.database import Cursor, Database
+from handrail.journal.search import SearchIndex
 from handrail.journal.tables import moment
 from handrail.text import notices
 
 BLANK = {"status": "erased"} | dict.fromkeys(
-    ["principal", "served_by", "words", "outcomes", "chat_with", "title"]
+    ["principal", "served_by", "outcomes", "chat_with", "title"]
 )
 _EMPTY = """
     UPDATE handrail_events SET digest = ?, salt = NULL, body = NULL, tools = NULL
@@ -64,6 +65,7 @@ def erase(
                     continue
                 for stored, run in family.values():
                     _erase_one(cursor, key, stored, run, by)
+                SearchIndex(database).forget(cursor, list(family))
                 erased += family
     except JournalError as error:
         raise JournalError(f"{error} Erasing stopped there, after {len(erased)} runs.") from None
@@ -71,6 +73,7 @@ def erase(
         with database.transaction(write=True) as cursor:
             cursor.execute(_FORGET_UNUSED_TOOLS)
             cursor.execute(_FORGET_SPENDING, (moment(datetime.now(UTC)),))
+            SearchIndex(database).scrub(cursor)
         database.scrub()  # even if nothing matched: an earlier scrub may have been cut short
     return Erasure(tuple(erased), tuple(kept), tuple(filter(kept.get, kept)))
 

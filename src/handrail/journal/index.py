@@ -1,13 +1,12 @@
 """What the tables of runs and calls repeat from the events, and the searches over that."""
 
-import functools
+import itertools
 import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 from handrail.core.events import Earlier
 from handrail.core.run import NO_MODEL, Call, Run, RunStatus
@@ -16,14 +15,13 @@ from handrail.core.transitions import FINAL, TRANSITIONS, CallStatus
 from handrail.core.values import Principal, tenant_of
 from handrail.journal.database import Cursor, Row, first_column, marks
 from handrail.journal.scope import Scope, label
+from handrail.journal.search import SearchIndex
 from handrail.journal.store import Head
 from handrail.journal.tables import moment
 from handrail.text.strings import clean
-from handrail.text.words import words
+from handrail.text.words import folded
 from handrail.views.audit import Whose, principal_id
 
-_SEARCHED_CHARACTERS = 1000
-_SEARCHED_WORDS = 12
 _TITLE_CHARACTERS = 100
 _OPEN = tuple(status for status in TRANSITIONS if status not in FINAL)
 WITH_OPEN_CALLS = f"SELECT DISTINCT run_id FROM handrail_calls WHERE status IN {_OPEN}"
@@ -49,11 +47,21 @@ _LEFT_TO_SERVER = f"""
         OR (status = 'unknown' AND expires = at)
     )
 """
-_USAGE = """
-    SELECT count(*), count(*) FILTER (WHERE status IN ('failed', 'refused', 'unknown')),
-    avg(microseconds) FROM handrail_calls WHERE agent = ? AND tool = ? AND at >= ? AND at <= ?
-    AND {}
+ENDING = """CASE WHEN refusal = 'rejected' THEN 'rejected'
+    WHEN status IN ('waiting', 'ready') AND expires <= ? THEN 'refused' ELSE status END"""
+"""A call's Ending at the given time, even if its expiry is not yet recorded."""
+_WITH_HELD_CALLS = """
+    SELECT run_id FROM handrail_calls WHERE status IN ('unknown', 'deferred', 'delegated')
+    OR (status = 'waiting' AND expires > ?)
 """
+_UNSTEADY = """
+    SELECT run_id FROM handrail_calls WHERE {} AND (
+        status IN ('started', 'delegated') OR (status = 'deferred' AND expires <= ?)
+    ) GROUP BY run_id ORDER BY max(at) DESC LIMIT ?
+"""
+
+Ending = CallStatus | Literal["rejected"]
+"""Like a call's status, but `refused` leaves out the calls that a person rejected."""
 
 
 class Search(Whose, total=False):
@@ -67,25 +75,26 @@ class Search(Whose, total=False):
     since: datetime | None
     until: datetime | None
     text: str | None
-    """Words, or parts of words, in the first 1,000 characters of the prompt; or a run's id."""
+    """Words and numbers that must all be in the run, or the id of a run or of a call."""
+    person: str | None
+    """Any part of the principal's id, whatever its case and accents."""
+    id: str | None
     tool: str | None
     outcome: CallStatus | None
     """Of a call, to `tool` if that is given."""
+    ending: Ending | None
+    called_by: str | None
+    called_since: datetime | None
+    """These three must all hold of one call, to `tool` if that is given. An agent calls."""
+    present_statuses: Mapping[str, RunStatus]
+    """If given, `status` means as of now, with the lapses that nobody has recorded yet.
+
+    The index can tell that of every run but the unsteady ones, so give their statuses here.
+    """
     reference: str | None
     """Only runs that have a call which was deferred with this."""
     after: str | None
     """The last run of the page before."""
-
-
-@dataclass(frozen=True)
-class Day:
-    """One tool's calls on one day, in UTC."""
-
-    day: date
-    calls: int
-    errors: int
-    """Failed, refused or unknown."""
-    mean_seconds: float | None
 
 
 def run_row(run: Run, news: Sequence[Call], outcomes: str = "") -> dict[str, Any]:
@@ -95,7 +104,6 @@ def run_row(run: Run, news: Sequence[Call], outcomes: str = "") -> dict[str, Any
         "started_at": moment(run.start.at),
         "principal": clean(run.principal.id) if run.principal else None,
         "served_by": clean(run.start.agent) if run.start.is_served else None,
-        "words": _words(run),
         "status": run.status,
         "outcomes": _outcomes(news, outcomes),
         "tenant": label(tenant_of(run.principal)),
@@ -121,7 +129,7 @@ def call_rows(run: Run, changed: Iterable[Call]) -> list[Row]:
             *(run.id, call.id, clean(run.start.agent), _name(call.name)),
             *(call.requested_at and moment(call.requested_at), call.status),
             *(round(call.seconds * 1e6) or None, _due(call)),
-            *(roles_needed(call), tenant_of(run.principal) or "", call.reference),
+            *(roles_needed(call), tenant_of(run.principal) or "", call.reference, call.refusal),
         )
         for call in changed
     ]
@@ -141,19 +149,38 @@ def roles_needed(call: Call) -> str | None:
     return json.dumps(call.terms.escalated(math.inf).roles)
 
 
-def matching(cursor: Cursor, scope: Scope, wanted: Search, limit: int | None) -> list[str]:
+def needs_search_index(wanted: Search) -> bool:
+    return any(clean(text or "").strip() for text in (wanted.get("text"), wanted.get("person")))
+
+
+def matching(
+    cursor: Cursor, scope: Scope, index: SearchIndex, wanted: Search, limit: int | None
+) -> list[str]:
     """The ids of the runs that match, newest first."""
-    tests = list(_tests(scope, wanted))
-    where = " AND ".join(f"({test})" for test, *_ in tests)
-    query = f"SELECT id FROM handrail_runs run WHERE {where} ORDER BY started_at DESC, id DESC"
+    runs, *values = _selection(cursor, scope, index, wanted)
+    query = f"SELECT id {runs} ORDER BY started_at DESC, id DESC"
     query += "" if limit is None else f" LIMIT {int(limit)}"
-    return first_column(cursor.execute(query, [value for _, *some in tests for value in some]))
+    return first_column(cursor.execute(query, values))
+
+
+def count(cursor: Cursor, scope: Scope, index: SearchIndex, wanted: Search) -> list[int]:
+    runs, *values = _selection(cursor, scope, index, wanted)
+    return first_column(cursor.execute(f"SELECT count(*) {runs}", values))
+
+
+def _selection(cursor: Cursor, scope: Scope, index: SearchIndex, wanted: Search) -> Row:
+    """The FROM and WHERE of a query, followed by their values."""
+    source: Row = ("handrail_runs run",)
+    if needs_search_index(wanted):
+        source = index.source(cursor, clean(wanted.get("text") or "").strip())
+    tests = [*_tests(scope, wanted), *_tests_of_calls(wanted)]
+    where = " AND ".join(f"({test})" for test, *_ in tests)
+    return f"FROM {source[0]} WHERE {where}", *(x for _, *some in (source, *tests) for x in some)
 
 
 def _tests(scope: Scope, wanted: Search) -> Iterator[Row]:
     """Each condition in SQL, followed by its values."""
-    status, tool, outcome = wanted.get("status"), wanted.get("tool"), wanted.get("outcome")
-    yield ("status = ?", status) if status else ("status != 'erased'",)
+    yield _test_of_status(wanted)
     reach, *tenant = scope.test()
     if wanted.get("open_calls"):  # few calls are open, so they lead, and not the tenant's runs
         yield f"id IN ({WITH_OPEN_CALLS} AND {reach})", *tenant
@@ -167,18 +194,55 @@ def _tests(scope: Scope, wanted: Search) -> Iterator[Row]:
         yield "started_at >= ?", moment(since)
     if until := wanted.get("until"):
         yield "started_at < ?", moment(until)
-    if text := clean(wanted.get("text") or "").strip():
-        found = [f"%{word}%" for word in words(text)[:_SEARCHED_WORDS]]
-        has_each = " AND ".join(["words LIKE ?"] * len(found)) or "FALSE"
-        yield f"({has_each}) OR id = ?", *found, text
-    if tool or outcome:
-        mark = (f"\n{outcome} " if outcome else " ") + (f"{_name(tool)}\n" if tool else "")
-        yield "outcomes LIKE ? ESCAPE '/'", "%" + re.sub("([/%_])", r"/\1", mark) + "%"
-    if (reference := wanted.get("reference")) is not None:
-        yield "id IN (SELECT run_id FROM handrail_calls WHERE reference = ?)", clean(reference)
+    if person := folded(clean(wanted.get("person") or "")).strip():
+        yield "person LIKE ? ESCAPE '/'", _anywhere(person)
+    if (run_id := wanted.get("id")) is not None:
+        yield "id = ?", clean(run_id)
     if after := wanted.get("after"):
         start, values = _START.format(reach), [clean(after), *tenant] * 2
         yield f"started_at <= {start} AND (started_at < {start} OR id < ?)", *values, clean(after)
+
+
+def _test_of_status(wanted: Search) -> Row:
+    status, present = wanted.get("status"), wanted.get("present_statuses")
+    if not status:
+        return ("status != 'erased'",)
+    if present is None or status in ("done", "cancelled"):
+        return "status = ?", status
+    test = f"""status IN ('running', 'waiting', 'failed') AND ? = CASE
+        {"WHEN id = ? THEN ? " * len(present)}
+        WHEN status = 'waiting' AND id NOT IN ({_WITH_HELD_CALLS}) THEN 'running' ELSE status END"""
+    return test, status, *itertools.chain(*present.items()), moment(datetime.now(UTC))
+
+
+def _tests_of_calls(wanted: Search) -> Iterator[Row]:
+    tool, outcome, ending = wanted.get("tool"), wanted.get("outcome"), wanted.get("ending")
+    if (reference := wanted.get("reference")) is not None:
+        yield "id IN (SELECT run_id FROM handrail_calls WHERE reference = ?)", clean(reference)
+    tests: list[Row] = []
+    if agent := wanted.get("called_by"):
+        tests.append(("agent = ?", clean(agent)))
+    if since := wanted.get("called_since"):
+        tests.append(("at >= ?", moment(since)))
+    if ending == "succeeded" and not (tests or outcome):  # most calls do, so a scan is quicker
+        outcome = "succeeded"
+    elif ending:
+        stored = {"rejected": ["refused"], "refused": ["refused", "waiting", "ready"]}
+        statuses = stored.get(ending, [ending])
+        tests.append((f"status IN ({marks(statuses)})", *statuses))
+        tests.append((f"{ENDING} = ?", moment(datetime.now(UTC)), ending))
+    if outcome or (tool and not tests):
+        mark = (f"\n{outcome} " if outcome else " ") + (f"{_name(tool)}\n" if tool else "")
+        yield "outcomes LIKE ? ESCAPE '/'", _anywhere(mark)
+    if tests:
+        tests += [("tool = ?", _name(tool))] if tool else []
+        where = " AND ".join(test for test, *_ in tests)
+        values = (value for _, *some in tests for value in some)
+        yield f"id IN (SELECT run_id FROM handrail_calls WHERE {where})", *values
+
+
+def _anywhere(text: str) -> str:
+    return "%" + re.sub("([/%_])", r"/\1", text) + "%"
 
 
 def with_pending_calls(cursor: Cursor, scope: Scope, now: datetime, person: Principal) -> list[str]:
@@ -197,21 +261,9 @@ def left_to(cursor: Cursor, scope: Scope, agent: str, now: datetime) -> list[str
     return [run_id for run_id, tenant in rows if scope.holds_row(run_id, tenant)]
 
 
-def usage(cursor: Cursor, scope: Scope, agent: str, tool: str, day: date) -> Day:
+def unsteady(cursor: Cursor, scope: Scope, now: datetime, limit: int) -> list[str]:
     reach, *tenant = scope.test()
-    values = (agent, tool, f"{day}T", f"{day}U", *tenant)
-    count, errors, mean = cursor.execute(_USAGE.format(reach), values).fetchone()
-    return Day(day, count, errors, None if mean is None else float(mean) / 1e6)
-
-
-def _words(run: Run) -> str:
-    asked = " ".join(run.words[:_SEARCHED_CHARACTERS]) or run.start.prompt
-    return _searchable(asked[:_SEARCHED_CHARACTERS])
-
-
-@functools.lru_cache(1024)
-def _searchable(question: str) -> str:
-    return " ".join(words(question))
+    return first_column(cursor.execute(_UNSTEADY.format(reach), (*tenant, moment(now), limit)))
 
 
 def _outcomes(found: Sequence[Call], before: str) -> str:

@@ -3,11 +3,20 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.fold import fold
-from handrail.journal import approvals, erased_spending, index, roster, scope, spending, store
+from handrail.journal import (
+    approvals,
+    erased_spending,
+    index,
+    roster,
+    scope,
+    search,
+    spending,
+    store,
+)
 from handrail.journal.database import Database, Row, first_column
 from handrail.journal.erasure import BLANK
 from handrail.journal.tables import rows_of_run
@@ -38,6 +47,25 @@ class Verification:
     """When the roster was made, if that was by an upgrade. It lacks runs deleted before then."""
 
 
+class _Record(NamedTuple):
+    """All that the tables hold of one run, at one moment."""
+
+    stored: store.Stored | None
+    filed: list[list[Row]]
+    searched: Row | None
+    earlier: dict[str, store.Head]
+    """The turn that it continues, if any."""
+
+    @classmethod
+    def read(cls, database: Database, run_id: str) -> "_Record":
+        with database.transaction(write=False) as cursor:
+            stored, earlier = store.load(cursor, run_id), {}
+            filed = [rows_of_run(cursor, table, run_id) for table in _FILED]
+            if stored and (start := stored.start()) and start.continues:
+                earlier = store.heads(cursor, [start.continues.run_id])
+            return cls(stored, filed, search.SearchIndex(database).entry(cursor, run_id), earlier)
+
+
 def heads(database: Database) -> dict[str, Any]:
     with database.transaction(write=False) as cursor:
         rows = cursor.execute("SELECT id, length, head FROM handrail_runs")
@@ -53,15 +81,23 @@ def verify(database: Database, key: bytes | None, exported: Heads) -> Verificati
         (since,) = cursor.execute("SELECT roster_since FROM handrail_format").fetchone()
     problems = {}
     for run_id in sorted(run_ids):
-        with database.transaction(write=False) as cursor:  # one each, so writers go on
-            stored = store.load(cursor, run_id)
-            filed = [rows_of_run(cursor, table, run_id) for table in _FILED]
-        found = _problems(run_id, stored, filed, key, exported.get(run_id), listed.run_ids[run_id])
+        record = _Record.read(database, run_id)  # one transaction each, so writers go on
+        found = _problems(run_id, record, key, exported.get(run_id), listed.run_ids[run_id])
         if problem := next(found, None):
             problems[run_id] = problem
     if listed.damaged_lanes:
         problems[ROSTER] = "The roster of runs was altered, which can hide that a run was deleted."
     return Verification(len(run_ids), problems, keyed=key is not None, roster_since=since)
+
+
+def problem(database: Database, key: bytes | None, reach: scope.Scope, run_id: str) -> str | None:
+    """What `verify` would say of one run, but for the roster. None if the run is out of reach."""
+    record = _Record.read(database, run_id)
+    if record.stored is None:
+        return None
+    start, tenant = record.stored.start(), record.stored.head.tenant
+    is_in_reach = reach.holds(start.principal) if start else reach.holds_row(run_id, tenant)
+    return next(_problems(run_id, record, key, None, 1), None) if is_in_reach else None
 
 
 def adopt(database: Database, key: bytes | None) -> int:
@@ -77,13 +113,12 @@ def adopt(database: Database, key: bytes | None) -> int:
 
 def _problems(
     run_id: str,
-    stored: store.Stored | None,
-    filed: list[list[Row]],
+    record: _Record,
     key: bytes | None,
     head: Any,
     times_begun: int,
 ) -> Iterator[str]:
-    spent, kept, calls, approved, news = filed
+    stored, (spent, kept, calls, approved, news), searched, earlier = record
     if stored is None:
         yield f"Run {run_id} was deleted."
         return
@@ -104,6 +139,7 @@ def _problems(
             or calls
             or approved
             or news
+            or searched
             or not is_blank
             or any(entry.body for entry in stored.entries[:-1])
         ):
@@ -115,11 +151,14 @@ def _problems(
         yield str(error)
         return
     row = index.run_row(run, run.calls)
+    first = index.conversation(run_id, run.start.continues, earlier)
+    row["conversation"] = None if run.start.parent else first
     is_live = not run.is_over and stored.head.status in ("running", "waiting", "failed")
     if is_live and any(call.delegate_id for call in run.open_calls):
         del row["status"]  # which of them it is then depends on another run too
     is_changed = any(getattr(stored.head, column) != value for column, value in row.items())
-    if is_changed or set(calls) != set(index.call_rows(run, run.calls)):
+    is_changed |= set(calls) != set(index.call_rows(run, run.calls))
+    if is_changed or not search.is_intact(stored, searched):
         yield f"The index entry of run {run_id} was altered, which can hide it from listings."
     if set(approved) != set(approvals.rows_of(run.calls)):
         yield f"The index of what was approved in run {run_id} was altered."

@@ -29,6 +29,7 @@ from handrail.journal import (
     integrity,
     spending,
     store,
+    usage,
     writing,
 )
 from handrail.journal.cancellations import Cancellations
@@ -36,8 +37,10 @@ from handrail.journal.conversations import Conversations
 from handrail.journal.locations import database_at
 from handrail.journal.outbox import Outbox
 from handrail.journal.scope import Scope
+from handrail.journal.search import SearchIndex
 from handrail.journal.tables import moment
 from handrail.journal.tokens import Tokens
+from handrail.journal.usage import Day, Tally
 from handrail.text.strings import clean
 from handrail.views.audit import Filter, Record, Whose, principal_id, records
 
@@ -86,6 +89,7 @@ class Journal:
         self._writer = appending.Writer(self._database, self._key)
         self._cancellations = Cancellations(self._database)
         self._conversations = Conversations(self._database, self.run)
+        self._search = SearchIndex(self._database)
         self._readers: list[tuple[Scope, Reader]] = []
         self._arounds: list[tuple[Scope, Around]] = []
         self.couriers: dict[str, Delivering] = {}
@@ -197,9 +201,22 @@ class Journal:
 
     def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
         """The ids of the runs that match, newest first."""
-        if unknown := wanted.keys() - index.Search.__annotations__.keys():
-            raise TypeError(f"There is no filter {', '.join(unknown)}.")
-        return self._of(wanted)._found(index.matching, wanted, limit)
+        return self._searched(index.matching, wanted, limit)
+
+    def count(self, **wanted: Unpack[index.Search]) -> int:
+        """How many runs match."""
+        return sum(self._searched(index.count, wanted))
+
+    def index_for_search(self, *, at_least: int = 0, at_most: int | None = None) -> int:
+        """Index the runs that have changed, if there are `at_least` so many. Returns how many.
+
+        A search does this by itself, so call it only to spare the next search the wait.
+        """
+        return self._search.catch_up(self.scope, at_least, at_most) if self.exists() else 0
+
+    def unsteady_run_ids(self, now: datetime, limit: int) -> list[str]:
+        """The newest runs whose present status depends on a process, a deferral or a delegate."""
+        return self._found(index.unsteady, now, limit)
 
     def pending_run_ids(self, now: datetime, person: Principal) -> list[str]:
         """The runs that may have a call for `person` to decide on, the longest waiting first."""
@@ -209,9 +226,14 @@ class Journal:
         """The runs that were left to a server of `agent`, and that may be able to go on."""
         return self._found(index.left_to, agent, now)
 
-    def usage(self, agent: str, tool: str, days: Sequence[date]) -> list[index.Day]:
+    def usage(self, agent: str, tool: str, days: Sequence[date]) -> list[Day]:
         with self._database.transaction(write=False) as cursor:
-            return [index.usage(cursor, self.scope, agent, tool, day) for day in days]
+            return [usage.day(cursor, self.scope, agent, tool, day) for day in days]
+
+    def tallies(self, agent: str, since: datetime, now: datetime) -> dict[str, Tally]:
+        """How an agent's calls have gone, for each tool name that its model asked for."""
+        with self._database.transaction(write=False) as cursor:
+            return usage.tallies(cursor, self.scope, agent, since, now)
 
     def runs(
         self,
@@ -269,6 +291,10 @@ class Journal:
         self.scope.check_is_whole("Verifying")
         return integrity.verify(self._database, self._key, {} if heads is None else heads)
 
+    def problem(self, run_id: str) -> str | None:
+        """What `verify` would say of this run's events and index entries, or None if nothing."""
+        return integrity.problem(self._database, self._key, self.scope, clean(run_id))
+
     def adopt(self) -> int:
         """Sign the runs that have no signature, trusting them as they stand. Returns how many."""
         self.scope.check_is_whole("Signing")
@@ -282,7 +308,9 @@ class Journal:
         """
         for each in (self, target):
             each.scope.check_is_whole("Copying")
-        return copying.copy(self._database, target._database)
+        count = copying.copy(self._database, target._database)
+        target.index_for_search()
+        return count
 
     def erase(
         self,
@@ -401,6 +429,16 @@ class Journal:
         if isinstance(principal := whose.get("principal"), Principal):
             return journal.of_tenant(principal.tenant)
         return journal if principal is None else journal.of_tenant(journal.scope.only or None)
+
+    def _searched(
+        self, query: Callable[..., list[T]], wanted: index.Search, *more: object
+    ) -> list[T]:
+        if unknown := wanted.keys() - index.Search.__annotations__.keys():
+            raise TypeError(f"There is no filter {', '.join(unknown)}.")
+        journal = self._of(wanted)
+        if index.needs_search_index(wanted):
+            journal.index_for_search()
+        return journal._found(query, self._search, wanted, *more)
 
     def _found(self, search: Callable[..., list[T]], *arguments: object) -> list[T]:
         if not self._database.exists():

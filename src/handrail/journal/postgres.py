@@ -44,6 +44,7 @@ _LOCK_SOME = f"""
 class Postgres(Database):
     """SQLAlchemy reads the URL and keeps the pool of connections."""
 
+    dialect = "postgresql"
     # The C collation gives text one order everywhere.
     types = MappingProxyType({"text": 'TEXT COLLATE "C"', "bytes": "BYTEA", "compact": ""})
     row_locks = ("FOR UPDATE SKIP LOCKED", "FOR UPDATE")
@@ -95,7 +96,10 @@ class Postgres(Database):
     def scrub(self) -> None:
         with self._explained("scrub"), self._engine.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.exec_driver_sql(f"VACUUM {', '.join(TABLES)}")
+            tables = [
+                x for x in (*TABLES, "handrail_search") if self.has_table(_Cursor(connection), x)
+            ]
+            connection.exec_driver_sql(f"VACUUM {', '.join(tables)}")
 
     def close(self) -> None:
         self._engine.dispose()

@@ -26,6 +26,7 @@ _REMEDIES = {
 class Sqlite(Database):
     """A `path` of None is in memory."""
 
+    dialect = "sqlite"
     types = MappingProxyType({"text": "TEXT", "bytes": "BLOB", "compact": "WITHOUT ROWID"})
     row_locks = ("",)
 

@@ -1,19 +1,20 @@
 """Reading one run's chain, and checking it."""
 
+import contextlib
 import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from handrail.core.errors import JournalError, NotFoundError
-from handrail.core.events import Event, RunErased
+from handrail.core.events import Event, RunErased, RunStarted
 from handrail.journal import chain
 from handrail.journal.database import Cursor, marks
 
 _ENTRIES = """
-    SELECT run_id, seq, kind, salt, event.body, event.digest, link, list.body
+    SELECT run_id, seq, kind, salt, event.body, event.digest, link, {}
     FROM handrail_events event LEFT JOIN handrail_tool_lists list ON list.digest = event.tools
-    WHERE run_id = ? ORDER BY seq
+    WHERE run_id IN ({}) ORDER BY run_id, seq
 """
 
 
@@ -29,7 +30,6 @@ class Head(NamedTuple):
     started_at: str = ""
     principal: str | None = None
     served_by: str | None = None
-    words: str | None = None
     status: str = ""
     outcomes: str | None = None
     tenant: str = ""
@@ -37,6 +37,7 @@ class Head(NamedTuple):
     conversation: str | None = None
     chat_with: str | None = None
     title: str | None = None
+    is_indexed: bool = False
     may_notify: bool = True
     """False if the journal has no notifier. Reading it here spares each commit a statement."""
 
@@ -60,6 +61,14 @@ class Stored:
     head: Head
     entries: list[chain.Entry]
 
+    def start(self) -> RunStarted | None:
+        """The first event, unless it was erased or altered. The others are not checked."""
+        with contextlib.suppress(JournalError, IndexError):
+            chain.check_link(self.entries[0], "")
+            if isinstance(first := chain.unseal(self.entries[0]), RunStarted):
+                return first
+        return None
+
     def checked(self, key: bytes | None) -> list[Event]:
         """Raises Altered, or Erased if all that is left is a sound chain."""
         run_id = self.head.id
@@ -79,13 +88,18 @@ class Stored:
 
 
 def load(cursor: Cursor, run_id: str) -> Stored | None:
-    if (head := heads(cursor, [run_id]).get(run_id)) is None:
-        return None
-    entries = [
-        chain.Entry(run_id, seq, kind, _hex(salt), body, digest, _hex(link), tools)
-        for _, seq, kind, salt, body, digest, link, tools in cursor.execute(_ENTRIES, (run_id,))
-    ]
-    return Stored(head, entries)
+    return next(iter(load_many(cursor, [run_id], with_tools=True)), None)
+
+
+def load_many(cursor: Cursor, run_ids: Sequence[str], with_tools: bool = False) -> list[Stored]:
+    """Without their lists of tools, which are large, the runs cannot be checked."""
+    found = {run_id: Stored(head, []) for run_id, head in heads(cursor, run_ids).items()}
+    query = _ENTRIES.format("list.body" if with_tools else "NULL", marks(found))
+    rows = cursor.execute(query, list(found)) if found else ()
+    for run_id, seq, kind, salt, body, digest, link, tools in rows:
+        entry = chain.Entry(run_id, seq, kind, _hex(salt), body, digest, _hex(link), tools)
+        found[run_id].entries.append(entry)
+    return [found[run_id] for run_id in run_ids if run_id in found]
 
 
 def heads(cursor: Cursor, run_ids: Sequence[str]) -> dict[str, Head]:

@@ -16,11 +16,13 @@ TABLES = {
     # `continues` is the turn before, if any turn was open: it leads from that turn to later ones.
     # `conversation` is the id of the first turn. A delegate has none, and erasure keeps it.
     # `chat_with` is the agent of a turn that has a model, and `title` is the start of its prompt.
+    # `is_indexed` says that the tables of search.py are up to date with the run.
     "handrail_runs": """(
         id {text} NOT NULL, started_at {text} NOT NULL, principal {text}, status {text} NOT NULL,
         length INTEGER NOT NULL, head {text} NOT NULL, signature {text}, served_by {text},
-        words {text}, outcomes {text}, moved_to {text}, tenant {text} NOT NULL DEFAULT '',
-        continues {text}, conversation {text}, chat_with {text}, title {text}, PRIMARY KEY (id)
+        outcomes {text}, moved_to {text}, tenant {text} NOT NULL DEFAULT '',
+        continues {text}, conversation {text}, chat_with {text}, title {text},
+        is_indexed INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (id)
     )""",
     # Erasing an event puts its digest in place of its salt and body, so the chain still verifies.
     "handrail_events": """(
@@ -32,7 +34,8 @@ TABLES = {
     "handrail_calls": """(
         run_id {text} NOT NULL, id {text} NOT NULL, agent {text} NOT NULL, tool {text} NOT NULL,
         at {text} NOT NULL, status {text} NOT NULL, microseconds BIGINT, expires {text},
-        roles {text}, tenant {text} NOT NULL DEFAULT '', reference {text}, PRIMARY KEY (run_id, id)
+        roles {text}, tenant {text} NOT NULL DEFAULT '', reference {text}, refusal {text},
+        PRIMARY KEY (run_id, id)
     ) {compact}""",
     "handrail_spending": """(
         run_id {text} NOT NULL, call_id {text} NOT NULL, account {text} NOT NULL,
@@ -79,9 +82,11 @@ INDEXES = (
     "ix_handrail_runs_turns ON handrail_runs (conversation, started_at)",
     "ix_handrail_runs_chats ON handrail_runs "
     "(tenant, principal, chat_with, started_at, conversation) WHERE chat_with IS NOT NULL",
+    "ix_handrail_runs_behind ON handrail_runs (tenant, started_at) WHERE is_indexed = 0",
     "ix_handrail_calls_status ON handrail_calls (status)",
     "ix_handrail_calls_reference ON handrail_calls (reference) WHERE reference IS NOT NULL",
-    "ix_handrail_calls_usage ON handrail_calls (agent, tool, at, tenant, status, microseconds)",
+    "ix_handrail_calls_usage ON handrail_calls "
+    "(agent, tool, at, tenant, status, microseconds, refusal, expires)",
     "ix_handrail_approvals_digest ON handrail_approvals (digest, expires)",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",

@@ -10,6 +10,7 @@ from handrail.core.fold import fold
 from handrail.core.run import Run
 from handrail.journal import index, roster, store
 from handrail.journal.database import Cursor, Database, first_column
+from handrail.journal.search import SearchIndex
 from handrail.journal.tables import INDEXES, LANES, TABLES, insert, moment
 
 
@@ -43,22 +44,27 @@ def _to_format_3(database: Database, cursor: Cursor) -> None:
     tenant = f"tenant {database.types['text']} NOT NULL DEFAULT ''"
     of_turns = ("continues", "conversation", "chat_with", "title")
     added = {
-        "runs": [tenant, *(f"{name} {database.types['text']}" for name in of_turns)],
-        "calls": ["roles TEXT", tenant, f"reference {database.types['text']}"],
+        "runs": [
+            tenant,
+            *(f"{name} {database.types['text']}" for name in of_turns),
+            "is_indexed INTEGER NOT NULL DEFAULT 0",
+        ],
+        "calls": ["roles TEXT", tenant, f"reference {database.types['text']}", "refusal TEXT"],
         "tokens": [tenant, "attributes TEXT"],
     }
     for table, columns in added.items():  # format 1 had only the first of these tables
         for column in columns if database.has_table(cursor, f"handrail_{table}") else ():
             cursor.execute(f"ALTER TABLE handrail_{table} ADD COLUMN {column}")
+    cursor.execute("ALTER TABLE handrail_runs DROP COLUMN words")
     for name in ("ix_handrail_runs_own", "ix_handrail_calls_usage"):  # they gain the tenant
         cursor.execute(f"DROP INDEX IF EXISTS {name}")
     _create_missing(database, cursor)
     run_ids = first_column(cursor.execute("SELECT id FROM handrail_runs ORDER BY started_at"))
     roster.enrol(cursor, run_ids, database.row_locks)
-    for run in _sound_runs(cursor, index.WITH_OPEN_CALLS):
-        for call in run.open_calls:
-            update = "UPDATE handrail_calls SET roles = ? WHERE run_id = ? AND id = ?"
-            cursor.execute(update, (index.roles_needed(call), run.id, call.id))
+    for run in _sound_runs(cursor, f"{index.WITH_OPEN_CALLS} OR status = 'refused'"):
+        for call in run.calls:
+            update = "UPDATE handrail_calls SET roles = ?, refusal = ? WHERE run_id = ? AND id = ?"
+            cursor.execute(update, (index.roles_needed(call), call.refusal, run.id, call.id))
     _index_conversations(cursor, run_ids)
 
 
@@ -114,6 +120,8 @@ def migrate(database: Database, cursor: Cursor) -> None:
         upgrade(database, cursor)
     _create_missing(database, cursor)
     _fill_index(cursor)
+    if found:  # or the first search would wait for it
+        SearchIndex(database).build(cursor)
     if not cursor.execute("UPDATE handrail_format SET version = ?", (current,)).rowcount:
         cursor.execute("INSERT INTO handrail_format (version) VALUES (?)", (current,))
 
@@ -129,10 +137,10 @@ def _create_missing(database: Database, cursor: Cursor) -> None:
 
 def _fill_index(cursor: Cursor) -> None:
     """Add only what is missing, so that `verify` still finds an entry that was altered."""
-    update = "UPDATE handrail_runs SET served_by = ?, words = ?, outcomes = ? WHERE id = ?"
-    for run in _sound_runs(cursor, "SELECT id FROM handrail_runs WHERE words IS NULL"):
+    update = "UPDATE handrail_runs SET served_by = ?, outcomes = ? WHERE id = ?"
+    for run in _sound_runs(cursor, "SELECT id FROM handrail_runs WHERE outcomes IS NULL"):
         row = index.run_row(run, run.calls)
-        cursor.execute(update, (row["served_by"], row["words"], row["outcomes"], run.id))
+        cursor.execute(update, (row["served_by"], row["outcomes"], run.id))
         insert(cursor, "INSERT INTO handrail_calls VALUES {}", index.call_rows(run, run.calls))
 
 

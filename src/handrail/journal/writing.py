@@ -16,22 +16,24 @@ from handrail.journal.tables import insert
 
 _CHANGES_APPROVALS = (CallApproved, CallHeld, GrantGiven, GrantRevoked)
 _SALT = "SELECT salt FROM handrail_events WHERE run_id = ? AND seq = ?"
+# Apart from _RUNS, so that other commits do not rewrite the index on this column.
+_UNMARK = "UPDATE handrail_runs SET is_indexed = 0 WHERE id = ?"
 _TOOLS = "INSERT INTO handrail_tool_lists (digest, body) VALUES {} ON CONFLICT DO NOTHING"
 _EVENTS = "INSERT INTO handrail_events (run_id, seq, kind, salt, body, link, tools) VALUES {}"
 _RUNS = """
     INSERT INTO handrail_runs
-    (id, length, head, signature, started_at, principal, served_by, words, status, outcomes, tenant,
+    (id, length, head, signature, started_at, principal, served_by, status, outcomes, tenant,
     continues, chat_with, title, conversation)
     VALUES {} ON CONFLICT (id) DO UPDATE
     SET length = excluded.length, head = excluded.head, signature = excluded.signature,
-    words = excluded.words, status = excluded.status, outcomes = excluded.outcomes
+    status = excluded.status, outcomes = excluded.outcomes
 """
 _CALLS = """
     INSERT INTO handrail_calls
-    (run_id, id, agent, tool, at, status, microseconds, expires, roles, tenant, reference)
+    (run_id, id, agent, tool, at, status, microseconds, expires, roles, tenant, reference, refusal)
     VALUES {} ON CONFLICT (run_id, id) DO UPDATE
     SET status = excluded.status, microseconds = excluded.microseconds, expires = excluded.expires,
-    roles = excluded.roles, reference = excluded.reference
+    roles = excluded.roles, reference = excluded.reference, refusal = excluded.refusal
 """
 
 
@@ -76,6 +78,8 @@ def write(
             written[run.id] = head = head if head.length else _new_head(run, heads, written)
             watched += [append] if head.may_notify else []
             _add_rows(rows, append, head, key)
+            if head.is_indexed:
+                cursor.execute(_UNMARK, (run.id,))
             spending.update(cursor, append.calls)  # now, for the next one's balances
             approvals.update(cursor, append.decided)
     roster.enrol(cursor, sorted(written.keys() - heads.keys()), row_locks)

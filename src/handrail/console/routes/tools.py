@@ -16,7 +16,7 @@ from handrail.console.routes.checks import safety_of
 from handrail.console.routing import api_router, page, page_router
 from handrail.core.values import Declaration
 from handrail.gate.ledger import now
-from handrail.journal.index import Day
+from handrail.journal.usage import Day
 
 api, pages = api_router(), page_router()
 DAYS = 14
