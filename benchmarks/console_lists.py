@@ -1,6 +1,6 @@
 """How long the console's lists take over HTTP, on a large journal.
 
-python benchmarks/console_lists.py [RUNS]
+python benchmarks/console_lists.py [RUNS] [EMPTY_POSTGRESQL_URL]
 
 A few real runs of the sample shop are stored over and over, with new ids, people and questions.
 All fall within the last 14 days, so that the charts count every call. One in 100 waits.
@@ -31,9 +31,15 @@ LISTS = {
     "owner": [
         *("/runs", "/api/runs", "/runs?q=refund+parcel", "/runs?q=nowhere", "/runs?status=failed"),
         *("/runs?tool=get_date", "/runs?tool=send_email&outcome=waiting", "/runs?principal=nobody"),
+        *("/runs?q=12400", "/runs?q=dupont", "/runs?q=customer+54321", "/runs?q=cust"),
+        *("/runs?q=what+about+customer+dupont&status=done", "/runs?q=000000000000002a-1"),
+        *("/runs?person=SER1", "/runs?status=waiting", "/runs?status=running"),
+        *("/runs?tool=search_client&ending=refused", "/runs?tool=search_client&ending=succeeded"),
+        "/runs?tool=search_client&called_by=sample-shop&called_since=2020-01-01&ending=failed",
+        "/runs?tool=search_client&called_by=sample-shop&called_since=2020-01-01",
         *("/runs?after=000000000000002a", "/inbox", "/api/inbox", "/tools", "/api/tools"),
     ],
-    "user0": ["/runs", "/runs?q=nowhere"],
+    "user0": ["/runs", "/runs?q=nowhere", "/runs?q=12400"],
 }
 
 
@@ -62,9 +68,9 @@ def copies(folder: Path, count: int) -> Iterator[Run]:
         )
 
 
-def fill(path: Path, count: int) -> None:
-    journal, room = Journal(path), threading.Semaphore(256)
-    for run in copies(path.parent, count):
+def fill(location: str, folder: Path, count: int) -> None:
+    journal, room = Journal(location), threading.Semaphore(256)
+    for run in copies(folder, count):
         room.acquire()
         journal.submit(run, 0).add_done_callback(lambda _: room.release())
     for _ in range(256):
@@ -72,14 +78,19 @@ def fill(path: Path, count: int) -> None:
     journal.close()
 
 
-def main(count: int) -> None:
+def main(count: int, url: str | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "journal.db")
+        path = url or str(Path(folder, "journal.db"))
         journal = Journal(path)
         tokens = {"user0": journal.tokens.create(Principal("user0", ["ask"]))}
         journal.close()
-        fill(path, count)
-        print(f"{len(journal.run_ids()):,} runs, {path.stat().st_size / 1e6:,.0f} MB", flush=True)
+        fill(path, Path(folder), count)
+        began = time.perf_counter()
+        journal.index_for_search()  # as a console does while runs come in, and an upgrade does
+        print(f"{journal.count():,} runs, indexed in {time.perf_counter() - began:.0f} s")
+        journal.close()
+        if not url:
+            print(f"{Path(path).stat().st_size / 1e6:,.0f} MB", flush=True)
         command = [sys.executable, "-m", "handrail", "serve", "--port", "0", "--json"]
         with subprocess.Popen(
             [*command, "--journal", path], stdout=subprocess.PIPE, cwd=folder
@@ -110,4 +121,4 @@ def timed(client: httpx2.Client, path: str) -> str:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100_000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 100_000, next(iter(sys.argv[2:]), None))

@@ -250,7 +250,12 @@ def test_an_altered_run_is_reported_and_an_erased_one_is_gone(console):
     with sqlite3.connect("journal.db") as database:
         database.execute("UPDATE handrail_events SET body = replace(body, 'Kept', 'Lost')")
     client = served.client()
-    assert client.get("/api/runs").json() == {"runs": [], "altered": [altered.id], "next": None}
+    assert client.get("/api/runs").json() == {
+        "runs": [],
+        "altered": [altered.id],
+        "next": None,
+        "count": 1,
+    }
     assert [client.get(f"/runs/{run.id}").status_code for run in (altered, erased)] == [409, 404]
     assert "altered" in client.get("/runs").text
 

@@ -68,7 +68,9 @@ def test_its_approved_call_still_runs(version, provider, monkeypatch):
 @pytest.mark.parametrize("version", FORMATS)
 def test_it_can_be_searched(version):
     first = restored(version)["Look at everything."]
+    assert version == FORMATS[-1] or Journal().index_for_search() == 0
     assert Journal().run_ids(text="EVERYTHING", outcome="refused") == [first.id]
+    assert Journal().tallies(first.start.agent, first.start.at, first.start.at)["nothing"].invalid
 
 
 def test_the_newest_holds_every_kind_of_event():
