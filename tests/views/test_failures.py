@@ -9,8 +9,8 @@ import aiohttp
 import openai
 import pytest
 
-from handrail import Agent, Limits, events
-from handrail.core.errors import Cause
+from handrail import Agent, File, Limits, events, tool
+from handrail.core.errors import Cause, FilesRefused
 from handrail.core.fold import fold
 from handrail.core.messages import Reply
 from handrail.models import ChatModel, FallbackModel, http
@@ -113,3 +113,18 @@ def test_every_cause_has_its_own_plain_words():
     runs = [fold([start, events.RunFailed(start.at, "x=1", x)]) for x in (*get_args(Cause), None)]
     texts = {explain(run).text for run in runs}
     assert len(texts) == len(runs) and all(re.fullmatch(r"[A-Za-z ,.]+", x) for x in texts)
+
+
+def test_a_file_that_is_refused_even_by_its_name():
+    run = Agent(ScriptedModel(*[FilesRefused("No.")] * 2)).run("Go.", files=File(b"x", "image/png"))
+    assert (cause_of(run), explain(run).may_retry) == ("files", False)
+
+
+def test_a_preview_that_fails_once_the_call_is_approved():
+    previews = ["It pays."]
+    pay = tool(effect="irreversible", name="pay", preview=lambda: previews.pop())(lambda: "Paid.")
+    agent = Agent(ScriptedModel(call("pay"), "Done."), [pay])
+    run = agent.resume(agent.approve(agent.run("Go.").pending[0], by="ann"))
+    assert (cause_of(run), explain(run).may_retry) == ("rule", True)
+    previews.append("It pays.")
+    assert agent.resume(run).text == "Done."

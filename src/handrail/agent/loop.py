@@ -21,13 +21,14 @@ from handrail.agent.request import Requests
 from handrail.agent.setup import Setup
 from handrail.core import events as e
 from handrail.core import family
-from handrail.core.errors import Cause, JournalError, ModelError, RuleError
+from handrail.core.errors import Cause, JournalError, ModelError, NotFoundError, RuleError
 from handrail.core.family import Lineage
-from handrail.core.messages import Reply, Request
+from handrail.core.messages import Reply, Request, SentRequest
 from handrail.core.run import Call, Run
 from handrail.gate import sequence
 from handrail.gate.ledger import Ledger, now
 from handrail.gate.session import Proposal, Session
+from handrail.models import sending
 from handrail.support.threads import to_completion
 from handrail.text.strings import clean
 
@@ -131,28 +132,44 @@ class Loop:
             return
         await setup.model.prepare(session.ledger.emit)  # a first download is not the run's time
         left = setup.limits.seconds - family.spent(run, session.earlier).seconds
-        began = time.monotonic()
+        began, sent = time.monotonic(), list[SentRequest]()
         try:
-            reply = replies.normalised(await self._reply(request, left), self._requests.wire_ids)
-        except ModelError as error:
+            reply = await self._reply(request, left, sent)
+        except BaseException as error:
+            await self._record_unused(sent, run)
+            if not isinstance(error, ModelError):
+                raise
             await session.submit(self._requests.after_refusal(error, run, request))
             return
-        replied = e.ModelReplied(now(), reply, time.monotonic() - began)
-        session = await self._caught_up() if reply.calls else session
-        may_start = replied.seconds < left and not (once or self._must_stop())
-        await session.submit(
-            replies.proposal(replied, run, session.earlier, setup), start=may_start
-        )
+        reply = replies.normalised(reply, self._requests.wire_ids)
+        replied = e.ModelReplied(now(), reply, time.monotonic() - began, tuple(sent))
+        try:
+            session = await self._caught_up() if reply.calls else session
+            may_start = replied.seconds < left and not (once or self._must_stop())
+            await session.submit(
+                replies.proposal(replied, run, session.earlier, setup), start=may_start
+            )
+        finally:  # the run may have been cancelled, or another process may have been quicker
+            if replied not in session.run.events[len(run.events) :]:
+                await self._record_unused(sent, run)
         if self._deltas and setup.grounding == "strict":
             self._emit_text(session.run.text)
 
-    async def _reply(self, request: Request, seconds: float) -> Reply:
+    async def _record_unused(self, sent: list[SentRequest], run: Run) -> None:
+        """Record requests that were made from `run`, and led to no reply in the journal."""
+        if sent:
+            asked = e.ModelAsked(now(), tuple(sent), len(run.events))
+            with contextlib.suppress(JournalError, NotFoundError):  # do not hide what went wrong
+                await self._session.ledger.commit(lambda draft: draft.add(asked))
+
+    async def _reply(self, request: Request, seconds: float, sent: list[SentRequest]) -> Reply:
         on_text = self._emit_text if self._deltas else None
         if on_text and self._setup.grounding == "strict":  # streamed text cannot be taken back
             on_text = _ignore
         try:
             async with asyncio.timeout(seconds) as deadline:
-                return await self._setup.model.reply(request, on_text)
+                with sending.noted_in(sent):
+                    return await sending.ask(self._setup.model, request, on_text)
         except TimeoutError:
             if deadline.expired():
                 reason = limits.reached("seconds", self._setup.limits)

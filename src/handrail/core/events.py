@@ -10,7 +10,7 @@ from typing import Literal
 
 from handrail.core.errors import Cause
 from handrail.core.grants import Grant
-from handrail.core.messages import PastStep, Reply
+from handrail.core.messages import PastStep, Reply, SentRequest
 from handrail.core.terms import Terms
 from handrail.core.values import (
     Attachment,
@@ -162,6 +162,20 @@ class CallsSubmitted(Event):
 class ModelReplied(Event):
     reply: Reply
     seconds: float = 0
+    sent: tuple[SentRequest, ...] = ()
+    """Each request that the reply took, and last the one that got it. Empty before format 3."""
+
+
+@dataclass(frozen=True)
+class ModelAsked(Event):
+    """These requests led to no reply that the run could use. It changes nothing.
+
+    It can follow the end of a run that was cancelled while a request was under way.
+    """
+
+    sent: tuple[SentRequest, ...]
+    after: int
+    """How many events the run had when the requests were made."""
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ def with_arguments(call: Call, validated: str, requested: str, digests: Iterable
 def _apply(run: Run, event: e.Event) -> Run:
     if isinstance(event, e.CallEvent) and not isinstance(event, e.CallRequested):
         return _apply_to_call(run, event)
+    if isinstance(event, e.ModelAsked):
+        return run
     if run.is_over:
         raise TransitionError(f"Run {run.id} is {run.status}: {_name(event)} cannot follow.")
     match event:

@@ -119,3 +119,22 @@ class Request:
     @property
     def is_forced(self) -> bool:
         return self.tool_choice not in ("auto", "none")
+
+
+@dataclass(frozen=True)
+class SentRequest:
+    """One request that left for a model. With the events before it, this gives its exact body."""
+
+    model: str
+    recipe: str = ""
+    """The wire format and the settings, as JSON. It is empty for a model that has no wire."""
+    checksum: int = 0
+    """The CRC-32 of the body, which shows whether the body has been made again correctly."""
+    wording: tuple[str, ...] = ()
+    """The templates with which a `prompted:` model wrote the tools into the prompt."""
+    is_stale: bool = False
+    """The model's earlier reasoning was left out, since its provider had refused it."""
+    error: str = ""
+    """What came back instead of a reply, or why nothing did."""
+    status: int | None = None
+    """The HTTP status of that error."""

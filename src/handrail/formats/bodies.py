@@ -21,7 +21,7 @@ class Bodies:
     """Encodes the requests of one model. Every body has the `fixed` fields."""
 
     def __init__(self, format: Format, dialect: Dialect, fixed: Json) -> None:
-        self._format, self._dialect, self._fixed = format, dialect, fixed
+        self._format, self._dialect, self.fixed = format, dialect, fixed
         self._tools = Memo[ToolSpec, Json](lambda spec: format.tool(adapt.offered(spec, dialect)))
         self._encoded = Memo[ToolSpec, msgspec.Raw](self._encoded_tool)
         self._aliases = Memo[ToolSpec, tuple[str, Aliases] | None](self._tool_aliases)
@@ -29,7 +29,7 @@ class Bodies:
 
     def as_bytes(self, request: Request, stream: bool, fields: Json | None = None) -> bytes:
         format, dialect = self._format, self._dialect
-        body = self._fixed | (fields or {}) | ({"stream": True} if stream else {})
+        body = self.fixed | (fields or {}) | ({"stream": True} if stream else {})
         if request.tools:
             others, last = request.tools[:-1], request.tools[-1:]  # a format may mark the last
             body["tools"] = [*self._encoded.map(others), *self._tools.map(last)]

@@ -35,6 +35,7 @@ from handrail.tools.tool import Tool
 _HARMLESS = (
     e.RunResumed
     | e.RunFailed
+    | e.ModelAsked
     | e.LateOutcome
     | e.DecisionRefused
     | e.GrantRevoked

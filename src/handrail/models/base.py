@@ -20,6 +20,8 @@ class Model(ABC):
     """A model with a small context sets this to be shown less of each result."""
     invents: bool = False
     """Whether the model often makes figures up. If so, grounding is strict by default."""
+    notes_requests: bool = False
+    """Whether the model notes each request that it sends. If not, each call of `reply` is one."""
 
     async def prepare(self, report: Report) -> None:  # noqa: B027  (optional)
         """Called before each request, outside the run's time limit: for downloads and loading."""

@@ -13,6 +13,7 @@ from handrail.core.errors import (
     UsageError,
 )
 from handrail.core.messages import Reply, Request
+from handrail.models import sending
 from handrail.models.base import Model, OnText, Report
 
 _log = logging.getLogger("handrail")
@@ -23,6 +24,8 @@ class FallbackModel(Model):
 
     A model that is silent for `patience` seconds has failed, unless it is the last.
     """
+
+    notes_requests = True
 
     def __init__(self, *models: Model, patience: float = 180) -> None:
         if not models:
@@ -54,7 +57,7 @@ class FallbackModel(Model):
 
     async def _ask(self, model: Model, request: Request, on_text: OnText) -> Reply:
         if model is self._models[-1]:
-            return await model.reply(request, on_text)
+            return await sending.ask(model, request, on_text)
         loop = asyncio.get_running_loop()
 
         def wait_longer() -> None:
@@ -68,7 +71,7 @@ class FallbackModel(Model):
 
         try:
             async with asyncio.timeout(self._patience) as deadline:
-                return await model.reply(request, heard if on_text else None)
+                return await sending.ask(model, request, heard if on_text else None)
         except TimeoutError:
             said = f"{model.name} was silent for {self._patience:g} s."
             raise ModelError(said, cause="slow") from None

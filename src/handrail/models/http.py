@@ -10,11 +10,13 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
+from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from handrail.formats import failures
 from handrail.formats.wire import Reported
 from handrail.models import connections, network, reading
+from handrail.models.sending import Tries
 from handrail.models.transport import BrokenOff, Silent, Unreachable, is_http, shown
 
 BACKOFF_SECONDS = (0.5, 1.0)
@@ -28,6 +30,8 @@ _HEADERS = {"accept": _JSON, "content-type": _JSON, "user-agent": "handrail"}
 
 class HttpTransport:
     """Posts to one address with one key. The names in `headers` are in lower case."""
+
+    is_sdk = False
 
     def __init__(self, base_url: str, path: str, key: str, headers: dict[str, str]) -> None:
         base = URL(base_url)
@@ -45,16 +49,17 @@ class HttpTransport:
             self._options["ssl"] = network.trusted()
 
     async def post(
-        self, body: bytes | None, stream: bool, path: str = ""
+        self, body: bytes | None, stream: bool, tries: Tries, path: str = ""
     ) -> AsyncGenerator[bytes, None]:
         method = "GET" if body is None else "POST"
         url = _under(self._base, path) if path else self._url
         session = await connections.pool(_session)
         for backoff in (*BACKOFF_SECONDS, None):
             told: Mapping[str, str] = {}
+            data = None if body is None else _Body(body, tries)
             try:
                 async with session.request(
-                    method, url, data=body, headers=self._headers, **self._options
+                    method, url, data=data, headers=self._headers, **self._options
                 ) as response:
                     told, chunks = response.headers, reading.capped(response.content.iter_any())
                     if response.status >= 300:
@@ -69,7 +74,9 @@ class HttpTransport:
                         yield chunk
                     return
             except Reported as error:
-                is_too_long = failures.read(error.body, error.status).kind == "overflow"
+                failure = failures.read(error.body, error.status, self.secrets)
+                tries.failed(failure.message, error.status)
+                is_too_long = failure.kind == "overflow"
                 if is_too_long or (wait := _wait(error.status, told, backoff)) is None:
                     raise
             except aiohttp.ClientHttpProxyError as error:  # its text holds the proxy's password
@@ -80,7 +87,22 @@ class HttpTransport:
                     if isinstance(error, aiohttp.SocketTimeoutError):
                         raise Silent from error
                     raise (BrokenOff if told else Unreachable) from error
+                tries.broke()
             await asyncio.sleep(wait)
+
+
+class _Body(aiohttp.BytesPayload):
+    """A body is written only once there is a connection, so that is when it counts as sent."""
+
+    def __init__(self, body: bytes, tries: Tries) -> None:
+        super().__init__(body, content_type=_JSON)
+        self._tries = tries
+
+    async def write_with_length(
+        self, writer: AbstractStreamWriter, content_length: int | None
+    ) -> None:
+        self._tries.sent()
+        await super().write_with_length(writer, content_length)
 
 
 def _under(base: URL, path: str) -> URL:

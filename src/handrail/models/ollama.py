@@ -17,6 +17,7 @@ from handrail.models import reading
 from handrail.models.base import OnText
 from handrail.models.hosted import ChatModel
 from handrail.models.remote import Settings, checked
+from handrail.models.sending import Tries
 from handrail.models.transport import Transport, is_http, shown
 
 _REPLY_TOKENS = 4096
@@ -106,7 +107,7 @@ class OllamaModel(ChatModel):
     async def _fetch(self, path: str, body: bytes | None) -> Any:
         transport = await self._transport()
         with contextlib.suppress(Exception):  # a client's credential library may raise anything
-            return reading.parsed(await reading.joined(transport.post(body, False, path)))
+            return reading.parsed(await reading.joined(transport.post(body, False, Tries(), path)))
         return {}
 
     def _through_client(self) -> Transport:

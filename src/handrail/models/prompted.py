@@ -1,13 +1,14 @@
 """`prompted:MODEL`: tools for a model that has no native ones."""
 
 import os
-from dataclasses import replace
+from dataclasses import astuple, replace
 from string import Template
 
 from handrail.core.errors import ChoiceRefused, UsageError
 from handrail.core.messages import Reply, Request
 from handrail.formats import prompted, text_calls
 from handrail.formats.wire import Json
+from handrail.models import sending
 from handrail.models.base import Model, OnText, Report
 from handrail.text import notices
 
@@ -18,6 +19,8 @@ class PromptedModel(Model):
     `language` is `en` or `fr`; the default is `HANDRAIL_LANGUAGE`, else English.
     `system_template` takes `$tools`, and `result_template` takes `$name` and `$result`.
     """
+
+    notes_requests = True
 
     def __init__(
         self,
@@ -30,7 +33,8 @@ class PromptedModel(Model):
         self.name = f"prompted:{inner.name}"
         self._inner, self.result_bytes = inner, inner.result_bytes
         self.invents = inner.invents
-        self._encoder = prompted.Encoder(choose_wording(language, system_template, result_template))
+        wording = choose_wording(language, system_template, result_template)
+        self._encoder, self._wording = prompted.Encoder(wording), astuple(wording)
 
     async def prepare(self, report: Report) -> None:
         await self._inner.prepare(report)
@@ -40,7 +44,9 @@ class PromptedModel(Model):
             raise ChoiceRefused(f"{self.name} can only be asked in words.")
         names = [spec.name for spec in request.tools]
         held = text_calls.HeldText(on_text, names, request) if on_text else None
-        reply = await self._inner.reply(self._encoder.encode(request), held.add if held else None)
+        with sending.marked(wording=self._wording):
+            plain = self._encoder.encode(request)
+            reply = await sending.ask(self._inner, plain, held.add if held else None)
         reply = text_calls.from_prompted(reply, request)
         if held:
             held.finish(reply)

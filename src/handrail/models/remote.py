@@ -18,14 +18,15 @@ from handrail.core.errors import (
     ModelError,
     UsageError,
 )
-from handrail.core.messages import Reply, Request
-from handrail.formats import adapt, failures, text_calls
+from handrail.core.messages import Reply, Request, SentRequest
+from handrail.formats import adapt, failures, recipes, text_calls
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
-from handrail.models import reading
+from handrail.models import reading, sending
 from handrail.models.base import Model, OnText, Report
 from handrail.models.transport import BrokenOff, Silent, Transport, Unreachable, shown
 from handrail.support.threads import in_thread
+from handrail.text.strings import clean
 from handrail.views.history import with_stale_reasoning
 
 Settings = Mapping[str, Any] | None
@@ -55,6 +56,7 @@ class RemoteModel(Model):
     format: Format
     address_hint = "Check the address: it often ends in /v1."
     read_stream = staticmethod(reading.streamed)
+    notes_requests = True
     _api_key: str | None = None
 
     def __init__(
@@ -74,6 +76,7 @@ class RemoteModel(Model):
             dialect = replace(dialect, provider=f"{dialect.provider}@{shown(client.base_url)}")
         self.model, self.dialect, self.key_variable = model, dialect, key_variable
         self._bodies = Bodies(self.format, dialect, {"model": model, **checked(settings)})
+        self._recipes: dict[tuple[bool, str], str] = {}
         self._client, self._connecting = client, threading.Lock()
         self._connected: tuple[str, Transport] | None = None
 
@@ -93,7 +96,8 @@ class RemoteModel(Model):
             reply = await self._ask(request, held.add if held else None)
         except _StaleThinking:  # a different request, without the blocks that were refused
             stale = replace(request, messages=tuple(with_stale_reasoning(request.messages)))
-            reply = await self._ask(stale, held.add if held else None)
+            with sending.marked(is_stale=True):
+                reply = await self._ask(stale, held.add if held else None)
         if reply.stop != "malformed":
             reply = text_calls.from_native(reply, names, request)
         if held:
@@ -106,15 +110,31 @@ class RemoteModel(Model):
     async def _ask(self, request: Request, on_text: OnText, fields: Json | None = None) -> Reply:
         transport, stream = await self._transport(), on_text is not None
         body = self._bodies.as_bytes(request, stream, fields)
+        if (recipe := self._recipes.get(key := (stream, repr(fields)))) is None:
+            whole = self._bodies.fixed | (fields or {})
+            recipe = recipes.write(self.format, self.dialect, whole, stream, transport.is_sdk)
+            self._recipes[key] = recipe
+        with sending.Tries(SentRequest(clean(self.name), recipe, recipes.checksum(body))) as tries:
+            try:
+                return await self._send(body, on_text, transport, tries)
+            except Reported as error:
+                failure = failures.read(error.body, error.status, transport.secrets)
+                tries.failed(failure.message, error.status)
+                return self._failed(error, failure, request)
+
+    async def _send(
+        self, body: bytes, on_text: OnText, transport: Transport, tries: sending.Tries
+    ) -> Reply:
+        """Raises Reported for an error that the server gave, and ModelError for any other."""
         try:
-            async with contextlib.aclosing(transport.post(body, stream)) as chunks:
+            async with contextlib.aclosing(transport.post(body, bool(on_text), tries)) as chunks:
                 if on_text:
                     whole = await self.read_stream(chunks, self.format.Stream(), on_text)
                 else:
                     whole = reading.parsed(await reading.joined(chunks))
             return self.format.decode(whole, self.dialect)
-        except Reported as error:
-            return self._failed(error, request, transport)
+        except Reported:
+            raise
         except reading.TooLarge:
             raise ModelError(
                 f"The reply of {self.name} passed the limit of {reading.MAX_REPLY_BYTES / 1e6:g} "
@@ -150,9 +170,8 @@ class RemoteModel(Model):
             reason = failures.redacted(str(error), transport.secrets)
             raise ModelError(f"{self.name} failed: {type(error).__name__}: {reason}") from None
 
-    def _failed(self, error: Reported, request: Request, transport: Transport) -> Reply:
+    def _failed(self, error: Reported, failure: failures.Failure, request: Request) -> Reply:
         status = error.status
-        failure = failures.read(error.body, status, transport.secrets)
         message = failure.message.rstrip(".")
         said = f"{self.name} answered {f'{status}: ' if status else 'with an error: '}{message}."
         if failure.kind == "bad_call":

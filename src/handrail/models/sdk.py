@@ -11,9 +11,11 @@ import httpx2
 
 from handrail.formats.wire import Reported
 from handrail.models import connections, reading
+from handrail.models.sending import Tries
 from handrail.models.transport import BrokenOff, Silent, Unreachable, shown
 
 _too_large: ContextVar[type[reading.TooLarge] | None] = ContextVar("too_large", default=None)
+_tries: ContextVar[Tries | None] = ContextVar("tries", default=None)
 
 
 class SdkTransport:
@@ -21,6 +23,8 @@ class SdkTransport:
 
     Paths are under `base_url` if it is given, and otherwise under the client's own address.
     """
+
+    is_sdk = True
 
     def __init__(self, client: Any, sdk_name: str, path: str, base_url: str = "") -> None:
         self._base_url = base_url
@@ -38,13 +42,12 @@ class SdkTransport:
         return [key.strip() for key in keys if isinstance(key, str)]
 
     async def post(
-        self, body: bytes | None, stream: bool, path: str = ""
+        self, body: bytes | None, stream: bool, tries: Tries, path: str = ""
     ) -> AsyncGenerator[bytes, None]:
         response = None
         try:
-            response = await self._send(
-                self._client, self._base_url + (path or self._path), body, stream
-            )
+            url = self._base_url + (path or self._path)
+            response = await self._send(self._client, url, body, stream, tries)
             async with contextlib.aclosing(response):
                 chunks = response.aiter_bytes()
                 if "amazon.eventstream" in response.headers.get("content-type", ""):
@@ -61,12 +64,18 @@ class SdkTransport:
         except self._sdk.APIError as error:
             raise Reported(error.body, getattr(error, "status_code", None)) from None
 
-    async def _send(self, client: Any, path: str, body: bytes | None, stream: bool) -> Any:
+    async def _send(
+        self, client: Any, path: str, body: bytes | None, stream: bool, tries: Tries
+    ) -> Any:
         # An SDK reads a plain reply or an error whole, so only a hook can limit its size.
-        hooks = getattr(getattr(client, "_client", None), "event_hooks", {}).get("response", [])
-        if _cap not in hooks:
-            hooks.insert(0, _cap)
-        token = _too_large.set(self._too_large)
+        # It also tries again by itself, which only a hook can see.
+        hooks = getattr(getattr(client, "_client", None), "event_hooks", {})
+        if not hooks:
+            tries.sent()
+        elif _cap not in hooks["response"]:
+            hooks["response"][:0] = _cap, _note_status
+            hooks["request"].append(_note_sending)
+        token, noting = _too_large.set(self._too_large), _tries.set(tries)
         try:
             if body is None:
                 return await client.get(path, cast_to=httpx2.Response, options=self._options)
@@ -76,6 +85,7 @@ class SdkTransport:
             )
         finally:
             _too_large.reset(token)
+            _tries.reset(noting)
 
 
 class ProfileTransport(SdkTransport):
@@ -96,15 +106,34 @@ class ProfileTransport(SdkTransport):
             raise LookupError("No profile or workload identity was found either.")
         super().__init__(client, "anthropic", path)
 
-    async def _send(self, client: Any, path: str, body: bytes | None, stream: bool) -> Any:
+    async def _send(
+        self, client: Any, path: str, body: bytes | None, stream: bool, tries: Tries
+    ) -> Any:
         on_this_loop = client.with_options(http_client=await connections.pool(_anthropic_pool))
-        return await super()._send(on_this_loop, path, body, stream)
+        return await super()._send(on_this_loop, path, body, stream, tries)
 
 
 def _anthropic_pool() -> httpx2.AsyncClient:
     import anthropic
 
     return anthropic.DefaultAsyncHttpxClient(follow_redirects=False)
+
+
+async def _note_sending(request: Any) -> None:
+    if tries := _tries.get():
+
+        async def trace(name: str, _: object) -> None:
+            if name.endswith(("connect_tcp.failed", "start_tls.failed")):
+                tries.withdraw()
+
+        tries.broke()
+        tries.sent()
+        request.extensions.setdefault("trace", trace)
+
+
+async def _note_status(response: Any) -> None:
+    if (tries := _tries.get()) and response.status_code >= 300:
+        tries.failed(response.reason_phrase or "An error", response.status_code)
 
 
 async def _cap(response: Any) -> None:

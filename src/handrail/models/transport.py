@@ -5,18 +5,24 @@ from collections.abc import AsyncGenerator
 from typing import Protocol
 from urllib.parse import urlsplit
 
+from handrail.models.sending import Tries
+
 
 class Transport(Protocol):
     address: str
     """The server's address, as it may be shown in an error."""
+    is_sdk: bool
 
     @property
     def secrets(self) -> list[str]:
         """The texts that must be taken out of an error before it is recorded."""
 
-    def post(self, body: bytes | None, stream: bool, path: str = "") -> AsyncGenerator[bytes, None]:
+    def post(
+        self, body: bytes | None, stream: bool, tries: Tries, path: str = ""
+    ) -> AsyncGenerator[bytes, None]:
         """Send a body and yield the reply's bytes. Raises Reported, TooLarge or Unreachable.
 
+        `tries` is told each time that the body leaves, and why each try before the last failed.
         `path` replaces the transport's own. With no body, the request is a GET.
         """
 

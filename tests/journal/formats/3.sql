@@ -225,13 +225,19 @@ INSERT INTO "handrail_events" VALUES('0c8732a60fc09512',7,'CompletedEarly',X'ADF
 INSERT INTO "handrail_events" VALUES('0c8732a60fc09512',8,'CallDeferred',X'175344DBD40090B91C75FC0368810C3566D9D31C5D5C608509378B040BE4AAD0',NULL,NULL,X'8851E1AC32C582BA349731E9884ED3F1','{"at":"2027-01-04T17:10:29.140491Z","call_id":"0c8732a60fc09512-1","reference":"job-1","expires":"2027-01-11T17:10:29.140491Z","seconds":0.007464117999916198}');
 INSERT INTO "handrail_events" VALUES('0c8732a60fc09512',9,'CallSucceeded',X'2C2CB1971023B265845CC8145338B2CAA318692FB55F334091CF51F0C7F8237E',NULL,NULL,X'EA0834E8A639D6548BF3F23808694EBD','{"at":"2027-01-04T17:10:29.142849Z","call_id":"0c8732a60fc09512-1","result":"Done.","source":"completion"}');
 INSERT INTO "handrail_events" VALUES('0c8732a60fc09512',10,'ModelReplied',X'CD5207CD8392080360FB8A894B3CF4413BCDDF01BF745117253ABDDB6707C4AD',NULL,NULL,X'4ADFCD27568D08B2A55560E457D7DD5F','{"at":"2027-01-04T17:10:29.144607Z","reply":{"text":"Done."},"seconds":0.00007085200195433572}');
+INSERT INTO "handrail_events" VALUES('c49bf9df236a9dd0',1,'RunStarted',X'663581B970873AC4E0244830F275B6324B6BDB17E523CDD2544604F308B68274',NULL,NULL,X'2A368274B6C62D8EAE446357404C47BD','{"at":"2027-01-05T17:33:48.729511Z","run_id":"c49bf9df236a9dd0","prompt":"Ask twice.","agent":"agent","model":"chat:test@http://127.0.0.1:46189/v1"}');
+INSERT INTO "handrail_events" VALUES('c49bf9df236a9dd0',2,'ModelAsked',X'F027FC7F5DB1D82A9D8FFA36812875980B2A148E16533583689CF567A92E2F99',NULL,NULL,X'731DBAB36000DF4889E51FE00C5BF5AD','{"at":"2027-01-05T17:33:48.942607Z","sent":[{"model":"chat:test@http://127.0.0.1:46189/v1","recipe":"{\"format\":\"Chat Completions\",\"dialect\":{\"provider\":\"chat@http://127.0.0.1:46189/v1\"},\"fields\":{\"model\":\"test\"}}","checksum":1607896659,"error":"Slow down.","status":429}],"after":1}');
+INSERT INTO "handrail_events" VALUES('c49bf9df236a9dd0',3,'RunFailed',X'C71A3831D341DF605357387DC7456DF6992016D03CA61DC49E36041DBEC73F82',NULL,NULL,X'C4C5A1464BF379BA7D41D1EC88F18D3E','{"at":"2027-01-05T17:33:48.944802Z","error":"chat:test@http://127.0.0.1:46189/v1 answered 429: Slow down. Wait a little, then resume.","cause":"busy"}');
+INSERT INTO "handrail_events" VALUES('c49bf9df236a9dd0',4,'RunResumed',X'4CB37013F4FBDA230A4CD8A2ADE3600BEB54296A907B48CA773EBBE90FF16A72',NULL,NULL,X'A434BC20BC64989AFA502544F281A0EF','{"at":"2027-01-05T17:33:48.949746Z","model":"chat:test@http://127.0.0.1:46189/v1"}');
+INSERT INTO "handrail_events" VALUES('c49bf9df236a9dd0',5,'ModelReplied',X'AA235717A8E9158F1D481502282DC56832308CF9A813291FB242F27FC3476A8F',NULL,NULL,X'FE2058AE25B3DB0C0EAA3F86CDE85914','{"at":"2027-01-05T17:33:48.954415Z","reply":{"text":"Hello.","usage":{"input_tokens":100,"output_tokens":10,"cached_tokens":40},"opaque":{"provider":"chat@http://127.0.0.1:46189/v1","json":"{\"reasoning_content\": \"thought d0bca111f8628137adc4c16f123496dcdd1d590d06cb5d9acd68b39fe656fb97\"}"}},"seconds":0.0011197149997315137,"sent":[{"model":"chat:test@http://127.0.0.1:46189/v1","recipe":"{\"format\":\"Chat Completions\",\"dialect\":{\"provider\":\"chat@http://127.0.0.1:46189/v1\"},\"fields\":{\"model\":\"test\"}}","checksum":1607896659}]}');
+INSERT INTO "handrail_events" VALUES('c49bf9df236a9dd0',6,'RunFinished',X'DFDFA3D3FA620F322C9BFEB7E158B343578659CA9D2E050CEA435F0D47F0BE6F',NULL,NULL,X'C88600BB12F5C41917A80273B7F17143','{"at":"2027-01-05T17:33:48.954415Z","text":"Hello."}');
 INSERT INTO "handrail_events" VALUES('0c8732a60fc09512',11,'RunFinished',X'82CAB21148936E7A38CED9734FB5DD8164BA02706C99F17B8064F1E0FCBEC10A',NULL,NULL,X'6845E17E07AC92B88D33373FEB86DCCF','{"at":"2027-01-04T17:10:29.144607Z","text":"Done."}');
 CREATE TABLE handrail_format (
 	version INTEGER NOT NULL
 , erasures BIGINT DEFAULT 0, roster_since TEXT);
 INSERT INTO "handrail_format" VALUES(3,1,'2027-01-04T17:10:28.900001+00:00');
 CREATE TABLE handrail_lanes (lane INTEGER PRIMARY KEY, length BIGINT NOT NULL, head TEXT NOT NULL);
-INSERT INTO "handrail_lanes" VALUES(0,17,'a9c51079b502ef8367e95617d6348efb5c636d32a3c618d9f425c572b232eeb9');
+INSERT INTO "handrail_lanes" VALUES(0,18,'0306d726a5c4559d2e0221a8ef83fd8a2f22a28e1a8f08564457cd587fc7bc21');
 INSERT INTO "handrail_lanes" VALUES(1,0,'');
 INSERT INTO "handrail_lanes" VALUES(2,0,'');
 INSERT INTO "handrail_lanes" VALUES(3,0,'');
@@ -324,6 +330,7 @@ INSERT INTO "handrail_roster" VALUES(0,13,'b61254ed6ee4a90d');
 INSERT INTO "handrail_roster" VALUES(0,14,'a5996a03d4837b26');
 INSERT INTO "handrail_roster" VALUES(0,15,'2bd28837bb5ad603');
 INSERT INTO "handrail_roster" VALUES(0,16,'367a84703a1ec38b');
+INSERT INTO "handrail_roster" VALUES(0,18,'c49bf9df236a9dd0');
 INSERT INTO "handrail_roster" VALUES(0,17,'0c8732a60fc09512');
 CREATE TABLE handrail_runs (
 	id TEXT NOT NULL, 
@@ -385,6 +392,8 @@ INSERT INTO "handrail_runs" VALUES('2bd28837bb5ad603','2027-01-04T17:10:29.09401
 INSERT INTO "handrail_runs" VALUES('367a84703a1ec38b','2027-01-04T17:10:29.102449+00:00',NULL,'done',12,'75a4609b6dfa08bde51deb9ea894d1ffc195ffaced0c80ff27a63f99107d5763',NULL,NULL,'pay bob','
 succeeded pay
 ',NULL,'',NULL);
+INSERT INTO "handrail_runs" VALUES('c49bf9df236a9dd0','2027-01-05T17:33:48.729511+00:00',NULL,'done',6,'dfdfa3d3fa620f322c9bfeb7e158b343578659ca9d2e050cea435f0d47f0be6f',NULL,NULL,'ask twice','
+',NULL,'',NULL);
 INSERT INTO "handrail_runs" VALUES('0c8732a60fc09512','2027-01-04T17:10:29.127462+00:00',NULL,'done',11,'82cab21148936e7a38ced9734fb5dd8164ba02706c99f17b8064f1e0fcbec10a',NULL,NULL,'export','
 succeeded export
 ',NULL,'',NULL);
@@ -440,6 +449,7 @@ ALTER TABLE handrail_runs ADD COLUMN conversation TEXT;
 ALTER TABLE handrail_runs ADD COLUMN chat_with TEXT;
 ALTER TABLE handrail_runs ADD COLUMN title TEXT;
 UPDATE handrail_runs SET conversation = 'a3a16920005b04c3', chat_with = 'agent', title = 'Look at everything.' WHERE id = 'a3a16920005b04c3';
+UPDATE handrail_runs SET conversation = 'c49bf9df236a9dd0', chat_with = 'agent', title = 'Ask twice.' WHERE id = 'c49bf9df236a9dd0';
 UPDATE handrail_runs SET conversation = 'a3a16920005b04c3', chat_with = 'agent', title = 'Too long.' WHERE id = '664a54f09212c356';
 UPDATE handrail_runs SET conversation = '1e87d341e8f9d3ad', chat_with = 'agent', title = 'Delegate.' WHERE id = '1e87d341e8f9d3ad';
 UPDATE handrail_runs SET conversation = '2d1eaca9cf83c1ef', chat_with = 'agent', title = 'Count.' WHERE id = '2d1eaca9cf83c1ef';
