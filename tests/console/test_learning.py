@@ -1,41 +1,19 @@
 """The simulator, the step view and the self-test."""
 
+import html
 import json
+import re
 
 import pytest
 
 from handrail import Agent, Gate
 from handrail.checks.transcript import check_transcript
-from handrail.console.learning import quiz, scenarios
+from handrail.console.learning import listing, quiz, scenarios
 from handrail.console.routes import checks
 from handrail.core.errors import ModelError
 from handrail.testing import call
+from tests.support.steps import Held, every_step, requests
 from tests.support.tools import Bank, wait_until, weather
-
-
-def every_step(client, path, **query):
-    first = client.get(f"{path}/steps/1", params=query).json()
-    numbers = range(1, len(first["steps"]) + 1)
-    views = [client.get(f"{path}/steps/{number}", params=query).json() for number in numbers]
-    return list(zip(first["steps"], views, strict=True))
-
-
-def requests(steps):
-    return [view["json"] for step, view in steps if step["target"] == "model"]
-
-
-@pytest.mark.parametrize("model", ["anthropic:test", "openai:test", "{chat}", "prompted:{chat}"])
-def test_a_step_shows_exactly_what_was_sent(console, provider, model):
-    asked = [call("weather", city="Lyon"), call("weather", city="Atlantis")]
-    written = '{"tool_call": {"name": "weather", "arguments": {"city": "Lyon"}}}'
-    provider.script("Hello.", written if "prompted" in model else asked, "Sunny.")
-    agent = Agent(model.format(chat=provider.chat), [weather], instructions="Be brief.")
-    run = agent.run("Weather?", continuing=agent.run("Hi."))
-    steps = every_step(console().client(), f"/api/runs/{run.id}")
-    assert requests(steps) == provider.requests[1:]
-    assert list(dict.fromkeys(step["phase"] for step, _ in steps)) == [1, 2, 3, 4, 5]
-    sizes = [len(view["history"]) for _, view in steps]
-    assert sizes == sorted(sizes) and sizes[0] == 3
 
 
 def test_every_scenario_runs_and_every_request_is_sound(console):
@@ -94,3 +72,74 @@ def test_the_checks_agree_with_the_self_test():
         found
     )
     assert len(quiz.questions()) == 10
+
+
+@pytest.mark.parametrize(
+    ("answer", "grounding", "title", "is_traced"),
+    [
+        ("Order 7 is ready.", "flag", "Answer", True),
+        ("It is ready.", "flag", "Answer", False),
+        ("Order 7 costs 31 EUR.", "flag", "Answer, partly unsourced", False),
+        ("Order 7 costs 31 EUR.", "strict", "Answer, partly withheld", False),
+    ],
+)
+def test_only_a_figure_with_a_source_is_called_traced(console, answer, grounding, title, is_traced):
+    served = console([], *[answer] * 3, grounding=grounding)
+    step, view = every_step(served.client(), f"/api/runs/{served.agent.run('Order 7?').id}")[-1]
+    assert (step["title"], "traced" in step["explanation"]) == (title, is_traced)
+    assert ("31" in str(view["warnings"])) == ("31" in answer)
+
+
+def test_an_edit_is_a_move_of_its_own(console):
+    served = console([Bank().refund], call("refund", client="A", amount=900), "Done.")
+    run = served.agent.run("Refund A.")
+    served.agent.approve(run.pending[0], by="ann", arguments={"amount": 90})
+    steps = every_step(served.client(), f"/api/runs/{served.agent.resume(run).id}")
+    [record] = [view["json"] for step, view in steps if step["title"] == "refund: edited"]
+    amounts = [record[key]["amount"] for key in ("arguments before the edit", "arguments")]
+    assert list(map(int, amounts)) == [900, 90]
+
+
+def test_calls_are_named_by_their_ids_on_the_wire(console):
+    client = console().client()
+    run = client.get("/api/simulations/injection").json()["run"]
+    shown = json.dumps(every_step(client, "/api/simulations/injection"))
+    assert "first seen in search_client (call_1)" in shown and run["id"] not in shown
+
+
+def test_a_long_question_is_shown_whole(console):
+    served, question = console([], "Fine."), "word " * 19_999 + "end"
+    run, client = served.agent.run(question), served.client()
+    for step in (1, 2):
+        assert question in client.get(f"/runs/{run.id}/steps?step={step}").text
+
+
+def test_a_listing_is_the_same_json_and_holds_only_text():
+    value = {"a": [{"id": "call_1", '<b>"': "\\\n[ {\u202e"}, [], {}], "b": [1, "x  y", None] * 9}
+    shown = listing.listing(value, ["call_1"])
+    assert json.loads(html.unescape(re.sub("<[^>]*>", "", shown))) == value
+    assert shown.count("<mark") == 1 and "<b>" not in shown and "\u202e" not in shown
+    assert "more characters" in listing.listing("x" * listing.LONGEST_TEXT, [])
+
+
+def test_a_simulation_starts_once_and_can_be_stopped_and_run_again(console):
+    model = Held()
+    served = console(Agent(model))
+    ann, body = served.client("ann"), {"scenario": "weather"}
+    [name] = {ann.post("/api/simulations", json=body).json()["id"] for _ in range(2)}
+    path = f"/api/simulations/{name}"
+    wait_until(lambda: model.asked)
+    assert served.client("bob").post(f"{path}/cancel", json={}).status_code == 404
+    assert ann.post(f"{path}/cancel", json={}).json()["run"]["status"] == "cancelled"
+    assert ann.post("/api/simulations", json=body).json()["id"] != name
+    wait_until(lambda: len(requests(every_step(ann, path))) == 1)
+    assert ann.post(f"{path}/cancel", json={}).json()["run"]["status"] == "cancelled"
+
+
+def test_a_simulation_that_a_restart_lost(console):
+    before = console([], "Hello.").client()
+    name = before.post("/api/simulations", json={"scenario": "parallel"}).json()["id"]
+    after = console(journal=":memory:").client()
+    assert "restarts" in after.get(f"/api/simulations/{name}").json()["detail"]
+    page = after.get(f"/simulator?scenario={name}&step=99").text
+    assert "restarts" in page and scenarios.ALL["parallel"].lesson in page

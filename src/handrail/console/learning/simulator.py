@@ -11,15 +11,21 @@ from typing_extensions import TypedDict
 from handrail.agent import Agent
 from handrail.console.driver import Driver
 from handrail.console.learning import sample, scenarios, steps
+from handrail.console.learning.bodies import BodyMaker
 from handrail.console.learning.scenarios import Scenario
 from handrail.core.run import Run
 from handrail.core.values import Limits, Principal
+from handrail.formats.transcript import Format
 from handrail.models import Model
 from handrail.testing import ScriptedModel
 from handrail.views.plain import RunData, run_data
 
 _KEPT, _AT_ONCE = 50, 4
 _APPROVER = "a simulated approver"
+GONE = (
+    "That simulation is no longer here. Simulations are kept only until the server restarts, "
+    f"and only the last {_KEPT}."
+)
 _log = logging.getLogger("handrail")
 
 
@@ -34,6 +40,7 @@ class Simulation(TypedDict):
 class Trial:
     id: str
     scenario: Scenario
+    agent: Agent
     run: Run
     model: Model | None = None
     """The model that the trial runs on, or None if it is scripted."""
@@ -48,8 +55,20 @@ class Trial:
             "run": run_data(self.run),
         }
 
-    def view(self, number: int, wire_format: steps.Format) -> steps.View:
-        return steps.view([self.run], number, self.model, None if self.model else wire_format)
+    def view(
+        self, number: int, wire_format: Format, or_nearest: bool = False
+    ) -> steps.MoveInDetail:
+        bodies = BodyMaker(self.model, None if self.model else wire_format)
+        return steps.view([self.run], number, bodies, or_nearest=or_nearest)
+
+    def stop(self) -> None:
+        if self.is_running:  # once it has ended, its journal is closed
+            self.run = self.agent.cancel(self.run)
+
+    @property
+    def is_working(self) -> bool:
+        """False as soon as it is stopped, while `is_running` holds until its request is dropped."""
+        return self.is_running and not self.run.is_over
 
 
 class Simulator:
@@ -60,24 +79,32 @@ class Simulator:
 
     async def find(self, name: str, person: Principal) -> Trial:
         if name in scenarios.ALL and name not in self._scripted:
-            agent, trial = _begun(name, _script(scenarios.ALL[name]))
-            await _play(agent, trial)
+            await _play(trial := _begun(name, _script(scenarios.ALL[name])))
             self._scripted[name] = trial
         found = self._scripted.get(name) or self._trials.get(name)
         if found is None or found.owner not in ("", person.id):
-            raise HTTPException(404, f"There is no such simulation. The last {_KEPT} are kept.")
+            raise HTTPException(404, GONE)
         return found
 
+    async def find_or_script(self, name: str, person: Principal) -> Trial:
+        """The simulation or, if it is gone, the script of its scenario."""
+        trial, scenario = self._trials.get(name), name.partition(".")[0]
+        return await self.find(name if trial and trial.owner == person.id else scenario, person)
+
     def start(self, name: str, person: Principal) -> Trial:
-        """Start a scenario on the configured model."""
+        """Start a scenario on the configured model, unless the person already has it running."""
         if name not in scenarios.ALL:
             raise HTTPException(404, f"The scenarios are: {', '.join(scenarios.ALL)}.")
+        for each in self._trials.values():
+            if each.is_working and (each.owner, each.scenario.name) == (person.id, name):
+                return each
         if sum(each.is_running for each in self._trials.values()) >= _AT_ONCE:
             raise HTTPException(429, f"{_AT_ONCE} simulations are running. Wait for one to end.")
-        agent, trial = _begun(name, self._model)
-        trial.id, trial.model, trial.owner = secrets.token_hex(8), self._model, person.id
+        trial = _begun(name, self._model)
+        trial.id = f"{name}.{secrets.token_hex(8)}"
+        trial.model, trial.owner = self._model, person.id
         self._trials = dict([*self._trials.items(), (trial.id, trial)][-_KEPT:])
-        self._driver.spawn(_play(agent, trial))
+        self._driver.spawn(_play(trial))
         return trial
 
 
@@ -91,16 +118,18 @@ def _script(scenario: Scenario) -> ScriptedModel:
     )
 
 
-def _begun(name: str, model: Model) -> tuple[Agent, Trial]:
+def _begun(name: str, model: Model) -> Trial:
     scenario = scenarios.ALL[name]
     tools = [sample.TOOLS[each] for each in scenario.tools]
     agent = Agent(model, tools, journal=":memory:", limits=Limits(steps=8), name="simulator")
-    trial = Trial(name, scenario, agent.start(scenario.prompt, tool_choice=scenario.tool_choice))
+    run = agent.start(scenario.prompt, tool_choice=scenario.tool_choice)
+    trial = Trial(name, scenario, agent, run)
     agent.journal.subscribe(lambda run, _: setattr(trial, "run", run))
-    return agent, trial
+    return trial
 
 
-async def _play(agent: Agent, trial: Trial) -> None:
+async def _play(trial: Trial) -> None:
+    agent = trial.agent
     try:
         while pending := (await agent.aresume(trial.run)).pending:
             for call in pending:
@@ -108,5 +137,5 @@ async def _play(agent: Agent, trial: Trial) -> None:
     except Exception:
         _log.exception("A simulation failed.")
     finally:
-        trial.is_running = False
+        trial.run, trial.is_running = agent.journal.run(trial.run.id), False
         agent.journal.close()

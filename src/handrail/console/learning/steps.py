@@ -1,52 +1,24 @@
-"""A run as a sequence of the loop's steps, each with the JSON that was exchanged."""
+"""One move of a run in detail: the JSON that was exchanged, and the history so far."""
 
-import contextlib
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from msgspec import structs
 
+from handrail.console.learning import moves
+from handrail.console.learning.bodies import BodyMaker, Captioned
+from handrail.console.learning.moves import Move, Placed
 from handrail.core import events as e
-from handrail.core.errors import NotFoundError, UsageError
+from handrail.core.errors import NotFoundError
 from handrail.core.fold import fold
 from handrail.core.messages import Message, Reply, Request, ToolResult, UserMessage
-from handrail.core.run import NO_MODEL, Run
-from handrail.models import AnthropicModel, ChatModel, Model, OpenAIModel, resolve
+from handrail.core.run import Run
+from handrail.text import exact_json
 from handrail.text.strings import shorten
 from handrail.views import history, narration
 
-Lane = Literal["user", "code", "model"]
-Format = Literal["messages", "chat", "responses"]
-PHASES = ("Request with tools", "Tool call", "Validation and execution", "Result", "Answer")
-FORMATS = {"messages": "Anthropic", "chat": "OpenAI Chat", "responses": "OpenAI Responses"}
-
-_EXPLANATIONS = {
-    "question": "Your code gets the user's words. The model has seen nothing yet.",
-    "request": "Your code sends the conversation, with each tool's name, description and schema.",
-    "again": "The model keeps nothing between requests, so the whole history is sent again.",
-    "calls": "The model runs nothing. It only writes which tool it wants, with what arguments.",
-    "gate": "Your code validates the arguments and applies the policy. Only then may the tool run.",
-    "held": "The policy does not let this call run by itself, so it waits for a person.",
-    "person": "A person decides on this exact call. Until then, nothing has run.",
-    "results": "Each result goes back under its call's id, after the whole history.",
-    "answer": "A reply with no call ends the loop. Its figures are traced to their sources.",
-    "returned": "This reply cannot be the answer, so the model is told why.",
-    "stop": "The run has stopped here.",
-}
-
-
-@dataclass(frozen=True)
-class Step:
-    phase: int
-    """The number of the loop's phase, from 1 to 5."""
-    source: Lane
-    target: Lane
-    title: str
-    summary: str
-    explanation: str
-    tone: str = ""
+_LINE = 400
 
 
 @dataclass(frozen=True)
@@ -58,76 +30,98 @@ class Said:
 
 
 @dataclass(frozen=True)
-class View:
-    steps: list[Step]
+class MoveInDetail:
+    steps: list[Move]
     number: int
     caption: str
     """A caption that says what `json` holds."""
     json: Any
+    warnings: list[str]
+    """What nothing supports in an answer, or how `json` may differ from what was sent."""
+    tool_choice: str
+    """A sentence about that field of the request, if the request offers tools."""
+    pairs: list[Said]
+    """Each result that is new in the request, after its call."""
     history: list[Said]
-    """The conversation as it stands after this step."""
+    """The conversation as it stands after this step. Long messages are shortened."""
     ids: list[str]
     """The ids that pair calls with results."""
 
 
-class _Walk:
-    """Lists a run's steps. Their JSON is built on demand, since building it all is quadratic."""
+def view(
+    conversation: Sequence[Run], number: int, bodies: BodyMaker, *, or_nearest: bool = False
+) -> MoveInDetail:
+    """Return move `number` of the last run. Only its JSON is built: all of it is quadratic."""
+    listed = moves.listed(conversation)
+    if or_nearest:
+        number = max(1, min(number, len(listed)))
+    elif not 1 <= number <= len(listed):
+        raise NotFoundError(f"This run has steps 1 to {len(listed)}.")
+    placed, details = listed[number - 1], _Details(conversation, bodies)
+    shown, run = details.json(placed), conversation[-1]
+    warnings, choice = [shown.doubt] if shown.doubt else [], ""
+    if placed.move.target == "user" and placed.kind == "reply":
+        warnings += narration.objections(run)
+        warnings += [f"Taken out of the answer: {'; '.join(run.withheld)}."] * bool(run.withheld)
+    if placed.kind == "request" and (not placed.results or run.start.tool_choice != "auto"):
+        choice = _choice("This request", shown.json)
+    elif placed.kind == "question" and (first := [x for x in listed if x.kind == "request"][:1]):
+        choice = _choice("The first request", details.json(first[0]).json)
+    has_ids = not any(each.sent and each.sent.wording for each in listed)
+    pairs = [
+        said
+        for call in map(run.call, placed.results)
+        for said in (
+            Said("assistant", shorten(f"{call.name} {call.arguments_json}", 160), (call.wire_id,)),
+            Said(
+                "tool", shorten(call.result or "", 160), (call.wire_id,), call.status != "succeeded"
+            ),
+        )
+    ]
+    return MoveInDetail(
+        [each.move for each in listed],
+        number,
+        shown.caption,
+        shown.json,
+        warnings,
+        choice,
+        pairs,
+        [_said(each, has_ids) for each in details.messages(placed)],
+        [call.wire_id for each in conversation for call in each.calls] if has_ids else [],
+    )
 
-    def __init__(
-        self, conversation: Sequence[Run], model: Model | None, chosen: Format | None
-    ) -> None:
+
+class _Details:
+    def __init__(self, conversation: Sequence[Run], bodies: BodyMaker) -> None:
         *self._earlier, self._run = conversation
-        self._model, self._chosen = model, chosen
+        self._bodies = bodies
 
-    def steps(self) -> Iterator[tuple[Step, Callable[[], tuple[str, Any, Sequence[Message]]]]]:
-        run, part, asked = self._run, functools.partial, 0
-        question = _step(1, "user", "code", "Question", run.start.prompt, "question")
-        yield question, lambda: ("The user's words", run.start.prompt, self._request(1).messages)
-        last = {x.call_id: at for at, x in enumerate(run.events) if isinstance(x, e.CallEvent)}
-        for at, event in enumerate(run.events):
-            if isinstance(event, e.ModelReplied):
-                yield self._request_step(asked, at), part(self._sent, at)
-                yield self._reply_step(event.reply, at), part(self._received, at, event.reply)
-                asked = at
-            elif isinstance(event, e.CallEvent) and (step := self._call_step(event, at, last)):
-                yield step, part(self._recorded, at, event.call_id)
-        if not run.is_over and run.model != NO_MODEL and not run.open_calls:
-            yield self._request_step(asked, len(run.events)), part(self._sent, len(run.events))
-        if run.error or run.status == "cancelled":
-            said, messages = run.error or "The run was cancelled.", self._request(len(run.events))
-            stop = _step(5, "code", "user", run.status.title(), said, "stop", "bad")
-            yield stop, lambda: ("From the journal", said, messages.messages)
+    def json(self, placed: Placed) -> Captioned:
+        match placed:
+            case Placed(kind="question"):
+                return Captioned("The user's words", self._run.start.prompt)
+            case Placed(kind="request"):
+                return self._body(self._request(placed.at), placed)
+            case Placed(kind="reply"):
+                body = self._body(Request("", (UserMessage("."), self._reply(placed))), placed).json
+                items = (body.get("messages") or body["input"])[1:]
+                caption = "The model's reply, as the history carries it"
+                return Captioned(caption, items[0] if len(items) == 1 else items)
+            case Placed(kind="call"):
+                caption = "From the journal. This stays on your side, off the wire"
+                return Captioned(caption, self._record(placed))
+            case Placed(kind="error", sent=sent) if sent and sent.error:
+                came = {"status": sent.status} if sent.status else {}
+                return Captioned(f"What came of asking {sent.model}", came | {"error": sent.error})
+        return Captioned("From the journal", placed.text or None)
 
-    def _request_step(self, since: int, at: int) -> Step:
-        asked = [x for x in self._run.events[since:at] if isinstance(x, e.CallRequested)]
-        if asked:
-            ids = ", ".join(each.wire_id for each in asked)
-            return _step(4, "code", "model", "Result" + "s" * (len(asked) > 1), ids, "results")
-        names = ", ".join(spec.name for spec in history.offered(self._run))
-        why = "again" if since or self._earlier else "request"
-        return _step(1, "code", "model", "Request", f"tools: {names or 'none'}", why)
-
-    def _reply_step(self, reply: Reply, at: int) -> Step:
-        if reply.calls:
-            summary = "; ".join(f"{each.name} {each.arguments}" for each in reply.calls)
-            title = "Tool call" + "s" * (len(reply.calls) > 1)
-            return _step(2, "model", "code", title, summary, "calls")
-        if any(isinstance(x, e.RunFinished) for x in self._run.events[at + 1 : at + 2]):
-            return _step(5, "model", "user", "Answer", self._run.text, "answer", "good")
-        return _step(2, "model", "code", "Reply, not used", reply.text, "returned", "open")
-
-    def _call_step(self, event: e.CallEvent, at: int, last: dict[str, int]) -> Step | None:
-        shown = e.CallHeld | e.CallSigned | e.CallRefused | e.CallEnded | e.CallLost
-        if not (isinstance(event, shown) or last[event.call_id] == at):
-            return None
-        label, text = narration.told(event) or ("started", "it has no result yet")
-        is_person = bool(getattr(event, "by", None))
-        name, tone = self._run.call(event.call_id).name, narration.TONES.get(label, "")
-        is_held = isinstance(event, e.CallHeld)
-        title = f"{name}: {'held' if is_held else 'ran' if label == 'result' else label}"
-        source: Lane = "user" if is_person else "code"
-        why = "person" if is_person else "held" if is_held else "gate"
-        return _step(3, source, "code", title, text, why, tone)
+    def messages(self, placed: Placed) -> list[Message]:
+        unanswered = {each.wire_id for each in self._until(placed.at).open_calls}
+        return [
+            each
+            for each in self._request(placed.at).messages
+            if not (isinstance(each, ToolResult) and each.wire_id in unanswered)
+        ] + ([self._reply(placed)] if placed.kind == "reply" else [])
 
     def _until(self, at: int) -> Run:
         return structs.replace(fold(self._run.events[:at]), news=self._run.news)
@@ -135,85 +129,46 @@ class _Walk:
     def _request(self, at: int) -> Request:
         return history.request([*self._earlier, self._until(at)])
 
-    def _sent(self, at: int) -> tuple[str, Any, Sequence[Message]]:
-        request = self._request(at)
-        return (*self._body(request, at), request.messages)
+    def _reply(self, placed: Placed) -> Reply:
+        event = self._run.events[placed.at]
+        assert isinstance(event, e.ModelReplied)
+        return event.reply
 
-    def _received(self, at: int, reply: Reply) -> tuple[str, Any, Sequence[Message]]:
-        body = self._body(Request("", (UserMessage("."), reply)), at)[1]
-        items = (body.get("messages") or body["input"])[1:]
-        caption = "The model's reply, as the history carries it"
-        return caption, items[0] if len(items) == 1 else items, (*self._request(at).messages, reply)
+    def _body(self, request: Request, placed: Placed) -> Captioned:
+        name = "" if placed.sent else self._reply(placed).model or self._until(placed.at).model
+        return self._bodies.body(request, placed.sent, name)
 
-    def _recorded(self, at: int, call_id: str) -> tuple[str, Any, Sequence[Message]]:
-        run = self._until(at + 1)
-        call = run.call(call_id)
+    def _record(self, placed: Placed) -> dict[str, Any]:
+        call, turns = self._until(placed.at).call(placed.text), [*self._earlier, self._run]
+        targets = (f"{x.parameter}: {narration.provenance(x)}" for x in call.origins)
+        asked = exact_json.plain_object(call.requested_json) if call.edit_notice else None
         record = {
             "id": call.wire_id,
             "tool": call.name,
+            "arguments before the edit": asked,
             "arguments": call.arguments if call.fingerprint else call.arguments_json,
             "valid": bool(call.fingerprint),
             "effect": call.declaration.effect if call.fingerprint else None,
-            "decision": call.reason,
-            "targets": [f"{x.parameter}: {narration.provenance(x)}" for x in call.origins],
+            "decision": moves.with_wire_ids(call.reason, turns),
+            "targets": [moves.with_wire_ids(each, turns) for each in targets],
             "status": call.status,
             "result": call.result,
         }
-        unanswered = {each.wire_id for each in run.open_calls}
-        messages = [
-            each
-            for each in self._request(at + 1).messages
-            if not (isinstance(each, ToolResult) and each.wire_id in unanswered)
-        ]
-        shown = {key: value for key, value in record.items() if value not in (None, "", [])}
-        return "From the journal. This stays on your side, off the wire", shown, messages
-
-    def _body(self, request: Request, at: int) -> tuple[str, Any]:
-        replies = (x.reply.model for x in self._run.events[at:] if isinstance(x, e.ModelReplied))
-        name = next(replies, "") or self._until(at).model
-        if not self._chosen and (model := self._named(name)) and (body := model.body(request)):
-            return f"The request's body, as sent to {name}", body
-        chosen = self._chosen or "chat"
-        stand_in = {"messages": AnthropicModel, "responses": OpenAIModel}.get(chosen)
-        model = stand_in("MODEL") if stand_in else ChatModel("MODEL", "http://localhost")
-        what = "The request's body" if self._chosen else f"What {name} was given, shown"
-        return f"{what} in the {FORMATS[chosen]} format", model.body(request)
-
-    def _named(self, name: str) -> Model | None:
-        """Return the named model, only for its wire format. Nothing is loaded or sent."""
-        if self._model and self._model.name == name:
-            return self._model
-        with contextlib.suppress(UsageError):
-            return resolve(name)
-        return None
+        return {key: value for key, value in record.items() if value not in (None, "", [])}
 
 
-def view(
-    conversation: Sequence[Run], number: int, model: Model | None, chosen: Format | None = None
-) -> View:
-    """Return step `number` of the last run, in the `chosen` format or else the model's own."""
-    walked = list(_Walk(conversation, model, chosen).steps())
-    if not 1 <= number <= len(walked):
-        raise NotFoundError(f"This run has steps 1 to {len(walked)}.")
-    caption, data, messages = walked[number - 1][1]()
-    ids = [call.wire_id for run in conversation for call in run.calls]
-    return View(
-        [step for step, _ in walked], number, caption, data, list(map(_said, messages)), ids
-    )
+def _choice(which: str, body: dict[str, Any]) -> str:
+    if "tool_choice" in body:
+        return f'{which} has "tool_choice": {exact_json.dumps(body["tool_choice"])}'
+    return f'{which} has no "tool_choice", which means auto.' if "tools" in body else ""
 
 
-def _step(
-    phase: int, source: Lane, target: Lane, title: str, summary: str, why: str, tone: str = ""
-) -> Step:
-    title, summary = shorten(title, 80), shorten(summary, 160)
-    return Step(phase, source, target, title, summary, _EXPLANATIONS[why], tone)
-
-
-def _said(message: Message) -> Said:
+def _said(message: Message, has_ids: bool) -> Said:
     if isinstance(message, ToolResult):
-        return Said("tool", shorten(message.text, 400), (message.wire_id,), message.is_error)
+        ids = (message.wire_id,) * has_ids
+        return Said("tool", shorten(message.text, _LINE), ids, message.is_error)
     if isinstance(message, UserMessage):
-        return Said("user", shorten(message.text, 400))
+        return Said("user", shorten(message.text, _LINE))
     lines = [message.text, *(f"{each.name} {each.arguments}" for each in message.calls)]
-    text = "\n".join(shorten(line, 400) for line in lines if line)
-    return Said("assistant", text, tuple(each.wire_id for each in message.calls))
+    text = "\n".join(shorten(line, _LINE) for line in lines if line)
+    return Said("assistant", text, tuple(each.wire_id for each in message.calls if has_ids))
