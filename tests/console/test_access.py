@@ -19,7 +19,7 @@ def test_everything_needs_a_token(console, monkeypatch):
     served = console()
     paths = served.client().get("/api/openapi.json").json()["paths"]
     calls = [(method, path) for path, methods in paths.items() for method in methods]
-    calls.remove(("post", "/api/session"))
+    calls = [each for each in calls if each[1] != "/api/session"]
     calls += [("get", page) for page in (*PAGES, "/api/openapi.json")] + [("post", "/tools/check")]
     for token in (None, "hr_wrong"):
         with client(served.url, token) as stranger:
@@ -41,7 +41,8 @@ def test_each_role_opens_only_its_own(console):
     assert statuses(f"/api/runs/{chat['id']}/events") == [200, 404, 404, 200]
     assert statuses(f"/ask?run={chat['id']}") == [200, 404, 403, 403]
     assert statuses(f"/api/runs/{chat['id']}/cancel", "POST") == [200, 404, 404, 403]
-    assert statuses("/api/inbox") == statuses("/inbox") == [403, 403, 200, 403]
+    assert statuses("/api/inbox") == statuses("/inbox") == [200, 200, 200, 403]
+    assert "refund" not in bob.get("/inbox").text + bob.get("/api/inbox").text
     assert statuses("/api/tools") == statuses("/api/safety") == [403, 403, 403, 200]
     for path in ("/runs", "/api/runs?principal=ann", "/api/export", f"/api/runs?q={chat['id']}"):
         assert "Private" not in bob.get(path).text and 'refund"' not in bob.get(path).text
@@ -142,14 +143,15 @@ def test_sizes_and_rates(console, monkeypatch):
     served = console()
     owner, as_json = served.client(), {"Content-Type": "application/json"}
     for body, status in (
-        (b" " * (limits.BODY_BYTES + 1), 413),
-        (iter([b" " * 100_000] * 21), 413),
+        (b" " * (limits.MESSAGE_BYTES + 1), 413),
         (b'{"prompt": "%s"}' % (b"x" * (limits.PROMPT_CHARACTERS + 1)), 422),
         (b'{"prompt": "a", "prompt": "b"}', 400),
         (b'{"prompt": "\\ud800"}', 400),
         (b"[" * 100_000, 400),
     ):
         assert owner.post("/api/runs", content=body, headers=as_json).status_code == status
+    for body in (b" " * (limits.BODY_BYTES + 1), iter([b" " * 100_000] * 21)):
+        assert owner.post("/api/check", content=body, headers=as_json).status_code == 413
     checks = [owner.post("/api/check", json={"text": '{"name": "x"}'}) for _ in range(3)]
     assert [each.status_code for each in checks] == [200, 200, 429]
     assert int(checks[-1].headers["retry-after"]) <= 60

@@ -15,7 +15,7 @@ def test_the_call_of_an_earlier_turn_is_shown_decided_and_reported(console, bank
     second = start(ann, "Any news?", continuing=first["id"])
     assert second["open_turns"] == [first["id"]]
     page = ann.get("/ask", params={"run": second["id"]}).text
-    assert "refund still waits" in page and ">Withdraw<" in page and "data-watched" in page
+    assert "refund still waits" in page and ">Withdraw<" in page
 
     (entry,) = fay.get("/api/inbox").json()["calls"]
     assert [x["text"] for x in entry["conversation"]] == ["It broke.", steps[0], "Yes, go ahead."]
@@ -25,6 +25,6 @@ def test_the_call_of_an_earlier_turn_is_shown_decided_and_reported(console, bank
     fay.post(f"/api/calls/{entry['call']['id']}/approve")
     reaches(ann, first["id"], "done")
     page = ann.get("/ask", params={"run": second["id"]}).text
-    assert page.count("Refunded.") == 2 and "data-watched" not in page
+    assert page.count("Refunded.") == 2
     third = start(ann, "And now?", continuing=second["id"])
     assert "payment 1" in ann.get(f"/api/runs/{third['id']}/steps/2").text

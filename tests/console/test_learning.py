@@ -8,7 +8,8 @@ import pytest
 
 from handrail import Agent, Gate
 from handrail.checks.transcript import check_transcript
-from handrail.console.learning import listing, quiz, scenarios
+from handrail.console import pretty
+from handrail.console.learning import quiz, scenarios
 from handrail.console.routes import checks
 from handrail.core.errors import ModelError
 from handrail.testing import call
@@ -116,10 +117,10 @@ def test_a_long_question_is_shown_whole(console):
 
 def test_a_listing_is_the_same_json_and_holds_only_text():
     value = {"a": [{"id": "call_1", '<b>"': "\\\n[ {\u202e"}, [], {}], "b": [1, "x  y", None] * 9}
-    shown = listing.listing(value, ["call_1"])
+    shown = pretty.pretty(value, ["call_1"])
     assert json.loads(html.unescape(re.sub("<[^>]*>", "", shown))) == value
     assert shown.count("<mark") == 1 and "<b>" not in shown and "\u202e" not in shown
-    assert "more characters" in listing.listing("x" * listing.LONGEST_TEXT, [])
+    assert "more characters" in pretty.pretty("x" * pretty.LONGEST_TEXT, [])
 
 
 def test_a_simulation_starts_once_and_can_be_stopped_and_run_again(console):

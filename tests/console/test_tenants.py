@@ -28,6 +28,8 @@ REACHING = {
     "POST /api/runs/{run_id}/cancel": [{}],
     "GET /api/runs/{run_id}/steps/{number}": [""],
     "GET /api/export": [*FILTERS, "?run={run_id}", "?format=csv"],
+    "GET /api/conversations": ["", "?after={run_id}"],
+    "GET /api/conversations/{run_id}": [""],
     "GET /api/inbox": [""],
     "POST /api/calls/{call_id}/approve": [{}, {"arguments": {"order": "other"}}],
     "POST /api/calls/{call_id}/reject": [{}],

@@ -16,9 +16,9 @@ EVERY_ROLE = ("ask", "approve", "audit")
 
 
 @contextlib.contextmanager
-def serving(app):
+def serving(app, port=0):
     """Yields its address."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, timeout_graceful_shutdown=0.2

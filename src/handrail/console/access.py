@@ -4,6 +4,7 @@ import hmac
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import timedelta
+from typing import cast
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -17,6 +18,7 @@ from handrail.core.values import CONSOLE_ROLES, Principal, check_principal
 from handrail.journal import Journal
 
 Authenticate = Callable[[Request], Awaitable[Principal | None] | Principal | None]
+_ADMITTED = "handrail.person"
 _SESSION = timedelta(days=30)
 
 
@@ -32,6 +34,8 @@ class Door:
         self._failures = limits.Rate(limits.FAILED_SIGN_INS_A_MINUTE, "failed sign-ins")
 
     async def admit(self, request: Request) -> Principal:
+        if known := request.scope.get(_ADMITTED):
+            return cast(Principal, known)
         if (person := await self.person(request)) is None:
             if not self.takes_tokens:
                 raise HTTPException(401, "Sign in to the application first.")
@@ -40,6 +44,7 @@ class Door:
             raise self._refusal(request, "Sign in first: this needs a valid token.", is_guess)
         self._requests.spend((person.tenant, person.id))
         need(person, *CONSOLE_ROLES)
+        request.scope[_ADMITTED] = person
         return person
 
     async def person(self, request: Request) -> Principal | None:

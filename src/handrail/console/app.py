@@ -13,11 +13,10 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from handrail.agent import Agent
-from handrail.console import access, limits, routing
+from handrail.console import access, guard, limits, routing
 from handrail.console.desk import Office
 from handrail.console.driver import Driver
 from handrail.console.exact import Json
-from handrail.console.guard import Guard
 from handrail.console.routes import (
     ask,
     checks,
@@ -48,6 +47,10 @@ _MEDIA_TYPES = {
     "js": "text/javascript; charset=utf-8",
     "svg": "image/svg+xml",
 }
+_TOO_LARGE = (
+    f"A request may hold {limits.BODY_BYTES:,} bytes, "
+    f"and the files of a message {limits.FILE_BYTES:,} more."
+)
 _log = logging.getLogger("handrail")
 
 
@@ -106,14 +109,14 @@ def create_app(
         },
     )
     app.state.office = office
-    app.add_middleware(Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
+    app.add_middleware(guard.Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
     for area in (session, ask, runs, decisions, tools, checks, learning):
         app.include_router(area.api)
         app.include_router(area.pages)
     app.include_router(sources.pages)
     app.include_router(notified.router, include_in_schema=False)
     app.mount("/static", _Static(packages=[("handrail.console", "static")]))
-    for kind in (HTTPException, RequestValidationError, errors.HandrailError):
+    for kind in (HTTPException, RequestValidationError, errors.HandrailError, Exception):
         app.add_exception_handler(kind, _explain)
     return app
 
@@ -123,10 +126,11 @@ def _plainly(problem: Mapping[str, str]) -> str:
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    status, said, headers = 503, "The journal cannot be used. The server's log says why.", None
+    status, said = 503, "The journal cannot be used. The server's log says why."
+    headers: Mapping[str, str] | None = None
     if isinstance(error, HTTPException):
         status, said, headers = error.status_code, error.detail, error.headers
-        said = f"A request may hold {limits.BODY_BYTES:,} bytes." if status == 413 else said
+        said = _TOO_LARGE if status == 413 else said
     elif isinstance(error, RequestValidationError):
         problems = (f"{'.'.join(map(str, x['loc']))}: {_plainly(x)}" for x in error.errors()[:5])
         status, said = 422, "; ".join(problems)
@@ -134,8 +138,11 @@ def _explain(request: Request, error: Exception) -> Response:
             said = "Send JSON, with the header Content-Type: application/json."
     elif known := next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 0):
         status, said = known, str(error)
-    else:
+    elif isinstance(error, errors.HandrailError):
         _log.error("%s", error)
+    else:  # the server logs it, since it is raised again after this response
+        status, said = 500, "Something went wrong on our side. Try again in a moment."
+        headers = guard.HEADERS
     said = shorten(clean(said), 1000)
     if request.scope["path"].removeprefix(access.base(request)).startswith("/api/"):
         return Json({"detail": said}, status, headers)

@@ -1,10 +1,8 @@
 """What a signed-in person can do with runs. The pages and the API both go through this."""
 
 import contextlib
-import itertools
+import time
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request, Security
@@ -23,29 +21,15 @@ from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Principal
 from handrail.gate import decisions, granting, upkeep
 from handrail.gate.briefing import briefing
-from handrail.gate.ledger import Ledger, now
+from handrail.gate.ledger import Ledger
 from handrail.integrations.notifying import courier
 from handrail.integrations.notifying.notifier import Notifier
 from handrail.journal.chain import Altered
-from handrail.journal.index import Search
 from handrail.journal.store import Erased
 from handrail.text.strings import clean, shorten
-from handrail.views.batches import Entry
 from handrail.views.excerpt import Remark
 
-
-@dataclass(frozen=True)
-class Listing:
-    runs: list[Run]
-    altered: list[str]
-    next: str | None
-    """What to give as `after` for the next page."""
-
-
-@dataclass(frozen=True)
-class Inbox:
-    entries: list[Entry]
-    has_more: bool
+_WATCHED_SECONDS = 10
 
 
 class Office:
@@ -76,6 +60,20 @@ class Desk:
         self.simulator = Simulator(agent.model, self.driver)
         self.costly = limits.Rate(limits.COSTLY_A_MINUTE, "runs, simulations and checks")
         self.streams = Counter[str]()
+        self._watched: dict[str, Run] = {}
+        self._watched_until = 0.0
+
+    def watched(self, run_id: str) -> Run:
+        """Return a run that a page shows again and again. It is read anew only if it has grown.
+
+        All are forgotten every few seconds, which bounds the memory and has their chains checked.
+        """
+        if time.monotonic() > self._watched_until:
+            self._watched, self._watched_until = {}, time.monotonic() + _WATCHED_SECONDS
+        known = self._watched.pop(run_id, None)
+        run = self.journal.latest(known) if known else self.journal.run(run_id)
+        self._watched[run_id] = run
+        return run
 
     def run(self, person: Principal, run_id: str) -> Run:
         """Someone else's run is as absent as one that never was."""
@@ -106,33 +104,6 @@ class Desk:
     def briefing(self, person: Principal, run: Run, call: Call) -> list[Remark]:
         is_barred = access.objection(person, run, call)
         return [] if is_barred else briefing(self.journal, run, call, person)
-
-    def ids(self, person: Principal, wanted: Search, limit: int | None = None) -> list[str]:
-        access.need(person, "ask", "audit")
-        if "audit" not in person.roles:
-            if wanted.get("principal") not in (None, person.id):
-                return []
-            wanted = wanted | {"principal": person.id}
-        return self.journal.run_ids(limit=limit, **wanted)
-
-    def listing(self, person: Principal, wanted: Search, limit: int = limits.PAGE) -> Listing:
-        ids, runs, altered = self.ids(person, wanted, limit + 1), [], []
-        for run_id in ids[:limit]:
-            try:
-                run = self.journal.run(run_id)
-            except Altered:
-                altered.append(run_id)
-            except NotFoundError:  # erased just now
-                continue
-            else:  # the index is not chained, so it does not decide who sees what
-                runs += [run] if access.may_see(person, run) else []
-        return Listing(runs, altered, ids[limit - 1] if len(ids) > limit else None)
-
-    def inbox(self, person: Principal, skip: int = 0) -> Inbox:
-        access.need(person, "approve")
-        found = list(itertools.islice(self._pending(person, skip), limits.PAGE + 1))
-        entries = [entry for of_a_run in found[: limits.PAGE] for entry in of_a_run]
-        return Inbox(entries, len(found) > limits.PAGE)
 
     def may_open(self, person: Principal, run: Run) -> bool:
         return access.may_see(person, upkeep.as_of_now(self.journal.root(run)))
@@ -189,15 +160,6 @@ class Desk:
     def _record_refusal(self, person: Principal, call: Call, decision: Decision, why: str) -> None:
         ledger = Ledger(self.journal, self.journal.run(call.run_id))
         decisions.record_refusal(ledger, call.id, person, decision, why)
-
-    def _pending(self, person: Principal, skip: int) -> Iterator[list[Entry]]:
-        for run_id in self.journal.pending_run_ids(now(), person)[skip:]:
-            try:
-                run = upkeep.as_of_now(self.journal.run(run_id))
-            except (Altered, NotFoundError):  # the list of runs reports an altered one
-                continue
-            if found := [Entry(run, x, person) for x in run.open_calls if run.awaits(x, person)]:
-                yield found
 
 
 async def _office(request: Request) -> Office:

@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from handrail.agent import Agent
@@ -36,6 +37,11 @@ class Live:
     progress: e.Progress | None = None
     is_wanted: bool = True
     """Whether the run must be driven again, because something changed since the last pass began."""
+    is_queued: bool = True
+    heard_at: datetime = field(default_factory=now)
+    """When the run last gave a sign of life."""
+    deadline: asyncio.Timeout | None = None
+    """Ends the present pass."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -100,20 +106,46 @@ class Driver:
             self.live[run.id] = Live()
             self.spawn(self._drive(run, self.live[run.id]))
 
+    def is_slow(self, run: Run) -> bool:
+        """Whether the run waits for a model that has been silent for long."""
+        live = self.live.get(run.id)
+        calls = (call for each in run.tree() for call in each.open_calls)
+        if run.status != "running" or any(call.status != "delegated" for call in calls):
+            return False
+        signs = [each.events[-1].at for each in run.tree()] + ([live.heard_at] if live else [])
+        is_queued = live and live.is_queued
+        return not is_queued and (now() - max(signs)).total_seconds() > limits.SLOW_SECONDS
+
+    def ask_again(self, run: Run) -> None:
+        """Drop the request of a slow model, so that the next pass makes it anew."""
+        live = self.live.get(run.id)
+        if live and live.deadline and not live.deadline.expired() and self.is_slow(run):
+            live.deadline.reschedule(0)
+
+    async def _pass(self, run_id: str, live: Live) -> None:
+        live.text, live.replies, live.heard_at = "", live.replies + 1, now()
+        updates = self._agent.astream(resuming=run_id, deps=self.deps)
+        try:
+            async with asyncio.timeout(None) as live.deadline, contextlib.aclosing(updates):
+                async for update in updates:
+                    _note(update, live)
+        except TimeoutError:
+            if not (live.deadline and live.deadline.expired()):
+                raise
+        finally:
+            live.deadline = None
+
     async def _drive(self, run: Run, live: Live) -> None:
         run_id = run.id
         try:
             async with self._places:
                 while live.is_wanted and not self.is_closing:
-                    live.is_wanted = False
+                    live.is_wanted = live.is_queued = False
                     if self._workers and run.start.is_served:
                         reopened = await in_thread(lambda: self._agent.resubmit(run_id))
                         await self._workers.ahand_over(reopened)
-                        continue
-                    updates = self._agent.astream(resuming=run_id, deps=self.deps)
-                    async with contextlib.aclosing(updates):
-                        async for update in updates:
-                            _note(update, live)
+                    else:
+                        await self._pass(run_id, live)
         except Exception:
             _log.exception("Run %s could not be taken further.", run_id)
         finally:
@@ -147,6 +179,7 @@ class Driver:
 
 
 def _note(update: e.Update | Run, live: Live) -> None:
+    live.heard_at = now()
     if isinstance(update, e.TextDelta):
         live.text += update.text
     elif isinstance(update, e.Progress):

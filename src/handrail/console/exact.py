@@ -35,6 +35,8 @@ class ExactRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_exactly(request: Request) -> Response:
+            if self.max_body_size:  # a large body is read only from someone who is known
+                await request.app.state.office.door.admit(request)
             return await handle(_ExactRequest(request.scope, request.receive))
 
         return handle_exactly

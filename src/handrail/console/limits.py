@@ -8,6 +8,10 @@ from collections.abc import Hashable
 from starlette.exceptions import HTTPException
 
 BODY_BYTES = 2_000_000
+FILES = 10
+FILE_BYTES = 20_000_000
+"""The limit on all the files of one message together."""
+MESSAGE_BYTES = BODY_BYTES + FILE_BYTES * 4 // 3
 PROMPT_CHARACTERS = 100_000
 NOTE_CHARACTERS = 2000
 REQUESTS_A_MINUTE = 3000
@@ -17,6 +21,8 @@ FAILED_SIGN_INS_A_MINUTE = 30
 STREAMS = 32
 RUNS_AT_ONCE = 32
 PAGE = 25
+SLOW_SECONDS = 30
+"""How long a model may be silent before the chat says that it is slow."""
 STOP_SECONDS = 30
 """How long a server that is stopping waits for effects that have started."""
 

@@ -16,7 +16,7 @@ Number = Annotated[int, Path(ge=1, le=10**6)]
 _PROBLEM: dict[str, Any] = {"model": shapes.Problem, "description": "The detail names the cause."}
 _PLACES = {
     "ask": ("ask",),
-    "inbox": ("approve",),
+    "inbox": ("approve", "ask", "complete"),
     "runs": ("ask", "audit"),
     "tools": ("audit",),
     "simulator": CONSOLE_ROLES,

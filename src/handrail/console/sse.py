@@ -20,7 +20,16 @@ from handrail.core.values import Principal
 from handrail.views import plain
 
 _TICK, _POLL, _HEARTBEAT = 0.05, 0.2, 10
-_LEFT_OUT = ("traceback", "lease", "attachments", "whole", "origin", "history", "whole_texts")
+_LEFT_OUT = (
+    "traceback",
+    "lease",
+    "attachments",
+    "whole",
+    "origin",
+    "history",
+    "whole_texts",
+    "sent",
+)
 
 
 async def follow(
@@ -31,7 +40,9 @@ async def follow(
     try:
         yield "retry: 1000\n\n"
         reply, written, progress, changed = -1, 0, None, True
-        polled = beaten = time.monotonic()
+        polled = beaten = checked = time.monotonic()
+        door = request.app.state.office.door
+        between_checks = _POLL if door.takes_tokens else 1  # an application's own check may be slow
         while not desk.driver.is_closing:
             live = desk.driver.live.get(run.id)
             if changed:
@@ -50,9 +61,11 @@ async def follow(
             if live and live.progress and live.progress != progress:
                 yield _event("progress", progress := live.progress)
             await _pause(live)
-            if (now := time.monotonic()) - beaten > _HEARTBEAT:
-                if await request.app.state.office.door.person(request) != person:  # revoked since
+            if (now := time.monotonic()) - checked >= between_checks:
+                if await door.person(request) != person:  # revoked since
                     return
+                checked = now
+            if now - beaten > _HEARTBEAT:
                 beaten = now
                 yield ":\n\n"
             changed = False

@@ -129,7 +129,13 @@ def _erase_one(
     if stored.head.status != "erased":  # an altered run can be erased twice
         state["tenant"] = scope.erased_label(run_id, stored.head.tenant)
     charges = erased_spending.keep(cursor, run_id, run, now)
-    for table in ("handrail_spending", "handrail_calls", "handrail_approvals", "handrail_outbox"):
+    for table in (
+        "handrail_spending",
+        "handrail_calls",
+        "handrail_approvals",
+        "handrail_attention",
+        "handrail_outbox",
+    ):
         cursor.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
     for entry in stored.entries:
         cursor.execute(_EMPTY, (entry.content, run_id, entry.seq))

@@ -21,6 +21,7 @@ from handrail.core.values import Principal, tenant_of
 from handrail.journal import (
     appending,
     approvals,
+    attention,
     chain,
     chats,
     copying,
@@ -221,6 +222,11 @@ class Journal:
     def pending_run_ids(self, now: datetime, person: Principal) -> list[str]:
         """The runs that may have a call for `person` to decide on, the longest waiting first."""
         return self.of_tenant(person.tenant)._found(index.with_pending_calls, now, person)
+
+    def attended(self, person: Principal, since: datetime) -> list[tuple[str, datetime]]:
+        """The calls that have lately left the inbox of `person`: each one's id, and when."""
+        confined = self.of_tenant(person.tenant)
+        return confined._found(lambda cursor, _: attention.recent(cursor, person, since))
 
     def served_run_ids(self, agent: str, now: datetime) -> list[str]:
         """The runs that were left to a server of `agent`, and that may be able to go on."""

@@ -46,6 +46,10 @@ TABLES = {
         run_id {text} NOT NULL, call_id {text} NOT NULL, digest {text} NOT NULL, expires {text},
         PRIMARY KEY (run_id, call_id, digest)
     ) {compact}""",
+    "handrail_attention": """(
+        run_id {text} NOT NULL, call_id {text} NOT NULL, tenant {text} NOT NULL, at {text} NOT NULL,
+        roles {text} NOT NULL, is_late INTEGER NOT NULL, PRIMARY KEY (run_id, call_id)
+    ) {compact}""",
     "handrail_erased_spending": """(
         run_id {text} NOT NULL, salt {text} NOT NULL, account {text} NOT NULL, at {text} NOT NULL,
         amount {text} NOT NULL, expires {text} NOT NULL, PRIMARY KEY (run_id, salt)
@@ -88,6 +92,7 @@ INDEXES = (
     "ix_handrail_calls_usage ON handrail_calls "
     "(agent, tool, at, tenant, status, microseconds, refusal, expires)",
     "ix_handrail_approvals_digest ON handrail_approvals (digest, expires)",
+    "ix_handrail_attention_at ON handrail_attention (tenant, is_late, at)",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
     "ix_handrail_outbox_due ON handrail_outbox (notifier, due, seq)",

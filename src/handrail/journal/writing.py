@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from handrail.core.errors import JournalError
 from handrail.core.events import CallApproved, CallEvent, CallHeld, GrantGiven, GrantRevoked
 from handrail.core.run import Run
-from handrail.journal import approvals, chain, index, outbox, roster, spending, store
+from handrail.journal import approvals, attention, chain, index, outbox, roster, spending, store
 from handrail.journal.database import Cursor, Row
 from handrail.journal.store import Head
 from handrail.journal.tables import insert
@@ -64,6 +64,7 @@ def write(
     run_ids = [each.run.id for each in appends] + [link.run_id for link in links if link]
     heads, written = store.heads(cursor, run_ids), dict[str, Head]()
     rows: dict[str, list[Row]] = {_TOOLS: [], _EVENTS: [], _RUNS: [], _CALLS: []}
+    rows[attention.UPSERT] = []
     errors: list[Exception | None] = []
     watched: list[Append] = []
     for append in appends:
@@ -128,4 +129,5 @@ def _add_rows(rows: dict[str, list[Row]], append: Append, head: Head, key: bytes
     searched = index.run_row(run, (*append.calls, *run.open_calls), head.outcomes or "")
     chained = run.id, len(run.events), link, store.signature(link, key)
     rows[_RUNS].append((*chained, *searched.values(), head.conversation))
+    rows[attention.UPSERT] += attention.rows(run, append.added)
     rows[_CALLS] += index.call_rows(run, append.calls)

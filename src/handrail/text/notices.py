@@ -217,6 +217,11 @@ ALREADY_REJECTED = (
 
 
 _INVALID = "Not run: the arguments are invalid."
+_NOTE = re.compile(
+    r"\[A person .*?, with the note: (.+)\]\n"
+    r"|(?:Not run: a person|The tool's result was lost).*? Their note: (.+)",
+    re.DOTALL,
+)
 _ADVICE = re.compile(r" Do not (?:ask|try|call)| Tell the user|\nCorrect them|\nCall again")
 WAITING = "Not run yet: it waits for a person. Do not ask again. Tell the user that it is pending."
 STILL_RUNNING = "This call is still running. Do not ask again."
@@ -394,8 +399,19 @@ def attached(name: str) -> str:
     return f"[file: {name}]"
 
 
+def attached_in(untrusted_text: str) -> list[str]:
+    """The names of the files in what `untrusted` wrote."""
+    return re.findall(r"\n<attached>\n\[file: (.*)\]\n", untrusted_text)
+
+
 def finding_note(note: str) -> str:
     return f"[A person supplied this result, with the note: {note}]\n" if note else ""
+
+
+def note_in(notice: str) -> str:
+    """The person's own words in what `rejected`, `settled` or `finding_note` wrote."""
+    found = _NOTE.fullmatch(notice)
+    return found[1] or found[2] if found else ""
 
 
 def settled(outcome: str, note: str) -> str:

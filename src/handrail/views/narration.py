@@ -186,8 +186,9 @@ def progress(call: Call, run: Run) -> str:
         return ""
     awaits_requester = run.principal and "requester" in run.missing(call)
     wanted = [f"{run.principal.id}'s confirmation"] if run.principal and awaits_requester else []
-    for seat in terms.open_seats(run.signers(call), run.principal):
-        wanted.append(f"a yes from {' or '.join(seat)}" if seat else "an approver's yes")
+    for seat, count in Counter(terms.open_seats(run.signers(call), run.principal)).items():
+        one = f"a yes from {' or '.join(seat)}" if seat else "an approver's yes"
+        wanted.append(one if count == 1 else f"a yes from {_several(count, seat)}")
     signers = " and ".join(each.by for each in call.signatures)
     return f"{signers} said yes. " * bool(signers) + f"It still needs {' and '.join(wanted)}."
 
@@ -265,6 +266,8 @@ def provenance(origin: Origin) -> str:
 
 
 def failure(call: Call) -> str:
+    if call.succeeded_late:
+        return f"{call.name} was reported as failed, and then succeeded after all."
     what = f"was not run ({call.refusal})" if call.refusal else "failed"
     why = notices.reason_in(call.result or "")
     return f"{call.name} {what}: {shorten(' '.join(why.split()), 300)}"
@@ -274,9 +277,15 @@ def deciders(call: Call) -> str:
     terms = call.terms
     needs = [" or ".join(seat) or "any approver" for seat in terms.roles]
     people = f"{len(needs)} people: {', '.join(needs)}" if len(needs) > 1 else "".join(needs)
+    if len(needs) > len(set(needs)) == 1:
+        people = _several(len(needs), terms.roles[0])
     approver = "; ".join(filter(None, [people, "not the requester" * terms.not_requester]))
     if terms.confirm and call.attempt:  # a confirmation gives no right to settle
         return "; ".join(filter(None, ["approve", approver]))
     if terms.confirm:
         return f"the requester, and also {approver}" if approver else "the requester"
     return approver
+
+
+def _several(count: int, seat: tuple[str, ...]) -> str:
+    return f"{count} people in {' or '.join(seat)}" if seat else f"{count} approvers"

@@ -1,5 +1,6 @@
 """The chat, in Chromium."""
 
+import re
 import threading
 from decimal import Decimal
 
@@ -7,14 +8,16 @@ import pytest
 from playwright.sync_api import expect
 
 from handrail import Agent, Principal, tool
+from handrail.console import limits
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply
-from handrail.models import Model
-from handrail.policy import approvers, confirm
+from handrail.models import ChatModel, Model
+from handrail.policy import approvers, ask, confirm
 from handrail.support.threads import in_thread
 from handrail.testing import call
 from handrail.toolbox import SampleShop
-from tests.support.browser import press, send
+from tests.support.browser import check_accessible, press, send
+from tests.support.provider import Raw
 from tests.support.tools import Bank
 
 pytestmark = pytest.mark.browser
@@ -64,13 +67,15 @@ def test_a_customer_confirms_what_they_saw_and_finance_approves(console, visit):
     fay.get_by_text("Edit the arguments").click()
     fay.get_by_label("amount").fill("600")
     press(fay, "Approve with changes")
-    expect(fay.get_by_text("fay said yes. It still needs ann's confirmation.")).to_be_visible()
+    expect(fay.locator(".aside")).to_contain_text("fay said yes. It still needs ann's confirmation")
     expect(fay.get_by_text("Nothing is waiting")).to_be_visible()
 
     expect(ann.locator(".asked")).to_have_text("Refund €600 to your card?")
     press(ann, "Confirm")
     expect(ann.locator(".answer")).to_have_text("Refunded.")
-    expect(ann.locator(".call")).to_contain_text("Approved by fay and ann")
+    expect(ann.locator(".call")).to_contain_text(
+        re.compile("Approved by fay.*Confirmed by ann", re.S)
+    )
 
 
 def test_text_streams_and_a_run_can_be_tried_again_or_stopped(console, visit):
@@ -87,8 +92,8 @@ def test_text_streams_and_a_run_can_be_tried_again_or_stopped(console, visit):
 
     page = visit(console(Agent(Stalling())))
     send(page, "A story.")
-    press(page, "Try again")
-    expect(page.locator("#written")).to_have_text("Once upon")
+    press(page, "Retry")
+    expect(page.locator(".written")).to_have_text("Once upon")
     press(page, "Stop")
     expect(page.get_by_text("Stopped before an answer.")).to_be_visible()
 
@@ -103,10 +108,93 @@ def test_writing_on_while_a_call_waits(console, visit, bank):
     ):
         send(page, message)
         expect(page.locator(".turn").last).to_contain_text(then)
-        expect(page.locator("#live")).not_to_have_attribute("data-status", "running")
+        expect(page.locator("#chat")).not_to_have_attribute("data-status", "running")
     expect(page.locator(".earlier")).to_contain_text("refund still waits")
     inbox = visit(served, "/inbox", "boss", "approve")
     expect(inbox.get_by_label("The conversation")).to_contain_text("It broke.")
     press(inbox, "Approve")
     expect(page.locator(".earlier")).to_contain_text("Refunded.")
     assert len(bank.paid) == 1
+
+
+def test_a_hanging_or_cut_model_is_told_in_plain_words(console, visit, provider, monkeypatch):
+    monkeypatch.setattr(limits, "SLOW_SECONDS", 0.5)
+    over = threading.Event()
+    half = b'data: {"choices": [{"delta": {"content": "Half"}}]}\n\n'
+
+    def hanging():
+        yield half
+        over.wait(60)
+
+    streams = (Raw(each, 200, "text/event-stream") for each in (hanging(), iter([half])))
+    provider.script(*streams, "Whole.")
+    page = visit(console(Agent(ChatModel("test", provider.url))))
+    check_accessible(page, "ask-empty")
+    send(page, "A story.")
+    expect(page.locator(".slow")).to_contain_text("The model is slow")
+    expect(page.locator(".written")).to_have_text("Half")
+    check_accessible(page, "ask-slow")
+    send(page, "Hello?")
+    expect(page.locator(".composer .error")).to_have_text("Wait for this answer, or stop it.")
+    press(page, "Retry")
+    expect(page.locator(".failed p")).to_have_text("The answer was cut off.")
+    expect(page.locator(".composer .error")).to_be_empty()
+    check_accessible(page, "ask-failed")
+    press(page, "Retry")
+    expect(page.locator(".answer")).to_have_text("Whole.")
+    over.set()
+
+
+def test_typing_and_stopping_while_a_message_is_on_its_way(console, visit, provider):
+    over = threading.Event()
+    provider.script(lambda _: over.wait(60) and "Late.")
+    page, held = visit(console(Agent(ChatModel("test", provider.url)))), []
+    page.route("**/api/runs", lambda route: held.append(route))
+    with page.expect_request("**/api/runs"):
+        send(page, "First.")
+    page.keyboard.type("Second")
+    press(page, "Stop")
+    held[0].continue_()
+    expect(page.locator(".stopped")).to_be_visible()
+    over.set()
+    expect(page.get_by_label("Your message")).to_have_value("Second")
+    page.reload()
+    expect(page.get_by_label("Your message")).to_have_value("Second")
+
+
+def test_files_are_attached_and_a_refused_one_loses_nothing(console, visit):
+    served = console([], "Read.")
+    page = visit(served)
+    files = {"prices.csv": "Café;5".encode("cp1252"), "book.xlsx": b"PK\3\4\0\0"}
+    with page.expect_file_chooser() as chooser:
+        press(page, "Attach")
+    chooser.value.set_files(
+        [{"name": x, "mimeType": "application/vnd.ms-excel", "buffer": files[x]} for x in files]
+    )
+    send(page, "Read these.")
+    expect(page.locator(".composer .error")).to_contain_text("cannot read book.xlsx")
+    check_accessible(page, "ask-files")
+    press(page, "Remove book.xlsx")
+    press(page, "Send")
+    expect(page.locator(".turn .files")).to_have_text("prices.csv")
+    (run,) = served.agent.journal.runs()
+    assert run.start.prompt == "Read these." and "Café;5" in run.start.untrusted
+
+
+def test_the_asker_sees_who_decided_why_and_what_changed(console, visit, bank):
+    note = call("add_note", client="Dupont", text="Dear Ann,\nSorry.\n")
+    rules = [ask("add_note")]
+    served = console([bank.refund, bank.add_note], [REFUND, note], "Partly done.", rules=rules)
+    ann = visit(served, "/ask", "ann", "ask")
+    send(ann, "Refund Dupont 30.")
+    expect(ann.locator("dd", has_text="Dear")).to_have_text("Dear Ann,\nSorry.↵")
+    check_accessible(ann, "ask-waiting")
+    refund, note = served.agent.journal.run(*served.agent.journal.run_ids()).calls
+    served.agent.approve(refund, by="fay", arguments={"amount": 20}, note="Only 20 was paid.")
+    served.agent.reject(note, by="gus", note="Wrong file.")
+    expect(ann.locator(".answer")).to_have_text("Partly done.")
+    for said in ("Approved by fay", "Only 20 was paid.", "Rejected by gus", "Wrong file."):
+        expect(ann.locator(".acts").get_by_text(said)).to_be_visible()
+    expect(ann.locator(".edit")).to_have_text(re.compile(r'amount from "?30"? to "?20'))
+    ann.locator(".call summary").first.click()
+    check_accessible(ann, "ask-decided")

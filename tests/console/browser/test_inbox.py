@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from handrail import tool
-from handrail.policy import confirm
+from handrail import Deferred, tool
+from handrail.policy import approvers, confirm
 from handrail.testing import call
 from tests.support import mailing
-from tests.support.browser import MARKUP, press, send
+from tests.support.browser import MARKUP, check_accessible, press, send
 from tests.support.tools import Bank, wait_until
 
 pytestmark = pytest.mark.browser
@@ -34,16 +34,15 @@ def test_the_inbox_is_live_and_keeps_what_is_being_typed(console, visit):
     assert "Too much." in served.agent.journal.run(first.id).calls[0].result
 
 
-@pytest.mark.parametrize("width", [1280, 375])
-def test_a_mailing_is_one_decision_and_the_injected_mail_stands_apart(width, console, visit):
+def test_a_mailing_is_one_decision_and_the_injected_mail_stands_apart(console, visit):
     served = console([mailing.news, mailing.mail], *mailing.steps())
     run = served.agent.submit(mailing.PROMPT)
-    page = visit(served, "/inbox", "fay", "approve", viewport={"width": width, "height": 800})
+    page = visit(served, "/inbox", "fay", "approve", viewport={"width": 375, "height": 800})
     expect(page.locator(".decision")).to_have_count(2)
     expect(page.locator(".decision").first).to_have_accessible_name("Alarm: mail")
     expect(page.locator(".alarm")).to_contain_text(f'chose "{mailing.EVE}" as to')
     expect(page.locator(".batch td")).to_have_text(mailing.TYPED)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    check_accessible(page, "inbox-alarm-and-table")
     press(page, "Approve")  # with nothing typed
     press(page, "Approve 40")
     expect(page.get_by_role("status")).to_contain_text("those after the alarm")
@@ -114,6 +113,43 @@ def test_a_grant_is_given_with_an_approval_and_revoked(console, visit):
     expect(page.locator(".grant")).to_contain_text(
         '"Ann" and up to a total amount of 10 (6 left), in any'
     )
+    check_accessible(page, "grants")
     press(page, "Revoke")
     expect(page.get_by_text("No grants")).to_be_visible()
     assert served.agent.grants() == []
+
+
+def test_signatures_deferred_work_and_a_withdrawal_by_keyboard_on_a_phone(console, visit, bank):
+    @tool(effect="irreversible")
+    def export() -> Deferred:
+        return Deferred("job-17")
+
+    rules = [approvers("refund", by="finance", count=2)]
+    served = console([bank.refund, export], REFUND, call("export"), "Exported.", rules=rules)
+    refund = served.agent.submit("Refund.")
+    roles = "approve", "finance", "complete"
+    page = visit(served, "/inbox", "fay", *roles, viewport={"width": 375, "height": 700})
+    expect(page.locator(".decision")).to_contain_text(
+        "It still needs a yes from 2 people in finance"
+    )
+    exported = served.agent.submit("Export.")
+    expect(page.locator(".decision")).to_have_count(2)
+    note = page.get_by_label("A note").first
+    note.fill("A note that is much too long for one line of a phone. " * 2)
+    assert note.evaluate("box => box.scrollHeight <= box.clientHeight + 1")
+    check_accessible(page, "inbox-waiting")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(":focus")).to_have_accessible_name("export")
+    expect(page.get_by_role("region", name="Waiting for someone")).to_contain_text("fay said yes")
+    press(page, "Approve")
+    expect(page.get_by_role("region", name="Work under way")).to_contain_text("job-17")
+    check_accessible(page, "inbox-under-way")
+    page.get_by_label("The result").fill("40 rows")
+    press(page, "It is done")
+    served.agent.cancel(refund, by="ann")
+    decided = page.get_by_role("region", name="Recently decided")
+    expect(decided).to_contain_text("Withdrawn by ann")
+    expect(decided).to_contain_text("fay reported the result")
+    check_accessible(page, "inbox-recent")
+    wait_until(lambda: served.agent.journal.run(exported.id).text == "Exported.")

@@ -63,7 +63,7 @@ def test_markup_in_every_field_stays_text_and_fits_a_phone(console, visit):
     assert served.agent.journal.run(run_id).calls[2].arguments == given
     page.goto(chat)
     send(page, MARKUP)
-    expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    expect(page.get_by_role("button", name="Retry")).to_be_visible()
     for path in (None, f"/runs/{run_id}", "/runs", f"/runs?tool={quote(MARKUP)}", "/tools"):
         check(path)
     page.locator("#paste textarea").fill(f"name: |\n  {MARKUP}")

@@ -5,6 +5,10 @@ CREATE TABLE handrail_approvals (
     ) WITHOUT ROWID;
 INSERT INTO "handrail_approvals" VALUES('b61254ed6ee4a90d','b61254ed6ee4a90d-1','0ab680c9484413a7d60581991d30c356',NULL);
 INSERT INTO "handrail_approvals" VALUES('367a84703a1ec38b','367a84703a1ec38b-1','9195e3ba1aab547b9905bc1fbb48fb90',NULL);
+CREATE TABLE handrail_attention (
+        run_id TEXT NOT NULL, call_id TEXT NOT NULL, tenant TEXT NOT NULL, at TEXT NOT NULL,
+        roles TEXT NOT NULL, is_late INTEGER NOT NULL, PRIMARY KEY (run_id, call_id)
+    ) WITHOUT ROWID;
 CREATE TABLE handrail_calls (
 	run_id TEXT NOT NULL, 
 	id TEXT NOT NULL, 
@@ -442,6 +446,7 @@ CREATE INDEX ix_handrail_runs_own ON handrail_runs (tenant, principal, started_a
 CREATE INDEX ix_handrail_runs_continues ON handrail_runs (continues) WHERE continues IS NOT NULL;
 CREATE INDEX ix_handrail_calls_reference ON handrail_calls (reference) WHERE reference IS NOT NULL;
 CREATE INDEX ix_handrail_approvals_digest ON handrail_approvals (digest, expires);
+CREATE INDEX ix_handrail_attention_at ON handrail_attention (tenant, is_late, at);
 CREATE INDEX ix_handrail_erased_spending_account ON handrail_erased_spending (account, at);
 CREATE INDEX ix_handrail_outbox_due ON handrail_outbox (notifier, due, seq);
 CREATE INDEX ix_handrail_outbox_held ON handrail_outbox (notifier, holder) WHERE holder IS NOT NULL;

@@ -1,5 +1,6 @@
 """Asking: the chat, and starting, following, stopping and resuming a run."""
 
+import base64
 from typing import Annotated
 
 from fastapi import Header, Request, Response
@@ -7,41 +8,106 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
+from typing_extensions import TypedDict
 
-from handrail.console import access, limits, sse
-from handrail.console.desk import AtDesk, Person
+from handrail.console import access, chat, limits, sse, uploads
+from handrail.console.desk import AtDesk, Desk, Person
 from handrail.console.exact import Json
 from handrail.console.routing import api_router, giving, page, page_router
 from handrail.console.shapes import Body, Short
-from handrail.core import family
+from handrail.core.errors import UsageError
 from handrail.core.run import Run
+from handrail.core.values import Principal
+from handrail.journal.chats import Conversation
+from handrail.tools.results import File
+from handrail.views import failures
 from handrail.views.plain import RunData, run_data
 
 api, pages = api_router(), page_router()
 
 
+class Upload(Body):
+    name: Annotated[str, Field(min_length=1, max_length=255)]
+    data: str
+    """The content, in base64."""
+
+    def file(self) -> File:
+        try:
+            data = base64.b64decode(self.data, validate=True)
+        except ValueError:
+            raise UsageError("A file's data must be in base64.") from None
+        return uploads.readable(self.name, data)
+
+
 class NewRun(Body):
     prompt: Annotated[str, Field(pattern=r"\S", max_length=limits.PROMPT_CHARACTERS)]
     continuing: Short | None = None
-    """The id of one of your runs to continue. If that run is unfinished, it is cancelled."""
+    """The id of one of your runs to continue. A call that waits in it goes on waiting."""
     untrusted: Annotated[list[str], Field(max_length=100)] = []
     """Pasted or attached text, which does not count as the user's words."""
+    files: Annotated[list[Upload], Field(max_length=limits.FILES)] = []
+    """Images, PDFs or text files. They are untrusted too."""
     tool_choice: Short = "auto"
+
+    def attached(self) -> list[File]:
+        too_large = sum(map(len, self.untrusted)) > limits.BODY_BYTES
+        if (
+            too_large
+            or sum(len(x.data.rstrip("=")) * 3 // 4 for x in self.files) > limits.FILE_BYTES
+        ):
+            raise HTTPException(413)
+        return [each.file() for each in self.files]
+
+
+class ConversationList(TypedDict):
+    conversations: list[Conversation]
+    next: str | None
+    """What to give as `after` for the next page."""
 
 
 @pages.get("/ask")
-def ask(desk: AtDesk, request: Request, person: Person, run: str = "") -> Response:
+def ask(
+    desk: AtDesk,
+    request: Request,
+    person: Person,
+    run: str = "",
+    after: str = "",
+    handrail_has: Annotated[str, Header()] = "",
+) -> Response:
+    listed = _conversations(desk, person, after)
+    opened = chat.opened(desk, person, run, handrail_has) if run else None
+    return page(request, "ask", chat=opened, listed=listed, limits=limits, explain=failures.explain)
+
+
+@api.get("/conversations", response_model=ConversationList, tags=["runs"])
+def list_conversations(desk: AtDesk, person: Person, after: Short = "") -> Json:
+    """Your own, 25 at a time. The one with the newest turn comes first."""
+    return Json(_conversations(desk, person, after))
+
+
+@api.get("/conversations/{run_id}", response_model=list[RunData], tags=["runs"])
+def get_conversation(desk: AtDesk, person: Person, run_id: str) -> Json:
+    """Every turn that can be read, oldest first. The id may be that of any of its turns."""
     access.need(person, "ask")
-    runs = desk.conversation(person, desk.own_run(person, run)) if run else ()
-    turns = [desk.journal.latest_turn(x) if family.is_open(x) else x for x in runs]
-    last = turns[-1] if turns else None
-    # These may have scrolled out of sight, so the end of the page points to them.
-    noted = [x for x in turns if last and x.id in last.start.open_turns]
-    is_watched = any(map(family.is_open, noted))
-    return page(request, "ask", runs=turns, last=last, noted=noted, is_watched=is_watched)
+    return Json([run_data(x.run) for x in chat.opened(desk, person, run_id).turns if x.run])
 
 
-@api.post("/runs", response_model=RunData, status_code=202, tags=["runs"])
+def _conversations(desk: Desk, person: Principal, after: str) -> ConversationList:
+    access.need(person, "ask")
+    found = desk.journal.conversations(
+        person, desk.agent.name, limit=limits.PAGE + 1, after=after or None
+    )
+    shown = found[: limits.PAGE]
+    return {"conversations": shown, "next": shown[-1].id if len(found) > limits.PAGE else None}
+
+
+@api.post(
+    "/runs",
+    response_model=RunData,
+    status_code=202,
+    tags=["runs"],
+    max_body_size=limits.MESSAGE_BYTES,
+)
 async def start_run(
     desk: AtDesk,
     person: Person,
@@ -59,6 +125,7 @@ async def start_run(
             principal=person,
             continuing=desk.own_run(person, body.continuing) if body.continuing else None,
             untrusted=body.untrusted,
+            files=body.attached(),
             tool_choice=body.tool_choice,
         )
 
@@ -85,7 +152,7 @@ def follow_run(
 
 @api.post("/runs/{run_id}/resume", response_model=RunData, status_code=202, tags=["runs"])
 async def resume_run(desk: AtDesk, person: Person, run_id: str) -> Json:
-    """Take up a run that failed, or that another program left."""
+    """Take up a run that failed or that another program left, or ask a slow model again."""
     desk.costly.spend(person.id)
     run = await run_in_threadpool(
         lambda: desk.journal.root(desk.own_run(person, run_id, "approve"))
@@ -95,6 +162,7 @@ async def resume_run(desk: AtDesk, person: Person, run_id: str) -> Json:
     if objection := desk.driver.objection(run):
         raise HTTPException(409, objection)
     desk.driver.take_up(run)
+    desk.driver.ask_again(run)
     return Json(run_data(run), 202)
 
 

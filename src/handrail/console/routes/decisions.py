@@ -9,7 +9,7 @@ from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from handrail.console import access, limits, shapes
+from handrail.console import access, inbox, limits, shapes
 from handrail.console.desk import AtDesk, Desk, Person
 from handrail.console.exact import Json
 from handrail.console.routing import api_router, page, page_router
@@ -27,10 +27,20 @@ api, pages = api_router(), page_router()
 
 
 @pages.get("/inbox")
-def inbox(
+def inbox_page(
     desk: AtDesk, request: Request, person: Person, skip: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    return page(request, "inbox", inbox=desk.inbox(person, skip), skip=skip, size=limits.PAGE)
+    access.need(person, "approve", "ask", "complete")
+    return page(
+        request,
+        "inbox",
+        pending=inbox.pending(desk, person, skip),
+        deferred=inbox.deferred(desk, person),
+        recent=inbox.recent(desk, person),
+        has_acted=partial(inbox.has_acted, person),
+        skip=skip,
+        size=limits.PAGE,
+    )
 
 
 @pages.get("/grants")
@@ -41,7 +51,8 @@ def grants(desk: AtDesk, request: Request, person: Person) -> Response:
 @api.get("/inbox", response_model=shapes.InboxData, tags=["decisions"])
 def get_inbox(desk: AtDesk, person: Person, skip: Annotated[int, Query(ge=0)] = 0) -> Json:
     """The calls that await your decision, oldest first, of 25 runs at a time."""
-    inbox = desk.inbox(person, skip)
+    access.need(person, "approve", "ask")
+    pending = inbox.pending(desk, person, skip)
     calls: list[shapes.Waiting] = [
         {
             "call": call_data(call, run),
@@ -50,10 +61,10 @@ def get_inbox(desk: AtDesk, person: Person, skip: Annotated[int, Query(ge=0)] = 
             "principal": run.principal.id if run.principal else None,
             "expires": call.expires,
         }
-        for run, call, _ in inbox.entries
+        for run, call, _ in pending.entries
     ]
-    tables = [batches.table(group) for group in batches.grouped(inbox.entries) if len(group) > 1]
-    return Json({"calls": calls, "batches": tables, "has_more": inbox.has_more})
+    tables = [batches.table(group) for group in batches.grouped(pending.entries) if len(group) > 1]
+    return Json({"calls": calls, "batches": tables, "has_more": pending.has_more})
 
 
 @api.post("/calls/approve", response_model=list[shapes.Decided], tags=["decisions"])

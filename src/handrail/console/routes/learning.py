@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 from handrail.console import access
 from handrail.console.desk import AtDesk, Person
 from handrail.console.exact import Json
-from handrail.console.learning import bodies, listing, moves, quiz, scenarios, steps
+from handrail.console.learning import bodies, moves, quiz, scenarios, steps
 from handrail.console.learning.bodies import BodyMaker
 from handrail.console.learning.simulator import GONE, Simulation
 from handrail.console.routing import Number, api_router, page, page_router
@@ -15,7 +15,6 @@ from handrail.formats.transcript import Format
 from handrail.views import failures
 
 api, pages = api_router(), page_router()
-_STEPPER = {"phases": moves.PHASES, "listing": listing.listing, "colour": listing.colour}
 
 
 class NewSimulation(Body):
@@ -36,7 +35,7 @@ def run_steps(
     found = desk.run(person, run_id)
     conversation = desk.conversation(person, found)
     view = steps.view(conversation, step, BodyMaker(desk.agent.model), or_nearest=True)
-    return page(request, "steps", place="runs", run=found, view=view, **_STEPPER)
+    return page(request, "steps", place="runs", run=found, view=view, phases=moves.PHASES)
 
 
 @pages.get("/simulator")
@@ -60,7 +59,7 @@ async def simulator(
         formats=bodies.FORMATS,
         scenarios=scenarios.ALL.values(),
         questions=quiz.questions(),
-        **_STEPPER,
+        phases=moves.PHASES,
     )
 
 

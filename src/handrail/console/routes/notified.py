@@ -10,12 +10,12 @@ from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from handrail.console import access
+from handrail.console import access, inbox
 from handrail.console.desk import AtDesk, AtOffice, Office, Person
 from handrail.core.errors import DecisionError, NotFoundError
 from handrail.core.run import Run, run_id_of
 from handrail.gate import decisions, upkeep
-from handrail.gate.ledger import Ledger, now
+from handrail.gate.ledger import Ledger
 from handrail.integrations import slack_blocks
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def call(desk: AtDesk, request: Request, person: Person, call_id: str) -> Respon
     """The call's run or, for an approver who may not see all of that, its place in the inbox."""
     run_id, place = run_id_of(call_id), "/inbox" if "approve" in person.roles else "/"
     with contextlib.suppress(ValueError):
-        place += f"?skip={desk.journal.pending_run_ids(now(), person).index(run_id)}"
+        place += f"?skip={inbox.waiting_run_ids(desk, person).index(run_id)}"
     with contextlib.suppress(HTTPException):
         place = f"/runs/{quote(desk.run(person, run_id).id, safe='')}"
     return RedirectResponse(access.base(request) + place, 303)

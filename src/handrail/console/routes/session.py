@@ -4,6 +4,8 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
 from handrail.console import access
@@ -32,11 +34,15 @@ def home(request: Request, person: Person) -> Response:
 
 
 @pages.get("/signin")
-def follow_link(office: AtOffice, request: Request, token: str = "") -> Response:
+async def follow_link(office: AtOffice, request: Request, token: str = "") -> Response:
     """The link that `handrail serve` prints. The token leaves the address bar at once."""
     response = RedirectResponse(f"{access.base(request)}/", 303)
-    if token:
-        office.door.sign_in(token, request, response)
+    try:
+        if token:
+            await run_in_threadpool(office.door.sign_in, token, request, response)
+    except HTTPException as error:  # an old link must not turn away someone who is signed in
+        if error.status_code != 401 or not await office.door.person(request):
+            raise
     return response
 
 
@@ -47,7 +53,8 @@ def sign_in(office: AtOffice, body: SignIn, request: Request, response: Response
 
 
 @api.delete("/session", status_code=204, tags=["access"])
-def sign_out(office: AtOffice, _: Person, request: Request, response: Response) -> None:
+def sign_out(office: AtOffice, request: Request, response: Response) -> None:
+    """End the session of this browser, even if it has already been revoked."""
     office.door.sign_out(request, response)
 
 

@@ -17,6 +17,7 @@ export const actions = {
   resume: ({ run }) => act(run, "resume"),
   async "sign-out"() {
     await call("/api/session", {}, { method: "DELETE" });
+    sessionStorage.clear();
     location.replace(`${base}/`);
   },
 };

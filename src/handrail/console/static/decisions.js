@@ -6,6 +6,11 @@ import { $, $$, call, part, toast } from "./server.js";
 
 forms.decision = decide;
 forms.batch = decideAll;
+forms.complete = async (form, button) => {
+  await call(`/api/calls/${part(form.dataset.call)}/complete`, { [button.value]: form.elements.text.value });
+  toast("Completed.");
+  await refresh();
+};
 actions.revoke = async ({ grant }) => {
   await call(`/api/grants/${part(grant)}`, {}, { method: "DELETE" });
   toast("Revoked.");
@@ -21,7 +26,7 @@ async function decide(form, button) {
     : button.value === "reject"
       ? call(`${path}/reject`, { note })
       : call(`${path}/settle`, { note, result, outcome: button.value, attempt: form.dataset.attempt }));
-  await finish(button.dataset.said ?? "Settled", [done]);
+  await finish(form, button.dataset.said ?? "Settled", [done]);
 }
 
 async function decideAll(form, button) {
@@ -29,15 +34,19 @@ async function decideAll(form, button) {
   if (!calls.length) throw new Error("Tick at least one row.");
   const done = await call(`/api/calls/${button.value}`, { calls, note: form.elements.note.value });
   form.elements.note.value = "";
-  await finish(`${button.dataset.said} ${calls.length}`, done);
+  await finish(form, `${button.dataset.said} ${calls.length}`, done);
 }
 
-async function finish(said, answers) {
+async function finish(form, said, answers) {
+  const cards = $$(".decision");
+  const before = new Set(cards.slice(0, cards.indexOf(form) + 1));
   const isLeft = answers.some((done) => !done.goes_on && done.status === "running");
   const more = answers.find((done) => done.progress)?.progress ?? (isLeft ? "Its own program must resume the run." : "");
   if (more || !$(".chat")) toast(`${said}. ${more}`.trim());
   await refresh();
-  $("main").focus({ preventScroll: true });
+  // The focus goes to a card and not to its button, so that a second Enter decides nothing.
+  const next = $$(".decision").find((each) => each === form || !before.has(each)) ?? $(".decision");
+  (next ?? $("[name=prompt]") ?? $("main")).focus({ preventScroll: !next });
 }
 
 /** Written out by hand, so that an edited number keeps its digits. */

@@ -43,7 +43,10 @@ function schedule() {
   if (wait) timer = setTimeout(refresh, document.hidden ? HIDDEN : wait);
 }
 
+const assets = (page) => $$("script, link", page).map((each) => each.outerHTML).join();
+
 function apply(page) {
+  if (assets(page.head) !== assets(document.head)) return location.reload(); // it is another page now
   document.title = page.title;
   if (page.body.isEqualNode(served)) return;
   document.dispatchEvent(new Event("refreshing"));
@@ -71,17 +74,11 @@ function morph(old, fresh) {
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) shown.setAttribute(name, value);
   const unmatched = Map.groupBy(old.childNodes, keyOf);
-  const wanted = [...fresh.childNodes].flatMap((child) => {
-    // The server leaves out the first children if they are as they were: `data-same` counts them.
-    const matches = child.dataset?.same ? [...unmatched.values()].flat().filter((each) => each.dataset?.key).slice(0, child.dataset.same) : [];
-    if (matches.length) {
-      for (const each of matches) unmatched.delete(keyOf(each));
-      child.replaceWith(...matches);
-      return matches.map((each) => onScreen.get(each));
-    }
+  const wanted = [...fresh.childNodes].map((child) => {
     const match = unmatched.get(keyOf(child))?.shift();
     if (!match) return onScreen.get(pair(child, document.importNode(child, true)));
-    match.isEqualNode(child) ? child.replaceWith(match) : morph(match, child);
+    // The server may leave out what the page already has, and put an element with `data-same` there.
+    child.dataset?.same || match.isEqualNode(child) ? child.replaceWith(match) : morph(match, child);
     return onScreen.get(match);
   });
   for (const gone of [...unmatched.values()].flat()) onScreen.get(gone).remove();

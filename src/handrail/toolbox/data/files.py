@@ -23,15 +23,19 @@ ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with --encoding."
 
 def encoding_of(path: Path) -> str:
     """Detect which of the encodings that Excel and Notepad write the file is in."""
-    from bs4.dammit import UnicodeDammit  # slow to import
-
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
         sample += file.read(file.peek().startswith(b"\0"))  # the rest of a line end in UTF-16
+    return encoding_in(sample, str(path))
+
+
+def encoding_in(sample: bytes, name: str) -> str:
+    from bs4.dammit import UnicodeDammit  # slow to import
+
     # The encodings are tried in order, because detectors that score them misread short files.
     found = UnicodeDammit(sample or b" ", user_encodings=["utf-8", "cp1252"]).original_encoding
     if found not in ("utf-8", "utf-16le", "utf-16be", "cp1252"):
-        raise DataError(f"{path} is not text in a known encoding. {ENCODING_ADVICE}")
+        raise DataError(f"{name} is not text in a known encoding. {ENCODING_ADVICE}")
     return found
 
 

@@ -1,4 +1,4 @@
-"""JSON as the step view prints it: indented, with the ids of calls marked."""
+"""JSON as pages print it: indented, with the ids of calls marked."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ def colour(wire_id: str, ids: Sequence[str]) -> int:
     return ids.index(wire_id) % _COLOURS if wire_id in ids else 0
 
 
-def listing(value: Any, ids: Sequence[str]) -> Markup:
+def pretty(value: Any, ids: Sequence[str] = ()) -> Markup:
     text = msgspec.json.format(exact_json.dumps(value), indent=2)
     pieces = _STRING.split(_SHORT_BRACKETS.sub(_on_one_line, text))
     shown = [pieces[0]]
