@@ -109,6 +109,14 @@ def test_a_run_that_changes_while_it_is_indexed(meanwhile, monkeypatch, scripted
     assert found("parcel marguerite") == ([] if meanwhile == "erased" else [run.id])
 
 
+def test_a_count_is_right_while_the_index_is_behind(scripted, bank):
+    agent = scripted([bank.refund], call("refund", client="A", amount=1), "Paid.")
+    run, _ = agent.run("Go."), say("One")
+    Journal().index_for_search()
+    agent.resume(agent.approve(run.pending[0], by="alice")), say("Two")
+    assert [Journal().count(status=x) for x in (None, "done", "waiting")] == [3, 3, 0]
+
+
 def test_a_copy_can_be_searched_at_once():
     run = Agent(ScriptedModel("Yes."), journal="old.db").run("Parcel")
     assert found("parcel", Journal("old.db")) == [run.id] and Journal().index_for_search() == 0

@@ -54,6 +54,14 @@ _WITH_HELD_CALLS = """
     SELECT run_id FROM handrail_calls WHERE status IN ('unknown', 'deferred', 'delegated')
     OR (status = 'waiting' AND expires > ?)
 """
+# The search index has narrow rows, which are several times quicker to count. Those of its
+# rows that are out of date are taken off again, and the runs that it is behind with are added.
+_BEHIND = "FROM handrail_runs WHERE is_indexed = 0"
+_COUNTED_PARTS = (
+    (1, "handrail_search run"),
+    (-1, f"(SELECT * FROM handrail_search WHERE id IN (SELECT id {_BEHIND})) run"),
+    (1, f"(SELECT * {_BEHIND}) run"),
+)
 _UNSTEADY = """
     SELECT run_id FROM handrail_calls WHERE {} AND (
         status IN ('started', 'delegated') OR (status = 'deferred' AND expires <= ?)
@@ -157,22 +165,32 @@ def matching(
     cursor: Cursor, scope: Scope, index: SearchIndex, wanted: Search, limit: int | None
 ) -> list[str]:
     """The ids of the runs that match, newest first."""
-    runs, *values = _selection(cursor, scope, index, wanted)
+    runs, *values = _selection(_source(cursor, index, wanted), scope, wanted)
     query = f"SELECT id {runs} ORDER BY started_at DESC, id DESC"
     query += "" if limit is None else f" LIMIT {int(limit)}"
     return first_column(cursor.execute(query, values))
 
 
 def count(cursor: Cursor, scope: Scope, index: SearchIndex, wanted: Search) -> list[int]:
-    runs, *values = _selection(cursor, scope, index, wanted)
-    return first_column(cursor.execute(f"SELECT count(*) {runs}", values))
+    """The counts of parts of the runs that match, to be added up."""
+
+    def counted(source: Row) -> int:
+        runs, *values = _selection(source, scope, wanted)
+        return int(cursor.execute(f"SELECT count(*) {runs}", values).fetchone()[0])
+
+    if needs_search_index(wanted) or not index.exists(cursor):
+        return [counted(_source(cursor, index, wanted))]
+    return [sign * counted((table,)) for sign, table in _COUNTED_PARTS]
 
 
-def _selection(cursor: Cursor, scope: Scope, index: SearchIndex, wanted: Search) -> Row:
-    """The FROM and WHERE of a query, followed by their values."""
-    source: Row = ("handrail_runs run",)
+def _source(cursor: Cursor, index: SearchIndex, wanted: Search) -> Row:
     if needs_search_index(wanted):
-        source = index.source(cursor, clean(wanted.get("text") or "").strip())
+        return index.source(cursor, clean(wanted.get("text") or "").strip())
+    return ("handrail_runs run",)
+
+
+def _selection(source: Row, scope: Scope, wanted: Search) -> Row:
+    """The FROM and WHERE of a query, followed by their values."""
     tests = [*_tests(scope, wanted), *_tests_of_calls(wanted)]
     where = " AND ".join(f"({test})" for test, *_ in tests)
     return f"FROM {source[0]} WHERE {where}", *(x for _, *some in (source, *tests) for x in some)

@@ -80,6 +80,7 @@ class _Sqlite(_Sql):
         f"CREATE TABLE handrail_search (number INTEGER PRIMARY KEY, {_COLUMNS})",
         """CREATE VIRTUAL TABLE handrail_terms
         USING fts5 (terms, detail = none, columnsize = 0, tokenize = "ascii tokenchars '.'")""",
+        "CREATE VIRTUAL TABLE handrail_vocabulary USING fts5vocab (handrail_terms, instance)",
     )
     scrub = "INSERT INTO handrail_terms (handrail_terms) VALUES ('optimize')"
     read = "(SELECT terms FROM handrail_terms WHERE rowid = number)"
@@ -97,8 +98,14 @@ class _Sqlite(_Sql):
 
     def matching(self, cursor: Cursor, wanted: Sequence[terms.Term]) -> tuple[str, str]:
         hits = "SELECT rowid hit FROM handrail_terms(?) ORDER BY rowid DESC LIMIT -1"
-        query = " ".join(f'"{each.text}"{"*" * each.is_prefix}' for each in wanted)
+        query = " ".join(f'"{each.text}"{"*" * self._begins(cursor, each)}' for each in wanted)
         return f"({hits}) CROSS JOIN handrail_search run ON number = hit", query
+
+    def _begins(self, cursor: Cursor, term: terms.Term) -> bool:
+        """Whether it begins a longer term. If not, it is much quicker to look it up whole."""
+        query = "SELECT 1 FROM handrail_vocabulary WHERE term >= ? AND term <= ? LIMIT 1"
+        longer = f"{term.text}.", f"{term.text}\U0010ffff"
+        return term.is_prefix and bool(cursor.execute(query, longer).fetchall())
 
 
 class _Postgres(_Sql):
