@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from handrail.console import access, chat, limits, sse, uploads
+from handrail.console import access, chat, limits, sse, streams, uploads
 from handrail.console.desk import AtDesk, Desk, Person
 from handrail.console.exact import Json
 from handrail.console.routing import api_router, giving, page, page_router
@@ -144,9 +144,8 @@ def follow_run(
     last_event_id: Annotated[int, Header(ge=0)] = 0,
 ) -> Response:
     """Server-sent events named `event`, `run`, `delta`, `progress` and, last, `end`."""
-    if desk.streams[person.id] >= limits.STREAMS:
-        raise HTTPException(429, f"One person may follow {limits.STREAMS} runs at once.")
-    stream = sse.follow(desk, request, person, desk.run(person, run_id), last_event_id)
+    updates = streams.follow(desk, request, person, desk.run(person, run_id), last_event_id)
+    stream = sse.formatted(updates)
     return StreamingResponse(stream, 200, {"X-Accel-Buffering": "no"}, "text/event-stream")
 
 
