@@ -12,7 +12,9 @@ from tests.support.processes import ROOT, handrail, python
 from tests.support.provider import error
 from tests.support.receivers import SECRET
 
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {"README.md": ROOT / "README.md"} | {
+    page.relative_to(ROOT / "docs").as_posix(): page for page in sorted(ROOT.glob("docs/**/*.md"))
+}
 EXAMPLES = {
     name: "\n".join(blocks)
     for name, page in PAGES.items()
@@ -43,9 +45,9 @@ def test_examples(name, provider):
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links(page):
-    for target, heading in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", page.read_text()):
+    for target, heading in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
         text = re.sub("[.`]", "", (page.parent / target).read_text("latin-1").lower())
-        assert target.endswith(".svg") or f"# {heading.replace('-', ' ')}" in text
+        assert target.endswith(".svg") or f"# {heading}".replace("-", " ") in text.replace("-", " ")
 
 
 def test_the_configuration_example(tmp_path):
