@@ -43,6 +43,7 @@ REACHING = {
     "GET /api/deferred": ["", "?reference=job"],
     "GET /api/tools": [""],
     "GET /api/simulations/{name}": [""],
+    "POST /api/simulations/{name}/cancel": [{}],
     "GET /api/simulations/{name}/steps/{number}": [""],
     "GET /ask": ["?run={run_id}"],
     "GET /inbox": [""],
