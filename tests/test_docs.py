@@ -22,11 +22,7 @@ EXAMPLES = {
 }
 LYON = call("get_weather", city="Lyon")
 HOSTED_REPLIES = {
-    "README.md": [
-        call("calculator", expression="12% of 240"),
-        call("refund", client="Dupont", amount=28.8),
-        "Refunded.",
-    ],
+    "README.md": [call("refund", client="Dupont", amount=28.8), "Refunded."],
     "gate.md": [LYON, "It is sunny.", LYON, "Sunny too."],
     "models.md": [error(529, "Overloaded"), "Hello."],
 }
