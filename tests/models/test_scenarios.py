@@ -54,7 +54,8 @@ def test_single(model, go, provider):
     provider.script(LYON, "It is sunny in Lyon.")
     run = go(Agent(model, [weather], instructions="Be brief."), "Lyon?")
     cached = 0 if model.startswith("ollama") else 80
-    assert (run.text, run.usage) == ("It is sunny in Lyon.", Usage(200, 20, cached))
+    written = 20 if model.startswith("anthropic") else 0
+    assert (run.text, run.usage) == ("It is sunny in Lyon.", Usage(200, 20, cached, written))
     assert "Sunny in Lyon" in last(provider) and "Be brief." in last(provider)
 
 

@@ -70,6 +70,8 @@ class Reply:
     opaque: Opaque | None = None
     model: str = ""
     """Which model answered, when a fallback did."""
+    tier: str = ""
+    """The provider's service tier or speed, such as `priority`, unless it is the standard one."""
 
 
 @dataclass(frozen=True)

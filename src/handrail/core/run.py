@@ -26,6 +26,7 @@ from handrail.core.events import (
 from handrail.core.terms import Signer, Terms
 from handrail.core.transitions import FINAL, CallStatus
 from handrail.core.values import (
+    NOTHING_USED,
     Attachment,
     Charge,
     ChosenLimits,
@@ -215,7 +216,7 @@ class Run(Struct, frozen=True):
     """The figures and claims of action in the answer that nothing supports, each with a reason."""
     withheld: tuple[str, ...] = ()
     """Those that strict grounding took out of the answer."""
-    own_usage: Usage = Usage()
+    own_usage: Usage = NOTHING_USED
     delegates: tuple["Run", ...] = ()
     """The runs of the agents that this one called as tools."""
     spent_by_delegates: Spent = Spent()
@@ -271,8 +272,10 @@ class Run(Struct, frozen=True):
 
     @property
     def usage(self) -> Usage:
-        """Tokens used, by the agents that this one called too."""
-        return sum((run.own_usage for run in self.tree()), Usage())
+        """The tokens used and their cost, with those of the agents that this one called."""
+        if self.start.model == NO_MODEL:  # a gate does not see what the model uses
+            return Usage()
+        return sum((run.own_usage for run in self.tree()), NOTHING_USED)
 
     @property
     def spent(self) -> Spent:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from handrail.core.errors import UsageError
@@ -83,6 +84,17 @@ def check_principal(given: object) -> None:
         raise UsageError(f"Write the principal as Principal({given!r}).")
 
 
+def dollars(given: object) -> Decimal | None:
+    """An amount from 0 up to a trillion, to 12 decimal places. It is None for anything else."""
+    try:
+        amount = Decimal(str(given))
+        if not 0 <= amount <= 10**12:
+            return None
+    except ArithmeticError:
+        return None
+    return Decimal(f"{amount.copy_abs():.12f}".rstrip("0"))
+
+
 class _Default(int):
     """A limit that nobody chose. It lets `Limits(steps=3)` for a run leave the agent's others."""
 
@@ -122,7 +134,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens as the provider counted them."""
+    """Tokens as the provider counted them, and what they cost."""
 
     input_tokens: int = 0
     """All input, cached or not."""
@@ -130,9 +142,18 @@ class Usage:
     """All output, reasoning included."""
     cached_tokens: int = 0
     """The part of the input that was read from a cache."""
+    cache_write_tokens: int = 0
+    """The part of the input that was written to a cache."""
+    cache_write_1h_tokens: int = 0
+    """The part of `cache_write_tokens` that is kept for an hour, which costs more."""
+    reasoning_tokens: int = 0
+    """The part of the output that was reasoning, if the provider says so."""
+    cost: Decimal | None = None
+    """The cost in US dollars, at the prices of the time. It is None if any part is unknown."""
 
     @property
     def total_tokens(self) -> int:
+        """Input and output together."""
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -140,7 +161,14 @@ class Usage:
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
             self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            self.cache_write_1h_tokens + other.cache_write_1h_tokens,
+            self.reasoning_tokens + other.reasoning_tokens,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
+
+
+NOTHING_USED = Usage(cost=Decimal())
 
 
 class Spent(NamedTuple):

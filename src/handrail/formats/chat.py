@@ -151,8 +151,16 @@ def _text_of(content: Any) -> str:
 
 
 def _usage(usage: Json) -> Usage:
-    sent = int(usage.get("prompt_tokens") or 0)
+    sent, written = (int(usage.get(f"{side}_tokens") or 0) for side in ("prompt", "completion"))
+    inputs, outputs = (usage.get(f"{x}_tokens_details") or {} for x in ("prompt", "completion"))
     # Gemini counts thinking in the total only.
-    made = max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - sent)
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-    return Usage(sent, made, int(cached or usage.get("prompt_cache_hit_tokens") or 0))
+    made = max(written, int(usage.get("total_tokens") or 0) - sent)
+    # DeepSeek and Mistral have names of their own for the cached part.
+    cached = usage.get("prompt_cache_hit_tokens") or usage.get("num_cached_tokens")
+    return Usage(
+        sent,
+        made,
+        int(inputs.get("cached_tokens") or cached or 0),
+        int(inputs.get("cache_write_tokens") or 0),
+        reasoning_tokens=int(outputs.get("reasoning_tokens") or made - written),
+    )

@@ -36,6 +36,7 @@ class Stream:
         self._extra: Any = None
         self._usage: Json | None = None
         self._ends_with_usage = False
+        self._served: Json = {}
 
     def add(self, event: Json) -> str:
         if event is DONE:
@@ -44,6 +45,7 @@ class Stream:
             if self._ends_with_usage:
                 self._choice.setdefault("finish_reason", None)
             return ""
+        self._served |= {key: event[key] for key in ("model", "service_tier") if event.get(key)}
         choice = (event.get("choices") or [{}])[0]
         for key in _ENDINGS:  # a later `stop` does not undo a fault
             if choice.get(key) and not finish_reasons.fault(self._choice.get(key)):
@@ -80,7 +82,8 @@ class Stream:
             }
             for call in self._calls
         ]
-        return {"choices": [{"message": message, **self._choice}], "usage": self._usage}
+        choices = [{"message": message, **self._choice}]
+        return {"choices": choices, "usage": self._usage, **self._served}
 
     def _count(self, usage: Json | None, delta: Json) -> None:
         if any(delta.get(key) for key in ("content", "tool_calls", *_TEXTS)):

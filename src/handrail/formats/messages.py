@@ -135,7 +135,9 @@ def _usage(usage: Json) -> Usage:
         int(usage.get(f"{kind}_tokens") or 0)
         for kind in ("input", "cache_creation_input", "cache_read_input", "output")
     )
-    return Usage(fresh + written + read, made, read)
+    for_an_hour = int((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
+    thought = int((usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0)
+    return Usage(fresh + written + read, made, read, written, for_an_hour, thought)
 
 
 class Stream:
@@ -149,6 +151,7 @@ class Stream:
         match event.get("type"):
             case "message_start":
                 self._message["usage"] = event["message"].get("usage") or {}
+                self._message["model"] = event["message"].get("model")
             case "content_block_start":
                 self._blocks[event["index"]] = event["content_block"]
                 return str(event["content_block"].get("text") or "")

@@ -105,14 +105,21 @@ def decode(body: Json, dialect: Dialect) -> Reply:
         is_cut or (calls and exact_json.is_cut_short(calls[-1].arguments))
     ):
         stop = "truncated"
-    usage = body.get("usage") or {}
-    cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-    counts = (
-        int(count or 0) for count in (usage.get("input_tokens"), usage.get("output_tokens"), cached)
-    )
+    usage = _usage(body.get("usage") or {})
     if stop == "malformed":
-        return Reply(notices.CALL_NOT_PARSED, (), stop, Usage(*counts))
-    return Reply(text, calls, stop, Usage(*counts), dialect.keep(_replayable(items)))
+        return Reply(notices.CALL_NOT_PARSED, (), stop, usage)
+    return Reply(text, calls, stop, usage, dialect.keep(_replayable(items)))
+
+
+def _usage(usage: Json) -> Usage:
+    inputs, outputs = (usage.get(f"{side}_tokens_details") or {} for side in ("input", "output"))
+    return Usage(
+        int(usage.get("input_tokens") or 0),
+        int(usage.get("output_tokens") or 0),
+        int(inputs.get("cached_tokens") or 0),
+        int(inputs.get("cache_write_tokens") or 0),
+        reasoning_tokens=int(outputs.get("reasoning_tokens") or 0),
+    )
 
 
 def _stop(status: str, reason: str | None) -> Stop:

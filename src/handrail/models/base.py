@@ -1,7 +1,7 @@
 """What the loop needs of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from handrail.core.events import Progress
 from handrail.core.messages import Reply, Request
@@ -22,6 +22,15 @@ class Model(ABC):
     """Whether the model often makes figures up. If so, grounding is strict by default."""
     notes_requests: bool = False
     """Whether the model notes each request that it sends. If not, each call of `reply` is one."""
+
+    @property
+    def members(self) -> Sequence["Model"]:
+        """The models that may give its replies. A model that wraps others returns theirs."""
+        return (self,)
+
+    def knows_cost(self) -> bool:
+        """Whether the model sets `usage.cost` on its replies. If not, the agent needs a price."""
+        return False
 
     async def prepare(self, report: Report) -> None:  # noqa: B027  (optional)
         """Called before each request, outside the run's time limit: for downloads and loading."""

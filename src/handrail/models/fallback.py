@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from handrail.core.errors import (
@@ -33,6 +34,10 @@ class FallbackModel(Model):
         self.name = " or ".join(model.name for model in models)
         self._models, self.result_bytes = models, models[0].result_bytes
         self._patience, self.invents = patience, any(model.invents for model in models)
+
+    @property
+    def members(self) -> Sequence[Model]:
+        return [member for model in self._models for member in model.members]
 
     async def prepare(self, report: Report) -> None:
         with contextlib.suppress(ModelError):  # `reply` meets it again, and falls back

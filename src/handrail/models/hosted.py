@@ -38,8 +38,10 @@ class AnthropicModel(RemoteModel):
             except LookupError as error:
                 raise self._missing_key(f" {error}") from None
         headers = {"anthropic-version": messages.VERSION} | _headers_in("ANTHROPIC_CUSTOM_HEADERS")
-        base_url = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-        return self._over_http(base_url, key, headers)
+        return self._over_http(key, headers)
+
+    def _address(self) -> str:
+        return os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
 
 
 class OpenAIModel(RemoteModel):
@@ -56,8 +58,10 @@ class OpenAIModel(RemoteModel):
             raise self._missing_key()
         variables = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
         headers = {name: os.environ[x].strip() for name, x in variables.items() if x in os.environ}
-        base_url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-        return self._over_http(base_url, key, headers | _headers_in("OPENAI_CUSTOM_HEADERS"))
+        return self._over_http(key, headers | _headers_in("OPENAI_CUSTOM_HEADERS"))
+
+    def _address(self) -> str:
+        return os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
 
 
 class ChatModel(RemoteModel):
@@ -105,7 +109,10 @@ class ChatModel(RemoteModel):
     def _connect(self, key: str) -> Transport:
         if self._needs_key and not key:
             raise self._missing_key()
-        return self._over_http(self._base_url, key, {})
+        return self._over_http(key, {})
+
+    def _address(self) -> str:
+        return self._base_url
 
 
 def _headers_in(variable: str) -> dict[str, str]:

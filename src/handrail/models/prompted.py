@@ -1,6 +1,7 @@
 """`prompted:MODEL`: tools for a model that has no native ones."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 from string import Template
 
@@ -35,6 +36,10 @@ class PromptedModel(Model):
         self.invents = inner.invents
         wording = choose_wording(language, system_template, result_template)
         self._encoder, self._wording = prompted.Encoder(wording), astuple(wording)
+
+    @property
+    def members(self) -> Sequence[Model]:
+        return self._inner.members
 
     async def prepare(self, report: Report) -> None:
         await self._inner.prepare(report)

@@ -7,7 +7,9 @@ import os
 import threading
 from abc import abstractmethod
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 from handrail.core.errors import (
@@ -22,10 +24,10 @@ from handrail.core.messages import Reply, Request, SentRequest
 from handrail.formats import adapt, failures, recipes, text_calls
 from handrail.formats.bodies import Bodies
 from handrail.formats.wire import Dialect, Format, Json, Reported
-from handrail.models import reading, sending
+from handrail.models import price_list, reading, sending
 from handrail.models.base import Model, OnText, Report
 from handrail.models.transport import BrokenOff, Silent, Transport, Unreachable, shown
-from handrail.support.threads import in_thread
+from handrail.support.threads import in_thread, submit, waited
 from handrail.text.strings import clean
 from handrail.views.history import with_stale_reasoning
 
@@ -79,10 +81,23 @@ class RemoteModel(Model):
         self._recipes: dict[tuple[bool, str], str] = {}
         self._client, self._connecting = client, threading.Lock()
         self._connected: tuple[str, Transport] | None = None
+        self._price_lists: dict[str, Future[price_list.PriceList | None]] = {}
 
     @abstractmethod
     def _connect(self, key: str) -> Transport:
         """Make the transport of a model with no `client`. Raises ModelError if it lacks a key."""
+
+    @abstractmethod
+    def _address(self) -> str:
+        """The base URL of a model with no `client`."""
+
+    def knows_cost(self) -> bool:
+        address = self._address() if self._client is None else self._client.base_url
+        try:
+            prices = price_list.at(shown(address))
+        except ValueError:  # it is no address
+            return False
+        return bool(prices and (prices.reports_cost or price_list.find(prices, self.model)))
 
     async def prepare(self, report: Report) -> None:
         await self._transport()
@@ -126,13 +141,15 @@ class RemoteModel(Model):
         self, body: bytes, on_text: OnText, transport: Transport, tries: sending.Tries
     ) -> Reply:
         """Raises Reported for an error that the server gave, and ModelError for any other."""
+        if price_list.may_be_listed(at := transport.address) and at not in self._price_lists:
+            self._price_lists[at] = submit(partial(price_list.at, at))  # while the model works
         try:
             async with contextlib.aclosing(transport.post(body, bool(on_text), tries)) as chunks:
                 if on_text:
                     whole = await self.read_stream(chunks, self.format.Stream(), on_text)
                 else:
                     whole = reading.parsed(await reading.joined(chunks))
-            return self.format.decode(whole, self.dialect)
+            return await self._priced(self.format.decode(whole, self.dialect), whole, at)
         except Reported:
             raise
         except reading.TooLarge:
@@ -169,6 +186,16 @@ class RemoteModel(Model):
         except Exception as error:  # an SDK's own, or one from a cloud's credential library
             reason = failures.redacted(str(error), transport.secrets)
             raise ModelError(f"{self.name} failed: {type(error).__name__}: {reason}") from None
+
+    async def _priced(self, reply: Reply, body: Json, address: str) -> Reply:
+        if tier := price_list.tier_of(body):
+            reply = replace(reply, tier=tier)
+        if (loading := self._price_lists.get(address)) and not loading.done():
+            await waited(loading)
+        if not (prices := loading and loading.result()):
+            return reply
+        cost = prices.cost(reply.usage, self.model, body)
+        return replace(reply, usage=replace(reply.usage, cost=cost))
 
     def _failed(self, error: Reported, failure: failures.Failure, request: Request) -> Reply:
         status = error.status
@@ -234,11 +261,11 @@ class RemoteModel(Model):
 
         return SdkTransport(self._client, self.sdk_name, self.format.PATH)
 
-    def _over_http(self, base_url: str, key: str, headers: dict[str, str]) -> Transport:
+    def _over_http(self, key: str, headers: dict[str, str]) -> Transport:
         from handrail.models.http import HttpTransport
 
         try:
-            return HttpTransport(base_url, self.format.PATH, key, headers)
+            return HttpTransport(self._address(), self.format.PATH, key, headers)
         except ValueError:  # its text may hold a password
             raise ModelError(
                 f"The address of {self.name}, or of its proxy, is not a valid http or https "

@@ -4,6 +4,8 @@ import asyncio
 import os
 import threading
 from contextvars import ContextVar
+from dataclasses import replace
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from handrail.core.errors import ModelError, UsageError
@@ -63,7 +65,14 @@ class LocalModel(Model):
         self._engine = self._engine or await in_thread(lambda: self._load(report))
         return self._engine
 
+    def knows_cost(self) -> bool:
+        return True
+
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
+        reply = await self._reply(request, on_text)
+        return replace(reply, usage=replace(reply.usage, cost=Decimal()))
+
+    async def _reply(self, request: Request, on_text: OnText) -> Reply:
         turn = Turn(request)
         if not (turn.tools or turn.unseen or turn.sent_back):
             plain = Prompt(prompts.without_tools(turn, self._language))
