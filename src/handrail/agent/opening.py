@@ -32,6 +32,8 @@ class RunOptions(TypedDict, total=False):
     """The run, or its id, that this prompt follows. A call that waits in it goes on waiting."""
     key: str | None
     """The same key gives the same run, for one agent and principal. An empty key is no key."""
+    message_id: str | None
+    """Your application's id for the prompt. It is recorded as `run.start.message_id`."""
     tool_choice: str | None
     """`auto`, `any`, `none` or a tool's name. A forced choice holds until a valid call meets it."""
     instructions: str | None
@@ -51,6 +53,12 @@ class RunOptions(TypedDict, total=False):
 def may_block(options: RunOptions) -> bool:
     """Whether making an Opening reads the journal or the disk, or may be much work."""
     return any(map(options.get, ("continuing", "key", "files", "history")))
+
+
+def keyed_run_id(agent: str, principal: Principal | None, key: object) -> str:
+    """Return the id of the run that `key` begins, for the agent of this name and the principal."""
+    tenant = [principal.tenant] if principal and principal.tenant else []
+    return _digest([agent, principal and principal.id, key, *tenant])[:16]
 
 
 class Opening:
@@ -119,7 +127,7 @@ class Opening:
         self, start: RunStarted, output: Output | None, options: RunOptions
     ) -> dict[str, Any]:
         """The fields of the first event that say what else the model is given."""
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {"message_id": clean(str(options.get("message_id") or ""))}
         pasted, added = options.get("untrusted") or (), options.get("instructions") or ""
         texts = [pasted] if isinstance(pasted, str) else list(pasted)
         if not all(isinstance(text, str) for text in texts):
@@ -155,8 +163,7 @@ class Opening:
 
     def _id_for(self, key: object, principal: Principal | None, earlier: Run | None) -> str:
         def scoped_to(whose: Principal | None) -> str:
-            tenant = [whose.tenant] if whose and whose.tenant else []
-            return _digest([self._setup.name, whose and whose.id, key, *tenant])[:16]
+            return keyed_run_id(self._setup.name, whose, key)
 
         if principal or not (earlier and earlier.principal):
             return scoped_to(principal)

@@ -92,6 +92,8 @@ class RunStarted(Event):
     """For a run with a key: it stands for the options that are not stored as they were given."""
     lease: Lease | None = None
     """For a run with a key: the caller that works on it."""
+    message_id: str = ""
+    """The id that the application gave to the prompt."""
 
     @property
     def all_attachments(self) -> list[Attachment]:

@@ -115,13 +115,21 @@ async def start_run(
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> Json:
     """It goes on in the background. The same key again gives the same run."""
+    return Json(run_data(await begin(desk, person, body, idempotency_key)), 202)
+
+
+async def begin(
+    desk: Desk, person: Principal, body: NewRun, key: str | None, message_id: str = ""
+) -> Run:
+    """Record a new run, and have it driven in the background."""
     access.need(person, "ask")
     desk.costly.spend(person.id)
 
     def submit() -> Run:
         return desk.agent.submit(
             body.prompt,
-            key=idempotency_key,
+            key=key,
+            message_id=message_id,
             principal=person,
             continuing=desk.own_run(person, body.continuing) if body.continuing else None,
             untrusted=body.untrusted,
@@ -132,7 +140,7 @@ async def start_run(
     run = await run_in_threadpool(submit)
     if len(run.events) == 1 and run.id not in desk.driver.live:
         desk.driver.take_up(run)
-    return Json(run_data(run), 202)
+    return run
 
 
 @api.get("/runs/{run_id}/events", tags=["runs"], **giving("text/event-stream"))
