@@ -61,11 +61,13 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"handrail.{home}"), name)
-    raise AttributeError(f"module 'handrail' has no attribute {name!r}")
+if not TYPE_CHECKING:  # a checker that saw this would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"handrail.{home}"), name)
+        raise AttributeError(f"module 'handrail' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,7 @@ import copy
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, overload
 
 from handrail.agent import continuation
 from handrail.agent.catalogue import Catalogue
@@ -16,11 +16,12 @@ from handrail.agent.keys import KeyedCaller
 from handrail.agent.limits import chosen
 from handrail.agent.loop import Loop
 from handrail.agent.opening import Opening, RunOptions, may_block
+from handrail.agent.output import NO_OUTPUT, OutputType
 from handrail.agent.setup import DEFAULT_NAME, Setup
 from handrail.core.errors import UsageError
 from handrail.core.events import Update
 from handrail.core.family import Lineage
-from handrail.core.run import NO_MODEL, Call, Run, id_of
+from handrail.core.run import NO_MODEL, Call, OutputT, Run, id_of
 from handrail.core.values import Limits
 from handrail.gate.assess import Assessor
 from handrail.gate.decider import Decider, JournalLike, opened
@@ -31,6 +32,8 @@ from handrail.models import Model
 from handrail.models.names import ModelLike, resolve
 from handrail.policy import Rule
 from handrail.support.threads import blocking, portal, to_completion
+from handrail.tools.context import Context
+from handrail.tools.inference import DepsT, OtherT, Tools
 from handrail.tools.tool import Tool
 
 
@@ -38,7 +41,7 @@ def _ignore(update: Update) -> None:
     pass
 
 
-class Agent(Decider):
+class Agent(Decider[DepsT]):
     """A model, its tools and a journal. It holds no state of its own, so share it freely.
 
     A model's or provider's failure gives a `failed` run that can be resumed. A programmer's
@@ -48,13 +51,14 @@ class Agent(Decider):
     and `strict` sends it back. The default is `strict` for a local model, else `flag`.
 
     `deps` reaches tools through their Context, and `output` is the type that the answer must
-    have. Neither can be stored, so every method that drives a run takes them.
+    have. Neither can be stored, so every method that drives a run takes them. A type checker
+    infers the type of `deps` from the tools, or you can state it, as in `Agent[Shop](...)`.
     """
 
     def __init__(
         self,
         model: ModelLike,
-        tools: Iterable[Callable[..., Any]] = (),
+        tools: Tools[DepsT, OtherT] = (),
         *,
         instructions: str = "",
         rules: Iterable[Rule] = (),
@@ -129,7 +133,9 @@ class Agent(Decider):
         other._setup = replace(self._setup, toolset=toolset, catalogue=catalogue)
         return other
 
-    def as_tool(self, description: str, *, name: str | None = None) -> Tool[..., Any]:
+    def as_tool(
+        self, description: str, *, name: str | None = None
+    ) -> Tool[[str, Context[DepsT]], Any]:
         """This agent as a tool that takes a `task`.
 
         It runs under its caller's principal, trust state, limits, deps and journal, and its
@@ -137,27 +143,74 @@ class Agent(Decider):
         """
         return AgentTool(self._setup, name or self.name, description)
 
-    # Running
+    # Running. A method that begins a run has two overloads, so that `deps` may be left out only
+    # if the tools accept None.
 
+    @overload
     def run(
-        self, prompt: str, *, output: Any = None, deps: object = None, **options: Unpack[RunOptions]
-    ) -> Run:
+        self: "Agent[None]",
+        prompt: str,
+        *,
+        output: OutputType[OutputT] = ...,
+        deps: None = None,
+        **options: Unpack[RunOptions],
+    ) -> Run[OutputT]: ...
+    @overload
+    def run(
+        self,
+        prompt: str,
+        *,
+        output: OutputType[OutputT] = ...,
+        deps: DepsT,
+        **options: Unpack[RunOptions],
+    ) -> Run[OutputT]: ...
+    def run(
+        self,
+        prompt: str,
+        *,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: Any = None,
+        **options: Unpack[RunOptions],
+    ) -> Run[OutputT]:
         """Go on until the model has answered, a call needs a person, or the run fails."""
         return portal.call(lambda: self.arun(prompt, output=output, deps=deps, **options))
 
+    @overload
     async def arun(
-        self, prompt: str, *, output: Any = None, deps: object = None, **options: Unpack[RunOptions]
-    ) -> Run:
+        self: "Agent[None]",
+        prompt: str,
+        *,
+        output: OutputType[OutputT] = ...,
+        deps: None = None,
+        **options: Unpack[RunOptions],
+    ) -> Run[OutputT]: ...
+    @overload
+    async def arun(
+        self,
+        prompt: str,
+        *,
+        output: OutputType[OutputT] = ...,
+        deps: DepsT,
+        **options: Unpack[RunOptions],
+    ) -> Run[OutputT]: ...
+    async def arun(
+        self,
+        prompt: str,
+        *,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: Any = None,
+        **options: Unpack[RunOptions],
+    ) -> Run[OutputT]:
         return await self._begin(prompt, output, deps, options)
 
     def resume(
         self,
-        run_id: Run | str,
+        run_id: Run[OutputT] | str,
         *,
-        output: Any = None,
-        deps: object = None,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: DepsT | None = None,
         limits: Limits | None = None,
-    ) -> Run:
+    ) -> Run[OutputT]:
         """Go on from the journal, in any process. Nothing that has run is run again.
 
         The `limits` that you name hold for the rest of the run.
@@ -166,20 +219,22 @@ class Agent(Decider):
 
     async def aresume(
         self,
-        run_id: Run | str,
+        run_id: Run[OutputT] | str,
         *,
-        output: Any = None,
-        deps: object = None,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: DepsT | None = None,
         limits: Limits | None = None,
-    ) -> Run:
+    ) -> Run[OutputT]:
         return await self._resume(run_id, output, deps, limits)
 
-    def check_can_resume(self, run: Run, *, deps: object = None) -> None:
+    def check_can_resume(self, run: Run, *, deps: DepsT | None = None) -> None:
         """Raises UsageError if the run is another agent's, or needs what is not here."""
         self._setup.check_owns(run)
         self._setup.check_can_resume(run, deps)
 
-    def start(self, prompt: str, *, output: Any = None, **options: Unpack[RunOptions]) -> Run:
+    def start(
+        self, prompt: str, *, output: OutputType[OutputT] = NO_OUTPUT, **options: Unpack[RunOptions]
+    ) -> Run[OutputT]:
         """Only record a new run, for `step` or `resume` to take up."""
         return Opening(self._setup, prompt, output, options).record()
 
@@ -192,23 +247,57 @@ class Agent(Decider):
         run = self.journal.root(self.journal.run(id_of(run_id)))
         return blocking(self._setup.reopen(run, _ignore, chosen(limits))).run
 
-    def step(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
+    def step(
+        self,
+        run_id: Run[OutputT] | str,
+        *,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: DepsT | None = None,
+    ) -> Run[OutputT]:
         """Do the next thing only, such as one request to the model or one batch of calls."""
         return portal.call(lambda: self.astep(run_id, output=output, deps=deps))
 
-    async def astep(self, run_id: Run | str, *, output: Any = None, deps: object = None) -> Run:
+    async def astep(
+        self,
+        run_id: Run[OutputT] | str,
+        *,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: DepsT | None = None,
+    ) -> Run[OutputT]:
         return await self._resume(run_id, output, deps, None, once=True)
 
+    @overload
+    def stream(
+        self: "Agent[None]",
+        prompt: str | None = None,
+        *,
+        resuming: Run[OutputT] | str | None = None,
+        output: OutputType[OutputT] = ...,
+        deps: None = None,
+        deltas: bool = True,
+        **options: Unpack[RunOptions],
+    ) -> Generator[Update | Run[OutputT], None, None]: ...
+    @overload
     def stream(
         self,
         prompt: str | None = None,
         *,
-        resuming: Run | str | None = None,
-        output: Any = None,
-        deps: object = None,
+        resuming: Run[OutputT] | str | None = None,
+        output: OutputType[OutputT] = ...,
+        deps: DepsT,
         deltas: bool = True,
         **options: Unpack[RunOptions],
-    ) -> Generator[Update | Run, None, None]:
+    ) -> Generator[Update | Run[OutputT], None, None]: ...
+    def stream(
+        self,
+        prompt: str | None = None,
+        *,
+        resuming: Run[OutputT] | str | None = None,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: Any = None,
+        deltas: bool = True,
+        **options: Unpack[RunOptions],
+    ) -> Generator[Update | Run[OutputT], None, None]:
         """Yield each event, text delta and progress report, and last the Run.
 
         Give a `prompt`, or the id of the run that you are `resuming`. Without `deltas` the
@@ -219,16 +308,38 @@ class Agent(Decider):
             for batch in each:
                 yield from batch
 
+    @overload
+    def astream(
+        self: "Agent[None]",
+        prompt: str | None = None,
+        *,
+        resuming: Run[OutputT] | str | None = None,
+        output: OutputType[OutputT] = ...,
+        deps: None = None,
+        deltas: bool = True,
+        **options: Unpack[RunOptions],
+    ) -> AsyncGenerator[Update | Run[OutputT], None]: ...
+    @overload
+    def astream(
+        self,
+        prompt: str | None = None,
+        *,
+        resuming: Run[OutputT] | str | None = None,
+        output: OutputType[OutputT] = ...,
+        deps: DepsT,
+        deltas: bool = True,
+        **options: Unpack[RunOptions],
+    ) -> AsyncGenerator[Update | Run[OutputT], None]: ...
     async def astream(
         self,
         prompt: str | None = None,
         *,
-        resuming: Run | str | None = None,
-        output: Any = None,
-        deps: object = None,
+        resuming: Run[OutputT] | str | None = None,
+        output: OutputType[OutputT] = NO_OUTPUT,
+        deps: Any = None,
         deltas: bool = True,
         **options: Unpack[RunOptions],
-    ) -> AsyncGenerator[Update | Run, None]:
+    ) -> AsyncGenerator[Update | Run[OutputT], None]:
         batches = self._updates(prompt, resuming, output, deps, deltas, options)
         async with contextlib.aclosing(batches):
             async for batch in batches:

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import pydantic
 from msgspec import structs
+from typing_extensions import TypeForm
 
 from handrail.core.errors import UsageError
-from handrail.core.run import Run
+from handrail.core.run import OutputT, Run
 from handrail.core.values import ToolSpec
 from handrail.text import exact_json, notices
 from handrail.text.references import resolved
@@ -19,6 +20,19 @@ from handrail.tools.tool import Tool
 
 _WRAPPED = {"x-wrapped": True}
 _REMEMBERED_RUNS = 1000
+
+
+class _Union(Protocol[OutputT]):
+    """The value of `A | B`, which mypy does not take for a TypeForm where None is allowed too."""
+
+    @property
+    def __args__(self) -> tuple[OutputT, ...]: ...
+
+
+OutputType: TypeAlias = TypeForm[OutputT] | _Union[OutputT] | None
+"""What `output=` takes: a class, or a type such as `list[Contact]`."""
+NO_OUTPUT: Any = None
+"""The default of `output=`. From a plain None, pyright would infer that the answer is None."""
 
 
 class Output:

@@ -32,6 +32,7 @@ from handrail.core import errors
 from handrail.core.values import Principal
 from handrail.journal.chain import Altered
 from handrail.text.strings import clean, shorten
+from handrail.tools.inference import DepsT
 
 if TYPE_CHECKING:
     from handrail.integrations.temporal import Workers
@@ -64,11 +65,11 @@ class _Static(StaticFiles):
 
 
 def create_app(
-    agent: Agent,
+    agent: Agent[DepsT],
     *,
     authenticate: access.Authenticate | None = None,
     hosts: Iterable[str] = (),
-    deps: object = None,
+    deps: DepsT | None = None,
     notice: str = "",
     passes: Mapping[str, Principal] | None = None,
     workers: "Workers | None" = None,

@@ -4,9 +4,10 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Generic, Literal, cast
 
 from msgspec import Struct
+from typing_extensions import TypeVar
 
 from handrail.core import alarms, changes, grants
 from handrail.core.errors import NotFoundError
@@ -195,7 +196,11 @@ class Call(Struct, frozen=True):
         return self.expires is not None and now >= self.expires
 
 
-class Run(Struct, frozen=True):
+OutputT = TypeVar("OutputT", default=Any, covariant=True)
+"""The type of a run's answer, as it was given in `output=`."""
+
+
+class Run(Struct, Generic[OutputT], frozen=True):
     """One prompt and all that followed from it. Immutable: ask the agent for a newer one."""
 
     id: str
@@ -205,8 +210,11 @@ class Run(Struct, frozen=True):
     status: RunStatus = "running"
     text: str = ""
     """The answer. Empty until the run is done."""
-    output: Any = None
-    """The answer as the type given in `output=`; as plain data where that type is not known."""
+    output: OutputT = cast(Any, None)
+    """The answer as the type given in `output=`, or as plain data where that type is not known.
+
+    It is None until the run is done, although its annotation does not say so.
+    """
     error: str | None = None
     """Why the run failed, and what to do about it."""
     calls: tuple[Call, ...] = ()

@@ -3,11 +3,11 @@
 import functools
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from handrail.core.errors import UsageError
 from handrail.text import exact_json
@@ -37,6 +37,16 @@ class Principal:
     """The organisation that the person belongs to. Those with none form a tenant of their own."""
     attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """JSON data for rules and tools, such as a customer's number. It is recorded with each run."""
+
+    if TYPE_CHECKING:  # the roles are kept as a tuple, but may be given as any collection
+
+        def __init__(
+            self,
+            id: str,
+            roles: Collection[str] = (),
+            tenant: str | None = None,
+            attributes: Mapping[str, Any] = ...,
+        ) -> None: ...
 
     def __post_init__(self) -> None:
         is_text = all(isinstance(part, str) and part for part in (self.id, *self.roles))

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Generic, Unpack
 
 import pydantic_core
 
@@ -24,6 +24,7 @@ from handrail.gate.toolset import Toolset
 from handrail.journal import Journal
 from handrail.support.threads import Handover, blocking, in_thread, portal
 from handrail.text import exact_json, notices
+from handrail.tools.inference import DepsT
 from handrail.views.audit import Filter, Whose
 
 JournalLike = Journal | str | os.PathLike[str] | None
@@ -43,7 +44,7 @@ def _as_json(value: Any) -> Any:
     return value if is_exact else exact_json.loads(pydantic_core.to_json(value).decode())
 
 
-class Decider(ABC):
+class Decider(ABC, Generic[DepsT]):
     """Decisions only record. Each returns the run to take further."""
 
     @property
@@ -66,7 +67,7 @@ class Decider(ABC):
         note: str = "",
         arguments: Mapping[str, Any] | None = None,
         grant: Grant | None = None,
-        deps: object = None,
+        deps: DepsT | None = None,
     ) -> Run:
         """Let a waiting call run, or give one yes of several that it needs. The model reads `note`.
 
@@ -93,7 +94,7 @@ class Decider(ABC):
         note: str = "",
         arguments: Mapping[str, Any] | None = None,
         grant: Grant | None = None,
-        deps: object = None,
+        deps: DepsT | None = None,
     ) -> Run:
         """Like `approve`. Async rules check the new `arguments` on the caller's event loop."""
         loop = asyncio.get_running_loop()

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -30,6 +30,7 @@ from handrail.policy import Rule
 from handrail.support.threads import portal, to_completion
 from handrail.text import notices
 from handrail.text.strings import clean
+from handrail.tools.inference import DepsT, OtherT, Tools
 from handrail.views import history
 
 MAX_CALLS = 1000
@@ -64,12 +65,12 @@ class Submission:
         return foreign.to_append(self.results, self._shape)
 
 
-class Gate(Decider):
+class Gate(Decider[DepsT]):
     """The checks, the approvals and the record of an Agent, for calls that you bring to it."""
 
     def __init__(
         self,
-        tools: Iterable[Callable[..., Any]],
+        tools: Tools[DepsT, OtherT],
         *,
         rules: Iterable[Rule] = (),
         journal: JournalLike = None,
@@ -105,7 +106,7 @@ class Gate(Decider):
         """The same, as the `tools` of an `anthropic`, `openai` (Responses) or `chat` request."""
         return foreign.definitions(self.specs(principal), shape)
 
-    def submit(self, calls: Any, *, key: str, **whose: Unpack[Conversation]) -> Submission:
+    def submit(self, calls: Any, *, key: str, **whose: Unpack[Conversation[DepsT]]) -> Submission:
         """Check and record the calls of one reply, and run those that may run.
 
         `calls` is the whole reply or a list of its items: an SDK's objects, dicts or JSON text.
@@ -113,7 +114,9 @@ class Gate(Decider):
         """
         return portal.call(lambda: self.asubmit(calls, key=key, **whose))
 
-    async def asubmit(self, calls: Any, *, key: str, **whose: Unpack[Conversation]) -> Submission:
+    async def asubmit(
+        self, calls: Any, *, key: str, **whose: Unpack[Conversation[DepsT]]
+    ) -> Submission:
         asked, shape = foreign.read(calls)
         if not isinstance(key, str) or not key or len(asked) > MAX_CALLS:
             raise UsageError(f"Give a key, such as the reply's id, and up to {MAX_CALLS} calls.")

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NotRequired, TypedDict
+from typing import Generic, NotRequired, TypedDict
 
 from handrail.core import events as e
 from handrail.core.errors import UsageError
@@ -17,11 +17,12 @@ from handrail.gate.ledger import now
 from handrail.gate.session import Proposal, Session
 from handrail.text import notices
 from handrail.text.strings import clean, escaped, shorten
+from handrail.tools.inference import DepsT
 
 _MAX_NAMED = 20
 
 
-class Conversation(TypedDict):
+class Conversation(TypedDict, Generic[DepsT]):
     """The conversation that the calls belong to."""
 
     run_id: str
@@ -31,7 +32,8 @@ class Conversation(TypedDict):
     """What the user typed. A target that appears in it counts as named by the user."""
     untrusted: NotRequired[str]
     """Anything else that the model has read without the gate's seeing it."""
-    deps: NotRequired[object]
+    deps: NotRequired[DepsT | None]
+    """What tools and rules get as `context.deps`."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Self
@@ -35,7 +35,7 @@ class Toolset:
     @classmethod
     def of(
         cls,
-        tools: Iterable[Callable[..., Any]],
+        tools: Iterable[Any],
         rules: Iterable[Rule],
         secrets: Iterable[str],
         limits: Limits,

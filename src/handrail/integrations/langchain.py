@@ -31,6 +31,7 @@ from handrail.integrations.adapting import (
 from handrail.integrations.langgraph_steps import GraphStep
 from handrail.support.threads import portal, to_completion
 from handrail.text import notices
+from handrail.tools.inference import DepsT
 
 PATIENCE = 5.0
 """The seconds that a call waits for an earlier call to begin, where one task runs them all."""
@@ -41,7 +42,7 @@ _TEXTS, _CHUNKS = "handrail_tool_calls", "handrail_tool_call_chunks"
 _current: ContextVar["_Invocation"] = ContextVar("invocation")
 
 
-def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[BaseTool]:
+def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[BaseTool]:
     """Return the gate's tools for one conversation.
 
     A call that needs a person interrupts the graph. It runs only if it is approved in Handrail.

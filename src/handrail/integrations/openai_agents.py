@@ -41,9 +41,10 @@ from handrail.integrations.adapting import (
 )
 from handrail.support.threads import to_completion
 from handrail.text import notices
+from handrail.tools.inference import DepsT
 
 
-def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[FunctionTool]:
+def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[FunctionTool]:
     """Return the gate's tools for one conversation.
 
     A call that needs a person becomes an interruption. It runs only if it is also approved in

@@ -20,9 +20,10 @@ from handrail.integrations.adapting import (
     PerObject,
 )
 from handrail.support.threads import to_completion
+from handrail.tools.inference import DepsT
 
 
-def tools(gate: Gate, **whose: Unpack[Conversation]) -> list[Tool[Any]]:
+def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[Tool[Any]]:
     """Return the gate's tools for one conversation.
 
     A call that needs a person becomes a deferred approval. It runs only if it is also approved in

@@ -14,16 +14,15 @@ from typing import (
     Concatenate,
     Generic,
     NamedTuple,
-    ParamSpec,
     Protocol,
     Self,
-    TypeVar,
     Unpack,
     overload,
 )
 
 import jsonschema_rs
 import pydantic
+from typing_extensions import ParamSpec, TypeVar
 
 from handrail.core.errors import ToolError, UsageError
 from handrail.core.values import Declaration, Schema, ToolSpec
@@ -42,9 +41,9 @@ from handrail.tools.signature import Signature
 _NAME = re.compile(r"[\w.:/-]{1,128}")
 _SCHEMA_KEYS = {"type", "properties", "required", "$ref", "$schema", "allOf", "anyOf", "oneOf"}
 
-P = ParamSpec("P")
+P = ParamSpec("P", default=...)
 Rest = ParamSpec("Rest")
-R = TypeVar("R")
+R = TypeVar("R", default=Any)
 
 
 class Validated(NamedTuple):
@@ -318,7 +317,7 @@ def tool(
     return define if function is None else define(function)
 
 
-def by_name(tools: Iterable[Callable[..., Any]]) -> dict[str, Tool[..., Any]]:
+def by_name(tools: Iterable[Any]) -> dict[str, Tool[..., Any]]:
     """Index tools by name. A plain function becomes an irreversible tool."""
     if not isinstance(tools, Iterable):
         raise UsageError("Give the tools as a list, even if there is only one.")

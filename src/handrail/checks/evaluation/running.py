@@ -18,6 +18,7 @@ from handrail.core.run import Run
 from handrail.core.values import Principal, tenant_of
 from handrail.support.threads import portal
 from handrail.text import notices
+from handrail.tools.inference import DepsT
 from handrail.tools.mistakes import suggestion
 from handrail.tools.tool import Tool
 
@@ -25,11 +26,11 @@ _APPROVER = "handrail eval"
 
 
 def evaluate(
-    agent: Agent,
+    agent: Agent[DepsT],
     cases: Sequence[Case],
     *,
     principal: Principal | None = None,
-    deps: object = None,
+    deps: DepsT | None = None,
     known: Iterable[Outcome] = (),
     report: Callable[[Progress], None] = lambda _: None,
 ) -> Iterator[Outcome]:

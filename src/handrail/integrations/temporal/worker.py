@@ -22,6 +22,7 @@ from handrail.integrations.temporal.workers import Unreachable, Workers, check_i
 from handrail.journal.chain import Altered
 from handrail.journal.database import Unavailable
 from handrail.support.threads import in_thread
+from handrail.tools.inference import DepsT
 
 _REMIND_SECONDS = 300
 _STOP = timedelta(seconds=30)
@@ -29,10 +30,10 @@ _log = logging.getLogger("handrail")
 
 
 async def work(
-    agent: Agent,
+    agent: Agent[DepsT],
     workers: Workers,
     *,
-    deps: object = None,
+    deps: DepsT | None = None,
     runs_at_once: int = 64,
     sweep: float = 10,
 ) -> None:
