@@ -47,6 +47,7 @@ REACHING = {
 }
 FOR_OPERATORS = {
     "verify": ["", "--adopt"],
+    "rekey": ["", "--leaked", "RUN"],
     "copy": ["new.db"],
     "import": ["clients clients.csv --agent handrail.toml"],
     "mcp review": ["--agent handrail.toml"],

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from handrail import Agent, Principal, tool
+from handrail import Agent, Journal, Principal, tool
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply
 from handrail.models import Model
@@ -272,3 +272,13 @@ def test_pasted_text_is_checked(console, text, kind, name):
     checked = client.post("/api/check", json={"text": text}).json()
     assert checked["kind"] == kind and any(name in each["name"] for each in checked["findings"])
     assert "nested" in client.post("/api/check", json={"text": "[" * 9999}).json()["detail"]
+
+
+def test_a_run_under_another_key_is_not_called_altered(console, monkeypatch):
+    monkeypatch.setenv("HANDRAIL_JOURNAL_KEY", "the key that this server has")
+    client = (served := console()).client()
+    other = Journal(served.agent.journal.location, key="the key of another server")
+    run = Agent(ScriptedModel("ok"), journal=other).run("Go.")
+    listed, shown = client.get("/runs").text, client.get(f"/runs/{run.id}").text
+    assert "not signed with this server" in listed and "Check HANDRAIL_JOURNAL_KEY" in shown
+    assert "altered" not in listed + shown

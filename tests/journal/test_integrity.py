@@ -143,8 +143,8 @@ def test_runs_from_before_the_key_are_adopted_on_request_only(scripted):
     assert "--adopt" in keyed.verify().problems[run.id]
     assert (keyed.adopt(), keyed.verify().problems, keyed.run(run.id)) == (1, {}, run)
     wrong = Journal(key="some other key of enough length")
-    assert wrong.adopt() == 0 and "key is wrong" in wrong.verify().problems[run.id]
-    with pytest.raises(JournalError, match="key is wrong"):
+    assert wrong.adopt() == 0 and "Check HANDRAIL_JOURNAL_KEY" in wrong.verify().problems[run.id]
+    with pytest.raises(JournalError, match="Check HANDRAIL_JOURNAL_KEY"):
         wrong.erase(run_id=run.id, by="alice")
 
 

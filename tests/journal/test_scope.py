@@ -84,7 +84,7 @@ def test_a_confined_journal_cannot_be_widened(agent):
         lambda: bolt.tokens.create(ann("acme")),
         lambda: agent.using(journal=bolt).run("Hello", principal=ann("acme")),
         lambda: bolt.copy_to(Journal("new.db")),
-        *(bolt.heads, bolt.verify, bolt.adopt),
+        *(bolt.heads, bolt.verify, bolt.adopt, bolt.rekey),
     ):
         with pytest.raises(UsageError, match="confined to the tenant bolt"):
             attempt()

@@ -139,19 +139,25 @@ def _opened(path: Path | None, encoding: str) -> Iterator[IO[str]]:
         raise
 
 
-@click.command()
-@click.option(
+_heads_option = click.option(
     "--heads", type=click.Path(dir_okay=False, path_type=Path), help="From export --heads."
 )
+
+
+def _read_heads(path: Path | None) -> Any:
+    try:
+        return json.loads(path.read_bytes()) if path else None
+    except (ValueError, RecursionError):
+        raise UsageError(f"{path} is not JSON. Make it with: handrail export --heads") from None
+
+
+@click.command()
+@_heads_option
 @click.option("--adopt", is_flag=True, help="First sign the runs that date from before the key.")
 @with_options
 def verify(options: Options, heads: Path | None, adopt: bool) -> None:
     """Check the journal for tampering. It uses HANDRAIL_JOURNAL_KEY, if that is set."""
-    journal = options.open_journal(must_exist=True)
-    try:
-        exported = json.loads(heads.read_bytes()) if heads else None
-    except (ValueError, RecursionError):
-        raise UsageError(f"{heads} is not JSON. Make it with: handrail export --heads") from None
+    journal, exported = options.open_journal(must_exist=True), _read_heads(heads)
     if adopt:
         click.echo(f"Signed {counted(journal.adopt(), 'run')}.", err=True)
     report = journal.verify(exported)
@@ -169,6 +175,34 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
         lines.append(f"The roster of runs {since}. A run deleted before then is not found.")
     options.echo(report, [*report.problems.values(), *lines])
     sys.exit(1 if report.problems else 0)
+
+
+@click.command()
+@click.argument("run_ids", metavar="[RUN]...", nargs=-1)
+@click.option(
+    "--leaked",
+    is_flag=True,
+    help="The old key has leaked: revoke its tokens, and hold back the runs that can still act.",
+)
+@_heads_option
+@with_options
+def rekey(options: Options, run_ids: tuple[str, ...], leaked: bool, heads: Path | None) -> None:
+    """Change the journal's key, by signing again what the old key signed.
+
+    Put the new key in HANDRAIL_JOURNAL_KEY, and the old key in HANDRAIL_JOURNAL_FALLBACK_KEY.
+    If you name runs, only they are signed.
+    """
+    journal = options.open_journal(must_exist=True)
+    done = journal.rekey(leaked=leaked, heads=_read_heads(heads), run_ids=run_ids or None)
+    lines = [f"Signed {counted(done.runs, 'run')} with the key whose id is {done.key_id}."]
+    if not run_ids:
+        lines.append(f"Tokens and sessions {'revoked' if leaked else 'signed'}: {done.tokens}.")
+    if done.problems:
+        lines.append(f"Left unchanged, for the reasons above: {len(done.problems)}.")
+    elif not run_ids:
+        lines.append("Nothing in the journal needs the fallback key any more.")
+    options.echo(done, [*done.problems.values(), *lines])
+    sys.exit(1 if done.problems else 0)
 
 
 @click.command()
@@ -242,4 +276,4 @@ def copy(options: Options, target: str) -> None:
     sys.exit(1 if report.problems else 0)
 
 
-COMMANDS = (runs, show, export, verify, erase, rehearse, copy)
+COMMANDS = (runs, show, export, verify, rekey, erase, rehearse, copy)

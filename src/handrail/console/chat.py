@@ -21,6 +21,7 @@ from handrail.core.values import Principal
 from handrail.gate import upkeep
 from handrail.journal.chain import Altered
 from handrail.journal.chats import TurnEntry
+from handrail.journal.store import Unverified
 
 _TOKEN = re.compile(r"(\d{1,6}):(\w+):([\d,]{0,2000})", re.ASCII)
 
@@ -90,6 +91,8 @@ def _turn(desk: Desk, person: Principal, run_id: str, in_line: set[str]) -> Turn
         run = upkeep.as_of_now(desk.watched(run_id))
     except NotFoundError:
         return Turn(run_id, problem="This turn was erased.")
+    except Unverified:
+        return Turn(run_id, problem="This turn is not signed with this server's journal key.")
     except Altered:
         run = None
     if not (run and access.owns(person, run)):  # the index is not chained

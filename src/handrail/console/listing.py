@@ -15,6 +15,7 @@ from handrail.gate.ledger import now
 from handrail.journal import Journal
 from handrail.journal.chain import Altered
 from handrail.journal.index import Search
+from handrail.journal.store import Unverified
 from handrail.views import export
 
 _MOST_UNSTEADY = 200
@@ -23,7 +24,8 @@ _MOST_UNSTEADY = 200
 @dataclass(frozen=True)
 class Listing:
     runs: list[Run]
-    altered: list[str]
+    altered: dict[str, bool]
+    """The runs that cannot be used, each with whether a wrong key may be the only reason."""
     next: str | None
     """What to give as `after` for the next page."""
     count: int
@@ -38,11 +40,14 @@ def as_it_stands(run: Run) -> Run:
 
 def page_of(journal: Journal, person: Principal, wanted: Search) -> Listing:
     if (allowed := _allowed(journal, person, wanted)) is None:
-        return Listing([], [], None, 0)
+        return Listing([], {}, None, 0)
     ids = journal.run_ids(limit=limits.PAGE + 1, **allowed)
-    has_more, runs, altered = len(ids) > limits.PAGE, [], []
+    has_more, runs, altered = len(ids) > limits.PAGE, [], {}
     for run_id, found in _read(journal, person, ids[: limits.PAGE]):
-        altered.append(run_id) if isinstance(found, Altered) else runs.append(found)
+        if isinstance(found, Altered):
+            altered[run_id] = isinstance(found, Unverified)
+        else:
+            runs.append(found)
     is_all = not (allowed.pop("after", None) or has_more)
     count = len(runs) + len(altered) if is_all else journal.count(**allowed)
     return Listing(runs, altered, ids[limits.PAGE - 1] if has_more else None, count)

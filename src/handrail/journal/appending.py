@@ -11,6 +11,7 @@ from concurrent.futures import Future
 
 from handrail.journal import writing
 from handrail.journal.database import Database, Disconnected, Unavailable
+from handrail.journal.keys import Keys
 from handrail.journal.writing import Append
 from handrail.support import threads
 
@@ -20,8 +21,8 @@ _log = logging.getLogger("handrail")
 
 
 class Writer:
-    def __init__(self, database: Database, key: bytes | None) -> None:
-        self._database, self._key = database, key
+    def __init__(self, database: Database, keys: Keys) -> None:
+        self._database, self._keys = database, keys
         self._waiting: collections.deque[tuple[Append, Future[None]]] = collections.deque()
         self._draining_in: int | None = None
         """The process, if any, in which a thread will come to the appends that wait."""
@@ -67,7 +68,7 @@ class Writer:
         for tries in itertools.count():
             try:
                 with database.transaction(write=True, only=names) as cursor:
-                    errors = writing.write(cursor, appends, self._key, database.row_locks)
+                    errors = writing.write(cursor, appends, self._keys, database.row_locks)
                     for refusal in filter(None, errors) if all_or_none else ():
                         raise refusal
                 break

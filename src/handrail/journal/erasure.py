@@ -12,6 +12,7 @@ from handrail.core.fold import fold
 from handrail.core.run import NO_MODEL, Run
 from handrail.journal import chain, erased_spending, scope, store
 from handrail.journal.database import Cursor, Database
+from handrail.journal.keys import Keys
 from handrail.journal.search import SearchIndex
 from handrail.journal.tables import moment
 from handrail.text import notices
@@ -44,7 +45,7 @@ class Erasure:
 
 def erase(
     database: Database,
-    key: bytes | None,
+    keys: Keys,
     run_ids: Iterable[str],
     by: str,
     before: datetime | None,
@@ -55,16 +56,16 @@ def erase(
     try:
         for run_id in run_ids:
             with database.transaction(write=True) as cursor:
-                family = _family(cursor, key, run_id)
+                family = _family(cursor, keys, run_id)
                 sound = [run for _, run in family.values() if run]
                 if before and any(run.events[-1].at >= before for run in sound):
                     continue  # it began long ago, but has newer events
                 is_in_doubt = any(map(_is_in_doubt, sound))
-                if is_in_doubt or (not unfinished and any(map(_can_go_on, sound))):
+                if is_in_doubt or (not unfinished and any(map(can_go_on, sound))):
                     kept |= dict.fromkeys(family, is_in_doubt)
                     continue
                 for stored, run in family.values():
-                    _erase_one(cursor, key, stored, run, by)
+                    _erase_one(cursor, keys, stored, run, by)
                 SearchIndex(database).forget(cursor, list(family))
                 erased += family
     except JournalError as error:
@@ -91,12 +92,12 @@ def _is_in_doubt(run: Run) -> bool:
     return any(call.status in ("started", "deferred", "unknown") for call in run.calls)
 
 
-def _can_go_on(run: Run) -> bool:
+def can_go_on(run: Run) -> bool:
     """A gate is never told that its conversation has ended, so only its open calls count."""
     return not run.is_over and (run.start.model != NO_MODEL or bool(run.open_calls))
 
 
-def _family(cursor: Cursor, key: bytes | None, run_id: str) -> _Family:
+def _family(cursor: Cursor, keys: Keys, run_id: str) -> _Family:
     """A run with its caller and its delegates, which are only whole together. None is altered."""
     found: _Family = {}
     queue = [run_id]
@@ -105,12 +106,12 @@ def _family(cursor: Cursor, key: bytes | None, run_id: str) -> _Family:
         if each in found or (stored := store.load(cursor, each)) is None:
             continue
         try:
-            found[each] = stored, (run := fold(stored.checked(key)))
+            found[each] = stored, (run := fold(stored.checked(keys)))
         except store.Erased:
             continue
+        except store.Unverified:
+            raise  # the key may be wrong, and the run sound
         except chain.Altered:
-            if key and stored.head.signature != store.signature(stored.head.head, key):
-                raise  # the key may be wrong, and the run sound
             found[each] = stored, None
             bodies = "".join(
                 entry.body or "" for entry in stored.entries if entry.kind == "CallDelegated"
@@ -122,9 +123,7 @@ def _family(cursor: Cursor, key: bytes | None, run_id: str) -> _Family:
     return found
 
 
-def _erase_one(
-    cursor: Cursor, key: bytes | None, stored: store.Stored, run: Run | None, by: str
-) -> None:
+def _erase_one(cursor: Cursor, keys: Keys, stored: store.Stored, run: Run | None, by: str) -> None:
     run_id, state, now = stored.head.id, dict[str, Any](BLANK), datetime.now(UTC)
     if stored.head.status != "erased":  # an altered run can be erased twice
         state["tenant"] = scope.erased_label(run_id, stored.head.tenant)
@@ -140,13 +139,13 @@ def _erase_one(
     for entry in stored.entries:
         cursor.execute(_EMPTY, (entry.content, run_id, entry.seq))
     if run:  # an altered one gets no new link or signature, so that `verify` still reports it
-        store.check_may_extend(stored.head, key)
+        store.check_may_extend(stored.head, keys)
         (last,) = chain.seal([RunErased(now, by, run.start.continues, charges)])
         seq = len(run.events) + 1
         link = chain.link(stored.head.head, run_id, seq, last.kind, last.digest)
         salt, linked = bytes.fromhex(last.salt), bytes.fromhex(link)
         cursor.execute(_ADD, (run_id, seq, last.kind, salt, last.body, linked))
-        state |= {"length": seq, "head": link, "signature": store.signature(link, key)}
+        state |= {"length": seq, "head": link, "signature": keys.sign(link)}
     columns = ", ".join(f"{column} = ?" for column in state)
     cursor.execute(f"UPDATE handrail_runs SET {columns} WHERE id = ?", (*state.values(), run_id))
     cursor.execute("UPDATE handrail_format SET erasures = erasures + 1")

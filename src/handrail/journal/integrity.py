@@ -19,6 +19,7 @@ from handrail.journal import (
 )
 from handrail.journal.database import Database, Row, first_column
 from handrail.journal.erasure import BLANK
+from handrail.journal.keys import Keys
 from handrail.journal.tables import rows_of_run
 
 Heads = Mapping[str, Any]
@@ -72,9 +73,8 @@ def heads(database: Database) -> dict[str, Any]:
         return {run_id: {"length": length, "head": head} for run_id, length, head in rows}
 
 
-def verify(database: Database, key: bytes | None, exported: Heads) -> Verification:
-    if not isinstance(exported, Mapping) or not all(map(_is_head, exported.values())):
-        raise UsageError("These are not a journal's heads. Make them with: handrail export --heads")
+def verify(database: Database, keys: Keys, exported: Heads) -> Verification:
+    check_are_heads(exported)
     with database.transaction(write=False) as cursor:
         listed = roster.read(cursor)
         run_ids = {*first_column(cursor.execute(_RUN_IDS)), *listed.run_ids, *exported}
@@ -82,39 +82,51 @@ def verify(database: Database, key: bytes | None, exported: Heads) -> Verificati
     problems = {}
     for run_id in sorted(run_ids):
         record = _Record.read(database, run_id)  # one transaction each, so writers go on
-        found = _problems(run_id, record, key, exported.get(run_id), listed.run_ids[run_id])
+        found = _problems(run_id, record, keys, exported.get(run_id), listed.run_ids[run_id])
         if problem := next(found, None):
             problems[run_id] = problem
     if listed.damaged_lanes:
         problems[ROSTER] = "The roster of runs was altered, which can hide that a run was deleted."
-    return Verification(len(run_ids), problems, keyed=key is not None, roster_since=since)
+    return Verification(len(run_ids), problems, keyed=bool(keys), roster_since=since)
 
 
-def problem(database: Database, key: bytes | None, reach: scope.Scope, run_id: str) -> str | None:
+def problem(database: Database, keys: Keys, reach: scope.Scope, run_id: str) -> str | None:
     """What `verify` would say of one run, but for the roster. None if the run is out of reach."""
     record = _Record.read(database, run_id)
     if record.stored is None:
         return None
     start, tenant = record.stored.start(), record.stored.head.tenant
     is_in_reach = reach.holds(start.principal) if start else reach.holds_row(run_id, tenant)
-    return next(_problems(run_id, record, key, None, 1), None) if is_in_reach else None
+    return next(_problems(run_id, record, keys, None, 1), None) if is_in_reach else None
 
 
-def adopt(database: Database, key: bytes | None) -> int:
-    if key is None:
+def adopt(database: Database, keys: Keys) -> int:
+    if not keys:
         raise UsageError("There is no key to sign with. Set HANDRAIL_JOURNAL_KEY.")
     with database.transaction(write=True) as cursor:
         query = "SELECT id, head FROM handrail_runs WHERE signature IS NULL"
         for run_id, head in (unsigned := cursor.execute(query).fetchall()):
             update = "UPDATE handrail_runs SET signature = ? WHERE id = ?"
-            cursor.execute(update, (store.signature(head, key), run_id))
+            cursor.execute(update, (keys.sign(head), run_id))
     return len(unsigned)
+
+
+def check_are_heads(exported: Heads) -> None:
+    if not isinstance(exported, Mapping) or not all(map(_is_head, exported.values())):
+        raise UsageError("These are not a journal's heads. Make them with: handrail export --heads")
+
+
+def departure(stored: store.Stored, head: Any) -> str | None:
+    """Say so if a run does not begin as it did when its `head` was exported."""
+    if not head or [x.link for x in stored.entries[head["length"] - 1 :][:1]] == [head["head"]]:
+        return None
+    return f"Run {stored.head.id} no longer begins with the {head['length']} events that it had."
 
 
 def _problems(
     run_id: str,
     record: _Record,
-    key: bytes | None,
+    keys: Keys,
     head: Any,
     times_begun: int,
 ) -> Iterator[str]:
@@ -125,12 +137,10 @@ def _problems(
     if times_begun != 1:
         what = "was deleted, and begun again" if times_begun else "is not on the roster of runs"
         yield f"Run {run_id} {what}."
-    if head and [entry.link for entry in stored.entries[head["length"] - 1 :][:1]] != [
-        head["head"]
-    ]:
-        yield f"Run {run_id} no longer begins with the {head['length']} events that it had."
+    if departed := departure(stored, head):
+        yield departed
     try:
-        run = fold(stored.checked(key))
+        run = fold(stored.checked(keys))
     except store.Erased as erased:
         is_blank = all(getattr(stored.head, column) == value for column, value in BLANK.items())
         is_blank = is_blank and scope.is_erased_label(stored.head.tenant)

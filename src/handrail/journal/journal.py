@@ -28,6 +28,7 @@ from handrail.journal import (
     erasure,
     index,
     integrity,
+    rekeying,
     spending,
     store,
     usage,
@@ -35,6 +36,7 @@ from handrail.journal import (
 )
 from handrail.journal.cancellations import Cancellations
 from handrail.journal.conversations import Conversations
+from handrail.journal.keys import Keys
 from handrail.journal.locations import database_at
 from handrail.journal.outbox import Outbox
 from handrail.journal.scope import Scope
@@ -49,7 +51,6 @@ T = TypeVar("T")
 Reader = Callable[[Run, tuple[Event, ...]], None]
 Around = Callable[[Callable[[], Run]], contextlib.AbstractContextManager[None]]
 
-_SHORTEST_KEY = 16
 _log = logging.getLogger("handrail")
 
 
@@ -74,20 +75,23 @@ class Journal:
     `HANDRAIL_JOURNAL`, or else a file in the user's data folder.
 
     With a `key`, or `HANDRAIL_JOURNAL_KEY`, each run is signed, and one that is not is refused.
+    While the key is being changed, `fallback_key` or `HANDRAIL_JOURNAL_FALLBACK_KEY` names a second
+    key. Its signatures are accepted too, but nothing is signed with it.
 
     It reaches every tenant. `of_tenant` gives a journal that reaches only one.
     """
 
     def __init__(
-        self, location: str | os.PathLike[str] | None = None, *, key: str | None = None
+        self,
+        location: str | os.PathLike[str] | None = None,
+        *,
+        key: str | None = None,
+        fallback_key: str | None = None,
     ) -> None:
         self._database = database_at(location or os.environ.get("HANDRAIL_JOURNAL"))
-        key = (key or os.environ.get("HANDRAIL_JOURNAL_KEY", "")).strip()
-        if 0 < len(key) < _SHORTEST_KEY:
-            raise UsageError(f"The journal's key must have at least {_SHORTEST_KEY} characters.")
-        self._key = key.encode() or None
+        self._keys = Keys.given(key, fallback_key)
         self.scope = Scope()
-        self._writer = appending.Writer(self._database, self._key)
+        self._writer = appending.Writer(self._database, self._keys)
         self._cancellations = Cancellations(self._database)
         self._conversations = Conversations(self._database, self.run)
         self._search = SearchIndex(self._database)
@@ -106,7 +110,7 @@ class Journal:
 
     @property
     def tokens(self) -> Tokens:
-        return Tokens(self._database, self._key, self.scope)
+        return Tokens(self._database, self._keys, self.scope)
 
     def outbox(self, notifier: str) -> Outbox:
         return Outbox(self._database, self.scope, notifier)
@@ -117,7 +121,7 @@ class Journal:
 
     @property
     def is_signed(self) -> bool:
-        return self._key is not None
+        return bool(self._keys)
 
     @property
     def has_readers(self) -> bool:
@@ -131,7 +135,7 @@ class Journal:
                 stored = store.load(cursor, run_id)
         run = None
         if stored and self.scope.holds_row(run_id, stored.head.tenant):
-            run = fold(stored.checked(self._key)[:length])
+            run = fold(stored.checked(self._keys)[:length])
         if run is None or not self.scope.holds(run.principal):  # the index is not chained
             raise NotFoundError(f"There is no run {run_id} in the journal {self.location}.")
         delegate_ids = (call.delegate_id for call in run.calls if call.delegate_id)
@@ -295,16 +299,42 @@ class Journal:
 
     def verify(self, heads: integrity.Heads | None = None) -> integrity.Verification:
         self.scope.check_is_whole("Verifying")
-        return integrity.verify(self._database, self._key, {} if heads is None else heads)
+        return integrity.verify(self._database, self._keys, {} if heads is None else heads)
 
     def problem(self, run_id: str) -> str | None:
         """What `verify` would say of this run's events and index entries, or None if nothing."""
-        return integrity.problem(self._database, self._key, self.scope, clean(run_id))
+        return integrity.problem(self._database, self._keys, self.scope, clean(run_id))
 
     def adopt(self) -> int:
         """Sign the runs that have no signature, trusting them as they stand. Returns how many."""
         self.scope.check_is_whole("Signing")
-        return integrity.adopt(self._database, self._key)
+        return integrity.adopt(self._database, self._keys)
+
+    def rekey(
+        self,
+        *,
+        leaked: bool = False,
+        heads: integrity.Heads | None = None,
+        run_ids: Sequence[str] | None = None,
+    ) -> rekeying.Rekeying:
+        """Sign with the key every run, token and session that the fallback key signed.
+
+        A run that is altered, unsigned or signed with neither key is left as it is, and named in
+        the result. Other processes can go on writing, and it is safe to interrupt and repeat.
+
+        Args:
+            leaked: Someone else may have had the fallback key. Its tokens and all sessions are
+                revoked. A run that can still start a call, or has a grant, is left for you to
+                review, unless `heads` covers all of its events.
+            heads: An earlier result of `heads()`. A run that departs from it is left as it is.
+            run_ids: Sign only these runs, which you have reviewed, and leave tokens alone.
+        """
+        self.scope.check_is_whole("Changing the key")
+        if isinstance(run_ids, str):
+            raise UsageError("Give run_ids as a list, even if there is only one.")
+        only = None if run_ids is None else list(map(clean, run_ids))
+        exported = {} if heads is None else heads
+        return rekeying.rekey(self._database, self._keys, exported, leaked, only)
 
     def copy_to(self, target: "Journal") -> int:
         """Copy all into an empty journal, and return the number of runs.
@@ -346,11 +376,11 @@ class Journal:
                 journal.run(run_id)
         chosen = [run_id] if run_id else journal.run_ids(principal=principal, until=before)
         unfinished = unfinished or bool(run_id)
-        return erasure.erase(self._database, self._key, chosen, clean(by), before, unfinished)
+        return erasure.erase(self._database, self._keys, chosen, clean(by), before, unfinished)
 
     def check_may_append(self, run_id: str) -> None:
         """Raises JournalError if the run needs a key, or has gone to another journal."""
-        store.check_may_append(self._head(run_id), self._key)
+        store.check_may_append(self._head(run_id), self._keys)
 
     def submit(
         self, run: Run, expected: int, balances: Sequence[spending.Balance] = ()

@@ -1,7 +1,6 @@
 """Reading one run's chain, and checking it."""
 
 import contextlib
-import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from handrail.core.errors import JournalError, NotFoundError
 from handrail.core.events import Event, RunErased, RunStarted
 from handrail.journal import chain
 from handrail.journal.database import Cursor, marks
+from handrail.journal.keys import Keys
 
 _ENTRIES = """
     SELECT run_id, seq, kind, salt, event.body, event.digest, link, {}
@@ -48,6 +48,10 @@ _HEADS = f"""
 """
 
 
+class Unverified(chain.Altered):
+    """The run may be sound, but no key of this process signed it. So it is not used either."""
+
+
 class Erased(NotFoundError):
     def __init__(self, run_id: str, event: RunErased) -> None:
         super().__init__(f"Run {run_id} was erased on {event.at:%Y-%m-%d} by {event.by}.")
@@ -69,21 +73,28 @@ class Stored:
                 return first
         return None
 
-    def checked(self, key: bytes | None) -> list[Event]:
-        """Raises Altered, or Erased if all that is left is a sound chain."""
-        run_id = self.head.id
-        is_erased = bool(self.entries) and self.entries[-1].kind == RunErased.__name__
-        link, read = "", []
+    @property
+    def is_erased(self) -> bool:
+        return bool(self.entries) and self.entries[-1].kind == RunErased.__name__
+
+    def check_links(self) -> None:
+        """Raises Altered unless the events lead to the run's last link."""
+        link = ""
         for entry in self.entries:
             chain.check_link(entry, link)
-            if entry.body is not None or not is_erased or entry is self.entries[-1]:
-                read.append(chain.unseal(entry))
             link = entry.link
-        if (len(self.entries), link) != (self.head.length, self.head.head) or not read:
-            raise chain.altered(run_id, len(self.entries) + 1)
-        check_signature(self.head, key)
+        if (len(self.entries), link) != (self.head.length, self.head.head) or not link:
+            raise chain.altered(self.head.id, len(self.entries) + 1)
+
+    def checked(self, keys: Keys) -> list[Event]:
+        """Raises Altered, or Erased if all that is left is a sound chain."""
+        self.check_links()
+        *earlier, last = self.entries
+        kept = [x for x in earlier if x.body is not None] if self.is_erased else earlier
+        read = [chain.unseal(entry) for entry in (*kept, last)]
+        check_signature(self.head, keys)
         if isinstance(read[-1], RunErased):
-            raise Erased(run_id, read[-1])
+            raise Erased(self.head.id, read[-1])
         return read
 
 
@@ -111,33 +122,32 @@ def _hex(value: Any) -> Any:
     return value.hex() if isinstance(value, bytes) else value
 
 
-def signature(link: str, key: bytes | None) -> str | None:
-    """Of the last link only, which covers every event, and so also shows a cut tail."""
-    return hmac.new(key, link.encode(), "sha256").hexdigest() if key else None
+def check_signature(found: Head, keys: Keys) -> None:
+    """Only the last link is signed. That covers every event, and also shows a cut tail."""
+    match keys.check(found.head, found.signature):
+        case "unsigned":
+            raise Unverified(
+                f"Run {found.id} is not signed: it was written with no key, or rewritten. "
+                "If it dates from before the key, use: handrail verify --adopt"
+            )
+        case "other key":
+            raise Unverified(f"Run {found.id} {keys.mismatch(found.signature)}")
+        case "forged or other key":
+            raise Unverified(f"Run {found.id} was rewritten, or the journal's key is wrong.")
+        case "forged":
+            raise chain.Altered(f"Run {found.id} was rewritten by someone without the key.")
 
 
-def check_signature(found: Head, key: bytes | None) -> None:
-    if key and found.signature is None:
-        raise chain.Altered(
-            f"Run {found.id} is not signed: it was written with no key, or rewritten. "
-            "If it dates from before the key, use: handrail verify --adopt"
-        )
-    if key and not hmac.compare_digest(
-        str(found.signature).encode(), str(signature(found.head, key)).encode()
-    ):
-        raise chain.Altered(f"Run {found.id} was rewritten, or the journal's key is wrong.")
-
-
-def check_may_append(found: Head, key: bytes | None) -> None:
+def check_may_append(found: Head, keys: Keys) -> None:
     if found.moved_to:
         raise JournalError(
             f"Run {found.id} was copied to {found.moved_to}. Go on with it there or, "
             "if that copy was cut short, copy again."
         )
-    check_may_extend(found, key)
+    check_may_extend(found, keys)
 
 
-def check_may_extend(found: Head, key: bytes | None) -> None:
-    check_signature(found, key)  # or we would sign what someone else has rewritten
-    if found.signature and not key:
+def check_may_extend(found: Head, keys: Keys) -> None:
+    check_signature(found, keys)  # or we would sign what someone else has rewritten
+    if found.signature and not keys:
         raise JournalError(f"Run {found.id} is signed. Set HANDRAIL_JOURNAL_KEY to write to it.")

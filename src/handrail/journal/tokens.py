@@ -1,16 +1,16 @@
 """The tokens by which people sign in to the console. Only their digests are stored."""
 
 import hashlib
-import hmac
 import json
+import logging
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from handrail.core.errors import NotFoundError, UsageError
 from handrail.core.values import Principal
-from handrail.journal import store
 from handrail.journal.database import Database
+from handrail.journal.keys import Keys
 from handrail.journal.scope import Scope
 from handrail.journal.tables import moment
 
@@ -22,6 +22,8 @@ _ADD = f"""
     INSERT INTO handrail_tokens (digest, since, expires, signature, {_PERSON})
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 """
+_FORGET_EXPIRED = "DELETE FROM handrail_tokens WHERE expires <= ?"
+_log = logging.getLogger("handrail")
 _Stored = tuple[str, str, str, str | None]
 """The columns of a person."""
 
@@ -33,8 +35,8 @@ class Holder:
 
 
 class Tokens:
-    def __init__(self, database: Database, key: bytes | None, scope: Scope) -> None:
-        self._database, self._key, self._scope = database, key, scope
+    def __init__(self, database: Database, keys: Keys, scope: Scope) -> None:
+        self._database, self._keys, self._scope = database, keys, scope
 
     def create(self, person: Principal, *, lasting: timedelta | None = None) -> str:
         """Make a person's one token or, with `lasting`, a session that ends after that time."""
@@ -49,9 +51,9 @@ class Tokens:
         attributes = json.dumps(person.attributes) if person.attributes else None
         stored = (person.id, json.dumps(person.roles), tenant, attributes)
         expires = moment(now + lasting) if lasting else None
-        signature = self._signature(digest, stored, expires)
+        signature = self._keys.sign(_signed_text(digest, stored, expires))
         with self._database.transaction(write=True) as cursor:
-            cursor.execute("DELETE FROM handrail_tokens WHERE expires <= ?", (moment(now),))
+            cursor.execute(_FORGET_EXPIRED, (moment(now),))
             own = f"{_PERMANENT} AND {_NAMED}"
             if not lasting and cursor.execute(own, (tenant, person.id)).fetchall():
                 raise UsageError(f"{person.id} already has a token. Revoke it first.")
@@ -67,8 +69,10 @@ class Tokens:
         if expires and (not sessions or expires <= moment(datetime.now(UTC))):
             return None
         # Under a key, someone who can only write to the file cannot make themselves an approver.
-        due = self._signature(digest, stored, expires)
-        if due and not hmac.compare_digest(due.encode(), str(signature).encode()):
+        finding = self._keys.check(_signed_text(digest, stored, expires), signature)
+        if finding == "other key":  # whoever holds the token is told nothing about keys
+            _log.warning("A token was refused. It %s", self._keys.mismatch(signature))
+        if finding != "sound":
             return None
         return person if self._scope.holds(person := _person(*stored)) else None
 
@@ -93,10 +97,37 @@ class Tokens:
             delete = "DELETE FROM handrail_tokens WHERE digest = ? AND expires IS NOT NULL"
             cursor.execute(delete, (_digest(token),))
 
-    def _signature(self, digest: str, stored: _Stored, expires: str | None) -> str | None:
-        name, roles, *more = stored  # a token with neither is signed as it was before tenants
-        fields = ["token", digest, name, roles, expires, *(more if any(more) else ())]
-        return store.signature(json.dumps(fields), self._key)
+    def sign_again(self) -> tuple[int, dict[str, str]]:
+        """Sign with the key what the fallback key signed. Returns how many, and any problems."""
+        count, problems = 0, {}
+        with self._database.transaction(write=True) as cursor:
+            cursor.execute(_FORGET_EXPIRED, (moment(datetime.now(UTC)),))
+            query = f"SELECT digest, expires, signature, {_PERSON} FROM handrail_tokens"
+            for row in cursor.execute(query).fetchall():
+                (digest, expires, signature), stored = row[:3], row[3:]
+                text = _signed_text(digest, stored, expires)
+                if self._keys.check(text, signature) != "sound":
+                    who = stored[0] + (f" in the tenant {stored[2]}" if stored[2] else "")
+                    problems[f"(token of {who})"] = (
+                        f"A token or session of {who} was not signed by either key, so it does "
+                        "not work. Remove it with: handrail token revoke"
+                    )
+                elif signature != (new := self._keys.sign(text)):
+                    update = "UPDATE handrail_tokens SET signature = ? WHERE digest = ?"
+                    count += cursor.execute(update, (new, digest)).rowcount
+        return count, problems
+
+    def revoke_after_leak(self) -> int:
+        """Delete the tokens of other keys, and all sessions, which a forged token could open."""
+        delete = """DELETE FROM handrail_tokens
+            WHERE expires IS NOT NULL OR signature IS NULL OR signature NOT LIKE ?"""
+        with self._database.transaction(write=True) as cursor:
+            return int(cursor.execute(delete, (f"{self._keys.ids[0]}:%",)).rowcount)
+
+
+def _signed_text(digest: str, stored: _Stored, expires: str | None) -> str:
+    name, roles, *more = stored  # a token with neither is signed as it was before tenants
+    return json.dumps(["token", digest, name, roles, expires, *(more if any(more) else ())])
 
 
 def _person(name: str, roles: str, tenant: str, attributes: str | None) -> Principal:

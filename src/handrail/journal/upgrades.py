@@ -10,6 +10,7 @@ from handrail.core.fold import fold
 from handrail.core.run import Run
 from handrail.journal import index, roster, store
 from handrail.journal.database import Cursor, Database, first_column
+from handrail.journal.keys import Keys
 from handrail.journal.search import SearchIndex
 from handrail.journal.tables import INDEXES, LANES, TABLES, insert, moment
 
@@ -73,7 +74,7 @@ def _index_conversations(cursor: Cursor, run_ids: Sequence[str]) -> None:
     before: dict[str, Earlier | None] = {}
     for run_id in run_ids:
         try:
-            run = fold(stored.checked(None)) if (stored := store.load(cursor, run_id)) else None
+            run = fold(stored.checked(Keys())) if (stored := store.load(cursor, run_id)) else None
         except store.Erased as erased:
             before[run_id] = erased.event.continues
         except HandrailError:
@@ -148,7 +149,7 @@ def _sound_runs(cursor: Cursor, query: str) -> Iterator[Run]:
     for run_id in first_column(cursor.execute(query)):
         with contextlib.suppress(HandrailError):  # erased or altered
             if stored := store.load(cursor, run_id):
-                yield fold(stored.checked(None))
+                yield fold(stored.checked(Keys()))
 
 
 def _version(database: Database, cursor: Cursor) -> int | None:

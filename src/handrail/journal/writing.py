@@ -11,6 +11,7 @@ from handrail.core.events import CallApproved, CallEvent, CallHeld, GrantGiven, 
 from handrail.core.run import Run
 from handrail.journal import approvals, attention, chain, index, outbox, roster, spending, store
 from handrail.journal.database import Cursor, Row
+from handrail.journal.keys import Keys
 from handrail.journal.store import Head
 from handrail.journal.tables import insert
 
@@ -57,7 +58,7 @@ class Append:
 
 
 def write(
-    cursor: Cursor, appends: Sequence[Append], key: bytes | None, row_locks: Sequence[str]
+    cursor: Cursor, appends: Sequence[Append], keys: Keys, row_locks: Sequence[str]
 ) -> list[Exception | None]:
     """Each append's error, or None if it is written. The caller holds the locks, and commits."""
     links = [each.run.start.continues for each in appends if not each.expected]
@@ -74,11 +75,11 @@ def write(
                 None if _has_landed(cursor, append) else Conflict(f"Run {run.id} has grown.")
             )
             continue
-        errors.append(error := _objection(cursor, append, head, key))
+        errors.append(error := _objection(cursor, append, head, keys))
         if error is None:
             written[run.id] = head = head if head.length else _new_head(run, heads, written)
             watched += [append] if head.may_notify else []
-            _add_rows(rows, append, head, key)
+            _add_rows(rows, append, head, keys)
             if head.is_indexed:
                 cursor.execute(_UNMARK, (run.id,))
             spending.update(cursor, append.calls)  # now, for the next one's balances
@@ -106,19 +107,19 @@ def _has_landed(cursor: Cursor, append: Append) -> bool:
     return any(salt == bytes.fromhex(append.sealed[0].salt) for (salt,) in salts)
 
 
-def _objection(cursor: Cursor, append: Append, head: Head, key: bytes | None) -> Exception | None:
+def _objection(cursor: Cursor, append: Append, head: Head, keys: Keys) -> Exception | None:
     for account, since, total in append.balances:
         if spending.total(cursor, account, since) != total:
             return Conflict("Another run has spent from the same budget.")
     try:
         if head.length:
-            store.check_may_append(head, key)
+            store.check_may_append(head, keys)
     except JournalError as error:
         return error
     return None
 
 
-def _add_rows(rows: dict[str, list[Row]], append: Append, head: Head, key: bytes | None) -> None:
+def _add_rows(rows: dict[str, list[Row]], append: Append, head: Head, keys: Keys) -> None:
     run, link = append.run, head.head
     for seq, each in enumerate(append.sealed, start=head.length + 1):
         link = chain.link(link, run.id, seq, each.kind, each.digest)
@@ -127,7 +128,7 @@ def _add_rows(rows: dict[str, list[Row]], append: Append, head: Head, key: bytes
         if each.tools:
             rows[_TOOLS].append((each.tools, each.tool_list))
     searched = index.run_row(run, (*append.calls, *run.open_calls), head.outcomes or "")
-    chained = run.id, len(run.events), link, store.signature(link, key)
+    chained = run.id, len(run.events), link, keys.sign(link)
     rows[_RUNS].append((*chained, *searched.values(), head.conversation))
     rows[attention.UPSERT] += attention.rows(run, append.added)
     rows[_CALLS] += index.call_rows(run, append.calls)

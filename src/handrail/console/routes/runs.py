@@ -164,7 +164,8 @@ def run(desk: AtDesk, request: Request, person: Person, run_id: str) -> Response
 def list_runs(desk: AtDesk, person: Person, filters: Annotated[Filters, Query()]) -> Json:
     """Newest first, 25 at a time. Without the role `audit`, only your own."""
     found = listing.page_of(desk.journal, person, filters.search())
-    return Json(vars(found) | {"runs": list(map(run_data, found.runs))})
+    runs = list(map(run_data, found.runs))
+    return Json(vars(found) | {"runs": runs, "altered": list(found.altered)})
 
 
 @api.get("/runs/{run_id}", response_model=RunData, tags=["runs"])
