@@ -60,6 +60,23 @@ def test_an_unusable_file_is_named_with_its_cause(command, text, cause):
     assert cause in run(command, "a.json", status=2)
 
 
+@pytest.mark.parametrize("name", ["saved", "saved.txt", "saved.yml"])
+def test_yaml_that_begins_with_a_bracket_is_read(name):
+    Path(name).write_text("[{name: do_stuff, description: See http://a.example}]  # flow style")
+    assert "do_stuff: T104" in run("lint", name, status=1)
+    Path(name).write_text("{messages: [{role: tool, tool_call_id: a, content: Sunny}]}")
+    assert "messages[0]: C10" in run("check", name, status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.json", "{name: do_stuff}"), ("a.jsonl", "{name: do_stuff}"), ("a.txt", '{"name": "a"')],
+)
+def test_broken_json_is_reported_as_json(name, text):
+    Path(name).write_text(text)
+    assert "line 1 is not valid JSON" in run("lint", name, status=2)
+
+
 def test_fix_writes_a_copy_and_never_the_input():
     Path("a.json").write_text(json.dumps(BROKEN))
     Path("link.json").symlink_to("a.json")

@@ -65,9 +65,22 @@ def read_data(path: str | os.PathLike[str], *, has_comments: bool = False) -> An
 
 
 def read_document(path: str | os.PathLike[str]) -> Any:
-    """Like `read_data`, but unless the file is named as YAML, `parse_data` reads its text."""
+    """Like `read_data`, but unless the file is named as YAML, `parse_data` reads its text.
+
+    If that fails and the file is not named as JSON, it may still be YAML in the flow style.
+    """
     file = Path(path)
-    return read_data(file) if file.suffix.lower() in (".yaml", ".yml") else _read(file, parse_data)
+
+    def parse(text: str) -> Any:
+        try:
+            return parse_data(text)
+        except ValueError:
+            if file.suffix.lower() != ".json" and not is_lines(file):
+                with contextlib.suppress(ValueError):
+                    return as_data(_Yaml().read(text))
+            raise
+
+    return read_data(file) if file.suffix.lower() in (".yaml", ".yml") else _read(file, parse)
 
 
 def _read(file: Path, parse: Callable[[str], Any]) -> Any:
