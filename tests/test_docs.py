@@ -64,7 +64,7 @@ def test_the_toolbox_example(tmp_path, monkeypatch):
 
 @pytest.mark.node
 def test_the_mcp_example(tmp_path):
-    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["mcp.md"].read_text(), re.DOTALL)
+    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["mcp-tools.md"].read_text(), re.DOTALL)
     config = Config(text=example.replace("/home/ann/notes", str(tmp_path)))
     assert list(config.agent().tools) == ["files_read_text_file", "files_write_file"]
     next(config.servers())[0].close()

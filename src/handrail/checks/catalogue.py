@@ -28,8 +28,9 @@ def page() -> str:
     lines = [
         "# Findings",
         "",
-        "The rules of [`lint` and `check`](checks.md). This page is written by",
-        "`python -m handrail.checks.catalogue > docs/findings.md`.",
+        "Look up here a code that [`handrail lint` or `handrail check`](checks.md) reported.",
+        "An error or a warning makes the command exit with status 1, and advice does not.",
+        "To silence a finding, give its code or its name to `--ignore`.",
     ]
     for title, rules in _SECTIONS.items():
         lines += ["", f"## {title}", "", "| Code | Name | Severity | Meaning | Fix |"]

@@ -37,7 +37,7 @@ SEVERAL_JOBS = CheckRule(
     "T106",
     "several-jobs",
     "warning",
-    "One tool does several things, which cannot be permitted apart.",
+    "One tool does several things, so a rule cannot permit just one of them.",
     "Make one tool for each action.",
 )
 NO_PURPOSE = CheckRule(
@@ -114,8 +114,8 @@ SCHEMA_REFUSED = CheckRule(
     "T306",
     "schema-refused",
     "error",
-    "A provider refuses this schema, or does so in the strict mode that it asks for.",
-    "Change the keyword. Check in your own code what the schema can no longer say.",
+    "A provider refuses this schema, always or in the strict mode that the tool asks for.",
+    "Change the keyword. Check in your own code whatever the schema then leaves out.",
 )
 TOO_BROAD = CheckRule(
     "T401",
@@ -156,6 +156,6 @@ TOKEN_COST = CheckRule(
     "T601",
     "token-cost",
     "advice",
-    "What the definition adds to every request, at four bytes a token.",
+    "The definition adds tokens to every request. Four bytes count as one token.",
     "Offer only the tools that the task needs.",
 )

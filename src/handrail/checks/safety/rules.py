@@ -21,7 +21,7 @@ ARGUMENT_UNBOUNDED = CheckRule(
     "argument-unbounded",
     "warning",
     "A tool with an effect takes a number of any size.",
-    "Give it a maximum, a `deny` rule or a `budget`.",
+    "Give it a maximum, a `deny` rule that refuses large values, or a `budget` on its total.",
 )
 APPROVAL_WAIVED = CheckRule(
     "S401",
@@ -56,12 +56,12 @@ OPEN_PATH = CheckRule(
     "open-path",
     "warning",
     "Untrusted text can make the model send data out, and nobody is asked.",
-    "Remove the waiver, or declare the tool's real `effect` and `outbound=True`.",
+    "Remove the `allow` rule, or declare the tool's real `effect` and `outbound=True`.",
 )
 TRUSTS_OUTSIDERS = CheckRule(
     "S602",
     "trusts-outsiders",
     "warning",
-    "A tool that reads from where the model chooses is declared trusted.",
+    "A tool is declared as trusted, although the model chooses where it reads from.",
     "Remove `trusted=True`.",
 )
