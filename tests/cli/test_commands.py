@@ -57,7 +57,8 @@ def test_ask_shows_each_step_and_prints_only_the_answer(provider):
     assert "Dupont's balance?" in handrail("runs").stdout
     assert '"balance":12400' in handrail("show", run["id"]).stdout
     assert handrail_json("show", run["id"]) == run
-    assert run["usage"] == {"input_tokens": 200, "output_tokens": 20, "cached_tokens": 80}
+    counts = {"input_tokens": 200, "output_tokens": 20, "cached_tokens": 80, "cost": None}
+    assert counts.items() <= run["usage"].items()
 
 
 def test_the_printed_commands_send_exactly_one_message(provider):

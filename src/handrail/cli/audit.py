@@ -21,7 +21,7 @@ from handrail.cli.options import Options, stacked, with_options
 from handrail.core.errors import UsageError
 from handrail.core.run import RunStatus
 from handrail.core.transitions import CallStatus
-from handrail.text import escape
+from handrail.text import costs, escape
 from handrail.text.strings import shorten
 from handrail.views import narration, plain
 
@@ -81,6 +81,7 @@ def show(options: Options, run_id: str, errors: bool, full: bool) -> None:
         return click.echo(plain.as_json(data))
     who = f", for {narration.person(run.principal)}" if run.principal else ""
     header = f"{run.status}, agent {run.start.agent}{who}, {run.usage.total_tokens:,} tokens"
+    header += f", cost {costs.readable(run.usage.cost)}"
     click.echo(escape.exact(f"Run {run.id} of {describe.moment(run.start.at)}: {header}"))
     for event in run.events:
         if line := describe.line(event, None if full else 1000):

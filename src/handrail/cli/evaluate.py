@@ -12,7 +12,7 @@ import click
 from handrail.cli.live import LiveView
 from handrail.cli.options import Options, with_options
 from handrail.core.errors import UsageError
-from handrail.text import escape
+from handrail.text import costs, escape
 from handrail.text.strings import shorten
 
 if TYPE_CHECKING:
@@ -133,7 +133,8 @@ def _report(
         yield f"Of {change.cases} cases in both, {before} passed before and {now} now."
     yield (
         f"{summary.passed} of {summary.cases} passed ({summary.passed / summary.cases:.0%}). "
-        f"Median {summary.median_seconds:.1f} s. Unsourced figures: {summary.unsourced}."
+        f"Median {summary.median_seconds:.1f} s. Unsourced figures: {summary.unsourced}. "
+        f"Cost: {costs.readable(summary.cost)}."
     )
 
 

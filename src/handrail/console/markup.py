@@ -12,7 +12,7 @@ from handrail.console import access, markdown, pretty, readable
 from handrail.core import events as e
 from handrail.core.run import Call, Run, run_id_of
 from handrail.policy import budgets, targets
-from handrail.text import escape, exact_json, notices
+from handrail.text import costs, escape, exact_json, notices
 from handrail.text.strings import shorten
 from handrail.views import account, batches, narration, plain
 
@@ -100,5 +100,6 @@ templates.filters |= {each.__name__: each for each in _FILTERS} | {
     "run_id": run_id_of,
     "tone": lambda word: _TONES.get(word, ""),
     "count": "{:,}".format,
+    "cost": costs.readable,
     "part": lambda text: quote(text, safe=""),
 }

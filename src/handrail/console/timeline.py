@@ -6,6 +6,7 @@ from datetime import datetime
 
 from handrail.core import events as e
 from handrail.core.run import Run
+from handrail.text import costs
 from handrail.views import narration
 
 
@@ -30,6 +31,7 @@ def timeline(run: Run, recorded: int) -> Iterator[Row]:
             names = ", ".join(call.name for call in reply.calls)
             text = f"{reply.text}\nasks for {names}".strip() if names else "replies in words"
             tokens = f"{used.input_tokens:,} in, {used.output_tokens:,} out"
+            tokens += f", {costs.readable(used.cost)}" if used.cost else ""
             yield Row(event, at, "model", text, seconds, tokens if used.total_tokens else "")
         elif isinstance(event, e.RunStarted):
             yield Row(event, at, "question", f"{event.prompt}\n{event.untrusted}".strip(), 0)

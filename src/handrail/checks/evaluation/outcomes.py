@@ -4,6 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 import pydantic
@@ -30,6 +31,8 @@ class Outcome(pydantic.BaseModel):
     unsourced: int
     seconds: float
     tokens: int
+    cost: Decimal | None = None
+    """In US dollars, or None if it is unknown."""
     changes: str = ""
     """What the run did, by its record. Effects are stubbed in an evaluation."""
 
@@ -61,6 +64,8 @@ class Summary:
     unsourced: int
     median_seconds: float
     tokens: int
+    cost: Decimal | None
+    """The cost of all the cases in US dollars, or None if any is unknown."""
     by_tag: dict[str, tuple[int, int]]
     """For each tag, how many cases passed and how many there are."""
     by_tool: dict[str, tuple[int, int]]
@@ -93,12 +98,14 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
 
     expected = [{wanted for wanted, _ in each.pairs} for each in outcomes]
     confused = Counter(pair for each in outcomes for pair in each.pairs if pair[0] != pair[1])
+    costs = [each.cost for each in outcomes if each.cost is not None]
     return Summary(
         len(outcomes),
         sum(each.passed for each in outcomes),
         sum(each.unsourced for each in outcomes),
         statistics.median(each.seconds for each in outcomes) if outcomes else 0,
         sum(each.tokens for each in outcomes),
+        sum(costs, Decimal()) if len(costs) == len(outcomes) else None,
         tally([set(each.tags) for each in outcomes]),
         tally([own - {NO_CALL} or own for own in expected]),
         [(*pair, count) for pair, count in confused.most_common()],

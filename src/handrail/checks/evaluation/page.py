@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from handrail.checks.evaluation.outcomes import Outcome, Summary, compare, summarise
+from handrail.text import costs
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -21,7 +22,7 @@ body { max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: var(--ink);
 table { border-collapse: collapse; width: 100% }
 th, td { padding: .35rem .75rem .35rem 0; border-bottom: 1px solid var(--rule); text-align: left;
   vertical-align: top; white-space: pre-wrap; overflow-wrap: anywhere }
-td:first-child { min-width: 4rem }
+td:first-child, td:nth-child(7) { min-width: 4rem }
 .chart td:nth-child(2) { width: 55% }
 svg { display: block; width: 100%; height: 1.4rem }
 .pass { fill: var(--pass) } .fail { fill: var(--fail) } .before { fill: var(--ink) }
@@ -35,7 +36,7 @@ def render(outcomes: Sequence[Outcome], before: Sequence[Outcome] = ()) -> str:
     parts = [
         f"<h1>{now.passed} of {now.cases} cases pass</h1>",
         f"<p>On {escape(models)}. Median {now.median_seconds:.1f} s a case, {now.tokens:,} tokens. "
-        f"Unsourced figures shown: {now.unsourced}.</p>",
+        f"Cost: {costs.readable(now.cost)}. Unsourced figures shown: {now.unsourced}.</p>",
         "<p>Each bar's first part passes, and its copper part fails.</p>",
         _chart(now, earlier),
     ]
@@ -61,12 +62,13 @@ def render(outcomes: Sequence[Outcome], before: Sequence[Outcome] = ()) -> str:
             x.text,
             x.changes,
             "\n".join(x.reasons),
+            costs.readable(x.cost),
         )
         for x in sorted(outcomes, key=lambda each: each.passed)
     )
     parts += [
         "<h2>Cases</h2>",
-        _table(("Result", "Case", "Calls", "Answer", "Changes", "Why"), cases),
+        _table(("Result", "Case", "Calls", "Answer", "Changes", "Why", "Cost"), cases),
     ]
     return _HEAD + "\n".join(parts) + "\n</html>\n"
 

@@ -107,6 +107,7 @@ def _outcome(key: str, case: Case, run: Run, seconds: float) -> Outcome:
         unsourced=len(run.unsourced),
         seconds=round(seconds, 3),
         tokens=run.usage.total_tokens,
+        cost=run.usage.cost,
     )
 
 
