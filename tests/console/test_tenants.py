@@ -13,6 +13,7 @@ from fastapi.testclient import TestClient
 
 from handrail import Journal, Principal
 from handrail.console import create_app, limits
+from tests.support.agui import Thread
 from tests.support.console import reaches
 from tests.support.tenants import SECRET, Acme, agent, ann
 
@@ -22,6 +23,7 @@ FILTERS = ["", "?principal=ann", f"?q={SECRET}", "?q={run_id}", "?after={run_id}
 REACHING = {
     "GET /api/runs": FILTERS,
     "POST /api/runs": [{"prompt": "Hello"}, {"prompt": "Hello", "continuing": "{run_id}"}],
+    "POST /api/ag-ui": [{"threadId": "thread", "runId": "run", "messages": []}],
     "GET /api/runs/{run_id}": [""],
     "GET /api/runs/{run_id}/events": [""],
     "POST /api/runs/{run_id}/resume": [{}],
@@ -134,6 +136,8 @@ def test_another_tenant_gets_nothing_and_changes_nothing(route, serve):
     full, empty = serve("full.db"), serve("empty.db")
     keyed = full.post("/api/runs", json={"prompt": f"look {SECRET}"}, headers=KEY).json()["id"]
     acme.runs["keyed"] = reaches(full, keyed, "done")["id"]
+    if route == "POST /api/ag-ui":
+        Thread(full).say(f"look {SECRET}")
     simulation = full.post("/api/simulations", json={"scenario": "weather"}).json()["id"]
     endless = ("waiting", "unknown", "deferred") if route.endswith("/events") else ()
     run_ids = [run_id for state, run_id in acme.runs.items() if state not in endless]

@@ -30,8 +30,17 @@ def address_options(default_port: int) -> Callable[[Command], Command]:
 
 @click.command()
 @address_options(default_port=8420)
+@click.option(
+    "--allow-origin", multiple=True, metavar="ORIGIN", help="A site whose pages may use AG-UI."
+)
 @with_options
-def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -> None:
+def serve(
+    options: Options,
+    host: str,
+    port: int,
+    allow_host: tuple[str, ...],
+    allow_origin: tuple[str, ...],
+) -> None:
     """Open the web console and the HTTP API."""
     from handrail.console import create_app, server  # slow to import
 
@@ -41,6 +50,7 @@ def serve(options: Options, host: str, port: int, allow_host: tuple[str, ...]) -
     app = create_app(
         agent,
         hosts=[name, *allow_host],
+        origins=allow_origin,
         notice=SAMPLE_NOTICE if options.is_sample else "",
         passes={token: replace(owner, roles=(*owner.roles, *CONSOLE_ROLES))},
         workers=options.workers,

@@ -18,6 +18,7 @@ from handrail.console.desk import Office
 from handrail.console.driver import Driver
 from handrail.console.exact import Json
 from handrail.console.routes import (
+    agui,
     ask,
     checks,
     decisions,
@@ -69,6 +70,7 @@ def create_app(
     *,
     authenticate: access.Authenticate | None = None,
     hosts: Iterable[str] = (),
+    origins: Iterable[str] = (),
     deps: DepsT | None = None,
     notice: str = "",
     passes: Mapping[str, Principal] | None = None,
@@ -79,6 +81,8 @@ def create_app(
     `authenticate(request)` returns None, or a Principal with any of the roles ask, approve, audit.
     Without it, people sign in with the journal's tokens, or with `passes`, which are not stored.
     `hosts` are the host names to accept besides loopback. `notice` is shown on every page.
+    `origins`, such as "https://app.example.com", are other sites whose pages may call the AG-UI
+    endpoint. Their requests carry no cookies.
     With `workers`, runs are handed to them instead of being driven in this process.
     """
     office = Office(
@@ -110,10 +114,15 @@ def create_app(
         },
     )
     app.state.office = office
-    app.add_middleware(guard.Guard, hosts=[hosts] if isinstance(hosts, str) else list(hosts))
+    app.add_middleware(
+        guard.Guard,
+        hosts=[hosts] if isinstance(hosts, str) else list(hosts),
+        origins=guard.checked_origins(origins),
+    )
     for area in (session, ask, runs, decisions, tools, checks, learning):
         app.include_router(area.api)
         app.include_router(area.pages)
+    app.include_router(agui.api)
     app.include_router(sources.pages)
     app.include_router(notified.router, include_in_schema=False)
     app.mount("/static", _Static(packages=[("handrail.console", "static")]))

@@ -1,14 +1,18 @@
 """Middleware that checks each request's host and origin, and adds the security headers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from handrail.core.errors import UsageError
+
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HOST = re.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
+_OPEN_TO_ORIGINS = "/api/ag-ui"
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -23,8 +27,11 @@ HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, hosts: Iterable[str]) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, hosts: Iterable[str], origins: Sequence[str] = ()) -> None:
+        self._app, self._origins = app, origins
+        self._shared = CORSMiddleware(
+            app, origins, ["POST"], allow_headers=["*"], expose_headers=["Retry-After"]
+        )
         self._hosts = {*LOOPBACK, *(_name(host.lower()) or host.lower() for host in hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -37,8 +44,16 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(Headers(scope=scope), scope["method"])
+        if refusal and refusal[0] == 403 and self._is_invited(scope):
+            # Another site's page acts with a token that it was given, never with a cookie.
+            headers = [each for each in scope["headers"] if each[0] != b"cookie"]
+            return await self._shared({**scope, "headers": headers}, receive, with_headers)
         app = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
         await app(scope, receive, with_headers)
+
+    def _is_invited(self, scope: Scope) -> bool:
+        path = scope["path"].removeprefix(scope.get("root_path", "").rstrip("/"))
+        return path == _OPEN_TO_ORIGINS and Headers(scope=scope).get("origin") in self._origins
 
     def _refusal(self, headers: Headers, method: str) -> tuple[int, str] | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
@@ -51,6 +66,17 @@ class Guard:
         ):
             return 403, "A request from another site's page is refused."
         return None
+
+
+def checked_origins(given: Iterable[str]) -> list[str]:
+    """Return each origin as a browser writes it."""
+    origins = []
+    for each in [given] if isinstance(given, str) else given:
+        scheme, _, host = each.lower().removesuffix("/").partition("://")
+        if scheme not in ("http", "https") or not _name(host):
+            raise UsageError(f"{each!r} is not an origin. Write it as https://app.example.com.")
+        origins.append(f"{scheme}://{host.removesuffix(':80' if scheme == 'http' else ':443')}")
+    return origins
 
 
 def _name(host: str) -> str | None:
