@@ -67,6 +67,16 @@ def test_a_sum_opens_as_its_working_and_attached_text_as_its_passage(console):
     assert client.get(f"/runs/{run['id']}/sources/4").status_code == 404
 
 
+def test_text_that_an_earlier_turn_attached_opens_only_to_those_who_may_see_it(console, bank):
+    served = console([bank.refund], "Read.", call("refund", client="A", amount=1), "It is 135.")
+    ann, fay = served.client("ann", "ask"), served.client("fay", "approve")
+    run = start(ann, continuing=start(ann, untrusted=["The fee is 135 this year."])["id"])
+    fay.post(f"/api/calls/{run['id']}-1/reject")
+    run = reaches(ann, run["id"], "done")
+    assert texts(opened(ann, run, "135"), ".passage") == ["The fee is 135 this year."]
+    assert texts(opened(fay, run, "135"), ".passage") == []
+
+
 def test_a_figure_from_a_delegate_leads_to_the_delegates_record(console):
     clerk = Agent(ScriptedModel(call("look"), ANSWER), [giving(CLIENTS)], name="clerk")
     client = console([clerk.as_tool("Looks.")], call("clerk", task="Look."), ANSWER).client()

@@ -1,5 +1,6 @@
 """The source of one figure in an answer. The answer's page fetches this, and shows it in place."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -39,7 +40,8 @@ def source(desk: AtDesk, request: Request, person: Person, run_id: str, number: 
 def _chain(desk: Desk, person: Principal, run: Run, figure: Figure) -> Iterator[Source]:
     """Yield the figure's source and, if that is a delegate's answer, the delegate's source."""
     if figure.source == "attached":
-        texts = (x for each in run.untrusted for x in notices.ATTACHED.findall(each) or [each])
+        given = (text for turn in _visible_turns(desk, person, run) for text in turn.untrusted)
+        texts = (x for each in given for x in notices.ATTACHED.findall(each) or [each])
         places = (locating.locate(figure, run.text, text, {}) for text in texts)
         yield Source(figure, place=next(filter(None, places), None))
         return
@@ -54,6 +56,13 @@ def _chain(desk: Desk, person: Principal, run: Run, figure: Figure) -> Iterator[
     delegate = _visible_run(desk, person, call.delegate_id) if call.delegate_id else None
     if delegate and (earlier := locating.repeated(figure, run.text, delegate)):
         yield from _chain(desk, person, delegate, earlier)
+
+
+def _visible_turns(desk: Desk, person: Principal, run: Run) -> Iterator[Run]:
+    """Yield the run, and then the earlier turns, newest first, if the person may see them."""
+    yield run
+    with contextlib.suppress(HTTPException, Altered):
+        yield from reversed(desk.conversation(person, run)[:-1])
 
 
 def _visible_run(desk: Desk, person: Principal, run_id: str) -> Run | None:
