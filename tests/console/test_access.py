@@ -160,12 +160,15 @@ def test_sizes_and_rates(console, monkeypatch):
     assert owner.get("/api/me").status_code == 200
 
 
-def test_mounted_in_another_application_with_its_authentication():
+@pytest.mark.parametrize("has_lifespan", [False, True])
+def test_mounted_in_another_application_with_its_authentication(has_lifespan):
     async def authenticate(request):
         return Principal(name, ["ask"]) if (name := request.headers.get("x-user")) else None
 
-    agent, outer = Agent(ScriptedModel("Hello.")), FastAPI()
-    outer.mount("/ops/agent", create_app(agent, authenticate=authenticate))
+    agent = Agent(ScriptedModel("Hello."))
+    inner = create_app(agent, authenticate=authenticate)
+    outer = FastAPI(lifespan=inner.router.lifespan_context if has_lifespan else None)
+    outer.mount("/ops/agent", inner)
     token = agent.journal.tokens.create(Principal("eve", ["audit"]))
     with serving(outer) as url, client(f"{url}/ops/agent", token) as ann:
         assert [ann.get(path).status_code for path in ("/runs", "/api/me")] == [401, 401]

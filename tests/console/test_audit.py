@@ -190,5 +190,7 @@ def test_a_denied_tool_is_shown_as_not_offered(console, scope, labels):
 def test_the_console_indexes_a_backlog_by_itself(console, monkeypatch):
     monkeypatch.setattr(indexing, "_PAUSE_SECONDS", 0.01)
     monkeypatch.setattr(indexing, "_BACKLOG", 1)
-    console([], "Yes.").agent.run("Go.")
+    served = console([], "Yes.")
+    served.agent.run("Go.")
+    served.client().get("/api/me")
     wait_until(lambda: sql("SELECT is_indexed FROM handrail_runs") == [(1,)])

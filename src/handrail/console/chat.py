@@ -49,14 +49,13 @@ class Chat:
 
 
 def turns_of(desk: Desk, person: Principal, run_id: str) -> tuple[list[TurnEntry], Run]:
-    """Return every turn of the conversation that has `run_id`, and the last that survives."""
+    """Return every turn of the conversation that has `run_id`, and the last that can be read."""
     heads = desk.journal.turns(run_id)
-    surviving = [turn_id for turn_id, _, status in heads if status != "erased"]
-    last = desk.watched(surviving[-1]) if surviving else None
+    last = next(desk.readable(each.id for each in reversed(heads)), None)
     if not (last and access.owns(person, last)):
         desk.own_run(person, run_id)
         raise HTTPException(404, "That run is not a turn of one of your conversations.")
-    return heads, upkeep.as_of_now(last)
+    return heads, last
 
 
 def opened(desk: Desk, person: Principal, run_id: str, token: str = "") -> Chat:

@@ -1,8 +1,10 @@
 """What a signed-in person can do with runs. The pages and the API both go through this."""
 
+import asyncio
 import contextlib
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from fastapi import Depends, Request, Security
@@ -11,7 +13,7 @@ from msgspec import structs
 from starlette.exceptions import HTTPException
 
 from handrail.agent import Agent
-from handrail.console import access, limits
+from handrail.console import access, indexing, limits
 from handrail.console.driver import Driver
 from handrail.console.learning.simulator import Simulator
 from handrail.core.errors import NotFoundError
@@ -38,6 +40,13 @@ class Office:
     def __init__(self, agent: Agent, door: access.Door, driver: Driver, notice: str) -> None:
         self._agent, self.door, self.driver, self.notice = agent, door, driver, notice
         self._desks: dict[str | None, Desk] = {}
+        self._indexing: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        """Start the background work, unless it is under way. The driver stops it."""
+        self.driver.start()
+        if self._indexing is None or self._indexing.done():
+            self._indexing = self.driver.spawn(indexing.keep_indexed(self._agent.journal))
 
     @property
     def notifiers(self) -> list[Notifier]:
@@ -74,6 +83,12 @@ class Desk:
         run = self.journal.latest(known) if known else self.journal.run(run_id)
         self._watched[run_id] = run
         return run
+
+    def readable(self, run_ids: Iterable[str]) -> Iterator[Run]:
+        """Yield each watched run as it stands now, unless it was erased or altered."""
+        for run_id in run_ids:
+            with contextlib.suppress(Altered, NotFoundError):
+                yield upkeep.as_of_now(self.watched(run_id))
 
     def run(self, person: Principal, run_id: str) -> Run:
         """Someone else's run is as absent as one that never was."""
@@ -165,7 +180,7 @@ class Desk:
 async def _office(request: Request) -> Office:
     office: Office = request.app.state.office
     if not office.driver.is_closing:
-        office.driver.start()  # an application that is mounted in another gets no start-up event
+        office.start()  # an application that is mounted in another gets no start-up event
     return office
 
 

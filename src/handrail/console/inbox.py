@@ -1,19 +1,14 @@
 """What a person's inbox holds: the calls to decide on, and what became of earlier ones."""
 
-import contextlib
 import itertools
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
 from handrail.console import access, limits
 from handrail.console.desk import Desk
-from handrail.core.errors import NotFoundError
 from handrail.core.run import Call, Run, run_id_of
 from handrail.core.values import Principal
-from handrail.gate import upkeep
 from handrail.gate.ledger import now
-from handrail.journal.chain import Altered
 from handrail.views import account
 from handrail.views.batches import Entry
 
@@ -35,7 +30,7 @@ def pending(desk: Desk, person: Principal, skip: int = 0) -> Pending:
     entries: list[Entry] = []
     signed: list[Entry] = []
     count = 0
-    for run in _loaded(desk, waiting_run_ids(desk, person)[skip:]):
+    for run in desk.readable(waiting_run_ids(desk, person)[skip:]):
         theirs = [x for x in run.open_calls if not access.objection(person, run, x)]
         awaited = [Entry(run, x, person) for x in theirs if run.awaits(x, person)]
         if (count := count + bool(awaited)) > limits.PAGE:
@@ -60,10 +55,10 @@ def deferred(desk: Desk, person: Principal) -> list[Entry]:
     )
     found = (
         Entry(run, call, person)
-        for run in _loaded(desk, ids)
+        for run in desk.readable(ids)
         for call in run.open_calls
         if call.status == "deferred"
-        and (sees_all or access.owns(person, run) or not access.objection(person, run, call))
+        and (sees_all or access.owns(person, run) or _was_offered(person, run, call))
     )
     return list(itertools.islice(found, limits.PAGE))
 
@@ -78,7 +73,7 @@ def recent(desk: Desk, person: Principal) -> list[Entry]:
     if "approve" not in person.roles:
         return found
     for call_id, at in desk.journal.attended(person, now() - _OWN_FOR)[:_LOOKED_AT]:
-        for run in _loaded(desk, [run_id_of(call_id)]):
+        for run in desk.readable([run_id_of(call_id)]):
             call = run.call(call_id)
             is_listed_above = call.needs_person or call.status == "deferred"
             if is_listed_above or access.objection(person, run, call):
@@ -94,12 +89,10 @@ def has_acted(person: Principal, run: Run, call: Call) -> bool:
     return any(act.by == person.id for act in account.acts(call, run))
 
 
+def _was_offered(person: Principal, run: Run, call: Call) -> bool:
+    return bool(call.held_at) and not access.objection(person, run, call)
+
+
 def _has_signed(person: Principal, run: Run, call: Call) -> bool:
     is_done_with = call.status == "waiting" and not run.awaits(call, person)
     return is_done_with and any(each.by == person.id for each in call.signatures)
-
-
-def _loaded(desk: Desk, run_ids: Iterable[str]) -> Iterator[Run]:
-    for run_id in run_ids:
-        with contextlib.suppress(Altered, NotFoundError):  # the list of runs reports an altered one
-            yield upkeep.as_of_now(desk.watched(run_id))

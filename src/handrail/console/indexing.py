@@ -1,9 +1,7 @@
 """Keeping the search index nearly up to date, so that no search waits for a backlog."""
 
 import asyncio
-import contextlib
 import logging
-from collections.abc import AsyncIterator
 
 from handrail.core.errors import HandrailError
 from handrail.journal import Journal
@@ -16,17 +14,7 @@ _AT_ONCE = 1024
 _log = logging.getLogger("handrail")
 
 
-@contextlib.asynccontextmanager
-async def kept_indexed(journal: Journal) -> AsyncIterator[None]:
-    task = asyncio.create_task(_index_for_ever(journal))
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
-
-
-async def _index_for_ever(journal: Journal) -> None:
+async def keep_indexed(journal: Journal) -> None:
     while True:
         await asyncio.sleep(_PAUSE_SECONDS)
         try:

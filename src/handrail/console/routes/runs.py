@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from handrail.console import access, indexing, listing
+from handrail.console import access, listing
 from handrail.console.desk import AtDesk, Desk, Person
 from handrail.console.exact import Json
 from handrail.console.routing import api_router, giving, page, page_router
@@ -29,7 +29,6 @@ from handrail.views import export
 from handrail.views.plain import RunData, run_data
 
 api, pages = api_router(), page_router()
-pages.lifespan_context = lambda app: indexing.kept_indexed(app.state.office._agent.journal)
 Date = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
 _ENDINGS = ("succeeded", "failed", "unknown", "rejected", "refused", "waiting", "deferred")
 _A_DATE = "must be a date from 1970 to 8999, such as 2026-06-30."
