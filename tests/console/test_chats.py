@@ -9,9 +9,12 @@ import pytest
 
 from handrail import Agent, Deferred, Principal, tool
 from handrail.console import chat, limits
-from handrail.policy import approvers, confirm
+from handrail.core.errors import ModelError
+from handrail.policy import approvers, ask, confirm
 from handrail.testing import ScriptedModel, call
 from tests.support.console import client, follow, reaches, start
+from tests.support.database import sql
+from tests.support.tools import wait_until
 
 REFUND = call("refund", client="Dupont", amount=30)
 ANN = Principal("ann", ["ask"])
@@ -70,6 +73,26 @@ def test_a_fork_and_erased_turns_are_told_as_such(console):
     page = ann.get("/ask", params={"run": first.id}, headers=token_of(before)).text
     assert "Secret" not in page and page.count("This turn was erased.") == 2
     assert page.count("went on from an earlier point") == 1 and f'data-run="{fork.id}"' in page
+
+
+def test_an_altered_last_turn_neither_closes_the_chat_nor_tells_a_stranger_of_it(console):
+    served = console([], "A", "B")
+    first, _ = talk(served.agent, "One.", "Two.")
+    sql("UPDATE handrail_events SET body = replace(body, 'Two.', 'Ten.')")
+    ann, bob = (served.client(x, "ask").get(f"/ask?run={first.id}") for x in ("ann", "bob"))
+    assert f'data-run="{first.id}"' in ann.text and "this turn was altered" in ann.text
+    assert bob.status_code == 404
+
+
+def test_an_earlier_turn_that_failed_says_so_in_plain_words(console, bank):
+    busy = ModelError("HTTP 529 from the host", cause="busy")
+    served = console([bank.refund], busy, REFUND, "It waits.", busy)
+    ann, run = served.client("ann", "ask"), {"id": None}
+    _, waiting, _ = [run := start(ann, continuing=run["id"]) for _ in range(3)]
+    served.agent.approve(f"{waiting['id']}-1", by="fay")
+    reaches(ann, waiting["id"], "failed")
+    page = ann.get("/ask", params={"run": run["id"]}).text
+    assert page.count("The model is busy.") == 3 and "529" not in page
 
 
 def test_a_refresh_reads_only_the_turns_that_can_have_changed(console, bank, monkeypatch):
@@ -133,6 +156,7 @@ def test_the_calls_of_a_delegate_are_in_the_chat(console, bank):
     served = console([clerk.as_tool("Pays.")], call("clerk", task="Pay."), "Sorry.")
     ann = served.client("ann", "ask")
     run = start(ann)
+    assert "The agent clerk asked for ann" in served.client("fay", "approve").get("/inbox").text
     served.agent.reject(run["pending"][0]["id"], by="fay", note="Their note: too much.")
     reaches(ann, run["id"], "done")
     page = ann.get("/ask", params={"run": run["id"]}).text
@@ -155,6 +179,15 @@ def test_the_inbox_says_what_became_of_a_call_and_no_more(console, bank):
     assert served.agent.journal.attended(Principal("fay", ["finance"]), withdrawn.start.at) == []
 
 
+def test_a_card_that_is_being_edited_joins_no_table_and_keeps_its_place(console, bank):
+    served = console([bank.refund], [REFUND] * 3)
+    ids = [each.id for each in served.agent.run("Refund.").pending]
+    fay = served.client("fay", "approve")
+    for path, cards in (("/inbox", ids[1:2]), ("/inbox?apart=1", ids)):
+        page = fay.get(path, headers={"Handrail-Keep": ids[1]}).text
+        assert re.findall(r'data-call="(.*?)"', page) == cards
+
+
 def test_a_customers_inbox_holds_only_their_own_confirmations_and_work(console, bank):
     @tool(effect="write")
     def export(name: str) -> Deferred:
@@ -167,6 +200,22 @@ def test_a_customers_inbox_holds_only_their_own_confirmations_and_work(console, 
     assert [x["call"]["id"] for x in ann.get("/api/inbox").json()["calls"]] == [f"{own['id']}-1"]
     page = ann.get("/inbox").text
     assert "job-ann" in page and "bob" not in page and "It is done" not in page
+
+
+def test_an_approver_sees_only_the_work_that_was_theirs_to_decide(console):
+    @tool(effect="write")
+    def export(name: str) -> Deferred:
+        return Deferred(f"job-{name}")
+
+    rules = [ask("export", when={"name": {"equals": "held"}})]
+    served = console([export], *(call("export", name=x) for x in ("free", "held")), rules=rules)
+    ann, fay = served.client("ann", "ask"), served.client("fay", "approve")
+    _, held = start(ann), start(ann)
+    fay.post(f"/api/calls/{held['id']}-1/approve")
+    wait_until(lambda: "job-held" in fay.get("/inbox").text)
+    others = served.client("gus", "approve").get("/inbox").text
+    assert others.count("took the work on") == 1 and "job-" not in others
+    assert served.client("hal", "complete").get("/inbox").text.count("job-") == 2
 
 
 def test_a_stream_sends_nothing_more_once_its_token_is_revoked(console, bank):

@@ -57,6 +57,7 @@ def page(request: Request, name: str, /, **values: Any) -> Response:
         "place": name,
         "places": places(person.roles) if person else [],
         "query_of_page": request.query_params,
+        "kept": request.headers.get("handrail-keep", "").split(),
     }
     return HTMLResponse(templates.get_template(f"{name}.html").render(shared | values))
 

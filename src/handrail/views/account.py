@@ -34,6 +34,8 @@ class Act:
     """For an edit: each argument's name, with its old and new value as JSON."""
     result: str = ""
     """For an attempt that ended late: what it gave."""
+    reference: str = ""
+    """For deferred work: what the other system calls it."""
     is_warning: bool = False
 
 
@@ -94,7 +96,7 @@ def _acts(call: Call, run: Run, events: list[e.CallEvent]) -> Iterator[Act]:
                 said = _REFUSED.get(event.cause, "It was not run, because the rules now forbid it.")
                 yield Act(at, said, is_warning=True)
             case e.CallDeferred():
-                yield Act(at, f"Another system took the work on, as {event.reference}.")
+                yield Act(at, "Another system took the work on.", reference=event.reference)
             case e.CallEnded(source="person"):
                 found = "took effect" if isinstance(event, e.CallSucceeded) else "did not happen"
                 note = notices.note_in(event.notice or event.result)

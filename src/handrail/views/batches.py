@@ -1,7 +1,7 @@
 """Like calls as one table, for the console, the API and the terminal. Nothing is shortened."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -54,11 +54,14 @@ def entries(run: Run, reader: Principal) -> list[Entry]:
     ]
 
 
-def grouped(found: Iterable[Entry]) -> list[list[Entry]]:
-    """Alarms come first, each alone. Each other group is one call, or one table of like calls."""
+def grouped(found: Iterable[Entry], apart: Container[str] = ()) -> list[list[Entry]]:
+    """Alarms come first, each alone. Each other group is one call, or one table of like calls.
+
+    A call whose id is in `apart` joins no table.
+    """
     groups = defaultdict[Hashable, list[Entry]](list)
     for entry in sorted(found, key=lambda x: not narration.alarm(x.call)):
-        groups[_likeness(*entry)].append(entry)
+        groups[entry.call.id if entry.call.id in apart else _likeness(*entry)].append(entry)
     return [x[at : at + MAX_BATCH] for x in groups.values() for at in range(0, len(x), MAX_BATCH)]
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from handrail.core.errors import Cause
-from handrail.core.events import RunFailed
+from handrail.core.events import RunFailed, RunResumed
 from handrail.core.run import Run
 
 
@@ -50,3 +50,9 @@ def cause_of(run: Run) -> Cause | None:
 def explain(run: Run) -> Explanation:
     """What to tell the person whose run has failed."""
     return _EXPLANATIONS[cause_of(run)]
+
+
+def was_left_failed(run: Run) -> bool:
+    """Whether the run failed and was never resumed. The next turn cancels such a run."""
+    turns = (x for x in reversed(run.events) if isinstance(x, RunFailed | RunResumed))
+    return isinstance(next(turns, None), RunFailed)

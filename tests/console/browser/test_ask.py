@@ -79,6 +79,8 @@ def test_a_customer_confirms_what_they_saw_and_finance_approves(console, visit):
 
 
 def test_text_streams_and_a_run_can_be_tried_again_or_stopped(console, visit):
+    is_selected = threading.Event()
+
     class Stalling(Model):
         errors = (ModelError("The provider is down."),)
 
@@ -87,6 +89,8 @@ def test_text_streams_and_a_run_can_be_tried_again_or_stopped(console, visit):
             for error in errors:
                 raise error
             on_text("Once upon")
+            await in_thread(lambda: is_selected.wait(60))
+            on_text(" a time")
             await in_thread(lambda: threading.Event().wait(60))
             return Reply("Too late.")
 
@@ -94,6 +98,10 @@ def test_text_streams_and_a_run_can_be_tried_again_or_stopped(console, visit):
     send(page, "A story.")
     press(page, "Retry")
     expect(page.locator(".written")).to_have_text("Once upon")
+    page.locator(".written p").dblclick(position={"x": 5, "y": 5})
+    is_selected.set()
+    expect(page.locator(".written")).to_have_text("Once upon a time")
+    assert page.evaluate("String(getSelection())") == "Once"
     press(page, "Stop")
     expect(page.get_by_text("Stopped before an answer.")).to_be_visible()
 
@@ -115,6 +123,19 @@ def test_writing_on_while_a_call_waits(console, visit, bank):
     press(inbox, "Approve")
     expect(page.locator(".earlier")).to_contain_text("Refunded.")
     assert len(bank.paid) == 1
+
+
+def test_a_long_chat_opens_at_its_end_and_back_returns_to_ones_place(console, visit):
+    served, run = console([], *["Noted."] * 12), None
+    for _ in range(12):
+        run = served.agent.run("Hello.", principal=Principal("owner"), continuing=run)
+    page = visit(served, f"/ask?run={run.id}")
+    expect(page.locator(".answer").last).to_be_in_viewport()
+    details = page.get_by_role("link", name="Details").nth(2)
+    details.click()
+    expect(page.locator(".facts")).to_be_visible()
+    page.go_back()
+    expect(details).to_be_in_viewport()
 
 
 def test_a_hanging_or_cut_model_is_told_in_plain_words(console, visit, provider, monkeypatch):
@@ -165,6 +186,9 @@ def test_typing_and_stopping_while_a_message_is_on_its_way(console, visit, provi
 def test_files_are_attached_and_a_refused_one_loses_nothing(console, visit):
     served = console([], "Read.")
     page = visit(served)
+    for text, said in ((" ", "Write a message first"), ("a " * 50_001, "100,000 characters")):
+        send(page, text)
+        expect(page.locator(".composer .error")).to_contain_text(said)
     files = {"prices.csv": "Café;5".encode("cp1252"), "book.xlsx": b"PK\3\4\0\0"}
     with page.expect_file_chooser() as chooser:
         press(page, "Attach")

@@ -38,7 +38,7 @@ def test_a_tick_is_one_persons_and_lapses_when_a_rule_is_loosened(console, visit
     expect(page.locator("#ticked")).to_have_text("1 of 5 ticked.")
     expect(page.locator(".lapsed:visible")).to_have_count(1)
     page.locator(".lapsed:visible").click()
-    check_accessible(page)
+    check_accessible(page, "checklist")
 
 
 def test_the_checker(console, visit):
@@ -50,3 +50,4 @@ def test_the_checker(console, visit):
         page.locator("#paste textarea").fill(text)
         press(page, "Check")
         expect(page.locator("#paste")).to_contain_text(said)
+    check_accessible(page, "checker")

@@ -87,16 +87,52 @@ def test_totals_follow_the_ticks_and_a_row_that_arrives_is_not_ticked(console, v
     expect(page.locator(".totals b")).to_have_text("4.30000000000000000001")
     page.get_by_label("Include row 3").uncheck()
     page.get_by_label("A note").fill("Fine.")
+    page.keyboard.press("ArrowLeft")
     served.agent.run("And one more.")
     expect(page.locator(".batch .context")).to_contain_text(["Refund them.", "And one more."])
     expect(page.locator(".totals b")).to_have_text("0.30000000000000000001")
-    expect(page.get_by_label("A note")).to_have_value("Fine.")
+    page.keyboard.type(" by me")
+    expect(page.get_by_label("A note")).to_have_value("Fine by me.")
     assert page.locator(".planted").count() == 0
     press(page, "Reject 2")
     expect(page.locator("[name=row]")).to_have_count(2)
     expect(page.locator("[name=row]:checked")).to_have_count(0)
     page.get_by_role("link", name="one by one").click()
     expect(page.get_by_text("Edit the arguments")).to_have_count(2)
+
+
+def test_an_edit_stays_with_its_call_when_like_calls_arrive_and_after_back(console, visit, bank):
+    steps = [call("refund", client=name, amount=30) for name in "AB"]
+    served = console([bank.refund], *steps, "Paid.")
+    first = served.agent.run("Refund A.")
+    page = visit(served, "/inbox", "fay", "approve")
+    page.get_by_text("Edit the arguments").click()
+    page.get_by_label("amount").fill("20")
+    second = served.agent.run("Refund B.")
+    expect(page.locator(".decision")).to_have_count(2)
+    expect(page.locator(":focus")).to_have_value("20")
+    page.get_by_role("link", name="Refund A.").click()
+    expect(page.locator("h1")).to_have_text("Refund A.")
+    check_accessible(page, "run-waiting")
+    served.agent.cancel(first)
+    page.go_back()
+    press(page, "Approve")
+    wait_until(lambda: served.agent.journal.run(second.id).is_over)
+    assert bank.paid == [("B", 30)]
+
+
+def test_a_click_cannot_land_on_a_call_that_has_just_changed(console, visit, bank):
+    served = console([bank.refund], REFUND, rules=[approvers("refund", count=2)])
+    run = served.agent.run("Refund.")
+    page = visit(served, "/inbox", "fay", "approve")
+    page.get_by_label("A note").fill("Checked.")
+    page.evaluate("""document.addEventListener("refreshed", () => {
+        window.wasOff = document.querySelector("[value=approve]").disabled })""")
+    served.agent.approve(run.pending[0], by="gus", arguments={"amount": 3000})
+    expect(page.locator(".edit")).to_contain_text("3000")
+    assert page.evaluate("wasOff")
+    expect(page.get_by_role("button", name="Approve")).to_be_enabled()
+    expect(page.locator(":focus")).to_have_value("Checked.")
 
 
 def test_a_grant_is_given_with_an_approval_and_revoked(console, visit):
@@ -107,6 +143,8 @@ def test_a_grant_is_given_with_an_approval_and_revoked(console, visit):
     page.get_by_label('Later calls to "Ann"').check()
     page.get_by_label("Up to a total of").fill("10")
     page.locator("[name=hours]").select_option("24")
+    page.get_by_text("Edit the arguments").click()
+    check_accessible(page, "ask-granting")
     press(page, "Approve and grant")
     expect(page.locator(".answer")).to_have_text("Paid.")
     page.get_by_role("link", name="Grants").click()

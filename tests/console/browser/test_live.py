@@ -130,6 +130,8 @@ def test_a_second_device_follows_the_chat_and_cannot_fork_it(console, visit):
         send(laptop, message)
         expect(laptop.locator(".answer").last).to_have_text(answer)
     press(phone, "Conversations")
+    expect(phone.get_by_role("link", name="One.")).to_be_visible()
+    check_accessible(phone, "ask-conversations")
     phone.get_by_role("link", name="One.").click()
     expect(phone.locator(".answer")).to_have_text(["A", "B"])
     phone.route("**/ask?*", lambda route: route.abort())

@@ -91,3 +91,5 @@ def test_an_answer_keeps_its_marks_and_a_source_opens_in_place_on_a_phone(consol
     expect(source).to_be_visible()
     page.keyboard.press("Escape")
     expect(source).to_have_count(0)
+    page.goto(figure.get_attribute("href"))
+    check_accessible(page, "source-page")

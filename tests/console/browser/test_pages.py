@@ -10,7 +10,7 @@ from handrail import Agent, Tool, ToolError
 from handrail.core.errors import ModelError
 from handrail.core.messages import Reply
 from handrail.testing import ScriptedModel, call
-from tests.support.browser import MARKUP, press, send
+from tests.support.browser import MARKUP, check_accessible, press, send
 from tests.support.tools import wait_until
 
 pytestmark = pytest.mark.browser
@@ -71,6 +71,7 @@ def test_markup_in_every_field_stays_text_and_fits_a_phone(console, visit):
     check(says="faults in the")
     check(f"/runs?q={quote(MARKUP)}&principal={quote(MARKUP)}")
     check(f"/runs/{quote(MARKUP.replace('/', ''))}", "There is no run")
+    check_accessible(page, "problem")
     check("/simulator", "Self-test")
     page.goto(f"/runs/{run_id}/steps")
     for step in range(page.locator("[data-step]").count()):

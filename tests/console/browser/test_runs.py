@@ -55,6 +55,12 @@ def test_the_list_stays_current_and_exports_what_is_typed(console, visit):
     (row,) = download.value.path().read_text().splitlines()
     assert "Invoice." in row
     expect(page.locator(".matches")).to_contain_text("1 run matches")
+    page.get_by_role("searchbox").fill("parcel")
+    press(page, "Search")
+    expect(page.locator("tbody .main")).to_have_text("Parcel.")
+    page.go_back()
+    expect(page.locator("tbody .main")).to_have_text("Invoice.")
+    expect(page.get_by_role("searchbox")).to_have_value("invoice")
     page.goto("/runs?since=0026-01-01")
     expect(page.locator("form .error")).to_contain_text("From must be a date")
     check_accessible(page, "runs-bad-date")

@@ -76,7 +76,7 @@ def ask(
 ) -> Response:
     listed = _conversations(desk, person, after)
     opened = chat.opened(desk, person, run, handrail_has) if run else None
-    return page(request, "ask", chat=opened, listed=listed, limits=limits, explain=failures.explain)
+    return page(request, "ask", chat=opened, listed=listed, limits=limits, failures=failures)
 
 
 @api.get("/conversations", response_model=ConversationList, tags=["runs"])

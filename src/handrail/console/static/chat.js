@@ -18,6 +18,10 @@ forms.ask = async () => {
   const { run, end, status } = chat();
   if (status === "running") throw new Error(BUSY);
   const [prompt, sent] = [box.value, files];
+  if (!prompt.trim()) throw new Error("Write a message first.");
+  if ([...prompt].length > form.dataset.characters) {
+    throw new Error(`A message can have ${Number(form.dataset.characters).toLocaleString("en")} characters. Attach a longer text as a file.`);
+  }
   // The box is emptied at once, so that whatever is typed next is a new message.
   write("");
   list([]);
@@ -126,4 +130,5 @@ document.addEventListener("refreshed", () => {
 });
 
 write(box.value || (sessionStorage.getItem(`draft ${form.dataset.owner} ${chat().id}`) ?? ""));
-if (!location.hash) toEnd();
+// After Back, the browser returns to where the reader was.
+if (!location.hash && performance.getEntriesByType("navigation")[0]?.type !== "back_forward") toEnd();

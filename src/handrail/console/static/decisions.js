@@ -33,11 +33,11 @@ async function decideAll(form, button) {
   const calls = ticked(form);
   if (!calls.length) throw new Error("Tick at least one row.");
   const done = await call(`/api/calls/${button.value}`, { calls, note: form.elements.note.value });
-  form.elements.note.value = "";
   await finish(form, `${button.dataset.said} ${calls.length}`, done);
 }
 
 async function finish(form, said, answers) {
+  form.elements.note.value = "";
   const cards = $$(".decision");
   const before = new Set(cards.slice(0, cards.indexOf(form) + 1));
   const isLeft = answers.some((done) => !done.goes_on && done.status === "running");
@@ -109,32 +109,57 @@ function sum(decimals) {
   return places ? `${digits.slice(0, -places)}.${digits.slice(-places)}` : digits;
 }
 
+// A card that someone is working in must not become a row of a table, which would drop their edit.
+for (const kind of ["focusin", "input"]) {
+  document.addEventListener(kind, ({ target }) => {
+    const form = target.matches("summary, textarea, input") && target.closest(".decision[data-call]:not([data-keep])");
+    if (!form) return;
+    form.dataset.keep = form.dataset.call;
+    refresh(); // an answer that is already on its way may hold the table
+  });
+}
+
+const placeOf = (form) => Math.round(form.getBoundingClientRect().top);
 let places = new Map();
-document.addEventListener("refreshing", () => (places = new Map($$(".decision").map((form) => [form, form.offsetTop]))));
+let focused;
+
+document.addEventListener("refreshing", () => {
+  places = new Map($$(".decision").map((form) => [form, placeOf(form)]));
+  focused = document.activeElement;
+});
 document.addEventListener("refreshed", () => {
   const gone = [...places.keys()].filter((form) => !form.isConnected);
   for (const form of $$(".decision")) if (!places.has(form)) inherit(form, gone);
   // A click that was meant for one call must not land on another that has just taken its place.
-  const moved = $$(".decision").filter((form) => places.get(form) !== form.offsetTop);
+  const moved = $$(".decision").filter((form) => places.get(form) !== placeOf(form));
   if (gone.length || moved.some((form) => places.has(form))) moved.forEach(pause);
 });
+
+const pauses = new WeakMap();
 
 function pause(form) {
   const set = (isOff) => $$("button", form).forEach((button) => (button.disabled = isOff));
   set(true);
-  setTimeout(set, 800, false);
+  clearTimeout(pauses.get(form));
+  pauses.set(form, setTimeout(set, 800, false));
 }
 
-/** A table that is drawn again keeps its ticks and its note. A row that joins it is not ticked, as nobody has read it. */
+const callsOf = (form) => (form.dataset.call ? [form.dataset.call] : rows(form).map((box) => box.value));
+
+/** A form that is drawn again keeps its note, focus and ticks. A row that joins a table is not ticked, as nobody has read it. */
 function inherit(form, gone) {
-  if (!form.elements.all) return;
-  const ids = new Set(rows(form).map((box) => box.value));
-  const before = gone.filter((old) => [old.dataset.call, ...rows(old).map((box) => box.value)].some((id) => ids.has(id)));
+  const ids = new Set(callsOf(form));
+  const before = gone.filter((old) => callsOf(old).some((id) => ids.has(id)));
   if (!before.length) return;
   const kept = new Set(before.flatMap((old) => old.dataset.call ?? ticked(old)));
   for (const box of rows(form)) box.checked = kept.has(box.value);
-  form.elements.note.value = before[0].elements.note?.value ?? "";
   recount(form);
+  const [note, written] = [form, before[0]].map((each) => each.elements.note);
+  if (note && written) note.value = written.value;
+  if (!before.includes(focused.form)) return;
+  const twin = $$("textarea, [type=checkbox]", form).find((each) => each.name && each.name === focused.name && each.value === focused.value);
+  (twin ?? form).focus({ preventScroll: true });
+  if (twin && twin === note) note.setSelectionRange(focused.selectionStart, focused.selectionEnd);
 }
 
 document.addEventListener("input", ({ target }) => {
@@ -160,5 +185,3 @@ document.addEventListener("keydown", (event) => {
     if (target.name === "acknowledge" && !event.isComposing) $("[value=approve]", target.form).click();
   }
 });
-
-for (const form of $$(".batch")) recount(form); // a browser may restore ticks on a reload

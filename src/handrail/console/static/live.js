@@ -26,7 +26,11 @@ export async function refresh(to) {
   if (to) history.replaceState(null, "", to);
   const turn = ++latest;
   clearTimeout(timer);
-  const headers = { "Handrail-Has": $("[data-has]", served)?.dataset.has ?? "" };
+  const headers = {
+    "Handrail-Has": $("[data-has]", served)?.dataset.has ?? "",
+    // What the reader is working in, so that the server does not fold it into something else.
+    "Handrail-Keep": $$("[data-keep]").map((each) => each.dataset.keep).join(" "),
+  };
   const { status, body } = await request(location.href, { headers, signal: AbortSignal.timeout(PATIENCE) }).catch(() => ({}));
   if (turn !== latest) return false;
   // A proxy's error page is not ours, and a server that is busy or failing may recover.
@@ -70,7 +74,7 @@ function keyOf(node) {
 function morph(old, fresh) {
   const shown = onScreen.get(old);
   onScreen.set(fresh, shown);
-  if (fresh.nodeType !== Node.ELEMENT_NODE) return void (old.data === fresh.data || (shown.data = fresh.data));
+  if (fresh.nodeType !== Node.ELEMENT_NODE) return void (old.data === fresh.data || rewrite(shown, fresh.data));
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) shown.setAttribute(name, value);
   const unmatched = Map.groupBy(old.childNodes, keyOf);
@@ -84,6 +88,14 @@ function morph(old, fresh) {
   for (const gone of [...unmatched.values()].flat()) onScreen.get(gone).remove();
   // Only what is out of place is moved, since moving an element takes its focus away.
   wanted.forEach((child, at) => shown.childNodes[at] === child || shown.insertBefore(child, shown.childNodes[at] ?? null));
+}
+
+/** The start that is unchanged is left alone, so that a selection in a growing answer stays. */
+function rewrite(node, text) {
+  const { data } = node;
+  let same = 0;
+  while (same < data.length && data[same] === text[same]) same++;
+  node.replaceData(same, data.length, text.slice(same));
 }
 
 function localise() {
