@@ -11,7 +11,7 @@ _ELSEWHERE_SECONDS = 2  # until a call that runs in another process is looked at
 _LONGEST_REST = 24 * 3600
 
 server_is_stopping: ContextVar[Callable[[], bool]] = ContextVar("stopping", default=lambda: False)
-"""Once the server is stopping, its runs begin nothing new: an effect might be cut off."""
+"""While it is true, a served run begins nothing new: its server is stopping or lost its claim."""
 
 
 def can_move(run: Run) -> bool:

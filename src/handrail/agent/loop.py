@@ -81,7 +81,8 @@ class Loop:
                     while await self._advance(once) and not once:
                         pass
             except ModelError as error:
-                await self._fail(str(error), error.cause)
+                if not self._must_stop():  # or it would fail a run that another server drives
+                    await self._fail(str(error), error.cause)
             except RuleError as error:
                 await self._fail(str(error), "rule")
             except JournalError:

@@ -22,6 +22,7 @@ from handrail.console.routes import (
     ask,
     checks,
     decisions,
+    health,
     learning,
     notified,
     runs,
@@ -124,6 +125,7 @@ def create_app(
         app.include_router(area.pages)
     app.include_router(agui.api)
     app.include_router(sources.pages)
+    app.include_router(health.router(agent.journal))
     app.include_router(notified.router, include_in_schema=False)
     app.mount("/static", _Static(packages=[("handrail.console", "static")]))
     for kind in (HTTPException, RequestValidationError, errors.HandrailError, Exception):

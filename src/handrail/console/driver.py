@@ -5,15 +5,17 @@ import contextlib
 import contextvars
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
-from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from handrail.agent import Agent
-from handrail.agent.due import can_move
+from handrail.agent.due import can_move, server_is_stopping
+from handrail.agent.loop import INTERRUPTED
 from handrail.console import limits
-from handrail.core import events as e
+from handrail.console.activity import Activity
+from handrail.console.claimant import Claimant, Held
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
 from handrail.gate.ledger import now
@@ -24,30 +26,32 @@ if TYPE_CHECKING:
     from handrail.integrations.temporal import Workers
 
 _SWEEP_SECONDS = 2
+_SWEEP_IS_LATE_SECONDS = 30
 _log = logging.getLogger("handrail")
 
 
 @dataclass
 class Live:
-    """The state of a run in progress that is streamed to clients and never stored."""
+    """A run that this server drives, or has queued."""
 
-    text: str = ""
-    """The text so far of the reply that is being written."""
-    replies: int = 0
-    progress: e.Progress | None = None
-    is_wanted: bool = True
-    """Whether the run must be driven again, because something changed since the last pass began."""
-    is_queued: bool = True
-    heard_at: datetime = field(default_factory=now)
-    """When the run last gave a sign of life."""
+    wanted: Run | None
+    """The run as it was when someone last asked for it to be driven, until a pass begins."""
+    activity: Activity = field(default_factory=lambda: Activity(is_queued=True))
+    held: Held | None = None
     deadline: asyncio.Timeout | None = None
     """Ends the present pass."""
     ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def drop_request(self) -> None:
+        """End the pass, unless a tool is running: that would leave its outcome unknown."""
+        if self.deadline and not (self.deadline.expired() or self.activity.calls):
+            self.deadline.reschedule(0)
 
 
 class Driver:
     def __init__(self, agent: Agent, deps: object, workers: "Workers | None" = None) -> None:
         self._agent, self.deps, self._workers = agent, deps, workers
+        self._claimant = Claimant(agent.journal)
         self.live: dict[str, Live] = {}
         self.is_closing = False
         self.is_hurried = False
@@ -56,13 +60,20 @@ class Driver:
         self._stuck: dict[str, int] = {}
         """The runs that could not be resumed, each with its number of events at that time."""
         self._places = asyncio.Semaphore(limits.RUNS_AT_ONCE)
-        self._sweeping: asyncio.Task[Any] | None = None
+        self._chores: dict[Callable[[], Coroutine[Any, Any, None]], asyncio.Task[Any]] = {}
+        self._swept_at = time.monotonic()
 
     def start(self) -> None:
-        if self._workers:  # workers have their own sweep
-            self.is_closing = False
-        elif self._sweeping is None or self._sweeping.done():
-            self.is_closing, self._sweeping = False, self.spawn(self._sweep_for_ever())
+        self.is_closing = False
+        chores = [self._claimant.renew_for_ever, self._bury_for_ever]
+        for chore in chores if self._workers else [*chores, self._sweep_for_ever]:
+            if chore not in self._chores or self._chores[chore].done():
+                self._chores[chore] = self.spawn(chore())
+
+    @property
+    def is_sweeping(self) -> bool:
+        """Whether a search for runs to take up has ended lately. Workers have their own sweep."""
+        return bool(self._workers) or time.monotonic() - self._swept_at < _SWEEP_IS_LATE_SECONDS
 
     async def stop(self) -> None:
         self.is_closing = True
@@ -100,56 +111,98 @@ class Driver:
         return None
 
     def take_up(self, run: Run) -> None:
+        """See that some server takes the run further. A run that is given as failed is resumed."""
         if run.id in self.live:
-            self.live[run.id].is_wanted = True
+            self.live[run.id].wanted = run
         elif not (self.is_closing or run.is_over or self.objection(run)):
-            self.live[run.id] = Live()
-            self.spawn(self._drive(run, self.live[run.id]))
+            self.live[run.id] = Live(run)
+            self.spawn(self._drive(run.id, self.live[run.id]))
 
-    def is_slow(self, run: Run) -> bool:
-        """Whether the run waits for a model that has been silent for long."""
+    def activity(self, run: Run) -> Activity | None:
+        """Return what this or another server is doing with the run, if anything. It blocks."""
         live = self.live.get(run.id)
+        is_ours = live and live.held and not live.held.is_lost
+        shared = None if is_ours or run.status != "running" else self._claimant.elsewhere(run.id)
+        return shared or (live.activity if live else None)
+
+    def is_slow(self, run: Run, activity: Activity | None) -> bool:
+        """Whether the run waits for a model that has been silent for long."""
         calls = (call for each in run.tree() for call in each.open_calls)
         if run.status != "running" or any(call.status != "delegated" for call in calls):
             return False
-        signs = [each.events[-1].at for each in run.tree()] + ([live.heard_at] if live else [])
-        is_queued = live and live.is_queued
-        return not is_queued and (now() - max(signs)).total_seconds() > limits.SLOW_SECONDS
+        stored = Activity(heard_at=max(each.events[-1].at for each in run.tree()))
+        return stored.is_slow and (activity is None or activity.is_slow)
 
-    def ask_again(self, run: Run) -> None:
-        """Drop the request of a slow model, so that the next pass makes it anew."""
-        live = self.live.get(run.id)
-        if live and live.deadline and not live.deadline.expired() and self.is_slow(run):
-            live.deadline.reschedule(0)
+    async def ask_again(self, run: Run) -> None:
+        """Have the server that drives the run drop a slow model's request, and make it anew."""
+        if self.is_slow(run, None):  # that server also checks that no text has come lately
+            await in_thread(partial(self._agent.journal.claims.ask_to_retry, run.id))
 
-    async def _pass(self, run_id: str, live: Live) -> None:
-        live.text, live.replies, live.heard_at = "", live.replies + 1, now()
-        updates = self._agent.astream(resuming=run_id, deps=self.deps)
+    async def _drive(self, run_id: str, live: Live) -> None:
         try:
-            async with asyncio.timeout(None) as live.deadline, contextlib.aclosing(updates):
-                async for update in updates:
-                    _note(update, live)
-        except TimeoutError:
-            if not (live.deadline and live.deadline.expired()):
-                raise
-        finally:
-            live.deadline = None
-
-    async def _drive(self, run: Run, live: Live) -> None:
-        run_id = run.id
-        try:
-            async with self._places:
-                while live.is_wanted and not self.is_closing:
-                    live.is_wanted = live.is_queued = False
-                    if self._workers and run.start.is_served:
-                        reopened = await in_thread(lambda: self._agent.resubmit(run_id))
-                        await self._workers.ahand_over(reopened)
-                    else:
-                        await self._pass(run_id, live)
+            async with self._places:  # before the claim, so that an idle server can take the run
+                live.activity.is_queued = False
+                while (run := live.wanted) and not self.is_closing:
+                    live.wanted, workers = None, self._workers if run.start.is_served else None
+                    if workers or run.error:
+                        run = await in_thread(partial(self._agent.resubmit, run_id))
+                    if workers:
+                        await workers.ahand_over(run)
+                    elif still_due := await self._drive_if_free(run, live):
+                        live.wanted = live.wanted or still_due
         except Exception:
             _log.exception("Run %s could not be taken further.", run_id)
         finally:
             self.live.pop(run_id).ended.set()
+
+    async def _drive_if_free(self, run: Run, live: Live) -> Run | None:
+        """Make one pass under a claim. Returns the run if it needs another.
+
+        No wake-up is lost: whoever changes a run asks for the claim afterwards, and the holder
+        reads the run after it lets go. So one of the two sees that there is work to do.
+        """
+        latest, held = self._agent.journal.latest, Held(live.activity, live.drop_request)
+        async with self._claimant.claim(run.id, held) as is_ours:
+            if not is_ours:
+                return None
+            run = await in_thread(partial(latest, run))  # the last holder may have finished it
+            was_cut = not (run.is_over or run.error) and await self._pass(run, live, held)
+        after = await in_thread(partial(latest, run))
+        if was_cut and after.error == INTERRUPTED:  # as a run that another program began records it
+            return after
+        return after if (was_cut or after is not run) and can_move(after) else None
+
+    async def _pass(self, run: Run, live: Live, held: Held) -> bool:
+        """Take the run as far as it goes. Returns True if this server cut that short."""
+        was_cut = False
+
+        def must_stop() -> bool:
+            nonlocal was_cut
+            was_cut = was_cut or self.is_closing or not held.is_sure
+            return was_cut
+
+        server_is_stopping.set(must_stop)
+        live.activity.begin(run)
+        updates = self._agent.astream(resuming=run.id, deps=self.deps)
+        try:
+            live.held = held
+            async with asyncio.timeout(None) as live.deadline, contextlib.aclosing(updates):
+                async for update in updates:
+                    live.activity.note(update)
+        except TimeoutError:
+            if not (was_cut := bool(live.deadline and live.deadline.expired())):
+                raise
+        finally:
+            live.held = live.deadline = None
+            live.activity.begin(run)
+        return was_cut
+
+    async def _bury_for_ever(self) -> None:
+        def take_over(run: Run) -> None:
+            if run.start.is_served and can_move(run):
+                self.take_up(run)
+
+        await self._claimant.bury_for_ever(take_over)
 
     async def _sweep_for_ever(self) -> None:
         """Resume runs that a restart interrupted, that were decided elsewhere or that expired."""
@@ -158,14 +211,16 @@ class Driver:
                 for run in await in_thread(self._due):
                     if run.id not in self.live:
                         self.take_up(run)
+                self._swept_at = time.monotonic()
             except Exception as error:
                 _log.error("%s", error, exc_info=not isinstance(error, HandrailError))
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _due(self) -> list[Run]:
         journal, due = self._agent.journal, []
+        busy = {*self.live, *(claim.run_id for claim in journal.claims.all())}
         for run_id in journal.served_run_ids(self._agent.name, now()):
-            if run_id in self.live or self._stuck.get(run_id) == (length := journal.length(run_id)):
+            if run_id in busy or self._stuck.get(run_id) == (length := journal.length(run_id)):
                 continue
             try:
                 run = journal.run(run_id)
@@ -176,15 +231,3 @@ class Driver:
             else:
                 due += [run] if can_move(run) else []
         return due
-
-
-def _note(update: e.Update | Run, live: Live) -> None:
-    live.heard_at = now()
-    if isinstance(update, e.TextDelta):
-        live.text += update.text
-    elif isinstance(update, e.Progress):
-        live.progress = update
-    else:
-        live.progress = None
-        if isinstance(update, e.ModelReplied | Run):
-            live.text, live.replies = "", live.replies + 1

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from handrail.core.errors import UsageError
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PROBES = ("/healthz", "/readyz")
 _HOST = re.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 _OPEN_TO_ORIGINS = "/api/ag-ui"
 HEADERS = {
@@ -43,6 +44,9 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
+        # A probe names the server by whatever address it has, and learns nothing secret.
+        if scope["method"] in ("GET", "HEAD") and _path(scope) in _PROBES:
+            return await self._app(scope, receive, with_headers)
         refusal = self._refusal(Headers(scope=scope), scope["method"])
         if refusal and refusal[0] == 403 and self._is_invited(scope):
             # Another site's page acts with a token that it was given, never with a cookie.
@@ -52,8 +56,8 @@ class Guard:
         await app(scope, receive, with_headers)
 
     def _is_invited(self, scope: Scope) -> bool:
-        path = scope["path"].removeprefix(scope.get("root_path", "").rstrip("/"))
-        return path == _OPEN_TO_ORIGINS and Headers(scope=scope).get("origin") in self._origins
+        origin = Headers(scope=scope).get("origin")
+        return _path(scope) == _OPEN_TO_ORIGINS and origin in self._origins
 
     def _refusal(self, headers: Headers, method: str) -> tuple[int, str] | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
@@ -77,6 +81,10 @@ def checked_origins(given: Iterable[str]) -> list[str]:
             raise UsageError(f"{each!r} is not an origin. Write it as https://app.example.com.")
         origins.append(f"{scheme}://{host.removesuffix(':80' if scheme == 'http' else ':443')}")
     return origins
+
+
+def _path(scope: Scope) -> str:
+    return str(scope["path"]).removeprefix(scope.get("root_path", "").rstrip("/"))
 
 
 def _name(host: str) -> str | None:

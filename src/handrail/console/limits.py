@@ -1,4 +1,4 @@
-"""The console's limits on sizes and rates. docs/console.md has the same figures."""
+"""The console's limits on sizes and rates. The docs have the same figures."""
 
 import math
 import time
@@ -23,6 +23,10 @@ RUNS_AT_ONCE = 32
 PAGE = 25
 SLOW_SECONDS = 30
 """How long a model may be silent before the chat says that it is slow."""
+CLAIM_SECONDS = 5
+"""How long a server may fail to renew its claim on a run before another takes the run over."""
+PROBE_SECONDS = 0.8
+"""How long `/readyz` waits for the journal. Many probes give up after one second."""
 STOP_SECONDS = 30
 """How long a server that is stopping waits for effects that have started."""
 

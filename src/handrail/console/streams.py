@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from handrail.console import limits
+from handrail.console.activity import Activity
 from handrail.console.desk import Desk
 from handrail.console.driver import Live
 from handrail.core.errors import HandrailError
@@ -85,7 +86,8 @@ async def _updates(
 ) -> AsyncGenerator[Update, None]:
     desk.streams[person.id] += 1
     try:
-        reply, written, progress, changed = -1, 0, None, True
+        reply, written, progress, changed = "", 0, None, True
+        activity = await run_in_threadpool(desk.driver.activity, run)
         polled = beaten = checked = time.monotonic()
         door = request.app.state.office.door
         between_checks = _POLL if door.takes_tokens else 1  # an application's own check may be slow
@@ -99,13 +101,14 @@ async def _updates(
             if run.is_over or (run.status == "failed" and not live):
                 yield End(run.status)
                 return
-            if live and live.text and (live.replies, len(live.text)) != (reply, written):
-                written = written if live.replies == reply else 0
-                more = Text(live.text[written:], written)
-                reply, written = live.replies, len(live.text)
-                yield more
-            if live and live.progress and live.progress != progress:
-                yield (progress := live.progress)
+            activity = live.activity if live and live.held else activity
+            if activity and (text := activity.text_after(run)):
+                offset = written if activity.reply == reply else 0
+                reply, written = activity.reply, len(text)
+                if written > offset:
+                    yield Text(text[offset:], offset)
+            if activity and activity.progress and activity.progress != progress:
+                yield (progress := activity.progress)
             await _pause(live)
             if (now := time.monotonic()) - checked >= between_checks:
                 if await door.person(request) != person:  # revoked since
@@ -116,8 +119,8 @@ async def _updates(
                 yield Heartbeat()
             changed = False
             if now - polled >= _POLL or (live and live.ended.is_set()):
-                newer, polled = await run_in_threadpool(_newer, desk, person, run), now
-                run, changed = newer or run, newer is not None
+                latest, activity = await run_in_threadpool(_poll, desk, person, run)
+                run, changed, polled = latest, latest is not run, now
     except (HandrailError, HTTPException):  # erased, or no longer theirs to see
         yield End(None)
     finally:
@@ -133,5 +136,6 @@ async def _pause(live: Live | None) -> None:
             await live.ended.wait()
 
 
-def _newer(desk: Desk, person: Principal, run: Run) -> Run | None:
-    return None if desk.journal.latest(run) is run else desk.run(person, run.id)
+def _poll(desk: Desk, person: Principal, run: Run) -> tuple[Run, Activity | None]:
+    latest = run if desk.journal.latest(run) is run else desk.run(person, run.id)
+    return latest, desk.driver.activity(latest)

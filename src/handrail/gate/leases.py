@@ -51,6 +51,10 @@ def has_stopped(lease: Lease) -> bool:
     return not _process_exists(lease.pid)
 
 
+def is_same_process(one: Lease, other: Lease) -> bool:
+    return (one.host, one.namespace, one.pid) == (other.host, other.namespace, other.pid)
+
+
 def is_alive(attempt: CallStarted, now: datetime) -> bool:
     return is_held(attempt.lease, attempt.at, now)
 

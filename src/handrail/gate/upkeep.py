@@ -8,6 +8,7 @@ from functools import partial
 from handrail.core import events as e
 from handrail.core.errors import HandrailError
 from handrail.core.run import Call, Run
+from handrail.core.values import Lease
 from handrail.gate import leases, outcomes, sequence
 from handrail.gate.execute import Attempt
 from handrail.gate.ledger import Draft, Ledger
@@ -16,6 +17,7 @@ from handrail.support import shutdown
 from handrail.text import notices
 
 _RETRY_SECONDS = 0.25
+_DIED = "its process ended before it gave a result"
 _log = logging.getLogger("handrail")
 
 
@@ -26,8 +28,7 @@ def notice_lapses(draft: Draft, *, will_reconcile: bool = False) -> None:
         if call.status in ("waiting", "ready") and call.has_expired(draft.now):
             draft.add(e.CallRefused(draft.now, call.id, "expired", notices.EXPIRED))
         elif attempt and not leases.is_alive(attempt, draft.now):
-            reason = "its process ended before it gave a result"
-            outcomes.leave_open(draft, e.CallLost(draft.now, call.id, reason))
+            outcomes.leave_open(draft, e.CallLost(draft.now, call.id, _DIED))
         elif call.status == "deferred" and call.deferral and draft.now >= call.deferral.expires:
             lost = e.CallLost(draft.now, call.id, "it was not completed in time", at_work="service")
             failed = e.CallFailed(draft.now, call.id, notices.NEVER_COMPLETED)
@@ -64,6 +65,16 @@ def recover(draft: Draft, step: int | None = None) -> None:
         # Work that has expired would only be deferred again, for ever.
         if is_safe and is_due and not (call.has_expired(draft.now) or call.deferral):
             draft.add(e.RetryOrdered(draft.now, call.id))
+
+
+def notice_death(holder: Lease, draft: Draft) -> None:
+    """Recover the calls of a process that is taken for dead, without waiting for their timeouts."""
+    for call in draft.run.open_calls:
+        attempt = call.attempt if call.status == "started" else None
+        if attempt and leases.is_same_process(attempt.lease, holder):
+            outcomes.leave_open(draft, e.CallLost(draft.now, call.id, _DIED))
+    if draft.added:
+        recover(draft)
 
 
 def record_later(ledger: Ledger, attempt: Attempt) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from handrail.core.errors import JournalError, UsageError
 from handrail.journal import search
 from handrail.journal.database import Cursor, Database, Row, first_column
-from handrail.journal.tables import TABLES, insert, moment
+from handrail.journal.tables import TABLES, TRANSIENT, insert, moment
 
 _ROWS_AT_ONCE = 256
 _SEEDED = ("handrail_format", "handrail_lanes")  # even an empty journal has rows in these
@@ -49,7 +49,7 @@ def copy(source: Database, target: Database) -> int:
 def _copy_rows(source: Database, here: Cursor, target: Database) -> int:
     with target.transaction(write=True) as there:
         _check_is_empty(there, target)
-        for table in TABLES:
+        for table in (table for table in TABLES if table not in TRANSIENT):
             there.execute(f"DELETE FROM {table}")
             # By name, since an upgraded table has its columns in another order.
             names = [x[0] for x in here.execute(f"SELECT * FROM {table} LIMIT 0").description]

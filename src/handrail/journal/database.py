@@ -55,6 +55,10 @@ class Database(ABC):
         """
 
     @abstractmethod
+    def transient(self) -> contextlib.AbstractContextManager[Cursor]:
+        """A write that does not wait for the disk, and excludes no other writer unless it must."""
+
+    @abstractmethod
     def has_table(self, cursor: Cursor, name: str) -> bool: ...
 
     def stream(self, cursor: Cursor, query: str) -> Iterable[Row]:

@@ -134,6 +134,7 @@ def _erase_one(cursor: Cursor, keys: Keys, stored: store.Stored, run: Run | None
         "handrail_approvals",
         "handrail_attention",
         "handrail_outbox",
+        "handrail_claims",
     ):
         cursor.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
     for entry in stored.entries:

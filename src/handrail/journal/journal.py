@@ -35,6 +35,7 @@ from handrail.journal import (
     writing,
 )
 from handrail.journal.cancellations import Cancellations
+from handrail.journal.claims import Claims
 from handrail.journal.conversations import Conversations
 from handrail.journal.keys import Keys
 from handrail.journal.locations import database_at
@@ -111,6 +112,11 @@ class Journal:
     @property
     def tokens(self) -> Tokens:
         return Tokens(self._database, self._keys, self.scope)
+
+    @property
+    def claims(self) -> Claims:
+        """Which server drives each run. Only the console's servers need this."""
+        return Claims(self._database, self.scope)
 
     def outbox(self, notifier: str) -> Outbox:
         return Outbox(self._database, self.scope, notifier)

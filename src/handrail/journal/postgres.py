@@ -32,6 +32,11 @@ _SETTINGS = """
     WHERE current_setting('synchronous_commit') = 'off'
 """
 _SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+# A server that stands still in mid-transaction must not keep others from taking its claims.
+_TRANSIENT = """
+    SELECT set_config('synchronous_commit', 'off', true),
+    set_config('idle_in_transaction_session_timeout', '4s', true)
+"""
 # Everyone takes locks in one order: the whole journal's, then the others by number.
 _WHOLE = int.from_bytes(b"handrail")
 _LOCK_WHOLE = f"SELECT pg_advisory_xact_lock({_WHOLE})"
@@ -46,7 +51,9 @@ class Postgres(Database):
 
     dialect = "postgresql"
     # The C collation gives text one order everywhere.
-    types = MappingProxyType({"text": 'TEXT COLLATE "C"', "bytes": "BYTEA", "compact": ""})
+    types = MappingProxyType(
+        {"text": 'TEXT COLLATE "C"', "bytes": "BYTEA", "compact": "", "transient": "UNLOGGED TABLE"}
+    )
     row_locks = ("FOR UPDATE SKIP LOCKED", "FOR UPDATE")
 
     def __init__(self, address: str) -> None:
@@ -81,6 +88,12 @@ class Postgres(Database):
         if only:
             first = _LOCK_SOME, [_WHOLE, *sorted(set(map(_number, only)))]
         with self._explained("write to" if write else "read"), self._begun(*first) as connection:
+            yield _Cursor(connection)
+            connection.commit()
+
+    @contextlib.contextmanager
+    def transient(self) -> Iterator[Cursor]:
+        with self._explained("write to"), self._begun(_TRANSIENT) as connection:
             yield _Cursor(connection)
             connection.commit()
 

@@ -27,7 +27,9 @@ class Sqlite(Database):
     """A `path` of None is in memory."""
 
     dialect = "sqlite"
-    types = MappingProxyType({"text": "TEXT", "bytes": "BLOB", "compact": "WITHOUT ROWID"})
+    types = MappingProxyType(
+        {"text": "TEXT", "bytes": "BLOB", "compact": "WITHOUT ROWID", "transient": "TABLE"}
+    )
     row_locks = ("",)
 
     def __init__(self, path: Path | None) -> None:
@@ -48,6 +50,20 @@ class Sqlite(Database):
             # A writer takes its lock at once: upgrading a read lock fails instead of waiting.
             cursor.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield cursor
+
+    @contextlib.contextmanager
+    def transient(self) -> Iterator[Cursor]:
+        with self.lock, self._explained("write to"):
+            self._opened().execute("PRAGMA synchronous=NORMAL")
+            try:
+                with self.transaction(write=True) as cursor:
+                    yield cursor
+            finally:
+                try:
+                    self._opened().execute("PRAGMA synchronous=FULL")
+                except BaseException:
+                    self.close()  # its commits would not be durable
+                    raise
 
     def has_table(self, cursor: Cursor, name: str) -> bool:
         return bool(

@@ -75,7 +75,15 @@ TABLES = {
         is_alarm INTEGER NOT NULL, due {text}, attempts INTEGER NOT NULL DEFAULT 0, holder {text},
         receipt {text}, PRIMARY KEY (run_id, notifier, seq, type, at)
     )""",
+    # `activity` holds the text of a reply that is being written, while another server shows it.
+    "handrail_claims": """(
+        run_id {text} NOT NULL, token {text} NOT NULL, lease {text} NOT NULL,
+        renewals BIGINT NOT NULL DEFAULT 0, is_watched INTEGER NOT NULL DEFAULT 0,
+        is_retry_asked INTEGER NOT NULL DEFAULT 0, activity {text}, PRIMARY KEY (run_id)
+    )""",
 }
+TRANSIENT = ("handrail_claims",)
+"""Their rows describe running processes. They are not copied, and PostgreSQL does not log them."""
 
 INDEXES = (
     "ix_handrail_runs_started_at ON handrail_runs (started_at)",

@@ -12,7 +12,7 @@ from handrail.journal import index, roster, store
 from handrail.journal.database import Cursor, Database, first_column
 from handrail.journal.keys import Keys
 from handrail.journal.search import SearchIndex
-from handrail.journal.tables import INDEXES, LANES, TABLES, insert, moment
+from handrail.journal.tables import INDEXES, LANES, TABLES, TRANSIENT, insert, moment
 
 
 def _to_format_2(database: Database, cursor: Cursor) -> None:
@@ -129,7 +129,8 @@ def migrate(database: Database, cursor: Cursor) -> None:
 
 def _create_missing(database: Database, cursor: Cursor) -> None:
     for name in [name for name in TABLES if not database.has_table(cursor, name)]:
-        cursor.execute(f"CREATE TABLE {name} {TABLES[name].format(**database.types)}")
+        kind = database.types["transient"] if name in TRANSIENT else "TABLE"
+        cursor.execute(f"CREATE {kind} {name} {TABLES[name].format(**database.types)}")
         if name == "handrail_lanes":
             insert(cursor, f"INSERT INTO {name} VALUES {{}}", [(x, 0, "") for x in range(LANES)])
     for each in INDEXES:

@@ -309,6 +309,11 @@ CREATE TABLE handrail_notifiers (
         name TEXT NOT NULL, tenant TEXT, interest TEXT NOT NULL, expires TEXT NOT NULL,
         PRIMARY KEY (name)
     );
+CREATE TABLE handrail_claims (
+        run_id TEXT NOT NULL, token TEXT NOT NULL, lease TEXT NOT NULL,
+        renewals BIGINT NOT NULL DEFAULT 0, is_watched INTEGER NOT NULL DEFAULT 0,
+        is_retry_asked INTEGER NOT NULL DEFAULT 0, activity TEXT, PRIMARY KEY (run_id)
+    );
 CREATE TABLE handrail_outbox (
         run_id TEXT NOT NULL, notifier TEXT NOT NULL, seq INTEGER NOT NULL,
         type TEXT NOT NULL, at TEXT NOT NULL, call_id TEXT NOT NULL,

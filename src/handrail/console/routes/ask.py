@@ -168,8 +168,11 @@ async def resume_run(desk: AtDesk, person: Person, run_id: str) -> Json:
         raise HTTPException(409, f"Run {run.id} is {run.status}.")
     if objection := desk.driver.objection(run):
         raise HTTPException(409, objection)
+    if run.error:  # recorded before the answer, so that every server then shows it as running
+        run = await run_in_threadpool(desk.agent.resubmit, run)
+    else:
+        await desk.driver.ask_again(run)
     desk.driver.take_up(run)
-    desk.driver.ask_again(run)
     return Json(run_data(run), 202)
 
 

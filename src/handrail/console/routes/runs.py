@@ -154,7 +154,7 @@ def run(desk: AtDesk, request: Request, person: Person, run_id: str) -> Response
         may_open_earlier=_may_open_earlier(desk, person, found),
         is_own=access.owns(person, found),
         may_cancel=access.may_cancel(person, root),
-        is_live=root.id in desk.driver.live,
+        is_live=desk.driver.activity(root) is not None,
         objection=desk.driver.objection(root),
     )
 
