@@ -176,6 +176,26 @@ def test_a_server_that_has_lost_its_claim_drops_its_request(pair):
     assert (model.asked, Journal().run(run_id).status, len(claims.all())) == (1, "running", 1)
 
 
+@pytest.mark.parametrize("outcome", [None, ModelError("It timed out.")], ids=["reply", "error"])
+def test_a_server_that_wakes_from_a_pause_does_no_more_until_it_is_sure(outcome, pair, monkeypatch):
+    looks = []
+
+    @tool(effect="read")
+    def look():
+        looks.append(1)
+
+    monkeypatch.setattr("handrail.console.claimant._RENEW_SECONDS", 600)
+    first, _ = pair(model := Dictated(call("look")), look)
+    run_id, claims = asking(first, model), Journal().claims
+    assert claims.revoke(claims.on(run_id)) and claims.take(run_id, ELSEWHERE)
+    monkeypatch.setattr(limits, "CLAIM_SECONDS", 0)
+    monkeypatch.setattr(Claims, "take", lambda *_: tried_again.set())
+    tried_again = threading.Event()
+    model.pieces.put(outcome)
+    assert tried_again.wait(60)
+    assert (model.asked, looks, Journal().run(run_id).status) == (1, [], "running")
+
+
 def test_a_claim_has_one_holder_and_is_revoked_only_as_it_was_seen():
     run, claims = Agent(ScriptedModel()).submit("Go."), Journal().claims
     other = replace(ELSEWHERE, token="other")

@@ -19,6 +19,7 @@ from handrail.console.claimant import Claimant, Held
 from handrail.core.errors import HandrailError, UsageError
 from handrail.core.run import Run
 from handrail.gate.ledger import now
+from handrail.journal.store import Erased
 from handrail.support import shutdown
 from handrail.support.threads import in_thread
 
@@ -150,6 +151,8 @@ class Driver:
                         await workers.ahand_over(run)
                     elif still_due := await self._drive_if_free(run, live):
                         live.wanted = live.wanted or still_due
+        except Erased:
+            pass
         except Exception:
             _log.exception("Run %s could not be taken further.", run_id)
         finally:
