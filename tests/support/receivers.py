@@ -65,6 +65,17 @@ class Receiver(_Server):
         return [message["type"] for message in self.taken]
 
 
+class Collector(_Server):
+    """It keeps the latest body that an OpenTelemetry exporter has sent to each path."""
+
+    def __init__(self):
+        self.bodies = {}
+
+    def answer(self, path, headers, body):
+        self.bodies[path] = body
+        return 200, {}, {}
+
+
 class SlackApi(_Server):
     """Each of `faults` answers one request in place of the API."""
 

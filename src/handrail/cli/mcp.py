@@ -14,6 +14,7 @@ import click
 
 from handrail.cli import serve as listening
 from handrail.cli.options import Options, common, is_url, stacked, variables, with_options
+from handrail.cli.telemetry import export_if_asked, otel_option
 from handrail.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ _serving = stacked(
         help="Seconds that a call waits for the inbox.",
     ),
     click.option("--inbox-only", is_flag=True, help="Never ask at the client's own prompt."),
+    otel_option,
 )
 
 
@@ -244,6 +246,7 @@ def _serve(
     if serving.http and not any("ask" in holder.person.roles for holder in holders):
         making = options.command(agent.journal, "token", "add", "NAME", "--role", "ask")
         raise UsageError(f"Nobody could use it. First make a token: {making}")
+    export_if_asked(agent.journal)
     gateway = Gateway(
         replace(agent.toolset, tools={name: agent.tools[name] for name in offered}),
         agent.journal,

@@ -10,6 +10,7 @@ import click
 
 from handrail.cli import describe
 from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, stacked, with_options
+from handrail.cli.telemetry import export_if_asked, otel_option
 from handrail.core.errors import UsageError
 from handrail.core.values import CONSOLE_ROLES, Principal
 from handrail.views import narration
@@ -33,6 +34,7 @@ def address_options(default_port: int) -> Callable[[Command], Command]:
 @click.option(
     "--allow-origin", multiple=True, metavar="ORIGIN", help="A site whose pages may use AG-UI."
 )
+@otel_option
 @with_options
 def serve(
     options: Options,
@@ -46,6 +48,7 @@ def serve(
 
     agent, owner, token = options.open_agent(), options.person(), secrets.token_urlsafe(32)
     agent.journal.tokens.holders()  # fails now if the journal cannot be opened
+    export_if_asked(agent.journal)
     listener, name, origin = listen(host, port)
     app = create_app(
         agent,

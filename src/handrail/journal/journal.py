@@ -44,7 +44,7 @@ from handrail.journal.scope import Scope
 from handrail.journal.search import SearchIndex
 from handrail.journal.tables import moment
 from handrail.journal.tokens import Tokens
-from handrail.journal.usage import Day, Tally
+from handrail.journal.usage import Day, OpenCall, Tally
 from handrail.text.strings import clean
 from handrail.views.audit import Filter, Record, Whose, principal_id, records
 
@@ -238,6 +238,10 @@ class Journal:
         confined = self.of_tenant(person.tenant)
         return confined._found(lambda cursor, _: attention.recent(cursor, person, since))
 
+    def open_calls(self, now: datetime) -> list[OpenCall]:
+        """The calls that are waiting, started, deferred or unknown. Expired waits are left out."""
+        return self._found(usage.open_calls, now)
+
     def served_run_ids(self, agent: str, now: datetime) -> list[str]:
         """The runs that were left to a server of `agent`, and that may be able to go on."""
         return self._found(index.left_to, agent, now)
@@ -418,7 +422,8 @@ class Journal:
 
     def announce(self, run: Run, events: tuple[Event, ...]) -> None:
         """Tell the subscribers of a commit."""
-        for reader in (each for scope, each in self._readers if scope.holds(run.principal)):
+        readers = [each for scope, each in self._readers if scope.holds(run.principal)]
+        for reader in (x for at, x in enumerate(readers) if x not in readers[:at]):
             try:
                 reader(run, events)
             except Exception:
@@ -428,7 +433,7 @@ class Journal:
         """Call `reader(run, new_events)` after each commit made through this object or its views.
 
         It is called in a worker thread, and the run waits for it, so keep it quick.
-        It cannot change the run.
+        It cannot change the run. A reader that is subscribed twice hears of each commit once.
         `around(latest)` is entered while an agent works on a run, which `latest()` gives.
 
         A Webhook, Slack or Email is registered in the journal instead, and hears of the commits of

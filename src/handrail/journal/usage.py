@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
 from handrail.journal.database import Cursor
 from handrail.journal.index import ENDING
 from handrail.journal.scope import Scope
-from handrail.journal.tables import moment
+from handrail.journal.tables import NOT_MOVED, moment
 from handrail.text.strings import clean
 
 _DAY = """
@@ -20,6 +21,25 @@ _ENDINGS = f"""
     SELECT tool, {ENDING}, count(*), count(*) FILTER (WHERE refusal = 'invalid')
     {_OF_AGENT} AND status != 'succeeded' GROUP BY 1, 2
 """
+_OPEN = f"""
+    SELECT id, run_id, agent, tool, status,
+    status = 'started' OR (status = 'deferred' AND expires <= ?), at
+    FROM handrail_calls WHERE status IN ('waiting', 'started', 'deferred', 'unknown')
+    AND (status != 'waiting' OR expires > ?) AND {NOT_MOVED} AND {{}}
+"""
+
+
+class OpenCall(NamedTuple):
+    """A call that is waiting, started, deferred or unknown, by the index alone."""
+
+    id: str
+    run_id: str
+    agent: str
+    tool: str
+    status: str
+    may_have_lapsed: bool
+    """Its process may have died, or its deferred work has expired. Its run can tell."""
+    requested_at: datetime
 
 
 @dataclass(frozen=True)
@@ -56,6 +76,12 @@ def day(cursor: Cursor, scope: Scope, agent: str, tool: str, on: date) -> Day:
     values = (agent, tool, f"{on}T", f"{on}U", *tenant)
     count, errors, mean, failed = cursor.execute(_DAY.format(reach), values).fetchone()
     return Day(on, count, errors, None if mean is None else float(mean) / 1e6, failed)
+
+
+def open_calls(cursor: Cursor, scope: Scope, now: datetime) -> list[OpenCall]:
+    reach, *tenant = scope.test()
+    rows = cursor.execute(_OPEN.format(reach), (moment(now), moment(now), *tenant))
+    return [OpenCall._make([*row, datetime.fromisoformat(at)]) for *row, at in rows]
 
 
 def tallies(

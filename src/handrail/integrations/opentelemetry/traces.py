@@ -1,47 +1,21 @@
-"""OpenTelemetry spans by the GenAI conventions, derived from a journal's events.
-
-They go to the application's own tracer provider. Handrail sends nothing anywhere by itself.
-"""
+"""A span for each stretch of work on a run, each reply and each call."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlsplit
+
+from opentelemetry import trace
 
 from handrail.core import events as e
 from handrail.core.fold import fold
 from handrail.core.messages import Message, Reply, ToolResult, UserMessage
 from handrail.core.run import Run
+from handrail.integrations.opentelemetry.attributes import model_attributes, tool_name
 from handrail.journal import Journal
 from handrail.text import exact_json
 from handrail.views import history
 
-try:
-    from opentelemetry import trace
-except ImportError as error:
-    raise ImportError("Tracing needs an extra: pip install 'handrail[otel]'") from error
-
-_PROVIDERS = {"gemini": "gcp.gemini", "mistral": "mistral_ai", "chat": "openai"}
-# A cloud's client speaks another maker's format, so the host names the provider if it can.
-_HOSTS = {
-    r"bedrock.*\.(amazonaws\.com(\.cn)?|api\.aws)": "aws.bedrock",
-    r"aiplatform\.(.*\.)?googleapis\.com": "gcp.vertex_ai",
-    r"generativelanguage\.googleapis\.com": "gcp.gemini",
-    r"(openai|cognitiveservices)\.azure\.(com|us|cn)": "azure.ai.openai",
-    r"ai\.azure\.com": "azure.ai.inference",
-    r"ml\.cloud\.ibm\.com": "ibm.watsonx.ai",
-    r"anthropic\.com": "anthropic",
-    r"cohere\.(ai|com)": "cohere",
-    r"deepseek\.com": "deepseek",
-    r"groq\.com": "groq",
-    r"mistral\.ai": "mistral_ai",
-    r"moonshot\.(ai|cn)": "moonshot_ai",
-    r"openrouter\.ai": "openrouter",
-    r"perplexity\.ai": "perplexity",
-    r"x\.ai": "x_ai",
-}
 _FINISH = {
     "truncated": "length",
     "declined": "content_filter",
@@ -56,7 +30,10 @@ def instrument(
 ) -> None:
     """Trace every run that is written through `journal`.
 
-    Prompts, replies, arguments and results are left out unless `content` is true.
+    Args:
+        journal: The journal of the agents and gates to trace, such as `agent.journal`.
+        tracer_provider: Where the spans go. The default is OpenTelemetry's global provider.
+        content: Also record prompts, replies, arguments and results.
     """
     spans = _Tracer(trace.get_tracer("handrail", tracer_provider=tracer_provider), journal, content)
     journal.subscribe(spans.read, around=spans.agent_span)
@@ -70,7 +47,7 @@ class _Tracer:
     def agent_span(self, latest: Callable[[], Run]) -> Iterator[None]:
         """Open a span for one stretch of work. A run may wait for days between stretches."""
         run = latest()
-        attributes = _model_attributes("invoke_agent", run.model)
+        attributes = model_attributes("invoke_agent", run.model)
         attributes |= {"gen_ai.agent.name": run.start.agent, "handrail.run.id": run.id}
         if run.principal and run.principal.tenant:
             attributes["handrail.tenant"] = run.principal.tenant
@@ -115,7 +92,7 @@ class _Tracer:
             "gen_ai.usage.output_tokens": reply.usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": reply.usage.cached_tokens,
         }
-        attributes = _model_attributes("chat", model) | self._conversation(run)
+        attributes = model_attributes("chat", model) | self._conversation(run)
         attributes |= {name: count for name, count in counts.items() if count}  # 0: not reported
         attributes["gen_ai.response.finish_reasons"] = [finish]
         if self._content:
@@ -147,9 +124,7 @@ class _Tracer:
         return {"gen_ai.conversation.id": (earlier.turns or earlier.callers or (run,))[0].id}
 
     def _call(self, run: Run, event: e.CallEvent) -> None:
-        call = run.call(event.call_id)
-        is_offered = call.fingerprint or any(spec.name == call.name for spec in run.start.tools)
-        name = call.name if is_offered else "unknown"  # else it is the model's free text
+        name = tool_name(run, call := run.call(event.call_id))
         attributes: dict[str, Any] = self._conversation(run) | {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.agent.name": run.start.agent,
@@ -188,22 +163,6 @@ class _Tracer:
         if error:
             _mark_failed(span, error)
         span.end(end)
-
-
-def _model_attributes(operation: str, name: str) -> dict[str, Any]:
-    kind, _, rest = name.partition(" or ")[0].removeprefix("prompted:").partition(":")
-    model, *address = re.split(r"@(?=https?://)", rest, maxsplit=1)
-    url = urlsplit("".join(address))
-    known = (x for host, x in _HOSTS.items() if re.search(rf"\b{host}$", url.hostname or ""))
-    attributes: dict[str, Any] = {
-        "gen_ai.operation.name": operation,
-        "gen_ai.provider.name": next(known, _PROVIDERS.get(kind, kind)),
-        "gen_ai.request.model": model or kind,
-    }
-    if url.hostname and operation == "chat":
-        attributes["server.address"] = url.hostname
-        attributes["server.port"] = url.port or (443 if url.scheme == "https" else 80)
-    return attributes
 
 
 def _mark_failed(span: trace.Span, kind: str) -> None:
