@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from handrail import Agent
+from handrail.core.errors import ModelError
 from handrail.policy import approvers, confirm
 from handrail.testing import ScriptedModel, call
 from tests.support import mailing, tenants
@@ -169,6 +170,13 @@ def test_a_person_may_write_while_a_call_waits(waiting, bank):
     interrupts = thread.interrupts
     assert thread.add("And?").answer().interrupts == interrupts
     assert thread.answer(YES).of("assistant") == ["Meanwhile.", "Done."] and len(bank.paid) == 1
+
+
+def test_an_earlier_turn_that_fails_is_told_and_can_be_retried(waiting, bank):
+    _, thread = waiting(more=("Meanwhile.", ModelError("Down.", cause="busy"), "Done."))
+    assert thread.add("And?").answer().answer(YES).outcome == "busy"
+    thread.send(forwardedProps={"handrail": "retry"})
+    assert thread.of("assistant") == ["Meanwhile.", "Done."] and len(bank.paid) == 1
 
 
 def test_an_earlier_wait_for_someone_else_does_not_interrupt_again(waiting):

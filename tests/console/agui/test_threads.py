@@ -72,6 +72,28 @@ def test_a_reply_that_is_sent_back_is_taken_back(console):
     assert thread.of("assistant") == ["Hello."]
 
 
+def test_a_slow_reply_that_is_asked_for_again_is_taken_back(console, monkeypatch):
+    monkeypatch.setattr(limits, "SLOW_SECONDS", -1)
+    model = Halting(("Slow", Reply("Slow.")), ("Quick", Reply("Quick.")))
+    served = console(Agent(model))
+    thread = Thread(served.client()).add("Hi.")
+    for event in thread.stream():
+        if event.get("delta") == "Slow":
+            thread.client.post(f"/api/runs/{served.agent.journal.run_ids()[0]}/resume")
+        elif event.get("delta") == "Quick":
+            model.may_go_on.release()
+    assert thread.of("assistant") == ["Quick."]
+
+
+def test_a_revoked_token_ends_the_stream(console):
+    served = console(Agent(Halting(("It", Reply("It is done.")))))
+    thread = Thread(served.client("ann")).add("Hi.")
+    for event in thread.stream():
+        if event.get("delta"):
+            served.agent.journal.tokens.revoke("ann")
+    assert thread.outcome == "disconnected"
+
+
 def test_a_failure_is_told_in_a_users_words_and_retried_only_on_request(console):
     down = ModelError("http://internal:9 refused", cause="unreachable")
     model = Halting(("Half", down), ("Whole", Reply("Whole.")))
@@ -128,6 +150,7 @@ def test_a_run_can_be_cancelled(console):
     assert thread.outcome == "cancelled" and thread.of("assistant") == []
 
 
+@pytest.mark.both_databases
 def test_the_same_request_starts_nothing_twice_and_the_same_words_do(console):
     served = console([], "One.", "Two.")
     client = served.client()

@@ -45,6 +45,7 @@ class Exchange:
         self._desk, self._person, self._given, self._thread = desk, person, given, thread
         self._runs = {run.id: run for run in thread.runs}
         """Each turn, as the client was last told of it."""
+        self._followed: list[str] = []
         self._refusals: dict[str, str] = {}
         self._error: ag.RunErrorEvent | None = None
 
@@ -66,17 +67,20 @@ class Exchange:
             except (DecisionError, HTTPException) as error:
                 said = error.detail if isinstance(error, HTTPException) else str(error)
                 self._refusals[interrupt_id] = shorten(clean(said), 1000)
+        ids = [turn.id for turn, _ in answers.values() if turn]
         if last and command == "cancel":
             await run_in_threadpool(ask.cancel_run, desk, person, last)
-        elif last and command == "retry" and not (new or self._runs[last].is_over):
-            await ask.resume_run(desk, person, last)
-        moved = [turn.id for turn, _ in answers.values() if turn and turn.id != last]
-        ids = list(dict.fromkeys([*moved, last])) if last else []
+        for run in thread.runs if command == "retry" else ():
+            if run.status in ("failed", "running"):
+                await ask.resume_run(desk, person, run.id)
+                ids.append(run.id)
+        ids = [run.id for run in thread.runs if run.id in (*ids, last)]
         if message and new:
             begun = await ask.begin(desk, person, new, thread.key_for(message.id), message.id)
             thread.turns.append(chat.Turn(begun.id, begun))
             self._runs[begun.id] = begun
             ids = [x for x in ids if not self._runs[x].is_over] + [begun.id]
+        self._followed = ids
         return await run_in_threadpool(lambda: [desk.run(person, each) for each in ids])
 
     def _new_message(self) -> ag.UserMessage | None:
@@ -154,15 +158,15 @@ class Exchange:
                 run, self._person, only_theirs=run is not runs[-1] or run.is_over
             )
         ]
-        status = runs[-1].status if runs else "done"
-        if status == "failed":
-            why, cause = failures.explain(runs[-1]), failures.cause_of(runs[-1])
+        followed = [self._runs[each] for each in self._followed]
+        if failed := next((run for run in followed if run.status == "failed"), None):
+            why, cause = failures.explain(failed), failures.cause_of(failed)
             about = {"mayRetry": why.may_retry}
             return ag.RunErrorEvent(message=why.text, code=cause or "failed", metadata=about)
         outcome: ag.RunFinishedOutcome = ag.RunFinishedSuccessOutcome()
         if raised:
             outcome = ag.RunFinishedInterruptOutcome(interrupts=raised)
-        elif status == "cancelled":
+        elif runs and runs[-1].status == "cancelled":
             outcome = ag.RunFinishedCancelledOutcome()
         given = self._given
         return ag.RunFinishedEvent(thread_id=given.thread_id, run_id=given.run_id, outcome=outcome)
