@@ -1,8 +1,10 @@
 """A person's "yes, and also to calls like this"."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from handrail.core.errors import UsageError
 from handrail.core.values import Principal
@@ -25,6 +27,16 @@ class Grant:
     of: str = ""
     until: datetime | None = None
     """With a time, the grant holds in any conversation until then. Without, only in this one."""
+
+    if TYPE_CHECKING:  # more types may be given than are kept
+
+        def __init__(
+            self,
+            targets: Iterable[str | int] | int = (),
+            limit: float | Decimal | None = None,
+            of: str = "",
+            until: datetime | None = None,
+        ) -> None: ...
 
     def __post_init__(self) -> None:
         given = [self.targets] if isinstance(self.targets, str | int) else self.targets

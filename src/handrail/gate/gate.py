@@ -60,7 +60,7 @@ class Submission:
         return [result_so_far(call) for call in self.calls]
 
     @property
-    def messages(self) -> list[dict[str, Any]]:
+    def messages(self) -> list[Any]:  # dicts, which must also fit an SDK's own TypedDicts
         """The results in the shape that the calls came in, to add to your history."""
         return foreign.to_append(self.results, self._shape)
 
@@ -100,9 +100,7 @@ class Gate(Decider[DepsT]):
         check_principal(principal)
         return list(self._toolset.usable_by(principal).values())
 
-    def definitions(
-        self, shape: foreign.Shape, principal: Principal | None = None
-    ) -> list[dict[str, Any]]:
+    def definitions(self, shape: foreign.Shape, principal: Principal | None = None) -> list[Any]:
         """The same, as the `tools` of an `anthropic`, `openai` (Responses) or `chat` request."""
         return foreign.definitions(self.specs(principal), shape)
 
