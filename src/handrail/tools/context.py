@@ -15,7 +15,7 @@ from handrail.core.events import Progress
 from handrail.core.run import Call
 from handrail.core.values import Principal
 
-Deps = TypeVar("Deps", default=object, covariant=True)
+Deps = TypeVar("Deps", default=Any, covariant=True)
 
 
 class EarlierCall:
