@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from handrail import Principal
 from handrail.cli import main
 from handrail.config import Config
 from handrail.core.transitions import FINAL, TRANSITIONS
@@ -111,3 +112,8 @@ def test_the_life_of_a_call_is_the_transition_table():
         for before, row in TRANSITIONS.items()
         if before not in FINAL
     }
+
+
+def test_the_cost_example():
+    (example,) = re.findall(r"```toml\n(.*?)```", PAGES["cost.md"].read_text(), re.DOTALL)
+    assert Config(text=example).agent().start("Go.", principal=Principal("ann"))

@@ -7,6 +7,7 @@ from handrail.core import events
 
 if TYPE_CHECKING:
     from handrail.agent import Agent
+    from handrail.core.costs import Price, SpendingCap
     from handrail.core.errors import DecisionError, HandrailError, KeyReused, RuleError, ToolError
     from handrail.core.grants import Grant
     from handrail.core.run import Call, Run
@@ -32,9 +33,11 @@ __all__ = [
     "Journal",
     "KeyReused",
     "Limits",
+    "Price",
     "Principal",
     "RuleError",
     "Run",
+    "SpendingCap",
     "Tool",
     "ToolError",
     "allow",
@@ -47,6 +50,7 @@ __all__ = [
 # Each name loads on first use, so that a module of tools does not pay for the database layer.
 _HOMES = {
     "agent": ["Agent"],
+    "core.costs": ["Price", "SpendingCap"],
     "core.errors": ["DecisionError", "HandrailError", "KeyReused", "RuleError", "ToolError"],
     "core.grants": ["Grant"],
     "core.run": ["Call", "Run"],

@@ -44,6 +44,7 @@ def test_it_opens_whole(version):
     first = runs["Look at everything."]
     assert [each.status for each in first.calls] == ["succeeded", "failed", "refused", "succeeded"]
     assert (first.text, first.principal.roles) == ("Voilà.", ("support",))
+    assert first.usage.cost is None
     assert (len(first.calls[3].whole), first.calls[3].attachments[0].media_type) == (
         1023,
         "image/png",

@@ -57,6 +57,26 @@ def error(status, message, **fields):
     return Raw({"error": {"message": message, **fields}}, status)
 
 
+def client_at(address, *answers):
+    """An SDK's client with a public address, whose requests are answered inside this process."""
+    import anthropic
+    import httpx2
+    import openai
+
+    left = deque(answers)
+
+    def answer(request):
+        raw = given if isinstance(given := left.popleft(), Raw) else Raw(given)
+        text = raw.body if isinstance(raw.body, str) else json.dumps(raw.body)
+        return httpx2.Response(raw.status, text=text, headers={"content-type": raw.content_type})
+
+    options = {"base_url": address, "api_key": "key", "max_retries": 0}
+    options["http_client"] = httpx2.AsyncClient(transport=httpx2.MockTransport(answer))
+    if "bedrock" in address:
+        return anthropic.AsyncAnthropicBedrock(aws_region="us-east-1", **options)
+    return (anthropic.AsyncAnthropic if "anthropic" in address else openai.AsyncOpenAI)(**options)
+
+
 class Provider:
     """Each step is an answer, a call, a list of calls, a `Raw`, or a function of the request."""
 

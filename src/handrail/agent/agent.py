@@ -18,6 +18,7 @@ from handrail.agent.loop import Loop
 from handrail.agent.opening import Opening, RunOptions, may_block
 from handrail.agent.output import NO_OUTPUT, OutputType
 from handrail.agent.setup import DEFAULT_NAME, Setup
+from handrail.core.costs import Price, SpendingCap, checked_caps, checked_prices
 from handrail.core.errors import UsageError
 from handrail.core.events import Update
 from handrail.core.family import Lineage
@@ -50,6 +51,9 @@ class Agent(Decider[DepsT]):
     `grounding` says what becomes of an answer with an unsourced figure or claim: `flag` marks it,
     and `strict` sends it back. The default is `strict` for a local model, else `flag`.
 
+    `prices` maps a model's name to its `Price`, or to the name of a public model whose prices
+    apply to it. `caps` limit what each principal or tenant may spend over a period.
+
     `deps` reaches tools through their Context, and `output` is the type that the answer must
     have. Neither can be stored, so every method that drives a run takes them. A type checker
     infers the type of `deps` from the tools, or you can state it, as in `Agent[Shop](...)`.
@@ -65,6 +69,8 @@ class Agent(Decider[DepsT]):
         journal: JournalLike = None,
         secrets: Iterable[str] = (),
         limits: Limits | None = None,
+        prices: Mapping[str, Price | str] | None = None,
+        caps: Iterable[SpendingCap] = (),
         grounding: Grounding | None = None,
         name: str = DEFAULT_NAME,
     ) -> None:
@@ -80,6 +86,8 @@ class Agent(Decider[DepsT]):
             instructions or "",
             opened(journal),
             chosen_grounding=checked(grounding),
+            prices=checked_prices(prices),
+            caps=checked_caps(caps),
         )
 
     @property

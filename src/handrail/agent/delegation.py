@@ -84,10 +84,7 @@ def serving(run: Run, root: Setup) -> Setup:
 
 def _setup_of(call: Call, caller: Setup) -> Setup | None:
     tool = caller.tools.get(call.name)
-    if not isinstance(tool, AgentTool):
-        return None
-    toolset = tool.setup.toolset.under(caller.toolset)
-    return replace(tool.setup, journal=caller.journal, toolset=toolset)
+    return tool.setup.under(caller) if isinstance(tool, AgentTool) else None
 
 
 async def report(session: Session, call_id: str, delegate: Run) -> None:

@@ -5,6 +5,7 @@ from handrail.core.errors import Cause, UsageError
 from handrail.core.events import ModelReplied
 from handrail.core.run import Run
 from handrail.core.values import ChosenLimits, Limits, Spent
+from handrail.text.costs import readable
 
 MAX_WASTED_STEPS = 4
 
@@ -26,6 +27,16 @@ def exceeded(run: Run, spent: Spent, limits: Limits) -> tuple[str, Cause] | None
         return reached("calls", limits), "limit"
     if spent.tokens >= limits.tokens:
         return reached("tokens", limits), "limit"
+    if limits.dollars is not None and spent.unpriced:
+        return (
+            "The limit on cost cannot be enforced, because a reply in this run reported no usage "
+            "or has no known price. To go on without a limit, resume with Limits(cost=math.inf)."
+        ), "unpriced"
+    if limits.dollars is not None and spent.cost >= limits.dollars:
+        return (
+            f"The run has cost {readable(spent.cost)}, and its limit is "
+            f"{readable(limits.dollars)}. To go on, resume it with a higher Limits(cost=...)."
+        ), "cost"
     if run.wasted_steps >= MAX_WASTED_STEPS:
         choice = choice_at(run, run.steps + 1)
         wanted = "an answer or an acceptable call"

@@ -17,6 +17,7 @@ from handrail.agent import (
     withdrawal,
 )
 from handrail.agent.cancellation import dropped_if_cancelled
+from handrail.agent.metering import Meter
 from handrail.agent.request import Requests
 from handrail.agent.setup import Setup
 from handrail.core import events as e
@@ -25,6 +26,7 @@ from handrail.core.errors import Cause, JournalError, ModelError, NotFoundError,
 from handrail.core.family import Lineage
 from handrail.core.messages import Reply, Request, SentRequest
 from handrail.core.run import Call, Run
+from handrail.core.values import Usage
 from handrail.gate import sequence
 from handrail.gate.ledger import Ledger, now
 from handrail.gate.session import Proposal, Session
@@ -70,6 +72,7 @@ class Loop:
         self._has_company = has_waited or bool(earlier.open_turns) or earlier.meanwhile is not None
         """Other turns of the conversation may be at work, or may have followed this one."""
         self._requests = Requests(setup, ledger.run, self._session.earlier)
+        self._meter = Meter(setup, ledger.run)
 
     async def drive(self, *, once: bool = False) -> Run:
         """Go on until the run ends or needs someone else."""
@@ -133,6 +136,13 @@ class Loop:
             return
         await setup.model.prepare(session.ledger.emit)  # a first download is not the run's time
         left = setup.limits.seconds - family.spent(run, session.earlier).seconds
+        async with self._meter.admitted(left):
+            if not self._must_stop():  # it may have waited for its turn
+                await self._exchange(run, request, left, once)
+
+    async def _exchange(self, run: Run, request: Request, left: float, once: bool) -> None:
+        """Send the request, with `left` seconds to answer it, and submit the reply."""
+        setup, session, meter = self._setup, self._session, self._meter
         began, sent = time.monotonic(), list[SentRequest]()
         try:
             reply = await self._reply(request, left, sent)
@@ -142,9 +152,11 @@ class Loop:
                 raise
             await session.submit(self._requests.after_refusal(error, run, request))
             return
-        reply = replies.normalised(reply, self._requests.wire_ids)
-        replied = e.ModelReplied(now(), reply, time.monotonic() - began, tuple(sent))
+        reply = replies.normalised(meter.priced(reply, sent), self._requests.wire_ids)
+        charges = meter.charges(reply.usage)
+        replied = e.ModelReplied(now(), reply, time.monotonic() - began, tuple(sent), charges)
         try:
+            meter.check_is_charged(reply)
             session = await self._caught_up() if reply.calls else session
             may_start = replied.seconds < left and not (once or self._must_stop())
             await session.submit(
@@ -152,14 +164,17 @@ class Loop:
             )
         finally:  # the run may have been cancelled, or another process may have been quicker
             if replied not in session.run.events[len(run.events) :]:
-                await self._record_unused(sent, run)
+                await self._record_unused(sent, run, reply.usage)
         if self._deltas and setup.grounding == "strict":
             self._emit_text(session.run.text)
 
-    async def _record_unused(self, sent: list[SentRequest], run: Run) -> None:
+    async def _record_unused(
+        self, sent: list[SentRequest], run: Run, usage: Usage | None = None
+    ) -> None:
         """Record requests that were made from `run`, and led to no reply in the journal."""
         if sent:
-            asked = e.ModelAsked(now(), tuple(sent), len(run.events))
+            charges = self._meter.charges(usage) if usage else ()
+            asked = e.ModelAsked(now(), tuple(sent), len(run.events), usage, charges)
             with contextlib.suppress(JournalError, NotFoundError):  # do not hide what went wrong
                 await self._session.ledger.commit(lambda draft: draft.add(asked))
 

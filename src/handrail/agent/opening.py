@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from handrail.agent import continuation, limits
+from handrail.agent import continuation, limits, metering
 from handrail.agent.attachments import FileLike, Inputs
 from handrail.agent.imported import read_history
 from handrail.agent.output import Output, remembered
@@ -89,6 +89,8 @@ class Opening:
         earlier = self._to_continue(id_of(continuing), principal) if continuing else None
         run_id = self._id_for(key, principal, earlier) if self.has_key else secrets.token_hex(8)
         principal = principal or (earlier.principal if earlier else None)
+        if said := metering.objection(setup, principal):
+            raise UsageError(said)
         start = setup.first_event(run_id, prompt, principal, options.get("tool_choice"))
         typed = None if output is None else Output(output)
         contents = self._contents(start, typed, options)

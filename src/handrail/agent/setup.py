@@ -1,12 +1,13 @@
 """An agent's parts, and what it takes for them to begin a run or to take one up again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 from handrail.agent.catalogue import Catalogue
 from handrail.agent.grounding import Grounding
+from handrail.core.costs import Price, SpendingCap
 from handrail.core.errors import UsageError
 from handrail.core.events import RunResumed, RunStarted
 from handrail.core.run import NO_MODEL, Run
@@ -36,6 +37,8 @@ class Setup:
     journal: Journal
     origin: str = ""
     chosen_grounding: Grounding | None = None
+    prices: Mapping[str, Price | str] = field(default_factory=dict)
+    caps: tuple[SpendingCap, ...] = ()
 
     @property
     def grounding(self) -> Grounding:
@@ -59,6 +62,27 @@ class Setup:
     @property
     def limits(self) -> Limits:
         return self.toolset.limits
+
+    @cached_property
+    def delegates(self) -> list["Setup"]:
+        inner = (getattr(tool, "setup", None) for tool in self.tools.values())
+        return [each for each in inner if isinstance(each, Setup)]
+
+    @cached_property
+    def minds_cost(self) -> bool:
+        """Whether this agent or a delegate has a cap, a limit on cost or prices of its own."""
+        own = self.caps or self.prices or self.limits.dollars is not None
+        return bool(own) or any(each.minds_cost for each in self.delegates)
+
+    def under(self, caller: "Setup") -> Self:
+        """These parts as they apply when their agent is called as a tool."""
+        return replace(
+            self,
+            journal=caller.journal,
+            toolset=self.toolset.under(caller.toolset),
+            prices={**caller.prices, **self.prices},
+            caps=(*caller.caps, *self.caps),
+        )
 
     def within(self, chosen: ChosenLimits) -> Self:
         """These parts under a run's own limits, and under the model's."""

@@ -15,6 +15,7 @@ from handrail.config import shape
 from handrail.config.equip import ToolBuilder, checked_url, from_environment, journal_address
 from handrail.config.importing import imported
 from handrail.config.notifiers import notifiers
+from handrail.core.costs import Price, SpendingCap
 from handrail.core.errors import UsageError
 from handrail.core.values import Limits, Principal
 from handrail.journal import Journal
@@ -136,6 +137,14 @@ class Config:
                 journal=self.journal(journal),
                 secrets=[*map(from_environment, table.secrets), *builder.secrets],
                 limits=Limits(**limits),
+                prices={
+                    name: price if isinstance(price, str) else Price(**dict(price))
+                    for name, price in self._document.prices.items()
+                },
+                caps=[
+                    SpendingCap(**cap.model_dump(exclude_none=True))
+                    for cap in self._document.spending_cap
+                ],
                 grounding=table.grounding,
                 name=table.name,
             )

@@ -134,6 +134,27 @@ class Budget(Who):
     of: str = ""
 
 
+class Rates(Table):
+    input: Decimal
+    output: Decimal
+    cache_read: Decimal | None = None
+    cache_write: Decimal | None = None
+    cache_write_1h: Decimal | None = None
+
+
+Pricing = Annotated[
+    Annotated[str, Tag("text")] | Annotated[Rates, Tag("table")], Discriminator(_kind)
+]
+"""A model's rates, or the name of a public model whose prices apply to it."""
+
+
+class Cap(Table):
+    limit: Decimal
+    per: Period
+    each: Literal["principal", "tenant"] | None = None
+    at_once: StrictInt | None = None
+
+
 class Console(Table):
     url: str
     """Where people reach it, for the links in notifications."""
@@ -316,6 +337,8 @@ class Document(Table):
     mcp: dict[str, Mcp] = {}
     temporal: Temporal | None = None
     limits: dict[str, Annotated[Any, BeforeValidator(_limit)]] = {}
+    prices: dict[str, Pricing] = {}
+    spending_cap: Annotated[list[Cap], _ONE_OR_MORE] = []
     users: dict[str, Annotated[User, BeforeValidator(_user)]] = {}
     console: Console | None = None
     webhook: Annotated[list[WebhookTable], _ONE_OR_MORE] = []

@@ -16,6 +16,9 @@ Cause = Literal[
     "too_long",  # the conversation does not fit the model's context
     "files",  # the model does not take a file
     "limit",  # the run reached one of its limits
+    "cost",  # the run reached its limit on cost
+    "cap",  # its principal or tenant has reached a spending cap
+    "unpriced",  # a limit on cost or a spending cap cannot be enforced
     "rule",  # a rule, check or preview raised an error
     "interrupted",  # the run's task or process was stopped
     "internal",  # an error that nothing expected

@@ -23,6 +23,7 @@ from handrail.core.values import (
     Origin,
     Principal,
     ToolSpec,
+    Usage,
 )
 
 Refusal = Literal[
@@ -166,11 +167,13 @@ class ModelReplied(Event):
     seconds: float = 0
     sent: tuple[SentRequest, ...] = ()
     """Each request that the reply took, and last the one that got it. Empty before format 3."""
+    charges: tuple[Charge, ...] = ()
+    """What the reply takes from each spending cap."""
 
 
 @dataclass(frozen=True)
 class ModelAsked(Event):
-    """These requests led to no reply that the run could use. It changes nothing.
+    """These requests led to no reply that the run could use. Only its usage may change.
 
     It can follow the end of a run that was cancelled while a request was under way.
     """
@@ -178,6 +181,9 @@ class ModelAsked(Event):
     sent: tuple[SentRequest, ...]
     after: int
     """How many events the run had when the requests were made."""
+    usage: Usage | None = None
+    """What a reply used, if one came and was dropped. It was paid for all the same."""
+    charges: tuple[Charge, ...] = ()
 
 
 @dataclass(frozen=True)

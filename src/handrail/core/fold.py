@@ -61,7 +61,7 @@ def _apply(run: Run, event: e.Event) -> Run:
     if isinstance(event, e.CallEvent) and not isinstance(event, e.CallRequested):
         return _apply_to_call(run, event)
     if isinstance(event, e.ModelAsked):
-        return run
+        return replace(run, own_usage=run.own_usage + event.usage) if event.usage else run
     if run.is_over:
         raise TransitionError(f"Run {run.id} is {run.status}: {_name(event)} cannot follow.")
     match event:

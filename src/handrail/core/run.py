@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any, Generic, Literal, cast
 
 from msgspec import Struct
@@ -289,7 +290,8 @@ class Run(Struct, Generic[OutputT], frozen=True):
     def spent(self) -> Spent:
         """What it has used of the limits, with the agents that it called."""
         seconds = self.seconds - self.exempt_seconds
-        own = Spent(self.steps, len(self.calls), self.own_usage.total_tokens, seconds)
+        tokens, cost = self.own_usage.total_tokens, self.own_usage.cost
+        own = Spent(self.steps, len(self.calls), tokens, seconds, cost or Decimal(), cost is None)
         return own.plus(self.spent_by_delegates) if self.delegates else own
 
     def delegate(self, run_id: str | None) -> "Run | None":

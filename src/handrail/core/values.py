@@ -14,7 +14,7 @@ from handrail.text import exact_json
 
 Effect = Literal["read", "write", "irreversible"]
 Schema = dict[str, Any]
-ChosenLimits = tuple[tuple[str, int | float], ...]
+ChosenLimits = tuple[tuple[str, int | float | str], ...]
 FigureKind = Literal["number", "amount", "date", "time", "address", "url", "identifier", "claim"]
 FigureSource = Literal["user", "instructions", "attached", "result", "worked out"]
 
@@ -129,9 +129,19 @@ class Limits:
     """With more tools than this, the model searches for them instead of being sent them all."""
     rule_seconds: float = _Default(10)
     """How long a call's conditions and check may take together. Its preview gets as long again."""
+    cost: Decimal | float | str | None = None
+    """US dollars over all requests, checked before each request. By default there is no limit.
+
+    Give `math.inf` to free one run from its agent's limit.
+    """
 
     def __post_init__(self) -> None:
-        for limit in fields(self):
+        if self.cost is not None:
+            is_lifted = str(self.cost) in ("inf", "Infinity")
+            if not (amount := Decimal("Infinity") if is_lifted else dollars(self.cost)):
+                raise UsageError(f"Limits.cost must be US dollars above 0, not {self.cost!r}.")
+            object.__setattr__(self, "cost", amount)
+        for limit in (each for each in fields(self) if each.name != "cost"):
             value = getattr(self, limit.name)
             if not isinstance(value, int | float) or not 0 < value < math.inf:
                 raise UsageError(f"Limits.{limit.name} must be finite and above 0, not {value!r}.")
@@ -139,7 +149,13 @@ class Limits:
     @property
     def chosen(self) -> ChosenLimits:
         """The limits that were given, and not left at their defaults."""
-        return tuple((name, x) for name, x in vars(self).items() if not isinstance(x, _Default))
+        given = ((name, x) for name, x in vars(self).items() if not isinstance(x, _Default | None))
+        return tuple((name, str(x) if name == "cost" else x) for name, x in given)
+
+    @property
+    def dollars(self) -> Decimal | None:
+        """The limit on cost, or None if there is none."""
+        return self.cost if isinstance(self.cost, Decimal) and self.cost.is_finite() else None
 
 
 @dataclass(frozen=True)
@@ -166,6 +182,14 @@ class Usage:
         """Input and output together."""
         return self.input_tokens + self.output_tokens
 
+    @property
+    def is_countable(self) -> bool:
+        """Whether the counts can be priced. Every request has input, so 0 means unreported."""
+        fresh = self.input_tokens - self.cached_tokens - self.cache_write_tokens
+        short = self.cache_write_tokens - self.cache_write_1h_tokens
+        parts = (self.output_tokens, self.cached_tokens, self.cache_write_1h_tokens, fresh, short)
+        return self.input_tokens > 0 and min(parts) >= 0 and self.total_tokens < 10**12
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.input_tokens + other.input_tokens,
@@ -188,9 +212,12 @@ class Spent(NamedTuple):
     calls: int = 0
     tokens: int = 0
     seconds: float = 0
+    cost: Decimal = Decimal()
+    unpriced: int = 0
+    """How many of the runs have an unknown cost, which `cost` leaves out."""
 
     def plus(self, other: "Spent", less: "Spent | None" = None) -> "Spent":
-        return Spent(*[a + b - c for a, b, c in zip(self, other, less or Spent(), strict=True)])  # type: ignore[arg-type]
+        return Spent(*[a + b - c for a, b, c in zip(self, other, less or Spent(), strict=True)])  # type: ignore[operator]
 
 
 @dataclass(frozen=True)
@@ -318,7 +345,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Charge:
-    """What a call takes from one budget."""
+    """What a call takes from one budget, or a reply from one spending cap."""
 
     account: str
     amount: str

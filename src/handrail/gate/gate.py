@@ -79,6 +79,8 @@ class Gate(Decider[DepsT]):
         name: str = "gate",
     ) -> None:
         self._toolset = Toolset.of(tools, rules, secrets, limits)
+        if limits.dollars is not None:
+            raise UsageError("A Gate makes no requests to a model, so it cannot limit their cost.")
         chosen: dict[str, Any] = dict(limits.chosen)
         self._toolset = replace(self._toolset, limits=replace(_LIMITS, **chosen))
         if any(tool.declaration.delegates for tool in self._toolset.tools.values()):

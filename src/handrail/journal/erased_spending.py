@@ -38,7 +38,8 @@ def _charges(
     cursor: Cursor, run_id: str, run: Run | None
 ) -> Iterator[tuple[str, str, str, datetime]]:
     windows = {(x.id, c.account): c.seconds for x in (run.calls if run else ()) for c in x.charges}
-    rows = spending.rows_of(run.calls) if run else rows_of_run(cursor, "handrail_spending", run_id)
+    windows |= {(name, c.account): c.seconds for name, _, c in spending.replies(run)} if run else {}
+    rows = spending.rows_of_run(run) if run else rows_of_run(cursor, "handrail_spending", run_id)
     for _, call_id, account, at, amount in rows:
         if not account.startswith('["run"'):  # such a budget ends with its run
             seconds = windows.get((call_id, account))

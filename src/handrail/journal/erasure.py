@@ -130,6 +130,7 @@ def _erase_one(cursor: Cursor, keys: Keys, stored: store.Stored, run: Run | None
     charges = erased_spending.keep(cursor, run_id, run, now)
     for table in (
         "handrail_spending",
+        "handrail_slots",
         "handrail_calls",
         "handrail_approvals",
         "handrail_attention",

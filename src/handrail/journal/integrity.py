@@ -172,7 +172,7 @@ def _problems(
         yield f"The index entry of run {run_id} was altered, which can hide it from listings."
     if set(approved) != set(approvals.rows_of(run.calls)):
         yield f"The index of what was approved in run {run_id} was altered."
-    if kept or set(spent) != set(spending.rows_of(run.calls)):
+    if kept or set(spent) != set(spending.rows_of_run(run)):
         yield f"What run {run_id} spent from its budgets was altered."
 
 

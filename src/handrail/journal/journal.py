@@ -35,6 +35,7 @@ from handrail.journal import (
     writing,
 )
 from handrail.journal.cancellations import Cancellations
+from handrail.journal.caps import CapAccounts
 from handrail.journal.claims import Claims
 from handrail.journal.conversations import Conversations
 from handrail.journal.keys import Keys
@@ -93,6 +94,7 @@ class Journal:
         self._keys = Keys.given(key, fallback_key)
         self.scope = Scope()
         self._writer = appending.Writer(self._database, self._keys)
+        self.caps = CapAccounts(self._database)
         self._cancellations = Cancellations(self._database)
         self._conversations = Conversations(self._database, self.run)
         self._search = SearchIndex(self._database)

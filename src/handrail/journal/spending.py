@@ -1,12 +1,14 @@
-"""What each budget's account has spent. The rows repeat what the events say."""
+"""What each account of a budget or a cap has spent. The rows repeat what the events say."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from handrail.core.run import Call
+from handrail.core.events import ModelAsked, ModelReplied
+from handrail.core.run import Call, Run
+from handrail.core.values import Charge
 from handrail.journal.database import Cursor, Row
 from handrail.journal.tables import moment
 
@@ -47,8 +49,28 @@ def rows_of(calls: Iterable[Call]) -> list[Row]:
     ]
 
 
+def rows_of_run(run: Run) -> list[Row]:
+    return rows_of(run.calls) + rows_of_replies(run)
+
+
+def rows_of_replies(run: Run, after: int = 0) -> list[Row]:
+    """The charges of the replies that follow the run's first `after` events."""
+    return [(run.id, name, x.account, moment(at), x.amount) for name, at, x in replies(run, after)]
+
+
+def replies(run: Run, after: int = 0) -> Iterator[tuple[str, datetime, Charge]]:
+    """Each charge for a reply, with what stands for a call's id in its row, and its time."""
+    for seq, event in enumerate(run.events[after:], start=after + 1):
+        if isinstance(event, ModelReplied | ModelAsked):
+            yield from ((f"event {seq}", event.at, charge) for charge in event.charges)
+
+
+def add(cursor: Cursor, rows: Iterable[Row]) -> None:
+    for row in rows:
+        cursor.execute(_ADD, row)
+
+
 def update(cursor: Cursor, changed: Iterable[Call]) -> None:
     for call in (call for call in changed if call.charges):
         cursor.execute(_FORGET, (call.run_id, call.id))
-        for row in rows_of([call]):
-            cursor.execute(_ADD, row)
+        add(cursor, rows_of([call]))

@@ -54,6 +54,11 @@ TABLES = {
         run_id {text} NOT NULL, salt {text} NOT NULL, account {text} NOT NULL, at {text} NOT NULL,
         amount {text} NOT NULL, expires {text} NOT NULL, PRIMARY KEY (run_id, salt)
     ) {compact}""",
+    # The requests that are under way under a spending cap. `account` is a digest.
+    "handrail_slots": """(
+        run_id {text} NOT NULL, account {text} NOT NULL, expires {text} NOT NULL,
+        PRIMARY KEY (run_id, account)
+    ) {compact}""",
     "handrail_roster": """(
         lane INTEGER NOT NULL, seq BIGINT NOT NULL, run_id {text} NOT NULL, PRIMARY KEY (lane, seq)
     ) {compact}""",
@@ -103,6 +108,7 @@ INDEXES = (
     "ix_handrail_attention_at ON handrail_attention (tenant, is_late, at)",
     "ix_handrail_spending_account ON handrail_spending (account, at)",
     "ix_handrail_erased_spending_account ON handrail_erased_spending (account, at)",
+    "ix_handrail_slots_account ON handrail_slots (account, expires)",
     "ix_handrail_outbox_due ON handrail_outbox (notifier, due, seq)",
     "ix_handrail_outbox_held ON handrail_outbox (notifier, holder) WHERE holder IS NOT NULL",
 )

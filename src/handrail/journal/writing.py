@@ -9,7 +9,17 @@ from collections.abc import Mapping, Sequence
 from handrail.core.errors import JournalError
 from handrail.core.events import CallApproved, CallEvent, CallHeld, GrantGiven, GrantRevoked
 from handrail.core.run import Run
-from handrail.journal import approvals, attention, chain, index, outbox, roster, spending, store
+from handrail.journal import (
+    approvals,
+    attention,
+    caps,
+    chain,
+    index,
+    outbox,
+    roster,
+    spending,
+    store,
+)
 from handrail.journal.database import Cursor, Row
 from handrail.journal.keys import Keys
 from handrail.journal.store import Head
@@ -53,6 +63,7 @@ class Append:
         self.calls = list(map(run.call, ids))
         decided = {x.call_id for x in self.added if isinstance(x, _CHANGES_APPROVALS)}
         self.decided = [call for call in self.calls if call.id in decided]
+        self.charges = spending.rows_of_replies(run, expected)
         self.has_news = False
         """Its commit has added to the outbox."""
 
@@ -83,6 +94,9 @@ def write(
             if head.is_indexed:
                 cursor.execute(_UNMARK, (run.id,))
             spending.update(cursor, append.calls)  # now, for the next one's balances
+            if append.charges:  # the slot is not held while the reply's tools run
+                spending.add(cursor, append.charges)
+                caps.release(cursor, run.id)
             approvals.update(cursor, append.decided)
     roster.enrol(cursor, sorted(written.keys() - heads.keys()), row_locks)
     rows[_TOOLS] = sorted(set(rows[_TOOLS]))  # in one order, or two commits could deadlock

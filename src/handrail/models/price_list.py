@@ -35,7 +35,7 @@ class Listing:
         """The cost of one request. The size of its input decides the long-context rate."""
         import genai_prices
 
-        if not is_countable(usage):
+        if not usage.is_countable:
             return None
         counts = genai_prices.Usage(
             input_tokens=usage.input_tokens,
@@ -120,14 +120,6 @@ def tier_of(body: Json) -> str:
     given = (usage.get("speed"), usage.get("service_tier"), body.get("service_tier"))
     tier = next((x for x in given if x not in _STANDARD_TIERS), "")
     return tier if isinstance(tier, str) and re.fullmatch(r"[a-z_]{1,30}", tier) else ""
-
-
-def is_countable(usage: Usage) -> bool:
-    """Whether a reply has counts that add up. Every request has input, so 0 means unreported."""
-    fresh = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
-    short = usage.cache_write_tokens - usage.cache_write_1h_tokens
-    parts = (usage.output_tokens, usage.cached_tokens, usage.cache_write_1h_tokens, fresh, short)
-    return 0 < usage.input_tokens < 10**12 > usage.output_tokens and min(parts) >= 0
 
 
 def _reported(usage: Json) -> Decimal | None:

@@ -33,6 +33,13 @@ _EXPLANATIONS: dict[Cause | None, Explanation] = {
     "limit": Explanation(
         "This took more work than one question is allowed. Ask for a smaller part of it.", False
     ),
+    "cost": Explanation(
+        "This has cost as much as one question is allowed. Ask for a smaller part of it.", False
+    ),
+    "cap": Explanation("Your allowance is used up for now. Try again later.", True),
+    "unpriced": Explanation(
+        f"The cost of this cannot be counted, so it was stopped. {_TELL}", True
+    ),
     "rule": Explanation(
         "A safety check could not be completed, so the action has not started.", True
     ),

@@ -39,6 +39,11 @@ INSERT INTO "handrail_calls" VALUES('cf67eef8dc9eeab2','cf67eef8dc9eeab2-2','age
 INSERT INTO "handrail_calls" VALUES('d69e3c779522a687','d69e3c779522a687-1','clerk','refund','2026-12-31T11:40:01.315533+00:00','succeeded',407,'2027-01-07T11:40:01.315533+00:00',NULL,'',NULL);
 INSERT INTO "handrail_calls" VALUES('f66414b016270f4d','f66414b016270f4d-1','agent','slow','2026-12-31T11:40:01.415698+00:00','failed',50925,NULL,NULL,'',NULL);
 INSERT INTO "handrail_calls" VALUES('gate-1','gate-1-1','gate','refund','2026-12-31T11:40:01.879997+00:00','succeeded',440,'2027-01-07T11:40:01.879997+00:00',NULL,'',NULL);
+CREATE TABLE handrail_slots (
+        run_id TEXT NOT NULL, account TEXT NOT NULL, expires TEXT NOT NULL,
+        PRIMARY KEY (run_id, account)
+    ) WITHOUT ROWID;
+CREATE INDEX ix_handrail_slots_account ON handrail_slots (account, expires);
 CREATE TABLE handrail_erased_spending (
         run_id TEXT NOT NULL, salt TEXT NOT NULL, account TEXT NOT NULL, at TEXT NOT NULL,
         amount TEXT NOT NULL, expires TEXT NOT NULL, PRIMARY KEY (run_id, salt)
