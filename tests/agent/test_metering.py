@@ -69,10 +69,8 @@ def test_a_total_with_an_unknown_part_is_unknown():
     assert priced(AGAIN, "No usage.").run("Go.").usage.cost is None
     assert priced(ANSWER, prices={}).run("Go.").usage.cost is None
     assert priced(ANSWER, prices={"scripted": Price(0, 0)}).run("Go.").usage.cost == 0
-    assert (
-        Gate([weather]).submit([call("weather", city="Lyon")], run_id="r", key="k").run.usage.cost
-        is None
-    )
+    Gate([weather]).submit([call("weather", city="Lyon")], run_id="r", key="k")
+    assert Journal().run("r").usage.cost is None
 
 
 def test_the_fallback_that_answers_sets_the_price():

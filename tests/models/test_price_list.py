@@ -4,14 +4,22 @@ import asyncio
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
 
 from handrail import Agent, Limits
 from handrail.core.errors import UsageError
-from handrail.core.messages import Request, UserMessage
-from handrail.models import AnthropicModel, ChatModel, OpenAIModel, PromptedModel, resolve
+from handrail.core.messages import Reply, Request, UserMessage
+from handrail.models import (
+    AnthropicModel,
+    ChatModel,
+    OpenAIModel,
+    PromptedModel,
+    price_list,
+    resolve,
+)
 from tests.formats.test_recordings import FOLDER
 from tests.support.provider import Raw, client_at, error, events
 
@@ -21,8 +29,15 @@ OPENROUTER, BEDROCK = (
     "https://bedrock-runtime.us-east-1.amazonaws.com",
 )
 GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai"
+MISTRAL = "https://api.mistral.ai/v1"
 SONNET = "claude-sonnet-4-5-20250929"
 PLAIN = {"prompt_tokens": 1000, "completion_tokens": 100}
+
+
+@pytest.fixture(autouse=True)
+def one_day(monkeypatch):
+    """The list has prices that change by the date and the hour."""
+    monkeypatch.setattr(price_list, "_now", lambda: datetime(2026, 11, 2, 12, tzinfo=UTC))
 
 
 def message(usage, model=SONNET):
@@ -185,6 +200,14 @@ def test_a_listed_model_with_a_rate_missing_is_not_free():
     assert cost_of(ChatModel, "gemma-3", GEMINI, completion(PLAIN)) is None
 
 
+def test_the_embedded_model_is_free(monkeypatch):
+    async def generate(*_):
+        return Reply("Hi.")
+
+    monkeypatch.setattr(model := resolve("local"), "_generate", generate)
+    assert asyncio.run(model.reply(Request("", (UserMessage("Hi"),)))).usage.cost == 0
+
+
 def test_the_list_is_not_loaded_for_a_local_server(provider):
     provider.script("Hi.")
     program = (
@@ -210,6 +233,7 @@ def test_the_list_is_not_loaded_for_a_local_server(provider):
         ("openai-responses/stream", OpenAIModel, OPENAI, 58 * 5 + 23 * 30),
         ("openai-chat/stream", ChatModel, OPENAI, "16.95"),  # 53 * 0.15 + 15 * 0.6
         ("openai-chat/gemini_empty_call_id", ChatModel, GEMINI, 35 * 1.25 + (109 - 35) * 10),
+        ("openai-chat/mistral_choice_any", ChatModel, MISTRAL, "21.95"),  # .5 + 69 * .05 + 12 * 1.5
         ("openai-chat/openrouter_stream", ChatModel, OPENROUTER, "15.45"),
     ],
 )

@@ -48,7 +48,9 @@ class Listing:
         )
         context = {"service_tier": tier, "speed": tier} if tier else None
         try:
-            priced = self.model.calc_price(counts, self.provider, price_context=context)
+            priced = self.model.calc_price(
+                counts, self.provider, genai_request_timestamp=_now(), price_context=context
+            )
         except ValueError:  # its rates need a count that the reply does not give
             return None
         return dollars(priced.total_price)
@@ -100,7 +102,7 @@ def find(prices: PriceList, name: str) -> Listing | None:
     model = prices.provider.find_model(name.removeprefix("models/"), all_providers=_providers())
     if model is None:
         return None
-    rates = model.get_prices(datetime.now(UTC))
+    rates = model.get_prices(_now())
     # The library counts a missing rate as free.
     is_whole = rates.input_mtok is not None and rates.output_mtok is not None
     return Listing(prices.provider, model) if is_whole or name.endswith(":free") else None
@@ -129,6 +131,10 @@ def _reported(usage: Json) -> Decimal | None:
         parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
     amounts = [amount for part in parts if (amount := dollars(part)) is not None]
     return dollars(sum(amounts)) if len(amounts) == len(parts) else None
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
 
 
 def _providers() -> "list[Provider]":
