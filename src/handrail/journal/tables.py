@@ -87,7 +87,7 @@ TABLES = {
         is_retry_asked INTEGER NOT NULL DEFAULT 0, activity {text}, PRIMARY KEY (run_id)
     )""",
 }
-TRANSIENT = ("handrail_claims",)
+TRANSIENT = ("handrail_claims", "handrail_slots")
 """Their rows describe running processes. They are not copied, and PostgreSQL does not log them."""
 
 INDEXES = (
