@@ -29,7 +29,7 @@ OPENROUTER, BEDROCK = (
     "https://bedrock-runtime.us-east-1.amazonaws.com",
 )
 GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai"
-MISTRAL = "https://api.mistral.ai/v1"
+GROQ = "https://api.groq.com/openai/v1"
 SONNET = "claude-sonnet-4-5-20250929"
 PLAIN = {"prompt_tokens": 1000, "completion_tokens": 100}
 
@@ -233,12 +233,14 @@ def test_the_list_is_not_loaded_for_a_local_server(provider):
         ("openai-responses/stream", OpenAIModel, OPENAI, 58 * 5 + 23 * 30),
         ("openai-chat/stream", ChatModel, OPENAI, "16.95"),  # 53 * 0.15 + 15 * 0.6
         ("openai-chat/gemini_empty_call_id", ChatModel, GEMINI, 35 * 1.25 + (109 - 35) * 10),
-        ("openai-chat/mistral_choice_any", ChatModel, MISTRAL, "21.95"),  # .5 + 69 * .05 + 12 * 1.5
+        # 80 * 0.15 + 256 * 0.075 + 96 * 0.6
+        ("openai-chat/groq_error_400_tool_use_failed#2", ChatModel, GROQ, "88.8"),
         ("openai-chat/openrouter_stream", ChatModel, OPENROUTER, "15.45"),
     ],
 )
 def test_recorded_replies(name, kind, address, expected):
-    exchange = json.loads((FOLDER / f"{name}.json").read_text())["exchanges"][0]
+    name, _, place = name.partition("#")
+    exchange = json.loads((FOLDER / f"{name}.json").read_text())["exchanges"][int(place or 0)]
     answer, asked = Raw(exchange["response"], 200, exchange["content_type"]), exchange["request"]
     assert cost_of(kind, asked["model"], address, answer, asked.get("stream")) == millionths(
         expected
