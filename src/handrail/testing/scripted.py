@@ -21,16 +21,26 @@ class ScriptError(AssertionError):
 
 
 def call(name: str, raw: str | None = None, /, **arguments: Any) -> ToolCall:
-    """Build a tool call. `raw` gives the arguments as text, for testing invalid JSON."""
+    """Build a tool call for a `ScriptedModel` to make.
+
+    Args:
+        name: The name of the tool.
+        raw: The arguments as text, in place of `arguments`. Use it to test invalid JSON.
+        **arguments: The call's arguments, which are written as JSON.
+    """
     written = json.dumps(arguments, default=pydantic_core.to_jsonable_python)
     return ToolCall(name, written if raw is None else raw)
 
 
 class ScriptedModel(Model):
-    """Gives one step per request: an answer, a `call`, a list of calls, a whole `Reply`, an
-    exception to raise, or a function from the request to any of these.
+    """A model that answers each request with the next step of a script.
 
-    As a context manager, it complains of steps that were never used.
+    Used as a context manager, it raises `ScriptError` at the end if any step was not used.
+
+    Args:
+        *steps: One step for each request. A step is the text of an answer, a `call`, a list of
+            calls, a whole `Reply`, an exception to raise, or a function that takes the request and
+            returns any of these.
     """
 
     name = "scripted"
@@ -42,7 +52,7 @@ class ScriptedModel(Model):
 
     @property
     def results(self) -> list[ToolResult]:
-        """The results in the latest request."""
+        """The tool results that the model was sent in the latest request."""
         return [
             message for message in self.requests[-1].messages if isinstance(message, ToolResult)
         ]
@@ -66,6 +76,7 @@ class ScriptedModel(Model):
         return step
 
     def assert_finished(self) -> None:
+        """Raise `ScriptError` if the script has steps that were never used."""
         if self._steps:
             raise ScriptError(f"The script has unused steps: {list(self._steps)!r}")
 
