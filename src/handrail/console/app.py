@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from handrail.agent import Agent
-from handrail.console import access, guard, indexing, limits, routing
+from handrail.console import access, guard, limits, routing
 from handrail.console.desk import Office
 from handrail.console.driver import Driver
 from handrail.console.exact import Json
@@ -95,10 +95,9 @@ def create_app(
 
     @contextlib.asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        office.driver.start()
+        office.start()
         try:
-            async with indexing.kept_indexed(agent.journal):
-                yield
+            yield
         finally:
             await office.driver.stop()
 
