@@ -134,6 +134,11 @@ def test_what_covers_every_tenant_is_for_an_operator(command, acme, monkeypatch)
     assert all(".db-" in each.name for each in {*Path().iterdir()} - before[1])
 
     become(None, server)
+    if command == "rekey":
+        monkeypatch.setenv("HANDRAIL_JOURNAL_KEY", "n" * 16)
+        monkeypatch.setenv("HANDRAIL_JOURNAL_FALLBACK_KEY", "o" * 16)
+        run("verify", "--adopt")
+        run("token", "revoke", "ann", "--tenant", "acme")  # it is unsigned
     status, printed = answers(acme, command)[0]
     assert "Cannot reach Temporal" in printed if command == "worker" else status == 0
 
