@@ -44,9 +44,11 @@ def test_the_public_names():
             "Limits",
         ),
         *(
+            "Price",
             "Principal",
             "RuleError",
             "Run",
+            "SpendingCap",
             "Tool",
             "ToolError",
             "allow",

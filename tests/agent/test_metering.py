@@ -127,6 +127,10 @@ def test_any_model_with_no_price_is_an_error_before_the_first_request(options):
     [
         (lambda: capped(1).run("Go."), "has no principal"),
         (lambda: priced(tools=[capped(1).as_tool("Looks.")]).run("Go."), "has no principal"),
+        (
+            lambda: priced(tools=[priced(limits=Limits(cost=1)).as_tool("Looks.")]).run("Go."),
+            "under its caller's limits",
+        ),
         (lambda: Gate([weather], limits=Limits(cost=1)), "makes no requests"),
         (lambda: priced(prices={"scripted": "openai:nope"}).run("Go."), "not in the price list"),
         (lambda: priced(prices={"scripted": 3}), "Write prices as"),

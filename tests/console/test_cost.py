@@ -1,8 +1,9 @@
 """Cost wherever a person or a program reads a run."""
 
+from datetime import timedelta
 from pathlib import Path
 
-from handrail import Price
+from handrail import Price, SpendingCap
 from handrail.core.messages import Reply
 from handrail.core.values import Usage
 from tests.support.console import start
@@ -19,6 +20,13 @@ def test_the_console_the_api_and_show(console):
         assert f"<dt>Cost</dt><dd>{shown}</dd>" in client.get(f"/runs/{run['id']}").text
         assert f'<td class="number">{shown}' in listed
     assert "cost $0.000123" in handrail("show", known["id"]).stdout
+
+
+def test_a_person_at_their_cap_is_told_so(console):
+    options = {"prices": {"scripted": Price(1, 0)}, "caps": [SpendingCap(0, per=timedelta(1))]}
+    client = console([], **options).client("ann", "ask")
+    run = start(client)
+    assert "Your allowance is used up" in client.get(f"/ask?run={run['id']}").text
 
 
 def test_eval(provider):

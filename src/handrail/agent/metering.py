@@ -49,6 +49,12 @@ def objection(setup: Setup, principal: Principal | None) -> str | None:
                 f"Give it as prices={{{json.dumps(model.name)}: Price(input=..., output=...)}}, "
                 "or under [prices] in handrail.toml."
             )
+    for each in setup.delegates if setup.limits.cost is None else ():
+        if each.limits.dollars is not None:
+            return (
+                f"The limit on cost of {each.name} cannot be enforced, because a delegate runs "
+                f"under its caller's limits. Give {setup.name} a Limits(cost=...)."
+            )
     inner = (each.under(setup) for each in setup.delegates)
     return next(filter(None, (objection(each, principal) for each in inner)), None)
 
