@@ -11,15 +11,21 @@ class Finding:
     """A problem that a check found. Its texts quote the input, so escape them for display."""
 
     code: str
+    """The code of the rule that found the problem, such as `C201`."""
     name: str
+    """The name of that rule, such as `unknown-tool`."""
     severity: Severity
+    """How serious the problem is: `error`, `warning` or `advice`."""
     place: str
-    """A tool, `tool.parameter`, or a message such as `messages[3]`, counted from 0."""
+    """Where the problem is: a tool, `tool.parameter`, or a message such as `messages[0]`."""
     message: str
+    """What is wrong."""
     fix: str
+    """What to do about it."""
 
     @property
     def is_fault(self) -> bool:
+        """Whether this is an error or a warning, and not only advice."""
         return self.severity != "advice"
 
 

@@ -33,12 +33,19 @@ _RULES = ("allow", "ask", "deny", "confirm", "allow_targets", "directory", "appr
 
 
 class Config:
-    """A parsed handrail.toml, whose paths are relative to it. Only `agent()` imports tools."""
+    """A `handrail.toml` that has been read and checked. Call `agent()` to build its agent.
+
+    Reading the file imports none of your tools. Raises `UsageError` if the file is missing, is
+    larger than 1 MB or has mistakes.
+
+    Args:
+        path: The file to read. The paths inside it are relative to its folder.
+        text: TOML to parse in place of the file's content.
+    """
 
     def __init__(
         self, path: str | os.PathLike[str] = "handrail.toml", *, text: str | None = None
     ) -> None:
-        """If `text` is given, it is parsed instead of the file's content."""
         self.path = Path(path)
         try:
             if text is None and self.path.stat().st_size > _MAX_BYTES:
@@ -117,7 +124,14 @@ class Config:
         )
 
     def agent(self, journal: str | None = None) -> "Agent":
-        """Import the tools and build the agent. Raises UsageError if a rule does not fit."""
+        """Build the agent that the file describes, with its tools, rules and notifiers.
+
+        This imports the code that the file names and connects to its MCP servers. Raises
+        `UsageError` if that fails, or if a rule does not fit the tools.
+
+        Args:
+            journal: The path or URL of a journal to use in place of the file's journal.
+        """
         from handrail.agent import Agent  # slow to import
 
         table, builder = self._table, self._builder

@@ -43,9 +43,13 @@ _current: ContextVar["_Invocation"] = ContextVar("invocation")
 
 
 def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[BaseTool]:
-    """Return the gate's tools for one conversation.
+    """Return the gate's tools as LangChain tools, for one conversation.
 
     A call that needs a person interrupts the graph. It runs only if it is approved in Handrail.
+
+    Args:
+        gate: The gate that judges, records and runs each call.
+        **whose: The conversation that the calls belong to, as `Conversation` describes.
     """
     gated = GatedConversation(gate, whose)
     progress = PerObject[dict[str, _Progress]](lambda: defaultdict(_Progress))

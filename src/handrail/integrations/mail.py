@@ -21,8 +21,16 @@ from handrail.toolbox.mail import Mailer, address
 class Email(Notifier):
     """Writes to one address about the calls that need an approver. Give it to `journal.subscribe`.
 
-    With `roles`, it tells only of calls that need one of them. On a whole journal it tells only of
-    the people who have no tenant, unless `all_tenants` is true.
+    A message quotes nothing that a model wrote, so its only link leads to the console.
+
+    Args:
+        server: The server to send through, such as an `SmtpServer`.
+        to: The address to write to.
+        console_url: The address at which people reach the console. Each message links to it.
+        roles: A role or a list of roles. If given, only calls that need one of them are reported.
+        events: The name of an event, or a list of names. If given, only those events send mail.
+        all_tenants: Whether to report the calls of every tenant. By default, a notifier on the
+            whole journal reports only on people who have no tenant.
     """
 
     def __init__(

@@ -45,10 +45,14 @@ from handrail.tools.inference import DepsT
 
 
 def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[FunctionTool]:
-    """Return the gate's tools for one conversation.
+    """Return the gate's tools for the OpenAI Agents SDK, for one conversation.
 
     A call that needs a person becomes an interruption. It runs only if it is also approved in
     Handrail.
+
+    Args:
+        gate: The gate that judges, records and runs each call.
+        **whose: The conversation that the calls belong to, as `Conversation` describes.
     """
     adapter = _Adapter(GatedConversation(gate, whose))
     return [adapter.tool(spec) for spec in adapter.gated.specs]
@@ -57,8 +61,11 @@ def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[Funct
 def details(interruption: ToolApprovalItem) -> dict[str, str]:
     """Return an interruption's `handrail_call_id` and, if it is an alarm, its `handrail_alarm`.
 
-    The SDK's interruptions have no metadata, so this reads the journal. It is empty for a call
-    that Handrail has not recorded.
+    The SDK's interruptions have no metadata, so this reads the journal. The result is empty for a
+    call that has ended, or that Handrail has not recorded.
+
+    Args:
+        interruption: One of the `interruptions` of the SDK's result.
     """
     for tool in interruption.agent.tools:
         adapter = getattr(getattr(tool, "on_invoke_tool", None), "adapter", None)

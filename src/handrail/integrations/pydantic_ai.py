@@ -24,10 +24,14 @@ from handrail.tools.inference import DepsT
 
 
 def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[Tool[Any]]:
-    """Return the gate's tools for one conversation.
+    """Return the gate's tools as Pydantic AI tools, for one conversation.
 
     A call that needs a person becomes a deferred approval. It runs only if it is also approved in
     Handrail.
+
+    Args:
+        gate: The gate that judges, records and runs each call.
+        **whose: The conversation that the calls belong to, as `Conversation` describes.
     """
     adapter = _Adapter(GatedConversation(gate, whose))
     return [adapter.tool(spec) for spec in adapter.gated.specs]

@@ -62,11 +62,21 @@ class Press:
 
 
 class Slack(Notifier):
-    """Posts the calls that need an approver to a channel. Give it to `journal.subscribe`.
+    """Posts the calls that need an approver to a Slack channel. Give it to `journal.subscribe`.
 
-    `team` and `channel` are Slack's ids, and `users` maps its member ids to principals. The console
-    takes the button presses, at `/slack`. With `roles`, it tells only of calls that need one of
-    them. On a whole journal it tells only of the people who have no tenant, unless `all_tenants`.
+    Slack must send the presses of a message's buttons to the console, at `/slack`.
+
+    Args:
+        token: The Slack app's bot token.
+        signing_secret: The app's signing secret, with which each press is verified.
+        team: Slack's id for the workspace.
+        channel: Slack's id for the channel, such as `C0123ABCD`.
+        users: Maps Slack's member ids to principals. Nobody else can decide with the buttons.
+        console_url: The address at which people reach the console. Each message links to it.
+        roles: A role or a list of roles. If given, only calls that need one of them are reported.
+        all_tenants: Whether to report the calls of every tenant. By default, a notifier on the
+            whole journal reports only on people who have no tenant.
+        api_url: The address of Slack's API.
     """
 
     def __init__(

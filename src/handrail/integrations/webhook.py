@@ -28,10 +28,17 @@ SERVED_AT = "http://127.0.0.1:8420"
 
 
 class Webhook(Notifier):
-    """Posts a message for each of the `events`, or for all of them. Give it to `journal.subscribe`.
+    """Posts a signed message to a URL for each event. Give it to `journal.subscribe`.
 
-    `secret` is `whsec_` and 24 or more bytes in base64. The message holds ids, the tool's name and
-    a link; with `content`, also the principal, tenant, arguments, reason, preview and answer.
+    Messages are signed as the Standard Webhooks specification describes.
+
+    Args:
+        url: Where to post. It must use `https`, unless it is on this machine.
+        secret: The signing key, which is `whsec_` and 24 or more bytes in base64.
+        content: Whether to add the principal, tenant, arguments, reason, preview and answer. By
+            default, a message holds ids, the tool's name and a link.
+        events: The name of the event to post, or a list of names. The default is every event.
+        console_url: The address at which people reach the console. Each message links to it.
     """
 
     def __init__(

@@ -12,20 +12,26 @@ Report = Callable[[Progress], None]
 
 
 class Model(ABC):
-    """Subclass this to add a model. It only ever proposes: it has no way to run a tool."""
+    """The base class of every model. To add a provider, subclass it and write `reply`.
+
+    A model only proposes calls. It has no way to run a tool.
+    """
 
     name: str = "custom"
-    """The name is recorded with each run, so it must hold no secret."""
+    """The model's name. It is recorded with each run, so it must hold no secret."""
     result_bytes: int | None = None
-    """A model with a small context sets this to be shown less of each result."""
+    """The most bytes of each result to show the model. Set it if the context is small."""
     invents: bool = False
     """Whether the model often makes figures up. If so, grounding is strict by default."""
     notes_requests: bool = False
-    """Whether the model notes each request that it sends. If not, each call of `reply` is one."""
+    """Whether the model itself records each request that it sends.
+
+    Leave this false in your own model. Each call of `reply` is then recorded as one request.
+    """
 
     @property
     def members(self) -> Sequence["Model"]:
-        """The models that may give its replies. A model that wraps others returns theirs."""
+        """The models that may write the replies. A wrapper returns the models that it wraps."""
         return (self,)
 
     def knows_cost(self) -> bool:
@@ -33,17 +39,32 @@ class Model(ABC):
         return False
 
     async def prepare(self, report: Report) -> None:  # noqa: B027  (optional)
-        """Called before each request, outside the run's time limit: for downloads and loading."""
+        """Do slow work such as downloading or loading. By default, this does nothing.
+
+        It is called before each request, and does not count against the run's time limit.
+
+        Args:
+            report: Call it with a `Progress` to show the user what is happening.
+        """
 
     @abstractmethod
     async def reply(self, request: Request, on_text: OnText = None) -> Reply:
-        """Answer one request. With `on_text`, stream, and pass it each piece of text.
+        """Answer one request.
 
-        Raises ModelError, or ContextOverflow or ChoiceRefused, which the loop can work around.
+        Raise `ModelError` if that fails. Raise `ContextOverflow` to have the history shortened, or
+        `ChoiceRefused` if the model cannot be forced to follow the request's `tool_choice`.
+
+        Args:
+            request: The instructions, the messages so far and the tools on offer.
+            on_text: If it is given, call it with each piece of the reply's text as it arrives.
         """
 
     def body(self, request: Request) -> Json | None:
-        """The JSON that a plain request is sent as, for a model that is reached over a wire."""
+        """Return the JSON that would be sent, without streaming, or None if the model sends none.
+
+        Args:
+            request: The request to encode. Nothing is sent.
+        """
         return None
 
     def __repr__(self) -> str:

@@ -21,9 +21,14 @@ _log = logging.getLogger("handrail")
 
 
 class FallbackModel(Model):
-    """Asks each model in order, at every step, until one answers.
+    """Asks several models in order until one answers. Each request starts again with the first.
 
-    A model that is silent for `patience` seconds has failed, unless it is the last.
+    Giving `Agent` a list of models makes a `FallbackModel`.
+
+    Args:
+        *models: The models, with the preferred model first.
+        patience: How many seconds a model may stay silent before the next is asked. This does not
+            apply to the last model.
     """
 
     notes_requests = True

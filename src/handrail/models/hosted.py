@@ -1,8 +1,4 @@
-"""The hosted models, one for each wire format, and what each reads from the environment.
-
-All take `client`, an async SDK client of your own, which is how Bedrock, Vertex and Azure work,
-and `settings`, fields added to each request as they are, such as `max_tokens`.
-"""
+"""The hosted models, one for each wire format, and what each reads from the environment."""
 
 import os
 from typing import Any, Self, cast
@@ -17,7 +13,20 @@ from handrail.models.transport import Transport, is_http
 
 
 class AnthropicModel(RemoteModel):
-    """`anthropic:NAME`, by the Messages API."""
+    """A model on Anthropic's Messages API. The name `anthropic:NAME` makes one.
+
+    Anthropic refuses parameter names such as `prénom` or `$top`, so they get an alias, at any
+    depth. The keys of a free-form object stay as they are. The same holds for `openrouter:` and for
+    `Gate.definitions("anthropic")`.
+
+    Args:
+        model: Anthropic's name for the model.
+        client: An async client of Anthropic's SDK, as Bedrock and Vertex need. Without it, Handrail
+            sends the requests itself, with `ANTHROPIC_API_KEY`. Handrail adds a response hook to
+            the client, to limit the size of replies. The hook acts only on Handrail's requests.
+        settings: Fields to add to each request, such as `max_tokens`. They must be plain JSON, and
+            cannot set the messages or the tools.
+    """
 
     sdk_name = "anthropic"
     format = messages
@@ -45,7 +54,16 @@ class AnthropicModel(RemoteModel):
 
 
 class OpenAIModel(RemoteModel):
-    """`openai:NAME`, by the Responses API."""
+    """A model on OpenAI's Responses API. The name `openai:NAME` makes one.
+
+    Args:
+        model: OpenAI's name for the model.
+        client: An async client of OpenAI's SDK, as Azure needs. Without it, Handrail sends the
+            requests itself, with `OPENAI_API_KEY`. Handrail adds a response hook to the client, to
+            limit the size of replies. The hook acts only on Handrail's requests.
+        settings: Fields to add to each request, such as `max_output_tokens`. They must be plain
+            JSON, and cannot set the messages or the tools.
+    """
 
     sdk_name = "openai"
     format = responses
@@ -65,9 +83,25 @@ class OpenAIModel(RemoteModel):
 
 
 class ChatModel(RemoteModel):
-    """`chat:NAME@BASE_URL`, or a `preset` such as `mistral:NAME`.
+    """A model on a Chat Completions server. `chat:NAME@BASE_URL` or `mistral:NAME` makes one.
 
-    A server that is not a preset gets `api_key`, else `HANDRAIL_CHAT_API_KEY`, else no key.
+    For Gemini, schemas are adapted as they are for `OllamaModel`, but inclusive bounds and patterns
+    stay. A list of types becomes `anyOf`, and an enum that is not of strings moves to the
+    description. A parameter gets an alias unless its name is made of ASCII letters, digits and `_`.
+
+    Args:
+        model: The server's name for the model.
+        base_url: The server's address, which often ends in `/v1`. It is recorded with each run, so
+            it may hold no password or query. You need none with a `preset` or a `client`.
+        preset: A known provider: `mistral`, `groq`, `deepseek`, `gemini`, `openrouter` or `ollama`.
+            It sets the address and adapts the requests to that provider.
+        api_key: The key to send. The default is the preset's variable, such as `MISTRAL_API_KEY`.
+            With no preset, it is `HANDRAIL_CHAT_API_KEY`, or no key if that is not set.
+        client: An async client of OpenAI's SDK, whose address and key are then used. Handrail adds
+            a response hook to the client, to limit the size of replies. The hook acts only on
+            Handrail's requests.
+        settings: Fields to add to each request, such as `max_tokens`. They must be plain JSON, and
+            cannot set the messages or the tools.
     """
 
     sdk_name = "openai"

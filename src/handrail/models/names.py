@@ -17,7 +17,12 @@ _OR = re.compile(rf" or (?=(?:{'|'.join(_KINDS)})(?::|$| or ))")
 
 
 def resolve(model: ModelLike) -> Model:
-    """A list, or names joined by " or ", gives a model with fallbacks."""
+    """Return the model that a name stands for, as `Agent` does. Nothing is sent or loaded.
+
+    Args:
+        model: A name such as `anthropic:NAME`, or a `Model`, which is returned as it is. A list, or
+            names joined by `" or "`, gives a `FallbackModel`.
+    """
     if isinstance(model, Model):
         return model
     if isinstance(model, list | tuple):

@@ -28,9 +28,35 @@ _contexts: dict[tuple[str, str], int] = {}
 
 
 class OllamaModel(ChatModel):
-    """`ollama:NAME[@BASE_URL]`, by Ollama's own API. The address may end in /v1 or not.
+    """A model on Ollama's own API. The name `ollama:NAME` or `ollama:NAME@BASE_URL` makes one.
 
-    The setting `num_ctx` fixes the size of the context, which otherwise grows as needed.
+    Handrail asks for a context that holds the request, and never shrinks it while the process
+    lives. A `num_ctx` in the Modelfile is used for as long as it is enough. If the prompt or the
+    reply does not fit, Handrail asks again with twice the context. If half a reply has been
+    streamed by then, the new reply follows it whole. At the model's maximum, the history is
+    shortened.
+
+    Before Ollama 0.13, or if the version is unknown, Handrail allows a token for every byte. It
+    also discards any reply whose token counts show that the request may have been cut. That may
+    shorten the history early.
+
+    In schemas, references are written out, `oneOf` becomes `anyOf`, `const` becomes `enum`, and
+    `allOf` is merged. Bounds, formats, defaults and other keywords that Ollama drops move to the
+    description.
+
+    Args:
+        model: Ollama's name for the model, such as `qwen3`.
+        base_url: The server's address, with or without `/v1`. The default is `OLLAMA_BASE_URL`,
+            then `OLLAMA_HOST`, then `http://localhost:11434`.
+        preset: Leave this as it is. It lets `ChatModel(preset="ollama")` make an `OllamaModel`.
+        api_key: The key to send. The default is `OLLAMA_API_KEY`, or no key if that is not set.
+        client: An async client of OpenAI's SDK. It may point to Ollama's `/v1`, and its requests
+            then go to `/api/chat`. Handrail adds a response hook to the client, to limit the size
+            of replies. The hook acts only on Handrail's requests.
+        settings: `think`, `format` and `keep_alive` are sent as fields of the request, and other
+            settings as its `options`. The Chat Completions names `max_tokens`, `reasoning_effort`
+            and `response_format` work too. `num_ctx` fixes the size of the context. `max_tokens`
+            replaces the 4,096 tokens that are kept for the reply.
     """
 
     format = ollama

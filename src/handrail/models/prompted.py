@@ -15,10 +15,19 @@ from handrail.text import notices
 
 
 class PromptedModel(Model):
-    """Describes the tools in the system prompt of `inner`, and reads calls from its text.
+    """Gives tools to a model that has no native tool calling. `prompted:MODEL` makes one.
 
-    `language` is `en` or `fr`; the default is `HANDRAIL_LANGUAGE`, else English.
-    `system_template` takes `$tools`, and `result_template` takes `$name` and `$result`.
+    The system prompt lists each tool with its parameters and its return format, and calls are read
+    from the reply's text. Chat-template markers in prompts and results are broken up, so that they
+    cannot open a turn.
+
+    Args:
+        inner: The model that writes the replies.
+        language: `en` or `fr`, for Handrail's wording. The default is `HANDRAIL_LANGUAGE`, or
+            English if that is not set.
+        system_template: Replaces the text that explains the tools. It must hold `$tools`.
+        result_template: Replaces the text around each result. It must hold `$result`, and may hold
+            `$name` for the tool's name.
     """
 
     notes_requests = True

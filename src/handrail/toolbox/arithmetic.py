@@ -1,4 +1,18 @@
-"""A calculator on exact decimals. It has its own small parser, so nothing is ever evaluated."""
+"""A calculator on exact decimals. It has a small parser, and never runs its input as code.
+
+A comma or a point before exactly three digits is read only if the signs around that number show its
+meaning. Another number never settles it, since models mix the two notations.
+
+- `12.7% of €84,392` has thousands, because the decimal point, the `of` and the leading currency are
+  all English.
+- `€1,859 * 40` and `1,859 * 40.5` are refused.
+- `1.200 * 1,5`, `$1,200 * 1,5` and `10 % de 1.500` are partly French, and are refused too.
+- A bare comma separates the arguments in `max(3,5)`, but `round(10/3,2)` has two readings and is
+  refused.
+
+An expression may have 1,000 characters. A result that is too large to write, such as `9**9**9`, is
+refused at once.
+"""
 
 import decimal
 import re
@@ -74,6 +88,7 @@ def calculator(expression: str) -> str:
 
 
 calculate = calculator.alias("calculate")
+"""The same tool as `calculator`, under the name `calculate`."""
 # A call may still wait from before the description named min, max, sum and round.
 calculator.earlier_fingerprints = [
     "e0d1ca38e85a881c2a08b9be4cac65f13e3cc6fba4ff680718630e4a47f25b14"

@@ -28,7 +28,11 @@ Text = Annotated[str, Field(max_length=200), AfterValidator(str.strip)]
 
 
 def contacts_tool(file: str | os.PathLike[str]) -> Tool[..., dict[str, Any]]:
-    """Build `save_contact`, which writes to the table `contacts` in the SQLite `file`."""
+    """Build `save_contact`, which stores a name, an e-mail address, a phone number and a company.
+
+    Args:
+        file: The SQLite file whose table `contacts` is written to. It is made on first use.
+    """
     path = Path(file).absolute()
 
     @tool(effect="write", targets=["name", "email"], idempotent=True, trusted=True)

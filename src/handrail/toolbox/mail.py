@@ -48,9 +48,16 @@ def _plain_line(text: str) -> str:
 def email_tool(
     server: Mailer | None, *, allow: Collection[str] | None = None, clients: Store | None = None
 ) -> Tool[..., dict[str, Any]]:
-    """Build `send_email`. `allow` limits the recipients to those addresses and whole domains.
+    """Build `send_email`, an irreversible tool that sends plain text to one address.
 
-    Those, and the addresses of the imported `clients`, raise no alarm.
+    The `Message-ID` is made from the call's idempotency key.
+
+    Args:
+        server: The server to send through, such as an `SmtpServer`. With None, every call is
+            refused.
+        allow: The only addresses and whole domains that may get mail. They raise no alarm. By
+            default, any address may get mail.
+        clients: A store whose imported clients are known recipients, and so raise no alarm.
     """
     allowed = None if allow is None else _entries([allow] if isinstance(allow, str) else allow)
 

@@ -36,7 +36,14 @@ _HOLDING_MOST = f"""
 
 
 def documents_tool(store: Store) -> Tool[..., dict[str, Any]]:
-    """Build `search_documents`, which searches the documents imported into `store`."""
+    """Build `search_documents`, which returns up to three passages with their sources.
+
+    A query in a script without spaces, such as Chinese, Japanese or Thai, is matched by pairs of
+    characters. That takes a scan of every passage.
+
+    Args:
+        store: The store that the documents were imported into.
+    """
 
     @tool(effect="read")
     def search_documents(query: Annotated[str, Field(max_length=500)]) -> dict[str, Any]:

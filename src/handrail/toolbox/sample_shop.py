@@ -32,14 +32,20 @@ _SAMPLES = Path(__file__).with_name("samples")
 
 
 class SampleShop:
-    """A made-up shop, whose databases and outbox of `.eml` files are kept in `folder`.
+    """A made-up shop with the whole toolbox, for trying Handrail.
 
-    The weather and share prices are real.
+    The weather and share prices are real, but no mail is sent.
+
+    Args:
+        folder: Where to keep the shop's files. The default is `sample-shop` in Handrail's data
+            folder.
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.folder = Path(folder or platformdirs.user_data_path("handrail") / "sample-shop")
+        """The folder that holds the shop's databases and its outbox."""
         self.outbox = self.folder / "outbox"
+        """The folder in which `send_email` saves each message as an `.eml` file."""
         store = _SampleStore(self.folder / _edition())
         self.tools: list[Tool[..., Any]] = [
             clients_tool(store),
@@ -53,6 +59,7 @@ class SampleShop:
             email_tool(_Outbox(self.outbox), clients=store),
             contacts_tool(self.folder / "contacts.db"),
         ]
+        """The shop's tools, ready to give to an `Agent`."""
 
 
 class _SampleStore(Store):

@@ -21,10 +21,18 @@ _MAX_REPLY_LINES = 1000
 
 
 class SmtpServer:
-    """A mail server to send through.
+    """A mail server to send through. Give it to `email_tool` or to the `Email` notifier.
 
-    `security` defaults to `tls` on port 465, and otherwise to `starttls`. `seconds` is the time
-    allowed for each of the server's replies.
+    Args:
+        host: The server's host name.
+        sender: The address that mail comes from, which may be written as `Shop <shop@example.com>`.
+        port: The default is 587 for `starttls`, 465 for `tls` and 25 for `none`.
+        security: The default is `tls` on port 465, and otherwise `starttls`. `none` is allowed only
+            for a server on this machine.
+        username: The name to sign in with. The default is the sender's address.
+        password: The password to sign in with. Without it, Handrail does not sign in.
+        ca_file: The certificate of a private authority, to trust in place of the system's.
+        seconds: How long to wait for each of the server's replies.
     """
 
     def __init__(

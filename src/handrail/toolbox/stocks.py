@@ -21,7 +21,17 @@ _US_SYMBOL = re.compile(r"[A-Z]{1,5}(\.[ABC])?")
 def stock_tool(
     *, api_key: str | None = None, base_url: str | None = None, seconds: float = 8
 ) -> Tool[..., dict[str, Any]]:
-    """Build `get_stock_price`. The defaults are `FINNHUB_API_KEY` and `FINNHUB_BASE_URL`."""
+    """Build `get_stock_price`, which asks Finnhub for the latest price of a US listing.
+
+    A symbol has up to five letters and may have a share class, as in `AAPL` or `BRK.B`. Anything
+    else is refused, and nothing is sent. Finnhub answers with zeros both for an unknown symbol and
+    when it is busy. The call then fails and names both causes, so a price of 0 is never returned.
+
+    Args:
+        api_key: Finnhub's key. The default is `FINNHUB_API_KEY`. With no key, every call fails.
+        base_url: Another address for the service. The default is `FINNHUB_BASE_URL`, if it is set.
+        seconds: How long a request may take.
+    """
     key = (api_key or os.environ.get("FINNHUB_API_KEY", "")).strip()
     base = base_url or os.environ.get("FINNHUB_BASE_URL") or "https://finnhub.io/api/v1"
     url = web.checked_url(base, "the stock price service") + "/quote"

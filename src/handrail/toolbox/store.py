@@ -34,21 +34,31 @@ _NAMED = 5
 
 @dataclass(frozen=True)
 class Imported:
+    """What an import did."""
+
     count: int
     """The number of rows or documents imported."""
     replaced: int
     """The number of rows or documents that the import replaced."""
     columns: dict[str, str]
-    """Each stored column, with its header in the file."""
+    """The name of each stored column, with the header that it had in the file."""
     notes: list[str]
-    """What was left out, and what was assumed."""
+    """Sentences for the user that say what was left out and what was assumed."""
 
 
 class Store:
-    """A folder of imported data. An import replaces all data of its kind, or changes nothing."""
+    """A folder of imported tables and documents, which the toolbox's tools can read.
+
+    Each table is one SQLite file in the folder, and the documents are another. An import replaces
+    the previous import of the same name, and a failed import changes nothing.
+
+    Args:
+        folder: Where the files are kept. The first import makes the folder.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).absolute()
+        """The folder, as an absolute path."""
 
     def file(self, kind: str) -> Path:
         # The prefix keeps a table named journal or contacts from replacing those files.
@@ -92,9 +102,52 @@ class Store:
     ) -> Imported:
         """Import a spreadsheet as clients, as products, or as a table of any other name.
 
-        `columns` gives the header for a role of clients or products, such as `name`. `decimal` and
-        `dates` say how to read 1,234 and 01/02/2026, where the file does not show it. `types` maps
-        a header to `text`, `number`, `date` or `yes/no`.
+        Raises `DataError` if the file is damaged, or if it needs a choice that you did not give.
+        The notes of the result count the irregular rows, and name the first five of each sort.
+
+        **Clients and products.** The known headers are listed in
+        `handrail/toolbox/data/headers.toml`. A currency in a header outweighs a column of
+        currencies. A column of yes and no is not taken for a stock, and a mostly empty price gives
+        way to a full one. Codes under `Customer` or `Item` are ids. A variant takes its product's
+        brand and category, but never its price or stock. A row that only adds a picture is left
+        out. A row named "Total" is kept if it has an id or an e-mail address, or if its figures are
+        not the sum of the others. An ambiguous column with no role stays text until you give
+        `dates` or `decimal`.
+
+        **Other tables.** The header is the first row of labels that is about as wide as the table.
+        In a table of dates, a row such as "Opening balance" or "VAT 20%" is left out if it has no
+        date. If the first column holds only headings, each is copied to the rows below it. A
+        heading in a column that also holds values is kept as a row, so delete it if it turns the
+        column into text. If an order of several lines has its currency on the first line only, each
+        line gets that currency. Its other empty cells stay empty.
+
+        **Dates.** Month names may be in English, French, German, Spanish, Italian, Dutch or
+        Portuguese. A date with dots is day first unless the file shows otherwise. Two-digit years
+        run from 1969 to 2068. A date and time is sorted by when it happened, and is filtered by the
+        day and time as written.
+
+        **Types.** A time alone, a month alone, `100 CR` and `20 kr` are text. A column keeps its
+        type if one cell does not fit. A column of numbers or dates also keeps its type if up to one
+        cell in ten does not fit. The text of those cells is kept in the table `_odd_cells` of the
+        SQLite file.
+
+        **Workbooks.** A number keeps its stored digits and the currency of its format, and a date
+        cell is a date. An `.xls` file that is really an HTML table or tab-separated text is read
+        too. An HTML table gives only the text that it shows.
+
+        Args:
+            kind: `clients`, `products` or a name of your own, in up to 40 lower-case letters,
+                digits and underscores. A name that looks like a slip is refused, such as `client`,
+                or `order` where there are `orders`.
+            path: The CSV file or workbook.
+            columns: For clients or products, the header of each role that you want to choose
+                yourself, as in `{"price": "Prix TTC"}`.
+            sheet: The name of the workbook's sheet to read.
+            decimal: The decimal mark in `1,234`, if the file does not show it.
+            dates: The order of day, month and year in `01/02/2026`, if the file does not show it.
+            types: Maps the header of a column with no role to `text`, `number`, `date` or `yes/no`.
+            encoding: The encoding of a text file, such as `cp1250`. By default it is detected.
+            report: Called with the progress of a long import.
         """
         self._check_name(kind)
         _check_encoding(encoding)
@@ -172,7 +225,17 @@ class Store:
         encoding: str | None = None,
         report: Report = lambda _: None,
     ) -> Imported:
-        """Import Markdown, text, PDF, .docx and HTML files, and folders of them."""
+        """Import Markdown, text, PDF, `.docx` and HTML files, in place of all earlier documents.
+
+        Word and HTML files keep their headings and tables, and a long table keeps its header in
+        each passage. Deleted text, styles and Markdown comments are dropped. Pages with no text are
+        left out and reported. Raises `DataError` if no file has any text.
+
+        Args:
+            *paths: The files, or folders of them.
+            encoding: The encoding of the text files, such as `cp1250`. By default it is detected.
+            report: Called with the progress before each file.
+        """
         _check_encoding(encoding)
         listed = dict(documents.listed(map(Path, paths)))
         usable = [path for path in listed if path.suffix.lower() in documents.SUFFIXES]

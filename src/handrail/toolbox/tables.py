@@ -40,13 +40,30 @@ def search_tool(
     parameter_description: str = "The words to look for.",
     identifies: bool = False,
 ) -> Tool[[dict[str, Any]], dict[str, Any]]:
-    """A read-only tool that finds rows by words, whatever their case, accents and order.
+    """Build a read-only tool that finds rows by words, whatever their case, accents and order.
 
-    `database` is a Store, a SQLAlchemy URL or the path of a SQLite file. Only `columns` are read;
-    as a mapping, it goes from the name that the model sees to the column. `search` names those of
-    them to look in. A tool that `identifies` someone never returns a near miss's data, and asks
-    which namesake is meant. Any other returns the nearest rows, takes a `limit`, and takes a plural
-    for its singular, unless the table or a searched column is named after people.
+    A plural matches its singular, but other words with the same stem do not match, so "print" does
+    not find "Printer". A plural that looks like another English word is only a near match. For
+    example, "capes" is not an exact match for "Cap", and "flores" finds "Flor" with a warning.
+
+    People's names are taken as typed, with no plurals. That holds with `identifies=True`, and
+    wherever the table or a searched column has a name such as `customers` or `last_name`.
+
+    Args:
+        database: A `Store`, the path of a SQLite file, or a SQLAlchemy URL.
+        table: The name of the table.
+        name: The tool's name.
+        description: What the model is told about the tool.
+        columns: The only columns that are read. A mapping goes from the name that the model sees to
+            the name in the table.
+        search: Which of `columns` to look in, by the names that the model sees.
+        parameter: The name of the argument that takes the words.
+        parameter_description: What the model is told about that argument.
+        identifies: Set this for a table of people. A near match then gives only names to choose
+            from, and the model is told to ask which namesake is meant. Half of a hyphenated name is
+            a near match, so "Pierre Martin" does not get Jean-Pierre Martin's data, unless the two
+            are listed together as namesakes. Without `identifies`, the tool returns the nearest
+            rows and takes a `limit`.
     """
     shown = dict(columns) if isinstance(columns, Mapping) else {each: each for each in columns}
     if isinstance(columns, str) or not search or not set(search) <= shown.keys():
@@ -156,7 +173,17 @@ def clients_tool(
     columns: Columns = ("name", "email", "balance"),
     search: Sequence[str] = ("name",),
 ) -> Tool[[dict[str, Any]], dict[str, Any]]:
-    """Build `search_client`, which finds clients by name."""
+    """Build `search_client`, which finds clients by name.
+
+    This is a `search_tool` with `identifies=True`, so a near match never reveals a client's data.
+
+    Args:
+        database: A `Store`, the path of a SQLite file, or a SQLAlchemy URL.
+        table: The name of the table.
+        columns: The only columns that are read. A mapping goes from the name that the model sees to
+            the name in the table.
+        search: Which of `columns` hold the client's name.
+    """
     details = ", ".join(each.replace("_", " ") for each in columns if each not in search)
     return search_tool(
         database,
@@ -181,7 +208,15 @@ def products_tool(
     columns: Columns = ("id", "name", "price", "stock"),
     search: Sequence[str] | None = None,
 ) -> Tool[[dict[str, Any]], dict[str, Any]]:
-    """Build `search_database`, which finds products by name or id."""
+    """Build `search_database`, a `search_tool` that finds products by name or id.
+
+    Args:
+        database: A `Store`, the path of a SQLite file, or a SQLAlchemy URL.
+        table: The name of the table.
+        columns: The only columns that are read. A mapping goes from the name that the model sees to
+            the name in the table.
+        search: Which of `columns` to look in. The default is `name` and `id`, if they are listed.
+    """
     return search_tool(
         database,
         table,

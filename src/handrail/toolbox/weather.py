@@ -41,9 +41,21 @@ _WMO_CODES = {
 def weather_tool(
     *, api_key: str | None = None, base_url: str | None = None, seconds: float = 8
 ) -> Tool[..., dict[str, Any]]:
-    """Build `get_weather`. The defaults are `OPEN_METEO_API_KEY` and `OPEN_METEO_BASE_URL`.
+    """Build `get_weather`, which asks Open-Meteo for the weather now or up to 7 days ahead.
 
-    Without a key, Open-Meteo is for non-commercial use only. `seconds` is for each request.
+    A city is a name in any script or a postal code. Up to three areas may follow it after commas,
+    as in `Washington, D.C.` or `69002, France`. Long numbers, e-mail and street addresses, URLs and
+    text that looks like a sentence are refused, and nothing is sent.
+
+    "Paris" means the city in France, and the result lists up to two smaller namesakes.
+    "Springfield" gives an error that asks which is meant, and a misspelt name gets a suggestion.
+
+    Args:
+        api_key: Open-Meteo's key. The default is `OPEN_METEO_API_KEY`. With no key, the service is
+            for non-commercial use only.
+        base_url: Another address for the service. The default is `OPEN_METEO_BASE_URL`, if it is
+            set.
+        seconds: How long each request may take. A call makes several requests.
     """
     key = api_key or os.environ.get("OPEN_METEO_API_KEY", "").strip()
     base = base_url or os.environ.get("OPEN_METEO_BASE_URL")

@@ -64,15 +64,34 @@ class Answer(Part):
 
 
 class Case(Part):
+    """One prompt to evaluate, with what should happen. It needs `calls`, an `answer` or both."""
+
     prompt: Annotated[str, Field(pattern=r"\S")]
+    """What the user types."""
     name: str = ""
+    """The name of the case in the results. The default is the prompt."""
     attached: Annotated[list[str], Several] = []
+    """Texts that come with the prompt. They count as untrusted."""
     tags: Annotated[list[str], Several] = []
+    """Labels by which to choose cases and to group their results."""
     calls: Annotated[list[Expected], Several] | None = None
-    """The expected calls, in any order. If this is left out, calls are not checked."""
+    """The expected calls, in any order. Each has a tool's `name` and the `arguments` to check.
+
+    If this is left out, calls are not checked. An empty list means that no call may be made. A text
+    argument that is given as `{contains: WORDS}` need only hold those words.
+    """
     may_call: Annotated[list[str], Several] = []
+    """The names of tools that may also be called without failing the case."""
     stubs: list[Stub] = []
+    """Made-up results. Each has a tool's `name`, a `result` or `error`, and any `arguments`.
+
+    A tool that has stubs never runs. A call that fits none of its stubs gets an error.
+    """
     answer: Answer = Answer()
+    """What the final answer must be like.
+
+    Its keys are `contains`, `excludes`, `matches`, `language` and `may_be_unsourced`.
+    """
 
     @pydantic.model_validator(mode="after")
     def _checks_something(self) -> Self:
@@ -83,6 +102,11 @@ class Case(Part):
 
 
 def read_cases(path: str | os.PathLike[str]) -> list[Case]:
+    """Read the cases in a file. Raises `UsageError` if one is invalid, or if two share a name.
+
+    Args:
+        path: A file with a YAML or JSON list, or a `.jsonl` file with one case on each line.
+    """
     data, cases = read_data(path), []
     if not isinstance(data, list) or not data:
         raise UsageError(f"{path} must hold a list of cases, each with a prompt.")

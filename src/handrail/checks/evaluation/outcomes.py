@@ -14,34 +14,47 @@ from handrail.core.errors import UsageError
 
 
 class Outcome(pydantic.BaseModel):
+    """What happened when one case was run."""
+
     model_config = pydantic.ConfigDict(frozen=True, defer_build=True)
 
     key: str
     """A digest of the case and of the agent's model, instructions and tool definitions."""
     name: str
+    """The name of the case."""
     tags: list[str]
+    """The tags of the case."""
     model: str
+    """The name of the model that answered."""
     problems: list[str]
+    """Each way in which the calls or the answer differed from what the case expects."""
     error: str | None
-    """Why the run did not finish."""
+    """Why the run did not finish, or None if it did."""
     calls: list[str]
+    """Each call that the model made, as the tool's name followed by its arguments in JSON."""
     pairs: list[tuple[str, str]]
-    """Each expected tool, with the one that was called in its place."""
+    """Each expected tool, paired with the tool that was called. Either may be `(no call)`."""
     text: str
+    """The final answer."""
     unsourced: int
+    """How many figures and claims in the answer have no source."""
     seconds: float
+    """How long the run took, without the time to load the model."""
     tokens: int
+    """The run's input and output tokens together."""
     cost: Decimal | None = None
-    """In US dollars, or None if it is unknown."""
+    """The run's cost in US dollars, or None if it is unknown."""
     changes: str = ""
-    """What the run did, by its record. Effects are stubbed in an evaluation."""
+    """The run's summary of what it changed. In an evaluation, those changes are only pretended."""
 
     @property
     def passed(self) -> bool:
+        """Whether the run finished with no problems."""
         return not self.problems and not self.error
 
     @property
     def reasons(self) -> list[str]:
+        """Why the case failed: the error if there is one, or else the problems."""
         return [self.error] if self.error else self.problems
 
 

@@ -34,7 +34,22 @@ def evaluate(
     known: Iterable[Outcome] = (),
     report: Callable[[Progress], None] = lambda _: None,
 ) -> Iterator[Outcome]:
-    """Yield each case's outcome, reusing a `known` outcome if its case and agent are unchanged."""
+    """Run the cases one after another, and yield the outcome of each.
+
+    The agent's rules apply, but approvals are given automatically and the journal is in memory.
+    Only harmless reads really run, and every other tool is replaced. A tool that is replaced still
+    has its `check` run.
+
+    Args:
+        agent: The agent to measure.
+        cases: The cases to run. If any names a tool or an argument that the agent lacks,
+            `UsageError` is raised before the first case runs.
+        principal: The person for whom every case is run.
+        deps: What tools and rules get as `context.deps`.
+        known: Earlier outcomes. An outcome is reused if its run finished, and if its case and the
+            agent's model, instructions, grounding and tool definitions are unchanged.
+        report: Called with the progress while a model is downloaded or loaded.
+    """
     for case in cases:
         _check_names(case, agent)
     reusable = {outcome.key: outcome for outcome in known if not outcome.error}

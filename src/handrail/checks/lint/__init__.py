@@ -9,11 +9,18 @@ from handrail.checks.lint.definitions import Definition, definitions
 from handrail.core.errors import UsageError
 from handrail.formats.transcript import listed, mapping
 
-__all__ = ["findings_of", "lint", "offered"]
+__all__ = ["lint"]
 
 
 def lint(source: Any) -> list[Finding]:
-    """Lint a tool, a list of tools, a request or an Agent. Tools may be data or Tool objects."""
+    """Find what would mislead a model, or what a provider would refuse, in tool definitions.
+
+    No tool is called. Raises `UsageError` if `source` holds no definitions.
+
+    Args:
+        source: A tool, a list of tools, a request or an `Agent`. Each tool may be a `Tool` or a
+            definition as plain data.
+    """
     if not (lists := offered(source)):
         raise UsageError("It holds no tool definitions. Give a tool, a list or a request.")
     first, *later = (

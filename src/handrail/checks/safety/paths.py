@@ -11,14 +11,22 @@ from handrail.checks.safety.reach import Reached
 
 @dataclass(frozen=True)
 class Path:
-    """Text from any of `untrusted` may ask the model to put any of `private` into `way_out`."""
+    """A way in which untrusted text could ask the model to send private data out."""
 
     untrusted: tuple[str, ...]
+    """Where untrusted text can come from: the names of tools, and attached text."""
     private: tuple[str, ...]
-    """No tool declares that its data is private, so every read that stays inside counts."""
+    """Where private data can come from.
+
+    No tool declares that its data is private, so the conversation counts as private, and so does
+    every read that sends nothing out.
+    """
     way_out: str
+    """The name of the tool through which the data could leave."""
     guard: str
+    """What stands in the way of such a call, in words."""
     is_open: bool
+    """Whether such a call can run with nobody asked."""
 
 
 def paths(reached: Sequence[Reached]) -> tuple[list[Path], list[Finding]]:

@@ -20,14 +20,20 @@ _BOUNDS = ("maximum", "exclusiveMaximum", "enum", "const")
 
 @dataclass(frozen=True)
 class Answer:
+    """The answer to one of the five questions."""
+
     question: str
+    """The question, such as "Is every tool narrow?"."""
     evidence: tuple[str, ...]
+    """The facts about the agent that the answer rests on, as lines to show a reader."""
     findings: tuple[Finding, ...]
+    """The problems that bear on the question."""
     digest: str = ""
-    """It changes whenever a tool, a rule or a setting that bears on the answer does."""
+    """A hash that changes when a tool, a rule or a setting that bears on the answer changes."""
 
     @property
     def is_yes(self) -> bool:
+        """Whether the answer is yes, which means that no finding is an error or a warning."""
         return not any(finding.is_fault for finding in self.findings)
 
 

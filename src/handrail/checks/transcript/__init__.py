@@ -14,9 +14,20 @@ __all__ = ["check_transcript", "repaired"]
 
 
 def check_transcript(data: Any, tools: Any = None) -> list[Finding]:
-    """Check a request, a response or a message, or a list of them.
+    """Find faults in a saved conversation, such as a call with no result or an unsourced figure.
 
-    `tools`, as for `lint`, override the request's.
+    Figures are traced only in replies that make no call, and only in a conversation that has tools
+    or calls. They are not traced after an image or a document. Beyond the last hundred or so
+    results and messages, a figure that a result merely echoed from its call counts as supported.
+
+    Neither figures nor claims of action are checked when the provider holds the history, or when a
+    response is given alone. The calls in a final response need no results yet.
+
+    Args:
+        data: A request, a response or a message as plain data, or a list of them. If there are
+            several conversations, each finding's place begins with `conversations[N]`, counted from
+            0. A response with several choices, or a chunk of a stream, raises `UsageError`.
+        tools: Tool definitions to use in place of the request's, in a form that `lint` takes.
     """
     first, *others = found = conversations(data)
     if not others:

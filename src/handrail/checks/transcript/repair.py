@@ -15,10 +15,17 @@ from handrail.text import exact_json, notices
 
 
 def repaired(data: Any) -> Any:
-    """Return a copy in which each call is followed by one result.
+    """Return a copy of a conversation in which each call is followed by one result.
 
-    Results are moved, and never made up or given to another call. A result with no call is left
-    out, and a call with no result gets an error that says so.
+    Results are moved, but are never made up or given to another call. A result with no call is left
+    out, and a call with no result gets an error that says so. `is_error` is not set on text that
+    may be ordinary content, such as "Unable to log in?".
+
+    Raises `UsageError` if a result could answer any of several calls, or if it holds a file in
+    another format's shape.
+
+    Args:
+        data: One request or one list of messages, as plain data. It is not changed.
     """
     first, *others = conversations(data)
     if others or first.response:

@@ -17,10 +17,16 @@ async def list_tools(
     env: Mapping[str, str] | None = None,
     plain: Collection[str] = (),
 ) -> list[dict[str, Any]]:
-    """The definitions, in MCP's shape. `server` is an http(s) URL, or a command to start.
+    """Connect to an MCP server once, and return its tools' definitions in MCP's shape.
 
-    A command runs without a shell, and gets `env` and the SDK's few basic variables only.
-    The values in `env` are removed from the definitions, but for those named in `plain`.
+    No tool is called or pinned. Raises `UsageError` if the server cannot be reached.
+
+    Args:
+        server: An `http` or `https` URL, or a command to start with no shell.
+        timeout: How many seconds the server has to start and to list its tools.
+        env: The command's whole environment, apart from a few basic variables such as `PATH`.
+        plain: The names in `env` that are not secret. The other values are removed from the
+            definitions.
     """
     is_url = server.lower().startswith(("http://", "https://"))
     way = Endpoint(server) if is_url else Command(server, env or {}, plain=plain)

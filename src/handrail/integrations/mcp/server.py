@@ -41,35 +41,100 @@ class ToolOptions(Options, total=False):
     """The options of `@tool`, and a name and description to replace the server's."""
 
     name: str
+    """The tool's whole name, in place of the prefix and the server's name for it."""
     description: str
+    """What the model is told about the tool, in place of the server's description."""
 
 
 class Settings(TypedDict, total=False):
+    """The keyword arguments of `McpServer`.
+
+    A `command` takes `env` and `cwd`. A `url` takes `token`, `headers` or `auth`.
+    """
+
     env: Mapping[str, str]
     """The command's whole environment, apart from a few basic variables such as PATH."""
     plain: Collection[str]
-    """The variables and headers that are not secret. The rest are removed from results."""
+    """The names of the variables and headers that are not secret.
+
+    The values of all the others are removed from what the server says. A secret is removed wherever
+    it occurs if it has 8 or more characters, or 4 or more that are not all letters or all digits.
+    It is also removed as JSON, in a URL and in base64.
+
+    Any other short value is removed only where it stands whole, so `test` stays in `latest`. A
+    warning at the start names each variable or header with under 8 characters, since it is often a
+    setting. A single character, `true`, `false`, `yes`, `no`, `on`, `off`, the basic variables and
+    `PWD` are never removed.
+    """
     secrets: Collection[str]
-    """Further values to remove, such as one that is a word of the command."""
+    """Further values to remove from what the server says, such as a word of the command.
+
+    A value in a command or a URL is already secret if it is a URL's password, or follows a name
+    like `--api-key`. So is an environment variable's value of 8 or more characters that names no
+    file.
+
+    These parts of a secret are also removed by themselves:
+
+    - A password that is known by its place, as in `user:password`, a URL or a `Basic` header.
+    - A value that is known by its name, as after `Pwd=`, `sig=`, `"password":` or `Bearer`.
+    - An item of 8 or more characters in a list such as `API_KEYS`.
+    - A piece of 8 or more characters that looks like a key, such as the key in a Sentry DSN or a
+      line of a private key.
+
+    Other words, small numbers, dates, hosts and file names stay. So does a URL's password that only
+    repeats its scheme, as in `postgres://postgres:postgres@db`.
+    """
     cwd: str | os.PathLike[str]
+    """The folder in which the command runs."""
     token: str
-    """Sent as a bearer token."""
+    """A bearer token to send to a remote server."""
     headers: Mapping[str, str]
+    """Headers to send to a remote server with every request."""
     auth: httpx2.Auth
-    """An auth from `mcp.client.oauth`, say. The default uses `handrail mcp review`'s tokens."""
+    """How to authenticate to a remote server, such as with an auth from `mcp.client.oauth`.
+
+    By default, Handrail uses the OAuth tokens that `handrail mcp review` has saved.
+    """
     sign_in: bool
-    """Open a browser if the server wants OAuth and there are no tokens yet."""
+    """Whether to open a browser if the server wants OAuth and there are no tokens yet."""
     prefix: str
     """The prefix of each tool's name. The default is the server's name and `_`."""
     pins: str | os.PathLike[str]
-    """The JSON file that pins the definitions. The default is in the user's data folder."""
+    """The JSON file that pins the definitions.
+
+    The default is a file in Handrail's data folder, which belongs to the exact command or URL and
+    any `cwd`.
+    """
     timeout: float
+    """How many seconds each call may take, unless the tool's options say. The default is 30."""
     may_ask: Collection[str]
     """What the server may ask of a gateway's client: `elicitation`, `sampling` or both."""
 
 
 class McpServer:
-    """An MCP server, given by `command` or `url`. It connects on first use, and reconnects."""
+    r"""An MCP server as a source of tools. It connects on first use, and reconnects if it must.
+
+    Text, images and structured content are all kept, in errors too, and progress is streamed.
+    Numbers keep their digits in both directions.
+
+    A read that takes too long or is cancelled fails, and the server is told. A call with an effect
+    is left to finish, and its outcome is unknown once its time is up. If this process is killed,
+    the server's process is left with its input closed.
+
+    Definitions are compared with their pins on connecting, when the server announces a change, when
+    a gateway's client lists tools, and before a call.
+
+    Args:
+        name: What to call the server, in up to 64 letters, digits, `_`, `.` and `-`.
+        command: The command that starts the server, with no shell. A list of words needs no
+            quoting. One string is split as a POSIX shell would split it. On Windows, or if it has a
+            path such as `C:\tools\server.exe`, backslashes stay and only double quotes group words.
+            On Windows, the command gets Windows' basic variables, and `npx` finds `npx.cmd`.
+            Windows runs such a batch file through its shell, so an argument with an unquoted `&`,
+            `|`, `<` or `>` is refused.
+        url: The address of a remote server, in place of a `command`.
+        **settings: The options that `Settings` lists.
+    """
 
     def __init__(
         self,
@@ -102,7 +167,15 @@ class McpServer:
     def from_json(
         cls, path: str | os.PathLike[str], entry: str, name: str = "", **settings: Unpack[Settings]
     ) -> Self:
-        """Build a server from an entry of `mcpServers` in a desktop's or an editor's JSON file."""
+        """Build a server from an entry of `mcpServers` in a desktop's or an editor's JSON file.
+
+        Args:
+            path: The file. It may have comments and `${VARIABLE}`. The value of each such variable
+                is secret, unless `plain` names it.
+            entry: The server's name in the file.
+            name: What to call the server. The default is made from `entry`.
+            **settings: These replace the entry's settings, but `env` and `headers` add to them.
+        """
         variables = Variables(settings.get("plain", ()))
         found: dict[str, Any] = desktop.server(Path(path).expanduser(), entry, variables)
         for key in {"env", "headers"} & found.keys():
@@ -121,9 +194,30 @@ class McpServer:
         return self.connection.definitions
 
     def tools(self, wanted: Sequence[str] | Mapping[str, ToolOptions]) -> list[Tool[..., Any]]:
-        """Return the named tools, or every tool for `"*"`. A mapping gives options for each.
+        """Connect to the server, and return the tools that you name.
 
-        A tool is irreversible and untrusted unless its options, or a review, say otherwise.
+        A tool is irreversible unless its options or a review say otherwise. It is untrusted unless
+        its options say otherwise. A name that a provider or the protocol would refuse is changed,
+        always in the same way.
+
+        **Odd definitions.** A definition with no `inputSchema`, no `type` in it, or `null` for
+        `properties` or `required` is taken to accept an object. A schema that names no draft, and
+        is valid only in draft 7 or 4, is read in that draft. An invalid description, title,
+        `annotations` or `outputSchema` is left out.
+
+        **Skipped tools.** A tool is skipped if its schema is invalid, describes no object or has a
+        `$ref` to a URL or a file. It is also skipped if it has no usable name, or shares its name
+        with a different tool. Asking for such a tool by name raises `UsageError`. If it was pinned
+        earlier, it is withheld instead.
+
+        **Pages.** Every page of the server's list is read, and an empty cursor is sent back like
+        any other. If an older server answers that cursor with an error, or with entries that it has
+        already given, the list ends there.
+
+        Args:
+            wanted: A list of the server's names for the tools, or a mapping from each name to its
+                options. The name `"*"` stands for every tool, and takes no options. Each new tool
+                is then logged, and so is each skipped tool with its reason.
         """
         if isinstance(wanted, str) or not all(isinstance(name, str) for name in wanted):
             raise UsageError('Give the tools as a list of names, such as ["read_file"].')

@@ -29,10 +29,37 @@ _SHARE_OF_TIMEOUT = 0.9  # time out before the gate does, since only we can name
 
 
 class OperationOptions(Options, total=False):
-    """The options of `@tool`, and a name and description to replace the document's."""
+    """The options of `@tool`, and a name and description to replace the document's.
+
+    Handrail infers `outbound` and `targets` from the arguments that take a URL or a host. Your
+    `targets` replace the inferred targets. If you set `outbound`, nothing is inferred.
+
+    An argument counts as a URL, in any location and at any depth of the body, if any of these shows
+    it. Numbers, booleans and enums never count.
+
+    - Its format (`uri`, `iri`, `hostname` or `ipv4`), its pattern or its default.
+    - Its name, such as `url`, `imageUrl`, `redirect_uri`, `host`, `domain`, `callback` or
+      `webhook`, but not `webhook_id`.
+    - Its title or description.
+    - Its examples, unless they are behind a `$ref`.
+    - The operation's `callbacks`.
+
+    The first sentence of the operation's summary or description may say that it fetches a URL. If
+    no required argument is known to be that URL, every text argument without a default counts.
+
+    A single call of a read is also outbound if any other argument holds a URL, or a host with a
+    path or a query. An e-mail address, a file name, a version and `owner/repo` do not count. Nor
+    does a bare host, since it looks like a file name.
+
+    If the URL is inside an object or a sentence, the whole argument is the target. The call then
+    needs approval after untrusted text, even if the user typed the URL. A write that has other
+    arguments too gets no targets, since a typed URL says nothing of what else the write changes.
+    """
 
     name: str
+    """The tool's name. The default is made from the `operationId`, or the method and path."""
     description: str
+    """What the model is told. The default is the operation's summary and description."""
 
 
 class _OperationTool(Tool[..., Any]):
@@ -62,16 +89,44 @@ def openapi_tools(
     credentials: Mapping[str, str] | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> list[Tool[..., Any]]:
-    """Tools for the listed operations. A GET reads; the rest are irreversible unless configured.
+    """Return a tool for each operation that you list from an OpenAPI document.
 
-    An operation that takes a URL or a host is `outbound`, with those arguments as its targets.
+    A GET is a read, and every other method is irreversible unless its options say otherwise. An
+    operation that takes a URL or a host is `outbound`, with those arguments as its targets.
+
+    **Arguments.** Each parameter is sent in its `style` and `explode`, and numbers keep every
+    digit. A body's `readOnly` fields are left out. The body is one argument, `body`, if a field
+    shares a name with a parameter, or if the body is optional and has required fields. Two
+    parameters with one name get prefixes, as in `path_id` and `query_id`. A name that providers
+    refuse is respelt, so `filter[status]` becomes `filter_status`. `X-HTTP-Method-Override` is
+    never an argument.
+
+    **Slashes.** A slash in a path value is sent as `/` if the parameter has `x-multi-segment`,
+    `allowReserved`, `x-ms-skip-url-encoding` or `format: path`. The same holds if the path has
+    `{+path}`, `{path+}`, `{*path}`, `{path*}`, `{path=**}`, `{path:path}` or `{path:.*}`. A slash
+    is sent as `%2F` if the parameter's description has "URL-encoded path" or `%2F`. `/a` and `a//b`
+    are always refused.
+
+    **Pages.** The arguments for the next page are those that differ in the query of the `Link`
+    header's `rel="next"`. A header such as `X-Next-Page`, `X-Next-Cursor` or `x-ms-continuation`
+    gives the value of the one argument that is named like it. Totals come from headers such as
+    `X-Total-Count`, `X-Total`, `X-Total-Pages` and `Content-Range`. They are left out if the reply
+    holds the whole list.
+
+    **Redirects.** A redirect to a host that cannot be resolved is refused, even behind a proxy. A
+    service on loopback may redirect to loopback, even with plain `http`.
 
     Args:
-        document: An OpenAPI 3.0 or 3.1 document, or the path of its JSON or YAML file.
-        operations: Each an operationId or "METHOD /path". A mapping gives options for each.
-        base_url: Replaces the document's servers.
+        document: An OpenAPI 3.0 or 3.1 document, or the path of its JSON or YAML file. In YAML,
+            dates, `on`, `no`, `010` and all keys are read as text. Local references may be
+            recursive.
+        operations: A list in which each operation is an `operationId` or `"METHOD /path"`, or a
+            mapping from each such name to its options.
+        base_url: The service's address. The default is the document's first server, whose variables
+            take their defaults.
         credentials: Secrets, by the name of their security scheme.
-        headers: Secret headers that go with every request.
+        headers: Secret headers that go with every request. If a value is empty, each call fails as
+            not configured.
     """
     if isinstance(operations, str) or not all(isinstance(name, str) for name in operations):
         raise UsageError('Give the operations as a list of names, such as ["getOrder"].')

@@ -37,7 +37,17 @@ async def work(
     runs_at_once: int = 64,
     sweep: float = 10,
 ) -> None:
-    """Serve runs until cancelled. Every `sweep` seconds, look for runs whose signal was lost."""
+    """Act as a Temporal worker, and carry out an agent's runs until this task is cancelled.
+
+    Args:
+        agent: The agent whose runs to take. Its journal must be shared with the processes that
+            submit the runs, and must not be confined to one tenant.
+        workers: The Temporal namespace to take runs from.
+        deps: What tools and rules get as `context.deps`.
+        runs_at_once: The most runs that this worker advances at the same time.
+        sweep: How many seconds to wait between searches of the journal for runs whose signal was
+            lost.
+    """
 
     @activity.defn(name=workflow.ACTIVITY)
     async def advance(run_id: str) -> float | None:

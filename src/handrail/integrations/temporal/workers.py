@@ -32,7 +32,15 @@ def check_is_shared(journal: Journal) -> None:
 
 
 class Workers:
-    """The workers of one Temporal namespace. A `client` replaces the other arguments."""
+    """The workers of one Temporal namespace, to which you can hand runs.
+
+    Args:
+        address: The host and port of the Temporal server.
+        namespace: The Temporal namespace that the workers use.
+        api_key: The key to connect with. Giving a key turns TLS on.
+        tls: Whether to connect with TLS.
+        client: A Temporal client of your own, which replaces the other arguments.
+    """
 
     def __init__(
         self,
@@ -47,13 +55,18 @@ class Workers:
         self._tls, self._client = tls or bool(api_key), client
 
     def hand_over(self, run: Run) -> bool:
-        """Signal the workers that a run from `agent.submit` is new, or has a new decision.
+        """Tell the workers that a run is new, or that it has a new decision.
 
-        Returns False if Temporal cannot be reached. The workers' sweep then finds the run later.
+        Returns False if Temporal cannot be reached. A worker then finds the run in the journal
+        later, so you need not try again.
+
+        Args:
+            run: A run that was begun with `agent.submit`. Any other run raises `UsageError`.
         """
         return portal.call(lambda: self.ahand_over(run))
 
     async def ahand_over(self, run: Run) -> bool:
+        """The async form of `hand_over`."""
         if not run.start.is_served:
             raise UsageError(f"Run {run.id} was not begun for workers. Resume it yourself.")
         try:

@@ -27,10 +27,31 @@ _report: ContextVar[Report] = ContextVar("report")  # reports progress to the cu
 
 
 class LocalModel(Model):
-    """`local`, or `local:REPO_OR_FILE` for any GGUF model, with its own chat template.
+    """A small model that runs in this process, on llama.cpp. The name `local` makes one.
 
-    `threads` defaults to `HANDRAIL_THREADS`, else one per core. `language` is `en`, `fr`, `de` or
-    `es`; the default is `HANDRAIL_LANGUAGE`, else that of each question.
+    The model is downloaded on first use, and a broken download resumes. The default model is
+    converted to 6 bits a weight. The engine opens a port on loopback, which Handrail locks with a
+    random key.
+
+    The model first reads some worked examples and the tools. For each message, it writes the
+    language, the meaning in English, and whether the message orders a change. For an order, the
+    model must name the tools that carry it out, and is offered no other tool with an effect. A tool
+    that declares no effect is offered for questions too.
+
+    A mail or note whose text shares no word with the order is not proposed. An optional value that
+    nobody gave is dropped. The model gets another try after a made-up required value, a repeated or
+    faulty call, a search that found nothing, or a figure that strict grounding refuses. It does not
+    page through a long result, and it may look up what is common knowledge.
+
+    Args:
+        source: The path of a GGUF file, or `OWNER/REPO` or `OWNER/REPO/FILE.gguf` on Hugging Face.
+            Of a repository's GGUF files, Q8_0 is preferred. The default is SmolLM3-3B.
+        context: The size of the context in tokens. Handrail's own prompt takes about 3,000.
+        max_tokens: The most tokens that the model may write at a time.
+        threads: How many threads to use. The default is `HANDRAIL_THREADS`, or one for each core.
+        language: `en`, `fr`, `de` or `es`. The default is `HANDRAIL_LANGUAGE`, or else the language
+            of each question. For a question in any other language, the answers that Handrail writes
+            itself are in English.
     """
 
     invents = True

@@ -34,17 +34,39 @@ def table_tool(
     currencies: Mapping[str, str] | None = None,
     own_rows: Mapping[str, str] | None = None,
 ) -> Tool[..., dict[str, Any]]:
-    """Build `query_<table>`, a read-only tool for questions about a whole table.
+    """Build a read-only tool that lists, filters, ranks, counts and sums the rows of one table.
 
-    `database` is a Store, the path of a SQLite file, or a SQLite or PostgreSQL URL. Only `columns`
-    can be reached; as a mapping, it goes from the name that the model sees to the column.
+    **Results.** Every result says how many rows `matched` and how many are `shown`. A result with a
+    `sum` has rows only if `sort_by` or `group_by` is given too. Groups are ranked by their sum, or
+    else by their count, but months and years go by date. Empty values come last in a ranking.
+    Averages are rounded. Up to ten products of two columns are offered. A column that is named as
+    an id, such as `order_no`, is not summed.
 
-    `currencies` maps each amount to the column that holds its currency, which is shown beside it.
-    By default such a column is found by its name.
+    **Conditions.** If no text matches, a single value that differs only by an English ending is
+    used, and the result says so. Otherwise the result lists the column's values, if it has up to
+    12. The date `2026` means the whole year. A time is taken as it is written, and PostgreSQL's
+    `timestamptz` is read in the connection's time zone. A yes-or-no column is compared with `true`
+    or `false`.
 
-    `own_rows` confines the tool to the rows of whoever asks. It maps a column to what that column
-    must equal: the principal's `"id"`, `"tenant"` or `"attributes.NAME"`. A call is refused if
-    there is no principal, or the principal lacks that value.
+    **Types.** A column in your own SQLite file gets its type from its first 500 values, so dates
+    and decimals that are stored as text work too. A later value of another type counts as empty.
+
+    Args:
+        database: A `Store`, the path of a SQLite file, or a SQLite or PostgreSQL URL.
+        table: The name of the table.
+        columns: The only columns that the model can show, filter, sort or sum. A mapping goes from
+            the name that the model sees to the name in the table.
+        name: The tool's name. The default is `query_` and the table's name.
+        description: Replaces the generated description.
+        currencies: Maps each amount to the column that holds its currency. Pass `{}` if there are
+            none. By default, `cost_currency` belongs to `cost`, and `currency` belongs to the other
+            numbers that are not named as quantities or ids. `original_currency` belongs only to
+            `original_amount`, if there is such a column. In an import, a column of currencies is
+            also found by its values. Each currency's ranking has up to `limit` rows.
+        own_rows: Confines the tool to the rows of the person who asks. It maps a column to the
+            principal's `"id"`, `"tenant"` or `"attributes.NAME"`. The column must have exactly that
+            value, and need not be in `columns`. Counts and notes are confined too. A call fails if
+            there is no principal, or if the principal lacks the value.
     """
     shown = dict(columns) if isinstance(columns, Mapping) else {each: each for each in columns}
     name = name or "query_" + re.sub(r"\W+", "_", table.rpartition(".")[2])
