@@ -77,14 +77,21 @@ def create_app(
     passes: Mapping[str, Principal] | None = None,
     workers: "Workers | None" = None,
 ) -> FastAPI:
-    """Build the console's ASGI application, to serve or to mount.
+    """Build the console and the HTTP API as an ASGI application, to serve or to mount.
 
-    `authenticate(request)` returns None, or a Principal with any of the roles ask, approve, audit.
-    Without it, people sign in with the journal's tokens, or with `passes`, which are not stored.
-    `hosts` are the host names to accept besides loopback. `notice` is shown on every page.
-    `origins`, such as "https://app.example.com", are other sites whose pages may call the AG-UI
-    endpoint. Their requests carry no cookies.
-    With `workers`, runs are handed to them instead of being driven in this process.
+    Args:
+        agent: The agent that answers questions, and whose journal the console shows.
+        authenticate: Your own sign-in. It takes a request, and returns None or a `Principal` with
+            any of the roles `ask`, `approve` and `audit`. Without it, people sign in with the
+            journal's tokens or with `passes`.
+        hosts: The host names to accept, besides those of this machine's loopback.
+        origins: Other sites whose pages may call the AG-UI endpoint, such as
+            `https://app.example.com`. Their requests carry no cookies.
+        deps: What tools and rules get as `context.deps`.
+        notice: A text to show on every page.
+        passes: Further tokens to accept, each with the principal that it signs in. They are not
+            stored in the journal.
+        workers: Temporal workers to hand runs to. By default, this process carries out the runs.
     """
     office = Office(
         agent,

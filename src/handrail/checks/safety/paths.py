@@ -11,7 +11,7 @@ from handrail.checks.safety.reach import Reached
 
 @dataclass(frozen=True)
 class Path:
-    """A way in which untrusted text could ask the model to send private data out."""
+    """Text from any of `untrusted` may ask the model to put any of `private` into `way_out`."""
 
     untrusted: tuple[str, ...]
     """Where untrusted text can come from: the names of tools, and attached text."""

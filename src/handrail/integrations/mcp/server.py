@@ -106,7 +106,7 @@ class Settings(TypedDict, total=False):
     any `cwd`.
     """
     timeout: float
-    """How many seconds each call may take, unless the tool's options say. The default is 30."""
+    """How many seconds each call may take, unless a tool has a timeout. The default is 30."""
     may_ask: Collection[str]
     """What the server may ask of a gateway's client: `elicitation`, `sampling` or both."""
 
