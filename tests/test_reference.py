@@ -9,7 +9,7 @@ import yaml
 from tests.support.processes import ROOT
 
 PAGES = {page.stem: page.read_text() for page in sorted(ROOT.glob("docs/reference/*.md"))}
-EXEMPT = {"handrail", "events", "policy"}
+EXEMPT = set()
 
 EXEMPT |= {"checks", "config", "console", "integrations", "models", "toolbox"}
 
@@ -26,21 +26,20 @@ def entries(page):
 
 
 def shown(package, page):
-    """Yield each object that mkdocstrings puts on a page."""
+    """Yield each object that mkdocstrings puts on a page, and whether it shows a constructor."""
 
-    def walk(item, members=None, filters=()):
-        yield item
+    def walk(item, members=None, filters=(), merge_init_into_class=True, **_):
+        yield item, merge_init_into_class
         if members is None and (item.is_class or item.is_module):
             own = [name for name, x in item.all_members.items() if not x.is_imported]
             hidden = "|".join(["^_", *(each.removeprefix("!") for each in filters)])
             members = item.exports if item.is_module and item.exports else own
             members = [name for name in members if not re.search(hidden, name)]
         for name in members or ():
-            yield from walk(item.all_members[name], filters=filters)
+            yield from walk(item.all_members[name], None, filters, merge_init_into_class)
 
     for path, options in entries(page).items():
-        item = package.modules_collection[path]
-        yield from walk(item, options.get("members"), options.get("filters", ()))
+        yield from walk(package.modules_collection[path], **options)
 
 
 def explained(*items):
@@ -49,11 +48,11 @@ def explained(*items):
     return {x.name.lstrip("*") for s in sections if s.kind.value == "parameters" for x in s.value}
 
 
-def gaps(item, everything):
+def gaps(item, has_init, everything):
     if not item.docstring:
         yield item.path
         return
-    if item.is_class and "__init__" in item.members and item["__init__"].lineno:
+    if item.is_class and has_init and "__init__" in item.members and item["__init__"].lineno:
         function = item["__init__"]  # the generated one of a dataclass has no line
         known = explained(item, function) | {k for k, x in item.members.items() if x.docstring}
     elif item.is_function:
@@ -74,12 +73,12 @@ def gaps(item, everything):
 
 @pytest.fixture(scope="module")
 def everything(package):
-    return {item.canonical_path for page in PAGES.values() for item in shown(package, page)}
+    return {item.canonical_path for page in PAGES.values() for item, _ in shown(package, page)}
 
 
 @pytest.mark.parametrize("name", sorted(PAGES.keys() - EXEMPT))
 def test_all_that_is_shown_is_explained(name, package, everything):
-    found = [gap for item in shown(package, PAGES[name]) for gap in gaps(item, everything)]
+    found = [gap for each in shown(package, PAGES[name]) for gap in gaps(*each, everything)]
     assert not found, "\n".join(found)
 
 

@@ -43,20 +43,30 @@ def _ignore(update: Update) -> None:
 
 
 class Agent(Decider[DepsT]):
-    """A model, its tools and a journal. It holds no state of its own, so share it freely.
+    """A model, its tools and a journal. An agent holds no state of its own, so share it freely.
 
-    A model's or provider's failure gives a `failed` run that can be resumed. A programmer's
-    mistake raises, and so does a journal that cannot be written.
+    If the model or its provider fails, you get a `failed` run that can be resumed. A programmer's
+    mistake raises an error, and so does a journal that cannot be written.
 
-    `grounding` says what becomes of an answer with an unsourced figure or claim: `flag` marks it,
-    and `strict` sends it back. The default is `strict` for a local model, else `flag`.
+    The journal cannot store `deps` or the `output` type, so every method that drives a run takes
+    them. A type checker infers the type of `deps` from the tools, or you can state it, as in
+    `Agent[Shop](...)`.
 
-    `prices` maps a model's name to its `Price`, or to the name of a public model whose prices
-    apply to it. `caps` limit what each principal or tenant may spend over a period.
-
-    `deps` reaches tools through their Context, and `output` is the type that the answer must
-    have. Neither can be stored, so every method that drives a run takes them. A type checker
-    infers the type of `deps` from the tools, or you can state it, as in `Agent[Shop](...)`.
+    Args:
+        model: A `Model`, or a model's name, such as `"local"`.
+        tools: The tools that the model may ask for. A plain function counts as irreversible.
+        instructions: The system prompt.
+        rules: Rules from `handrail.policy`, which add to the default policy.
+        journal: A `Journal` or its location. The default is `Journal()`.
+        secrets: Values to remove from results, errors and tracebacks before the model or the
+            journal sees them.
+        limits: How much each run may use.
+        grounding: What happens to an answer with a figure or claim that has no source. `flag` marks
+            it, and `strict` sends it back to the model. The default is `strict` for a local model,
+            and `flag` for any other.
+        name: The name that is recorded with each run. Give each agent on a journal its own.
+        prices: For a model's name, its `Price`, or the name of a public model whose prices apply.
+        caps: Limits on what each principal or tenant may spend over a period.
     """
 
     def __init__(
@@ -92,14 +102,17 @@ class Agent(Decider[DepsT]):
 
     @property
     def name(self) -> str:
+        """The name that is recorded with each of the agent's runs."""
         return self._setup.name
 
     @property
     def model(self) -> Model:
+        """The model that the agent asks."""
         return self._setup.model
 
     @property
     def tools(self) -> Mapping[str, Tool[..., Any]]:
+        """The agent's tools, by name."""
         return self._setup.tools
 
     @property
@@ -109,20 +122,29 @@ class Agent(Decider[DepsT]):
 
     @property
     def instructions(self) -> str:
+        """The agent's system prompt."""
         return self._setup.instructions
 
     @property
     def grounding(self) -> Grounding:
+        """The grounding mode in force, whether you chose it or it is the model's default."""
         return self._setup.grounding
 
     @property
     def journal(self) -> Journal:
+        """The journal in which the agent records its runs."""
         return self._setup.journal
 
     def using(
         self, *, model: ModelLike | None = None, journal: JournalLike = None, origin: str = ""
     ) -> Self:
-        """A copy with another model or journal. `origin` is the `--agent` that finds it."""
+        """Return a copy of the agent with another model or journal.
+
+        Args:
+            model: The model of the copy.
+            journal: The journal of the copy.
+            origin: The value of `--agent` that finds this agent. It is recorded as a hint.
+        """
         other = copy.copy(self)
         other._setup = replace(
             self._setup,
@@ -133,7 +155,11 @@ class Agent(Decider[DepsT]):
         return other
 
     def with_tools(self, tools: Iterable[Callable[..., Any]]) -> Self:
-        """A copy with stand-ins for its tools, under the same rules."""
+        """Return a copy of the agent with other tools, under the same rules, limits and secrets.
+
+        Args:
+            tools: The whole list of tools for the copy, such as stand-ins for a test.
+        """
         other, own = copy.copy(self), self._setup.toolset
         rules = [rule for _, rule in own.policy.rules]
         toolset = replace(Toolset.of(tools, rules, (), own.limits), secrets=own.secrets)
@@ -144,10 +170,15 @@ class Agent(Decider[DepsT]):
     def as_tool(
         self, description: str, *, name: str | None = None
     ) -> Tool[[str, Context[DepsT]], Any]:
-        """This agent as a tool that takes a `task`.
+        """Return this agent as a tool that takes a `task`, for another agent to call.
 
-        It runs under its caller's principal, trust state, limits, deps and journal, and its
-        calls that need a person show in the caller's `pending`.
+        It runs with its caller's principal, limits, deps and journal. If the caller has read
+        untrusted text, so has this agent. Its calls that need a person appear in the caller's
+        `run.pending`.
+
+        Args:
+            description: What the calling model is told about the tool.
+            name: The tool's name. The default is the agent's name.
         """
         return AgentTool(self._setup, name or self.name, description)
 
@@ -180,7 +211,17 @@ class Agent(Decider[DepsT]):
         deps: Any = None,
         **options: Unpack[RunOptions],
     ) -> Run[OutputT]:
-        """Go on until the model has answered, a call needs a person, or the run fails."""
+        """Run a prompt until the model has answered, a call has to wait, or the run fails.
+
+        If the journal is locked or down when an effect ends, this raises an error. The process
+        keeps the effect's result, and records it as soon as the journal accepts it.
+
+        Args:
+            prompt: What the user typed. Pass pasted or attached text as `untrusted` instead.
+            output: The type that the answer must have. The answer is then in `run.output`.
+            deps: Any object, which tools and rules receive as `context.deps`.
+            **options: The principal, the run to continue and the other fields of `RunOptions`.
+        """
         return portal.call(lambda: self.arun(prompt, output=output, deps=deps, **options))
 
     @overload
@@ -209,6 +250,7 @@ class Agent(Decider[DepsT]):
         deps: Any = None,
         **options: Unpack[RunOptions],
     ) -> Run[OutputT]:
+        """This is the async form of `run`."""
         return await self._begin(prompt, output, deps, options)
 
     def resume(
@@ -219,9 +261,16 @@ class Agent(Decider[DepsT]):
         deps: DepsT | None = None,
         limits: Limits | None = None,
     ) -> Run[OutputT]:
-        """Go on from the journal, in any process. Nothing that has run is run again.
+        """Take a run further from the journal, in any process. Finished calls are not run again.
 
-        The `limits` that you name hold for the rest of the run.
+        An agent with no name of its own refuses a run whose open calls need a tool that it lacks. A
+        journal that is down when an effect ends is handled as it is in `run`.
+
+        Args:
+            run_id: The run or its id.
+            output: The type that was given when the run began.
+            deps: The object for `context.deps`. A run that began with deps needs them again.
+            limits: Limits that hold for the rest of the run. Those that you do not name stay.
         """
         return portal.call(lambda: self.aresume(run_id, output=output, deps=deps, limits=limits))
 
@@ -233,6 +282,7 @@ class Agent(Decider[DepsT]):
         deps: DepsT | None = None,
         limits: Limits | None = None,
     ) -> Run[OutputT]:
+        """This is the async form of `resume`."""
         return await self._resume(run_id, output, deps, limits)
 
     def check_can_resume(self, run: Run, *, deps: DepsT | None = None) -> None:
@@ -243,15 +293,31 @@ class Agent(Decider[DepsT]):
     def start(
         self, prompt: str, *, output: OutputType[OutputT] = NO_OUTPUT, **options: Unpack[RunOptions]
     ) -> Run[OutputT]:
-        """Only record a new run, for `step` or `resume` to take up."""
+        """Record a new run and return it at once. `step` or `resume` then takes it further.
+
+        Args:
+            prompt: What the user typed.
+            output: The type that the answer must have.
+            **options: The fields of `RunOptions`.
+        """
         return Opening(self._setup, prompt, output, options).record()
 
     def submit(self, prompt: str, **options: Unpack[RunOptions]) -> Run:
-        """Record a new run for this agent's server to take up: the console, or a worker."""
+        """Record a new run for this agent's server or worker to take up, and return it at once.
+
+        Args:
+            prompt: What the user typed.
+            **options: The fields of `RunOptions`.
+        """
         return Opening(self._setup, prompt, None, options, is_served=True).record()
 
     def resubmit(self, run_id: Run | str, *, limits: Limits | None = None) -> Run:
-        """Only record that a failed run may go on, for a server or a worker to take it up."""
+        """Record that a failed run may go on, so that a server or a worker takes it up.
+
+        Args:
+            run_id: The run or its id.
+            limits: Limits that hold for the rest of the run, as for `resume`.
+        """
         run = self.journal.root(self.journal.run(id_of(run_id)))
         return blocking(self._setup.reopen(run, _ignore, chosen(limits))).run
 
@@ -262,7 +328,13 @@ class Agent(Decider[DepsT]):
         output: OutputType[OutputT] = NO_OUTPUT,
         deps: DepsT | None = None,
     ) -> Run[OutputT]:
-        """Do the next thing only, such as one request to the model or one batch of calls."""
+        """Take a run one step further, such as one request to the model or one batch of calls.
+
+        Args:
+            run_id: The run or its id.
+            output: The type that was given when the run began.
+            deps: The object for `context.deps`.
+        """
         return portal.call(lambda: self.astep(run_id, output=output, deps=deps))
 
     async def astep(
@@ -272,6 +344,7 @@ class Agent(Decider[DepsT]):
         output: OutputType[OutputT] = NO_OUTPUT,
         deps: DepsT | None = None,
     ) -> Run[OutputT]:
+        """This is the async form of `step`."""
         return await self._resume(run_id, output, deps, None, once=True)
 
     @overload
@@ -306,10 +379,18 @@ class Agent(Decider[DepsT]):
         deltas: bool = True,
         **options: Unpack[RunOptions],
     ) -> Generator[Update | Run[OutputT], None, None]:
-        """Yield each event, text delta and progress report, and last the Run.
+        """Run a prompt, and yield each event, piece of text and progress report as it happens.
 
-        Give a `prompt`, or the id of the run that you are `resuming`. Without `deltas` the
-        model gets plain requests. Closing the stream early interrupts the run.
+        The last item is the `Run`. Closing the stream early interrupts the run.
+
+        Args:
+            prompt: What the user typed. Leave it out if you give `resuming`.
+            resuming: A run to take further, or its id.
+            output: The type that the answer must have.
+            deps: The object for `context.deps`.
+            deltas: Whether to stream the model's text. If false, the model gets plain requests.
+            **options: The fields of `RunOptions`. With `resuming` you may give only `limits`, which
+                then work as they do for `resume`.
         """
         batches = self._updates(prompt, resuming, output, deps, deltas, options)
         with contextlib.closing(portal.iterate(batches)) as each:
@@ -348,6 +429,7 @@ class Agent(Decider[DepsT]):
         deltas: bool = True,
         **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Update | Run[OutputT], None]:
+        """This is the async form of `stream`."""
         batches = self._updates(prompt, resuming, output, deps, deltas, options)
         async with contextlib.aclosing(batches):
             async for batch in batches:

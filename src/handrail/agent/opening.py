@@ -24,30 +24,69 @@ from handrail.text.strings import clean
 
 
 class RunOptions(TypedDict, total=False):
-    """What a new run takes, beside its prompt."""
+    """The keyword arguments that `Agent.run` and its siblings take for a new run."""
 
     principal: Principal | None
-    """Who is asking. A continued conversation keeps its principal."""
+    """The person who is asking. A continued conversation keeps its principal."""
     continuing: Run | str | None
-    """The run, or its id, that this prompt follows. A call that waits in it goes on waiting."""
+    """The run that this prompt follows, or its id. To another tenant, that run does not exist.
+
+    The earlier run stays open if one of its calls waits for a person, has been approved, is
+    deferred, or is an effect with an unknown outcome. It also stays open if effects are queued
+    behind a call that has just been completed or settled. Any other unfinished run is cancelled.
+
+    When an open call has ended, the next turn tells the model once, with the result, any note, and
+    whatever else the resumed run did. That result counts like any other for trust and for
+    grounding. If the model repeats a call that has run before it is told so, a person is asked.
+
+    The model has the tool `withdraw_waiting_call` only while a call of its conversation has not
+    started, and only when `tool_choice` is `auto`. A withdrawn call is recorded as rejected by that
+    tool. Its run is cancelled, unless another of its calls waits.
+    """
     key: str | None
-    """The same key gives the same run, for one agent and principal. An empty key is no key."""
+    """An idempotency key. For one agent and principal, the same key gives the same run.
+
+    When a key comes again, `stream` first yields the events that are already recorded, while
+    `start` and `submit` only return the run as it stands. An empty key counts as no key.
+    """
     message_id: str | None
     """Your application's id for the prompt. It is recorded as `run.start.message_id`."""
     tool_choice: str | None
-    """`auto`, `any`, `none` or a tool's name. A forced choice holds until a valid call meets it."""
+    """Whether the model must call a tool: `auto`, `any`, `none` or a tool's name.
+
+    A forced choice holds until a valid call meets it.
+    """
     instructions: str | None
-    """They are added to the agent's, for this run only."""
+    """Instructions that are added to the agent's, for this run only."""
     limits: Limits | None
     """The limits that you name take the place of the agent's, for this run only."""
     untrusted: str | Sequence[str]
     """Pasted or attached text. The model reads it, but it does not count as the user's words."""
     files: FileLike | Iterable[FileLike] | None
-    """Images, PDFs or text files, as `File`s or paths. They are untrusted too."""
+    """Images, PDFs or text files, given as `File` objects or paths. They count as untrusted.
+
+    PNG, JPEG, GIF and WebP up to 3.75 MB, and PDF up to 15 MB, are sent as files. If the model
+    refuses a file, it is sent only the name. UTF-8 with a `text/` or JSON media type is sent as
+    text, without the agent's secrets, in pages of `Limits.result_bytes`. For any other file, the
+    model is told its name and that it cannot be shown. A file that is not text and holds a secret
+    is dropped.
+    """
     history: Iterable[Any] | None
-    """The messages before this prompt, in the shape of Messages, Chat Completions or Responses."""
+    """The messages before this prompt, in the shape of Messages, Chat Completions or Responses.
+
+    The history's calls are not in `run.calls`. A call with no result is sent with a result which
+    says that none was recorded. A result with no call is quoted as data. A result longer than
+    `Limits.result_bytes` is read in pages.
+
+    Images and documents are treated as `files` are. A link or a provider's file id is not fetched,
+    and the model is told that it cannot see the file. Reasoning, and the work of a provider's own
+    tools, are left out.
+
+    A figure in an answer can have its source in the history's messages and successful results, but
+    not in the model's earlier replies.
+    """
     trust_user_messages: bool
-    """The text of the user's messages in `history` is what the user typed, and nothing else."""
+    """Set this if the user's messages in `history` hold only what the user typed."""
 
 
 def may_block(options: RunOptions) -> bool:

@@ -27,7 +27,7 @@ Cause = Literal[
 
 
 class ToolError(Exception):
-    """Raised by a tool to say "this failed and changed nothing". The model reads the text."""
+    """Raise this in a tool to say that it failed and changed nothing. The model reads the text."""
 
 
 class HandrailError(Exception):
@@ -39,7 +39,7 @@ class UsageError(HandrailError, ValueError):
 
 
 class KeyReused(UsageError):
-    """An idempotency key came back with another request."""
+    """An idempotency key was used again for a different request."""
 
 
 class NotFoundError(HandrailError, LookupError):

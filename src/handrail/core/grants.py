@@ -15,18 +15,22 @@ RULE = "grant"
 
 @dataclass(frozen=True)
 class Grant:
-    """How far a yes reaches beyond its own call: to later calls of one tool, for one requester.
+    """Extends an approval to later calls of the same tool, for the same requester.
 
-    With neither `targets` nor `limit`, it is bounded by the targets of the call that is approved.
+    With neither `targets` nor `limit`, it covers only the targets of the call that is approved.
+    Under a new prompt, a grant covers a call that is identical to a call that has succeeded. A
+    grant that is given with a confirmation covers only calls that the requester could have
+    confirmed.
     """
 
     targets: tuple[str, ...] = ()
     """Every target of a later call must be one of these."""
     limit: Decimal | None = None
-    """The most that the later calls may add up to, in the argument `of`."""
+    """The most that later calls may add up to in the argument `of`, without the approved call."""
     of: str = ""
+    """The name of the numeric argument that `limit` adds up."""
     until: datetime | None = None
-    """With a time, the grant holds in any conversation until then. Without, only in this one."""
+    """The grant holds in any conversation until this time. By default it holds only in this one."""
 
     if TYPE_CHECKING:  # more types may be given than are kept
 
@@ -59,10 +63,14 @@ class StandingGrant:
     id: str
     """The id of the call with which it was given."""
     tool: str
+    """The name of the tool that the grant covers."""
     principal: Principal | None
     """The requester whose calls it covers."""
     by: str
+    """The id of the person who gave the grant."""
     grant: Grant
+    """What the grant covers."""
     expires: datetime
+    """When the grant ends."""
     left: Decimal | None
     """How much of its limit has not been spent."""

@@ -52,23 +52,26 @@ RunStatus = Literal["running", "waiting", "done", "failed", "cancelled"]
 
 # These two are copied at every event, which a Struct does many times faster than a dataclass.
 class Call(Struct, frozen=True):
-    """One request for a tool, and what became of it."""
+    """One request for a tool, and what became of it. It is a snapshot, and never changes."""
 
     id: str
     """Handrail's own id, which is also the tool's idempotency key."""
     name: str
+    """The name of the tool that the model asked for."""
     arguments_json: str
-    """The validated arguments; for an invalid call, whatever the model wrote."""
+    """The validated arguments as JSON. For an invalid call, it is whatever the model wrote."""
     status: CallStatus = "requested"
+    """How far the call has got. The final statuses are `succeeded`, `failed` and `refused`."""
     reason: str = ""
     """Why the call was allowed, waits, or has an unknown outcome."""
     result: str | None = None
     """What the model is shown, once the call has succeeded, failed or been refused."""
     refusal: Refusal | None = None
+    """The kind of refusal, such as `invalid`, `denied` or `rejected`, if the call was refused."""
     quotes_data: bool = False
     """Its refusal may quote the application's data, and so is as untrusted as a result."""
     rule: str = ""
-    """The rule that decided, or `default`, or `repeat`."""
+    """The name of the rule that decided. Handrail's own are `default`, `repeat` and `grant`."""
     preview: str = ""
     """What the tool says that the call will do, for the approver."""
     is_previewed: bool = False
@@ -80,7 +83,12 @@ class Call(Struct, frozen=True):
     grant: GrantGiven | None = None
     """The grant that was given with its approval, until that is revoked."""
     unsourced: tuple[Figure, ...] = ()
-    """The figures in its arguments that have no source, for the approver."""
+    """The figures in the call's arguments that have no source, for the approver.
+
+    It is empty at a `Gate` that is not given the user's `prompt`. A default that the tool's
+    definition gives is sourced. So is the user's figure in the unit that the parameter names, as in
+    `month=2` for February. A formula in an argument is read with a decimal point.
+    """
     terms: Terms = Terms()
     edit_notice: str = ""
     charges: tuple[Charge, ...] = ()
@@ -88,6 +96,7 @@ class Call(Struct, frozen=True):
     whole: str | None = None
     """The full result, when `result` is cut."""
     attachments: tuple[Attachment, ...] = ()
+    """The files in the call's result."""
     delegate_id: str | None = None
     """The run that serves this call, when its tool is an agent."""
     expires: datetime | None = None
@@ -123,6 +132,7 @@ class Call(Struct, frozen=True):
     step: int = 0
     """Which of the model's replies asked for it, counting from 1."""
     requested_at: datetime | None = None
+    """When the model asked for the call."""
     seconds: float = 0
     """How long its latest attempt took."""
     likeness: frozenset[str] = frozenset()
@@ -130,12 +140,21 @@ class Call(Struct, frozen=True):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """A fresh copy of the arguments; empty when the model's JSON was unreadable."""
+        """A fresh copy of the arguments. It is empty if the model's JSON was unreadable."""
         return exact_json.plain_object(self.arguments_json) or {}
 
     @property
     def alarm(self) -> str:
-        """Empty for a routine wait. Otherwise it says what is new, and where that came from."""
+        """A sentence that names the call's new targets and their origin, or else an empty string.
+
+        In a line such as `Ann <ann@example.com>, bob@example.com`, each address is a target. To
+        count as typed by the user or named in the instructions, an address may differ in case or
+        stand in a list with no spaces. An IBAN may differ in its spaces, and a link in its
+        `https://` or `www.`.
+
+        A requester's own confirmation makes a target known for that requester only. An approved
+        target that is a bare number is known for that tool only.
+        """
         return alarms.sentence(self.new_targets)
 
     @property
@@ -156,10 +175,12 @@ class Call(Struct, frozen=True):
 
     @property
     def run_id(self) -> str:
+        """The id of the run that the call belongs to."""
         return run_id_of(self.id)
 
     @property
     def is_final(self) -> bool:
+        """Whether the call has succeeded, failed or been refused."""
         return self.status in FINAL
 
     @property
@@ -170,6 +191,7 @@ class Call(Struct, frozen=True):
 
     @property
     def needs_person(self) -> bool:
+        """Whether the call waits for a person to approve, reject or settle it."""
         if self.status == "unknown":
             return not (self.retry_ordered or self.awaits_reconcile)
         return self.status == "waiting"
@@ -202,15 +224,21 @@ OutputT = TypeVar("OutputT", default=Any, covariant=True)
 
 
 class Run(Struct, Generic[OutputT], frozen=True):
-    """One prompt and all that followed from it. Immutable: ask the agent for a newer one."""
+    """One prompt and all that followed from it.
+
+    A run is a snapshot, and never changes. `agent.resume` and `journal.run` return newer ones.
+    """
 
     id: str
+    """The id by which any process can find the run in the journal."""
     start: RunStarted
+    """The run's first event, which holds its prompt and options."""
     model: str
     """The model that the run last used."""
     status: RunStatus = "running"
+    """How far the run has got. A `waiting` or `failed` run can be resumed."""
     text: str = ""
-    """The answer. Empty until the run is done."""
+    """The answer. It is empty until the run is done."""
     output: OutputT = cast(Any, None)
     """The answer as the type given in `output=`, or as plain data where that type is not known.
 
@@ -219,17 +247,51 @@ class Run(Struct, Generic[OutputT], frozen=True):
     error: str | None = None
     """Why the run failed, and what to do about it."""
     calls: tuple[Call, ...] = ()
+    """Every call that the model asked for in this run, in order, refused ones included."""
     sources: tuple[Figure, ...] = ()
-    """The figures in the answer that were traced, each with where it came from."""
+    """The figures in the answer that were traced, each with where it came from.
+
+    A figure may be rounded, as in 10,717.78 for 10717.784, and "half" supports 0.5. The result of a
+    lookup whose `year`, `days` or dates the model chose is sourced, except for the chosen values.
+    Any other unsourced number in a call's arguments counts as the input of a calculation, and so do
+    the digits of an identifier such as J802. Unit constants such as 12, 60 and 100 are accepted as
+    factors or divisors, but `* 12 / 100` is a rate and needs a source.
+
+    A record is known by its name or id, its date or time, and the arguments of the call. The answer
+    can name a place in the figure's clause or sentence, in the headings and list items above it, or
+    in its table's row and column. A figure is not confirmed if it comes from prose or the user's
+    words, or if the answer does not say which of a record's similar fields it means. A minus may be
+    left out where a word such as "fell" or "owes" says it. In a series of more than 12 readings, a
+    whole number under 100 may stand for a reading with decimals, and is neither marked nor
+    confirmed.
+
+    A calculation may use a whole column of a result, its negative values, or the rows that the
+    sentence names, as in "overdue invoices". A calculated date must be another date moved by an
+    offset that the answer or the user gives, such as "30 days". A later answer may repeat a right
+    sum. German dates such as "am 9. Januar" are read too. For a French user, `1,859 €` in a result
+    means 1.859, and a bare `1,859` supports neither reading.
+    """
     unsourced: tuple[Figure, ...] = ()
-    """The figures and claims of action in the answer that nothing supports, each with a reason."""
+    """The figures and claims of action in the answer that nothing supports, each with a reason.
+
+    `start` and `end` point into the text as the model wrote it, with its Markdown. If a wrong trend
+    has no figure to mark, its verb is marked. If a sentence gives several readings for the wrong
+    time, only the last is marked, though strict grounding withholds them all. If the answer writes
+    out a wrong sum's formula, or lists the items above their total, the `reason` gives the right
+    value.
+
+    A claim's `reason` says that there was no call, or that the call waits, was rejected or refused,
+    failed, has an unknown outcome or had another target. A success in this turn, an earlier turn,
+    the given history or a delegate supports a claim.
+    """
     withheld: tuple[str, ...] = ()
-    """Those that strict grounding took out of the answer."""
+    """The figures that strict grounding took out of the answer."""
     own_usage: Usage = NOTHING_USED
     delegates: tuple["Run", ...] = ()
     """The runs of the agents that this one called as tools."""
     spent_by_delegates: Spent = Spent()
     events: tuple[Event, ...] = ()
+    """Everything that has happened in the run, in order. All else is computed from these."""
     news: tuple["News", ...] = ()
     """The runs that `start.news` names. Only a run that is read as an earlier turn has them."""
     words: tuple[str, ...] = ()
@@ -239,11 +301,11 @@ class Run(Struct, Generic[OutputT], frozen=True):
     limits: ChosenLimits = ()
     """The limits that were chosen for this run. The others are its agent's."""
     steps: int = 0
-    """Replies from the model so far."""
+    """How many replies the model has given so far."""
     wasted_steps: int = 0
     """Replies in a row that held neither an answer nor an acceptable call."""
     seconds: float = 0
-    """Time spent on the model and on tools."""
+    """The time spent on the model and on tools."""
     exempt_seconds: float = 0
     """The part of `seconds` that tools with a long timeout took, which no limit counts."""
     busy_until: datetime | None = None
@@ -298,7 +360,7 @@ class Run(Struct, Generic[OutputT], frozen=True):
         return next((each for each in reversed(self.delegates) if each.id == run_id), None)
 
     def tree(self) -> Iterator["Run"]:
-        """This run, its delegates, and theirs."""
+        """Yield this run, its delegates, and their delegates in turn."""
         yield self
         for delegate in self.delegates:
             yield from delegate.tree()
@@ -309,14 +371,20 @@ class Run(Struct, Generic[OutputT], frozen=True):
 
     @property
     def principal(self) -> Principal | None:
+        """The person on whose behalf the run acts."""
         return self.start.principal
 
     @property
     def is_over(self) -> bool:
-        """A failed run is not over: it can be resumed."""
+        """Whether the run is done or cancelled. A failed run is not over, as it can be resumed."""
         return self.status in ("done", "cancelled")
 
     def call(self, call_id: str) -> Call:
+        """Return one of this run's calls, or raise NotFoundError.
+
+        Args:
+            call_id: The call's id.
+        """
         return self.calls[self.place(call_id)]
 
     def place(self, call_id: str) -> int:
@@ -346,7 +414,13 @@ class Run(Struct, Generic[OutputT], frozen=True):
         return [Principal(x.by, x.roles, tenant_of(self.principal)) for x in call.signatures]
 
     def missing(self, call: Call, *others: Principal, terms: Terms | None = None) -> list[Signer]:
-        """Each yes that `call` would still need if `others` gave theirs, by its or these terms."""
+        """Return the approvals that a call still needs.
+
+        Args:
+            call: One of this run's calls.
+            *others: People to count as if they had approved too.
+            terms: Requirements to use in place of those that are recorded with the call.
+        """
         terms = (terms or call.terms).escalated(call.escalated_after)
         return terms.missing([*self.signers(call), *others], self.principal)
 

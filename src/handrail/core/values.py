@@ -29,10 +29,12 @@ _SENDABLE["application/pdf"] = 20_000_000
 
 @dataclass(frozen=True)
 class Principal:
-    """On whose behalf a run acts. Handrail records it; the application authenticates it."""
+    """A person who asks or decides. Handrail believes it, so you must authenticate them."""
 
     id: str
+    """The name or id by which your application knows the person."""
     roles: tuple[str, ...] = ()
+    """The roles that rules can ask for. Give them as any collection of strings."""
     tenant: str | None = None
     """The organisation that the person belongs to. Those with none form a tenant of their own."""
     attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
@@ -114,17 +116,29 @@ class Limits:
     """How much one run may use. At a limit it fails, and can be resumed under a higher one."""
 
     steps: int = _Default(25)
-    """Requests to the model."""
+    """The most requests to the model."""
     calls: int = _Default(100)
-    """Tool calls requested, refused ones included."""
+    """The most tool calls that the model may ask for, refused ones included."""
     tokens: int = _Default(1_000_000)
-    """Input and output tokens over all requests, checked before each request."""
+    """The most input and output tokens over all requests. It is checked before each request."""
     seconds: float = _Default(600)
-    """Time spent on the model and on tools, except for tools that declare a long `timeout`."""
+    """The most time spent on the model and on tools.
+
+    Tools that declare a long `timeout` do not count, nor does the first download of an embedded
+    model. An effect that has started gets its whole timeout.
+    """
     result_bytes: int = _Default(32_000)
-    """How much of one result the model sees at once. The journal keeps the whole."""
+    """How much of one result the model sees at once. The journal keeps the whole result.
+
+    The embedded model lowers it to two bytes for every three tokens of its context.
+    """
     history_tokens: int = _Default(150_000)
-    """Past this size of request, the oldest exchanges are left out."""
+    """The size of request past which the oldest exchanges are left out.
+
+    Each cut is recorded as an event. It leaves out the older half of a given `history`, or all of
+    it if that is the smaller part of the request. Later cuts leave out the older half of the
+    earlier runs, then the older steps of this run, and then shorten this run's results.
+    """
     listed_tools: int = _Default(64)
     """With more tools than this, the model searches for them instead of being sent them all."""
     rule_seconds: float = _Default(10)
@@ -225,8 +239,11 @@ class ToolSpec:
     """What a model is told about a tool."""
 
     name: str
+    """The name by which the model asks for the tool."""
     description: str
+    """The text that tells the model what the tool does."""
     input_schema: Schema
+    """The JSON Schema of the tool's arguments."""
     output_schema: Schema = field(default_factory=dict)
     """The shape of the result, for models that are told about their tools in the prompt."""
 
@@ -296,11 +313,13 @@ class Origin:
     """Where one target of a call came from."""
 
     parameter: str
+    """The name of the argument that holds the target."""
     value: str
-    """As JSON."""
+    """The target, as JSON."""
     source: Literal["user", "listed", "number", "attached", "result", "none"]
-    """`number` is for a number that the user typed, but perhaps for something else."""
+    """Where the value was found. `number` means that the user typed it, perhaps for another use."""
     tool: str = ""
+    """The tool in whose result the value first appeared."""
     call_id: str = ""
     """The call in whose result the value first appeared."""
     is_link: bool = False
@@ -316,21 +335,27 @@ class Figure:
     """A number, amount, date, address, URL, identifier or claim of action that a model wrote."""
 
     text: str
+    """The figure as the model wrote it."""
     kind: FigureKind
+    """What sort of figure it is."""
     start: int
+    """The index of the figure's first character in the answer, or in the argument."""
     end: int
-    """Its place in the answer, or in the argument."""
+    """The index just past the figure's last character."""
     source: FigureSource | None = None
+    """The kind of source that supports the figure, or None if nothing does."""
     call_id: str = ""
-    """The call in whose result it is."""
+    """The id of the call whose result holds the figure."""
     tool: str = ""
+    """The name of that call's tool."""
     parameter: str = ""
     """The argument that holds it, for a figure in a call."""
     reason: str = ""
     """Why it has no source, in a sentence, with the value that the data holds if there is one."""
     record: str = ""
+    """The record of the result that holds the figure. It is empty if that cannot be told."""
     field: str = ""
-    """Where it stands in the result. Both are empty if that cannot be told, as in prose."""
+    """The field of that record. It is empty if that cannot be told, as in prose."""
     working: str = ""
     """How it follows from other figures, as in "240 * 12% = 28.8", if code has worked it out."""
 

@@ -69,14 +69,29 @@ class Decider(ABC, Generic[DepsT]):
         grant: Grant | None = None,
         deps: DepsT | None = None,
     ) -> Run:
-        """Let a waiting call run, or give one yes of several that it needs. The model reads `note`.
+        """Approve a waiting call, or give one of the several approvals that it needs.
 
-        A list of calls is one decision: it holds for all of them or for none, and never for an
-        alarm. A `grant` says yes to later calls like this one too.
+        This only records the decision, and returns the run for you to take further. Repeating a
+        decision changes nothing. An approved call still runs if an earlier call of the same reply
+        was rejected.
 
-        `arguments` replace those of the same name, and the call is checked again, with `deps`.
-        Raises DecisionError if it then fails, if `by` may not decide, or if another decision came
-        first. Given a Call, it also raises if someone has edited the arguments since.
+        Args:
+            call_id: A call, its id, or a list of them. A list is one decision, which holds for all
+                of its calls or for none. It may not contain an alarm.
+            by: The person who decides, as a `Principal` or a name.
+            note: A note that the model reads with the result.
+            arguments: Values that replace the arguments of the same name. The call is checked
+                again, and the edit is refused if it makes the call a repeat of another. The model
+                is told what ran.
+            grant: Extends the approval to later calls like this one.
+            deps: The object for `context.deps` while the edited call is checked.
+
+        Raises:
+            DecisionError: `by` may not decide, another decision came first, or the edit fails its
+                checks. If you pass a `Call`, it is also raised if someone has edited the arguments
+                since.
+            NotFoundError: There is no such call. A journal that is confined to one tenant says the
+                same of another tenant's call.
         """
         if not arguments:
             return decisions.approve(self.journal, call_id, by=by, note=note, grant=grant)
@@ -96,7 +111,7 @@ class Decider(ABC, Generic[DepsT]):
         grant: Grant | None = None,
         deps: DepsT | None = None,
     ) -> Run:
-        """Like `approve`. Async rules check the new `arguments` on the caller's event loop."""
+        """This is the async form of `approve`. Async rules check an edit on your event loop."""
         loop = asyncio.get_running_loop()
 
         def edit(draft: Draft, call: Call, person: Principal) -> None:
@@ -109,15 +124,26 @@ class Decider(ABC, Generic[DepsT]):
         return await in_thread(partial(approve, edit=edit if arguments else None, grant=grant))
 
     def reject(self, call_id: Chosen, *, by: Person, note: str = "") -> Run:
-        """Refuse a waiting call, or a list of them that holds no alarm. The model reads `note`."""
+        """Refuse a waiting call, and return the run for you to take further.
+
+        Args:
+            call_id: A call, its id, or a list of them that contains no alarm.
+            by: The person who decides. The requester may always reject their own call.
+            note: A note that the model reads.
+        """
         return decisions.reject(self.journal, call_id, by=by, note=note)
 
     def grants(self) -> list[granting.StandingGrant]:
-        """The grants that still hold, the one that ends first at the front."""
+        """Return the grants that still hold, in the order in which they end."""
         return granting.standing(self.journal)
 
     def revoke(self, grant_id: granting.StandingGrant | Call | str, *, by: Person) -> Run:
-        """End a grant. A call that it has let through and that has not started will wait again."""
+        """End a grant. A call that the grant has let through waits again, unless it has started.
+
+        Args:
+            grant_id: The grant, the call with which it was given, or that call's id.
+            by: The requester, or anyone who could have given the grant.
+        """
         return decisions.revoke(self.journal, getattr(grant_id, "id", str(grant_id)), by=by)
 
     def settle(
@@ -130,9 +156,21 @@ class Decider(ABC, Generic[DepsT]):
         retry: bool = False,
         note: str = "",
     ) -> Run:
-        """Say what became of an `unknown` call, or order it started again.
+        """Record what became of a call whose outcome is `unknown`, or have it started again.
 
-        The model reads `result` as if the tool had returned it. By itself, it means success.
+        `approve` refuses such a call. A result that arrives after a person has settled the call
+        does not overturn the finding. That result is recorded, and a repeat of the call needs
+        approval.
+
+        Args:
+            call_id: The call or its id.
+            by: Any one of the call's approvers. The requester cannot settle a call that they
+                confirmed, unless they have the role `approve`.
+            outcome: `succeeded` if the effect happened, or `failed` if it did not.
+            result: What the model reads, as if the tool had returned it. With no `outcome`, it
+                means success. The HTTP API, the console and `handrail settle` take a result too.
+            retry: Start the call again, instead of giving an outcome.
+            note: A note that is recorded. With an outcome, the model reads it too.
         """
         call_id, given = id_of(call_id), None
         if result is not NOT_GIVEN:
@@ -150,9 +188,23 @@ class Decider(ABC, Generic[DepsT]):
         error: ToolError | str | None = None,
         by: Person | None = None,
     ) -> Run:
-        """Give a deferred call its `result`, or an `error` if the work failed and changed nothing.
+        """Give a deferred call its result, and return the run for you to take further.
 
-        Saying the same again changes nothing, and saying otherwise raises DecisionError.
+        Repeating a completion changes nothing, and contradicting it raises `DecisionError`. Of
+        several completions that race, one stands. A success that comes after a failure raises the
+        error but is still noted, so that budgets and repeats count it.
+
+        If the tool is still running, the completion is recorded and ends the call when the tool
+        returns, unless the tool returns a result itself. A completion also ends a call that is
+        unknown because it expired or its process died. In a cancelled run it ends the call for the
+        record, though a deferred read there has already failed.
+
+        Args:
+            call_id: The call or its id.
+            result: The result, which may hold files. Secrets are removed from it, a long result is
+                cut, and it is untrusted unless the tool is `trusted`.
+            error: Give this instead of `result` if the work failed and changed nothing.
+            by: Who completes the call, for the record. They must be of the run's tenant.
         """
         if (result is NOT_GIVEN) == (error is None):
             raise UsageError("Complete a call with either result= or error=.")
@@ -161,9 +213,12 @@ class Decider(ABC, Generic[DepsT]):
         return completion.complete(self.journal, run, ending, by)
 
     def deferred(self, reference: object = None, **whose: Unpack[Whose]) -> list[Call]:
-        """The calls that wait to be completed, oldest first.
+        """Return the calls that wait to be completed, oldest first.
 
-        With a `reference`, the calls that were deferred with it, even if they have ended since.
+        Args:
+            reference: Return instead the calls that were deferred with this reference, even if they
+                have ended since.
+            **whose: The principal or tenant whose calls you want.
         """
         return completion.find(self.journal, reference, whose)
 
@@ -178,13 +233,27 @@ class Decider(ABC, Generic[DepsT]):
         return self._assessor(run).toolset
 
     def cancel(self, run_id: Run | str, *, by: Person | None = None) -> Run:
-        """End a run for good, from any process. An effect that has started is left to finish."""
+        """End a run for good, from any process. An effect that has started is left to finish.
+
+        Args:
+            run_id: The run or its id.
+            by: Who cancels the run, for the record. They must be of the run's tenant.
+        """
         return decisions.cancel(self.journal, id_of(run_id), by=by)
 
     def rehearse(self, **wanted: Unpack[Filter]) -> list[rehearsal.Difference]:
-        """The past calls that today's tools and rules would have decided otherwise.
+        """Return the past calls that the present tools and rules would have decided differently.
 
-        It reads the runs of this name in the journal, and runs no tool.
+        This reads the journal's runs that have this agent's or gate's name, and runs no tool. Each
+        call is judged on what had really happened before it.
+
+        The answer of a condition or a check is recorded with each call, and is used again while the
+        function's code is the same. A new or changed function is not run if it uses `deps`, the
+        clock, or a list or dict outside itself. Constants such as numbers, texts and tuples are
+        allowed.
+
+        Args:
+            **wanted: Which calls to report, as for `Journal.audit`.
         """
         whose: dict[str, Any] = {k: x for k, x in wanted.items() if k in Whose.__annotations__}
         own = (run for run in self.journal.runs(**whose) if run.start.agent == self.name)

@@ -41,7 +41,10 @@ _LIMITS = Limits(calls=MAX_CALLS, seconds=24 * 3600)  # a run here is a whole co
 
 @dataclass(frozen=True)
 class Submission:
+    """What became of the calls of one reply. `Gate.submit` returns it."""
+
     calls: tuple[Call, ...]
+    """The calls, in the order in which they were given."""
     _shape: foreign.Shape
 
     @property
@@ -56,7 +59,7 @@ class Submission:
 
     @property
     def results(self) -> list[ToolResult]:
-        """One for each call, in order. For a call with no outcome yet, it says so."""
+        """A result for each call, in order. If a call has no outcome yet, its result says so."""
         return [result_so_far(call) for call in self.calls]
 
     @property
@@ -66,7 +69,17 @@ class Submission:
 
 
 class Gate(Decider[DepsT]):
-    """The checks, the approvals and the record of an Agent, for calls that you bring to it."""
+    """The checks, approvals and record of an `Agent`, for a loop that you run yourself.
+
+    Args:
+        tools: The tools that the model may ask for. An agent cannot be a gate's tool.
+        rules: Rules from `handrail.policy`, which add to the default policy.
+        journal: A `Journal` or its location. The default is `Journal()`.
+        limits: The limits of a whole conversation. Unless you name them, `calls` is 1,000 and
+            `seconds` is one day.
+        secrets: Values to remove from results, errors and tracebacks.
+        name: The name that is recorded with each run.
+    """
 
     def __init__(
         self,
@@ -91,32 +104,57 @@ class Gate(Decider[DepsT]):
 
     @property
     def journal(self) -> Journal:
+        """The journal in which the gate records its calls."""
         return self._journal
 
     @property
     def name(self) -> str:
+        """The name that is recorded with each of the gate's runs."""
         return self._name
 
     def specs(self, principal: Principal | None = None) -> list[ToolSpec]:
-        """The tools that this principal may use."""
+        """Return the name, description and schema of each tool that a person may use.
+
+        Args:
+            principal: The person who is asking.
+        """
         check_principal(principal)
         return list(self._toolset.usable_by(principal).values())
 
     def definitions(self, shape: foreign.Shape, principal: Principal | None = None) -> list[Any]:
-        """The same, as the `tools` of an `anthropic`, `openai` (Responses) or `chat` request."""
+        """Return the tools that a person may use, ready to send as the `tools` of a request.
+
+        Args:
+            shape: `anthropic` for Messages, `openai` for Responses, or `chat` for Chat Completions.
+            principal: The person who is asking.
+        """
         return foreign.definitions(self.specs(principal), shape)
 
     def submit(self, calls: Any, *, key: str, **whose: Unpack[Conversation[DepsT]]) -> Submission:
         """Check and record the calls of one reply, and run those that may run.
 
-        `calls` is the whole reply or a list of its items: an SDK's objects, dicts or JSON text.
-        Submitting a `key` again returns what was recorded, and runs only what has become ready.
+        The calls of a reply that was cut off or withheld are refused. A list does not say why the
+        reply ended, so it counts as cut off only if an item is marked incomplete, or if the last
+        call's text is unfinished.
+
+        Arguments that are given as text are judged exactly, and a dict is judged as parsed values.
+        Among parsed values, integers, `Decimal`s and numbers in quotes are exact. A parser leaves
+        no trace of digits that round away entirely, as in `0.10000000000000000001`.
+
+        Args:
+            calls: The whole reply, as an SDK's object, a dict or JSON text. It can also be a list:
+                `reply.content`, `reply.output`, `message.tool_calls`, or dicts with `id`, `name`
+                and `arguments`.
+            key: An id for this reply. Submitting a key again returns what was recorded, and runs
+                only the calls that have become ready.
+            **whose: The `run_id` and the other fields of `Conversation`.
         """
         return portal.call(lambda: self.asubmit(calls, key=key, **whose))
 
     async def asubmit(
         self, calls: Any, *, key: str, **whose: Unpack[Conversation[DepsT]]
     ) -> Submission:
+        """This is the async form of `submit`."""
         asked, shape = foreign.read(calls)
         if not isinstance(key, str) or not key or len(asked) > MAX_CALLS:
             raise UsageError(f"Give a key, such as the reply's id, and up to {MAX_CALLS} calls.")
@@ -124,7 +162,12 @@ class Gate(Decider[DepsT]):
         return Submission(tuple(await intake.take(asked, clean(key))), shape)
 
     def cancel(self, run_id: Run | str, *, by: Person | None = None) -> Run:
-        """End a conversation for good. Your own `run_id` is sought in the tenant of `by`."""
+        """End a conversation for good. An effect that has started is left to finish.
+
+        Args:
+            run_id: The run, its id in the journal, or the `run_id` that you chose.
+            by: Who cancels the run. The `run_id` that you chose is sought in their tenant.
+        """
         if isinstance(by, Principal) and isinstance(run_id, str) and _RUN_ID.fullmatch(run_id):
             own = journal_id({"run_id": run_id, "principal": by})
             run_id = own if self._journal.length(own) else run_id

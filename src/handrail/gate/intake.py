@@ -23,11 +23,12 @@ _MAX_NAMED = 20
 
 
 class Conversation(TypedDict, Generic[DepsT]):
-    """The conversation that the calls belong to."""
+    """The keyword arguments of `Gate.submit`, which say what conversation the calls belong to."""
 
     run_id: str
-    """Yours to choose, one per conversation. Trust state and repeats are kept under it."""
+    """An id that you choose for the conversation. Untrusted text and repeats are tracked by it."""
     principal: NotRequired[Principal | None]
+    """The person who is asking. It must be the same throughout the conversation."""
     prompt: NotRequired[str]
     """What the user typed. A target that appears in it counts as named by the user."""
     untrusted: NotRequired[str]

@@ -31,14 +31,22 @@ _CANNOT_JUDGE = "cannot judge: it reads data that may have changed, and was not 
 
 @dataclass(frozen=True)
 class Difference:
+    """A past call that the present tools and rules would decide differently."""
+
     call_id: str
+    """The id of the call."""
     tool: str
+    """The name of the call's tool."""
     arguments: dict[str, Any]
+    """The call's arguments."""
     was: Action
+    """What was decided at the time."""
     now: Action | Literal["unknown"]
-    """It is `unknown` if a rule reads live data, and its answer at the time is not on record."""
+    """What would be decided now, or `unknown` if a rule needs data that is not on record."""
     rule: str
+    """The rule that would decide now."""
     reason: str
+    """Why the call would be decided that way."""
 
 
 async def rehearse(

@@ -36,11 +36,14 @@ _Family = dict[str, tuple[store.Stored, Run | None]]
 
 @dataclass(frozen=True)
 class Erasure:
+    """What `Journal.erase` did."""
+
     erased: tuple[str, ...]
+    """The ids of the runs that were erased."""
     kept: tuple[str, ...]
     """The runs that are unfinished, or that have a call that is running, deferred or unknown."""
     in_doubt: tuple[str, ...]
-    """Those of them that have such a call. No option erases them."""
+    """The kept runs that have a running, deferred or unknown call. No option erases them."""
 
 
 def erase(

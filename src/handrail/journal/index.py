@@ -73,23 +73,27 @@ Ending = CallStatus | Literal["rejected"]
 
 
 class Search(Whose, total=False):
-    """Each part that is given must hold."""
+    """The keyword arguments of `Journal.run_ids` and `count`. A run must match all of them."""
 
     status: RunStatus | None
+    """Only runs with this status."""
     open_calls: bool
     """Only runs that have a call with no result yet."""
     agent: str | None
     """Only runs in which an agent or gate of this name had a call, or that have had no call."""
     since: datetime | None
+    """Only runs that began at or after this time."""
     until: datetime | None
+    """Only runs that began before this time."""
     text: str | None
     """Words and numbers that must all be in the run, or the id of a run or of a call."""
     person: str | None
     """Any part of the principal's id, whatever its case and accents."""
     id: str | None
     tool: str | None
+    """Only runs that have a call to this tool."""
     outcome: CallStatus | None
-    """Of a call, to `tool` if that is given."""
+    """Only runs that have a call with this status. With `tool`, it must be a call to that tool."""
     ending: Ending | None
     called_by: str | None
     called_since: datetime | None

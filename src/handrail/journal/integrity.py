@@ -39,13 +39,16 @@ _RUN_IDS = " UNION SELECT run_id FROM ".join(
 
 @dataclass(frozen=True)
 class Verification:
+    """What `Journal.verify` found."""
+
     runs: int
-    """How many were checked, erased ones included."""
+    """How many runs were checked, erased ones included."""
     problems: dict[str, str]
-    """By run id, or under "(roster)" if no run can be named. Empty if nothing was found."""
+    """Each problem by its run's id, or under "(roster)" if no run can be named."""
     keyed: bool
+    """Whether signatures were checked with a key."""
     roster_since: str | None
-    """When the roster was made, if that was by an upgrade. It lacks runs deleted before then."""
+    """When an upgrade made the list of all runs, if it did. Earlier deletions cannot be seen."""
 
 
 class _Record(NamedTuple):

@@ -71,16 +71,17 @@ class Delivering(Protocol):
 
 
 class Journal:
-    """The record of every run. Safe to share between threads and processes.
+    """The record of every run. It is safe to share between threads and processes.
 
-    `location` is a path, a `sqlite:///` or `postgresql://` URL, or `":memory:"`. The default is
-    `HANDRAIL_JOURNAL`, or else a file in the user's data folder.
+    A journal reaches every tenant. `of_tenant` gives a journal that reaches only one.
 
-    With a `key`, or `HANDRAIL_JOURNAL_KEY`, each run is signed, and one that is not is refused.
-    While the key is being changed, `fallback_key` or `HANDRAIL_JOURNAL_FALLBACK_KEY` names a second
-    key. Its signatures are accepted too, but nothing is signed with it.
-
-    It reaches every tenant. `of_tenant` gives a journal that reaches only one.
+    Args:
+        location: A path, a `sqlite:///` or `postgresql://` URL, or `":memory:"`. The default is
+            `HANDRAIL_JOURNAL`, or else a file in the user's data folder.
+        key: The key with which each run is signed. A run that is not signed is then refused. The
+            default is `HANDRAIL_JOURNAL_KEY`.
+        fallback_key: A second key, for the time while the key is being changed. Its signatures are
+            accepted, but nothing is signed with it. The default is `HANDRAIL_JOURNAL_FALLBACK_KEY`.
     """
 
     def __init__(
@@ -103,9 +104,13 @@ class Journal:
         self.couriers: dict[str, Delivering] = {}
 
     def of_tenant(self, tenant: str | None) -> Self:
-        """This journal, confined to one tenant, or with None to the people who have no tenant.
+        """Return this journal confined to one tenant. The result cannot be widened again.
 
-        It treats every other run and token as one that never was, and cannot be widened again.
+        It treats another tenant's run or token as missing, even if the run has been altered or
+        erased. It records no run for another tenant, and its subscribers hear only of its own.
+
+        Args:
+            tenant: The tenant's name, or None for the people who have no tenant.
         """
         confined = copy.copy(self)
         confined.scope = self.scope.narrowed(tenant)
@@ -125,10 +130,12 @@ class Journal:
 
     @property
     def location(self) -> str:
+        """Where the journal is stored."""
         return self._database.location
 
     @property
     def is_signed(self) -> bool:
+        """Whether this object has a key with which to sign runs."""
         return bool(self._keys)
 
     @property
@@ -136,7 +143,12 @@ class Journal:
         return bool(self._readers)
 
     def run(self, run_id: str, length: int | None = None) -> Run:
-        """The run as it stands, or after its first `length` events. Its chain is checked."""
+        """Read a run, and check that it has not been altered. A missing run raises NotFoundError.
+
+        Args:
+            run_id: The run's id.
+            length: Return the run as it stood after this many events.
+        """
         run_id, stored = clean(run_id), None
         if self._database.exists():
             with self._database.transaction(write=False) as cursor:
@@ -150,7 +162,11 @@ class Journal:
         return functools.reduce(with_delegate, map(self.run, delegate_ids), run)
 
     def latest(self, run: Run) -> Run:
-        """`run` as it stands now. It is read again only if it has grown."""
+        """Return a run as it stands now. It is read again only if it has new events.
+
+        Args:
+            run: A run that you read earlier.
+        """
         is_same = all(self.length(each.id) == len(each.events) for each in run.tree())
         return run if is_same else self.run(run.id)
 
@@ -213,11 +229,20 @@ class Journal:
         return self._found(chats.turns, run_id)
 
     def run_ids(self, *, limit: int | None = None, **wanted: Unpack[index.Search]) -> list[str]:
-        """The ids of the runs that match, newest first."""
+        """Return the ids of the runs that match, newest first.
+
+        Args:
+            limit: The most ids to return.
+            **wanted: What the runs must match.
+        """
         return self._searched(index.matching, wanted, limit)
 
     def count(self, **wanted: Unpack[index.Search]) -> int:
-        """How many runs match."""
+        """Return the number of runs that match.
+
+        Args:
+            **wanted: What the runs must match.
+        """
         return sum(self._searched(index.count, wanted))
 
     def index_for_search(self, *, at_least: int = 0, at_most: int | None = None) -> int:
@@ -265,7 +290,14 @@ class Journal:
         open_calls: bool = False,
         **wanted: Unpack[Filter],
     ) -> Iterator[Run]:
-        """Newest first. An altered run is logged as an error, and does not hide the others."""
+        """Yield the runs that match, newest first. An altered run is logged and left out.
+
+        Args:
+            limit: The most runs to yield.
+            status: Yield only runs with this status.
+            open_calls: Yield only runs that have a call with no result yet.
+            **wanted: What the runs must match.
+        """
         of_calls = Filter(tool=wanted.pop("tool", None), outcome=wanted.pop("outcome", None))
         of_runs: dict[str, Any] = {**wanted, **of_calls}
         run_ids = self.run_ids(status=status, open_calls=open_calls, **of_runs)
@@ -275,7 +307,11 @@ class Journal:
         return itertools.islice(found, limit)
 
     def audit(self, **wanted: Unpack[Filter]) -> Iterator[Record]:
-        """One record for each call, oldest run first. Raises at an altered run."""
+        """Yield a record for each call, oldest run first. An altered run raises an error.
+
+        Args:
+            **wanted: What the calls must match.
+        """
         if unknown := wanted.keys() - Filter.__annotations__.keys():
             raise TypeError(f"There is no filter {', '.join(unknown)}.")
         if since := wanted.get("since"):
@@ -305,11 +341,16 @@ class Journal:
                     yield call
 
     def heads(self) -> dict[str, Any]:
-        """Each run's length and last link, as JSON data. Keep them elsewhere, for `verify`."""
+        """Return each run's length and last hash as JSON data, to keep elsewhere for `verify`."""
         self.scope.check_is_whole("The list of heads")
         return integrity.heads(self._database)
 
     def verify(self, heads: integrity.Heads | None = None) -> integrity.Verification:
+        """Check the whole journal for runs that have been altered, cut short or deleted.
+
+        Args:
+            heads: An earlier result of `heads()`. Each run in it must still begin as it did then.
+        """
         self.scope.check_is_whole("Verifying")
         return integrity.verify(self._database, self._keys, {} if heads is None else heads)
 
@@ -318,7 +359,7 @@ class Journal:
         return integrity.problem(self._database, self._keys, self.scope, clean(run_id))
 
     def adopt(self) -> int:
-        """Sign the runs that have no signature, trusting them as they stand. Returns how many."""
+        """Sign the runs that have no signature, trusting them as they stand. Return how many."""
         self.scope.check_is_whole("Signing")
         return integrity.adopt(self._database, self._keys)
 
@@ -349,10 +390,13 @@ class Journal:
         return rekeying.rekey(self._database, self._keys, exported, leaked, only)
 
     def copy_to(self, target: "Journal") -> int:
-        """Copy all into an empty journal, and return the number of runs.
+        """Copy everything into an empty journal, and return the number of runs.
 
-        Unfinished runs, grants and undelivered notifications then count only there, so that no
-        call starts, no grant is spent and no notification is sent in both.
+        Unfinished runs, grants and undelivered notifications then count only there, so that no call
+        starts, no grant is spent and no notification is sent in both.
+
+        Args:
+            target: The empty journal.
         """
         for each in (self, target):
             each.scope.check_is_whole("Copying")
@@ -369,9 +413,15 @@ class Journal:
         unfinished: bool = False,
         **whose: Unpack[Whose],
     ) -> erasure.Erasure:
-        """Erase for good one run, a principal's or tenant's, or those idle since `before`.
+        """Erase runs for good. Choose one run, or else choose by principal, tenant and age.
 
-        A run that can still go on is kept, unless it is the `run_id` or `unfinished` is true.
+        Args:
+            by: Who erases the runs, for the record.
+            run_id: The one run to erase, even if it is unfinished.
+            before: Erase only runs that have been idle since this time.
+            unfinished: Also erase runs that could still go on. A run with a call that is running,
+                deferred or unknown is always kept.
+            **whose: The principal or tenant whose runs are erased.
         """
         if unknown := whose.keys() - Whose.__annotations__.keys():
             raise TypeError(f"There is no filter {', '.join(unknown)}.")
@@ -432,14 +482,22 @@ class Journal:
                 _log.exception("A reader of events failed. The run goes on.")
 
     def subscribe(self, reader: Reader | Durable, around: Around | None = None) -> None:
-        """Call `reader(run, new_events)` after each commit made through this object or its views.
+        """Tell a function or a notifier of new events.
 
-        It is called in a worker thread, and the run waits for it, so keep it quick.
-        It cannot change the run. A reader that is subscribed twice hears of each commit once.
-        `around(latest)` is entered while an agent works on a run, which `latest()` gives.
+        A function is called as `reader(run, new_events)` after each commit that is made through
+        this object or through its `of_tenant` copies. It is called in a worker thread, and the run
+        waits for it, so keep it quick. It cannot change the run. A function that is subscribed
+        twice hears of each commit once.
 
-        A Webhook, Slack or Email is registered in the journal instead, and hears of the commits of
-        every process, at least once.
+        A `Webhook`, `Slack` or `Email` is registered in the journal instead, and hears of the
+        commits of every process, at least once. Each notifier has a separate thread. A process that
+        starts tries undelivered notifications again at once. The stored notifications hold ids and
+        no content.
+
+        Args:
+            reader: The function or the notifier.
+            around: For a function only. `around(latest)` returns a context manager that is entered
+                while an agent works on a run, and `latest()` returns that run.
         """
         if isinstance(reader, Durable):
             return reader.attach(self)

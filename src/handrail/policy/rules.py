@@ -21,23 +21,40 @@ Reason = str | Callable[..., str | Awaitable[str]]
 
 
 class Who(TypedDict, total=False):
+    """The keyword arguments that every rule takes."""
+
     roles: Names
-    """Only for a principal who has one of these roles."""
+    """The rule applies only if the requester has one of these roles."""
     unless_roles: Names
-    """Not for a principal who has one of these roles."""
+    """The rule does not apply if the requester has one of these roles."""
     name: str
-    """What the record calls the rule."""
+    """The rule's name in `call.rule` and in the journal."""
 
 
 class Scope(Who, total=False):
+    """The keyword arguments that restrict a rule. Every rule but `budget` takes them all."""
+
     when: Condition
-    """Only for calls of which this holds."""
+    """The rule applies only to calls for which this function or these comparisons hold.
+
+    A plain function that may block runs in a thread. An async function runs on the event loop of
+    whoever drives the run. If a function fails when an approved call is due at a `Gate`, the gate
+    raises `RuleError`, and you submit the same key again.
+
+    `domain` and `inside` each take one value or a list. For `equals_principal`, an attribute that
+    is a list matches any of its items. For `domain`, a form such as `Eve <eve@example.com>` cannot
+    be compared, and counts against the call. For `inside`, links are followed on Handrail's
+    machine. A relative path, `..`, a different case, a broken link or a link that leads out of the
+    folder counts against the call.
+    """
     unless: Condition
-    """Not for calls of which this holds."""
+    """The rule does not apply to calls for which this holds. It is written like `when`."""
 
 
 @dataclass(frozen=True)
 class Rule:
+    """What `allow`, `deny` and the other rule functions return. Pass a list of them as `rules`."""
+
     kind: Kind
     tools: tuple[str, ...]
     scope: Scope
@@ -135,38 +152,79 @@ class Rule:
 
 
 def allow(tool: Any, **scope: Unpack[Scope]) -> Rule:
-    """Let calls run with no approval. An identical repeat still asks."""
+    """Let calls run with no approval. An identical repeat of an effect still waits.
+
+    Args:
+        tool: A tool, its name, or a list of them. Unlike other rules, it may not be `"*"`.
+        **scope: The roles and conditions that restrict the rule.
+    """
     if EVERY_TOOL in (tools := _tools(tool)):
         raise UsageError("An allow rule waives approvals, so it must name each of its tools.")
     return Rule("allow", tools, scope)
 
 
 def ask(tool: Any, *, reason: Reason = "", **scope: Unpack[Scope]) -> Rule:
-    """Have a person approve calls. The approver reads `reason`."""
+    """Make calls wait for a person's approval, even if they only read.
+
+    Args:
+        tool: A tool, its name, a list of them, or `"*"` for every tool.
+        reason: What the approver reads, as text or as a function of the call's arguments.
+        **scope: The roles and conditions that restrict the rule.
+    """
     return Rule("ask", _tools(tool), scope, reason)
 
 
 def deny(tool: Any, *, reason: Reason = "", **scope: Unpack[Scope]) -> Rule:
-    """Refuse calls. The model reads `reason`. With no condition, the tool is not even offered."""
+    """Refuse calls. With no condition, the tool is not even offered to the model.
+
+    Denials are tried before other rules, in the order given, and the first that matches ends the
+    search. A later rule can therefore rely on what an earlier denial guards.
+
+    Args:
+        tool: A tool, its name, a list of them, or `"*"` for every tool.
+        reason: What the model reads, as text or as a function of the call's arguments. It may tell
+            the model what to do first.
+        **scope: The roles and conditions that restrict the rule.
+    """
     return Rule("deny", _tools(tool), scope, reason)
 
 
 def confirm(tool: Any, *, reason: Reason = "", **scope: Unpack[Scope]) -> Rule:
-    """Have the requester, and nobody else, approve calls. `approvers` can add a second person."""
+    """Make calls wait until the requester confirms them. Nobody else can confirm for them.
+
+    The model is told that the tool asks for confirmation by itself, so that the user is not asked
+    twice. If another rule requires a second person, they may approve before or after the requester.
+
+    Args:
+        tool: A tool, its name, a list of them, or `"*"` for every tool.
+        reason: What the requester reads, as text or as a function of the call's arguments.
+        **scope: The roles and conditions that restrict the rule.
+    """
     return Rule("confirm", _tools(tool), scope, reason)
 
 
 def allow_targets(tool: Any, values: Names, **scope: Unpack[Scope]) -> Rule:
-    """Count these targets as if the user had typed them. An irreversible call still asks."""
+    """Count some targets as if the user had typed them. An irreversible call still waits.
+
+    Args:
+        tool: A tool, its name, a list of them, or `"*"` for every tool.
+        values: A target, or a list of targets.
+        **scope: The roles and conditions that restrict the rule.
+    """
     return Rule("allow_targets", _tools(tool), scope, targets=frozenset(_names(values, "values")))
 
 
 def directory(
     tool: Any, values: Names | Callable[..., bool | Awaitable[bool]], **scope: Unpack[Scope]
 ) -> Rule:
-    """Name the targets and links that you know, so that they raise no alarm. Calls still ask.
+    """Name the targets and links that you know, so that they raise no alarm. Calls still wait.
 
-    `values` may be a function of `target`, which is text, and of a Context if it needs one.
+    Args:
+        tool: A tool, its name, a list of them, or `"*"` for every tool.
+        values: The known targets. `"@example.com"` covers a domain, and `"https://example.com/"`
+            covers a site. It can also be a function, sync or async, of `target`, which is text, and
+            of a `Context` if it needs one.
+        **scope: The roles and conditions that restrict the rule.
     """
     if callable(values):
         return Rule("directory", _tools(tool), scope, look_up=values)
@@ -185,11 +243,25 @@ def approvers(
     escalate_after: timedelta | None = None,
     **scope: Unpack[Scope],
 ) -> Rule:
-    """Say who must approve calls that wait: `count` people, each with one of the roles in `by`.
+    """Say who must approve the calls that wait.
 
-    Each such rule that matches a call is met by different people. Once a call has waited for
-    `escalate_after`, the roles in `escalate_to` may decide too. Notifiers send a reminder
-    `remind_before` the call expires, or by default when a quarter of its time is left.
+    If several of these rules match a call, different people must satisfy each.
+
+    An escalation is recorded, and covers only its own rule. People with the roles in `by` may still
+    decide. If the rule has stopped escalating by the time the call is about to start, the call
+    waits again.
+
+    Args:
+        tool: A tool, its name, a list of them, or `"*"` for every tool.
+        by: A role or a list of roles. Each approver must have one of them.
+        count: How many different people must approve, up to 20.
+        not_requester: Whether the requester is barred from approving.
+        expires: How long a call may wait before it is refused. The default is 7 days.
+        remind_before: How long before a call expires the notifiers send a reminder. By default they
+            send it when a quarter of the time is left.
+        escalate_to: The roles that may also decide once a call has waited for `escalate_after`.
+        escalate_after: How long a call waits before it is escalated.
+        **scope: The roles and conditions that restrict the rule.
     """
     if (escalate_to, escalate_after) != (None, None) and None in (by, escalate_to, escalate_after):
         raise UsageError("An escalation needs all of by, escalate_to and escalate_after.")
@@ -220,7 +292,18 @@ def budget(
     of: str = "",
     **scope: Unpack[Who],
 ) -> Rule:
-    """Cap calls, or the total `of` an argument: per run, or per principal over time."""
+    """Cap the number of calls, or the total of an argument. A call past the cap is refused.
+
+    A call is charged in the same commit as its start. A call whose outcome is unknown, or that got
+    an error from another system, stays charged.
+
+    Args:
+        tool: A tool, its name, a list of them, or `"*"` for every tool.
+        limit: The most calls, or the highest total.
+        per: `"run"`, or a sliding window over which each principal's calls are counted.
+        of: The numeric argument to add up. By default, calls are counted.
+        **scope: The roles that restrict the rule, and its name.
+    """
     is_number = isinstance(limit, int | float | Decimal) and not isinstance(limit, bool)
     if not is_number or not (exact := Decimal(str(limit))).is_finite() or exact < 0:
         raise UsageError(f"A budget's limit must be a number from 0 up, not {limit!r}.")

@@ -12,8 +12,13 @@ MAX_REFERENCE = 500
 class Deferred:
     """Return this from a tool that has handed its work to another system.
 
-    The run then waits, with no process, until `agent.complete` gives the result. `reference` is
-    your name for the work, such as a job's id. After `expires`, the call's outcome is unknown.
+    The run then waits, with no process, until `agent.complete` gives the result. Further calls of
+    the same tool go ahead meanwhile, unless the deferred call has changed `context.state`. A new
+    message between `complete` and `resume` leaves the waiting effects as they are.
+
+    Args:
+        reference: Your name for the work, such as a job's id, of up to 500 characters.
+        expires: How long to wait for the result. After that, the call's outcome is unknown.
     """
 
     def __init__(

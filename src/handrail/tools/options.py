@@ -12,31 +12,67 @@ _MAX_TIMEOUT = 7 * 24 * 3600
 
 
 class Options(TypedDict, total=False):
-    """What `@tool` and `Tool.from_schema` take."""
+    """The keyword arguments that `@tool` and `Tool.from_schema` take."""
 
     effect: Effect
-    """`read` changes nothing, `write` can be undone, `irreversible` (the default) cannot."""
-    trusted: bool
-    """The result cannot hold text from outsiders, such as mail, web pages or clients' notes."""
-    outbound: bool
-    """A read whose arguments choose where data goes, such as a URL."""
-    targets: Collection[str]
-    """The parameters that say whom or what the call affects."""
-    idempotent: bool
-    """Running it twice with one idempotency key has the effect of running it once."""
-    timeout: float
-    """Seconds that the gate waits for a result. No limit of the run cuts them short."""
-    preview: Callable[..., str | Awaitable[str]]
-    """Says what a call will do, for the approver. It names the arguments that it needs."""
-    check: Callable[..., object]
-    """Raises ToolError to refuse a call before anyone is asked. It names the arguments it needs."""
-    reconcile: Callable[..., object]
-    """Asks the real system when an outcome is unknown. It names the arguments that it needs.
+    """What the tool does to the world. The default is `irreversible`.
 
-    It returns the result if the effect happened, and raises ToolError if it did not and cannot.
+    A `read` changes nothing, a `write` can be undone, and an `irreversible` call cannot.
+    """
+    trusted: bool
+    """Set this if the result cannot hold text from outsiders, such as mail or web pages."""
+    outbound: bool
+    """Set this for a read whose arguments choose where data goes, as a URL does."""
+    targets: Collection[str]
+    """The parameters that say whom or what a call affects. Declare them for every effect.
+
+    A target counts as typed by the user if the prompt has the same code points, bounded by white
+    space with only quotes or punctuation between. `ann@example.co` is not typed in
+    `ann@example.com`. If a number may have been typed for something else, the call waits, and the
+    approver is told that the user typed the number.
+    """
+    idempotent: bool
+    """Set this if running the tool twice with one idempotency key has the effect of running it
+    once.
+    """
+    timeout: float
+    """How many seconds the gate waits for a result. The default is 30, and the most is a week.
+
+    If you declare a timeout that is over 30 seconds, or at least as long as `Limits.seconds`, the
+    tool's time does not count against that limit.
+    """
+    preview: Callable[..., str | Awaitable[str]]
+    """A function that tells the approver what a call will do.
+
+    Its parameters name the arguments that it needs. It may be async, and may take `principal` or a
+    `Context`. If it raises `ToolError`, the call is refused. It runs again when the call is due to
+    start, and the call is refused if the text has changed.
+    """
+    check: Callable[..., object]
+    """A function that refuses a call before anyone is asked, by raising `ToolError`.
+
+    Returning `False` also refuses the call. The function's parameters name the arguments that it
+    needs. It may be async, and may take `principal` or a `Context`. A refusal's text counts as an
+    untrusted result if the function that wrote it reads your data, unless the tool is `trusted`.
+    """
+    reconcile: Callable[..., object]
+    """A function that asks the real system what happened when a call's outcome is unknown.
+
+    It returns the result if the effect happened, and raises `ToolError` if it did not and cannot.
+    Its parameters name the arguments that it needs. It may take a `Context`, which has the
+    idempotency key of the lost attempt. Adding it to a tool does not void approvals that wait.
+
+    A `ToolError` is doubted in two cases. If the first attempt may still be running, the call stays
+    unknown. That is so if the attempt passed its timeout and has not ended, or began on another
+    host or in another container. If the first attempt left work with a service, the call fails, but
+    its budget stays charged and an identical call needs a person. That is so if the attempt raised
+    a timeout error, got no reply from an OpenAPI or MCP server, or was deferred and expired.
+
+    After a process is killed, the call is reconciled by the next `resume`, server, worker,
+    submission to a `Gate` or retry by a gateway's client.
     """
     directory: Callable[..., bool | Awaitable[bool]]
-    """Says whether you know its argument `target`, so that a call to it raises no alarm."""
+    """A function of `target` that says whether you know it. A known target raises no alarm."""
 
 
 def declaration(spec: ToolSpec, options: Options) -> Declaration:

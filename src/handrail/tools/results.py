@@ -28,6 +28,11 @@ class File:
     """A file for the model to see. Return it from a tool, alone or inside a list or dict.
 
     Models see images (PNG, JPEG, GIF, WebP), PDF and UTF-8 text. Other files are only recorded.
+
+    Args:
+        data: The file's content.
+        media_type: The media type, such as `image/png`. If it is missing, it is taken from `name`.
+        name: The name that the model and people see.
     """
 
     def __init__(self, data: bytes, media_type: str | None, name: str | None = "") -> None:
@@ -37,6 +42,11 @@ class File:
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file. Its media type comes from its extension, in the same way on every machine.
+
+        Args:
+            path: The file to read.
+        """
         file = Path(path)
         return cls(file.read_bytes(), media_types.of_file(file.name), file.name)
 

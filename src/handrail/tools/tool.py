@@ -62,7 +62,11 @@ class Binder(Protocol):
 
 
 class Tool(Generic[P, R]):
-    """Made by `@tool` or `Tool.from_schema`. Calling it yourself just calls your function."""
+    """A function that a model may ask for, with its schema and its declarations.
+
+    Make a tool with `@tool` or `Tool.from_schema`. Calling it yourself just calls your function,
+    with no checks and no record.
+    """
 
     inner_tools: "Sequence[Tool[..., Any]]" = ()
     """The tools of an agent that serves as this tool."""
@@ -82,6 +86,7 @@ class Tool(Generic[P, R]):
                 f"{spec.name!r} cannot name a tool. Use up to 128 letters, digits and _.:/-"
             )
         self.spec = spec
+        """The name, description and schema that the model is told."""
         self.declaration, self.timeout = declaration(spec, options), timeout(spec, options)
         self.takes_context = isinstance(signature, Signature) and signature.takes_context
         self.preview, self.check = options.get("preview"), options.get("check")
@@ -111,7 +116,27 @@ class Tool(Generic[P, R]):
         handler: Callable[[dict[str, Any]], R],
         **options: Unpack[Options],
     ) -> "Tool[[dict[str, Any]], R]":
-        """A tool from a ready-made JSON Schema. `handler` takes the arguments as one dict."""
+        """Make a tool from a ready-made JSON Schema.
+
+        The schema's defaults are not filled in, so the model must give any target that has a
+        default.
+
+        A `pattern` matches as it does in JavaScript, with the `u` flag if it is valid with that
+        flag. Other languages' syntax, such as `[[:alpha:]]`, `(?i)` and the anchors for the start
+        and end of the text, keeps its author's meaning. So does a Unicode property in a pattern
+        that is not valid with the flag. All the patterns of a call have one second between them,
+        and a call that needs longer is refused. So is a key of over 1,000 characters under
+        `patternProperties`. The validator also matches keys with its own engine, which has no time
+        limit and may read a backreference, or the class of non-spaces in brackets, differently. The
+        same holds for MCP and OpenAPI tools.
+
+        Args:
+            name: The tool's name, of up to 128 letters, digits and `_.:/-`.
+            description: The text that tells the model what the tool does.
+            input_schema: The JSON Schema of the arguments, which must describe an object.
+            handler: The function to run, sync or async. It takes the arguments as one dict.
+            **options: The tool's `effect` and the other fields of `Options`.
+        """
         if not isinstance(input_schema, Mapping) or input_schema.get("type", "object") != "object":
             raise UsageError(f'The schema of tool {name} must have "type": "object".')
         if input_schema and not input_schema.keys() & _SCHEMA_KEYS:  # it would check nothing
@@ -121,10 +146,12 @@ class Tool(Generic[P, R]):
 
     @property
     def name(self) -> str:
+        """The name by which the model asks for the tool."""
         return self.spec.name
 
     @property
     def function(self) -> Callable[..., R]:
+        """The function that the tool runs."""
         return self._function
 
     @property
@@ -185,7 +212,36 @@ class Tool(Generic[P, R]):
         return hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
     def validate(self, text: str) -> str:
-        """The arguments as they will be shown, approved and used. Raises InvalidArguments."""
+        """Check a call's arguments, and return them as they will be shown, approved and used.
+
+        Empty text, `""` or `null` in place of all the arguments is taken as `{}`. At any depth,
+        `null` or `""` for an optional field whose type does not allow that value is taken as left
+        out. A number too large for a float, such as `1e999`, is refused.
+
+        A repeated key is refused even inside a `Json` string. An undeclared key is refused at any
+        depth, unless the schema has `additionalProperties` or has no `properties`. A key that
+        belongs to another alternative of a union is refused. Keys or items that would merge, such
+        as `"1"` and `"01"` in a `dict[int, int]`, are refused.
+
+        The function's defaults, at any depth, are written into the recorded arguments. A default
+        that JSON would change, such as `math.inf` or a `SecretStr`, is left out of the record and
+        reaches the tool as it is. If conversion changes a value, as when a `float` rounds it or a
+        validator sorts a list, the record holds the changed value. A validator whose result would
+        change again if it were read back, such as one that turns euros into cents, counts as part
+        of the tool's function.
+
+        A repeat is judged on converted values. `10.5` and `10.50`, one instant in two time zones,
+        and a set in another order are each the same value. It makes no difference whether a default
+        is written out, and a fresh id from a `default_factory` does not hide a repeat. With a
+        ready-made schema, a string is compared by value if the schema also allows a number there,
+        or if its `format` is `date-time`, `time`, `duration`, `decimal`, `email`, `ipv6` or `uuid`.
+
+        Args:
+            text: The arguments as JSON, as a model would write them.
+
+        Raises:
+            InvalidArguments: The arguments do not fit. The error names each bad field.
+        """
         return self.validated(text).text
 
     def validated(self, text: str) -> Validated:
@@ -213,7 +269,14 @@ class Tool(Generic[P, R]):
         return Validated(text, likeness.digests(checked, recorded, fields))
 
     def values(self, text: str) -> dict[str, Any]:
-        """The converted arguments, for previews, checks and rules. A missing argument is None."""
+        """Return the converted arguments, as previews, checks and rules receive them.
+
+        A missing argument is None. Sets, at any depth, iterate in the same sorted order in every
+        process. An `Iterable` is given as a list.
+
+        Args:
+            text: The arguments as JSON.
+        """
         arguments, values = self._settled(text)
         declared = resolved(self.spec.input_schema, self.spec.input_schema).get("properties", {})
         return dict.fromkeys(declared) | (values if self._signature else with_decimals(arguments))
@@ -298,7 +361,46 @@ def tool(
     name: str | None = None,
     **options: Unpack[Options],
 ) -> Any:
-    """Make a tool of a typed function or method, sync or async. Its docstring describes it."""
+    """Make a tool of a typed function or method, sync or async.
+
+    **The description.** A parameter's docstring entry becomes that parameter's description.
+    Everything else stays in the tool's description, including notes, examples and entries whose
+    name matches no parameter. Only plain types such as `(int, optional)`, and the entries of
+    parameters that the model does not see, are left out. A parameter's `Field(description=...)`,
+    its `Annotated[int, "text"]` and its docstring entry are joined in that order.
+
+    **Types.** `typing.TypedDict` works on Python 3.11 too. A parameter with no type takes the type
+    of its default, if that is a string, number or boolean. A type that is imported under `if
+    TYPE_CHECKING:` is imported when the tool is defined, except for a return type and the `Deps` in
+    `Context[Deps]`. Under `from __future__ import annotations`, a type that is local to a function
+    is found if the tool is made before that function returns. `*args` and `**kwargs` are an error
+    unless their names begin with an underscore, as in `**_`, in which case they are left empty. A
+    default that holds one of the agent's declared secrets is an error at start-up.
+
+    **The result.** A value is never shown as its `repr`. NUL and lone surrogates become U+FFFD.
+    Handrail imports no library in order to read that library's values. A named tuple, an attrs
+    class, a msgspec `Struct` or a `SimpleNamespace` becomes an object. The last three leave out
+    names that start with `_`, and attrs leaves out fields with `repr=False`.
+
+    **Tables.** A masked NumPy value becomes `null`. In a database row, a second column named `id`
+    becomes `id_2`. A pandas index comes first, unless it only counts from 0, and pandas' NaN, NaT
+    and NA become `null`. A series gives its values, under its name if it has one. A series with a
+    named or repeating index becomes a table. A SQLAlchemy ORM object leaves out relationships,
+    deferred columns and names that start with `_`.
+
+    **Lazy results.** Iterables, async iterables, awaitables and futures anywhere in a result are
+    run to their end as part of the call, and so are a pydantic model's computed fields and
+    serializers. Each item is kept as it was when it was yielded. If that code raises, even a
+    `ToolError`, the outcome of an effect is unknown. The size limit does not cover an iterator that
+    a computed field or serializer returns, because pydantic reads it.
+
+    Args:
+        function: The function. A decorated function, a bound method, a partial or a callable object
+            is read like the function inside it.
+        name: The tool's name. The default is the name of the function, or of a callable object's
+            class. It is adapted to what each provider accepts.
+        **options: The tool's `effect` and the other fields of `Options`.
+    """
     scope = dict(sys._getframe(1).f_locals)  # postponed annotations may name local classes
 
     def define(function: Callable[..., Any]) -> Tool[..., Any]:

@@ -14,7 +14,7 @@ from handrail.core.values import Principal, tenant_of
 
 
 class Whose(TypedDict, total=False):
-    """Whose runs are meant. With neither key, they are all that the journal reaches."""
+    """The keyword arguments that choose whose runs are meant. With neither, all runs are meant."""
 
     principal: Principal | str | None
     """One person. A bare id means the person in `tenant`, or else the one who has no tenant."""
@@ -23,42 +23,62 @@ class Whose(TypedDict, total=False):
 
 
 class Filter(Whose, total=False):
-    """A record must match every key that is given. Times need a time zone."""
+    """The keyword arguments that choose calls. A call must match all of them."""
 
     tool: str | None
+    """The name of the call's tool."""
     outcome: CallStatus | None
+    """The call's status."""
     since: datetime | None
+    """The start of the period, with a time zone."""
     until: datetime | None
-    """The end of the period, which is not itself included."""
+    """The end of the period, with a time zone. The period stops just before it."""
 
 
 @dataclass(frozen=True)
 class Record:
+    """One call in the audit trail. `Journal.audit` yields these."""
+
     at: datetime
     """When the call was requested."""
     run_id: str
+    """The id of the call's run."""
     call_id: str
+    """The id of the call."""
     agent: str
+    """The name of the agent or gate."""
     principal: str | None
+    """The requester's id."""
     tool: str
+    """The name of the tool."""
     arguments: Any
     """The validated arguments or, for an invalid call, the text that the model wrote."""
     rule: str
+    """The rule that decided."""
     reason: str
+    """Why the call was allowed, waited, or has an unknown outcome."""
     approved_by: str | None
+    """Who gave the last approval that the call needed."""
     approved_at: datetime | None
+    """When that approval was given."""
     edited: bool
+    """Whether an approver changed the arguments."""
     decided_by: str | None
     """Who rejected, cancelled, settled, completed or retried it."""
     outcome: CallStatus
+    """The call's status."""
     succeeded_late: bool
     """An attempt took effect after the call had been settled or started again."""
     refusal: str | None
+    """The kind of refusal, if the call was refused."""
     seconds: float
+    """How long the call's latest attempt took."""
     result: str | None
+    """The call's result, error or refusal, as text."""
     refused_decisions: list[dict[str, str]]
     """Each attempt to decide that was refused, with its `at`, `by`, `decision` and `reason`."""
     tenant: str | None
+    """The requester's tenant."""
     signatures: list[dict[str, str]]
     """Each yes to these arguments, with its `at`, `by` and `note`. `approved_by` gave the last."""
     reference: str | None
