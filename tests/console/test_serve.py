@@ -112,3 +112,25 @@ def test_a_stop_in_the_middle_of(provider, script):
 def test_a_missing_extra_gives_the_command_that_installs_it():
     source = "import sys; sys.modules['fastapi'] = None; from handrail.cli import main; main()"
     assert "pip install 'handrail[console]'" in python(source, "serve", status=2).stderr
+
+
+TRACED = """
+from fastapi.testclient import TestClient
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider, export
+
+from handrail import Agent, Principal
+from handrail.console import create_app
+
+trace.set_tracer_provider(provider := TracerProvider())
+provider.add_span_processor(export.SimpleSpanProcessor(export.ConsoleSpanExporter()))
+passes = {"Secret": Principal("ann", ["audit"])}
+with TestClient(create_app(Agent("local"), passes=passes, hosts="testserver")) as client:
+    client.get("/signin?token=Secret")
+    assert client.get("/api/runs?q=Secret").status_code == client.get("/api/me").status_code == 200
+"""
+
+
+def test_an_applications_traces_hold_no_token_and_no_search():
+    spans = python(TRACED).stdout
+    assert "/api/me" in spans and "Secret" not in spans

@@ -115,14 +115,14 @@ def test_a_writer_that_loses_a_race_counts_nothing():
         run, at = next(quicker.runs()), datetime.now(UTC)
         ending = events.ModelReplied(at, Reply("First."), 1), events.RunFinished(at, "First.")
         quicker.append(fold(ending, run), len(run.events))
-        return Reply("Second.", usage=Usage(10, 5))
+        return Reply("Second.", usage=Usage(10, 5, cost=Decimal("0.5")))
 
     agent, quicker = Agent(ScriptedModel(overtaken)), Journal()
     measured = Measured(agent.journal, quicker)
     assert agent.run("Go.").text == "First."
     assert measured("handrail.runs") == {"": 1}
     assert measured("gen_ai.client.operation.duration", field="count") == {"": 1}
-    assert measured("handrail.model.unpriced") == {"": 2}  # the unused reply was paid for too
+    assert measured("handrail.model.cost") == {"": 0.5}  # the unused reply was paid for too
 
 
 @on_both_databases

@@ -115,11 +115,8 @@ def create_app(
         lifespan=lifespan,
         redirect_slashes=False,
         max_body_size=limits.BODY_BYTES,
-        # A span would hold the token in the link, and a log the text of an exception.
-        telemetry={
-            "logs": False,
-            "exclude": lambda scope: scope.get("path", "").endswith("/signin"),
-        },
+        # A span would hold a query's token or search words, and a log the text of an exception.
+        telemetry={"logs": False, "exclude": lambda scope: bool(scope.get("query_string"))},
     )
     app.state.office = office
     app.add_middleware(

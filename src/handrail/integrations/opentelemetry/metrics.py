@@ -7,6 +7,7 @@ counts nothing twice, and the counts of several processes add up.
 import weakref
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from opentelemetry import metrics
@@ -106,8 +107,8 @@ class _Recorder:
                 self._reply(run, event)
             elif isinstance(event, e.ModelAsked):
                 self._sent(run, event.sent)
-                for each in (x for x in event.sent if not x.error):  # paid for, but thrown away
-                    self._unpriced.add(1, self._of_model(run, each.model))
+                if event.usage and event.sent:  # paid for, but thrown away
+                    self._spent(event.usage.cost, self._of_model(run, event.sent[-1].model))
             elif status := _RUN_ENDS.get(type(event)):
                 self._end(run, event, status)
 
@@ -141,10 +142,13 @@ class _Recorder:
             self._tokens.record(usage.input_tokens, about | {"gen_ai.token.type": "input"})
             self._tokens.record(usage.output_tokens, about | {"gen_ai.token.type": "output"})
             self._cached.add(usage.cached_tokens, about)
-        if usage.cost is None:
+        self._spent(usage.cost, about)
+
+    def _spent(self, cost: Decimal | None, about: Mapping[str, str]) -> None:
+        if cost is None:
             self._unpriced.add(1, about)
         else:
-            self._cost.add(float(usage.cost), about)
+            self._cost.add(float(cost), about)
 
     def _sent(self, run: Run, requests: Sequence[SentRequest]) -> None:
         for each in requests:  # an error's text may quote the prompt
