@@ -39,9 +39,9 @@ class Halting(Model):
         return reply
 
 
-def deltas(thread, model, **more):
+def deltas(thread, model, first=None, **more):
     """Lets the model go on whenever the client has got the first word of a reply."""
-    got, firsts = [], [first for first, _ in model.steps]
+    got, firsts = [], [first, *(word for word, _ in model.steps)]
     for event in thread.stream(**more):
         if event["type"] == "TEXT_MESSAGE_CONTENT":
             got.append(event["delta"])
@@ -139,6 +139,17 @@ def test_a_dropped_connection_does_not_stop_the_run(console):
     model.may_go_on.release()
     reaches(thread.client, *served.agent.journal.run_ids(), "done")
     assert thread.send().of("assistant") == ["It is done."]
+
+
+def test_another_server_streams_the_same_reply(console):
+    model = Halting(("It", Reply("It is done.")))
+    thread, other = Thread(console(Agent(model)).client()).add("Go."), console()
+    stream = thread.stream()
+    next(x for x in stream if x["type"] == "TEXT_MESSAGE_CONTENT")
+    stream.close()
+    thread.client.base_url = other.url
+    assert deltas(thread, model, first="It") == ["It", " is done."]
+    assert other.agent.model.requests == []
 
 
 def test_a_run_can_be_cancelled(console):

@@ -17,7 +17,7 @@ from handrail.console.agui.transcript import Transcript
 from handrail.console.desk import Desk
 from handrail.console.routes import ask
 from handrail.core import events as e
-from handrail.core.errors import DecisionError, HandrailError
+from handrail.core.errors import DecisionError
 from handrail.core.run import Run
 from handrail.core.values import Principal
 from handrail.text.strings import clean, shorten
@@ -115,7 +115,7 @@ class Exchange:
         async for update in updates:
             events: list[ag.BaseEvent] = []
             match update:
-                case streams.Changed() if not run or _length(update.run) >= _length(run):
+                case streams.Changed():
                     run = self._runs[update.run.id] = update.run
                     if text := _encoded(transcript.update(run)):
                         yield text
@@ -124,14 +124,8 @@ class Exchange:
                     if not run.is_over and (objection := self._desk.driver.objection(run)):
                         self._error = ag.RunErrorEvent(message=objection, code="setup")
                         return
-                case streams.Text() if run and update.begins_anew:
-                    before = run  # text comes sooner than news of the reply before it
-                    with contextlib.suppress(HandrailError):  # the updates then end
-                        run = await run_in_threadpool(self._desk.journal.latest, run)
-                    self._runs[run.id] = run
-                    events = [*transcript.update(run), *transcript.drop_draft()]
-                    if not _is_stored(update.text, run, before):
-                        events += transcript.begin_draft(run, update.text)
+                case streams.Text() if run and run.status == "running" and update.begins_anew:
+                    events = [*transcript.drop_draft(), *transcript.begin_draft(run, update.text)]
                 case streams.Text():
                     events = [*transcript.write(update.text)]
                 case e.Progress():
@@ -170,16 +164,6 @@ class Exchange:
             outcome = ag.RunFinishedCancelledOutcome()
         given = self._given
         return ag.RunFinishedEvent(thread_id=given.thread_id, run_id=given.run_id, outcome=outcome)
-
-
-def _length(run: Run) -> int:
-    return sum(len(each.events) for each in run.tree())
-
-
-def _is_stored(text: str, run: Run, before: Run) -> bool:
-    """Whether `text` is of a reply that the journal has by now, and so needs no streaming."""
-    new = (x.reply.text for x in run.events[len(before.events) :] if isinstance(x, e.ModelReplied))
-    return run.status != "running" or any(reply.startswith(text) for reply in new)
 
 
 def _encoded(events: Iterable[ag.BaseEvent]) -> str:
