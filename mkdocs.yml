@@ -12,7 +12,7 @@ validation:
 theme:
   name: readthedocs
   highlightjs: false # it would be fetched from another host
-  navigation_depth: 2
+  navigation_depth: 3
 extra_css: [site.css]
 hooks: [scripts/site_hooks.py]
 watch: [src, CHANGELOG.md]
@@ -37,6 +37,7 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_labels: false
             show_bases: false
             show_overloads: false
             separate_signature: true

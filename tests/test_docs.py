@@ -40,8 +40,9 @@ def test_examples(name, provider):
     assert not provider.steps
 
 
-@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
-def test_links(page):
+def test_the_links_of_the_readme():
+    """The site's build checks the links of every other page."""
+    page = PAGES["README.md"]
     for target, heading in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
         text = re.sub("[.`]", "", (page.parent / target).read_text("latin-1").lower())
         assert target.endswith(".svg") or f"# {heading}".replace("-", " ") in text.replace("-", " ")

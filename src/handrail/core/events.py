@@ -361,7 +361,7 @@ class CallEdited(CallEvent):
 
 @dataclass(frozen=True)
 class CallSigned(CallEvent):
-    """One person has said yes, and the call waits for another."""
+    """One person has approved the call, and it waits for another approval."""
 
     by: str
     """Who approved."""
@@ -499,7 +499,7 @@ class CallEnded(CallEvent):
     """The base of `CallSucceeded` and `CallFailed`."""
 
     result: str
-    """What the model is shown."""
+    """The text that the model is shown."""
     seconds: float = 0
     """How long the attempt took."""
     whole: str | None = None

@@ -55,7 +55,7 @@ class Call(Struct, frozen=True):
     """One request for a tool, and what became of it. It is a snapshot, and never changes."""
 
     id: str
-    """Handrail's own id, which is also the tool's idempotency key."""
+    """Handrail's own id for the call, which is also the tool's idempotency key."""
     name: str
     """The name of the tool that the model asked for."""
     arguments_json: str
@@ -77,7 +77,7 @@ class Call(Struct, frozen=True):
     is_previewed: bool = False
     """`preview` was made for these arguments, and so is part of what a person approves."""
     origins: tuple[Origin, ...] = ()
-    """Where each target came from, for the approver."""
+    """Where each of the call's targets came from. Show this to the approver."""
     new_targets: tuple[Origin, ...] = ()
     """The targets and links that make it an alarm."""
     grant: GrantGiven | None = None
@@ -105,7 +105,7 @@ class Call(Struct, frozen=True):
     escalated_after: float = 0
     """How many seconds it had waited when it was last escalated."""
     signatures: tuple[CallSigned, ...] = ()
-    """Each yes that people have given to these arguments."""
+    """The approvals that people have given to these arguments so far."""
     approval: CallApproved | None = None
     """The last of those, once the call has all that it needs."""
     attempt: CallStarted | None = None

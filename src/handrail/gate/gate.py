@@ -64,7 +64,7 @@ class Submission:
 
     @property
     def messages(self) -> list[Any]:  # dicts, which must also fit an SDK's own TypedDicts
-        """The results in the shape that the calls came in, to add to your history."""
+        """The results in the same shape as the calls, ready to add to your history."""
         return foreign.to_append(self.results, self._shape)
 
 

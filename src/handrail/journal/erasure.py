@@ -41,7 +41,7 @@ class Erasure:
     erased: tuple[str, ...]
     """The ids of the runs that were erased."""
     kept: tuple[str, ...]
-    """The runs that are unfinished, or that have a call that is running, deferred or unknown."""
+    """The ids of the runs that were kept, because they are unfinished or are in doubt."""
     in_doubt: tuple[str, ...]
     """The kept runs that have a running, deferred or unknown call. No option erases them."""
 
