@@ -9,9 +9,6 @@ import yaml
 from tests.support.processes import ROOT
 
 PAGES = {page.stem: page.read_text() for page in sorted(ROOT.glob("docs/reference/*.md"))}
-EXEMPT = set()
-
-EXEMPT |= {"checks", "config", "console", "integrations", "models", "toolbox"}
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +73,7 @@ def everything(package):
     return {item.canonical_path for page in PAGES.values() for item, _ in shown(package, page)}
 
 
-@pytest.mark.parametrize("name", sorted(PAGES.keys() - EXEMPT))
+@pytest.mark.parametrize("name", sorted(PAGES))
 def test_all_that_is_shown_is_explained(name, package, everything):
     found = [gap for each in shown(package, PAGES[name]) for gap in gaps(*each, everything)]
     assert not found, "\n".join(found)
