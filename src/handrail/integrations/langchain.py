@@ -47,6 +47,16 @@ def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[BaseT
 
     A call that needs a person interrupts the graph. It runs only if it is approved in Handrail.
 
+    To reject a call, resume with `False`, `"no"`, `"reject"` or a decision of type `reject`. The
+    reply is read from the graph's state. A call that is not there, as in the functional API, counts
+    as a separate reply. If a conversation goes on without being resumed, its waiting calls are
+    cancelled at its next gated call.
+
+    If a message has lost its arguments' text, a call with broken JSON counts as the reply's first.
+    In a plain `ToolNode`, a call that `wrap_tool_call` blocks looks like a slow call. It is not
+    recorded, and later effects are turned away after five seconds. A tool that only
+    `wrap_tool_call` provides counts as a misspelt name.
+
     Args:
         gate: The gate that judges, records and runs each call.
         **whose: The conversation that the calls belong to, as `Conversation` describes.

@@ -23,6 +23,8 @@ class Email(Notifier):
 
     A message quotes nothing that a model wrote, so its only link leads to the console.
 
+    Calls that only the requester confirms are not mailed.
+
     Args:
         server: The server to send through, such as an `SmtpServer`.
         to: The address to write to.

@@ -50,6 +50,15 @@ def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[Funct
     A call that needs a person becomes an interruption. It runs only if it is also approved in
     Handrail.
 
+    Each tool has a first guardrail named `handrail`, which only notes the order of the calls. The
+    tools' `is_enabled` is how Handrail hears of a rejection, so leave it in place on at least one
+    tool. The SDK cannot pause twice for one call, so a call that is resumed too early is refused,
+    and the model is told to ask again. The SDK interrupts for broken JSON, and that call does not
+    run whatever you answer. By default, an unknown tool name ends the run before any call starts.
+
+    If `trace_include_sensitive_data` is off, the gate gets only parsed arguments before a pause.
+    The model's text must then match what was approved.
+
     Args:
         gate: The gate that judges, records and runs each call.
         **whose: The conversation that the calls belong to, as `Conversation` describes.

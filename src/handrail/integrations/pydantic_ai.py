@@ -29,6 +29,11 @@ def tools(gate: Gate[DepsT], **whose: Unpack[Conversation[DepsT]]) -> list[Tool[
     A call that needs a person becomes a deferred approval. It runs only if it is also approved in
     Handrail.
 
+    The tools' `args_validator` is how Handrail tells a paused call from a blocked call. If the
+    framework's own approval pauses an effect, the effects after it pause too. They are all recorded
+    on resume, and have no Handrail metadata until then. A call that the framework stopped is
+    recorded with the cause `invalid`.
+
     Args:
         gate: The gate that judges, records and runs each call.
         **whose: The conversation that the calls belong to, as `Conversation` describes.

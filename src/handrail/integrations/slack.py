@@ -66,6 +66,9 @@ class Slack(Notifier):
 
     Slack must send the presses of a message's buttons to the console, at `/slack`.
 
+    Someone who presses a button and may not decide is told privately why nothing happened. Calls
+    that only the requester confirms are not posted.
+
     Args:
         token: The Slack app's bot token.
         signing_secret: The app's signing secret, with which each press is verified.

@@ -32,6 +32,8 @@ class Webhook(Notifier):
 
     Messages are signed as the Standard Webhooks specification describes.
 
+    By default, `console_url` is `http://127.0.0.1:8420`, where `handrail serve` listens.
+
     Args:
         url: Where to post. It must use `https`, unless it is on this machine.
         secret: The signing key, which is `whsec_` and 24 or more bytes in base64.
