@@ -215,3 +215,19 @@ def test_later_commits_wait_for_the_disk_again():
         raise KeyError
     with database.transaction(write=True) as cursor:
         assert cursor.execute(query[database.dialect]).fetchone()[0] in (2, "on")
+
+
+def test_a_run_that_is_accepted_after_a_leak_goes_on_without_a_restart(
+    console, monkeypatch, caplog
+):
+    monkeypatch.setattr("handrail.console.driver._SWEEP_SECONDS", 0.02)
+    monkeypatch.setattr("handrail.console.driver._STUCK_SECONDS", 0)
+    old, new = "the key that has leaked", "the key that replaces it"
+    run = Agent(ScriptedModel(), journal=Journal(key=old)).submit("Go.")
+    changing = Journal(key=new, fallback_key=old)
+    assert list(changing.rekey(leaked=True).problems) == [run.id]
+    console([], "Done.", journal=Journal(key=new))
+    wait_until(lambda: run.id in caplog.text)
+    changing.rekey(run_ids=[run.id])
+    wait_until(lambda: changing.run(run.id).status == "done")
+    assert caplog.text.count(run.id) == 1

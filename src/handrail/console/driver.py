@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _SWEEP_SECONDS = 2
 _SWEEP_IS_LATE_SECONDS = 30
+_STUCK_SECONDS = 30  # a cause can pass with no new event, as an outage or a missing signature does
 _log = logging.getLogger("handrail")
 
 
@@ -58,8 +59,8 @@ class Driver:
         self.is_hurried = False
         """Whether the server was told to stop a second time, and so waits for nothing."""
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._stuck: dict[str, int] = {}
-        """The runs that could not be resumed, each with its number of events at that time."""
+        self._stuck: dict[str, tuple[int, float]] = {}
+        """For each run that could not be resumed: its number of events, and when it was tried."""
         self._places = asyncio.Semaphore(limits.RUNS_AT_ONCE)
         self._chores: dict[Callable[[], Coroutine[Any, Any, None]], asyncio.Task[Any]] = {}
         self._swept_at = time.monotonic()
@@ -223,14 +224,19 @@ class Driver:
         journal, due = self._agent.journal, []
         busy = {*self.live, *(claim.run_id for claim in journal.claims.all())}
         for run_id in journal.served_run_ids(self._agent.name, now()):
-            if run_id in busy or self._stuck.get(run_id) == (length := journal.length(run_id)):
+            if run_id in busy:
+                continue
+            length, (known, tried_at) = journal.length(run_id), self._stuck.get(run_id, (0, 0))
+            if length == known and time.monotonic() - tried_at < _STUCK_SECONDS:
                 continue
             try:
                 run = journal.run(run_id)
                 self._agent.check_can_resume(run, deps=self.deps)
             except HandrailError as error:
-                self._stuck[run_id] = length
-                _log.error("%s", error)
+                self._stuck[run_id] = length, time.monotonic()
+                if length != known:
+                    _log.error("%s", error)
             else:
+                self._stuck.pop(run_id, None)
                 due += [run] if can_move(run) else []
         return due
