@@ -32,6 +32,10 @@ def waiting(console, bank):
     return make
 
 
+def edited(**changes):
+    return YES | {"editedArgs": {"client": "Ann", "amount": "12345678901234567.89"} | changes}
+
+
 def reasons(thread):
     return [each["reason"] for each in thread.interrupts]
 
@@ -63,13 +67,24 @@ def test_a_rejection_reaches_the_model(answer, waiting, bank):
 def test_an_edit_is_checked_and_may_be_sent_again(waiting, bank):
     _, thread = waiting()
     interrupts = thread.interrupts
-    assert "amount" in thread.answer(YES | {"editedArgs": {"amount": "lots"}}).refusals[0]
+    assert "amount" in thread.answer(edited(amount="lots")).refusals[0]
     assert thread.interrupts == interrupts
     for _ in range(2):
-        thread.answer(YES | {"editedArgs": {"amount": 5}}, to=interrupts)
+        thread.answer(edited(amount=5), to=interrupts)
         assert not thread.refusals and "5" in thread.calls[0]["function"]["arguments"]
         assert "123" not in thread.calls[0]["function"]["arguments"]
     assert bank.paid == [("Ann", Decimal(5))]
+
+
+def test_an_argument_that_an_edit_removes_is_not_kept_in_silence(console, bank):
+    note = call("add_note", client="Ann", text="A secret.")
+    served = console([bank.add_note], note, "Done.", rules=[confirm("add_note")])
+    thread = Thread(served.client()).say()
+    for arguments in ({"client": "Ann"}, {}):
+        assert "leaves out" in thread.answer(YES | {"editedArgs": arguments}).refusals[0]
+    assert reasons(thread) == ["tool_call"] and bank.notes == []
+    thread.answer(YES | {"editedArgs": {"client": "Ann", "text": ""}})
+    assert (thread.refusals, bank.notes) == ([], [("Ann", "")])
 
 
 @pytest.mark.parametrize("payload", [True, "yes", {}, {"approved": 1}, YES | {"edited": {}}])
@@ -109,10 +124,8 @@ def test_an_interrupt_is_answered_only_in_its_own_thread(waiting, bank):
 
 def test_a_requester_confirms_but_does_not_edit(waiting, bank):
     _, thread = waiting("ask", rules=[confirm("refund")])
-    assert (
-        "needs the role approve" in thread.answer(YES | {"editedArgs": {"amount": 1}}).refusals[0]
-    )
-    assert thread.answer(YES | {"editedArgs": {"client": "Ann"}}).outcome == "success"
+    assert "needs the role approve" in thread.answer(edited(amount=1)).refusals[0]
+    assert thread.answer(edited()).outcome == "success"
     assert len(bank.paid) == 1
 
 

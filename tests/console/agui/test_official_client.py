@@ -34,7 +34,8 @@ def test_an_approval_across_a_restart(provider):
             (interrupt,) = run(first, say="Write to ann@example.com.")["interrupts"]
         assert "send_email needs approval" in interrupt["message"]
         with serve(provider) as (_, second):
-            refused = run(second, answer={"approved": True, "editedArgs": {"to": 5}})
+            edit = json.loads(interrupt["metadata"]["arguments"]) | {"to": 5}
+            refused = run(second, answer={"approved": True, "editedArgs": edit})
             approved = run(second, answer={"approved": True})
             thanked = run(second, say="Thanks.")
         assert node.communicate()[1] == ""  # it warns of whatever it has to strip

@@ -19,6 +19,7 @@ from handrail.console.agui.threads import Thread
 from handrail.console.desk import Desk
 from handrail.console.routes import decisions
 from handrail.core import alarms
+from handrail.core.errors import DecisionError
 from handrail.core.run import Call, Run
 from handrail.core.values import Principal
 from handrail.text import exact_json
@@ -33,7 +34,7 @@ class Approval(shapes.Body):
     approved: bool
     reason: shapes.Note = ""
     edited_args: dict[str, Any] = Field({}, alias="editedArgs")
-    """These replace the arguments of the same name, and the call is checked again."""
+    """All of the call's arguments, as they should be. The call is checked again."""
     acknowledge: Annotated[str, Field(max_length=2000)] = ""
     """For an alarm: how its new target begins, as the person typed it."""
 
@@ -130,8 +131,11 @@ def _deciding(given: Approval, call: Call, version: str, person: Principal) -> D
     if not given.approved:
         rejection = shapes.Rejection(note=given.reason)
         return partial(decisions.reject_call, call_id=call.id, body=rejection)
-    # A form sends back every argument, and an edit takes more rights than a yes.
     shown = call.arguments
+    left_out = [name for name in shown if name not in given.edited_args]
+    if left_out and "edited_args" in given.model_fields_set:
+        return partial(_refuse_removal, left_out[0])
+    # A form sends back every argument, and an edit takes more rights than a yes.
     edits = {
         k: x for k, x in given.edited_args.items() if k not in shown or str(x) != str(shown[k])
     }
@@ -141,3 +145,11 @@ def _deciding(given: Approval, call: Call, version: str, person: Principal) -> D
         note=given.reason, arguments=edits, version=version, acknowledge=given.acknowledge
     )
     return partial(decisions.approve_call, call_id=call.id, body=body)
+
+
+async def _refuse_removal(name: str, *_: object) -> None:
+    """The protocol replaces all arguments, so the person does not expect this one to stay."""
+    raise DecisionError(
+        f"The edit leaves out the argument {name}, and an argument cannot be removed. "
+        "Give it an empty value, or reject the call."
+    )
