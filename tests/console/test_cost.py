@@ -29,6 +29,14 @@ def test_a_person_at_their_cap_is_told_so(console):
     assert "Your allowance is used up" in client.get(f"/ask?run={run['id']}").text
 
 
+def test_the_simulator_does_not_spend_past_a_cap(console):
+    options = {"prices": {"scripted": Price(1, 0)}, "caps": [SpendingCap(0, per=timedelta(1))]}
+    client = console([], "Sunny.", **options).client("ann", "ask")
+    refused = client.post("/api/simulations", json={"scenario": "weather"})
+    assert refused.status_code == 403 and "spending cap" in refused.text
+    assert client.get("/api/simulations/weather").status_code == 200
+
+
 def test_eval(provider):
     prices = f'prices."{provider.chat}" = {{input = 10, output = 100}}'
     Path("handrail.toml").write_text(f'agent.model = "{provider.chat}"\n{prices}')

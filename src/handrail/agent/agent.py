@@ -131,6 +131,11 @@ class Agent(Decider[DepsT]):
         return self._setup.grounding
 
     @property
+    def caps(self) -> tuple[SpendingCap, ...]:
+        """The agent's spending caps."""
+        return self._setup.caps
+
+    @property
     def journal(self) -> Journal:
         """The journal in which the agent records its runs."""
         return self._setup.journal

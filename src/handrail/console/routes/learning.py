@@ -1,6 +1,7 @@
 """The step view of a run, the simulator and the self-test."""
 
 from fastapi import Request, Response
+from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
 from handrail.console import access
@@ -84,6 +85,9 @@ async def start_simulation(desk: AtDesk, person: Person, body: NewSimulation) ->
     If you already have that scenario running, you get that simulation.
     """
     access.need(person, "ask")
+    if desk.agent.caps:  # a simulation has a journal of its own, so no cap would count it
+        said = "The agent has a spending cap, so the simulator plays only its scripts."
+        raise HTTPException(403, said)
     desk.costly.spend(person.id)
     return Json(desk.simulator.start(body.scenario, person).data(), 202)
 
