@@ -8,7 +8,14 @@ from handrail.core import events
 if TYPE_CHECKING:
     from handrail.agent import Agent
     from handrail.core.costs import Price, SpendingCap
-    from handrail.core.errors import DecisionError, HandrailError, KeyReused, RuleError, ToolError
+    from handrail.core.errors import (
+        DecisionError,
+        HandrailError,
+        KeyReused,
+        NotFoundError,
+        RuleError,
+        ToolError,
+    )
     from handrail.core.grants import Grant
     from handrail.core.run import Call, Run
     from handrail.core.values import Limits, Principal
@@ -33,6 +40,7 @@ __all__ = [
     "Journal",
     "KeyReused",
     "Limits",
+    "NotFoundError",
     "Price",
     "Principal",
     "RuleError",
@@ -51,7 +59,14 @@ __all__ = [
 _HOMES = {
     "agent": ["Agent"],
     "core.costs": ["Price", "SpendingCap"],
-    "core.errors": ["DecisionError", "HandrailError", "KeyReused", "RuleError", "ToolError"],
+    "core.errors": [
+        "DecisionError",
+        "HandrailError",
+        "KeyReused",
+        "NotFoundError",
+        "RuleError",
+        "ToolError",
+    ],
     "core.grants": ["Grant"],
     "core.run": ["Call", "Run"],
     "core.values": ["Limits", "Principal"],

@@ -269,3 +269,36 @@ def test_what_a_tool_prints_stays_out_of_the_json(provider):
         "ask", "Pay.", "--agent", "app.py:agent", "--model", provider.chat, status=3
     )
     assert run["pending"][0]["status"] == "unknown"
+
+
+WITH_DEPS = """
+from handrail import Agent, Context, tool
+from handrail.testing import ScriptedModel, call
+
+stock = {"lamp": 3}
+
+@tool
+def take(context: Context[dict[str, int]]) -> int:
+    return context.deps["lamp"]
+
+agent = Agent(ScriptedModel(lambda x: "Taken." if len(x.messages) > 1 else call("take")), [take])
+"""
+
+
+def test_deps_are_named_like_the_agent():
+    Path("depot.py").write_text(WITH_DEPS)
+    assert "take takes deps" in handrail("ask", "Go.", "--agent", "depot:agent", status=3).stderr
+    named = "--agent", "depot:agent", "--deps", "depot:stock"
+    asked = handrail("ask", "Go.", *named, status=3)
+    assert "--deps depot:stock" in asked.stdout + asked.stderr and "takes deps" not in asked.stderr
+    run = next(Journal().runs())
+    handrail("approve", run.pending[0].id)
+    handrail("resume", run.id, *named)
+    assert Journal().run(run.id).calls[0].result == "3"
+
+
+def test_a_token_from_before_the_key_is_listed_as_not_working(monkeypatch):
+    assert "for the journal" in handrail("token", "add", "fay", "--role", "ask").stderr
+    assert "not signed" not in handrail("token", "list").stdout
+    monkeypatch.setenv("HANDRAIL_JOURNAL_KEY", "a key that is long enough")
+    assert "not signed" in handrail("token", "list").stdout

@@ -198,7 +198,7 @@ def test_an_operator_lists_every_tenant_but_acts_in_one(acme):
     become(None)
     before, waiting = acme.rows(), f"{acme.runs['waiting']}-1"
     assert "ann (acme)" in run("runs")[1]
-    assert run("runs", "--principal", "ann") == (0, "No runs.\n")
+    assert run("runs", "--principal", "ann")[1].startswith("No runs in the journal")
     assert run("erase", "--principal", "ann", "--yes") == (0, "Erased 0 runs.\n")
     assert run("token", "revoke", "ann")[0] == 1
     assert acme.rows() == before

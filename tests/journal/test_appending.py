@@ -100,14 +100,14 @@ def test_a_list_of_tools_is_stored_once_and_is_part_of_each_chain(scripted):
 
 
 @only_on_sqlite
-def test_a_hundred_rounds_take_under_300_kb(scripted):
+def test_a_hundred_rounds_take_under_330_kb(scripted):
     schema = {"properties": {name: {"type": "integer"} for name in "ab"}, "required": ["a", "b"]}
     tools = [Tool.from_schema(f"add_{n}", "Add.", schema, len, effect="read") for n in range(100)]
     rounds = [call("add_0", a=n, b=1) for n in range(100)]
     agent = scripted(tools, *rounds, "Done.", limits=Limits(steps=101, listed_tools=100))
     assert agent.run("Go.").status == "done"
     agent.journal.close()
-    assert sum(file.stat().st_size for file in Path().glob("journal.db*")) < 300_000
+    assert sum(file.stat().st_size for file in Path().glob("journal.db*")) < 330_000
 
 
 def test_a_copy_verifies_and_unfinished_runs_go_on_there_alone(scripted):

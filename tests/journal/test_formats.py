@@ -136,7 +136,7 @@ def test_a_released_journal_keeps_its_waiting_calls_and_budgets(version, monkeyp
 @pytest.mark.parametrize("version", [1, 2])
 def test_verify_says_that_an_upgrade_made_the_roster(version):
     restored(version)
-    assert "A run deleted before then is not found" in handrail("verify").stdout
+    assert "misses a run deleted before then" in handrail("verify").stdout
 
 
 @pytest.mark.parametrize("version", FORMATS)

@@ -57,14 +57,18 @@ _filters = stacked(
 @with_options
 def runs(options: Options, /, status: RunStatus | None, limit: int, **wanted: Any) -> None:
     """List runs, newest first."""
-    found = list(options.open_journal().runs(limit=limit, status=status, **wanted))
+    journal = options.open_journal()
+    found = list(journal.runs(limit=limit, status=status, **wanted))
     lines = [
         f"{run.id}  {describe.moment(run.start.at)}  {run.status:<9}  "
         f"{narration.person(run.principal) if run.principal else '-':<10}  "
         + shorten(narration.title(run), 60 if run.start.prompt else 300)
         for run in found
     ]
-    options.echo([plain.run_data(run) for run in found], lines or ["No runs."])
+    options.echo(
+        [plain.run_data(run) for run in found],
+        lines or [f"No runs in the journal {journal.location}."],
+    )
 
 
 @click.command()
@@ -165,15 +169,15 @@ def verify(options: Options, heads: Path | None, adopt: bool) -> None:
     problems = len(report.problems) or "none"
     lines = [f"Checked {counted(report.runs, 'run')}: {problems} with a problem."]
     if not report.keyed:
-        lines.append("With no key, a run that was rewritten with new digests is not found.")
+        lines.append("Without a key, this check misses a run that was rewritten with new digests.")
     if heads is None:
         lines.append(
-            "With no --heads, an older copy of a run or of the journal is not found, "
-            "nor a deletion for which the roster was rewritten with new digests."
+            "Without --heads, this check misses a run or a journal that was put back to an "
+            "older copy, and a deletion that was carefully covered up."
         )
     if report.roster_since:
         since = f"was made by an upgrade on {report.roster_since[:10]}"
-        lines.append(f"The roster of runs {since}. A run deleted before then is not found.")
+        lines.append(f"The roster of runs {since}. This check misses a run deleted before then.")
     options.echo(report, [*report.problems.values(), *lines])
     sys.exit(1 if report.problems else 0)
 

@@ -221,7 +221,9 @@ def approve(
     attention.check_acknowledged(journal, call, by, acknowledge or "", "after --acknowledge")
     if changes:  # only the agent can check them. The gate reads "30" as 30 where a number is due.
         agent = options.open_agent(journal.root(journal.run(call.run_id)))
-        run = agent.approve(call, by=by, note=note, arguments=changes, grant=grant)
+        run = agent.approve(
+            call, by=by, note=note, arguments=changes, grant=grant, deps=options.deps
+        )
     else:
         run = decisions.approve(journal, call, by=by, note=note, grant=grant)
     said = [f"Approved {call.id}{', and granted calls like it' * bool(grant)}."]

@@ -91,7 +91,14 @@ def _run(
     from handrail.checks.evaluation import evaluate
 
     view, agent = LiveView(), options.open_agent()
-    results = evaluate(agent, cases, principal=options.person(), known=known, report=view.show)
+    results = evaluate(
+        agent,
+        cases,
+        principal=options.person(),
+        deps=options.deps_for(agent),
+        known=known,
+        report=view.show,
+    )
     with contextlib.ExitStack() as stack:
         stack.callback(view.pause)
         file = None

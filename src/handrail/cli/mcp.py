@@ -72,6 +72,8 @@ def mcp() -> None:
 @with_options
 def serve(options: Options, /, **how: Any) -> None:
     """Offer the agent's tools."""
+    if options.named_deps:
+        raise UsageError("The gateway cannot give its tools deps. Leave --deps out.")
     serving = _Serving(**how)
     wire = _wire(serving)
     with contextlib.redirect_stdout(sys.stderr):  # keeps a module's prints out of stdout

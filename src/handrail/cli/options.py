@@ -34,6 +34,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 @dataclass
 class Options:
     agent: str | None = None
+    named_deps: str | None = None
     model: str | None = None
     named_journal: str | None = None
     tenant: str | None = None
@@ -47,6 +48,23 @@ class Options:
         from handrail.config.equip import journal_address  # slow to import
 
         return journal_address(self.named_journal)
+
+    @functools.cached_property
+    def deps(self) -> object:
+        """The object that --deps names, for tools and rules to get as `context.deps`."""
+        from handrail.config.importing import imported
+
+        return imported(self.named_deps, Path()) if self.named_deps else None
+
+    def deps_for(self, agent: "handrail.Agent") -> object:
+        """Return `deps`, after a hint if there are none and a tool's annotation asks for some."""
+        from handrail.tools.signature import asks_for_deps
+
+        askers = (tool.name for tool in agent.tools.values() if asks_for_deps(tool.function))
+        if self.deps is None and (name := next(askers, None)):
+            said = f"The tool {name} takes deps. Give them with --deps MODULE:ATTRIBUTE."
+            click.echo(said, err=True)
+        return self.deps
 
     @functools.cached_property
     def _source(self) -> str:
@@ -177,7 +195,9 @@ class Options:
 
     def resume_command(self, journal: "handrail.Journal", run: Run) -> str:
         origin = "" if run.start.agent == SAMPLE_AGENT else run.start.origin or "MODULE:ATTRIBUTE"
-        return self.command(journal, "resume", run.id, *(["--agent", origin] if origin else []))
+        words = ["--agent", origin] if origin else []
+        words += ["--deps", self.named_deps or "MODULE:ATTRIBUTE"] if run.start.has_deps else []
+        return self.command(journal, "resume", run.id, *words)
 
     def _way_to(self, journal: "handrail.Journal") -> list[str]:
         """Return the --journal option. A variable or a file is preferred: it has the password."""
@@ -225,6 +245,7 @@ _shared = functools.partial(click.option, expose_value=False, callback=_keep)
 _JOURNAL_HELP = "Another journal: a file, a URL or its variable."
 common = stacked(
     _shared("--agent", metavar="MODULE:ATTRIBUTE", help="Your agent, or a .toml file."),
+    _shared("--deps", "named_deps", metavar="MODULE:ATTRIBUTE", help="The deps of your tools."),
     _shared("--model", metavar="NAME", help="The model, instead of the agent's own."),
     _shared("--journal", "named_journal", metavar="PATH", help=_JOURNAL_HELP),
     _shared("--tenant", metavar="NAME", help="Act in this tenant, and reach no other."),

@@ -13,6 +13,7 @@ from handrail.cli.options import SAMPLE_NOTICE, Command, Options, common, stacke
 from handrail.cli.telemetry import export_if_asked, otel_option
 from handrail.core.errors import UsageError
 from handrail.core.values import CONSOLE_ROLES, Principal
+from handrail.text import escape
 from handrail.views import narration
 
 
@@ -53,6 +54,7 @@ def serve(
     app = create_app(
         agent,
         hosts=[name, *allow_host],
+        deps=options.deps_for(agent),
         origins=allow_origin,
         notice=SAMPLE_NOTICE if options.is_sample else "",
         passes={token: replace(owner, roles=(*owner.roles, *CONSOLE_ROLES))},
@@ -85,14 +87,18 @@ def token() -> None:
 def add(options: Options, name: str, roles: tuple[str, ...], attributes: str) -> None:
     """Make a token, in your tenant or that of --tenant. It is shown only this once."""
     given = {role.strip() for each in roles for role in each.split(",")} - {""}
-    if not name or not given & set(CONSOLE_ROLES):
-        raise UsageError(f"Give a name, and at least one of the roles {', '.join(CONSOLE_ROLES)}.")
+    if not name:
+        raise UsageError("Give the name of the person or program that the token is for.")
+    if not given & set(CONSOLE_ROLES):
+        own = ", ".join(CONSOLE_ROLES)
+        raise UsageError(f"Beside any roles of your own, give at least one of these: {own}.")
     try:
         data = json.loads(attributes)
     except (ValueError, RecursionError):
         raise UsageError("""Write --attributes as JSON, such as '{"customer": 42}'.""") from None
     holder = Principal(name, tuple(given), options.person().tenant, data)
-    made = options.open_journal(may_create=True).tokens.create(holder)
+    made = (journal := options.open_journal(may_create=True)).tokens.create(holder)
+    click.echo(escape.exact(f"This token is for the journal {journal.location}."), err=True)
     options.echo({"name": name, "token": made}, [made])
 
 
@@ -103,6 +109,7 @@ def list_(options: Options) -> None:
     holders = options.open_journal().tokens.holders()
     lines = [
         f"{narration.person(x.person):<16}  {describe.moment(x.since)}  {', '.join(x.person.roles)}"
+        + ("" if x.works else "  (not signed by the journal's key: revoke it, and add a new one)")
         for x in holders
     ]
     options.echo(holders, lines or ["No tokens."])

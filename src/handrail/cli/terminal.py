@@ -4,6 +4,7 @@ import contextlib
 import sys
 from collections import Counter
 from collections.abc import Generator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,7 @@ class TerminalRun:
     def __init__(self, agent: "Agent", options: Options) -> None:
         self._agent, self._options = agent, options
         self._view = LiveView()
+        self._stream = partial(agent.stream, deps=options.deps)
         self._deltas = sys.stdout.isatty() and not options.json
 
     @property
@@ -44,8 +46,10 @@ class TerminalRun:
         files: Sequence[Path] = (),
     ) -> Run:
         who = self._options.person()
+        if not continuing:
+            self._options.deps_for(self._agent)
         return self._see_through(
-            self._agent.stream(
+            self._stream(
                 prompt,
                 continuing=continuing,
                 principal=who,
@@ -57,7 +61,7 @@ class TerminalRun:
 
     def resume(self, run_id: str) -> Run:
         self._view.run_id = run_id
-        return self._see_through(self._agent.stream(resuming=run_id, deltas=self._deltas))
+        return self._see_through(self._stream(resuming=run_id, deltas=self._deltas))
 
     def follow_up(self, run: Run, told: set[str], hint: str = "") -> list[Run]:
         """Take up the earlier turns that were open, say how each stands, and return those open now.
@@ -89,11 +93,11 @@ class TerminalRun:
         if turn.is_over or turn.start.is_served or not can_move(turn):
             return turn
         try:
-            self._agent.check_can_resume(turn)
+            self._agent.check_can_resume(turn, deps=self._options.deps)
         except UsageError:  # its own program must resume it
             return turn
         with contextlib.redirect_stdout(sys.stderr if self._options.json else sys.stdout):
-            return self._follow(self._agent.stream(resuming=turn.id, deltas=False))
+            return self._follow(self._stream(resuming=turn.id, deltas=False))
 
     def _see_through(self, updates: Generator[Update | Run, None, None]) -> Run:
         # What a tool prints must not end up in the JSON.
@@ -105,7 +109,7 @@ class TerminalRun:
         ):
             asked.update(map(_as_shown, entries))
             deciding.ask_about(self._agent.journal, entries)
-            run = self._follow(self._agent.stream(resuming=run.id, deltas=self._deltas))
+            run = self._follow(self._stream(resuming=run.id, deltas=self._deltas))
         if self._options.json:
             click.echo(plain.as_json(plain.run_data(run)))
         elif run.status == "done":

@@ -20,9 +20,10 @@ def worker(options: Options, runs_at_once: int) -> None:
     from handrail.support.threads import portal
 
     agent, workers = options.open_agent(), options.workers or Workers()
+    deps = options.deps_for(agent)
     export_if_asked(agent.journal)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("handrail").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
-        portal.call(lambda: work(agent, workers, runs_at_once=runs_at_once))
+        portal.call(lambda: work(agent, workers, deps=deps, runs_at_once=runs_at_once))

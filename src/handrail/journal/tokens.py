@@ -16,7 +16,9 @@ from handrail.journal.tables import moment
 
 _MAX_NAME = 100
 _PERSON = "name, roles, tenant, attributes"
-_PERMANENT = f"SELECT since, {_PERSON} FROM handrail_tokens WHERE expires IS NULL"
+_PERMANENT = (
+    f"SELECT since, digest, signature, {_PERSON} FROM handrail_tokens WHERE expires IS NULL"
+)
 _NAMED = "tenant = ? AND name = ?"
 _ADD = f"""
     INSERT INTO handrail_tokens (digest, since, expires, signature, {_PERSON})
@@ -32,6 +34,8 @@ _Stored = tuple[str, str, str, str | None]
 class Holder:
     person: Principal
     since: datetime
+    works: bool
+    """False if the journal has a key, and the token was not signed with it."""
 
 
 class Tokens:
@@ -72,6 +76,8 @@ class Tokens:
         finding = self._keys.check(_signed_text(digest, stored, expires), signature)
         if finding == "other key":  # whoever holds the token is told nothing about keys
             _log.warning("A token was refused. It %s", self._keys.mismatch(signature))
+        elif finding != "sound":
+            _log.warning("A token was refused. It is older than the journal's key, or forged.")
         if finding != "sound":
             return None
         return person if self._scope.holds(person := _person(*stored)) else None
@@ -80,7 +86,11 @@ class Tokens:
         reach, *tenant = self._scope.test()
         with self._database.transaction(write=False) as cursor:
             rows = cursor.execute(f"{_PERMANENT} AND {reach} ORDER BY tenant, name", tenant)
-            return [Holder(_person(*who), datetime.fromisoformat(since)) for since, *who in rows]
+            return [self._holder(row[0], row[1], row[2], row[3:]) for row in rows]
+
+    def _holder(self, since: str, digest: str, signature: str | None, stored: _Stored) -> Holder:
+        works = self._keys.check(_signed_text(digest, stored, None), signature) == "sound"
+        return Holder(_person(*stored), datetime.fromisoformat(since), works)
 
     def revoke(self, name: Principal | str) -> None:
         """Delete one person's token and sessions. A bare name never reaches another tenant."""

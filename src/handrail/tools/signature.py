@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping
 from inspect import Parameter
@@ -157,6 +158,14 @@ def context_parameters(
         return []
     is_context = _namespace(_layers(function), scope or {}).is_context
     return [p.name for p in parameters if p.kind not in _VARIADIC and is_context(p.annotation)]
+
+
+def asks_for_deps(function: Callable[..., Any]) -> bool:
+    """Whether it takes a `Context[Deps]` whose `Deps` cannot be None. Nothing has to resolve."""
+    written = (
+        str(_signature(function).parameters[x].annotation) for x in context_parameters(function)
+    )
+    return any(re.search(r"Context\[(?!.*\b(None|Optional|Any|object)\b)", x) for x in written)
 
 
 def _signature(function: Callable[..., Any]) -> inspect.Signature:
