@@ -44,6 +44,7 @@ def test_the_public_names():
             "Limits",
         ),
         *(
+            "NotFoundError",
             "Price",
             "Principal",
             "RuleError",

@@ -211,5 +211,5 @@ def test_an_operator_lists_every_tenant_but_acts_in_one(acme):
 def test_a_token_takes_a_tenant_and_attributes(acme):
     add = ("token", "add", "ann", "--role", "ask", "--tenant", "bolt", "--attributes")
     assert [run(*add, given)[0] for given in ("customer=7", "[7]", '{"a": NaN}')] == [2, 2, 2]
-    person = Journal("full.db").tokens.person(run(*add, '{"customer": 7}')[1].strip())
+    person = Journal("full.db").tokens.person(run(*add, '{"customer": 7}')[1].split()[-1])
     assert (person.tenant, person.attributes) == ("bolt", {"customer": 7})

@@ -63,10 +63,16 @@ class Opaque:
 
 @dataclass(frozen=True)
 class Reply:
+    """One reply of a model. Put one in a script to give it both text and calls, or a usage."""
+
     text: str = ""
+    """What the model wrote."""
     calls: tuple[ToolCall, ...] = ()
+    """The tools that it asks for, each made with `call`."""
     stop: Stop = "complete"
+    """Why the reply ended, such as `"truncated"` at the token limit."""
     usage: Usage = Usage()  # noqa: RUF009  (immutable)
+    """The tokens that it used."""
     opaque: Opaque | None = None
     model: str = ""
     """Which model answered, when a fallback did."""
