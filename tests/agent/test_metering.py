@@ -273,3 +273,19 @@ def test_amounts_are_readable():
     expected = ["$0.00", "$0.0000154", "$0.0421", "$0.50", "$1.00", "$1.01", "$12,345.60"]
     assert [readable(Decimal(each)) for each in amounts] == expected
     assert readable(None) == "unknown"
+
+
+def test_stopping_runs_does_not_get_round_a_cap():
+    class Stopped(Model):
+        name = "scripted"
+
+        async def reply(self, request, on_text=None):
+            on_text("word" * 600)
+            agent.cancel(next(Journal().runs()))
+            await asyncio.Event().wait()
+
+    prices = {"scripted": Price(1000, 1000)}
+    agent = Agent(Stopped(), prices=prices, caps=[SpendingCap(1, per=DAY)])
+    *_, stopped = agent.stream("word" * 600, principal=ANN)  # neither half is a dollar by itself
+    assert stopped.status == "cancelled" and not Journal().verify().problems
+    assert failures.cause_of(agent.run("Go.", principal=ANN)) == "cap"

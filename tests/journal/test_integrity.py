@@ -168,3 +168,9 @@ def test_a_damaged_byte_is_one_runs_problem(scripted):
     damaged, sound = (scripted([], "ok").run("Go.") for _ in range(2))
     sql(f"UPDATE handrail_events SET body = CAST(x'ff' AS TEXT) WHERE run_id = '{damaged.id}'")
     assert (list(Journal().verify().problems), list(Journal().runs())) == ([damaged.id], [sound])
+
+
+def test_adopting_signs_nothing_but_a_link(scripted):
+    scripted([], "ok").run("Go.")
+    sql("""UPDATE handrail_runs SET head = '["token", "planted"]'""")
+    assert Journal(key=KEY).adopt() == 0

@@ -26,7 +26,7 @@ from handrail.core.errors import Cause, JournalError, ModelError, NotFoundError,
 from handrail.core.family import Lineage
 from handrail.core.messages import Reply, Request, SentRequest
 from handrail.core.run import Call, Run
-from handrail.core.values import Usage
+from handrail.core.values import Charge, Usage
 from handrail.gate import sequence
 from handrail.gate.ledger import Ledger, now
 from handrail.gate.session import Proposal, Session
@@ -55,6 +55,8 @@ class Loop:
         setup = setup.within(ledger.run.limits)
         self._setup, self._deps, self._deltas = setup, deps, deltas
         self._output = output.for_run(ledger.run, kind)
+        self._written = 0
+        """How many characters of the present reply have been streamed."""
         self._paused: set[str] = set()
         """The calls to other agents that have gone as far as they can."""
         own_tools = setup.catalogue.own_tools(
@@ -144,10 +146,13 @@ class Loop:
         """Send the request, with `left` seconds to answer it, and submit the reply."""
         setup, session, meter = self._setup, self._session, self._meter
         began, sent = time.monotonic(), list[SentRequest]()
+        self._written = 0
         try:
             reply = await self._reply(request, left, sent)
         except BaseException as error:
-            await self._record_unused(sent, run)
+            was_billed = not isinstance(error, ModelError) or error.cause in ("slow", "cut")
+            guess = meter.estimate(request, self._written, sent) if was_billed else Usage()
+            await self._record_unused(sent, run, meter.charges(guess))
             if not isinstance(error, ModelError):
                 raise
             await session.submit(self._requests.after_refusal(error, run, request))
@@ -164,16 +169,19 @@ class Loop:
             )
         finally:  # the run may have been cancelled, or another process may have been quicker
             if replied not in session.run.events[len(run.events) :]:
-                await self._record_unused(sent, run, reply.usage)
+                await self._record_unused(sent, run, charges, reply.usage)
         if self._deltas and setup.grounding == "strict":
             self._emit_text(session.run.text)
 
     async def _record_unused(
-        self, sent: list[SentRequest], run: Run, usage: Usage | None = None
+        self,
+        sent: list[SentRequest],
+        run: Run,
+        charges: tuple[Charge, ...],
+        usage: Usage | None = None,
     ) -> None:
         """Record requests that were made from `run`, and led to no reply in the journal."""
         if sent:
-            charges = self._meter.charges(usage) if usage else ()
             asked = e.ModelAsked(now(), tuple(sent), len(run.events), usage, charges)
             with contextlib.suppress(JournalError, NotFoundError):  # do not hide what went wrong
                 await self._session.ledger.commit(lambda draft: draft.add(asked))
@@ -208,6 +216,7 @@ class Loop:
 
     def _emit_text(self, text: str) -> None:
         if text:
+            self._written += len(text)
             self._session.ledger.emit(e.TextDelta(clean(text)))
 
 

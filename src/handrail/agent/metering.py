@@ -13,7 +13,7 @@ from functools import partial
 from handrail.agent.setup import Setup
 from handrail.core.costs import Price, SpendingCap
 from handrail.core.errors import JournalError, ModelError
-from handrail.core.messages import Reply, SentRequest
+from handrail.core.messages import Reply, Request, SentRequest
 from handrail.core.run import Run
 from handrail.core.values import Charge, Principal, Usage, dollars, tenant_of
 from handrail.gate.ledger import now
@@ -22,6 +22,7 @@ from handrail.support.threads import in_thread, to_completion
 from handrail.text.costs import readable
 
 _LONGEST_HOLD_SECONDS = 3600
+_CHARACTERS_FOR_A_TOKEN = 4
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
 
 
@@ -133,6 +134,20 @@ class Meter:
             for account, caps in self._caps.items()
             if usage.cost
         )
+
+    def estimate(self, request: Request, written: int, sent: Sequence[SentRequest]) -> Usage:
+        """What a request cost that was given up after the model had `written` so many characters.
+
+        No usage is reported for it, and if it were free, stopping runs would get round a cap.
+        """
+        if not (self._caps and sent) or sent[-1].status:  # the provider turned it away
+            return Usage()
+        texts = [request.instructions, *(message.text for message in request.messages)]
+        read = sum(map(len, [*texts, *(spec.as_json for spec in request.tools)]))
+        usage = Usage(read // _CHARACTERS_FOR_A_TOKEN + 1, written // _CHARACTERS_FOR_A_TOKEN + 1)
+        listing = price_list.named(sent[-1].model)
+        public = replace(usage, cost=listing.cost(usage) if listing else None)
+        return self.priced(Reply(usage=public), sent).usage
 
     def check_is_charged(self, reply: Reply) -> None:
         """Under a cap, even a final answer must have a cost, or short runs would never count."""

@@ -1,5 +1,6 @@
 """Checking a whole journal for tampering."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,6 +26,7 @@ from handrail.journal.tables import rows_of_run
 Heads = Mapping[str, Any]
 """By run id, its `length` and its last link, `head`."""
 ROSTER = "(roster)"
+_LINK = re.compile("[0-9a-f]+")
 _FILED = (
     "handrail_spending",
     "handrail_erased_spending",
@@ -108,7 +110,9 @@ def adopt(database: Database, keys: Keys) -> int:
         raise UsageError("There is no key to sign with. Set HANDRAIL_JOURNAL_KEY.")
     with database.transaction(write=True) as cursor:
         query = "SELECT id, head FROM handrail_runs WHERE signature IS NULL"
-        for run_id, head in (unsigned := cursor.execute(query).fetchall()):
+        # The key also signs tokens, so a head that is no link could be a forged token's text.
+        unsigned = [row for row in cursor.execute(query).fetchall() if _LINK.fullmatch(row[1])]
+        for run_id, head in unsigned:
             update = "UPDATE handrail_runs SET signature = ? WHERE id = ?"
             cursor.execute(update, (keys.sign(head), run_id))
     return len(unsigned)

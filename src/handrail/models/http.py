@@ -59,7 +59,7 @@ class HttpTransport:
             data = None if body is None else _Body(body, tries)
             try:
                 async with session.request(
-                    method, url, data=data, headers=self._headers, **self._options
+                    method, url, data=data, headers=self._headers, timeout=TIMEOUT, **self._options
                 ) as response:
                     told, chunks = response.headers, reading.capped(response.content.iter_any())
                     if response.status >= 300:
@@ -133,7 +133,7 @@ def _session() -> aiohttp.ClientSession:
     # All models share it, so it holds no key and no cookie. It does not read .netrc either.
     connector = aiohttp.TCPConnector(limit=1000, keepalive_timeout=5, socket_factory=_socket)
     jar = aiohttp.DummyCookieJar()
-    return aiohttp.ClientSession(connector=connector, cookie_jar=jar, timeout=TIMEOUT)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=jar)
 
 
 def _socket(address: aiohttp.AddrInfoType) -> socket.socket:
