@@ -48,7 +48,7 @@ class Chat:
     """The calls of earlier turns that have succeeded, against a finding, since the last began."""
 
 
-def turns_of(desk: Desk, person: Principal, run_id: str) -> tuple[list[TurnEntry], Run]:
+def _turns_of(desk: Desk, person: Principal, run_id: str) -> tuple[list[TurnEntry], Run]:
     """Return every turn of the conversation that has `run_id`, and the last that can be read."""
     heads = desk.journal.turns(run_id)
     last = next(desk.readable(each.id for each in reversed(heads)), None)
@@ -60,7 +60,7 @@ def turns_of(desk: Desk, person: Principal, run_id: str) -> tuple[list[TurnEntry
 
 def opened(desk: Desk, person: Principal, run_id: str, token: str = "") -> Chat:
     """Return the whole conversation of any of its turns. `token` is that of the page so far."""
-    heads, last = turns_of(desk, person, run_id)
+    heads, last = _turns_of(desk, person, run_id)
     had = _had(token, heads)
     turns: list[Turn] = []
     in_line: set[str] = set()
@@ -78,9 +78,8 @@ def opened(desk: Desk, person: Principal, run_id: str, token: str = "") -> Chat:
 
 def _late(turn: Run, last: Run) -> Iterator[tuple[Run, Call]]:
     for run in turn.tree():
-        for event in run.events:
-            is_success = isinstance(event, e.LateOutcome) and event.outcome == "succeeded"
-            if is_success and isinstance(event, e.CallEvent) and event.at > last.start.at:
+        for event in (x for x in run.events if isinstance(x, e.LateOutcome)):
+            if event.outcome == "succeeded" and event.at > last.start.at:
                 yield turn, run.call(event.call_id)
 
 

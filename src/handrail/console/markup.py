@@ -74,17 +74,8 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 _FILTERS = (
-    *(
-        question,
-        remarks,
-        pretty.colour,
-        pretty.pretty,
-        duration,
-        moment,
-        aimed_at,
-        amounts,
-        shorten,
-    ),
+    *(question, remarks, duration, moment, aimed_at, amounts),
+    *(pretty.colour, pretty.pretty, shorten),
     *(narration.provenance, narration.failure, narration.deciders, narration.heading),
     *(narration.progress, narration.person, narration.asks_to_confirm, narration.held_up),
     *(narration.alarm, narration.challenge, narration.reach, narration.requester),
